@@ -1,0 +1,143 @@
+package exec_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"hecate/exec"
+	"hecate/internal/units"
+)
+
+// contract is what every executor must do.
+var contract = map[string]func(*testing.T, *rig){
+	"gives the exit code and the output": func(t *testing.T, r *rig) {
+		spec := r.spec("sh", "-c", "echo out; echo err >/dev/stderr; exit 7")
+		result := r.run(spec)
+		if lines := strings.Fields(r.output(spec)); result.Ending != exec.Exited || result.Code != 7 ||
+			!slices.Equal(slices.Sorted(slices.Values(lines)), []string{"err", "out"}) {
+			t.Errorf("got %+v and %q", result, lines)
+		}
+	},
+	"passes arguments, environment and directory untouched": func(t *testing.T, r *rig) {
+		const odd = "a b;$(id) '\" #{x} \xff ;"
+		spec := r.spec("sh", "-c", `printf '%s|%s|%s|%s' "$1" "$ODD" "$(pwd -P)" "$KEEPERS_ONLY"`, "sh", odd)
+		spec.Env = append(spec.Env, "ODD="+odd)
+		r.run(spec)
+		if got, want := r.output(spec), odd+"|"+odd+"|"+spec.WorkDir+"|"; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	},
+	"reports a signal as 128+N": func(t *testing.T, r *rig) {
+		if result := r.run(r.spec("sh", "-c", "kill -HUP $$")); result.Code != 129 || result.Signal != "SIGHUP" {
+			t.Errorf("got %+v", result)
+		}
+	},
+	"exits 127 for a missing command": func(t *testing.T, r *rig) {
+		spec := r.spec("no-such-tool")
+		if result := r.run(spec); result.Code != 127 || !strings.Contains(r.output(spec), "no-such-tool: command not found") {
+			t.Errorf("got %+v and %q", result, r.output(spec))
+		}
+	},
+	"sends TERM at the time limit": func(t *testing.T, r *rig) {
+		spec := r.spec("sleep", "600")
+		spec.TimeLimit, spec.Grace = 50*time.Millisecond, time.Hour
+		if result := r.run(spec); result.Ending != exec.TimedOut || result.Signal != "SIGTERM" || result.Work < spec.TimeLimit {
+			t.Errorf("got %+v", result)
+		}
+	},
+	"sends KILL to what ignores TERM": func(t *testing.T, r *rig) {
+		spec := r.spec("sh", "-c", "trap '' TERM; echo ready; while :; do sleep 1; done")
+		process := r.startAndAwait(spec, "ready")
+		process.Cancel()
+		if result := r.wait(process); result.Ending != exec.Cancelled || result.Signal != "SIGKILL" {
+			t.Errorf("got %+v", result)
+		}
+	},
+	"cancels the whole tree": func(t *testing.T, r *rig) {
+		spec := r.spec("sh", "-c", "(nohup sleep 600 >/dev/null 2>&1 & echo $!); sleep 600 & echo $! ready; wait")
+		process := r.startAndAwait(spec, "ready")
+		process.Cancel()
+		r.wait(process)
+		assertGone(t, r.output(spec), 2)
+	},
+	"ends what the command left behind": func(t *testing.T, r *rig) {
+		spec := r.spec("sh", "-c", "trap '' HUP; sleep 600 & echo $!")
+		if result := r.run(spec); result.Ending != exec.Exited || result.Code != 0 {
+			t.Errorf("got %+v", result)
+		}
+		assertGone(t, r.output(spec), 1)
+	},
+	"kills a tree that is over its memory": func(t *testing.T, r *rig) {
+		spec := r.spec("sh", "-c", "hog() { x=$(head -c 30000000 /dev/zero | tr '\\0' x); sleep 600; echo $x; }; hog & hog & hog & wait")
+		spec.MemoryLimit = 75 * units.MB
+		result := r.run(spec)
+		if result.Ending != exec.OutOfMemory || result.Memory <= spec.MemoryLimit || !strings.Contains(result.Note, "asked for 75 MB") {
+			t.Errorf("got %+v", result)
+		}
+	},
+	"outlives its executor and starts only once": func(t *testing.T, r *rig) {
+		spec := r.spec("sh", "-c", "echo ready; until [ -e go ]; do sleep 0.02; done; exit 3")
+		gone, cancel := context.WithCancel(t.Context())
+		cancel()
+		if _, err := r.startAndAwait(spec, "ready").Wait(gone); err == nil {
+			t.Fatal("Wait outlasted its context")
+		}
+		r.restart()
+		adopted := r.start(spec)
+		if err := os.WriteFile(filepath.Join(spec.WorkDir, "go"), nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		for _, result := range []exec.Result{r.wait(adopted), r.run(spec)} {
+			if result.Code != 3 || strings.Count(r.output(spec), "ready") != 1 {
+				t.Errorf("got %+v and %q", result, r.output(spec))
+			}
+		}
+	},
+	"is lost, and leaves nothing, when its keeper is killed": func(t *testing.T, r *rig) {
+		spec := r.spec("sh", "-c", "trap '' HUP; sleep 600 & echo $! $$ ready; wait")
+		process := r.startAndAwait(spec, "ready")
+		_, pids := process.Inspect()
+		if err := syscall.Kill(pids[0], syscall.SIGKILL); err != nil {
+			t.Fatal(err)
+		}
+		if result := r.wait(process); result.Ending != exec.Lost {
+			t.Errorf("got %+v", result)
+		}
+		assertGone(t, r.output(spec), 2)
+	},
+}
+
+func TestContract(t *testing.T) {
+	for executor := range executors {
+		for promise, check := range contract {
+			t.Run(executor+" "+promise, func(t *testing.T) { check(t, newRig(t, executor)) })
+		}
+	}
+}
+
+func TestOnlyTmuxGivesATerminal(t *testing.T) {
+	for executor, want := range map[string]int{"ssh": 1, "tmux": 0} {
+		t.Run(executor, func(t *testing.T) {
+			r := newRig(t, executor)
+			if result := r.run(r.spec("sh", "-c", "test -t 0 && test -t 1")); result.Code != want {
+				t.Errorf("got %+v", result)
+			}
+		})
+	}
+}
+
+func TestSSHReusesItsKeeper(t *testing.T) {
+	r := newRig(t, "ssh")
+	first, second := r.spec("sh", "-c", "echo $PPID; cat"), r.spec("sh", "-c", "echo $PPID")
+	r.run(first)
+	r.run(second)
+	if a, b := r.output(first), r.output(second); a == "" || a != b {
+		t.Errorf("the keepers were %q and %q", a, b)
+	}
+}

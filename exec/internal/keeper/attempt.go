@@ -1,0 +1,146 @@
+package keeper
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"hecate/internal/joblog"
+	"hecate/internal/units"
+)
+
+const (
+	// worthSyncing is the run time from which a result is made to survive a power
+	// cut. For briefer attempts the sync would cost more than the work.
+	worthSyncing = time.Second
+	// linger lets a pipeline's last stages finish after the command has.
+	linger = 500 * time.Millisecond
+)
+
+// attempt is one run of a command.
+type attempt struct {
+	spec      Spec
+	started   Started
+	cancel    func()
+	cancelled chan struct{}
+
+	done   chan struct{} // closed once result and strays are set
+	result Result
+	strays bool        // some process could not be killed
+	safe   atomic.Bool // the result is on disk or with the agent
+}
+
+func newAttempt(spec Spec) *attempt {
+	a := &attempt{
+		spec: spec, started: Started{Keeper: os.Getpid(), Before: usageOf(unix.RUSAGE_CHILDREN).CPU},
+		cancelled: make(chan struct{}), done: make(chan struct{}),
+	}
+	a.cancel = sync.OnceFunc(func() { close(a.cancelled) })
+	return a
+}
+
+func (a *attempt) ended() bool {
+	select {
+	case <-a.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (a *attempt) run(ctx context.Context, pane *pane, adopts bool) {
+	defer close(a.done)
+	log := joblog.NewWriter(a.spec.Dir)
+	if err := a.execute(ctx, log, pane, adopts); err != nil {
+		_, _ = fmt.Fprintf(log.Stream(true), "hecate: %v\n", err)
+		a.result = Result{Ending: Exited, Code: startFailureCode(err), Note: err.Error()}
+	}
+	sync := a.result.Work >= worthSyncing
+	if err := log.Close(sync); err != nil {
+		a.note("its output is incomplete: " + err.Error())
+	}
+	if WriteResult(a.spec.Dir, a.result, sync) == nil {
+		a.safe.Store(true)
+	}
+}
+
+func (a *attempt) execute(ctx context.Context, log *joblog.Writer, pane *pane, adopts bool) error {
+	streams, err := connect(log, pane)
+	if err != nil {
+		return err
+	}
+	defer streams.drain()
+	begin := time.Now()
+	leader, err := spawn(a.spec, streams)
+	streams.closeChildEnds()
+	if err != nil {
+		return err
+	}
+	t := watchTree(leader, a.spec.Mark(), adopts)
+	a.result.Ending = a.supervise(ctx, t)
+	if a.result.Ending == Exited {
+		t.awaitEmpty(linger)
+	}
+	if a.strays = !t.end(a.spec.Grace); a.strays {
+		a.note("some of its processes could not be killed")
+	}
+	a.record(t, begin)
+	return nil
+}
+
+// supervise waits until the command has exited or must be ended, and says which.
+func (a *attempt) supervise(ctx context.Context, t *tree) Ending {
+	var limit <-chan time.Time
+	if a.spec.TimeLimit > 0 {
+		limit = time.After(a.spec.TimeLimit)
+	}
+	slowest := time.Second
+	if a.spec.MemoryLimit > 0 {
+		slowest = 200 * time.Millisecond
+	}
+	for pause := 10 * time.Millisecond; ; pause = min(2*pause, slowest) {
+		select {
+		case <-t.leaderGone:
+			return Exited
+		case <-a.cancelled:
+			return Cancelled
+		case <-limit:
+			return TimedOut
+		case <-ctx.Done():
+			a.note("its keeper was terminated, as at a shutdown or logout")
+			return Lost
+		case <-time.After(pause):
+		}
+		used := t.memory(a.result.Memory)
+		a.result.Memory = max(a.result.Memory, used)
+		if a.spec.MemoryLimit > 0 && used > a.spec.MemoryLimit {
+			a.note(fmt.Sprintf("killed for using %s of memory; it asked for %s", units.Bytes(used), units.Bytes(a.spec.MemoryLimit)))
+			t.signal(syscall.SIGKILL)
+			return OutOfMemory
+		}
+	}
+}
+
+func (a *attempt) record(t *tree, begin time.Time) {
+	status, exitedAt, peak := t.outcome()
+	a.result.Work = exitedAt.Sub(begin)
+	a.result.CPU = usageOf(unix.RUSAGE_CHILDREN).CPU - a.started.Before
+	// A child's peak starts from its parent's at the fork, so a small one says nothing.
+	if peak > usageOf(unix.RUSAGE_SELF).Memory {
+		a.result.Memory = max(a.result.Memory, peak)
+	}
+	if a.result.Code = status.ExitStatus(); status.Signaled() {
+		a.result.Code, a.result.Signal = 128+int(status.Signal()), unix.SignalName(status.Signal())
+	}
+}
+
+func (a *attempt) note(words string) {
+	a.result.Note = strings.TrimPrefix(a.result.Note+"; "+words, "; ")
+}

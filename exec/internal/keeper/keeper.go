@@ -1,0 +1,155 @@
+package keeper
+
+import (
+	"bufio"
+	"context"
+	"net"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"hecate/internal/daemon"
+	"hecate/internal/proc"
+	"hecate/internal/wire"
+)
+
+// firstCall is how long a new keeper waits for the agent that started it.
+const firstCall = 30 * time.Second
+
+type keeper struct {
+	socket  string
+	pane    *pane // nil outside tmux
+	adopts  bool  // orphans become this process's children
+	changed chan struct{}
+
+	mu      sync.Mutex
+	callers int
+	current *attempt // the running attempt, or the last one
+}
+
+// Serve runs attempts, one at a time, for whoever connects to socket. It returns
+// once nobody is connected and no result could be lost. In a tmux pane, set terminal.
+func Serve(socket string, terminal bool) error {
+	// Caught and dropped, not ignored: a job would inherit an ignored signal.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	k := &keeper{socket: socket, adopts: proc.AdoptOrphans(), changed: make(chan struct{}, 1)}
+	if terminal {
+		k.pane = &pane{}
+	}
+	listener, err := daemon.Listen(socket)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	go k.accept(ctx, listener)
+
+	for uncalled := time.After(firstCall); ; {
+		select {
+		case <-k.changed:
+		case <-uncalled:
+		case <-ctx.Done():
+			k.awaitCurrent()
+			return nil
+		}
+		if k.mayExit() {
+			return nil
+		}
+	}
+}
+
+func (k *keeper) awaitCurrent() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.current != nil {
+		<-k.current.done
+	}
+}
+
+func (k *keeper) mayExit() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.callers == 0 && (k.current == nil || k.current.safe.Load())
+}
+
+func (k *keeper) notify() {
+	select {
+	case k.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (k *keeper) count(callers int) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.callers += callers
+	k.notify()
+}
+
+func (k *keeper) accept(ctx context.Context, listener net.Listener) {
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		k.count(+1)
+		go func() {
+			defer k.count(-1)
+			defer conn.Close()
+			k.obey(ctx, conn)
+		}()
+	}
+}
+
+func (k *keeper) obey(ctx context.Context, conn net.Conn) {
+	var followed *attempt
+	for in := bufio.NewReader(conn); ; {
+		order, err := wire.Read[Order](in)
+		switch {
+		case err != nil:
+			return
+		case order.Cancel && followed != nil:
+			followed.cancel()
+		case order.Run != nil:
+			var refusal string
+			if followed, refusal = k.take(ctx, *order.Run); followed == nil {
+				_ = wire.Write(conn, Event{Refused: refusal})
+			} else {
+				go k.report(conn, followed)
+			}
+		}
+	}
+}
+
+// take returns the attempt that spec names, starting it if nobody has.
+func (k *keeper) take(ctx context.Context, spec Spec) (*attempt, string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if a := k.current; a != nil && a.spec.Dir == spec.Dir {
+		return a, ""
+	} else if a != nil && !a.ended() {
+		return nil, "the keeper is busy"
+	}
+	if err := claim(spec.Dir, k.socket); err != nil {
+		return nil, err.Error()
+	}
+	a := newAttempt(spec)
+	k.current = a
+	go func() {
+		a.run(ctx, k.pane, k.adopts)
+		k.notify()
+	}()
+	return a, ""
+}
+
+func (k *keeper) report(conn net.Conn, a *attempt) {
+	_ = wire.Write(conn, Event{Started: &a.started})
+	<-a.done
+	if wire.Write(conn, Event{Ended: &a.result, Spent: k.pane != nil || a.strays}) == nil {
+		a.safe.Store(true)
+		k.notify()
+	}
+}

@@ -1,0 +1,52 @@
+package keeper
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+
+	"hecate/internal/environ"
+)
+
+var errNotFound = errors.New("command not found on the node's login PATH")
+
+// spawn starts the command as the leader of a new session.
+func spawn(spec Spec, s *streams) (int, error) {
+	if len(spec.Argv) == 0 {
+		return 0, errors.New("the job has no command")
+	}
+	if _, err := os.Stat(spec.WorkDir); err != nil {
+		return 0, fmt.Errorf("cannot start in %s: %w", spec.WorkDir, errors.Unwrap(err))
+	}
+	env := environ.Env(spec.Env).With(spec.Mark(), "PWD="+spec.WorkDir)
+	if s.terminal {
+		env = env.With("TERM=" + os.Getenv("TERM"))
+	}
+	program, ok := env.LookPath(spec.Argv[0], spec.WorkDir)
+	if !ok {
+		return 0, fmt.Errorf("%s: %w", spec.Argv[0], errNotFound)
+	}
+	attr := &syscall.ProcAttr{
+		Dir: spec.WorkDir, Env: env,
+		Files: []uintptr{s.child[0].Fd(), s.child[1].Fd(), s.child[2].Fd()},
+		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: s.terminal},
+	}
+	pid, err := syscall.ForkExec(program, spec.Argv, attr)
+	if errors.Is(err, syscall.ENOEXEC) { // a script without #!, which a shell would also run
+		pid, err = syscall.ForkExec("/bin/sh", slices.Concat([]string{"sh", program}, spec.Argv[1:]), attr)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", spec.Argv[0], err)
+	}
+	return pid, nil
+}
+
+// startFailureCode follows the shell: 127 for not found, 126 for found but not runnable.
+func startFailureCode(err error) int {
+	if errors.Is(err, errNotFound) || errors.Is(err, os.ErrNotExist) {
+		return 127
+	}
+	return 126
+}

@@ -1,0 +1,151 @@
+package keeper
+
+import (
+	"errors"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"hecate/internal/proc"
+)
+
+// unkillable is how long a process may outlast SIGKILL before it is given up on.
+const unkillable = 10 * time.Second
+
+// tree is every process that a command has started.
+type tree struct {
+	mark       string
+	adopts     bool
+	leaderGone chan struct{}
+	childless  chan struct{}
+
+	mu       sync.Mutex
+	status   syscall.WaitStatus
+	exitedAt time.Time
+	peak     int64 // the largest single process, in bytes
+}
+
+func watchTree(leader int, mark string, adopts bool) *tree {
+	t := &tree{
+		mark: mark, adopts: adopts, leaderGone: make(chan struct{}), childless: make(chan struct{}),
+		status: syscall.WaitStatus(syscall.SIGKILL), // stands if the leader is never reaped
+	}
+	go t.reap(leader)
+	return t
+}
+
+func (t *tree) reap(leader int) {
+	defer close(t.childless)
+	for {
+		var status syscall.WaitStatus
+		var usage syscall.Rusage
+		pid, err := syscall.Wait4(-1, &status, 0, &usage)
+		if errors.Is(err, syscall.EINTR) {
+			continue
+		} else if err != nil {
+			return
+		}
+		t.mu.Lock()
+		t.peak = max(t.peak, usage.Maxrss*proc.RSSUnit)
+		if pid == leader {
+			t.status, t.exitedAt, leader = status, time.Now(), 0
+			close(t.leaderGone)
+		}
+		t.mu.Unlock()
+	}
+}
+
+func (t *tree) outcome() (status syscall.WaitStatus, exitedAt time.Time, peak int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.exitedAt.IsZero() {
+		return t.status, time.Now(), t.peak
+	}
+	return t.status, t.exitedAt, t.peak
+}
+
+func descendants() []proc.Process {
+	all := proc.Tree(os.Getpid())
+	return all[min(1, len(all)):]
+}
+
+// escaped returns the orphans that have left this process's tree.
+func (t *tree) escaped() []proc.Process {
+	if t.adopts {
+		return nil
+	}
+	return proc.Marked(t.mark)
+}
+
+func (t *tree) signal(signals ...syscall.Signal) {
+	sent := map[int]bool{}
+	for _, p := range append(descendants(), t.escaped()...) {
+		for _, signal := range signals {
+			if !sent[p.PID] {
+				_ = syscall.Kill(p.PID, signal) // it may have just exited
+			}
+		}
+		sent[p.PID] = true
+	}
+}
+
+// awaitEmpty reports whether the last process was gone within patience.
+func (t *tree) awaitEmpty(patience time.Duration) bool {
+	deadline := time.After(patience)
+	select {
+	case <-t.childless:
+	case <-deadline:
+		return false
+	}
+	for len(t.escaped()) > 0 {
+		select {
+		case <-deadline:
+			return false
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	return true
+}
+
+// end sends SIGTERM to what is left, and SIGKILL after grace. It reports whether all is gone.
+func (t *tree) end(grace time.Duration) bool {
+	if t.awaitEmpty(time.Millisecond) {
+		return true
+	}
+	t.signal(syscall.SIGTERM, syscall.SIGCONT)
+	if t.awaitEmpty(grace) {
+		return true
+	}
+	for begin := time.Now(); time.Since(begin) < unkillable; { // again and again, for those that fork
+		if t.signal(syscall.SIGKILL); t.awaitEmpty(20 * time.Millisecond) {
+			return true
+		}
+	}
+	return false
+}
+
+// memory returns the tree's present use. Adding up RSS counts shared pages many
+// times, so a sum that would be a new peak is confirmed the slow way.
+func (t *tree) memory(peak int64) int64 {
+	members := descendants()
+	var rss, shares int64
+	for _, p := range members {
+		rss += p.RSS
+	}
+	if rss <= peak || len(members) == 1 {
+		return rss
+	}
+	for _, p := range members {
+		shares += p.Share()
+	}
+	return shares
+}
+
+func usageOf(who int) Usage {
+	var usage unix.Rusage
+	_ = unix.Getrusage(who, &usage) // cannot fail with these arguments
+	return Usage{CPU: time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), Memory: usage.Maxrss * proc.RSSUnit}
+}

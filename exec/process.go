@@ -1,0 +1,176 @@
+package exec
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	"hecate/exec/internal/keeper"
+	"hecate/internal/home"
+	"hecate/internal/proc"
+	"hecate/internal/wire"
+)
+
+// keeperStart bounds the wait for a new keeper's socket.
+const keeperStart = 20 * time.Second
+
+// line is a connection to a keeper.
+type line struct {
+	net.Conn
+	in *bufio.Reader
+}
+
+func dial(ctx context.Context, socket string) (*line, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
+	if err != nil {
+		return nil, err
+	}
+	return &line{Conn: conn, in: bufio.NewReader(conn)}, nil
+}
+
+func (c Config) newSocket() string { return filepath.Join(c.Sockets, "k-"+home.NewID()[:10]) }
+
+// dialNew connects to a keeper that has only just been started.
+func dialNew(ctx context.Context, socket string) (*line, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, keeperStart, errors.New("the keeper did not start"))
+	defer cancel()
+	for pause := time.Millisecond; ctx.Err() == nil; pause = min(pause+time.Millisecond, 20*time.Millisecond) {
+		if l, err := dial(ctx, socket); err == nil {
+			return l, nil
+		}
+		time.Sleep(pause)
+	}
+	return nil, context.Cause(ctx)
+}
+
+// next returns the keeper's next event. It closes the line if ctx ends first.
+func (l *line) next(ctx context.Context) (keeper.Event, error) {
+	defer context.AfterFunc(ctx, func() { _ = l.Close() })()
+	return wire.Read[keeper.Event](l.in)
+}
+
+// start is Executor.Start, given how to get an idle keeper and what to do with it afterwards.
+func start(ctx context.Context, spec Spec, acquire func() (*line, error), release func(*line)) (Process, error) {
+	var err error
+	for tries := 0; tries < 3 && !Begun(spec.Dir); tries++ { // an idle keeper may have died
+		var l *line
+		if l, err = acquire(); err != nil {
+			continue
+		}
+		var p *process
+		if p, err = follow(ctx, l, spec, release); err == nil {
+			return p, nil
+		}
+	}
+	if !Begun(spec.Dir) {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	if _, ended := Recorded(spec.Dir); !ended {
+		if l, err := dial(ctx, keeper.Claimant(spec.Dir)); err == nil {
+			if p, err := follow(ctx, l, spec, release); err == nil {
+				return p, nil
+			}
+		}
+	}
+	return &process{spec: spec}, nil
+}
+
+func follow(ctx context.Context, l *line, spec Spec, release func(*line)) (*process, error) {
+	var event keeper.Event
+	err := wire.Write(l, keeper.Order{Run: &spec})
+	if err == nil {
+		event, err = l.next(ctx)
+	}
+	if err == nil && event.Started == nil {
+		err = errors.New(event.Refused)
+	}
+	if err != nil {
+		_ = l.Close()
+		return nil, fmt.Errorf("the keeper did not take the job: %w", err)
+	}
+	return &process{spec: spec, started: *event.Started, line: l, release: release}, nil
+}
+
+// process is an attempt under a keeper.
+type process struct {
+	spec    Spec
+	started keeper.Started
+	release func(*line)
+
+	mu   sync.Mutex
+	line *line // nil once the keeper has gone or moved on
+}
+
+func (p *process) Wait(ctx context.Context) (Result, error) {
+	if l := p.line; l != nil {
+		event, err := l.next(ctx)
+		p.mu.Lock()
+		p.line = nil
+		p.mu.Unlock()
+		if err == nil && !event.Spent {
+			p.release(l)
+		} else {
+			_ = l.Close()
+		}
+		if event.Ended != nil {
+			return *event.Ended, nil
+		}
+	}
+	if ctx.Err() != nil {
+		return Result{}, ctx.Err()
+	}
+	if result, ok := Recorded(p.spec.Dir); ok {
+		return result, nil
+	}
+	p.killOrphans()
+	_ = os.Remove(keeper.Claimant(p.spec.Dir))
+	return Result{Ending: Lost, Note: "its keeper died before it ended"}, nil
+}
+
+// killOrphans ends the processes of an attempt whose keeper has died.
+func (p *process) killOrphans() {
+	for range 100 {
+		orphans := proc.Marked(p.spec.Mark())
+		if len(orphans) == 0 {
+			return
+		}
+		for _, orphan := range orphans {
+			_ = syscall.Kill(orphan.PID, syscall.SIGKILL)
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+func (p *process) Cancel() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.line != nil {
+		_ = wire.Write(p.line, keeper.Order{Cancel: true}) // if the keeper has died, Wait cleans up
+	}
+}
+
+func (p *process) Inspect() (usage Usage, pids []int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.line == nil {
+		return Usage{}, nil
+	}
+	for _, member := range proc.Tree(p.started.Keeper) {
+		pids = append(pids, member.PID)
+		usage.CPU += member.Reaped
+		if member.PID != p.started.Keeper {
+			usage.CPU += member.CPU
+			usage.Memory += member.RSS
+		}
+	}
+	usage.CPU = max(0, usage.CPU-p.started.Before)
+	return usage, pids
+}

@@ -1,0 +1,50 @@
+// Package proc reads the process table.
+package proc
+
+import (
+	"slices"
+	"time"
+)
+
+// Process is one process at one moment.
+type Process struct {
+	PID, Parent, Session int
+	Name                 string
+	// CPU is the time that it has computed; Reaped is that of the children it
+	// has waited for, where the system tells.
+	CPU, Reaped time.Duration
+	RSS         int64
+	Zombie      bool
+}
+
+// Marked returns the live processes whose environment holds entry ("K=V"),
+// together with their descendants and the rest of their sessions.
+func Marked(entry string) []Process {
+	all := All()
+	sessions := map[int]bool{}
+	for _, p := range all {
+		if p.Session > 0 && slices.Contains(environ(p.PID), entry) {
+			sessions[p.Session] = true
+		}
+	}
+	return slices.DeleteFunc(withDescendants(all, func(p Process) bool { return sessions[p.Session] }),
+		func(p Process) bool { return p.Zombie })
+}
+
+// withDescendants returns the processes that isRoot picks, and all below them.
+func withDescendants(all []Process, isRoot func(Process) bool) []Process {
+	var found []Process
+	children := map[int][]Process{}
+	for _, p := range all {
+		if isRoot(p) {
+			found = append(found, p)
+		} else {
+			children[p.Parent] = append(children[p.Parent], p)
+		}
+	}
+	for i := 0; i < len(found); i++ {
+		found = append(found, children[found[i].PID]...)
+		delete(children, found[i].PID)
+	}
+	return found
+}

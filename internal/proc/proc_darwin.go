@@ -1,0 +1,79 @@
+package proc
+
+import (
+	"strings"
+	"time"
+
+	"github.com/shirou/gopsutil/v4/process"
+	"golang.org/x/sys/unix"
+)
+
+// Get reads one process, if it exists.
+func Get(pid int) (Process, bool) {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return Process{}, false
+	}
+	return withUsage([]Process{identify(info)})[0], true
+}
+
+// All reads every process that this user can see.
+func All() []Process { return withUsage(list()) }
+
+// Tree returns a process, first, and its descendants.
+func Tree(pid int) []Process {
+	return withUsage(withDescendants(list(), func(p Process) bool { return p.PID == pid }))
+}
+
+func list() []Process {
+	infos, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	all := make([]Process, len(infos))
+	for i := range infos {
+		all[i] = identify(&infos[i])
+	}
+	return all
+}
+
+func identify(info *unix.KinfoProc) Process {
+	const zombie = 5
+	pid := int(info.Proc.P_pid)
+	session, _ := unix.Getsid(pid)
+	return Process{
+		PID: pid, Parent: int(info.Eproc.Ppid), Session: session,
+		Name: unix.ByteSliceToString(info.Proc.P_comm[:]), Zombie: info.Proc.P_stat == zombie,
+	}
+}
+
+func withUsage(all []Process) []Process {
+	for i := range all {
+		p := process.Process{Pid: int32(all[i].PID)}
+		if times, err := p.Times(); err == nil {
+			all[i].CPU = time.Duration((times.User + times.System) * float64(time.Second))
+		}
+		if memory, err := p.MemoryInfo(); err == nil {
+			all[i].RSS = int64(memory.RSS)
+		}
+	}
+	return all
+}
+
+// environ returns the arguments as well: the kernel keeps both in one block.
+func environ(pid int) []string {
+	data, _ := unix.SysctlRaw("kern.procargs2", pid)
+	return strings.Split(string(data), "\x00")
+}
+
+// Share returns p's memory. Here shared pages count in full.
+func (p Process) Share() int64 { return p.RSS }
+
+// AdoptOrphans reports false: on macOS orphans always go to launchd.
+func AdoptOrphans() bool { return false }
+
+// BootID changes when the machine restarts.
+func BootID() string {
+	id, _ := unix.Sysctl("kern.bootsessionuuid")
+	return id
+}
+
+// RSSUnit is the bytes in one unit of rusage's Maxrss.
+const RSSUnit = 1

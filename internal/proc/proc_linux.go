@@ -1,0 +1,121 @@
+package proc
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+)
+
+// tick is the unit of times in /proc, on every architecture that Go supports.
+const tick = 10 * time.Millisecond
+
+// Get reads one process, if it exists.
+func Get(pid int) (Process, bool) {
+	p, err := procfs.NewProc(pid)
+	if err != nil {
+		return Process{}, false
+	}
+	return read(p)
+}
+
+func read(p procfs.Proc) (Process, bool) {
+	stat, err := p.Stat()
+	if err != nil {
+		return Process{}, false
+	}
+	return Process{
+		PID: stat.PID, Parent: stat.PPID, Session: stat.Session, Name: stat.Comm,
+		CPU:    time.Duration(stat.UTime+stat.STime) * tick,
+		Reaped: time.Duration(stat.CUTime+stat.CSTime) * tick,
+		RSS:    int64(stat.ResidentMemory()),
+		Zombie: stat.State == "Z" && stat.NumThreads <= 1,
+	}, true
+}
+
+// All reads every process that this user can see.
+func All() []Process {
+	procs, _ := procfs.AllProcs()
+	all := make([]Process, 0, len(procs))
+	for _, p := range procs {
+		if process, ok := read(p); ok {
+			all = append(all, process)
+		}
+	}
+	return all
+}
+
+var listsChildren = sync.OnceValue(func() bool {
+	_, err := os.Stat("/proc/thread-self/children")
+	return err == nil
+})
+
+// Tree returns a process, first, and its descendants.
+func Tree(pid int) []Process {
+	if !listsChildren() {
+		return withDescendants(All(), func(p Process) bool { return p.PID == pid })
+	}
+	var tree []Process
+	for queue := []int{pid}; len(queue) > 0; queue = queue[1:] {
+		if p, ok := Get(queue[0]); ok {
+			tree = append(tree, p)
+			queue = append(queue, children(p.PID)...)
+		}
+	}
+	return tree
+}
+
+func children(pid int) []int {
+	var pids []int
+	tasks := "/proc/" + strconv.Itoa(pid) + "/task/"
+	threads, _ := os.ReadDir(tasks)
+	for _, thread := range threads {
+		list, _ := os.ReadFile(tasks + thread.Name() + "/children")
+		for field := range strings.FieldsSeq(string(list)) {
+			if child, err := strconv.Atoi(field); err == nil {
+				pids = append(pids, child)
+			}
+		}
+	}
+	return pids
+}
+
+func environ(pid int) []string {
+	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+	return strings.Split(string(data), "\x00")
+}
+
+// Share returns p's memory with each shared page divided among its users. It is
+// much slower to read than RSS, which it falls back to.
+func (p Process) Share() int64 {
+	if process, err := procfs.NewProc(p.PID); err == nil {
+		if rollup, err := process.ProcSMapsRollup(); err == nil {
+			return int64(rollup.Pss)
+		}
+		return p.RSS
+	}
+	return 0
+}
+
+// AdoptOrphans makes this process the parent of any descendant whose own parent
+// exits. It reports whether the system can do that.
+func AdoptOrphans() bool { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == nil }
+
+// BootID changes when the machine, or the container that stands for one, restarts.
+func BootID() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	boot := strings.TrimSpace(string(id))
+	if first, err := procfs.NewProc(1); err == nil {
+		if stat, err := first.Stat(); err == nil {
+			boot += "/" + strconv.FormatUint(stat.Starttime, 10)
+		}
+	}
+	return boot
+}
+
+// RSSUnit is the bytes in one unit of rusage's Maxrss.
+const RSSUnit = 1024

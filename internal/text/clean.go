@@ -1,0 +1,41 @@
+// Package text words messages for people and makes foreign text safe to print.
+package text
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Clean makes s safe to draw on one line of a terminal. White space becomes a
+// space; other controls, direction overrides and invalid bytes become '?'.
+func Clean(s string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
+			return ' '
+		case Unsafe(r):
+			return '?'
+		}
+		return r
+	}, s)
+}
+
+// Unsafe reports whether a terminal could do more with r than draw it.
+func Unsafe(r rune) bool {
+	return r == utf8.RuneError || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+}
+
+// Clip cuts s to at most n runes, ending in "..." if it was longer.
+func Clip(s string, n int) string {
+	if utf8.RuneCountInString(s) <= n {
+		return s
+	}
+	return string([]rune(s)[:max(n-3, 0)]) + "..."
+}
+
+// LastLine returns the last line of s that is not blank.
+func LastLine(s string) string {
+	s = strings.TrimSpace(s)
+	return strings.TrimSpace(s[strings.LastIndexByte(s, '\n')+1:])
+}

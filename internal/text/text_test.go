@@ -1,0 +1,63 @@
+package text
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+func TestClean(t *testing.T) {
+	for in, want := range map[string]string{
+		"plain 名前":          "plain 名前",
+		"a\tb\r\nc":         "a b  c",
+		"\x1b]0;title\a":    "?]0;title?",
+		"\u009b2J":          "?2J",
+		"bad\xff":           "bad?",
+		"evil\u202egnp.exe": "evil?gnp.exe",
+	} {
+		if got := Clean(in); got != want {
+			t.Errorf("Clean(%q) = %q, want %q", in, got, want)
+		}
+	}
+}
+
+func TestUnknown(t *testing.T) {
+	valid := []string{"tests", "render", "mem"}
+	for word, want := range map[string]string{
+		"tetss":   `unknown type "tetss"; did you mean "tests"?`,
+		"memory": `unknown type "memory"; did you mean "mem"?`,
+		"x":      `unknown type "x"; known: mem, render and tests`,
+	} {
+		if got := Unknown("type", word, valid).Error(); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestQuoteSurvivesAShell(t *testing.T) {
+	for _, word := range []string{"", "plain", "a b", "it's", "$(id)", "a;b", "*", "\\n\n"} {
+		out, err := exec.Command("sh", "-c", "printf '<%s>' "+Quote(word)).Output()
+		if err != nil || string(out) != "<"+word+">" {
+			t.Errorf("%q came back as %q, %v", word, out, err)
+		}
+	}
+}
+
+func TestExpand(t *testing.T) {
+	for pattern, want := range map[string]string{
+		"mac":             "mac",
+		"n[08-10,7],gpu":  "n08 n09 n10 n7 gpu",
+		"r[1-2]n[1-2]":    "r1n1 r1n2 r2n1 r2n2",
+		"me@[fe80::1]:22": "me@[fe80::1]:22",
+	} {
+		names, err := Expand(pattern)
+		if got := strings.Join(names, " "); err != nil || got != want {
+			t.Errorf("Expand(%q) = %q, %v; want %q", pattern, got, err, want)
+		}
+	}
+	for _, pattern := range []string{"", "a,,b", "n[1-", "n[3-1]", "n[a]", "n[0-999][0-999]"} {
+		if names, err := Expand(pattern); err == nil {
+			t.Errorf("Expand(%q) gave %d names and no error", pattern, len(names))
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package text
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Count gives "1 slot" or "3 slots".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// List gives "a, b and c", or "a, b, c and 4 more" past limit items.
+func List(items []string, limit int) string {
+	switch n := len(items); {
+	case n <= 1:
+		return strings.Join(items, "")
+	case n > limit:
+		return strings.Join(items[:limit], ", ") + " and " + strconv.Itoa(n-limit) + " more"
+	default:
+		return strings.Join(items[:n-1], ", ") + " and " + items[n-1]
+	}
+}
+
+// Nearest returns the valid name that word is most likely a slip for.
+func Nearest(word string, valid []string) (string, bool) {
+	word = strings.ToLower(word)
+	best, bestDistance := "", max(2, len(word)/3)+1
+	for _, name := range slices.Sorted(slices.Values(valid)) {
+		distance := levenshtein.ComputeDistance(word, strings.ToLower(name))
+		if len(word) >= 3 && len(name) >= 3 && (strings.HasPrefix(name, word) || strings.HasPrefix(word, name)) {
+			distance = min(distance, 2)
+		}
+		if distance < bestDistance && distance < max(len(word), len(name)) {
+			best, bestDistance = name, distance
+		}
+	}
+	return best, best != ""
+}
+
+// Unknown words the error for a name that is none of the valid ones.
+func Unknown(kind, word string, valid []string) error {
+	if name, ok := Nearest(word, valid); ok {
+		return fmt.Errorf("unknown %s %q; did you mean %q?", kind, word, name)
+	}
+	if len(valid) == 0 {
+		return fmt.Errorf("unknown %s %q", kind, word)
+	}
+	return fmt.Errorf("unknown %s %q; known: %s", kind, word, List(slices.Sorted(slices.Values(valid)), 20))
+}
+
+// OneOf returns the value that word names, in any letter case.
+func OneOf[T ~string](kind, word string, valid ...T) (T, error) {
+	if value := T(strings.ToLower(strings.TrimSpace(word))); slices.Contains(valid, value) {
+		return value, nil
+	}
+	return "", Unknown(kind, word, Strings(valid))
+}
+
+// Strings converts named strings to plain ones. The result is never nil.
+func Strings[T ~string](values []T) []string {
+	plain := make([]string, len(values))
+	for i, value := range values {
+		plain[i] = string(value)
+	}
+	return plain
+}
+
+// Quote returns s as one word of a POSIX shell.
+func Quote(s string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=@%:,./"
+	if s != "" && strings.Trim(s, plain) == "" {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}

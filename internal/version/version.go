@@ -1,0 +1,29 @@
+// Package version says which build this is, and orders builds.
+package version
+
+import (
+	"runtime/debug"
+
+	"golang.org/x/mod/semver"
+)
+
+// Number is this build's semantic version. A build may set it with -ldflags -X.
+var Number = "0.1.0"
+
+// Commit returns the revision that was built, or "" if the build did not record it.
+func Commit() string { return Setting("vcs.revision") }
+
+// Setting returns a build setting such as "-race" or "-gcflags", or "".
+func Setting(key string) string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range info.Settings {
+			if setting.Key == key {
+				return setting.Value
+			}
+		}
+	}
+	return ""
+}
+
+// Compare is negative if this build is older than other, and positive if it is newer.
+func Compare(other string) int { return semver.Compare("v"+Number, "v"+other) }

@@ -1,0 +1,46 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Kind tells a caller what to do about an Error.
+type Kind string
+
+// The kinds of error.
+const (
+	Failed   Kind = "failed"
+	Invalid  Kind = "invalid"   // the request or a file is wrong; nothing was stored
+	Rejected Kind = "rejected"  // no node can ever run the job
+	TryLater Kind = "try-later" // the same request may succeed later
+)
+
+// Error is an error that keeps its kind across a connection.
+type Error struct {
+	Kind    Kind
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Errorf returns an *Error of this kind.
+func (k Kind) Errorf(format string, args ...any) error {
+	return &Error{Kind: k, Message: fmt.Sprintf(format, args...)}
+}
+
+// Wrap gives err this kind. It returns nil for nil.
+func (k Kind) Wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &Error{Kind: k, Message: err.Error()}
+}
+
+// KindOf returns the kind of err, which is Failed unless it holds an *Error.
+func KindOf(err error) Kind {
+	if known, ok := errors.AsType[*Error](err); ok {
+		return known.Kind
+	}
+	return Failed
+}

@@ -1,0 +1,84 @@
+// Package wire is the protocol between hecate's processes: size-capped CBOR
+// frames on streams that are multiplexed over one connection.
+//
+// Messages only ever gain fields, and readers ignore those they do not know.
+// Strings travel as bytes, so arguments and paths need not be UTF-8.
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/fxamacker/cbor/v2"
+)
+
+// MaxFrame is the size of the largest message, in bytes.
+const MaxFrame = 16 << 20
+
+var (
+	encoding = must(cbor.EncOptions{
+		String: cbor.StringToByteString,
+		Time:   cbor.TimeRFC3339Nano,
+	}.EncMode())
+	decoding = must(cbor.DecOptions{
+		ByteStringToString: cbor.ByteStringToStringAllowed,
+		MaxArrayElements:   1 << 18,
+		NaN:                cbor.NaNDecodeForbidden,
+		Inf:                cbor.InfDecodeForbidden,
+	}.DecMode())
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// Marshal encodes a value as it would travel. Stored records use it too.
+func Marshal[T any](value T) ([]byte, error) { return encoding.Marshal(value) }
+
+// Unmarshal is the inverse of Marshal.
+func Unmarshal[T any](data []byte) (T, error) {
+	var value T
+	err := decoding.Unmarshal(data, &value)
+	return value, err
+}
+
+// Write sends one frame, in one call to w.
+func Write[T any](w io.Writer, value T) error {
+	body, err := Marshal(value)
+	if err != nil {
+		return err
+	}
+	if len(body) > MaxFrame {
+		return fmt.Errorf("a message of %d bytes is over the limit of %d", len(body), MaxFrame)
+	}
+	frame := binary.BigEndian.AppendUint32(make([]byte, 0, 4+len(body)), uint32(len(body)))
+	_, err = w.Write(append(frame, body...))
+	return err
+}
+
+// Read receives one frame. It returns io.EOF only between frames.
+func Read[T any](r io.Reader) (T, error) {
+	var none T
+	var header [4]byte
+	if _, err := io.ReadFull(r, header[:]); err != nil {
+		return none, err
+	}
+	size := binary.BigEndian.Uint32(header[:])
+	if size > MaxFrame {
+		return none, fmt.Errorf("a message of %d bytes is over the limit of %d", size, MaxFrame)
+	}
+	body := make([]byte, size)
+	_, err := io.ReadFull(r, body)
+	if errors.Is(err, io.EOF) || size == 0 {
+		err = io.ErrUnexpectedEOF
+	}
+	if err != nil {
+		return none, err
+	}
+	return Unmarshal[T](body)
+}

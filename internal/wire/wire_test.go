@@ -1,0 +1,134 @@
+package wire
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"go.uber.org/goleak"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+const (
+	echo  = Method[string, string]("echo")
+	flood = Method[None, []byte]("flood")
+)
+
+// connect serves the test methods after printing noise, as a login shell may.
+func connect(t *testing.T, noise string) (*Session, <-chan None) {
+	t.Helper()
+	var server Server
+	floodEnded := make(chan None, 1)
+	echo.Answer(&server, func(_ context.Context, s string) (string, error) {
+		if s == "" {
+			return "", Invalid.Errorf("say something")
+		}
+		return s, nil
+	})
+	flood.Serve(&server, func(_ context.Context, _ None, stream Stream[None, []byte]) error {
+		defer func() { floodEnded <- None{} }()
+		for {
+			if err := stream.Send(make([]byte, 64<<10)); err != nil {
+				return err
+			}
+		}
+	})
+	near, far := net.Pipe()
+	go func() {
+		_, _ = io.WriteString(far, noise)
+		server.ServeConn(t.Context(), far)
+	}()
+	session, err := Connect(t.Context(), near)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(session.Close)
+	return session, floodEnded
+}
+
+func TestBytesCrossAfterLoginNoise(t *testing.T) {
+	session, _ := connect(t, "Welcome!\n\x00hecate-str\x1b[0m no newline")
+	const want = "not \xff UTF-8 \x00"
+	if got, err := echo.Ask(t.Context(), session, want); got != want || err != nil {
+		t.Fatalf("got %q, %v", got, err)
+	}
+}
+
+func TestErrorsKeepTheirKind(t *testing.T) {
+	session, _ := connect(t, "\n")
+	if _, err := echo.Ask(t.Context(), session, ""); KindOf(err) != Invalid || err.Error() != "say something" {
+		t.Errorf("got %v of kind %s", err, KindOf(err))
+	}
+	if _, err := Method[None, None]("future").Ask(t.Context(), session, None{}); err == nil || !strings.Contains(err.Error(), "upgrade") {
+		t.Errorf("an unknown call gave %v", err)
+	}
+	session.Close()
+	if _, err := echo.Ask(t.Context(), session, "x"); !errors.Is(err, ErrBroken) {
+		t.Errorf("a closed session gave %v", err)
+	}
+}
+
+func TestAStalledTransferHoldsUpNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		session, floodEnded := connect(t, "\n")
+		call, err := flood.Open(t.Context(), session, None{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		synctest.Wait() // the transfer has filled its window
+		if got, err := echo.Ask(t.Context(), session, "beat"); got != "beat" || err != nil {
+			t.Fatalf("got %q, %v", got, err)
+		}
+		call.Close()
+		<-floodEnded
+	})
+}
+
+func TestOnlySilenceClosesASession(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		session, _ := connect(t, "\n")
+		closed := make(chan bool)
+		go func() { closed <- session.CloseOnSilence(8 * time.Second) }()
+		for range 10 {
+			time.Sleep(6 * time.Second)
+			if _, err := session.Ping(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		last := time.Now()
+		if !<-closed || time.Since(last) < 8*time.Second || time.Since(last) > 9*time.Second {
+			t.Errorf("closed after %v of silence", time.Since(last))
+		}
+	})
+}
+
+func TestBadFramesAreRefused(t *testing.T) {
+	for name, frame := range map[string]string{
+		"oversized": "\xff\xff\xff\xff",
+		"cut short": "\x00\x00\x00\x09",
+		"empty":     "\x00\x00\x00\x00",
+		"garbled":   "\x00\x00\x00\x02\xff\xff",
+		"NaN":       "\x00\x00\x00\x03\xf9\x7e\x00",
+	} {
+		if _, err := Read[float64](strings.NewReader(frame)); err == nil || errors.Is(err, io.EOF) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestUnknownFieldsAreIgnored(t *testing.T) {
+	var buffer bytes.Buffer
+	if err := Write(&buffer, struct{ Version, Added string }{"9", "later"}); err != nil {
+		t.Fatal(err)
+	}
+	if hello, err := Read[Hello](&buffer); hello.Version != "9" || err != nil {
+		t.Errorf("got %+v, %v", hello, err)
+	}
+}
