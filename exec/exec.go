@@ -3,6 +3,7 @@ package exec
 
 import (
 	"context"
+	"time"
 
 	"hecate/exec/internal/keeper"
 )
@@ -65,8 +66,8 @@ type Config struct {
 // Keep makes this process a keeper, given the arguments that Config.Keeper received.
 func Keep(args []string) error { return keeper.Serve(args[0], len(args) > 1) }
 
-// Begun reports whether the attempt in dir has been started.
-func Begun(dir string) bool { return keeper.Claimant(dir) != "" }
+// Began returns when the attempt in dir was started, if it was.
+func Began(dir string) (time.Time, bool) { return keeper.ClaimedAt(dir) }
 
 // Recorded returns the result of the attempt in dir, if it has one.
 func Recorded(dir string) (Result, bool) { return keeper.ReadResult(dir) }

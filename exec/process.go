@@ -60,7 +60,7 @@ func (l *line) next(ctx context.Context) (keeper.Event, error) {
 // start is Executor.Start, given how to get an idle keeper and what to do with it afterwards.
 func start(ctx context.Context, spec Spec, acquire func() (*line, error), release func(*line)) (Process, error) {
 	var err error
-	for tries := 0; tries < 3 && !Begun(spec.Dir); tries++ { // an idle keeper may have died
+	for tries := 0; tries < 3 && keeper.Claimant(spec.Dir) == ""; tries++ { // an idle keeper may have died
 		var l *line
 		if l, err = acquire(); err != nil {
 			continue
@@ -70,7 +70,7 @@ func start(ctx context.Context, spec Spec, acquire func() (*line, error), releas
 			return p, nil
 		}
 	}
-	if !Begun(spec.Dir) {
+	if keeper.Claimant(spec.Dir) == "" {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
 	if _, ended := Recorded(spec.Dir); !ended {

@@ -76,3 +76,13 @@ func (e Env) LookPath(name, dir string) (string, bool) {
 	}
 	return "", false
 }
+
+// Have says which of the programs exist.
+func (e Env) Have(programs []string) map[string]bool {
+	found := map[string]bool{}
+	for _, name := range programs {
+		path, ok := e.LookPath(name, "/")
+		found[name] = ok && unix.Access(path, unix.X_OK) == nil
+	}
+	return found
+}

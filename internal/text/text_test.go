@@ -24,7 +24,7 @@ func TestClean(t *testing.T) {
 func TestUnknown(t *testing.T) {
 	valid := []string{"tests", "render", "mem"}
 	for word, want := range map[string]string{
-		"tetss":   `unknown type "tetss"; did you mean "tests"?`,
+		"tetss":  `unknown type "tetss"; did you mean "tests"?`,
 		"memory": `unknown type "memory"; did you mean "mem"?`,
 		"x":      `unknown type "x"; known: mem, render and tests`,
 	} {

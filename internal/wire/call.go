@@ -89,6 +89,8 @@ func (c *Call[In, Out]) explain(err error) error {
 		return c.ctx.Err()
 	case errors.Is(err, io.EOF):
 		return ErrBroken
+	case errors.Is(err, errGarbled): // trying again would not help
+		return err
 	}
 	return fmt.Errorf("%w: %w", ErrBroken, err)
 }

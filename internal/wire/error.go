@@ -3,6 +3,7 @@ package wire
 import (
 	"errors"
 	"fmt"
+	"time"
 )
 
 // Kind tells a caller what to do about an Error.
@@ -12,7 +13,6 @@ type Kind string
 const (
 	Failed   Kind = "failed"
 	Invalid  Kind = "invalid"   // the request or a file is wrong; nothing was stored
-	Rejected Kind = "rejected"  // no node can ever run the job
 	TryLater Kind = "try-later" // the same request may succeed later
 )
 
@@ -20,6 +20,8 @@ const (
 type Error struct {
 	Kind    Kind
 	Message string
+	// RetryAfter is when a TryLater is worth trying again, or zero.
+	RetryAfter time.Duration `cbor:",omitempty"`
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -37,10 +39,12 @@ func (k Kind) Wrap(err error) error {
 	return &Error{Kind: k, Message: err.Error()}
 }
 
-// KindOf returns the kind of err, which is Failed unless it holds an *Error.
-func KindOf(err error) Kind {
+// AsError returns err with its whole message, as Failed unless it holds an *Error.
+func AsError(err error) *Error {
+	e := Error{Kind: Failed}
 	if known, ok := errors.AsType[*Error](err); ok {
-		return known.Kind
+		e = *known
 	}
-	return Failed
+	e.Message = err.Error()
+	return &e
 }

@@ -17,10 +17,12 @@ import (
 // MaxFrame is the size of the largest message, in bytes.
 const MaxFrame = 16 << 20
 
+var errGarbled = errors.New("a message could not be understood")
+
 var (
 	encoding = must(cbor.EncOptions{
 		String: cbor.StringToByteString,
-		Time:   cbor.TimeRFC3339Nano,
+		Time:   cbor.TimeUnixMicro,
 	}.EncMode())
 	decoding = must(cbor.DecOptions{
 		ByteStringToString: cbor.ByteStringToStringAllowed,
@@ -80,5 +82,9 @@ func Read[T any](r io.Reader) (T, error) {
 	if err != nil {
 		return none, err
 	}
-	return Unmarshal[T](body)
+	value, err := Unmarshal[T](body)
+	if err != nil {
+		return none, fmt.Errorf("%w: %w", errGarbled, err)
+	}
+	return value, nil
 }

@@ -139,7 +139,7 @@ func (s *Server) serveCall(ctx context.Context, stream net.Conn) {
 	}
 	var last reply[None]
 	if err != nil {
-		last.Err = &Error{Kind: KindOf(err), Message: err.Error()}
+		last.Err = AsError(err)
 	}
 	_ = Write(stream, last) // fails only if the client has gone
 }

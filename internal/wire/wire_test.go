@@ -63,8 +63,8 @@ func TestBytesCrossAfterLoginNoise(t *testing.T) {
 
 func TestErrorsKeepTheirKind(t *testing.T) {
 	session, _ := connect(t, "\n")
-	if _, err := echo.Ask(t.Context(), session, ""); KindOf(err) != Invalid || err.Error() != "say something" {
-		t.Errorf("got %v of kind %s", err, KindOf(err))
+	if _, err := echo.Ask(t.Context(), session, ""); AsError(err).Kind != Invalid || err.Error() != "say something" {
+		t.Errorf("got %v of kind %s", err, AsError(err).Kind)
 	}
 	if _, err := Method[None, None]("future").Ask(t.Context(), session, None{}); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("an unknown call gave %v", err)

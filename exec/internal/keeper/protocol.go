@@ -96,6 +96,15 @@ func Claimant(dir string) string {
 	return socket
 }
 
+// ClaimedAt returns when the attempt in dir was claimed, if it was.
+func ClaimedAt(dir string) (time.Time, bool) {
+	info, err := os.Lstat(filepath.Join(dir, "claim"))
+	if err != nil {
+		return time.Time{}, false
+	}
+	return info.ModTime(), true
+}
+
 // claim succeeds for one caller only, which is why an attempt starts at most once.
 func claim(dir, socket string) error { return os.Symlink(socket, filepath.Join(dir, "claim")) }
 

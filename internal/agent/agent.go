@@ -1,0 +1,188 @@
+// Package agent is the daemon that runs on every node. It is the authority on
+// what runs there, whichever coordinators ask, and it outlives their connections.
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/user"
+	"strings"
+	"sync"
+
+	"hecate/discovery"
+	"hecate/exec"
+	"hecate/internal/agentapi"
+	"hecate/internal/daemon"
+	"hecate/internal/environ"
+	"hecate/internal/home"
+	"hecate/internal/job"
+	"hecate/internal/proc"
+	"hecate/internal/version"
+	"hecate/internal/wire"
+	"hecate/route"
+)
+
+type agent struct {
+	ctx       context.Context // ends when the agent stops
+	tasks     sync.WaitGroup
+	home      home.Dir
+	binary    string
+	id, boot  string
+	login     *login
+	tmux      *exec.Tmux
+	executors map[route.Executor]exec.Executor
+	monitor   *monitor
+
+	// orders makes one order take effect at a time, and guards the journal. It is taken before mu.
+	orders  sync.Mutex
+	journal *journal
+
+	mu       sync.Mutex
+	attempts map[job.Key]*attempt
+	holding  map[*attempt]bool   // those that have not finished
+	sessions map[string]*session // by store
+	facts    agentapi.Facts
+	load     *agentapi.Load
+	account  account
+	hush     context.CancelFunc // stops the announcer; nil while none runs
+}
+
+// Run is the agent of dir, until ctx ends or a client stops it. Jobs go on after that.
+// It is silent until it is asked to announce itself.
+func Run(ctx context.Context, dir home.Dir) error { return run(ctx, dir, false, func() {}) }
+
+func run(ctx context.Context, dir home.Dir, announce bool, running func()) error {
+	post, err := daemon.Daemon{Name: daemon.Agent, Home: dir}.Claim()
+	if err != nil {
+		return err
+	}
+	defer post.Release()
+	ctx, quit := context.WithCancel(ctx)
+	defer quit()
+	a, err := open(ctx, dir, post.Binary)
+	if err != nil {
+		return err
+	}
+	defer a.close(quit)
+	slog.Info("agent started", "version", version.Number, "node", a.id, "attempts", len(a.attempts))
+	a.announce(announce)
+	running()
+	return post.Serve(ctx, a.server(), quit)
+}
+
+func open(ctx context.Context, dir home.Dir, binary string) (*agent, error) {
+	a := &agent{
+		ctx: ctx, home: dir, binary: binary, boot: proc.BootID(), login: &login{binary: binary},
+		attempts: map[job.Key]*attempt{}, holding: map[*attempt]bool{}, sessions: map[string]*session{},
+	}
+	var err error
+	if a.id, err = nodeID(dir); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir.Path("jobs"), 0o700); err != nil {
+		return nil, err
+	}
+	if a.journal, err = openJournal(dir.Path("journal")); err != nil {
+		return nil, err
+	}
+	config := exec.Config{Keeper: []string{binary, "keeper"}, Sockets: dir.Sockets, Env: environ.Base()}
+	a.tmux = exec.NewTmux(config, func() (string, bool) { return a.login.env(ctx).LookPath("tmux", "/") })
+	a.executors = map[route.Executor]exec.Executor{route.SSH: exec.NewSSH(config), route.Tmux: a.tmux}
+	a.monitor = newMonitor(a)
+	a.recover()
+	a.tasks.Go(a.monitor.run)
+	return a, nil
+}
+
+func (a *agent) close(quit func()) {
+	quit()
+	a.tasks.Wait()
+	for _, executor := range a.executors {
+		executor.Close()
+	}
+	a.journal.close()
+}
+
+// nodeID returns the random id by which coordinators know this node.
+func nodeID(dir home.Dir) (string, error) {
+	path := dir.Path("node-id")
+	data, err := os.ReadFile(path)
+	if id := strings.TrimSpace(string(data)); id != "" {
+		return id, nil
+	} else if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return "", err
+	}
+	id := home.NewID()
+	if err := home.WriteFile(path, []byte(id+"\n")); err != nil {
+		return "", fmt.Errorf("cannot save the node's id: %w", err)
+	}
+	return id, nil
+}
+
+func (a *agent) server() *wire.Server {
+	var s wire.Server
+	agentapi.Control.Serve(&s, a.control)
+	agentapi.Log.Serve(&s, a.sendLog)
+	agentapi.Attach.Serve(&s, a.attach)
+	agentapi.Lookup.Answer(&s, a.lookup)
+	agentapi.Measure.Answer(&s, a.monitor.profiler.measureNow)
+	agentapi.Flood.Serve(&s, flood)
+	agentapi.Announce.Answer(&s, func(_ context.Context, on bool) (wire.None, error) {
+		a.announce(on)
+		return wire.None{}, nil
+	})
+	agentapi.Announces.Answer(&s, func(context.Context, wire.None) (bool, error) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		return a.hush != nil, nil
+	})
+	return &s
+}
+
+// announce starts or stops the mDNS announcer.
+func (a *agent) announce(on bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch {
+	case !on && a.hush != nil:
+		a.hush()
+		a.hush = nil
+	case on && a.hush == nil:
+		self := discovery.Identity{NodeID: a.id, Name: home.Hostname()}
+		if me, err := user.Current(); err == nil {
+			self.User = me.Username
+		}
+		var ctx context.Context
+		var once sync.Once
+		ctx, a.hush = context.WithCancel(a.ctx)
+		a.tasks.Go(func() {
+			discovery.Announce(ctx, self, func(err error) { once.Do(func() { slog.Warn(err.Error()) }) })
+		})
+	}
+}
+
+func (a *agent) lookup(ctx context.Context, names []string) (map[string]bool, error) {
+	return a.login.env(ctx).Have(names), nil
+}
+
+// Executors lists those that work in a login environment.
+func Executors(env environ.Env) []route.Executor {
+	if _, ok := env.LookPath("tmux", "/"); ok {
+		return []route.Executor{route.SSH, route.Tmux}
+	}
+	return []route.Executor{route.SSH}
+}
+
+func flood(_ context.Context, _ wire.None, stream wire.Stream[wire.None, []byte]) error {
+	block := make([]byte, 32<<10)
+	_, _ = rand.Read(block) // ssh may be compressing
+	for {
+		if err := stream.Send(block); err != nil {
+			return err
+		}
+	}
+}

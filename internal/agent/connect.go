@@ -1,0 +1,109 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"hecate/internal/agentapi"
+	"hecate/internal/daemon"
+	"hecate/internal/home"
+	"hecate/internal/version"
+	"hecate/internal/wire"
+)
+
+// Connect returns a session with this machine's agent. It starts one if none
+// runs, and replaces one that is older, or that is no newer if replace is set.
+// An agent that announced itself still does afterwards.
+func Connect(ctx context.Context, dir home.Dir, announce, replace bool) (*wire.Session, error) {
+	d := daemon.Daemon{Name: daemon.Agent, Home: dir}
+	session, err := d.Dial(ctx)
+	if err == nil {
+		if age := version.Compare(session.Server.Version); age > 0 || age == 0 && replace {
+			announced, _ := agentapi.Announces.Ask(ctx, session, wire.None{})
+			announce, session, err = announce || announced, nil, d.Stop(ctx, session)
+		}
+	}
+	if session == nil && (err == nil || errors.Is(err, daemon.ErrNotRunning)) {
+		session, err = d.Start(ctx)
+	}
+	if err == nil && announce {
+		if _, err = agentapi.Announce.Ask(ctx, session, true); err != nil {
+			session.Close()
+		}
+	}
+	return session, err
+}
+
+// Replace makes this process the agent, in place of any that is not newer. It
+// calls running once it is, and returns as Run does.
+func Replace(ctx context.Context, dir home.Dir, announce bool, running func()) error {
+	d := daemon.Daemon{Name: daemon.Agent, Home: dir}
+	for tries := 0; ; tries++ {
+		if session, err := d.Dial(ctx); err == nil && version.Compare(session.Server.Version) < 0 {
+			session.Close()
+			return fmt.Errorf("a newer agent (version %s) is running, and agents are never downgraded", session.Server.Version)
+		} else if err == nil {
+			if err := d.Stop(ctx, session); err != nil {
+				return err
+			}
+		}
+		// A coordinator may start another in the gap.
+		if err := run(ctx, dir, announce, running); !errors.Is(err, daemon.ErrTaken) || tries == 50 {
+			return err
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+// abandoned is how long a pipe lasts without a byte from its coordinator, which pings every few seconds.
+const abandoned = time.Minute
+
+// Pipe joins an SSH connection's stdin and stdout to the agent's socket. It
+// returns when either side ends or the coordinator falls silent: sshd may not
+// notice a cut cable for hours.
+func Pipe(ctx context.Context, dir home.Dir, in io.Reader, out io.Writer) error {
+	session, err := Connect(ctx, dir, false, false)
+	if err != nil {
+		return err
+	}
+	session.Close()
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", daemon.Daemon{Name: daemon.Agent, Home: dir}.Socket())
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	ended, watched := make(chan error, 2), &watchedReader{Reader: in}
+	relay := func(to io.Writer, from io.Reader) {
+		_, err := io.Copy(struct{ io.Writer }{to}, struct{ io.Reader }{from}) // plain reads and writes, no splice
+		ended <- err
+	}
+	go relay(conn, watched)
+	go relay(out, conn)
+	for {
+		select {
+		case err := <-ended:
+			return err
+		case <-ctx.Done():
+			return nil
+		case <-time.After(abandoned):
+			if !watched.heard.Swap(false) {
+				return errors.New("the coordinator has gone silent")
+			}
+		}
+	}
+}
+
+type watchedReader struct {
+	io.Reader
+	heard atomic.Bool
+}
+
+func (r *watchedReader) Read(p []byte) (int, error) {
+	defer r.heard.Store(true)
+	return r.Reader.Read(p)
+}

@@ -1,0 +1,161 @@
+package agent
+
+import (
+	"os"
+	"reflect"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"hecate/exec"
+	"hecate/internal/agentapi"
+	"hecate/internal/home"
+	"hecate/internal/version"
+	"hecate/profile"
+)
+
+const (
+	watchedPeriod   = 2 * time.Second
+	unwatchedPeriod = 30 * time.Second
+	// shortestPeriod is enough clock ticks for a CPU figure to mean something.
+	shortestPeriod = 100 * time.Millisecond
+	factsPeriod    = 10 * time.Second
+	detailSamples  = 4
+)
+
+// monitor samples the node and keeps its facts up to date.
+type monitor struct {
+	agent    *agent
+	profiler *profiler
+	wake     chan struct{}
+	detail   atomic.Int32 // samples that are still to list processes
+}
+
+func newMonitor(a *agent) *monitor {
+	m := &monitor{agent: a, wake: make(chan struct{}, 1)}
+	m.profiler = newProfiler(a, m.hurry)
+	return m
+}
+
+// hurry brings the next sample forward, with fresh facts.
+func (m *monitor) hurry() {
+	select {
+	case m.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (m *monitor) wantDetail() { m.detail.Store(detailSamples) }
+
+func (m *monitor) run() {
+	a := m.agent
+	a.tasks.Go(func() { a.login.env(a.ctx) })
+	sampler := profile.NewSampler([]string{a.binary, "nvml"})
+	defer sampler.Close()
+	m.profiler.ensureBaseline(sampler.Host())
+	var factsAt time.Time
+	for begun := time.Now(); ; begun = time.Now() {
+		time.Sleep(shortestPeriod)
+		load := m.sample(sampler)
+		var facts *agentapi.Facts
+		if time.Since(factsAt) > factsPeriod {
+			facts, factsAt = new(m.facts(sampler.Host())), time.Now()
+		}
+		period := a.publish(facts, load)
+		m.profiler.consider(load.Sample)
+		select {
+		case <-a.ctx.Done():
+			return
+		case <-m.wake:
+			factsAt = time.Time{}
+		case <-time.After(period - time.Since(begun)):
+		}
+	}
+}
+
+func (m *monitor) facts(host profile.Host) agentapi.Facts {
+	env, err := m.agent.login.get(m.agent.ctx)
+	facts := agentapi.Facts{Hostname: home.Hostname(), Version: version.Number, Host: host, Executors: Executors(env)}
+	if err != nil {
+		facts.Warning = err.Error()
+	}
+	facts.Profile, facts.Slowdown = m.profiler.baseline(host)
+	return facts
+}
+
+func (m *monitor) sample(sampler *profile.Sampler) *agentapi.Load {
+	load := &agentapi.Load{}
+	own, running := m.agent.ownWork()
+	for at, process := range running {
+		usage, pids := process.Inspect()
+		load.Attempts = append(load.Attempts, agentapi.Usage{Key: at.Key, Usage: usage})
+		load.Claimed += min(usage.Memory, at.Memory)
+		own.CPU += usage.CPU
+		for _, pid := range pids {
+			own.PIDs[pid] = true
+		}
+	}
+	probe, measuring := m.profiler.state()
+	own.Active = own.Active || measuring
+	detail := m.detail.Load() > 0
+	if detail {
+		m.detail.Add(-1)
+	}
+	load.Sample = sampler.Sample(own, probe, detail)
+	return load
+}
+
+// publish hands a sample, and facts unless they are nil, to every coordinator. It
+// returns the time until the next sample.
+func (a *agent) publish(facts *agentapi.Facts, load *agentapi.Load) time.Duration {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	changed := facts != nil && !reflect.DeepEqual(*facts, a.facts)
+	if a.load = load; changed {
+		a.facts = *facts
+	}
+	for _, s := range a.sessions {
+		s.facts, s.load = s.facts || changed, true
+		s.notify()
+	}
+	if len(a.sessions) == 0 {
+		return unwatchedPeriod
+	}
+	return watchedPeriod
+}
+
+// account adds up the work that hecate has done on the node, so that the rest can be called foreign.
+type account struct {
+	cpu    time.Duration // of work that has ended
+	active bool          // since the last sample
+}
+
+// overhead is roughly what an attempt costs in processes that are not measured:
+// its keeper, ssh or the local coordinator, and the kernel's clean-up.
+const overhead = time.Millisecond
+
+func (c *account) ended(result exec.Result) { c.cpu, c.active = c.cpu+result.CPU+overhead, true }
+
+// ownWork returns hecate's load but for the running attempts, and those.
+func (a *agent) ownWork() (profile.Own, map[*attempt]exec.Process) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	var self syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &self)
+	own := profile.Own{
+		CPU:    a.account.cpu + time.Duration(self.Utime.Nano()+self.Stime.Nano()),
+		Active: a.account.active || len(a.holding) > 0,
+		PIDs:   map[int]bool{os.Getpid(): true}, Cards: map[string]bool{},
+	}
+	a.account.active = false
+	running := map[*attempt]exec.Process{}
+	for at := range a.holding {
+		if at.process != nil {
+			running[at] = at.process
+		}
+		for _, card := range at.Cards {
+			own.Cards[card] = true
+		}
+	}
+	return own, running
+}

@@ -1,0 +1,168 @@
+package agent
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"hecate/exec"
+	"hecate/internal/agentapi"
+	"hecate/internal/job"
+	"hecate/internal/text"
+)
+
+// obey carries out an order, unless a newer session has taken this one's place:
+// that one's welcome has already told the coordinator what was accepted.
+func (a *agent) obey(s *session, order agentapi.Order) {
+	a.orders.Lock()
+	defer a.orders.Unlock()
+	if s.ctx.Err() != nil {
+		return
+	}
+	a.release(s.store, order.Release)
+	a.accept(s, order.Offers)
+	a.recall(s, order.Recall)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, at := range a.find(s.store, order.Cancel) {
+		at.cancel()
+	}
+	if order.Detail {
+		a.monitor.wantDetail()
+	}
+}
+
+// find returns a store's own attempts among keys. The caller holds mu.
+func (a *agent) find(store string, keys []job.Key) (found []*attempt) {
+	for _, key := range keys {
+		if at := a.attempts[key]; at != nil && key.Store == store {
+			found = append(found, at)
+		}
+	}
+	return found
+}
+
+// accept takes on the offers that fit. All are on disk before any starts.
+func (a *agent) accept(s *session, offers []agentapi.Offer) {
+	var batch []*attempt
+	var record change
+	a.mu.Lock()
+	for _, offer := range offers {
+		if a.attempts[offer.Key] != nil {
+			s.touch(offer.Key)
+		} else if refusal := a.refusal(s, offer); refusal != "" {
+			s.say(agentapi.Status{Key: offer.Key, Phase: job.Declined, Reason: refusal})
+		} else {
+			batch = append(batch, a.admit(offer))
+			record.Accepted = append(record.Accepted, accepted{Offer: offer, Boot: a.boot})
+		}
+	}
+	a.mu.Unlock()
+	if len(batch) == 0 {
+		return
+	}
+	a.monitor.profiler.yield()
+	err := a.journal.record(record)
+
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, at := range batch {
+		if err != nil {
+			a.drop(at)
+			s.say(agentapi.Status{Key: at.Key, Phase: job.Declined, Reason: "cannot record jobs: " + text.LastLine(err.Error())})
+		} else {
+			a.tasks.Go(func() { a.run(at) })
+		}
+	}
+}
+
+// refusal says why the offer does not fit beside all coordinators' attempts, or returns "".
+func (a *agent) refusal(s *session, offer agentapi.Offer) string {
+	if offer.Store != s.store || strings.ContainsAny(offer.Store, "/.") {
+		return "was offered another coordinator's job"
+	} else if a.executors[offer.Executor] == nil {
+		return fmt.Sprintf("has no %s executor", offer.Executor)
+	}
+	slots, memory, vram := offer.Slots, offer.Memory, map[string]int64{}
+	for at := range a.holding {
+		slots, memory = slots+at.Slots, memory+at.Memory
+		for _, card := range at.Cards {
+			if slices.Contains(offer.Cards, card) && (at.VRAM == 0 || offer.VRAM == 0) {
+				return "its GPU went to another coordinator"
+			}
+			vram[card] += at.VRAM
+		}
+	}
+	for _, card := range a.facts.Host.GPUs {
+		if slices.Contains(offer.Cards, card.UUID) && vram[card.UUID]+offer.VRAM > card.Total {
+			return "its VRAM went to another coordinator"
+		}
+	}
+	if slots > offer.NodeSlots {
+		return "its slots went to another coordinator"
+	} else if ram := a.facts.Host.RAM; offer.Memory > 0 && ram > 0 && memory > ram {
+		return "its memory went to another coordinator"
+	}
+	return ""
+}
+
+// recall gives back the attempts whose commands have not begun.
+func (a *agent) recall(s *session, keys []job.Key) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, at := range a.find(s.store, keys) {
+		// The journal comes first: a later agent must not start what was given back.
+		if at.committed || at.phase == job.Finished || a.journal.record(change{Released: []job.Key{at.Key}}) != nil {
+			continue
+		}
+		at.cancel()
+		a.drop(at)
+		s.say(agentapi.Status{Key: at.Key, Phase: job.Recalled})
+	}
+}
+
+// release forgets finished attempts. Their logs and files stay.
+func (a *agent) release(store string, keys []job.Key) {
+	a.mu.Lock()
+	done := slices.DeleteFunc(a.find(store, keys), func(at *attempt) bool { return at.phase != job.Finished })
+	a.mu.Unlock()
+	if len(done) == 0 {
+		return
+	}
+	var record change
+	for _, at := range done {
+		record.Released = append(record.Released, at.Key)
+	}
+	if err := a.journal.record(record); err != nil {
+		slog.Warn("cannot record a release", "error", err)
+		return
+	}
+	for _, at := range done {
+		at.tidy()
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, at := range done {
+		a.drop(at)
+	}
+}
+
+// recover takes up what an earlier agent had accepted.
+func (a *agent) recover() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, entry := range a.journal.entries() {
+		at := a.admit(entry.Offer)
+		at.adopt()
+		result, ended := exec.Recorded(at.dir)
+		if !ended && entry.Boot != a.boot {
+			result, ended = exec.Result{Ending: exec.Lost, Note: "the node restarted before it ended"}, true
+		}
+		if ended {
+			a.finish(at, result)
+		} else {
+			a.tasks.Go(func() { a.run(at) })
+		}
+	}
+}

@@ -1,0 +1,172 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"hecate/internal/agentapi"
+	"hecate/internal/job"
+	"hecate/internal/joblog"
+	"hecate/internal/wire"
+)
+
+// statusesPerReport keeps a report, tails included, well within a frame.
+const statusesPerReport = 64
+
+// session is one coordinator's control call. The agent's mu guards what is pending.
+type session struct {
+	store string
+	ctx   context.Context
+	end   context.CancelFunc
+	wake  chan struct{}
+
+	facts, load, others bool
+	touched             map[job.Key]bool
+	said                []agentapi.Status // of attempts that the agent does not keep
+}
+
+func (s *session) notify() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (s *session) touch(key job.Key) {
+	s.touched[key] = true
+	s.notify()
+}
+
+func (s *session) say(status agentapi.Status) {
+	s.said, s.others = append(s.said, status), true
+	s.notify()
+}
+
+// touch has an attempt's status sent to its coordinator. The caller holds mu.
+func (a *agent) touch(at *attempt) {
+	if s := a.sessions[at.Store]; s != nil {
+		s.touch(at.Key)
+	}
+}
+
+// holdsChanged tells the other coordinators that an attempt took or freed resources.
+func (a *agent) holdsChanged(at *attempt) {
+	for _, s := range a.sessions {
+		if s.store != at.Store {
+			s.others = true
+			s.notify()
+		}
+	}
+}
+
+func (a *agent) control(ctx context.Context, first agentapi.Order, stream wire.Stream[agentapi.Order, agentapi.Report]) error {
+	s, welcome := a.join(ctx, first.Store)
+	defer a.leave(s)
+	if err := stream.Send(agentapi.Report{Welcome: &welcome}); err != nil {
+		return err
+	}
+	a.tasks.Go(func() {
+		for order := range stream.More {
+			a.obey(s, order)
+		}
+	})
+	for {
+		select {
+		case <-s.ctx.Done():
+			return errors.New("another connection from the same coordinator took over")
+		case <-s.wake:
+		}
+		if err := stream.Send(a.withLogs(a.report(s))); err != nil {
+			return err
+		}
+	}
+}
+
+func (a *agent) join(ctx context.Context, store string) (*session, agentapi.Welcome) {
+	a.orders.Lock()
+	defer a.orders.Unlock()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if old := a.sessions[store]; old != nil {
+		old.end()
+	}
+	s := &session{store: store, wake: make(chan struct{}, 1), touched: map[job.Key]bool{}, others: true}
+	s.ctx, s.end = context.WithCancel(ctx)
+	// While anyone is connected the last sample is fresh; otherwise one is taken now.
+	s.facts, s.load = a.load != nil, a.load != nil && len(a.sessions) > 0
+	if !s.load {
+		a.monitor.hurry()
+	}
+	a.sessions[store] = s
+	welcome := agentapi.Welcome{NodeID: a.id}
+	for key := range a.attempts {
+		if key.Store == store {
+			welcome.Attempts, s.touched[key] = append(welcome.Attempts, key), true
+		}
+	}
+	s.notify()
+	return s, welcome
+}
+
+func (a *agent) leave(s *session) {
+	s.end()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.sessions[s.store] == s {
+		delete(a.sessions, s.store)
+	}
+}
+
+// report collects what is pending for a session.
+func (a *agent) report(s *session) (r agentapi.Report) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if s.facts {
+		r.Facts = new(a.facts)
+	}
+	if s.load {
+		r.Load = a.load
+	}
+	if s.others {
+		r.Others = new(a.holdsOfOthers(s.store))
+	}
+	r.Statuses, s.said, s.facts, s.load, s.others = s.said, nil, false, false, false
+	for key := range s.touched {
+		if len(r.Statuses) >= statusesPerReport {
+			s.notify()
+			break
+		}
+		if delete(s.touched, key); a.attempts[key] != nil {
+			r.Statuses = append(r.Statuses, a.attempts[key].status())
+		}
+	}
+	return r
+}
+
+func (a *agent) holdsOfOthers(store string) []agentapi.Hold {
+	holds := []agentapi.Hold{}
+	for at := range a.holding {
+		if at.Store == store {
+			continue
+		}
+		hold := agentapi.Hold{Claim: at.Claim}
+		if !at.startedAt.IsZero() {
+			hold.Elapsed = time.Since(at.startedAt)
+		}
+		holds = append(holds, hold)
+	}
+	return holds
+}
+
+// withLogs adds the end of each finished attempt's log.
+func (a *agent) withLogs(r agentapi.Report) agentapi.Report {
+	for i := range r.Statuses {
+		if status := &r.Statuses[i]; status.Phase == job.Finished {
+			dir := a.dirOf(status.Key)
+			status.LogSize = joblog.Size(dir)
+			status.Tail, _ = joblog.Tail(dir) // the result matters more than its tail
+		}
+	}
+	return r
+}

@@ -1,0 +1,146 @@
+// Package agentapi is what an agent and its coordinators say to each other.
+package agentapi
+
+import (
+	"time"
+
+	"hecate/exec"
+	"hecate/internal/job"
+	"hecate/internal/joblog"
+	"hecate/internal/wire"
+	"hecate/profile"
+	"hecate/route"
+)
+
+// The calls that an agent answers.
+const (
+	// Control lasts as long as the connection. The first Order names the store;
+	// the first Report has a Welcome. It replaces any earlier call for that store.
+	Control = wire.Method[Order, Report]("control")
+	// Log sends an attempt's output.
+	Log = wire.Method[LogRequest, []joblog.Chunk]("log")
+	// Attach relays the terminal of an attempt in tmux.
+	Attach = wire.Method[Keys, []byte]("attach")
+	// Lookup says which programs are on the login PATH.
+	Lookup = wire.Method[[]string, map[string]bool]("lookup")
+	// Measure takes a profile now.
+	Measure = wire.Method[MeasureRequest, profile.Profile]("measure")
+	// Flood sends bytes until the caller hangs up, to measure the link.
+	Flood = wire.Method[wire.None, []byte]("flood")
+	// Announce turns mDNS announcements on or off.
+	Announce = wire.Method[bool, wire.None]("announce")
+	// Announces says whether they are on.
+	Announces = wire.Method[wire.None, bool]("announces")
+)
+
+// Order is a message from a coordinator. Its parts take effect from top to bottom.
+type Order struct {
+	Store string `cbor:",omitempty"`
+	// Release lets the agent forget results that the coordinator has committed.
+	Release []job.Key `cbor:",omitempty"`
+	Offers  []Offer   `cbor:",omitempty"`
+	// Recall takes back attempts that have not begun. One that has is left alone.
+	Recall []job.Key `cbor:",omitempty"`
+	Cancel []job.Key `cbor:",omitempty"`
+	// Detail asks for the heaviest processes in the next few samples.
+	Detail bool `cbor:",omitempty"`
+}
+
+// Offer asks the agent to run an attempt. A repeat is ignored.
+type Offer struct {
+	job.Key
+	job.Claim
+	// NodeSlots is the node's size in the coordinator's table.
+	NodeSlots int
+	Executor  route.Executor
+	Argv      []string
+	// Env goes on top of the node's login environment.
+	Env []string
+}
+
+// Report is a message from an agent.
+type Report struct {
+	Welcome *Welcome `cbor:",omitempty"`
+	Facts   *Facts   `cbor:",omitempty"`
+	Load    *Load    `cbor:",omitempty"`
+	// Others is what other coordinators hold here. It is sent when it changes.
+	Others   *[]Hold  `cbor:",omitempty"`
+	Statuses []Status `cbor:",omitempty"`
+}
+
+// Welcome says who the agent is and what it has of this coordinator's. An
+// attempt that is not listed was never accepted, or has been released.
+type Welcome struct {
+	NodeID   string
+	Attempts []job.Key
+}
+
+// Facts is what changes seldom.
+type Facts struct {
+	Hostname  string
+	Version   string
+	Host      profile.Host
+	Executors []route.Executor
+	// Profile is the baseline. It is nil until the first has been taken.
+	Profile *profile.Profile `cbor:",omitempty"`
+	// Slowdown is as profile.History words it.
+	Slowdown string `cbor:",omitempty"`
+	// Warning is something wrong that does not stop jobs.
+	Warning string `cbor:",omitempty"`
+}
+
+// Load is a sample, with what each running attempt was using.
+type Load struct {
+	profile.Sample
+	Attempts []Usage `cbor:",omitempty"`
+	// Claimed is the memory that attempts have reserved and are using, in bytes.
+	Claimed int64 `cbor:",omitempty"`
+}
+
+// Usage is what one attempt has used so far.
+type Usage struct {
+	Key job.Key
+	exec.Usage
+}
+
+// Hold is another coordinator's attempt.
+type Hold struct {
+	job.Claim
+	Elapsed time.Duration
+}
+
+// Status is an attempt's progress.
+type Status struct {
+	Key   job.Key
+	Phase job.Phase
+	// Reason says why it was declined.
+	Reason string `cbor:",omitempty"`
+	// Elapsed is the time since its command started, or zero if it has not.
+	Elapsed time.Duration  `cbor:",omitempty"`
+	Result  *exec.Result   `cbor:",omitempty"`
+	LogSize int64          `cbor:",omitempty"`
+	Tail    []joblog.Chunk `cbor:",omitempty"`
+}
+
+// LogRequest asks for part of an attempt's output.
+type LogRequest struct {
+	Key job.Key
+	// Offset counts back from the end if it is negative.
+	Offset int64
+	// Limit is the most bytes to send, or zero for all.
+	Limit int64
+	// Follow goes on until the attempt has ended.
+	Follow bool
+}
+
+// Keys is input for an attached terminal. The first message names the attempt and the terminal's type.
+type Keys struct {
+	Key  job.Key `cbor:",omitzero"`
+	Term string  `cbor:",omitempty"`
+	Data []byte  `cbor:",omitempty"`
+	// Rows and Columns are a new size, unless they are zero.
+	Rows, Columns uint16 `cbor:",omitempty"`
+}
+
+// MeasureRequest says how to take a profile.
+type MeasureRequest struct{ Fast bool }

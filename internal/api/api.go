@@ -1,0 +1,187 @@
+// Package api is what a coordinator and its clients say to each other.
+package api
+
+import (
+	"hecate/internal/agentapi"
+	"hecate/internal/environ"
+	"hecate/internal/job"
+	"hecate/internal/joblog"
+	"hecate/internal/remote"
+	"hecate/internal/wire"
+	"hecate/profile"
+	"hecate/route"
+)
+
+// The calls that a coordinator answers. One that changes something answers once the change is on disk.
+const (
+	// Greet comes first on every connection.
+	Greet = wire.Method[Greeting, Overview]("greet")
+	// Watch sends the swarm, and then its changes.
+	Watch = wire.Method[wire.None, Update]("watch")
+
+	Submit = wire.Method[Submission, Receipt]("submit")
+	// Route is Submit without any effect.
+	Route = wire.Method[Submission, Receipt]("route")
+	Retry = wire.Method[Amendment, Receipt]("retry")
+	// Amend changes the flags of a queued job.
+	Amend  = wire.Method[Amendment, Receipt]("amend")
+	Cancel = wire.Method[[]job.Ref, []Job]("cancel")
+	// Jobs sends the matching jobs in batches, oldest first.
+	Jobs = wire.Method[JobQuery, []Job]("jobs")
+	Show = wire.Method[job.Ref, JobDetail]("show")
+	// Recent lists the last few different commands, newest first.
+	Recent = wire.Method[wire.None, []Request]("recent")
+	// Follow sends a job whenever it changes, until it has settled.
+	Follow = wire.Method[job.Ref, Job]("follow")
+	Log    = wire.Method[LogRequest, LogPart]("log")
+	// Attach is as for an agent, but the first message needs only the key's Ref.
+	Attach = wire.Method[agentapi.Keys, []byte]("attach")
+
+	Nodes = wire.Method[wire.None, []NodeDetail]("nodes")
+	// Inspect also makes the node list its heaviest processes for a while.
+	Inspect = wire.Method[string, NodeDetail]("inspect")
+	// Scout finds a machine and its host key. It logs in nowhere and stores nothing.
+	Scout = wire.Method[ScoutRequest, Candidate]("scout")
+	// Add trusts a candidate's key and sends progress until the node is ready.
+	Add = wire.Method[Candidate, Progress]("add")
+	// Locate says how a node is reached, so that the client can log in to it.
+	Locate  = wire.Method[string, Candidate]("locate")
+	Remove  = wire.Method[RemoveRequest, []job.Ref]("remove")
+	Drain   = wire.Method[DrainRequest, []Node]("drain")
+	Measure = wire.Method[MeasureRequest, profile.Profile]("measure")
+	// Check returns warnings about a table, given the nodes that are known.
+	Check = wire.Method[TableFile, []string]("check")
+)
+
+// Greeting is what a client brings.
+type Greeting struct {
+	// Table is the absolute path of the table that the user named, or empty.
+	Table string
+	// AuthSock is the client's SSH_AUTH_SOCK. The coordinator's own dies with the login that started it.
+	AuthSock string
+}
+
+// Overview is what a client needs to know of the coordinator as a whole.
+type Overview struct {
+	Table string
+	// TableError says why the table on disk is not the one in force.
+	TableError string
+	// StoreError says why changes cannot be saved at present.
+	StoreError string
+	Types      []string
+	Discovery  bool
+}
+
+// Update is a change to what a watcher has been sent.
+type Update struct {
+	Overview  *Overview `cbor:",omitempty"`
+	Nodes     []Node    `cbor:",omitempty"`
+	GoneNodes []string  `cbor:",omitempty"`
+	Jobs      []Job     `cbor:",omitempty"`
+	GoneJobs  []job.ID  `cbor:",omitempty"`
+}
+
+// Submission is a new job.
+type Submission struct {
+	Type  string
+	Argv  []string
+	Flags []route.Setting
+	// Dir is the working directory, and RealDir the same without symlinks.
+	Dir, RealDir string
+	// Env is the submitter's. Only what the job asks for is kept.
+	Env environ.Env
+}
+
+// Amendment corrects a job's request. A flag with no value takes an earlier one back.
+type Amendment struct {
+	Ref   job.Ref
+	Type  string
+	Flags []route.Setting
+	Env   environ.Env
+}
+
+// Receipt is what became of a submission.
+type Receipt struct {
+	Job      Job
+	Request  Request
+	Decision route.Decision
+}
+
+// JobQuery picks jobs. With neither All nor States it picks the active and the recent.
+type JobQuery struct {
+	All    bool
+	States []job.State
+	Ref    *job.Ref
+}
+
+// LogRequest asks for part of a job's output.
+type LogRequest struct {
+	Ref job.Ref
+	// Attempt is the one that Offset is in, or zero for the latest.
+	Attempt int
+	// Offset counts back from the end if it is negative.
+	Offset int64
+	// Limit is the most bytes to send, or zero for all.
+	Limit int64
+	// Follow waits for the job to start, and goes on through retries and cut
+	// links until it has settled.
+	Follow bool
+	// Whole, with Follow, waits for a node that is away rather than skip to the tail that is kept here.
+	Whole bool
+}
+
+// LogPart is some output, or a notice about it.
+type LogPart struct {
+	Attempt int
+	Chunks  []joblog.Chunk `cbor:",omitempty"`
+	Notice  string         `cbor:",omitempty"`
+}
+
+// ScoutRequest names a machine to add.
+type ScoutRequest struct {
+	// Target is a discovered name, a known node, an ssh alias or [user@]host[:port].
+	Target string
+	// Name overrides the node's name.
+	Name string
+	// Seen says that Target is certainly the discovered machine of that name.
+	Seen bool
+}
+
+// Candidate is a machine that could be added.
+type Candidate struct {
+	Name   string
+	Target remote.Target
+	Key    remote.HostKey
+}
+
+// Progress is a step of adding a node. The last has the Node.
+type Progress struct {
+	Step    string `cbor:",omitempty"`
+	Warning string `cbor:",omitempty"`
+	Node    *NodeDetail
+}
+
+// RemoveRequest names a node to forget. Force cancels its jobs if it is up.
+type RemoveRequest struct {
+	Node  string
+	Force bool
+}
+
+// DrainRequest drains nodes, or resumes them.
+type DrainRequest struct {
+	Nodes  []string
+	Resume bool
+	Reason string
+}
+
+// MeasureRequest asks for a node to be profiled again.
+type MeasureRequest struct {
+	Node string
+	Fast bool
+}
+
+// TableFile is a routing.toml that need not be the coordinator's.
+type TableFile struct {
+	Path string
+	Data []byte
+}

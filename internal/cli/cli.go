@@ -1,0 +1,172 @@
+// Package cli is hecate's command line. Data goes to stdout; notices and progress go to stderr.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"hecate/internal/client"
+	"hecate/internal/text"
+	"hecate/internal/wire"
+)
+
+// Exit is an error that needs no more words, only this exit status.
+type Exit int
+
+func (e Exit) Error() string { return "exit status " + strconv.Itoa(int(e)) }
+
+// The statuses that say what became of a job, when it has none of its own.
+const (
+	ExitRejected  Exit = 69
+	ExitTryLater  Exit = 75
+	ExitTimeout   Exit = 124
+	ExitLost      Exit = 125
+	ExitCancelled Exit = 130
+)
+
+// app is what commands share.
+type app struct {
+	config string
+	json   bool
+	client *client.Client
+}
+
+// errHangUp is the cause of a context's end when the terminal has gone.
+var errHangUp = errors.New("hung up")
+
+// Run carries out one command line.
+func Run(args []string) error {
+	ctx, stop := interruptible()
+	defer stop()
+	a := &app{}
+	defer func() {
+		if a.client != nil {
+			a.client.Close()
+		}
+	}()
+	root := a.root()
+	root.SetArgs(args)
+	return root.ExecuteContext(ctx)
+}
+
+// interruptible returns a context that ends at the first signal. A second one ends the process.
+func interruptible() (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	go func() {
+		select {
+		case received := <-signals:
+			if signal.Stop(signals); received == syscall.SIGHUP {
+				signal.Ignore(syscall.SIGHUP) // the shell and the terminal each send one
+				cancel(errHangUp)
+			}
+			cancel(nil)
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+func (a *app) root() *cobra.Command {
+	root := a.consoleCommand()
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.PersistentFlags().StringVar(&a.config, "config", "", "the routing table `FILE` (default $HECATE_CONFIG, or ~/.config/hecate/routing.toml)")
+	root.SetFlagErrorFunc(flagError)
+	cobra.EnableCommandSorting = false
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Jobs:", []*cobra.Command{
+			a.runCommand(), a.submitCommand(), a.routeCommand(), a.jobsCommand(), a.showCommand(), a.whyCommand(),
+			a.logsCommand(), a.attachCommand(), a.waitCommand(), a.cancelCommand(), a.retryCommand(),
+		}},
+		{"Nodes:", []*cobra.Command{
+			a.nodesCommand(), a.addCommand(), a.removeCommand(), a.loginCommand(), a.drainCommand(), a.resumeCommand(),
+			a.profileCommand(), a.tiersCommand(),
+		}},
+		{"This machine:", []*cobra.Command{a.agentCommand(), a.initCommand(), a.checkCommand(), a.stopCommand(), a.versionCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, command := range group.commands {
+			command.GroupID = group.title
+			root.AddCommand(command)
+		}
+	}
+	root.AddCommand(a.plumbing()...)
+	return root
+}
+
+// action is a command's work, given a client that has yet to connect.
+type action func(ctx context.Context, args []string) error
+
+// command returns a command that takes between least and most arguments; a most of -1 is no limit.
+func (a *app) command(use, short string, least, most int, do action) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, DisableFlagsInUseLine: true,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) < least {
+				return wire.Invalid.Errorf("too few arguments; usage: %s", cmd.UseLine())
+			} else if most >= 0 && len(args) > most {
+				return wire.Invalid.Errorf("unexpected argument %q; usage: %s", args[most], cmd.UseLine())
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if a.client, err = client.New(a.config); err != nil {
+				return err
+			}
+			return do(cmd.Context(), args)
+		},
+	}
+}
+
+// withJSON gives a command the --json flag.
+func (a *app) withJSON(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVar(&a.json, "json", false, "print JSON")
+	return cmd
+}
+
+func flagError(cmd *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		var names []string
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+		if name, ok := text.Nearest(cmp.Or(unknown.GetSpecifiedShortnames(), unknown.GetSpecifiedName()), names); ok {
+			return wire.Invalid.Errorf("%v; did you mean --%s?", err, name)
+		}
+	}
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok && strings.HasPrefix(invalid.Unwrap().Error(), "--") {
+		return wire.Invalid.Wrap(invalid.Unwrap())
+	}
+	return wire.Invalid.Errorf("%v; see `%s --help`", err, cmd.CommandPath())
+}
+
+// notice tells the user something, on stderr.
+func notice(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, "hecate:", text.Clean(fmt.Sprintf(format, args...)))
+}
+
+// warnOfTrouble mentions what is wrong with the coordinator, after a command that it did not stop.
+func (a *app) warnOfTrouble() {
+	overview := a.client.Overview()
+	if overview.TableError != "" {
+		notice("warning: %s (the last good table is in force)", overview.TableError)
+	}
+	if overview.StoreError != "" {
+		notice("warning: %s", overview.StoreError)
+	}
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"hecate/internal/api"
+	"hecate/internal/client"
+	"hecate/internal/describe"
+	"hecate/internal/job"
+	"hecate/internal/text"
+	"hecate/internal/wire"
+)
+
+func (a *app) nodesCommand() *cobra.Command {
+	return a.withJSON(a.command("nodes", "List the nodes, and the machines seen on the LAN", 0, 0, a.nodes))
+}
+
+func (a *app) nodes(ctx context.Context, _ []string) error {
+	nodes, err := client.Ask(ctx, a.client, api.Nodes, wire.None{})
+	if err != nil {
+		return err
+	}
+	a.warnOfTrouble()
+	if a.json {
+		return printJSON(convert(nodes, nodeToJSON))
+	}
+	rows := [][]string{{"NODE", "STATE", "TIER", "SCORE", "SLOTS", "CPU", "MEM", "GPU", "NOTE"}}
+	for _, n := range nodes {
+		score, note := "-", n.Note(time.Now())
+		if n.Score != nil {
+			score = strconv.FormatFloat(*n.Score, 'f', 1, 64)
+		}
+		if n.State == api.Seen {
+			note += ": `hecate add " + n.Name + "` adds it"
+		}
+		rows = append(rows, []string{
+			n.Name, string(n.State), orDash(n.Tier), score, describe.Slots(n.Node),
+			describe.Percent(n.Load.CPU), describe.Percent(n.Load.Memory), describe.Percent(n.Load.GPU), note,
+		})
+	}
+	return printTable(rows, 3, 4, 5, 6, 7)
+}
+
+func (a *app) removeCommand() *cobra.Command {
+	var request api.RemoveRequest
+	cmd := a.command("remove NODE", "Forget a node", 1, 1, func(ctx context.Context, args []string) error {
+		request.Node = args[0]
+		ended, err := client.Ask(ctx, a.client, api.Remove, request)
+		if err != nil {
+			return err
+		}
+		if notice("removed %s", request.Node); len(ended) > 0 {
+			notice("that ended job %s", text.List(convert(ended, job.Ref.String), 10))
+		}
+		return nil
+	})
+	cmd.Long = cmd.Short + ".\nIf it is away, its jobs are lost and are not retried."
+	cmd.Flags().BoolVar(&request.Force, "force", false, "cancel the jobs that it is running")
+	return cmd
+}
+
+func (a *app) drainCommand() *cobra.Command {
+	var request api.DrainRequest
+	cmd := a.command("drain NODE... [--reason R]", "Let nodes finish their jobs and take no new ones", 1, -1,
+		func(ctx context.Context, args []string) error { return a.drain(ctx, request, args) })
+	cmd.Flags().StringVar(&request.Reason, "reason", "", "a `NOTE` to show beside them")
+	return cmd
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	return a.command("resume NODE...", "Let drained nodes take jobs again", 1, -1,
+		func(ctx context.Context, args []string) error {
+			return a.drain(ctx, api.DrainRequest{Resume: true}, args)
+		})
+}
+
+func (a *app) drain(ctx context.Context, request api.DrainRequest, patterns []string) (err error) {
+	if request.Nodes, err = expand(patterns); err != nil {
+		return err
+	}
+	nodes, err := client.Ask(ctx, a.client, api.Drain, request)
+	for _, n := range nodes {
+		switch {
+		case request.Resume:
+			notice("resumed %s", n.Name)
+		case n.SlotsUsed > 0:
+			notice("drained %s; the jobs in %s will finish", n.Name, text.Count(n.SlotsUsed, "slot"))
+		default:
+			notice("drained %s", n.Name)
+		}
+	}
+	return err
+}
+
+// expand lists the names in patterns such as n[01-40].
+func expand(patterns []string) (names []string, err error) {
+	for _, pattern := range patterns {
+		more, err := text.Expand(pattern)
+		if err != nil {
+			return nil, wire.Invalid.Wrap(err)
+		}
+		names = append(names, more...)
+	}
+	return names, nil
+}

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"hecate/internal/api"
+	"hecate/internal/job"
+	"hecate/internal/text"
+)
+
+func (a *app) logsCommand() *cobra.Command {
+	var request api.LogRequest
+	cmd := a.command("logs [-f] ID", "Print a job's output", 1, 1, func(ctx context.Context, args []string) (err error) {
+		if request.Ref, err = parseRef(args[0]); err != nil {
+			return err
+		}
+		return a.copyLog(ctx, request)
+	})
+	cmd.Flags().BoolVarP(&request.Follow, "follow", "f", false, "go on until the job has ended")
+	cmd.Flags().IntVar(&request.Attempt, "attempt", 0, "the output of attempt `N` (default: the latest)")
+	return cmd
+}
+
+// copyLog writes a job's stdout and stderr to this process's.
+func (a *app) copyLog(ctx context.Context, request api.LogRequest) error {
+	streams := map[bool]*outlet{false: newOutlet(os.Stdout), true: newOutlet(os.Stderr)}
+	defer streams[false].close()
+	defer streams[true].close()
+	attempt := request.Attempt
+	return a.client.Log(ctx, request, func(part api.LogPart) error {
+		if attempt != 0 && part.Attempt != attempt {
+			notice("job %s, attempt %d", request.Ref, part.Attempt)
+		}
+		if attempt = part.Attempt; part.Notice != "" {
+			notice("%s", part.Notice)
+		}
+		for _, chunk := range part.Chunks {
+			if err := streams[chunk.Stderr].write(chunk.Data); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// outlet passes a job's bytes on untouched or, to a terminal, only those that are safe.
+type outlet struct {
+	file     *os.File
+	filter   *text.Filter
+	buffer   []byte
+	coloured bool
+}
+
+func newOutlet(file *os.File) *outlet {
+	if isTerminal(file) {
+		return &outlet{file: file, filter: &text.Filter{}}
+	}
+	return &outlet{file: file}
+}
+
+func (o *outlet) write(data []byte) error {
+	if o.filter != nil {
+		o.buffer = o.filter.Append(o.buffer[:0], data)
+		data, o.coloured = o.buffer, o.coloured || slices.Contains(o.buffer, 0x1b)
+	}
+	_, err := o.file.Write(data)
+	return err
+}
+
+// close leaves no colour of the job's behind.
+func (o *outlet) close() {
+	if o.coloured {
+		_, _ = o.file.WriteString("\x1b[0m")
+	}
+}
+
+func (a *app) attachCommand() *cobra.Command {
+	cmd := a.command("attach ID", "Open the terminal of a job that runs in tmux", 1, 1, func(ctx context.Context, args []string) error {
+		ref, err := parseRef(args[0])
+		if err != nil {
+			return err
+		}
+		return a.client.Attach(ctx, ref)
+	})
+	cmd.Long = cmd.Short + ".\nCtrl-] detaches, and the job goes on."
+	return cmd
+}
+
+// attachWhenRunning attaches once a job has started, and returns it as it is after that.
+func (a *app) attachWhenRunning(ctx context.Context, ref job.Ref) (api.Job, error) {
+	last, err := a.client.Follow(ctx, ref, func(j api.Job) error {
+		if j.State == job.Running {
+			return io.EOF
+		}
+		return nil
+	})
+	if !errors.Is(err, io.EOF) {
+		return last, err
+	}
+	attachErr := a.client.Attach(ctx, ref)
+	// The session closes a moment before the result arrives.
+	brief, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if ended, err := a.client.Wait(brief, ref); err == nil {
+		return ended, nil
+	}
+	return last, attachErr
+}

@@ -1,0 +1,168 @@
+// Package client talks to this machine's coordinator, starting it when needed
+// and carrying on when it restarts.
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"hecate/internal/api"
+	"hecate/internal/daemon"
+	"hecate/internal/home"
+	"hecate/internal/remote"
+	"hecate/internal/tablefile"
+	"hecate/internal/wire"
+)
+
+// Client is a connection that is made when it is first used. It is safe for concurrent use.
+type Client struct {
+	Home  home.Dir
+	Table tablefile.Location
+
+	mu       sync.Mutex
+	session  *wire.Session
+	overview api.Overview
+}
+
+// New returns a client. config is the --config flag, or empty.
+func New(config string) (*Client, error) {
+	dir, err := home.Open()
+	if err != nil {
+		return nil, err
+	}
+	table, err := tablefile.Locate(config)
+	if err != nil {
+		table = tablefile.Location{Path: os.DevNull} // with no home directory there is no default table
+	}
+	return &Client{Home: dir, Table: table}, nil
+}
+
+// Discovery reports whether the environment allows mDNS.
+func Discovery() (bool, error) {
+	switch value := os.Getenv("HECATE_DISCOVERY"); strings.ToLower(strings.TrimSpace(value)) {
+	case "", "on", "true", "yes", "1":
+		return true, nil
+	case "off", "false", "no", "0":
+		return false, nil
+	default:
+		return false, wire.Invalid.Errorf("HECATE_DISCOVERY is %q; it takes on or off", value)
+	}
+}
+
+// Coordinator returns the daemon that the client talks to.
+func (c *Client) Coordinator() daemon.Daemon {
+	return daemon.Daemon{Name: daemon.Coordinator, Home: c.Home}
+}
+
+// SSH returns ssh as this login would run it.
+func (c *Client) SSH() remote.SSH {
+	return remote.SSH{Home: c.Home, AuthSock: os.Getenv("SSH_AUTH_SOCK")}
+}
+
+// Session returns the connection, making it, and starting the coordinator, if need be.
+func (c *Client) Session(ctx context.Context) (*wire.Session, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.session != nil {
+		select {
+		case <-c.session.Done():
+		default:
+			return c.session, nil
+		}
+	}
+	var err error
+	for range 3 { // it may be on its way out
+		if c.session, err = c.connect(ctx); !errors.Is(err, wire.ErrBroken) {
+			break
+		}
+	}
+	return c.session, err
+}
+
+func (c *Client) connect(ctx context.Context) (*wire.Session, error) {
+	greeting := api.Greeting{AuthSock: os.Getenv("SSH_AUTH_SOCK")}
+	if c.Table.Named {
+		if _, err := os.Stat(c.Table.Path); err != nil {
+			return nil, wire.Invalid.Errorf("cannot read the table %s: %v; `hecate init` writes one", c.Table.Path, errors.Unwrap(err))
+		}
+		greeting.Table = c.Table.Path
+	}
+	if _, err := Discovery(); err != nil {
+		return nil, err
+	}
+	self, _ := os.Executable()
+	session, err := c.Coordinator().Ensure(ctx, "--config", cmp.Or(c.overview.Table, c.Table.Path), "--shipped", filepath.Dir(self))
+	if err != nil {
+		return nil, err
+	}
+	overview, err := api.Greet.Ask(ctx, session, greeting)
+	if err != nil {
+		session.Close()
+		return nil, err
+	}
+	c.overview = overview
+	return session, nil
+}
+
+// Overview returns what the coordinator said of itself when the connection was made.
+func (c *Client) Overview() api.Overview {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.overview
+}
+
+// Stopped reports whether the coordinator was stopped on purpose, or never started.
+// One that was killed leaves its socket behind.
+func (c *Client) Stopped() bool {
+	_, err := os.Stat(c.Coordinator().Socket())
+	return err != nil
+}
+
+// Close ends the connection.
+func (c *Client) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.session != nil {
+		c.session.Close()
+	}
+}
+
+// Ask makes a call that has one answer.
+func Ask[In, Out any](ctx context.Context, c *Client, method wire.Method[In, Out], request In) (Out, error) {
+	session, err := c.Session(ctx)
+	if err != nil {
+		var none Out
+		return none, err
+	}
+	answer, err := method.Ask(ctx, session, request)
+	if errors.Is(err, wire.ErrBroken) {
+		err = fmt.Errorf("the coordinator went away before it answered, so this may or may not have happened: %w", wire.ErrBroken)
+	}
+	return answer, err
+}
+
+// Each makes a call that has many answers.
+func Each[In, Out any](ctx context.Context, c *Client, method wire.Method[In, Out], request In, handle func(Out) error) error {
+	session, err := c.Session(ctx)
+	if err != nil {
+		return err
+	}
+	return method.Each(ctx, session, request, handle)
+}
+
+// persist makes a call again for as long as it ends with a lost connection.
+func persist(call func() error) error {
+	for {
+		if err := call(); !errors.Is(err, wire.ErrBroken) {
+			return err
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+}

@@ -1,0 +1,57 @@
+package client
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"hecate/internal/api"
+	"hecate/internal/job"
+	"hecate/route"
+)
+
+// Submission returns a job as submitted from this process's directory and environment.
+func Submission(jobType string, flags []route.Setting, argv []string) api.Submission {
+	sub := api.Submission{Type: jobType, Flags: flags, Argv: argv, Env: os.Environ()}
+	sub.Dir, _ = os.Getwd() // a directory that has been deleted has no name
+	sub.RealDir, _ = filepath.EvalSymlinks(sub.Dir)
+	return sub
+}
+
+// Follow passes on each change of a job until it has settled, and returns it then.
+func (c *Client) Follow(ctx context.Context, ref job.Ref, changed func(api.Job) error) (last api.Job, err error) {
+	err = persist(func() error {
+		return Each(ctx, c, api.Follow, ref, func(j api.Job) error {
+			last = j
+			return changed(j)
+		})
+	})
+	return last, err
+}
+
+// Wait returns a job once it has settled.
+func (c *Client) Wait(ctx context.Context, ref job.Ref) (api.Job, error) {
+	return c.Follow(ctx, ref, func(api.Job) error { return nil })
+}
+
+// Log passes on a job's output, each byte once, even if the coordinator restarts.
+func (c *Client) Log(ctx context.Context, request api.LogRequest, handle func(api.LogPart) error) error {
+	limited := request.Limit > 0
+	return persist(func() error {
+		if limited && request.Limit <= 0 {
+			return nil
+		}
+		return Each(ctx, c, api.Log, request, func(part api.LogPart) error {
+			if request.Attempt != 0 && part.Attempt != request.Attempt {
+				request.Offset = 0
+			}
+			request.Attempt = part.Attempt
+			for _, chunk := range part.Chunks {
+				if request.Offset = chunk.End(); limited {
+					request.Limit -= int64(len(chunk.Data))
+				}
+			}
+			return handle(part)
+		})
+	})
+}

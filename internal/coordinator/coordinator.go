@@ -1,0 +1,134 @@
+// Package coordinator is the daemon that holds the queue. One goroutine owns the
+// swarm's state and does no I/O; links, the store and clients feed it events.
+package coordinator
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"hecate/discovery"
+	"hecate/internal/agentapi"
+	"hecate/internal/daemon"
+	"hecate/internal/home"
+	"hecate/internal/remote"
+	"hecate/internal/store"
+	"hecate/internal/swarm"
+	"hecate/internal/version"
+)
+
+// Config is what a coordinator is started with.
+type Config struct {
+	Home home.Dir
+	// Table is the path of routing.toml, which need not exist.
+	Table string
+	// Discovery is false if the environment turns mDNS off. The table may, too.
+	Discovery bool
+	// AuthSock and Shipped are as in remote.SSH.
+	AuthSock, Shipped string
+}
+
+type coordinator struct {
+	Config
+	ctx    context.Context // ends when the coordinator stops
+	tasks  sync.WaitGroup
+	store  *store.Store
+	events chan func()
+	dials  chan struct{} // a slot for each login under way
+	table  tableFile
+
+	// The rest belongs to the loop.
+	state    *swarm.State
+	links    map[string]*link
+	waiters  map[*waiter]bool
+	watchers map[*swarm.News]bool
+	retryAt  time.Time // of a commit that failed
+	// triedSocks holds the ssh-agents that nodes which need a login have been tried with.
+	triedSocks map[string]bool
+	browser    *discovery.Browser
+	endBrowse  context.CancelFunc
+}
+
+const (
+	storeName = "state.db"
+	// maxDials bounds concurrent logins, each of which costs a tenth of a second of CPU.
+	maxDials = 16
+)
+
+// Run is the coordinator of config.Home, until ctx ends or a client stops it. Jobs go on after that.
+func Run(ctx context.Context, config Config) error {
+	post, err := daemon.Daemon{Name: daemon.Coordinator, Home: config.Home}.Claim()
+	if err != nil {
+		return err
+	}
+	defer post.Release()
+	db, err := store.Open(ctx, config.Home.Path(storeName))
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	snapshot, err := db.Load(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, quit := context.WithCancel(ctx)
+	c := newCoordinator(ctx, config, db, snapshot)
+	defer c.tasks.Wait()
+	defer quit()
+	slog.Info("coordinator started", "version", version.Number, "table", config.Table, "jobs", len(snapshot.Jobs))
+	c.tasks.Go(c.loop)
+	c.tasks.Go(c.pollTable)
+	return post.Serve(ctx, c.server(), quit)
+}
+
+func newCoordinator(ctx context.Context, config Config, db *store.Store, snapshot store.Snapshot) *coordinator {
+	c := &coordinator{
+		Config: config, ctx: ctx, store: db, events: make(chan func(), 256), dials: make(chan struct{}, maxDials),
+		links: map[string]*link{}, waiters: map[*waiter]bool{}, watchers: map[*swarm.News]bool{}, browser: discovery.NewBrowser(),
+		triedSocks: map[string]bool{config.AuthSock: true},
+	}
+	c.table.last = readTable(config.Table)
+	c.state = swarm.New(swarm.Setup{
+		Snapshot: snapshot, LocalName: home.Hostname(), Now: time.Now(),
+		TablePath: config.Table, Table: c.table.last.data, TableError: c.table.last.err,
+	})
+	return c
+}
+
+// ssh is called in the loop, where AuthSock is kept up to date.
+func (c *coordinator) ssh() remote.SSH {
+	return remote.SSH{Home: c.Home, AuthSock: c.AuthSock, Shipped: c.Shipped}
+}
+
+func (c *coordinator) discovering() bool { return c.Discovery && c.state.Overview().Discovery }
+
+// steerBrowser starts or stops browsing, and this machine's announcements, as the table says.
+func (c *coordinator) steerBrowser() {
+	wanted := c.discovering()
+	if local := c.links[c.state.LocalName()]; wanted != (c.endBrowse != nil) && local.session != nil {
+		session := local.session
+		c.tasks.Go(func() { _, _ = agentapi.Announce.Ask(c.ctx, session, wanted) })
+	}
+	switch {
+	case wanted && c.endBrowse == nil:
+		ctx, end := context.WithCancel(c.ctx)
+		c.endBrowse = end
+		c.tasks.Go(func() {
+			err := c.browser.Run(ctx, func(peers []discovery.Peer) {
+				c.post(func() {
+					if ctx.Err() == nil {
+						c.state.Sight(peers)
+					}
+				})
+			})
+			if err != nil {
+				slog.Warn("cannot browse the network", "error", err)
+			}
+		})
+	case !wanted && c.endBrowse != nil:
+		c.endBrowse()
+		c.endBrowse = nil
+		c.state.Sight(nil)
+	}
+}

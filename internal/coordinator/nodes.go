@@ -1,0 +1,243 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"os/user"
+	"slices"
+	"strings"
+	"time"
+
+	"hecate/discovery"
+	"hecate/internal/agentapi"
+	"hecate/internal/api"
+	"hecate/internal/job"
+	"hecate/internal/remote"
+	"hecate/internal/sshdest"
+	"hecate/internal/swarm"
+	"hecate/internal/wire"
+	"hecate/profile"
+	"hecate/route"
+)
+
+// answerTime is how long machines on the LAN get to answer a question that a client waits on.
+const answerTime = 300 * time.Millisecond
+
+// lookAround asks the LAN afresh, unless that is being done every second anyway.
+func (c *coordinator) lookAround(ctx context.Context) {
+	if stale, _ := peek(ctx, c, func(*swarm.State) bool { return c.endBrowse != nil && len(c.watchers) == 0 }); stale {
+		c.browser.Ask()
+		time.Sleep(answerTime)
+	}
+}
+
+func (c *coordinator) nodes(ctx context.Context, _ wire.None) ([]api.NodeDetail, error) {
+	c.lookAround(ctx)
+	if err := c.started(ctx); err != nil {
+		return nil, err
+	}
+	return peek(ctx, c, func(s *swarm.State) (all []api.NodeDetail) {
+		for _, name := range s.NodeNames() {
+			detail, _ := s.NodeDetail(name)
+			detail.Trend = nil
+			all = append(all, detail)
+		}
+		return all
+	})
+}
+
+func (c *coordinator) inspect(ctx context.Context, name string) (api.NodeDetail, error) {
+	return ask(ctx, c, func(s *swarm.State) (api.NodeDetail, error) {
+		s.WantDetail(name)
+		return s.NodeDetail(name)
+	})
+}
+
+func (c *coordinator) scout(ctx context.Context, r api.ScoutRequest) (api.Candidate, error) {
+	dest, err := sshdest.Parse(r.Target)
+	if err != nil {
+		return api.Candidate{}, wire.Invalid.Wrap(err)
+	}
+	name, err := route.ParseName(cmp.Or(r.Name, dest.Name()))
+	if err != nil {
+		return api.Candidate{}, wire.Invalid.Wrap(err)
+	}
+	c.lookAround(ctx)
+	candidate := api.Candidate{Name: name, Target: remote.Target{Dest: dest}}
+	var ssh remote.SSH
+	var peer discovery.Peer
+	if _, err := peek(ctx, c, func(s *swarm.State) wire.None {
+		ssh = c.ssh()
+		if known, err := s.Locate(r.Target); err == nil && r.Name == "" {
+			candidate = known
+		} else {
+			peer, _ = s.Stranger(strings.ToLower(dest.Host))
+		}
+		return wire.None{}
+	}); err != nil {
+		return api.Candidate{}, err
+	}
+	if peer.Name != "" {
+		candidate.Target = targetOf(ctx, ssh, dest, peer, r.Seen)
+	}
+	if _, err := ask(ctx, c, func(s *swarm.State) (wire.None, error) { return wire.None{}, s.Admissible(candidate) }); err != nil {
+		return api.Candidate{}, err
+	}
+	if candidate.Key, err = ssh.HostKey(ctx, candidate.Target); err != nil {
+		return api.Candidate{}, fmt.Errorf("cannot add %s: %w", r.Target, err)
+	}
+	return candidate, nil
+}
+
+// targetOf returns how to dial a name that a peer has announced. Unless the user
+// picked that very peer, ssh's configuration and DNS come first: anyone can announce any name.
+func targetOf(ctx context.Context, ssh remote.SSH, dest sshdest.Dest, peer discovery.Peer, picked bool) remote.Target {
+	me, _ := user.Current()
+	plainHost, plainUser, _ := ssh.Plain(ctx, dest, cmp.Or(me, &user.User{}).Username)
+	address := peer.Addr.Addr()
+	if !picked && (!plainHost || resolvesElsewhere(ctx, dest.Host, address.String())) {
+		return remote.Target{Dest: dest}
+	}
+	if !plainHost {
+		dest.Host = address.String()
+	}
+	if dest.User == "" && plainUser && (me == nil || peer.User != me.Username) {
+		dest.User = peer.User
+	}
+	if dest.Port == 0 && peer.Addr.Port() != 22 {
+		dest.Port = int(peer.Addr.Port())
+	}
+	return remote.Target{Dest: dest, Address: address}
+}
+
+func resolvesElsewhere(ctx context.Context, host, address string) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	found, _ := net.DefaultResolver.LookupHost(ctx, host)
+	return len(found) > 0 && !slices.Contains(found, address)
+}
+
+func (c *coordinator) add(ctx context.Context, candidate api.Candidate, stream wire.Stream[api.Candidate, api.Progress]) error {
+	ssh, err := ask(ctx, c, func(s *swarm.State) (remote.SSH, error) { return c.ssh(), s.Admissible(candidate) })
+	if err != nil {
+		return err
+	}
+	if err := ssh.Trust(candidate.Key); err != nil {
+		return fmt.Errorf("cannot save the host key: %w", err)
+	}
+	isNew, err := change(ctx, c, func(s *swarm.State) (bool, error) {
+		if l := c.links[candidate.Name]; l != nil && l.session == nil { // a try that is under way lacks the key
+			l.end()
+			delete(c.links, candidate.Name)
+		}
+		defer c.steerLinks()
+		return s.Add(candidate)
+	}, nil)
+	if err != nil {
+		return err
+	}
+	if err := c.awaitArrival(ctx, candidate.Name, stream); err != nil {
+		if isNew && remote.AsFailure(err).Problem == remote.Duplicate {
+			_, _ = change(ctx, c, func(s *swarm.State) ([]job.Ref, error) {
+				_, refs, err := s.Remove(api.RemoveRequest{Node: candidate.Name})
+				return refs, err
+			}, nil)
+			return fmt.Errorf("cannot add %s: %w", candidate.Name, err)
+		}
+		return fmt.Errorf("%s is listed, but not ready: %w", candidate.Name, err)
+	}
+	var last api.Progress
+	if ssh.NeedsAgent(ctx, candidate.Target) {
+		last.Warning = fmt.Sprintf("the key that opens %s is in this login's ssh-agent, and will not outlive this login. If the link drops after that, "+
+			"%[1]s waits for your next hecate command; to avoid that, authorise a key that is on this machine's disk", candidate.Name)
+	}
+	detail, err := asking(c, (*swarm.State).NodeDetail)(ctx, candidate.Name)
+	if last.Node = &detail; err != nil {
+		return err
+	}
+	return stream.Send(last)
+}
+
+func (c *coordinator) awaitArrival(ctx context.Context, name string, stream wire.Stream[api.Candidate, api.Progress]) error {
+	for told := ""; ; {
+		var step string
+		var ready bool
+		var failure error
+		if err := c.until(ctx, func() bool {
+			step, ready, failure = c.state.Arrival(name)
+			return ready || failure != nil || step != told
+		}); err != nil {
+			return err
+		}
+		if ready || failure != nil {
+			return failure
+		}
+		if err := stream.Send(api.Progress{Step: step}); err != nil {
+			return err
+		}
+		told = step
+	}
+}
+
+func (c *coordinator) remove(ctx context.Context, r api.RemoveRequest) ([]job.Ref, error) {
+	if err := c.started(ctx); err != nil {
+		return nil, err
+	}
+	var ssh remote.SSH
+	var target remote.Target
+	refs, err := change(ctx, c, func(s *swarm.State) (refs []job.Ref, err error) {
+		ssh = c.ssh()
+		target, refs, err = s.Remove(r)
+		return refs, err
+	}, nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.until(ctx, func() bool { return !c.state.Winding(r.Node) }); err != nil {
+		return nil, err
+	}
+	if err := ssh.Forget(ctx, target); err != nil {
+		slog.Warn("cannot forget a host key", "node", r.Node, "error", err)
+	}
+	return refs, nil
+}
+
+// connected returns the link of a node that is up.
+func (c *coordinator) connected(ctx context.Context, name string) (*link, *wire.Session, error) {
+	if err := c.started(ctx); err != nil {
+		return nil, nil, err
+	}
+	var l *link
+	session, err := ask(ctx, c, func(s *swarm.State) (*wire.Session, error) {
+		detail, err := s.NodeDetail(name)
+		if l = c.links[detail.Name]; err == nil && !detail.State.Up() {
+			err = fmt.Errorf("%s is %s: %s", detail.Name, detail.State, detail.Reason)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return l.session, nil
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return l, session, nil
+}
+
+func (c *coordinator) measure(ctx context.Context, r api.MeasureRequest) (profile.Profile, error) {
+	l, session, err := c.connected(ctx, r.Node)
+	if err != nil {
+		return profile.Profile{}, err
+	}
+	taken, err := agentapi.Measure.Ask(ctx, session, agentapi.MeasureRequest{Fast: r.Fast})
+	if err != nil {
+		return profile.Profile{}, fmt.Errorf("cannot profile %s: %w", l.name, err)
+	}
+	if !r.Fast {
+		l.measureBandwidth(ctx, session)
+	}
+	return peek(ctx, c, func(s *swarm.State) profile.Profile { return s.AsSeenFromHere(l.name, taken) })
+}

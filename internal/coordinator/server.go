@@ -1,0 +1,209 @@
+package coordinator
+
+import (
+	"context"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"hecate/internal/api"
+	"hecate/internal/job"
+	"hecate/internal/remote"
+	"hecate/internal/swarm"
+	"hecate/internal/wire"
+	"hecate/route"
+)
+
+const (
+	// jobsPerMessage keeps a list of jobs within a frame.
+	jobsPerMessage = 1000
+	// lookPatience is how long a submission waits for nodes to look for its programs.
+	lookPatience = 2 * time.Second
+)
+
+func (c *coordinator) server() *wire.Server {
+	var s wire.Server
+	api.Greet.Answer(&s, c.greet)
+	api.Watch.Serve(&s, c.watch)
+	api.Submit.Answer(&s, c.submit)
+	api.Route.Answer(&s, c.route)
+	api.Retry.Answer(&s, c.amending((*swarm.State).Retry))
+	api.Amend.Answer(&s, c.amending((*swarm.State).Amend))
+	api.Cancel.Answer(&s, changing(c, (*swarm.State).Cancel))
+	api.Jobs.Serve(&s, c.jobs)
+	api.Show.Answer(&s, c.show)
+	api.Recent.Answer(&s, func(ctx context.Context, _ wire.None) ([]api.Request, error) {
+		return peek(ctx, c, (*swarm.State).Recent)
+	})
+	api.Follow.Serve(&s, c.follow)
+	api.Log.Serve(&s, c.log)
+	api.Attach.Serve(&s, c.attach)
+	api.Nodes.Answer(&s, c.nodes)
+	api.Inspect.Answer(&s, c.inspect)
+	api.Scout.Answer(&s, c.scout)
+	api.Add.Serve(&s, c.add)
+	api.Locate.Answer(&s, asking(c, (*swarm.State).Locate))
+	api.Remove.Answer(&s, c.remove)
+	api.Drain.Answer(&s, changing(c, (*swarm.State).Drain))
+	api.Measure.Answer(&s, c.measure)
+	api.Check.Answer(&s, c.check)
+	return &s
+}
+
+// asking makes a handler of a method that only reads.
+func asking[In, Out any](c *coordinator, method func(*swarm.State, In) (Out, error)) func(context.Context, In) (Out, error) {
+	return func(ctx context.Context, in In) (Out, error) {
+		return ask(ctx, c, func(s *swarm.State) (Out, error) { return method(s, in) })
+	}
+}
+
+// changing makes a handler that answers once the method's change is on disk.
+func changing[In, Out any](c *coordinator, method func(*swarm.State, In) (Out, error)) func(context.Context, In) (Out, error) {
+	return func(ctx context.Context, in In) (Out, error) {
+		return change(ctx, c, func(s *swarm.State) (Out, error) { return method(s, in) }, nil)
+	}
+}
+
+func (c *coordinator) greet(ctx context.Context, g api.Greeting) (api.Overview, error) {
+	if g.Table != "" && !sameFile(g.Table, c.Table) {
+		return api.Overview{}, wire.Invalid.Errorf("the running coordinator uses %s, not %s; run `hecate stop` first (jobs go on)", c.Table, g.Table)
+	}
+	c.reloadTable()
+	_, noAgent := os.Stat(g.AuthSock)
+	return peek(ctx, c, func(*swarm.State) api.Overview {
+		if noAgent == nil && g.AuthSock != c.AuthSock {
+			c.useAuthSock(g.AuthSock)
+		}
+		return c.overview()
+	})
+}
+
+func sameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return a == b || firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
+// useAuthSock takes a new ssh-agent, whose keys may open what the last one's did not.
+func (c *coordinator) useAuthSock(socket string) {
+	c.AuthSock = socket
+	if c.triedSocks[socket] { // two logins that take turns must not run up failed attempts
+		return
+	}
+	c.triedSocks[socket] = true
+	for _, l := range c.links {
+		if l.problem == remote.NeedsLogin {
+			notify(l.redial)
+		}
+	}
+}
+
+func (c *coordinator) overview() api.Overview {
+	overview := c.state.Overview()
+	overview.Discovery = c.discovering()
+	return overview
+}
+
+// started waits for nodes that are on their first try.
+func (c *coordinator) started(ctx context.Context) error {
+	return c.until(ctx, func() bool { return !c.state.Starting() })
+}
+
+// prepare makes sure that a decision about a job rests on fresh facts: a program
+// that was installed a moment ago must not get the job rejected.
+func (c *coordinator) prepare(ctx context.Context, subject func(*swarm.State) (string, []route.Setting)) error {
+	if err := c.started(ctx); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookPatience)
+	defer cancel()
+	looks, _ := peek(ctx, c, func(s *swarm.State) (looks []func()) {
+		commands, nodes := s.Doubts(subject(s))
+		for _, name := range nodes {
+			if l := c.links[name]; l != nil && l.session != nil {
+				session := l.session
+				looks = append(looks, func() { l.lookFor(ctx, session, commands) })
+			}
+		}
+		return looks
+	})
+	var all sync.WaitGroup
+	for _, look := range looks {
+		all.Go(look)
+	}
+	all.Wait()
+	return nil
+}
+
+func (c *coordinator) prepareFor(ctx context.Context, sub api.Submission) error {
+	return c.prepare(ctx, func(*swarm.State) (string, []route.Setting) { return sub.Type, sub.Flags })
+}
+
+func (c *coordinator) submit(ctx context.Context, sub api.Submission) (api.Receipt, error) {
+	if err := c.prepareFor(ctx, sub); err != nil {
+		return api.Receipt{}, err
+	}
+	return change(ctx, c, func(s *swarm.State) (api.Receipt, error) { return s.Submit(sub) },
+		func(r api.Receipt) { c.state.Withdraw(r.Job.Ref.Job) })
+}
+
+func (c *coordinator) route(ctx context.Context, sub api.Submission) (api.Receipt, error) {
+	if err := c.prepareFor(ctx, sub); err != nil {
+		return api.Receipt{}, err
+	}
+	return asking(c, (*swarm.State).Preview)(ctx, sub)
+}
+
+func (c *coordinator) amending(method func(*swarm.State, api.Amendment) (api.Receipt, error)) func(context.Context, api.Amendment) (api.Receipt, error) {
+	return func(ctx context.Context, a api.Amendment) (api.Receipt, error) {
+		if err := c.prepare(ctx, func(s *swarm.State) (string, []route.Setting) { return s.Subject(a) }); err != nil {
+			return api.Receipt{}, err
+		}
+		return changing(c, method)(ctx, a)
+	}
+}
+
+func (c *coordinator) jobs(ctx context.Context, q api.JobQuery, stream wire.Stream[api.JobQuery, []api.Job]) error {
+	jobs, err := asking(c, (*swarm.State).Jobs)(ctx, q)
+	for batch := range slices.Chunk(jobs, jobsPerMessage) {
+		if err := stream.Send(batch); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (c *coordinator) show(ctx context.Context, ref job.Ref) (api.JobDetail, error) {
+	detail, err := asking(c, (*swarm.State).JobDetail)(ctx, ref)
+	if err != nil || detail.Decision != nil {
+		return detail, err
+	}
+	c.awaitStore(ctx)
+	if detail.Decision, err = c.store.Decision(ctx, ref.Job); detail.Decision == nil { // it ended while it waited
+		detail.Decision = &route.Decision{Action: route.Queue, Basis: route.Rule, Type: detail.Type, Why: detail.Reason}
+	}
+	return detail, err
+}
+
+// awaitStore waits for the store to catch up, if it can, before it is read.
+func (c *coordinator) awaitStore(ctx context.Context) {
+	_, _ = change(ctx, c, func(*swarm.State) (wire.None, error) { return wire.None{}, nil }, nil)
+}
+
+func (c *coordinator) check(ctx context.Context, file api.TableFile) ([]string, error) {
+	table, err := route.ParseTable(file.Path, file.Data)
+	if err != nil {
+		return nil, wire.Invalid.Wrap(err)
+	}
+	var needs []route.Setting
+	for _, jobType := range table.Types {
+		for _, need := range jobType.Needs {
+			needs = append(needs, route.Setting{Key: "needs", Value: need.String()})
+		}
+	}
+	if err := c.prepareFor(ctx, api.Submission{Flags: needs}); err != nil {
+		return nil, err
+	}
+	return peek(ctx, c, func(s *swarm.State) []string { return s.Check(file.Path, table) })
+}

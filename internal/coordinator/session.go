@@ -1,0 +1,197 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"hecate/internal/agentapi"
+	"hecate/internal/remote"
+	"hecate/internal/swarm"
+	"hecate/internal/wire"
+)
+
+const (
+	// silence is how long a node may say nothing before it is down.
+	silence    = 8 * time.Second
+	pingPeriod = 2 * time.Second
+	// lookPeriod is how often programs are looked for again: one may have been installed.
+	lookPeriod = 15 * time.Second
+)
+
+var errSilent = &remote.Failure{Problem: remote.Unreachable, Said: "it stopped answering"}
+
+type control = wire.Call[agentapi.Order, agentapi.Report]
+
+// serve runs a connection until it ends, and returns how long the node was welcome.
+func (l *link) serve(ctx context.Context, session *wire.Session, target remote.Target) (lasted time.Duration, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	var helpers sync.WaitGroup
+	silent := false
+	helpers.Go(func() { silent = session.CloseOnSilence(silence) })
+	defer func() {
+		cancel()
+		session.Close()
+		if helpers.Wait(); silent {
+			err = errSilent
+		}
+	}()
+
+	call, err := l.greet(ctx, session, target)
+	if err != nil {
+		return 0, err
+	}
+	slog.Info("node connected", "node", l.name, "version", session.Server.Version)
+	begin := time.Now()
+	helpers.Go(func() { l.forward(ctx, call) })
+	helpers.Go(func() { l.ping(ctx, session) })
+	l.lookOnce(ctx, session) // before the first report makes the node ready
+	helpers.Go(func() { l.look(ctx, session) })
+	err = call.Each(func(report agentapi.Report) error {
+		l.post(func(s *swarm.State) { s.Report(l.name, report) })
+		return nil
+	})
+	return time.Since(begin), cmp.Or(err, wire.ErrBroken)
+}
+
+// greet opens the control call, times the link and has the swarm welcome the node.
+func (l *link) greet(ctx context.Context, session *wire.Session, target remote.Target) (*control, error) {
+	store, err := peek(ctx, l.c, (*swarm.State).StoreID)
+	if err != nil {
+		return nil, err
+	}
+	call, err := agentapi.Control.Open(ctx, session, agentapi.Order{Store: store})
+	if err != nil {
+		return nil, err
+	}
+	first, err := call.Recv()
+	if err != nil {
+		return nil, err
+	} else if first.Welcome == nil || first.Welcome.NodeID == "" {
+		return nil, errors.New("its agent did not say who it is")
+	}
+	var trips []time.Duration
+	for len(trips) < 5 {
+		trip, err := session.Ping()
+		if err != nil {
+			return nil, err
+		}
+		trips = append(trips, trip)
+	}
+	_, err = ask(ctx, l.c, func(s *swarm.State) (none wire.None, err error) {
+		if !l.current() {
+			return none, context.Canceled
+		}
+		l.takeOrders() // they were for the last connection
+		if err = s.Welcome(l.name, target, *first.Welcome); err == nil {
+			l.session, l.problem = session, ""
+			s.RoundTrips(l.name, trips...)
+		}
+		return none, err
+	})
+	return call, err
+}
+
+func (l *link) forward(ctx context.Context, call *control) {
+	for {
+		for _, order := range l.takeOrders() {
+			if err := sendOrder(call, order); err != nil {
+				call.Close()
+				return
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-l.wake:
+		}
+	}
+}
+
+// sendOrder splits an order that is too large for one frame, keeping its parts in sequence.
+func sendOrder(call *control, order agentapi.Order) error {
+	size := 0
+	for i, offer := range order.Offers {
+		for _, word := range slices.Concat(offer.Argv, offer.Env) {
+			size += len(word) + 8
+		}
+		if size > wire.MaxFrame/2 {
+			head := agentapi.Order{Release: order.Release, Offers: order.Offers[:i]}
+			order.Release, order.Offers = nil, order.Offers[i:]
+			return cmp.Or(call.Send(head), sendOrder(call, order))
+		}
+	}
+	return call.Send(order)
+}
+
+// ping is the heartbeat, and times the link.
+func (l *link) ping(ctx context.Context, session *wire.Session) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pingPeriod):
+		}
+		if trip, err := session.Ping(); err == nil {
+			l.post(func(s *swarm.State) { s.RoundTrips(l.name, trip) })
+		}
+	}
+}
+
+// look keeps what is known of the node's programs and of its link's bandwidth up to date.
+func (l *link) look(ctx context.Context, session *wire.Session) {
+	for pause := time.Second; ; pause = lookPeriod {
+		select {
+		case <-ctx.Done():
+			return
+		case <-l.relook:
+		case <-time.After(pause):
+		}
+		l.lookOnce(ctx, session)
+		if due, _ := peek(ctx, l.c, func(s *swarm.State) bool { return l.current() && s.BandwidthDue(l.name) }); due {
+			l.measureBandwidth(ctx, session)
+		}
+	}
+}
+
+func (l *link) lookOnce(ctx context.Context, session *wire.Session) {
+	if commands, _ := peek(ctx, l.c, (*swarm.State).Commands); len(commands) > 0 {
+		l.lookFor(ctx, session, commands)
+	}
+}
+
+func (l *link) lookFor(ctx context.Context, session *wire.Session, commands []string) {
+	if answer, err := agentapi.Lookup.Ask(ctx, session, commands); err == nil {
+		found := map[string]bool{}
+		for _, name := range commands {
+			found[name] = answer[name]
+		}
+		l.post(func(s *swarm.State) { s.Found(l.name, found) })
+	}
+}
+
+// measureBandwidth times five short rounds from the node to here, after one that fills the pipe.
+func (l *link) measureBandwidth(ctx context.Context, session *wire.Session) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	var rounds []float64
+	var begin time.Time
+	received := 0
+	_ = agentapi.Flood.Each(ctx, session, wire.None{}, func(block []byte) error {
+		if received += len(block); begin.IsZero() {
+			begin = time.Now()
+		} else if took := time.Since(begin); took > 50*time.Millisecond && received >= 256<<10 {
+			rounds, received, begin = append(rounds, float64(received)/1e6/took.Seconds()), 0, time.Now()
+		}
+		if len(rounds) > 5 {
+			return io.EOF
+		}
+		return nil
+	})
+	l.post(func(s *swarm.State) { s.Bandwidth(l.name, rounds[min(1, len(rounds)):]) })
+}

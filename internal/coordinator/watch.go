@@ -1,0 +1,127 @@
+package coordinator
+
+import (
+	"context"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"hecate/internal/api"
+	"hecate/internal/job"
+	"hecate/internal/swarm"
+	"hecate/internal/wire"
+)
+
+const (
+	// watchedHistory is how many finished jobs a watcher starts with.
+	watchedHistory = 2000
+	// updatePause lets changes gather into one update.
+	updatePause = 100 * time.Millisecond
+	// sweepCost is the pause between looks at the queue, for each job in it. It
+	// keeps a watcher's share of the loop small, however long the queue.
+	sweepCost = 50 * time.Microsecond
+)
+
+// watcher is what one client has been sent.
+type watcher struct {
+	news swarm.News
+	// waiting holds the rows of waiting jobs, whose reasons and places change without news of each.
+	waiting   map[job.ID]api.Job
+	nextSweep time.Time
+}
+
+func (c *coordinator) watch(ctx context.Context, _ wire.None, stream wire.Stream[wire.None, api.Update]) error {
+	w := &watcher{waiting: map[job.ID]api.Job{}}
+	defer c.post(func() { delete(c.watchers, &w.news) })
+	c.post(func() {
+		w.news = swarm.News{Overview: true, Nodes: setOf(c.state.NodeNames()), Jobs: setOf(c.state.ActiveAndRecent(watchedHistory))}
+		c.watchers[&w.news] = true
+		c.browser.SetEager(true)
+	})
+	for {
+		var update api.Update
+		if err := c.until(ctx, func() bool { return w.collect(c, &update) }); err != nil {
+			return err
+		}
+		jobs := update.Jobs
+		for first := true; first || len(jobs) > 0; first, update = false, (api.Update{}) {
+			n := min(len(jobs), jobsPerMessage)
+			update.Jobs, jobs = jobs[:n], jobs[n:]
+			if err := stream.Send(update); err != nil {
+				return err
+			}
+		}
+		time.Sleep(updatePause)
+	}
+}
+
+func setOf[K comparable](keys []K) map[K]bool {
+	set := make(map[K]bool, len(keys))
+	for _, key := range keys {
+		set[key] = true
+	}
+	return set
+}
+
+// collect turns news into an update, and reports whether there is anything in it.
+func (w *watcher) collect(c *coordinator, update *api.Update) bool {
+	if w.news.Empty() {
+		return false
+	}
+	news := w.news
+	w.news = swarm.News{}
+	if news.Overview {
+		update.Overview = new(c.overview())
+	}
+	for name := range news.Nodes {
+		if node, ok := c.state.Node(name); ok {
+			update.Nodes = append(update.Nodes, node)
+		} else {
+			update.GoneNodes = append(update.GoneNodes, name)
+		}
+	}
+	ids := slices.Sorted(maps.Keys(news.Jobs))
+	if w.news.Queue = news.Queue; news.Queue && time.Now().After(w.nextSweep) {
+		waiting := c.state.Waiting()
+		ids, w.news.Queue, w.nextSweep = append(ids, waiting...), false, time.Now().Add(sweepCost*time.Duration(len(waiting)))
+	}
+	for _, id := range ids {
+		w.collectJob(c.state, id, update)
+	}
+	return !reflect.ValueOf(*update).IsZero()
+}
+
+func (w *watcher) collectJob(s *swarm.State, id job.ID, update *api.Update) {
+	row, err := s.Job(id.Ref())
+	switch {
+	case err != nil:
+		update.GoneJobs = append(update.GoneJobs, id)
+	case !reflect.DeepEqual(row, w.waiting[id]):
+		update.Jobs = append(update.Jobs, row)
+	}
+	if w.waiting[id] = row; err != nil || row.State.Ended() {
+		delete(w.waiting, id)
+	}
+}
+
+func (c *coordinator) follow(ctx context.Context, ref job.Ref, stream wire.Stream[job.Ref, api.Job]) error {
+	for sent := (api.Job{}); !sent.Settled() || sent.State == ""; {
+		var row api.Job
+		var missing error
+		err := c.until(ctx, func() bool {
+			row, missing = c.state.Progress(ref)
+			return missing != nil || !reflect.DeepEqual(row, sent)
+		})
+		if err != nil {
+			return err
+		} else if missing != nil {
+			return missing
+		}
+		if err := stream.Send(row); err != nil {
+			return err
+		}
+		sent = row
+	}
+	return nil
+}

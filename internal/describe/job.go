@@ -1,0 +1,155 @@
+package describe
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"hecate/internal/api"
+	"hecate/internal/text"
+	"hecate/internal/units"
+	"hecate/route"
+)
+
+// Why returns a job's reason, followed by where it stands in the queue.
+func Why(j api.Job, now time.Time) string {
+	if standing := Standing(j, now); standing != "" {
+		return text.Clean(j.Reason) + " (" + standing + ")"
+	}
+	return text.Clean(j.Reason)
+}
+
+// Standing gives "3rd in line, starts in about 4m", or as much of it as is known.
+func Standing(j api.Job, now time.Time) string {
+	if j.Place == 0 {
+		return ""
+	}
+	words := ordinal(j.Place) + " in line"
+	if !j.Start.IsZero() {
+		words += ", starts in about " + units.Age(max(time.Second, j.Start.Sub(now)))
+	}
+	return words
+}
+
+func ordinal(n int) string {
+	suffix := "th"
+	if last := n % 10; last >= 1 && last <= 3 && n%100/10 != 1 {
+		suffix = [...]string{"st", "nd", "rd"}[last-1]
+	}
+	return strconv.Itoa(n) + suffix
+}
+
+// Elapsed gives a job's time for a list, or "-".
+func Elapsed(j api.Job, now time.Time) string {
+	elapsed, ok := j.Elapsed(now)
+	switch {
+	case !ok:
+		return "-"
+	case j.State.Ended() && elapsed < time.Minute:
+		return units.Duration(elapsed)
+	}
+	return units.Age(elapsed)
+}
+
+// Job lists what was asked for, what happened and what it cost.
+func Job(d api.JobDetail, now time.Time) (rows Rows) {
+	rows.Add("command", d.Request.Command)
+	rows.Add("name", d.Request.Options.Name)
+	rows.Add("type", d.Type)
+	rows.Add("state", string(d.State)+": "+Why(d.Job, now))
+	if d.Node != "" {
+		rows.Add("node", d.Node+", by the "+string(d.Executor)+" executor")
+	}
+	rows.Add("asked", Request(d.Request.Options))
+	rows.Add("submitted", d.Submitted.Local().Format(time.DateTime)+" from "+d.Request.Dir)
+	rows.Add("time", timing(d.Job, now))
+	rows.Add("used", usage(d, now))
+	for _, earlier := range d.Earlier {
+		rows.Add("attempt "+strconv.Itoa(earlier.Attempt), fmt.Sprintf("%s on %s: %s", earlier.State, earlier.Node, earlier.Reason))
+	}
+	return rows
+}
+
+// Request gives a job's options in a line.
+func Request(o route.Options) string {
+	parts := []string{text.Count(o.Slots(), "cpu")}
+	add := func(wanted bool, words string) {
+		if wanted {
+			parts = append(parts, words)
+		}
+	}
+	add(o.Memory > 0, units.Bytes(o.Memory)+" of memory")
+	add(o.GPUs > 0, text.Count(o.GPUs, "GPU"))
+	add(o.VRAM > 0, units.Bytes(o.VRAM)+" of VRAM")
+	add(o.Time > 0, "time limit "+units.Duration(o.Time))
+	add(len(o.Needs) > 0, "needs "+strings.Trim(fmt.Sprint(o.Needs), "[]"))
+	add(o.Node != "", "pinned to "+o.Node)
+	add(len(o.Prefer) > 0, "prefers "+strings.Join(o.Prefer, " "))
+	add(o.Sensitive, "sensitive")
+	add(o.Priority != 0, "priority "+strconv.Itoa(o.Priority))
+	add(o.Account != "", "account "+o.Account)
+	add(o.MaxWait > 0, "max wait "+units.Duration(o.MaxWait))
+	add(o.Retries > 0, "retries "+strconv.Itoa(o.Retries))
+	add(len(o.After) > 0, "after "+strings.Trim(fmt.Sprint(o.After), "[]"))
+	add(len(o.AfterAny) > 0, "after the end of "+strings.Trim(fmt.Sprint(o.AfterAny), "[]"))
+	add(len(o.Env) > 0, "env "+strings.Join(o.Env, " "))
+	return strings.Join(parts, ", ")
+}
+
+func timing(j api.Job, now time.Time) string {
+	if j.Wait == nil {
+		return ""
+	}
+	words := "travel " + units.Duration(*j.Travel) + ", wait " + units.Duration(*j.Wait)
+	if work, ok := j.Elapsed(now); ok {
+		words += ", work " + units.Duration(work)
+	}
+	return words
+}
+
+// Efficiency returns the CPU time over elapsed time and cpus, and the memory over
+// the request. Each is nil if it is not known.
+func Efficiency(d api.JobDetail, now time.Time) (cpu, memory *float64) {
+	if d.Usage == nil {
+		return nil, nil
+	}
+	if work, ok := d.Elapsed(now); ok && work > 0 {
+		cpu = new(d.Usage.CPU.Seconds() / work.Seconds() / float64(d.Request.Options.Slots()))
+	}
+	if asked := d.Request.Options.Memory; asked > 0 && d.Usage.Memory > 0 {
+		memory = new(float64(d.Usage.Memory) / float64(asked))
+	}
+	return cpu, memory
+}
+
+func usage(d api.JobDetail, now time.Time) string {
+	cpu, memory := Efficiency(d, now)
+	if cpu == nil {
+		return ""
+	}
+	words := units.Duration(d.Usage.CPU) + " of CPU (" + units.Percent(*cpu) + " of its cpus)"
+	if d.Usage.Memory > 0 {
+		words += ", " + units.Bytes(d.Usage.Memory) + " of memory"
+	}
+	if memory != nil {
+		words += " (" + units.Percent(*memory) + " of its request)"
+	}
+	return words
+}
+
+// Steps gives what each of routing's four steps made of a node: "pass", a
+// verdict's code where it stopped, and "" for a step that it did not reach.
+func Steps(d *route.Decision, v route.Verdict) (steps [4]string) {
+	for i := range int(v.Step) - 1 {
+		steps[i] = "pass"
+	}
+	if v.Step == route.Preference {
+		steps[route.MeasuredHistory-1] = "-" // history did not decide
+	}
+	if d.Basis == route.Pinned && v.Code == route.Chosen {
+		return [4]string{"pass", "pass", "-", string(v.Code)}
+	}
+	steps[min(max(v.Step, 1), 4)-1] = string(v.Code)
+	return steps
+}

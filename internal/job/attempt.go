@@ -1,0 +1,49 @@
+package job
+
+import (
+	"time"
+
+	"hecate/route"
+)
+
+// Phase is how far an attempt has come. Until it is Started, its job is queued.
+type Phase string
+
+// The phases, in order. Declined and Recalled attempts never began and leave no trace.
+const (
+	Offered    Phase = "offered"
+	Declined   Phase = "declined"
+	Accepted   Phase = "accepted"
+	Recalled   Phase = "recalled"
+	Staging    Phase = "staging"
+	Started    Phase = "running"
+	Collecting Phase = "collecting"
+	Finished   Phase = "ended"
+)
+
+// Begun reports whether the attempt's command may have started.
+func (p Phase) Begun() bool { return p == Started || p == Collecting || p == Finished }
+
+// Claim is what an attempt takes of its node.
+type Claim struct {
+	Slots  int
+	Memory int64 `cbor:",omitempty"`
+	// Cards holds UUIDs. VRAM is reserved on each; zero means all of it.
+	Cards []string `cbor:",omitempty"`
+	VRAM  int64    `cbor:",omitempty"`
+	// Time is the limit, or zero.
+	Time time.Duration `cbor:",omitempty"`
+}
+
+// Attempt is a placement that its node has not yet been seen to finish.
+type Attempt struct {
+	Key
+	Claim
+	NodeID   string
+	Executor route.Executor
+	Account  string `cbor:",omitempty"`
+	Phase    Phase
+	Placed   time.Time
+	// Cancel is set once it is to be killed, whenever its node can be told.
+	Cancel bool `cbor:",omitempty"`
+}

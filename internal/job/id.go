@@ -1,0 +1,63 @@
+// Package job defines jobs, tasks and attempts, as they are stored and sent.
+package job
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// ID numbers a job within one store. Later jobs have higher ids.
+type ID int64
+
+func (id ID) String() string { return strconv.FormatInt(int64(id), 10) }
+
+// Task is an index within an array.
+type Task int64
+
+// Whole stands for the job itself, rather than for one of its tasks.
+const Whole Task = -1
+
+// Ref names a job, as in "7", or one task of an array, as in "7_3".
+type Ref struct {
+	Job  ID
+	Task Task
+}
+
+// Ref returns the reference to the whole job.
+func (id ID) Ref() Ref { return Ref{Job: id, Task: Whole} }
+
+// ParseRef is the inverse of String.
+func ParseRef(s string) (Ref, error) {
+	jobPart, taskPart, isTask := strings.Cut(strings.TrimSpace(s), "_")
+	id, err := strconv.ParseUint(jobPart, 10, 63)
+	ref := ID(id).Ref()
+	if isTask && err == nil {
+		var task uint64
+		task, err = strconv.ParseUint(taskPart, 10, 63)
+		ref.Task = Task(task)
+	}
+	if err != nil {
+		return Ref{}, fmt.Errorf("%q is not a job id; one looks like 7, or 7_3 for a task of an array", s)
+	}
+	return ref, nil
+}
+
+func (r Ref) String() string {
+	if r.Task == Whole {
+		return r.Job.String()
+	}
+	return r.Job.String() + "_" + strconv.FormatInt(int64(r.Task), 10)
+}
+
+// Key names one attempt among those of all coordinators.
+type Key struct {
+	// Store is the random id of the coordinator's store.
+	Store string
+	Ref
+	// Attempt counts from 1.
+	Attempt int
+}
+
+// String is fit to name a directory.
+func (k Key) String() string { return k.Store + "-" + k.Ref.String() + "." + strconv.Itoa(k.Attempt) }

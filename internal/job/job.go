@@ -1,0 +1,118 @@
+package job
+
+import (
+	"strings"
+	"time"
+
+	"hecate/exec"
+	"hecate/internal/environ"
+	"hecate/internal/text"
+	"hecate/route"
+)
+
+// State is where a job or a task stands.
+type State string
+
+// The states. All but the first two are endings.
+const (
+	Queued    State = "queued"
+	Running   State = "running"
+	Done      State = "done"
+	Failed    State = "failed"
+	Timeout   State = "timeout"
+	Cancelled State = "cancelled"
+	Lost      State = "lost"
+	Rejected  State = "rejected"
+	Expired   State = "expired"
+)
+
+// States lists every state.
+var States = []State{Queued, Running, Done, Failed, Timeout, Cancelled, Lost, Rejected, Expired}
+
+// Ended reports whether the state is an ending.
+func (s State) Ended() bool { return s != Queued && s != Running }
+
+// Request is what was asked for.
+type Request struct {
+	Type string
+	// Argv is an argument vector or, if it has one word, a line for sh.
+	Argv []string
+	// Dir is where the job was submitted, and RealDir the same without symlinks.
+	Dir, RealDir string
+	Flags        []route.Setting `cbor:",omitempty"`
+	// Options are Flags over the type, as the table last defined it.
+	Options route.Options
+	// Inherited holds the submitter's variables that the job asks for by name.
+	Inherited environ.Env `cbor:",omitempty"`
+}
+
+// Command returns the command as it could be typed.
+func (r *Request) Command() string {
+	if len(r.Argv) == 1 {
+		return r.Argv[0]
+	}
+	words := make([]string, len(r.Argv))
+	for i, word := range r.Argv {
+		words[i] = text.Quote(word)
+	}
+	return strings.Join(words, " ")
+}
+
+// Name returns the name that was given, or else the start of the command.
+func (r *Request) Name() string {
+	if r.Options.Name != "" {
+		return r.Options.Name
+	}
+	return text.Clip(r.Command(), 80)
+}
+
+// Run is the progress of a job, or of one task of an array.
+type Run struct {
+	State State
+	// Attempt is the number of its present attempt, or of the next if it is queued.
+	Attempt int
+	// Reason says why it ran where it did or, once it has ended badly, why that was.
+	Reason   string         `cbor:",omitempty"`
+	Node     string         `cbor:",omitempty"`
+	NodeID   string         `cbor:",omitempty"`
+	Executor route.Executor `cbor:",omitempty"`
+
+	// Queued is when it last began to wait. All times are the coordinator's.
+	Queued  time.Time
+	Started time.Time `cbor:",omitzero"`
+	Ended   time.Time `cbor:",omitzero"`
+	// Wait and Travel are set once it has started.
+	Wait, Travel time.Duration `cbor:",omitempty"`
+	Result       *exec.Result  `cbor:",omitempty"`
+	LogSize      int64         `cbor:",omitempty"`
+
+	// Earlier holds the last few attempts before the present one.
+	Earlier []Trace `cbor:",omitempty"`
+	// Retried counts the automatic retries that it has used.
+	Retried   int       `cbor:",omitempty"`
+	NotBefore time.Time `cbor:",omitzero"`
+	// Blame is the job whose failure cancelled this one.
+	Blame ID `cbor:",omitempty"`
+}
+
+// Trace is what is kept of an attempt that was followed by another.
+type Trace struct {
+	Attempt      int
+	Node, NodeID string
+	State        State
+	Reason       string
+	LogSize      int64
+}
+
+// Status is the part of a job that changes as it goes.
+type Status struct {
+	Submitted time.Time
+	Run
+}
+
+// Job is one submission.
+type Job struct {
+	ID      ID
+	Request *Request
+	Status
+}

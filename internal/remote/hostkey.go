@@ -1,0 +1,111 @@
+package remote
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"hecate/internal/home"
+)
+
+// HostKey is the key that a machine presents.
+type HostKey struct {
+	// Known is set if ssh already trusts it. The rest is then empty.
+	Known       bool
+	Type        string
+	Fingerprint string
+	// Line is its entry for known_hosts.
+	Line string
+}
+
+// noLogin makes ssh hang up after the key exchange, so that no login is tried.
+var noLogin = []string{"PreferredAuthentications=none", "ControlPath=none"}
+
+// HostKey fetches a machine's host key without logging in. A key that differs
+// from the known one is a Failure.
+func (s SSH) HostKey(ctx context.Context, t Target) (HostKey, error) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	found, err := s.settings(ctx, t)
+	if err != nil {
+		return HostKey{}, err
+	}
+	switch failure := s.try(ctx, t, found, noLogin...); {
+	case failure == nil || failure.Problem == NeedsLogin:
+		return HostKey{Known: true}, nil
+	case failure.Problem != UnknownKey:
+		return HostKey{}, failure
+	}
+	scratch := s.Home.Socket("key-" + home.NewID())
+	defer os.Remove(scratch)
+	failure := s.try(ctx, t, found, append([]string{
+		"StrictHostKeyChecking=accept-new", "HashKnownHosts=no", "UserKnownHostsFile=" + quotePath(scratch),
+	}, noLogin...)...)
+	recorded, _ := os.ReadFile(scratch)
+	if key, ok := parseHostKey(string(recorded)); ok {
+		return key, nil
+	} else if failure != nil {
+		return HostKey{}, failure
+	}
+	return HostKey{}, errors.New("ssh recorded no host key")
+}
+
+// try logs in and out again.
+func (s SSH) try(ctx context.Context, t Target, found settings, own ...string) *Failure {
+	cmd, stderr := s.command(ctx, t, s.options(t, found, own...), "exit"), &transcript{}
+	cmd.Stderr = stderr
+	if err := cmd.Run(); err != nil {
+		return diagnose(t, stderr.String(), err)
+	}
+	return nil
+}
+
+func parseHostKey(knownHosts string) (HostKey, bool) {
+	line, _, _ := strings.Cut(knownHosts, "\n")
+	fields := strings.Fields(line)
+	if len(fields) < 3 {
+		return HostKey{}, false
+	}
+	blob, err := base64.StdEncoding.DecodeString(fields[2])
+	sum := sha256.Sum256(blob)
+	return HostKey{Type: fields[1], Fingerprint: "SHA256:" + base64.RawStdEncoding.EncodeToString(sum[:]), Line: line}, err == nil
+}
+
+// editing orders changes to the known_hosts file.
+var editing sync.Mutex
+
+// Trust records a key that the operator has accepted.
+func (s SSH) Trust(key HostKey) error {
+	if key.Known {
+		return nil
+	}
+	return s.editKnownHosts(func(lines []string) []string { return append(lines, key.Line+"\n") })
+}
+
+// Forget drops the key that Trust recorded for a target, and ends its master connection.
+func (s SSH) Forget(ctx context.Context, t Target) error {
+	s.Logout(ctx, t)
+	found, err := s.settings(ctx, t)
+	if err != nil {
+		return err
+	}
+	return s.editKnownHosts(func(lines []string) []string {
+		return slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, found.keyName+" ") })
+	})
+}
+
+func (s SSH) editKnownHosts(edit func([]string) []string) error {
+	editing.Lock()
+	defer editing.Unlock()
+	old, err := os.ReadFile(s.knownHosts())
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return home.WriteFile(s.knownHosts(), []byte(strings.Join(edit(slices.Collect(strings.Lines(string(old)))), "")))
+}

@@ -1,0 +1,126 @@
+// Package schedule orders the queue and plans what starts. It is pure: time is an argument.
+//
+// Jobs that routing cannot tell apart wait in one lane, so the cost of a plan
+// follows the number of different requests, not the number of jobs.
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"hecate/internal/job"
+	"hecate/route"
+)
+
+// Entry is a job that is ready to be routed.
+type Entry struct {
+	ID  job.ID
+	Job route.Job
+	// Count is how many attempts it may start now: 1, or more for an array.
+	Count int
+}
+
+// Queue holds the jobs that wait for a node.
+type Queue struct {
+	lanes  map[string]*lane
+	laneOf map[job.ID]*lane
+	shares shares
+}
+
+// lane holds like jobs, oldest first.
+type lane struct {
+	key     string
+	job     route.Job
+	waiting []waiter
+	// decision says why they wait, as of the last plan.
+	decision *route.Decision
+}
+
+type waiter struct {
+	id    job.ID
+	count int
+}
+
+// New returns an empty queue.
+func New() *Queue {
+	return &Queue{lanes: map[string]*lane{}, laneOf: map[job.ID]*lane{}, shares: shares{}}
+}
+
+func laneKey(j route.Job) string {
+	return fmt.Sprintf("%q %q %q %q %q %q %d %d %d %d %d %d %s %t",
+		j.Type, j.Node, j.Account, j.Needs, j.Prefer, j.Failed, j.Priority, j.Slots(), j.Memory, j.GPUs, j.VRAM, j.Time, j.Executor, j.Sensitive)
+}
+
+// Put adds a job, or replaces what the queue knows of it. Its id is its age.
+func (q *Queue) Put(e Entry) {
+	key := laneKey(e.Job)
+	if l := q.laneOf[e.ID]; l != nil && l.key == key {
+		l.waiting[l.find(e.ID)].count = e.Count
+		return
+	}
+	q.Remove(e.ID)
+	l := q.lanes[key]
+	if l == nil {
+		l = &lane{key: key, job: e.Job}
+		q.lanes[key] = l
+	}
+	l.waiting, q.laneOf[e.ID] = slices.Insert(l.waiting, l.find(e.ID), waiter{e.ID, e.Count}), l
+}
+
+// Remove takes a job out, if it is there.
+func (q *Queue) Remove(id job.ID) {
+	l := q.laneOf[id]
+	if l == nil {
+		return
+	}
+	delete(q.laneOf, id)
+	if i := l.find(id); i == 0 {
+		l.waiting = l.waiting[1:]
+	} else {
+		l.waiting = slices.Delete(l.waiting, i, i+1)
+	}
+	if len(l.waiting) == 0 {
+		delete(q.lanes, l.key)
+	}
+}
+
+// Len returns the number of jobs.
+func (q *Queue) Len() int { return len(q.laneOf) }
+
+// Decision says why a job waits, as of the last plan. It is nil if that has not seen its like.
+func (q *Queue) Decision(id job.ID) *route.Decision {
+	if l := q.laneOf[id]; l != nil {
+		return l.decision
+	}
+	return nil
+}
+
+// Commands lists the programs that waiting jobs need.
+func (q *Queue) Commands() (names []string) {
+	for _, l := range q.lanes {
+		for _, need := range l.job.Needs {
+			if name := need.Command(); name != "" {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// Charge tells fair share that an account has taken slots, or given them back if negative.
+func (q *Queue) Charge(account string, slots int, now time.Time) {
+	q.shares.charge(account, slots, now)
+}
+
+// Recall tells fair share of work that an account did in the past.
+func (q *Queue) Recall(account string, slots int, work time.Duration, ended, now time.Time) {
+	q.shares.recall(account, slots, work, ended, now)
+}
+
+// find returns where id is, or would be put.
+func (l *lane) find(id job.ID) int {
+	i, _ := slices.BinarySearchFunc(l.waiting, id, func(w waiter, id job.ID) int { return cmp.Compare(w.id, id) })
+	return i
+}

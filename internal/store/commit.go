@@ -1,0 +1,54 @@
+package store
+
+import "context"
+
+// Commit applies a batch. When it returns nil, the batch survives a power cut.
+func (s *Store) Commit(ctx context.Context, b Batch) error {
+	return s.transact(ctx, func(w *writer) {
+		w.drop(b)
+		w.put(b)
+	})
+}
+
+func (w *writer) drop(b Batch) {
+	for _, name := range b.DropNodes {
+		w.exec("DELETE FROM nodes WHERE name = ?", name)
+		w.exec("DELETE FROM history WHERE node = ?", name)
+	}
+	for _, id := range b.DropJobs {
+		w.exec("DELETE FROM jobs WHERE id = ?", id)
+		for _, table := range []string{"requests", "decisions", "tails"} {
+			w.exec("DELETE FROM "+table+" WHERE job = ?", id)
+		}
+	}
+	for _, a := range b.DropAttempts {
+		w.exec("DELETE FROM attempts WHERE job = ? AND task = ? AND attempt = ? AND node = ?", a.Job, a.Task, a.Attempt, a.NodeID)
+	}
+}
+
+func (w *writer) put(b Batch) {
+	if b.Meta != nil {
+		w.exec("UPDATE meta SET record = ?", encode(w, b.Meta))
+	}
+	for _, n := range b.Nodes {
+		w.exec("REPLACE INTO nodes VALUES (?, ?)", n.Name, encode(w, n))
+	}
+	for _, j := range b.Jobs {
+		w.exec("REPLACE INTO jobs VALUES (?, ?)", j.ID, encode(w, j.Status))
+		if j.Request != nil {
+			w.exec("REPLACE INTO requests VALUES (?, ?)", j.ID, encode(w, j.Request))
+		}
+		if j.Decision != nil {
+			w.exec("REPLACE INTO decisions VALUES (?, ?)", j.ID, encode(w, j.Decision))
+		}
+	}
+	for _, a := range b.Attempts {
+		w.exec("REPLACE INTO attempts VALUES (?, ?, ?, ?, ?)", a.Job, a.Task, a.Attempt, a.NodeID, encode(w, a))
+	}
+	for _, t := range b.Tails {
+		w.exec("REPLACE INTO tails VALUES (?, ?, ?)", t.Key.Job, t.Key.Task, encode(w, t))
+	}
+	for _, h := range b.History {
+		w.exec("REPLACE INTO history VALUES (?, ?, ?)", h.Type, h.Node, encode(w, h))
+	}
+}

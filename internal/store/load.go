@@ -1,0 +1,88 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"hecate/internal/job"
+	"hecate/internal/joblog"
+	"hecate/internal/wire"
+	"hecate/route"
+)
+
+// Load reads what a coordinator starts from.
+func (s *Store) Load(ctx context.Context) (Snapshot, error) {
+	metas, metaErr := records[Meta](ctx, s, "SELECT record FROM meta")
+	nodes, nodesErr := records[Node](ctx, s, "SELECT record FROM nodes")
+	attempts, attemptsErr := records[job.Attempt](ctx, s, "SELECT record FROM attempts")
+	history, historyErr := records[History](ctx, s, "SELECT record FROM history")
+	jobs, jobsErr := s.jobs(ctx)
+	if err := cmp.Or(metaErr, nodesErr, attemptsErr, historyErr, jobsErr); err != nil {
+		return Snapshot{}, s.damaged(err)
+	} else if len(metas) != 1 {
+		return Snapshot{}, s.damaged(errors.New("it has no id"))
+	}
+	return Snapshot{Meta: metas[0], Nodes: nodes, Jobs: jobs, Attempts: attempts, History: history}, nil
+}
+
+func (s *Store) jobs(ctx context.Context) (jobs []job.Job, err error) {
+	rows, err := s.db.QueryContext(ctx, "SELECT id, status, record FROM jobs LEFT JOIN requests ON job = id ORDER BY id")
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var j job.Job
+		var status, request []byte
+		var statusErr, requestErr error
+		scanErr := rows.Scan(&j.ID, &status, &request)
+		j.Status, statusErr = wire.Unmarshal[job.Status](status)
+		j.Request, requestErr = wire.Unmarshal[*job.Request](request)
+		if err := cmp.Or(scanErr, statusErr, requestErr); err != nil {
+			return nil, fmt.Errorf("job %d: %w", j.ID, err)
+		}
+		jobs = append(jobs, j)
+	}
+	return jobs, rows.Err()
+}
+
+// Decision returns how a job was last placed or refused, or nil.
+func (s *Store) Decision(ctx context.Context, id job.ID) (*route.Decision, error) {
+	found, err := records[route.Decision](ctx, s, "SELECT record FROM decisions WHERE job = ?", id)
+	if len(found) == 0 {
+		return nil, err
+	}
+	return &found[0], err
+}
+
+// Tail returns what was kept of an attempt's log, which may be nothing.
+func (s *Store) Tail(ctx context.Context, key job.Key) ([]joblog.Chunk, error) {
+	found, err := records[Tail](ctx, s, "SELECT record FROM tails WHERE job = ? AND task = ?", key.Job, key.Task)
+	if len(found) == 0 || found[0].Key != key {
+		return nil, err
+	}
+	return found[0].Chunks, err
+}
+
+// records decodes the one column of every row of a query.
+func records[T any](ctx context.Context, s *Store, query string, args ...any) (all []T, err error) {
+	rows, err := s.db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var data []byte
+		if err := rows.Scan(&data); err != nil {
+			return nil, err
+		}
+		record, err := wire.Unmarshal[T](data)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, record)
+	}
+	return all, rows.Err()
+}

@@ -1,0 +1,133 @@
+// Package store keeps a coordinator's state in SQLite. Records are CBOR, whose
+// fields are only ever added to; columns hold what rows are found by.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+
+	_ "modernc.org/sqlite" // the driver
+
+	"hecate/internal/home"
+	"hecate/internal/wire"
+)
+
+// migrations[i] takes a database from schema version i to i+1. Released ones never change.
+var migrations = []string{`
+	CREATE TABLE meta (id INTEGER PRIMARY KEY CHECK (id = 1), record BLOB NOT NULL);
+	CREATE TABLE nodes (name TEXT PRIMARY KEY, record BLOB NOT NULL);
+	CREATE TABLE jobs (id INTEGER PRIMARY KEY, status BLOB NOT NULL);
+	CREATE TABLE requests (job INTEGER PRIMARY KEY, record BLOB NOT NULL);
+	CREATE TABLE decisions (job INTEGER PRIMARY KEY, record BLOB NOT NULL);
+	CREATE TABLE attempts (job INTEGER, task INTEGER, attempt INTEGER, node TEXT, record BLOB NOT NULL,
+		PRIMARY KEY (job, task, attempt, node)) WITHOUT ROWID;
+	CREATE TABLE tails (job INTEGER, task INTEGER, record BLOB NOT NULL, PRIMARY KEY (job, task));
+	CREATE TABLE history (type TEXT, node TEXT, record BLOB NOT NULL, PRIMARY KEY (type, node));
+`}
+
+// Store is an open database. It is safe for concurrent use.
+type Store struct {
+	db   *sql.DB
+	path string
+}
+
+// Open opens or creates the database at path and brings its schema up to date.
+// One that is damaged, or from a newer hecate, is left as it is.
+func Open(ctx context.Context, path string) (*Store, error) {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := file.Close(); err != nil {
+		return nil, err
+	}
+	// With an exclusive lock WAL needs no shared memory, which makes it safe on NFS.
+	dsn := url.URL{Scheme: "file", Path: path, RawQuery: url.Values{"_pragma": {
+		"busy_timeout(5000)", "locking_mode(EXCLUSIVE)", "synchronous(FULL)", "fullfsync(ON)",
+	}}.Encode()}
+	db, err := sql.Open("sqlite", dsn.String())
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(1)
+	s := &Store{db: db, path: path}
+	if err := s.migrate(ctx, migrations); err != nil {
+		_ = db.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close closes the database.
+func (s *Store) Close() error { return s.db.Close() }
+
+func (s *Store) migrate(ctx context.Context, steps []string) error {
+	var version int
+	if err := s.db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
+		return s.damaged(err)
+	}
+	if version > len(steps) {
+		return fmt.Errorf("%s is from a newer hecate (schema %d; this one knows up to %d) and was left untouched; upgrade hecate", s.path, version, len(steps))
+	}
+	if _, err := s.db.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
+		return fmt.Errorf("cannot open %s: %w", s.path, err)
+	}
+	for ; version < len(steps); version++ {
+		err := s.transact(ctx, func(w *writer) {
+			w.exec(steps[version] + fmt.Sprintf("; PRAGMA user_version = %d", version+1))
+			if version == 0 {
+				w.exec("INSERT INTO meta VALUES (1, ?)", encode(w, Meta{ID: home.NewID()}))
+			}
+		})
+		if err != nil {
+			return fmt.Errorf("cannot bring %s to schema %d: %w", s.path, version+1, err)
+		}
+	}
+	return nil
+}
+
+func (s *Store) damaged(cause error) error {
+	return fmt.Errorf("%s is damaged (%w) and was kept; restore it from a backup, or move it away to start afresh", s.path, cause)
+}
+
+// writer runs the statements of one transaction, up to the first that fails.
+type writer struct {
+	ctx      context.Context
+	tx       *sql.Tx
+	prepared map[string]*sql.Stmt
+	err      error
+}
+
+func (s *Store) transact(ctx context.Context, write func(*writer)) error {
+	tx, err := s.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	w := &writer{ctx: ctx, tx: tx, prepared: map[string]*sql.Stmt{}}
+	if write(w); w.err == nil {
+		w.err = tx.Commit()
+	}
+	if w.err != nil {
+		_ = tx.Rollback()
+	}
+	return w.err
+}
+
+func (w *writer) exec(query string, args ...any) {
+	if w.err == nil && w.prepared[query] == nil {
+		w.prepared[query], w.err = w.tx.PrepareContext(w.ctx, query) // closed with the transaction
+	}
+	if w.err == nil {
+		_, w.err = w.prepared[query].ExecContext(w.ctx, args...)
+	}
+}
+
+func encode[T any](w *writer, record T) []byte {
+	data, err := wire.Marshal(record)
+	w.err = errors.Join(w.err, err)
+	return data
+}

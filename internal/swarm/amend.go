@@ -1,0 +1,128 @@
+package swarm
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"hecate/internal/api"
+	"hecate/internal/job"
+	"hecate/internal/wire"
+	"hecate/route"
+)
+
+// Cancel ends jobs: all of them or, after an error, none. One that has already ended is left as it is.
+func (s *State) Cancel(refs []job.Ref) ([]api.Job, error) {
+	var units []unit
+	for _, ref := range refs {
+		u, err := s.findUnit(ref)
+		if err != nil {
+			return nil, err
+		}
+		units = append(units, u)
+	}
+	var views []api.Job
+	for _, u := range units {
+		if !u.State.Ended() {
+			s.stop(u, job.Cancelled, "cancelled")
+		}
+		views = append(views, s.viewJob(u))
+	}
+	return views, nil
+}
+
+// corrected returns a job's request with an amendment's flags in place of its own.
+func (s *State) corrected(e *entry, a api.Amendment) (*job.Request, error) {
+	request := *e.Request
+	request.Type, request.Flags = cmp.Or(a.Type, request.Type), slices.Clone(request.Flags)
+	for _, flag := range a.Flags {
+		if flag.Key != "env" || flag.Value == "" { // variables add up; the later value wins
+			request.Flags = slices.DeleteFunc(request.Flags, func(old route.Setting) bool { return old.Key == flag.Key })
+		} else {
+			request.Inherited = request.Inherited.Without(flag.Value)
+		}
+	}
+	for _, flag := range a.Flags {
+		if strings.TrimSpace(flag.Value) != "" {
+			request.Flags = append(request.Flags, flag)
+		}
+	}
+	resolved, err := s.resolve(request, a.Env)
+	if err == nil && s.comesAfter(resolved.Options, e.ID, map[int64]bool{}) {
+		return nil, wire.Invalid.Errorf("--after: job %s would wait for itself", e.ID)
+	}
+	return resolved, err
+}
+
+func (s *State) comesAfter(options route.Options, id job.ID, visited map[int64]bool) bool {
+	return slices.ContainsFunc(slices.Concat(options.After, options.AfterAny), func(parent int64) bool {
+		e, again := s.jobs[job.ID(parent)], visited[parent]
+		visited[parent] = true
+		return job.ID(parent) == id || e != nil && !again && s.comesAfter(e.Request.Options, id, visited)
+	})
+}
+
+// Subject returns the type and flags that a job would have after an amendment, for Doubts.
+func (s *State) Subject(a api.Amendment) (string, []route.Setting) {
+	if e := s.jobs[a.Ref.Job]; e != nil {
+		return cmp.Or(a.Type, e.Request.Type), slices.Concat(e.Request.Flags, a.Flags)
+	}
+	return a.Type, a.Flags
+}
+
+// Retry runs a job that has ended once more, and revives those that its failure cancelled.
+func (s *State) Retry(a api.Amendment) (api.Receipt, error) {
+	u, err := s.findUnit(a.Ref)
+	if err != nil {
+		return api.Receipt{}, err
+	}
+	if !u.State.Ended() {
+		return api.Receipt{}, fmt.Errorf("job %s is still %s; cancel it first", a.Ref, u.State)
+	}
+	request, err := s.corrected(u.entry, a)
+	if err != nil {
+		return api.Receipt{}, err
+	}
+	trial := &entry{Job: u.Job}
+	trial.Request, trial.Run = request, s.nextRun(u.Run)
+	d, err := s.decide(trial)
+	if err != nil {
+		return api.Receipt{}, err
+	}
+	s.setRequest(u.entry, request)
+	s.requeue(u)
+	receipt := s.enqueue(u.entry, d)
+	s.revive(u.entry)
+	return receipt, nil
+}
+
+func (s *State) revive(parent *entry) {
+	for _, id := range s.dependents[parent.ID] {
+		if child := s.jobs[id]; child != nil && child.Blame == parent.ID && !parent.State.Ended() {
+			s.requeue(child.whole())
+			s.reresolve(child)
+			s.revive(child)
+		}
+	}
+}
+
+// Amend changes the flags of a job that is still waiting.
+func (s *State) Amend(a api.Amendment) (api.Receipt, error) {
+	u, err := s.findUnit(a.Ref)
+	if err != nil {
+		return api.Receipt{}, err
+	}
+	if !u.waits() {
+		return api.Receipt{}, fmt.Errorf("job %s is no longer waiting", a.Ref)
+	}
+	request, err := s.corrected(u.entry, a)
+	if err != nil {
+		return api.Receipt{}, err
+	}
+	s.setRequest(u.entry, request)
+	s.listen(u.entry)
+	s.review(u.entry)
+	s.Settle()
+	return api.Receipt{Job: s.viewJob(u), Request: viewRequest(request)}, nil
+}

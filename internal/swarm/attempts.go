@@ -1,0 +1,187 @@
+package swarm
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"hecate/internal/agentapi"
+	"hecate/internal/environ"
+	"hecate/internal/job"
+	"hecate/route"
+)
+
+// attempt is a placement on a node.
+type attempt struct {
+	job.Attempt
+	node *node
+	// sent is set once the node may have been offered it. From then on, only the
+	// node can say that it has not begun.
+	sent      bool
+	recalling bool
+	gone      bool
+}
+
+func (a *attempt) compare(b *attempt) int {
+	return cmp.Or(cmp.Compare(a.Job, b.Job), cmp.Compare(a.Task, b.Task), cmp.Compare(a.Key.Attempt, b.Key.Attempt))
+}
+
+func (n *node) sortedAttempts() []*attempt {
+	return slices.SortedFunc(maps.Values(n.attempts), (*attempt).compare)
+}
+
+// place gives a unit a node. The offer goes out once the placement is on disk.
+func (s *State) place(u unit, d *route.Decision) {
+	n, options := s.nodes[d.Node], u.Request.Options
+	a := &attempt{node: n, Attempt: job.Attempt{
+		Key:    job.Key{Store: s.meta.ID, Ref: u.ref(), Attempt: u.Attempt},
+		Claim:  job.Claim{Slots: options.Slots(), Memory: options.Memory, Cards: d.Cards, VRAM: options.VRAM, Time: options.Time},
+		NodeID: n.ID, Executor: d.Executor, Account: options.Account, Phase: job.Offered, Placed: s.now,
+	}}
+	u.Node, u.NodeID, u.Executor = n.Name, n.ID, d.Executor
+	u.Reason = "[" + string(d.Basis) + "] " + strings.TrimPrefix(d.Explanation(), d.Node+", ")
+	s.track(a, u.entry)
+	s.pending.attempts[a], s.pending.decisions[u.ID] = true, d
+	s.saveJob(u.entry)
+}
+
+// track counts an attempt against its node and its account. e is nil if a retry has taken its place.
+func (s *State) track(a *attempt, e *entry) {
+	if e != nil {
+		if e.attempts == nil {
+			e.attempts = map[job.Task]*attempt{}
+		}
+		e.attempts[a.Task] = a
+	}
+	a.node.attempts[a.Key] = a
+	s.queue.Charge(a.Account, a.Slots, s.now)
+	insert(&s.news.Nodes, a.node.Name)
+}
+
+func (s *State) restoreAttempt(record job.Attempt) {
+	a, e := &attempt{Attempt: record, node: s.nodeByID(record.NodeID), sent: true}, s.jobs[record.Job]
+	if e != nil && e.Attempt != record.Key.Attempt {
+		e = nil
+	}
+	if a.node == nil {
+		a.node = &node{attempts: map[job.Key]*attempt{}}
+		defer s.abandon(a.node, "its node is no longer known")
+	}
+	s.track(a, e)
+}
+
+// untrack frees what an attempt held.
+func (s *State) untrack(a *attempt) {
+	if u, ok := s.unitOf(a); ok {
+		delete(u.attempts, a.Task)
+		s.saveJob(u.entry)
+	}
+	delete(a.node.attempts, a.Key)
+	a.gone, s.pending.attempts[a] = true, true
+	s.queue.Charge(a.Account, -a.Slots, s.now)
+	s.showNode(a.node)
+	s.needPlan(atOnce)
+}
+
+// offer sends an attempt whose placement has been saved.
+func (s *State) offer(a *attempt) {
+	u, ok := s.unitOf(a)
+	if !ok || a.sent {
+		return
+	}
+	argv := u.Request.Argv
+	if len(argv) == 1 {
+		argv = []string{"sh", "-c", argv[0]}
+	}
+	order := s.tell(a.node)
+	a.sent, order.Offers = true, append(order.Offers, agentapi.Offer{
+		Key: a.Key, Claim: a.Claim, NodeSlots: *a.node.slots(), Executor: a.Executor, Argv: argv, Env: u.environment(),
+	})
+}
+
+// threadVariables tell numerical libraries how many threads to start.
+var threadVariables = []string{
+	"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMEXPR_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "RAYON_NUM_THREADS",
+}
+
+func (u unit) environment() (env environ.Env) {
+	options := u.Request.Options
+	cpus := strconv.Itoa(options.Slots())
+	if options.CPUs > 0 {
+		for _, name := range threadVariables {
+			env = append(env, name+"="+cpus)
+		}
+	}
+	for _, entry := range options.Env {
+		if strings.Contains(entry, "=") {
+			env = env.With(entry)
+		} else {
+			env = env.With(u.Request.Inherited.Only(entry)...)
+		}
+	}
+	return env.With("HECATE_JOB_ID="+u.ID.String(), "HECATE_NODE="+u.Node, "HECATE_CPUS="+cpus, "HECATE_ATTEMPT="+strconv.Itoa(u.Attempt))
+}
+
+// kill has an attempt's processes ended.
+func (s *State) kill(a *attempt) {
+	if !a.sent {
+		s.giveBack(a)
+		return
+	}
+	a.Cancel, s.pending.attempts[a] = true, true
+	s.remind(a)
+}
+
+// recall takes back an attempt that has not begun. It moves only once its node confirms.
+func (s *State) recall(a *attempt) {
+	if !a.sent {
+		s.giveBack(a)
+	} else if !a.Phase.Begun() {
+		a.recalling = true
+		s.remind(a)
+	}
+}
+
+// remind tells an attempt's node what has become of it since it was offered.
+func (s *State) remind(a *attempt) {
+	if a.Cancel {
+		order := s.tell(a.node)
+		order.Cancel = append(order.Cancel, a.Key)
+	} else if a.recalling {
+		order := s.tell(a.node)
+		order.Recall = append(order.Recall, a.Key)
+	}
+}
+
+// giveBack undoes a placement that is known never to have begun.
+func (s *State) giveBack(a *attempt) {
+	u, ok := s.unitOf(a)
+	if s.untrack(a); !ok {
+		return
+	}
+	if u.Node, u.NodeID, u.Executor = "", "", ""; u.State == job.Queued {
+		u.Reason = ""
+		s.review(u.entry)
+	}
+}
+
+// abandon gives up on all of a node's attempts. They are not retried: for all
+// that is known, they are still running.
+func (s *State) abandon(n *node, why string) {
+	for _, a := range n.sortedAttempts() {
+		if a.sent {
+			s.lose(a, why)
+		} else {
+			s.giveBack(a)
+		}
+	}
+}
+
+func (s *State) lose(a *attempt, why string) {
+	u, ok := s.unitOf(a)
+	if s.untrack(a); ok && !u.State.Ended() {
+		s.end(u, job.Lost, why)
+	}
+}

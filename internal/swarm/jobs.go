@@ -1,0 +1,144 @@
+package swarm
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	"hecate/internal/job"
+	"hecate/internal/store"
+	"hecate/internal/wire"
+	"hecate/route"
+)
+
+// entry is a job in memory. Its request is replaced, never written to.
+type entry struct {
+	job.Job
+	// attempts holds the present attempt of the job, or of each of its tasks.
+	attempts map[job.Task]*attempt
+	// counted is the type under which it is in State.waiting, or "".
+	counted string
+	// held says what it waits for before it may be routed, or is empty.
+	held string
+}
+
+// unit is what runs as one: a plain job, or one task of an array.
+type unit struct {
+	*entry
+	*job.Run
+	task job.Task
+}
+
+func (e *entry) whole() unit { return unit{entry: e, Run: &e.Run, task: job.Whole} }
+
+func (u unit) ref() job.Ref { return job.Ref{Job: u.ID, Task: u.task} }
+
+func (u unit) attempt() *attempt { return u.attempts[u.task] }
+
+func (u unit) routable() route.Job {
+	j := route.Job{Type: u.Request.Type, Options: u.Request.Options}
+	for _, earlier := range u.Earlier {
+		if earlier.State != job.Done && earlier.State != job.Cancelled && !slices.Contains(j.Failed, earlier.Node) {
+			j.Failed = append(j.Failed, earlier.Node)
+		}
+	}
+	return j
+}
+
+// mayStart reports whether the job has work that has not begun.
+func (e *entry) mayStart() bool { return e.State == job.Queued }
+
+// waits reports whether the job has work that no node has been offered.
+func (e *entry) waits() bool { return e.State == job.Queued && len(e.attempts) == 0 }
+
+// unitOf returns what an attempt is of, unless a retry has taken its place.
+func (s *State) unitOf(a *attempt) (unit, bool) {
+	if e := s.jobs[a.Job]; e != nil && e.attempts[a.Task] == a {
+		return e.whole(), true
+	}
+	return unit{}, false
+}
+
+func (s *State) findUnit(ref job.Ref) (unit, error) {
+	e := s.jobs[ref.Job]
+	switch {
+	case e == nil && s.meta.LastJob == 0:
+		return unit{}, wire.Invalid.Errorf("there is no job %s; none has been submitted yet", ref.Job)
+	case e == nil && ref.Job > s.meta.LastJob:
+		return unit{}, wire.Invalid.Errorf("there is no job %s; the latest is %s", ref.Job, s.meta.LastJob)
+	case e == nil:
+		return unit{}, wire.Invalid.Errorf("there is no job %s; finished jobs are forgotten after 30 days", ref.Job)
+	case ref.Task != job.Whole:
+		return unit{}, wire.Invalid.Errorf("job %s is not an array, so there is no %s", ref.Job, ref)
+	}
+	return e.whole(), nil
+}
+
+// index keeps the lists and counts of jobs true of e.
+func (s *State) index(e *entry) {
+	if e.counted != "" {
+		s.waiting[e.counted]--
+		e.counted = ""
+	}
+	if s.jobs[e.ID] != e || e.State.Ended() {
+		delete(s.active, e.ID)
+		return
+	}
+	if s.active[e.ID] = e; e.waits() {
+		e.counted = e.Request.Type
+		s.waiting[e.counted]++
+	}
+}
+
+func (s *State) insertJob(j job.Job) *entry {
+	e := &entry{Job: j}
+	s.jobs[j.ID], s.order = e, append(s.order, j.ID)
+	return e
+}
+
+func (s *State) setRequest(e *entry, request *job.Request) {
+	if !reflect.DeepEqual(request, e.Request) {
+		e.Request, s.pending.requests[e.ID] = request, true
+		s.saveJob(e)
+	}
+}
+
+func (s *State) restoreJobs(snapshot store.Snapshot) {
+	for _, j := range snapshot.Jobs {
+		e := s.insertJob(j)
+		s.listen(e)
+		if j.Result != nil {
+			s.queue.Recall(j.Request.Options.Account, j.Request.Options.Slots(), j.Result.Work, j.Ended, s.now)
+		}
+	}
+	for _, record := range snapshot.Attempts {
+		s.restoreAttempt(record)
+	}
+	for _, e := range s.jobs {
+		s.index(e)
+	}
+}
+
+// forgetOldJobs looks for jobs that ended long ago, once an hour.
+func (s *State) forgetOldJobs() {
+	if s.now.Sub(s.prunedAt) < time.Hour {
+		return
+	}
+	s.prunedAt = s.now
+	s.outcomes.expire(s.now)
+	s.order = slices.DeleteFunc(s.order, func(id job.ID) bool {
+		e := s.jobs[id]
+		old := e.State.Ended() && len(e.attempts) == 0 && s.now.Sub(e.Ended) > keepJobs
+		if old {
+			s.forget(e)
+		}
+		return old
+	})
+}
+
+func (s *State) forget(e *entry) {
+	delete(s.jobs, e.ID)
+	delete(s.dependents, e.ID)
+	s.queue.Remove(e.ID)
+	s.saveJob(e)
+}

@@ -1,0 +1,249 @@
+package swarm
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+
+	"hecate/internal/agentapi"
+	"hecate/internal/api"
+	"hecate/internal/job"
+	"hecate/internal/remote"
+	"hecate/internal/sshdest"
+	"hecate/internal/stats"
+	"hecate/profile"
+	"hecate/route"
+)
+
+const (
+	// trendLength is five minutes of samples.
+	trendLength = 150
+	tripsKept   = 15
+	// maxCommands bounds the programs that are remembered as looked for.
+	maxCommands = 256
+)
+
+// Dial says how to reach a node.
+type Dial struct {
+	Local  bool
+	Target remote.Target
+	// Hint is where mDNS now says that it is, if that is somewhere else.
+	Hint netip.Addr
+}
+
+// Dials returns how to reach every node, by name. It changes only with news of the overview.
+func (s *State) Dials() map[string]Dial {
+	dials := map[string]Dial{}
+	for name, n := range s.nodes {
+		dials[name] = Dial{Local: n.Local, Target: n.Target, Hint: s.hint(n)}
+	}
+	return dials
+}
+
+// Dialled reports whether there is a node of that name, at that destination. The
+// events of a link may be given only while there is.
+func (s *State) Dialled(name string, dest sshdest.Dest) bool {
+	return s.nodes[name] != nil && s.nodes[name].Target.Dest == dest
+}
+
+// Connecting says that a node is being dialled afresh, and how far that has come.
+func (s *State) Connecting(name, step string) {
+	n := s.nodes[name]
+	if n.failure != nil {
+		n.dialledSince = s.now
+	}
+	n.failure, n.step = nil, step
+	s.showNode(n)
+}
+
+// Starting reports whether it is worth waiting a moment for a node that is on its
+// first try, so that the first command after a start gets a real answer.
+func (s *State) Starting() bool {
+	return slices.ContainsFunc(s.allNodes(), func(n *node) bool {
+		patience := 3 * time.Second
+		if n.Local || n.connected || n.step != "" {
+			patience = 20 * time.Second
+		}
+		return n.link() == route.Connecting && s.now.Sub(n.dialledSince) < patience
+	})
+}
+
+// Welcome takes an agent's first report, which came by way of target. An error
+// means that the connection must not be used.
+func (s *State) Welcome(name string, target remote.Target, welcome agentapi.Welcome) error {
+	n := s.nodes[name]
+	if twin := s.nodeByID(welcome.NodeID); twin != nil && twin != n {
+		return &remote.Failure{
+			Problem: remote.Duplicate, Said: "it is the same machine as " + twin.Name,
+			Advice: "if it is a clone, stop hecate there and delete its state directory",
+		}
+	}
+	if n.ID != welcome.NodeID {
+		s.abandon(n, "its node's state was wiped or another machine took its place")
+		n.ID, n.Facts, n.Commands = welcome.NodeID, nil, nil
+	}
+	n.Target.Address, n.NoAgent, n.LastHeard = target.Address, false, s.now
+	n.connected, n.failure, n.step, n.load, n.trips, n.guard = true, nil, "profiling", nil, nil, profile.Guard{}
+	s.reconcile(n, welcome.Attempts)
+	s.saveNode(n)
+	s.membershipChanged()
+	return nil
+}
+
+// reconcile settles what became of a node's attempts while it was away.
+func (s *State) reconcile(n *node, known []job.Key) {
+	held := map[job.Key]bool{}
+	for _, key := range known {
+		held[key] = true
+	}
+	for _, a := range n.sortedAttempts() {
+		switch {
+		case held[a.Key]:
+			s.remind(a)
+		case a.Phase.Begun():
+			s.lose(a, "its node no longer knows of it")
+		default:
+			s.giveBack(a)
+		}
+	}
+}
+
+// Disconnected says that a node's connection ended or could not be made. With a nil
+// failure it is being made again at once. nextTry is zero if dialling has stopped.
+func (s *State) Disconnected(name string, failure *remote.Failure, nextTry time.Time) {
+	n := s.nodes[name]
+	delete(s.outbox, name)
+	n.connected, n.failure, n.nextTry, n.step, n.dialledSince = false, failure, nextTry, "", s.now
+	n.load, n.others, n.trend, n.declined = nil, nil, nil, ""
+	n.NoAgent = n.NoAgent || failure != nil && failure.Problem == remote.NoAgent
+	for _, a := range n.sortedAttempts() {
+		if !a.sent {
+			s.giveBack(a)
+		}
+		insert(&s.news.Jobs, a.Job)
+	}
+	s.saveNode(n)
+	s.needPlan(atOnce)
+}
+
+// Report takes one of an agent's later reports.
+func (s *State) Report(name string, r agentapi.Report) {
+	n := s.nodes[name]
+	before := n.link()
+	n.LastHeard = s.now
+	if r.Facts != nil && r.Facts.Profile != nil {
+		s.learn(n, r.Facts)
+	}
+	for _, status := range r.Statuses {
+		s.progress(n, status)
+	}
+	if r.Others != nil {
+		n.others, n.othersAt = *r.Others, s.now
+		if n.slots() != nil && len(n.others) > 0 { // which explains any refusal
+			n.declined = ""
+		}
+		s.needPlan(atOnce)
+	}
+	if r.Load != nil {
+		s.observe(n, r.Load)
+	}
+	if n.link() != before {
+		s.needPlan(atOnce)
+		for _, a := range n.attempts {
+			insert(&s.news.Jobs, a.Job)
+		}
+	}
+	s.showNode(n)
+}
+
+func (s *State) learn(n *node, facts *agentapi.Facts) {
+	n.Facts, s.tiersAt.stale = facts, true
+	if slices.Contains(facts.Host.Tags, "battery") {
+		n.Past.Battery = true
+	} else {
+		n.Past.Mains = true
+	}
+	s.saveNode(n)
+}
+
+func (s *State) observe(n *node, load *agentapi.Load) {
+	n.load, n.loadAge, n.declined = load, 0, ""
+	n.guard.Observe(load.Sample, s.table.Guard.High, s.table.Guard.Low)
+	point := api.Point{CPU: orNegative(load.CPU), Memory: orNegative(load.Memory), Contention: orNegative(load.Contention)}
+	for _, card := range load.GPUs {
+		point.GPUs = append(point.GPUs, orNegative(card.Utilisation))
+	}
+	n.trend = stats.Push(n.trend, point, trendLength)
+}
+
+func orNegative(value *float64) float32 {
+	if value == nil {
+		return -1
+	}
+	return float32(*value)
+}
+
+// RoundTrips takes measured round trips to a node.
+func (s *State) RoundTrips(name string, trips ...time.Duration) {
+	n := s.nodes[name]
+	for _, trip := range trips {
+		n.trips = stats.Push(n.trips, trip.Seconds()*1e3, tripsKept)
+	}
+	n.Latency, n.LastHeard, s.tiersAt.stale = profile.Summarise(n.trips, "round trip from "+s.localName), s.now, true
+}
+
+// BandwidthDue reports whether a node's link has not been measured for a day, and is idle.
+func (s *State) BandwidthDue(name string) bool {
+	n := s.nodes[name]
+	return !n.Local && len(n.attempts) == 0 && s.now.Sub(n.BandwidthAt) > 24*time.Hour
+}
+
+// Bandwidth takes the MB/s of each round of measuring a node's link.
+func (s *State) Bandwidth(name string, rounds []float64) {
+	n := s.nodes[name]
+	n.Bandwidth, n.BandwidthAt = profile.Summarise(rounds, "over ssh to "+s.localName), s.now
+	s.saveNode(n)
+}
+
+// Commands lists the programs that the table or a waiting job asks about.
+func (s *State) Commands() []string {
+	names := s.queue.Commands()
+	for _, jobType := range s.table.Types {
+		names = append(names, commandsOf(jobType.Needs)...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func commandsOf(needs []route.Need) (names []string) {
+	for _, need := range needs {
+		if need.Command() != "" {
+			names = append(names, need.Command())
+		}
+	}
+	return names
+}
+
+// Found takes a node's answer about programs.
+func (s *State) Found(name string, found map[string]bool) {
+	n := s.nodes[name]
+	if n == nil {
+		return
+	}
+	commands := map[string]bool{}
+	if len(n.Commands) < maxCommands {
+		maps.Copy(commands, n.Commands)
+	}
+	if maps.Copy(commands, found); !maps.Equal(commands, n.Commands) {
+		n.Commands = commands
+		s.saveNode(n)
+	}
+}
+
+// WantDetail has a node list its heaviest processes for the next few samples.
+func (s *State) WantDetail(name string) {
+	if n := s.nodes[name]; n != nil {
+		s.tell(n).Detail = true
+	}
+}

@@ -1,0 +1,159 @@
+package swarm
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"time"
+
+	"hecate/exec"
+	"hecate/internal/agentapi"
+	"hecate/internal/job"
+	"hecate/internal/joblog"
+	"hecate/internal/stats"
+	"hecate/internal/store"
+	"hecate/internal/text"
+	"hecate/internal/units"
+	"hecate/route"
+)
+
+const (
+	// A retry waits firstBackoff, and twice as long each time after.
+	firstBackoff = time.Second
+	maxBackoff   = 5 * time.Minute
+	tracesKept   = 20
+	// maxNote bounds the words that a peer can have stored with a job.
+	maxNote = 500
+)
+
+// progress takes an agent's word on one attempt.
+func (s *State) progress(n *node, status agentapi.Status) {
+	a := n.attempts[status.Key]
+	switch finished := status.Phase == job.Finished && status.Result != nil; {
+	case a == nil || !a.sent:
+		s.disown(n, status)
+	case finished:
+		s.finish(a, status)
+	case a.Phase.Begun():
+	case status.Phase == job.Declined:
+		n.declined = text.Clip(status.Reason, maxNote)
+		s.giveBack(a)
+	case status.Phase == job.Recalled:
+		s.giveBack(a)
+	case status.Phase.Begun():
+		s.begin(a, status.Elapsed)
+	default:
+		a.Phase = status.Phase
+		insert(&s.news.Jobs, a.Job)
+	}
+}
+
+// disown deals with an attempt that the node holds and the store does not: its
+// result has been committed before, or it was given up as lost.
+func (s *State) disown(n *node, status agentapi.Status) {
+	switch status.Phase {
+	case job.Finished:
+		s.pending.releases = append(s.pending.releases, release{n, status.Key})
+	case job.Declined, job.Recalled:
+	default:
+		order := s.tell(n)
+		order.Cancel = append(order.Cancel, status.Key)
+	}
+}
+
+// begin notes that an attempt's command started elapsed ago, by its node's clock.
+func (s *State) begin(a *attempt, elapsed time.Duration) {
+	a.Phase, s.pending.attempts[a] = job.Started, true
+	u, ok := s.unitOf(a)
+	if !ok {
+		return
+	}
+	u.Wait, u.Travel = max(0, a.Placed.Sub(u.Queued)), max(0, s.now.Sub(a.Placed)-elapsed)
+	if u.Started = a.Placed.Add(u.Travel); u.State == job.Queued {
+		u.State = job.Running
+	}
+	s.saveJob(u.entry)
+}
+
+func (s *State) finish(a *attempt, status agentapi.Status) {
+	if !a.Phase.Begun() && status.Elapsed > 0 {
+		s.begin(a, status.Elapsed)
+	}
+	u, ok := s.unitOf(a)
+	s.untrack(a)
+	s.pending.releases = append(s.pending.releases, release{a.node, a.Key})
+	if !ok {
+		return
+	}
+	result := *status.Result
+	result.Note, result.Signal = text.Clip(result.Note, maxNote), text.Clip(result.Signal, 20)
+	u.Result, u.LogSize = &result, status.LogSize
+	if tail := joblog.Slice(status.Tail, status.LogSize-joblog.TailSize, status.LogSize); len(tail) > 0 {
+		s.pending.tails = append(s.pending.tails, store.Tail{Key: a.Key, Chunks: tail})
+	}
+	if u.State.Ended() {
+		return
+	}
+	state, how := ending(result, a.Time)
+	s.judge(a.node, u, state, how)
+	if state == job.Done && u.Request.Type != route.DefaultType {
+		key := historyKey{u.Request.Type, a.node.Name}
+		s.history.add(key, result.Work, s.now)
+		s.pending.history[key] = true
+	}
+	if state != job.Done && state != job.Cancelled && u.Retried < u.Request.Options.Retries {
+		s.retryLater(u, state, how)
+	} else {
+		s.end(u, state, cmp.Or(how, u.Reason))
+	}
+}
+
+// ending returns the state that a result leads to, and how to say so. A plain success needs no words.
+func ending(r exec.Result, limit time.Duration) (state job.State, how string) {
+	switch {
+	case r.Ending == exec.Lost:
+		return job.Lost, r.Note
+	case r.Ending == exec.OutOfMemory:
+		return job.Failed, r.Note
+	case r.Ending == exec.TimedOut:
+		state, how = job.Timeout, "stopped at its time limit of "+units.Duration(limit)
+	case r.Ending == exec.Cancelled:
+		state, how = job.Cancelled, "cancelled"
+	case r.Signal != "":
+		state, how = job.Failed, "killed by "+r.Signal
+	case r.Code != 0 || r.Ending != exec.Exited:
+		state, how = job.Failed, "exit "+strconv.Itoa(r.Code)
+	default:
+		return job.Done, r.Note
+	}
+	if r.Note != "" {
+		how += ": " + r.Note
+	}
+	return state, how
+}
+
+func (s *State) retryLater(u unit, state job.State, how string) {
+	retried, node := u.Retried, u.Node
+	u.State, u.Reason = state, how
+	s.requeue(u)
+	backoff := min(firstBackoff<<min(retried, 20), maxBackoff)
+	u.Retried, u.NotBefore = retried+1, s.now.Add(backoff)
+	u.Reason = fmt.Sprintf("%s on %s; retry %d of %d after %s", how, node, u.Retried, u.Request.Options.Retries, units.Duration(backoff))
+	s.review(u.entry)
+}
+
+// requeue makes a unit that has ended wait for its next attempt.
+func (s *State) requeue(u unit) {
+	delete(u.attempts, u.task) // one that is still being killed goes on without its job
+	*u.Run = s.nextRun(u.Run)
+	s.saveJob(u.entry)
+}
+
+func (s *State) nextRun(last *job.Run) job.Run {
+	next := job.Run{State: job.Queued, Attempt: last.Attempt, Earlier: last.Earlier, Queued: s.now}
+	if last.NodeID != "" {
+		trace := job.Trace{Attempt: last.Attempt, Node: last.Node, NodeID: last.NodeID, State: last.State, Reason: last.Reason, LogSize: last.LogSize}
+		next.Attempt, next.Earlier = last.Attempt+1, stats.Push(last.Earlier, trace, tracesKept)
+	}
+	return next
+}

@@ -1,0 +1,210 @@
+// Package swarm is the coordinator's state machine: its nodes, jobs and attempts.
+// It does no I/O and reads no clock. One goroutine feeds it events and takes from
+// it what to save, what to send and what to show.
+package swarm
+
+import (
+	"time"
+
+	"hecate/internal/agentapi"
+	"hecate/internal/api"
+	"hecate/internal/job"
+	"hecate/internal/schedule"
+	"hecate/internal/store"
+	"hecate/route"
+)
+
+const (
+	// keepJobs is how long a finished job is remembered.
+	keepJobs = 30 * 24 * time.Hour
+	// lazyPlan is how often the queue is planned for changes that stream in, such as load.
+	lazyPlan = 250 * time.Millisecond
+)
+
+// State is a swarm. It is not safe for concurrent use.
+type State struct {
+	now       time.Time
+	meta      store.Meta
+	localName string
+
+	table      *route.Table
+	tablePath  string
+	tableError string
+
+	nodes   map[string]*node
+	sorted  []*node // by name; nil when it must be made again
+	seen    seen
+	history history
+	tiersAt tierState
+
+	jobs       map[job.ID]*entry
+	order      []job.ID // rising
+	active     map[job.ID]*entry
+	queue      *schedule.Queue
+	waiting    map[string]int // jobs with no node yet, by type
+	dependents map[job.ID][]job.ID
+	alarms     alarms
+	outcomes   outcomes
+	sweptAt    time.Time
+	prunedAt   time.Time
+
+	replan    urgency
+	plannedAt time.Time
+	standings standings
+
+	journal
+	outbox map[string]*agentapi.Order
+	news   News
+}
+
+// urgency is how soon the queue must be planned again.
+type urgency int
+
+const (
+	settled urgency = iota
+	soon
+	atOnce
+)
+
+// Setup is what a swarm starts from.
+type Setup struct {
+	Snapshot  store.Snapshot
+	LocalName string
+	TablePath string
+	// Table is the file's content, and TableError why it could not be read.
+	Table      []byte
+	TableError error
+	Now        time.Time
+}
+
+// New takes up where the last coordinator left off.
+func New(setup Setup) *State {
+	s := &State{
+		now: setup.Now, meta: setup.Snapshot.Meta, localName: setup.LocalName, tablePath: setup.TablePath,
+		table: route.DefaultTable(), nodes: map[string]*node{}, history: newHistory(setup.Snapshot.History, setup.Now),
+		jobs: map[job.ID]*entry{}, active: map[job.ID]*entry{}, queue: schedule.New(), waiting: map[string]int{},
+		dependents: map[job.ID][]job.ID{}, outcomes: outcomes{}, outbox: map[string]*agentapi.Order{},
+	}
+	s.journal.pending = newChanges()
+	if lastGood, err := route.ParseTable(s.tablePath, s.meta.Table); err == nil {
+		s.table = lastGood
+	}
+	s.restoreNodes(setup.Snapshot.Nodes)
+	s.restoreJobs(setup.Snapshot)
+	s.SetTable(setup.Table, setup.TableError)
+	s.applyTable()
+	return s
+}
+
+// StoreID returns the id under which agents know this coordinator.
+func (s *State) StoreID() string { return s.meta.ID }
+
+// LocalName returns the name of this machine's node.
+func (s *State) LocalName() string { return s.localName }
+
+// Advance moves the clock. Call it before each batch of events, and by NextAlarm.
+func (s *State) Advance(now time.Time) {
+	s.now = now
+	s.ringAlarms()
+	if now.Sub(s.sweptAt) >= time.Second {
+		s.sweep()
+	}
+}
+
+// sweep does what merely needs doing now and then.
+func (s *State) sweep() {
+	s.sweptAt = s.now
+	for _, n := range s.nodes {
+		s.age(n)
+	}
+	s.history.expire(s.now)
+	s.forgetOldJobs()
+}
+
+// Settle starts whatever can start. Call it after each batch of events.
+func (s *State) Settle() {
+	for s.replan == atOnce || s.replan == soon && s.now.Sub(s.plannedAt) >= lazyPlan {
+		s.replan, s.plannedAt = settled, s.now
+		s.retier()
+		s.plan()
+	}
+}
+
+// NextAlarm returns when Advance next has work, or the zero time.
+func (s *State) NextAlarm() time.Time {
+	next := s.alarms.next()
+	if lazy := s.plannedAt.Add(lazyPlan); s.replan == soon && (next.IsZero() || lazy.Before(next)) {
+		return lazy
+	}
+	return next
+}
+
+func (s *State) needPlan(u urgency) { s.replan = max(s.replan, u) }
+
+// Overview describes the coordinator as a whole.
+func (s *State) Overview() api.Overview {
+	overview := api.Overview{Table: s.tablePath, TableError: s.tableError, Types: s.table.TypeNames(), Discovery: s.table.Discovery}
+	if s.storeError != nil {
+		overview.StoreError = s.storeError.Error()
+	}
+	return overview
+}
+
+// News names what has changed in a way that shows.
+type News struct {
+	Overview bool
+	// Queue is set if waiting jobs may have new reasons or places.
+	Queue bool
+	Nodes map[string]bool
+	Jobs  map[job.ID]bool
+}
+
+// Empty reports whether there is no news.
+func (n *News) Empty() bool { return !n.Overview && !n.Queue && len(n.Nodes)+len(n.Jobs) == 0 }
+
+// Merge adds more to n.
+func (n *News) Merge(more News) {
+	n.Overview, n.Queue = n.Overview || more.Overview, n.Queue || more.Queue
+	for name := range more.Nodes {
+		insert(&n.Nodes, name)
+	}
+	for id := range more.Jobs {
+		insert(&n.Jobs, id)
+	}
+}
+
+// TakeNews returns what has changed since it was last called.
+func (s *State) TakeNews() News {
+	news := s.news
+	s.news = News{}
+	return news
+}
+
+// TakeOrders returns what is to be sent to each node, by name.
+func (s *State) TakeOrders() map[string]*agentapi.Order {
+	if len(s.outbox) == 0 {
+		return nil
+	}
+	orders := s.outbox
+	s.outbox = map[string]*agentapi.Order{}
+	return orders
+}
+
+// tell returns the order that is being put together for a node. For one that is
+// away it goes nowhere: its return brings everything up again.
+func (s *State) tell(n *node) *agentapi.Order {
+	if !n.connected {
+		return &agentapi.Order{}
+	}
+	if s.outbox[n.Name] == nil {
+		s.outbox[n.Name] = &agentapi.Order{}
+	}
+	return s.outbox[n.Name]
+}
+
+func insert[K comparable](set *map[K]bool, key K) {
+	if *set == nil {
+		*set = map[K]bool{}
+	}
+	(*set)[key] = true
+}

@@ -1,0 +1,141 @@
+package swarm
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"hecate/internal/job"
+	"hecate/internal/stats"
+	"hecate/internal/units"
+	"hecate/route"
+)
+
+const (
+	// A node is suspect after this many failures in a row, each within quickFailure.
+	failuresInARow = 3
+	quickFailure   = 10 * time.Second
+	// coolOff is how long a node is set aside before it gets another chance.
+	coolOff = 5 * time.Minute
+	// evidenceLasts is how long an outcome on one node says something about another.
+	evidenceLasts = 10 * time.Minute
+)
+
+// suspicion keeps a node that fails everything quickly from eating the queue. Its
+// failures count against it only if the same work does better elsewhere.
+type suspicion struct {
+	failures []failure // in a row
+	// evidence says why the node is set aside, or is empty.
+	evidence string
+	until    time.Time
+}
+
+type failure struct {
+	work     string
+	ref      job.Ref
+	took     time.Duration
+	at       time.Time
+	how      string
+	verbatim bool // work is the very command, not just its type
+}
+
+// outcomes holds the latest outcome of each kind of work, by node.
+type outcomes map[string]map[string]outcome
+
+type outcome struct {
+	succeeded bool
+	at        time.Time
+}
+
+// work names what a job does: its type or, since untyped jobs are not alike, its command.
+func (e *entry) work() string {
+	if e.Request.Type != route.DefaultType {
+		return "type " + e.Request.Type
+	}
+	return e.Request.Command()
+}
+
+// judge takes the ending of an attempt that the router had placed.
+func (s *State) judge(n *node, u unit, state job.State, how string) {
+	if u.Request.Options.Node != "" || state != job.Done && state != job.Failed {
+		return
+	}
+	if s.outcomes[u.work()] == nil {
+		s.outcomes[u.work()] = map[string]outcome{}
+	}
+	s.outcomes[u.work()][n.Name] = outcome{succeeded: state == job.Done, at: s.now}
+	if state == job.Done || u.Result.Work > quickFailure {
+		n.failures = nil
+	} else {
+		f := failure{work: u.work(), ref: u.ref(), took: u.Result.Work, at: s.now, how: how, verbatim: u.Request.Type == route.DefaultType}
+		n.failures = stats.Push(n.failures, f, failuresInARow)
+	}
+	for _, other := range s.allNodes() {
+		s.reviewSuspicion(other)
+	}
+}
+
+// reviewSuspicion sets a node aside, or takes it back.
+func (s *State) reviewSuspicion(n *node) {
+	if n.evidence != "" && len(n.failures) > 0 && !s.now.Before(n.until) {
+		n.failures = n.failures[1:] // one more failure sets it aside again
+	}
+	evidence := ""
+	if len(n.failures) >= failuresInARow {
+		evidence = s.evidenceAgainst(n)
+	}
+	if (evidence == "") == (n.evidence == "") {
+		return
+	}
+	n.evidence, n.until = evidence, s.now.Add(coolOff)
+	s.showNode(n)
+	s.needPlan(atOnce)
+}
+
+func (s *State) evidenceAgainst(n *node) string {
+	var elsewhere string
+	for _, f := range n.failures {
+		if elsewhere = s.didBetter(n, f); elsewhere == "" {
+			return ""
+		}
+	}
+	last := n.failures[len(n.failures)-1]
+	return fmt.Sprintf("its last %d jobs failed at once (job %s: %s after %s), but the same work %s",
+		len(n.failures), last.ref, last.how, units.Duration(last.took), elsewhere)
+}
+
+// didBetter says where the work of a failure went better, or returns "". A type's
+// success counts only if it came after the failures began: its code may have changed.
+func (s *State) didBetter(n *node, f failure) string {
+	since := n.failures[0].at
+	if f.verbatim {
+		since = since.Add(-evidenceLasts)
+	}
+	for _, other := range s.allNodes() {
+		last, known := s.outcomes[f.work][other.Name]
+		switch {
+		case other == n || known && !last.succeeded:
+		case known && !last.at.Before(since):
+			return "succeeded on " + other.Name
+		case slices.ContainsFunc(other.sortedAttempts(), func(a *attempt) bool { return s.outlives(a, f) }):
+			return "keeps running on " + other.Name
+		}
+	}
+	return ""
+}
+
+// outlives reports whether an attempt does the failure's work and has got well past where that failed.
+func (s *State) outlives(a *attempt, f failure) bool {
+	u, ok := s.unitOf(a)
+	return ok && u.State == job.Running && u.work() == f.work && s.now.Sub(u.Started) > max(10*f.took, 250*time.Millisecond)
+}
+
+func (o outcomes) expire(now time.Time) {
+	for work, byNode := range o {
+		maps.DeleteFunc(byNode, func(_ string, last outcome) bool { return now.Sub(last.at) > evidenceLasts+coolOff })
+		if len(byNode) == 0 {
+			delete(o, work)
+		}
+	}
+}

@@ -1,0 +1,211 @@
+package swarm
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"hecate/exec"
+	"hecate/internal/api"
+	"hecate/internal/job"
+	"hecate/internal/schedule"
+	"hecate/route"
+)
+
+// recentJobs is how many finished jobs count as recent.
+const recentJobs = 20
+
+// standings caches where waiting jobs stand.
+type standings struct {
+	byJob      map[job.ID]schedule.Standing
+	at         time.Time
+	all, stale bool
+}
+
+func (s *State) currentStandings(all bool) map[job.ID]schedule.Standing {
+	if c := &s.standings; c.stale || all && !c.all {
+		s.standings = standings{byJob: s.queue.Standings(s.world(), all), at: s.now, all: all}
+	}
+	return s.standings.byJob
+}
+
+// Job returns the row of a job or task, with its place and estimated start.
+func (s *State) Job(ref job.Ref) (api.Job, error) {
+	view, err := s.Progress(ref)
+	return s.withStanding(view, false), err
+}
+
+// Progress is Job without the place and the estimate, which cost more.
+func (s *State) Progress(ref job.Ref) (api.Job, error) {
+	u, err := s.findUnit(ref)
+	if err != nil {
+		return api.Job{}, err
+	}
+	return s.viewJob(u), nil
+}
+
+func (s *State) withStanding(view api.Job, all bool) api.Job {
+	if s.queue.Decision(view.Ref.Job) == nil {
+		return view
+	}
+	standing := s.currentStandings(all)[view.Ref.Job]
+	if view.Place = standing.Place; standing.Start > 0 {
+		view.Start = s.standings.at.Add(standing.Start).Round(time.Second)
+	}
+	return view
+}
+
+func (s *State) viewJob(u unit) api.Job {
+	view := api.Job{
+		Ref: u.ref(), Name: u.Request.Name(), Type: u.Request.Type, State: u.State, Node: u.Node, Reason: u.Reason,
+		Executor: u.Executor, Attempt: u.Attempt, Priority: u.Request.Options.Priority, Account: u.Request.Options.Account,
+		Submitted: u.Submitted, Since: u.Ended,
+	}
+	if !u.Started.IsZero() {
+		view.Travel, view.Wait = new(u.Travel), new(u.Wait)
+	}
+	if r := u.Result; r != nil && r.Ending != exec.Lost && (!u.Started.IsZero() || r.Ending == exec.Exited) {
+		view.ExitCode, view.Work = new(r.Code), new(r.Work)
+	}
+	switch a := u.attempt(); {
+	case u.State == job.Queued:
+		view.Node, view.Since, view.Reason = "", u.Queued, s.queuedReason(u)
+	case u.State == job.Running:
+		if view.Since = u.Started; a != nil && a.node.link() == route.Down {
+			view.Reason = a.node.Name + " has been silent since " + clock(a.node.LastHeard, s.now) + "; the result comes when it returns"
+		}
+	case a != nil && a.node.connected:
+		view.Stopping = true
+	case a != nil:
+		view.Reason += "; it is killed when " + a.node.Name + " returns"
+	}
+	return view
+}
+
+func clock(t, now time.Time) string {
+	if now.Sub(t) > 20*time.Hour {
+		return t.Local().Format("Jan 2 15:04")
+	}
+	return t.Local().Format(time.TimeOnly)
+}
+
+func (s *State) queuedReason(u unit) string {
+	a, d := u.attempt(), s.queue.Decision(u.ID)
+	switch {
+	case a != nil && a.node.link() == route.Down: // it may have begun there, so it cannot go elsewhere
+		return a.node.Name + " is down; queued until it is ready"
+	case a != nil && a.recalling:
+		return "being recalled from " + a.node.Name
+	case a != nil:
+		return "starting on " + a.node.Name
+	case u.held != "":
+		return u.held
+	case d != nil:
+		return d.Why
+	}
+	return "waiting to be routed"
+}
+
+// Jobs returns the rows that a query picks, oldest first.
+func (s *State) Jobs(q api.JobQuery) ([]api.Job, error) {
+	ids := s.order
+	if q.Ref != nil {
+		if _, err := s.findUnit(*q.Ref); err != nil {
+			return nil, err
+		}
+		ids = []job.ID{q.Ref.Job}
+	} else if !q.All && len(q.States) == 0 {
+		ids = s.ActiveAndRecent(recentJobs)
+	}
+	views := make([]api.Job, 0, len(ids))
+	for _, id := range ids {
+		if e := s.jobs[id]; len(q.States) == 0 || slices.Contains(q.States, e.State) {
+			views = append(views, s.withStanding(s.viewJob(e.whole()), true))
+		}
+	}
+	return views, nil
+}
+
+// ActiveAndRecent lists the jobs that have not ended and the last few that have, oldest first.
+func (s *State) ActiveAndRecent(recent int) []job.ID {
+	var ended []*entry
+	for _, id := range slices.Backward(s.order) {
+		if e := s.jobs[id]; e.State.Ended() && (len(ended) < recent || s.now.Sub(e.Ended) < 24*time.Hour) {
+			ended = append(ended, e)
+		}
+	}
+	slices.SortStableFunc(ended, func(a, b *entry) int { return b.Ended.Compare(a.Ended) })
+	ids := slices.Collect(maps.Keys(s.active))
+	for _, e := range ended[:min(recent, len(ended))] {
+		ids = append(ids, e.ID)
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// Recent lists the last few different commands, newest first.
+func (s *State) Recent() (requests []api.Request) {
+	const lookBack, most, longest = 1000, 100, 4096
+	listed := map[[2]string]bool{}
+	for _, id := range slices.Backward(s.order[max(0, len(s.order)-lookBack):]) {
+		r := viewRequest(s.jobs[id].Request)
+		if key := [2]string{r.Type, r.Command}; !listed[key] && len(requests) < most && len(r.Command) <= longest {
+			listed[key], requests = true, append(requests, r)
+		}
+	}
+	return requests
+}
+
+// Waiting lists the jobs that have work in the queue, in no order.
+func (s *State) Waiting() (ids []job.ID) {
+	for id, e := range s.active {
+		if e.counted != "" {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// JobDetail returns all that is known of a job. Its Decision is nil unless the
+// job waits; the one that placed or refused it is in the store.
+func (s *State) JobDetail(ref job.Ref) (api.JobDetail, error) {
+	u, err := s.findUnit(ref)
+	if err != nil {
+		return api.JobDetail{}, err
+	}
+	detail := api.JobDetail{Job: s.withStanding(s.viewJob(u), true), Request: viewRequest(u.Request), Earlier: u.Earlier, Usage: s.usage(u)}
+	if u.State == job.Queued && u.attempt() == nil {
+		detail.Decision = s.queue.Decision(u.ID)
+	}
+	if u.State == job.Queued && u.attempt() == nil && detail.Decision == nil {
+		d := route.Decide(s.world().Swarm, u.routable())
+		d.Action, d.Node, d.Why = route.Queue, "", detail.Reason
+		detail.Decision = &d
+	}
+	return detail, nil
+}
+
+func (s *State) usage(u unit) *exec.Usage {
+	if u.Result != nil && u.Result.Ending != exec.Lost && !u.Started.IsZero() {
+		return new(u.Result.Usage)
+	}
+	if a := u.attempt(); a != nil && a.node.sample() != nil {
+		for _, live := range a.node.sample().Attempts {
+			if live.Key == a.Key {
+				return &live.Usage
+			}
+		}
+	}
+	return nil
+}
+
+func viewRequest(r *job.Request) api.Request {
+	view := api.Request{Type: r.Type, Name: r.Name(), Command: r.Command(), Dir: r.Dir, Options: r.Options}
+	view.Options.Env = nil
+	for _, entry := range r.Options.Env {
+		name, _, _ := strings.Cut(entry, "=")
+		view.Options.Env = append(view.Options.Env, name)
+	}
+	return view
+}

@@ -1,0 +1,147 @@
+package swarm
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"time"
+
+	"hecate/internal/job"
+	"hecate/internal/schedule"
+	"hecate/profile"
+	"hecate/route"
+)
+
+// world returns the snapshot that decisions are made over.
+func (s *State) world() schedule.World {
+	w := schedule.World{Now: s.now, Holds: map[string][]schedule.Hold{}}
+	w.Swarm = route.Swarm{Table: s.table, History: s.history.summary, Nodes: make([]route.Node, 0, len(s.nodes))}
+	for _, n := range s.allNodes() {
+		if n.leaving {
+			continue
+		}
+		w.Nodes = append(w.Nodes, s.routable(n))
+		if holds := s.holds(n, w.Swarm); holds != nil {
+			w.Holds[n.Name] = holds
+		}
+	}
+	return w
+}
+
+func (s *State) routable(n *node) route.Node {
+	r := route.Node{
+		Name: n.Name, Local: n.Local, Sensitive: n.sensitive(), Link: n.link(), Drained: n.Drained,
+		SetAside: n.evidence, Busy: cmp.Or(s.busy(n), n.declined),
+		DeclaredTags: n.entry.Tags, Commands: n.Commands, Executors: n.executors(), Tier: n.Tier, Past: n.Past,
+		Slots: n.slots(), SlotsUsed: n.slotsUsed(),
+	}
+	if p := n.profile(); p != nil {
+		r.RAMGB, r.VRAMGB, r.Score = quantity(p.RAMGB), quantity(p.VRAMGB), p.Inputs().Score()
+	}
+	if n.Facts == nil {
+		return r
+	}
+	host := &n.Facts.Host
+	r.Probed, r.OS, r.Arch, r.Tags, r.CardsError = true, host.OS, host.Arch, host.Tags, host.GPUError
+	r.Cores = route.Quantity{Value: float64(host.Cores), Known: host.Cores > 0}
+	if load := n.sample(); load != nil && load.Memory != nil {
+		free := load.MemoryAvailable + load.Claimed
+		for claim := range n.claims() {
+			free -= claim.Memory
+		}
+		r.FreeMemory = &free
+	}
+	for _, gpu := range host.GPUs {
+		r.Cards = append(r.Cards, n.card(gpu))
+		if gpu.Unified && !r.VRAMGB.Known { // it is not counted twice in a score, but a job can use it
+			r.VRAMGB = r.RAMGB
+		}
+	}
+	return r
+}
+
+func quantity(f profile.Figure) route.Quantity {
+	return route.Quantity{Value: f.Value, Known: f.Known(), Declared: f.Source == profile.Declared}
+}
+
+// claims yields what every coordinator holds on the node.
+func (n *node) claims() iter.Seq[job.Claim] {
+	return func(yield func(job.Claim) bool) {
+		for _, a := range n.attempts {
+			if !yield(a.Claim) {
+				return
+			}
+		}
+		for _, hold := range n.others {
+			if !yield(hold.Claim) {
+				return
+			}
+		}
+	}
+}
+
+// card joins what the driver says of a GPU with what hecate has reserved on it.
+// Either alone would mislead: a job that is starting has not allocated yet.
+func (n *node) card(gpu profile.GPU) route.Card {
+	card := route.Card{UUID: gpu.UUID, API: string(gpu.API), Total: gpu.Total}
+	for claim := range n.claims() {
+		if slices.Contains(claim.Cards, gpu.UUID) {
+			card.Whole, card.Shared = card.Whole || claim.VRAM == 0, card.Shared+claim.VRAM
+		}
+	}
+	load := n.sample()
+	if load == nil {
+		return card
+	}
+	i := slices.IndexFunc(load.GPUs, func(read profile.GPU) bool { return read.UUID == gpu.UUID })
+	if i < 0 {
+		return card
+	}
+	var own int64
+	for _, p := range load.GPUs[i].Processes {
+		if p.Own {
+			own += p.Memory
+		}
+	}
+	card.Fresh, card.Foreign = load.GPUs[i].Live, load.GPUs[i].Foreign
+	if used := load.GPUs[i].Used; used != nil {
+		card.Others = max(0, *used-own)
+	}
+	if card.Shared > 0 {
+		card.Shared = max(card.Shared, own)
+	}
+	return card
+}
+
+func (s *State) holds(n *node, swarm route.Swarm) (holds []schedule.Hold) {
+	for _, a := range n.attempts {
+		var elapsed, expected time.Duration
+		if u, ok := s.unitOf(a); ok {
+			expected = schedule.Duration(swarm, u.routable(), n.Name)
+			if u.State == job.Running {
+				elapsed = s.now.Sub(u.Started)
+			}
+		}
+		holds = append(holds, hold(a.Claim, elapsed, expected))
+	}
+	for _, other := range n.others {
+		holds = append(holds, hold(other.Claim, other.Elapsed+s.now.Sub(n.othersAt), other.Time))
+	}
+	return holds
+}
+
+func hold(claim job.Claim, elapsed, expected time.Duration) schedule.Hold {
+	h := schedule.Hold{Slots: claim.Slots, Memory: claim.Memory, Cards: claim.Cards, VRAM: claim.VRAM}
+	if claim.Time > 0 {
+		h.Limit = max(time.Millisecond, claim.Time+route.Grace-elapsed)
+	}
+	switch {
+	case elapsed < expected:
+		h.Expected = expected - elapsed
+	case elapsed < 2*expected: // a little late is normal; after that, history says nothing
+		h.Expected = max(time.Second, expected/10)
+	default:
+		h.Expected = h.Limit
+	}
+	return h
+}

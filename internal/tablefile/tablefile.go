@@ -1,0 +1,77 @@
+// Package tablefile finds, reads and first writes routing.toml.
+package tablefile
+
+import (
+	"cmp"
+	_ "embed" // the template
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"hecate/internal/home"
+)
+
+// MaxSize is the largest table, in bytes.
+const MaxSize = 4 << 20
+
+//go:embed routing.toml
+var template string
+
+// Location is where the table is.
+type Location struct {
+	// Path is absolute.
+	Path string
+	// Named is set if the user chose it. Only the default may be missing.
+	Named bool
+}
+
+// Locate goes by the --config flag, then HECATE_CONFIG, then the default.
+func Locate(flag string) (Location, error) {
+	if named := cmp.Or(flag, os.Getenv("HECATE_CONFIG")); named != "" {
+		path, err := filepath.Abs(named)
+		return Location{Path: path, Named: true}, err
+	}
+	path, err := home.DefaultTable()
+	return Location{Path: path}, err
+}
+
+// Read returns a table's content.
+func Read(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && path != os.DevNull {
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("%s is over the limit of 4 MB", path)
+	}
+	return data, err
+}
+
+// Create writes a commented table, and never over an existing one.
+func Create(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, os.ErrExist) {
+		return fmt.Errorf("%s already exists, and was left as it is", path)
+	} else if err != nil {
+		return err
+	}
+	_, err = io.WriteString(file, Template(home.Hostname()))
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = os.Remove(path)
+	}
+	return err
+}
+
+// Template returns the commented table for a machine of this name.
+func Template(name string) string { return strings.ReplaceAll(template, "THIS-MACHINE", name) }

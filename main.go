@@ -1,0 +1,42 @@
+// Hecate is a terminal console for a swarm of unlike machines. It finds peers,
+// measures them, routes jobs by a readable table, runs them over SSH or in tmux,
+// and says why a job waits or was refused.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"hecate/internal/cli"
+	"hecate/internal/text"
+	"hecate/internal/wire"
+)
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	err := cli.Run(os.Args[1:])
+	if err == nil {
+		return 0
+	}
+	if exit, ok := errors.AsType[cli.Exit](err); ok {
+		return int(exit)
+	}
+	if errors.Is(err, context.Canceled) {
+		return 130
+	}
+	for line := range strings.Lines(err.Error()) {
+		fmt.Fprintln(os.Stderr, "hecate:", text.Clean(strings.TrimSuffix(line, "\n")))
+	}
+	switch wire.AsError(err).Kind {
+	case wire.Invalid:
+		return 2
+	case wire.TryLater:
+		return int(cli.ExitTryLater)
+	default:
+		return 1
+	}
+}

@@ -1,0 +1,51 @@
+package profile
+
+import (
+	"runtime"
+	"slices"
+
+	"hecate/profile/internal/gpu"
+	"hecate/profile/internal/host"
+)
+
+type (
+	// GPU is one card: what it is and, in a Sample, what it is doing.
+	GPU = gpu.Card
+	// GPUProcess is a process that computes on a card.
+	GPUProcess = gpu.Process
+)
+
+// Host is what a machine is, as far as that can be looked up.
+type Host struct {
+	OS, Arch, Kernel, CPU string
+	// Cores and RAM (bytes) are what this user may use: affinity and cgroup limits count.
+	Cores int
+	RAM   int64
+	// Tags are those found by detection: cuda, rocm, metal, display, battery.
+	Tags []string
+	GPUs []GPU
+	// GPUError says why a driver that is present did not answer. GPUs may then be incomplete.
+	GPUError string
+}
+
+func detect(reading gpu.Reading) Host {
+	h := Host{
+		OS: runtime.GOOS, Arch: runtime.GOARCH, Kernel: host.Kernel(), CPU: host.CPUModel(),
+		Cores: host.UsableCPUs(host.Root).Threads(), RAM: host.ReadMemory(host.Root).Total, GPUError: reading.Error,
+	}
+	for _, card := range reading.Cards {
+		h.GPUs = append(h.GPUs, card.Identity())
+		if card.API != "" {
+			h.Tags = append(h.Tags, string(card.API))
+		}
+	}
+	if host.HasDisplay(host.Root) {
+		h.Tags = append(h.Tags, "display")
+	}
+	if host.OnBattery(host.Root) {
+		h.Tags = append(h.Tags, "battery")
+	}
+	slices.Sort(h.Tags)
+	h.Tags = slices.Compact(h.Tags)
+	return h
+}

@@ -1,0 +1,29 @@
+package bench
+
+import "golang.org/x/sys/cpu"
+
+//go:noescape
+func fmaAVX512(acc []float64, x, y float64, steps int)
+
+//go:noescape
+func fmaAVX2(acc []float64, x, y float64, steps int)
+
+//go:noescape
+func triadAVX2(a, b, c []float64, s float64)
+
+func vectorKernels() (kernels []Kernel) {
+	if cpu.X86.HasAVX512F {
+		kernels = append(kernels, Kernel{Name: "AVX-512", Lanes: 96, run: fmaAVX512})
+	}
+	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
+		kernels = append(kernels, Kernel{Name: "AVX2", Lanes: 48, run: fmaAVX2})
+	}
+	return kernels
+}
+
+func fastestTriad() triad {
+	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
+		return triadAVX2
+	}
+	return triadPortable
+}

@@ -1,0 +1,90 @@
+// Package gpu reads graphics cards: NVIDIA through NVML or nvidia-smi, AMD
+// through sysfs, Apple through ioreg. A driver may hang or lack any field.
+package gpu
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// API is how programs compute on a card. It is also the node's tag.
+type API string
+
+// The APIs.
+const (
+	CUDA  API = "cuda"
+	ROCm  API = "rocm"
+	Metal API = "metal"
+)
+
+// Card is one GPU. Its live fields are nil where the driver does not report them.
+type Card struct {
+	// UUID is what CUDA_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES calls it.
+	UUID   string
+	Name   string
+	API    API    // empty if no compute driver is loaded
+	Driver string `cbor:",omitempty"`
+	// Total is in bytes, or zero if unknown. If Unified, it is the machine's RAM.
+	Total   int64
+	Unified bool `cbor:",omitempty"`
+
+	// Live is set if the rest is a fresh reading. Without it, nothing is known.
+	Live        bool      `cbor:",omitempty"`
+	Used        *int64    `cbor:",omitempty"`
+	Utilisation *float64  `cbor:",omitempty"` // a fraction of 1
+	Celsius     *float64  `cbor:",omitempty"`
+	Throttles   []string  `cbor:",omitempty"`
+	Processes   []Process `cbor:",omitempty"`
+	// Foreign says who other than hecate is using the card, or is empty.
+	Foreign string `cbor:",omitempty"`
+}
+
+// Process is a process that computes on a card. A desktop's display is not one.
+type Process struct {
+	PID    int
+	Name   string
+	Memory int64
+	Own    bool `cbor:",omitempty"`
+}
+
+// Identity returns the card without its live fields.
+func (c Card) Identity() Card {
+	return Card{UUID: c.UUID, Name: c.Name, API: c.API, Driver: c.Driver, Total: c.Total, Unified: c.Unified}
+}
+
+// Names gives "2x RTX 3080", or "RTX 4090 + 2x RTX 3080".
+func Names(cards []Card) string {
+	var names []string
+	count := map[string]int{}
+	for _, card := range cards {
+		if count[card.Name]++; count[card.Name] == 1 {
+			names = append(names, card.Name)
+		}
+	}
+	for i, name := range names {
+		if count[name] > 1 {
+			names[i] = fmt.Sprintf("%dx %s", count[name], name)
+		}
+	}
+	return strings.Join(names, " + ")
+}
+
+func nvidiaName(name string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(name, "NVIDIA "), "GeForce ")
+}
+
+// throttles names the bits of NVML's clock event reasons that slow a busy card.
+// Being idle, or having had its clocks set, does not.
+func throttles(reasons uint64) []string {
+	var names []string
+	for _, reason := range []struct {
+		bit  uint64
+		name string
+	}{{0x04, "power cap"}, {0x08, "hardware slowdown"}, {0x20, "thermal"}, {0x40, "thermal"}, {0x80, "power brake"}} {
+		if reasons&reason.bit != 0 {
+			names = append(names, reason.name)
+		}
+	}
+	return slices.Compact(names)
+}

@@ -1,0 +1,113 @@
+//go:build linux && cgo
+
+package gpu
+
+import (
+	"fmt"
+	"math"
+	"sync"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"hecate/internal/proc"
+)
+
+const haveNVML = true
+
+// ServeNVML answers an nvmlChild on stdin and stdout.
+func ServeNVML() error {
+	initialise := sync.OnceValue(nvml.Init)
+	return serve(func() ([]Card, error) {
+		if status := initialise(); status != nvml.SUCCESS {
+			return nil, fmt.Errorf("cannot start: %s", explain(status))
+		}
+		return readNVML()
+	})
+}
+
+// explain does without nvmlErrorString, which ends the process after a failed Init.
+func explain(status nvml.Return) string {
+	switch status {
+	case nvml.ERROR_DRIVER_NOT_LOADED:
+		return "the kernel driver is not loaded"
+	case nvml.ERROR_LIB_RM_VERSION_MISMATCH:
+		return "the library and the kernel driver differ in version; reboot"
+	case nvml.ERROR_NO_PERMISSION:
+		return "no permission"
+	case nvml.ERROR_GPU_IS_LOST:
+		return "a card has fallen off the bus"
+	case nvml.ERROR_FUNCTION_NOT_FOUND:
+		return "the driver is too old"
+	default:
+		return fmt.Sprintf("error %d", int32(status))
+	}
+}
+
+// call runs f only if the driver has one of the symbols: calling a missing one ends the process.
+func call[T any](f func() (T, nvml.Return), symbols ...string) (T, nvml.Return) {
+	for _, symbol := range symbols {
+		if nvml.Extensions().LookupSymbol(symbol) == nil {
+			return f()
+		}
+	}
+	var none T
+	return none, nvml.ERROR_FUNCTION_NOT_FOUND
+}
+
+func readNVML() ([]Card, error) {
+	count, status := call(nvml.DeviceGetCount, "nvmlDeviceGetCount_v2", "nvmlDeviceGetCount")
+	if status != nvml.SUCCESS {
+		return nil, fmt.Errorf("cannot count the cards: %s", explain(status))
+	}
+	driver, _ := call(nvml.SystemGetDriverVersion, "nvmlSystemGetDriverVersion")
+	var cards []Card
+	for index := range count {
+		device, status := call(func() (nvml.Device, nvml.Return) { return nvml.DeviceGetHandleByIndex(index) },
+			"nvmlDeviceGetHandleByIndex_v2", "nvmlDeviceGetHandleByIndex")
+		card := Card{Name: "NVIDIA GPU", API: CUDA, Driver: driver}
+		if status == nvml.SUCCESS {
+			card.UUID, status = call(device.GetUUID, "nvmlDeviceGetUUID")
+		}
+		if status != nvml.SUCCESS {
+			return nil, fmt.Errorf("cannot open card %d: %s", index, explain(status))
+		}
+		readDevice(device, &card)
+		cards = append(cards, card)
+	}
+	return cards, nil
+}
+
+func readDevice(device nvml.Device, card *Card) {
+	if name, status := call(device.GetName, "nvmlDeviceGetName"); status == nvml.SUCCESS {
+		card.Name = nvidiaName(name)
+	}
+	if memory, status := call(device.GetMemoryInfo, "nvmlDeviceGetMemoryInfo"); status == nvml.SUCCESS {
+		card.Total, card.Used = int64(memory.Total), new(int64(memory.Used))
+	}
+	if rates, status := call(device.GetUtilizationRates, "nvmlDeviceGetUtilizationRates"); status == nvml.SUCCESS {
+		card.Utilisation = new(float64(rates.Gpu) / 100)
+	}
+	temperature := func() (uint32, nvml.Return) { return device.GetTemperature(nvml.TEMPERATURE_GPU) }
+	if celsius, status := call(temperature, "nvmlDeviceGetTemperature"); status == nvml.SUCCESS {
+		card.Celsius = new(float64(celsius))
+	}
+	reasons, status := call(device.GetCurrentClocksEventReasons, "nvmlDeviceGetCurrentClocksEventReasons")
+	if status != nvml.SUCCESS {
+		reasons, status = call(device.GetCurrentClocksThrottleReasons, "nvmlDeviceGetCurrentClocksThrottleReasons")
+	}
+	if status == nvml.SUCCESS {
+		card.Throttles = throttles(reasons)
+	}
+	processes, status := call(device.GetComputeRunningProcesses,
+		"nvmlDeviceGetComputeRunningProcesses_v3", "nvmlDeviceGetComputeRunningProcesses_v2", "nvmlDeviceGetComputeRunningProcesses")
+	// With neither processes nor utilisation, there is no telling whether it is free.
+	card.Live = status == nvml.SUCCESS || card.Utilisation != nil
+	for _, info := range processes {
+		named, _ := proc.Get(int(info.Pid))
+		process := Process{PID: int(info.Pid), Name: named.Name}
+		if info.UsedGpuMemory != math.MaxUint64 { // "not available"
+			process.Memory = int64(info.UsedGpuMemory)
+		}
+		card.Processes = append(card.Processes, process)
+	}
+}

@@ -1,0 +1,3 @@
+package host
+
+func affinity() []int { return nil }

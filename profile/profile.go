@@ -1,0 +1,94 @@
+// Package profile measures a machine: what it is, how fast it is, and how loaded
+// it is now. Every figure says where it came from, and what could not be measured
+// is absent, never zero.
+package profile
+
+import (
+	"time"
+
+	"hecate/tiering"
+)
+
+// Source says where a figure came from.
+type Source string
+
+// The sources. Only the first two are trustworthy.
+const (
+	Measured Source = "measured"
+	Detected Source = "detected"
+	Declared Source = "declared"
+	Absent   Source = "absent"
+)
+
+// Figure is one number of a profile. The zero Figure is absent.
+type Figure struct {
+	Value  float64
+	Source Source
+	// Spread is how far the rounds of a benchmark lay apart: their interquartile
+	// range as a fraction of Value.
+	Spread float64 `cbor:",omitempty"`
+	// Note says how the figure was taken, or why it is absent.
+	Note string `cbor:",omitempty"`
+}
+
+// Known reports whether the figure has a value.
+func (f Figure) Known() bool { return f.Source != "" && f.Source != Absent }
+
+func absent(why string) Figure { return Figure{Source: Absent, Note: why} }
+
+// Profile is what a machine is and how fast it was at one time.
+type Profile struct {
+	NodeID  string
+	TakenAt time.Time
+	Host    Host
+	// Caveat says why the figures understate the machine. A clean profile has none.
+	Caveat string
+	// Fast is set if disk and network were left out.
+	Fast bool
+
+	GFLOPS       Figure // fp64 fused multiply-add, all usable cores
+	GFLOPSScalar Figure // one thread, no vectors
+	MemoryGBps   Figure // triad, all usable cores, in 10^9 bytes a second
+	RAMGB        Figure
+	GPUName      string // with the count, as in "2x RTX 3080"
+	VRAMGB       Figure // the largest card
+	NPUTOPS      Figure
+	DiskWrite    Figure // 10^6 bytes a second, synced
+	DiskRead     Figure // 10^6 bytes a second, uncached
+	DiskFiles    Figure // small files created, examined and deleted a second
+	LatencyMS    Figure // round trip
+	NetworkMBps  Figure // 10^6 bytes a second
+
+	// Probe is how long one unit of the contention probe took.
+	Probe time.Duration
+}
+
+// Inputs returns what the profile's score rests on.
+func (p Profile) Inputs() tiering.Inputs {
+	return tiering.Inputs{
+		GFLOPS: p.GFLOPS.Value, MemoryGBps: p.MemoryGBps.Value, VRAMGB: p.VRAMGB.Value,
+		RAMGB: p.RAMGB.Value, NPUTOPS: p.NPUTOPS.Value, LatencyMS: p.LatencyMS.Value,
+	}
+}
+
+// field is a figure under its name in JSON.
+type field struct {
+	name   string
+	figure *Figure
+}
+
+func (p *Profile) fields() []field {
+	return []field{
+		{"cpu_gflops", &p.GFLOPS},
+		{"cpu_gflops_scalar", &p.GFLOPSScalar},
+		{"memory_bandwidth_gbps", &p.MemoryGBps},
+		{"ram_gb", &p.RAMGB},
+		{"gpu_vram_gb", &p.VRAMGB},
+		{"npu_tops", &p.NPUTOPS},
+		{"disk_write_mbps", &p.DiskWrite},
+		{"disk_read_mbps", &p.DiskRead},
+		{"disk_files_per_s", &p.DiskFiles},
+		{"network_latency_ms", &p.LatencyMS},
+		{"network_bandwidth_mbps", &p.NetworkMBps},
+	}
+}

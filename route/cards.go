@@ -1,0 +1,140 @@
+package route
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"hecate/internal/text"
+	"hecate/internal/units"
+)
+
+func isAPI(tag string) bool { return tag == "cuda" || tag == "rocm" || tag == "metal" }
+
+// demand is a job with what its needs imply about cards worked out.
+type demand struct {
+	Job
+	cards int
+	api   string
+	vram  []Need
+}
+
+func demandOf(job Job) *demand {
+	j := &demand{Job: job, cards: job.GPUs}
+	for _, need := range job.Needs {
+		if need.subject == tagSubject && !need.not && isAPI(need.name) {
+			j.api = need.name
+		} else if need.subject == vramSubject && !need.holdsFor(0) {
+			j.vram = append(j.vram, need)
+		}
+	}
+	if j.cards == 0 && (j.api != "" || j.vram != nil || job.VRAM > 0) {
+		j.cards = 1
+	}
+	return j
+}
+
+// Resources returns what the job takes of a node.
+func (job Job) Resources() Resources { return demandOf(job).resources() }
+
+func (j *demand) resources() Resources {
+	return Resources{Slots: j.Slots(), Memory: j.Memory, Cards: j.cards}
+}
+
+// Suits reports whether the job could ever use the card.
+func (job Job) Suits(card Card) bool { return demandOf(job).suits(card) }
+
+func (j *demand) suits(card Card) bool {
+	return j.cards > 0 && (j.api == "" || card.API == j.api) && card.Total >= j.VRAM &&
+		!slices.ContainsFunc(j.vram, func(need Need) bool { return !need.holdsFor(shown(units.Gigabytes(card.Total))) })
+}
+
+// onTrust reports whether the job's card exists only in the table: a node with
+// no driver to read, whose declared tag or size has met the job's needs.
+func (j *demand) onTrust(n *Node) bool {
+	return j.GPUs == 0 && j.VRAM == 0 && len(n.Cards) == 0 && n.CardsError == ""
+}
+
+func checkCardCount(n *Node, j *demand) finding {
+	if j.cards == 0 || !n.Probed || j.onTrust(n) {
+		return finding{}
+	}
+	suitable, largest := 0, int64(0)
+	for _, card := range n.Cards {
+		if largest = max(largest, card.Total); j.suits(card) {
+			suitable++
+		}
+	}
+	switch {
+	case suitable >= j.cards:
+		return finding{}
+	case n.CardsError != "":
+		return finding{NotProbed, "has unknown GPUs: " + n.CardsError}
+	case len(n.Cards) == 0:
+		return finding{Lacks, "has no GPU"}
+	case j.VRAM > 0 && largest == 0:
+		return finding{Unknown, "has unknown vram, needs " + units.Bytes(j.VRAM)}
+	case j.VRAM > largest:
+		return finding{TooSmall, "has " + units.Bytes(largest) + " on its largest card, needs " + units.Bytes(j.VRAM)}
+	}
+	return finding{TooSmall, "has " + text.Count(suitable, "suitable GPU") + ", needs " + strconv.Itoa(j.cards)}
+}
+
+func (c Card) free() int64 { return max(0, c.Total-c.Others-c.Shared) }
+
+// obstacle says why a suitable card cannot be given to the job now.
+func (j *demand) obstacle(card Card) finding {
+	switch {
+	case !card.Fresh:
+		return finding{NoReading, "has no fresh reading of its GPU"}
+	case card.Foreign != "":
+		return finding{NoGPU, "has a GPU in use by " + card.Foreign}
+	case card.Whole || j.VRAM == 0 && card.Shared > 0:
+		return finding{NoGPU, "has a GPU in use by another job"}
+	case j.VRAM > card.free():
+		return finding{NoGPU, "has " + units.Bytes(card.free()) + " of VRAM free, needs " + units.Bytes(j.VRAM)}
+	}
+	return finding{}
+}
+
+// freeCards returns the cards that the job could be given now, the best first:
+// the tightest fit, which leaves large and empty cards to jobs that need them.
+func (j *demand) freeCards(n *Node) (free []Card, worst finding) {
+	for _, card := range n.Cards {
+		if !j.suits(card) {
+			continue
+		}
+		if f := j.obstacle(card); f.passed() {
+			free = append(free, card)
+		} else if worst.passed() || card.Foreign != "" {
+			worst = f
+		}
+	}
+	slices.SortStableFunc(free, func(a, b Card) int { return cmp.Compare(a.free(), b.free()) })
+	return free, worst
+}
+
+func checkCards(n *Node, j *demand) finding {
+	if j.cards == 0 || j.onTrust(n) {
+		return finding{}
+	}
+	free, worst := j.freeCards(n)
+	if len(free) >= j.cards {
+		return finding{}
+	}
+	if worst.code == NoReading && n.CardsError != "" {
+		worst.detail += ": " + n.CardsError
+	}
+	if j.cards > 1 {
+		worst.detail += ", so " + strconv.Itoa(len(free)) + " of the " + strconv.Itoa(j.cards) + " needed are free"
+	}
+	return worst
+}
+
+func (j *demand) assign(n *Node) (uuids []string) {
+	free, _ := j.freeCards(n)
+	for _, card := range free[:min(j.cards, len(free))] {
+		uuids = append(uuids, card.UUID)
+	}
+	return uuids
+}

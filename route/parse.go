@@ -1,0 +1,206 @@
+package route
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"hecate/internal/sshdest"
+	"hecate/internal/text"
+	"hecate/internal/units"
+	"hecate/route/internal/tomlwalk"
+	"hecate/tiering"
+)
+
+// ParseTable reads a routing.toml. An error begins "FILE:LINE:" and names the cause.
+func ParseTable(file string, data []byte) (*Table, error) {
+	p := parser{table: DefaultTable(), seen: map[string]int{}}
+	err := p.parse(data)
+	if located, ok := errors.AsType[*tomlwalk.Error](err); ok {
+		return nil, fmt.Errorf("%s:%d: %w", file, located.Line, located.Cause)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	return p.table, nil
+}
+
+type parser struct {
+	table *Table
+	seen  map[string]int // the line of each key, by its path in lower case
+}
+
+// setter stores one value of a key.
+type setter struct {
+	set  func(string) error
+	list bool
+}
+
+func one(set func(string) error) setter  { return setter{set: set} }
+func many(set func(string) error) setter { return setter{set: set, list: true} }
+
+func (p *parser) parse(data []byte) error {
+	data, err := text.Decode(data)
+	if err != nil {
+		return err
+	}
+	entries, err := tomlwalk.Walk(data)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := p.apply(entry); err != nil {
+			if _, located := errors.AsType[*tomlwalk.Error](err); !located {
+				err = &tomlwalk.Error{Line: entry.Line, Cause: err}
+			}
+			return err
+		}
+	}
+	if guard := p.table.Guard; guard.Low >= guard.High {
+		line := max(p.seen["guard.low"], p.seen["guard.high"])
+		return &tomlwalk.Error{Line: line, Cause: fmt.Errorf("the guard's low (%g) must be below its high (%g)", guard.Low, guard.High)}
+	}
+	return nil
+}
+
+func (p *parser) apply(entry tomlwalk.Entry) error {
+	if len(entry.Path) == 1 && !entry.Table {
+		return fmt.Errorf("%q is outside any section; put it under one such as [defaults] or [node.NAME]", entry.Path[0])
+	}
+	section, keys, rest, err := p.section(entry)
+	if err != nil || len(rest) == 0 {
+		return err
+	}
+	key := strings.ReplaceAll(strings.ToLower(rest[0]), "-", "_")
+	s, ok := keys[key]
+	switch {
+	case !ok && entry.Table && strings.Contains(section, "."):
+		return fmt.Errorf(`[%s] has no section %q; a name with a dot goes in quotes`, section, rest[0])
+	case !ok:
+		return fmt.Errorf("[%s]: %w", section, text.Unknown("key", rest[0], slices.Collect(maps.Keys(keys))))
+	case key == "env" && len(rest) == 1 && entry.Table:
+		return nil
+	case key == "env" && len(rest) == 2 && !entry.Table && !entry.List:
+		return s.set(rest[1] + "=" + entry.Values[0].Text)
+	case len(rest) > 1 || entry.Table:
+		return fmt.Errorf("%s takes a value, not a table", key)
+	case entry.List && !s.list:
+		return fmt.Errorf("%s takes one value, not a list", key)
+	case p.seen[section+"."+key] != 0:
+		return fmt.Errorf("%s is already set on line %d", key, p.seen[section+"."+key])
+	}
+	p.seen[section+"."+key] = entry.Line
+	if key == "executors" { // an empty list is not the same as none
+		p.table.Nodes[strings.TrimPrefix(section, "node.")].Executors = []Executor{}
+	}
+	for _, value := range entry.Values {
+		if err := s.set(value.Text); err != nil {
+			return &tomlwalk.Error{Line: value.Line, Cause: fmt.Errorf("%s: %w", key, err)}
+		}
+	}
+	return nil
+}
+
+// section returns the section that an entry is in, its keys, and the rest of the entry's path.
+func (p *parser) section(entry tomlwalk.Entry) (name string, keys map[string]setter, rest []string, err error) {
+	kind, err := text.OneOf("section", entry.Path[0], "defaults", "guard", "sensitive", "node", "job")
+	switch rest = entry.Path[1:]; {
+	case err != nil:
+		return "", nil, nil, err
+	case kind != "node" && kind != "job":
+		return kind, p.table.keys()[kind], rest, nil
+	case len(rest) == 0:
+		return kind, nil, nil, nil
+	case len(rest) == 1 && !entry.Table:
+		return "", nil, nil, fmt.Errorf("%q belongs under [%s.NAME]", rest[0], kind)
+	}
+	if name, err = ParseName(rest[0]); err != nil {
+		return "", nil, nil, err
+	}
+	if kind == "node" {
+		if p.table.Nodes[name] == nil {
+			p.table.Nodes[name] = &NodeEntry{Line: entry.Line}
+		}
+		return "node." + name, p.table.Nodes[name].keys(), rest[1:], nil
+	}
+	if t := p.table.Types[name]; t == nil || t.Line == 0 {
+		p.table.Types[name] = &Type{Line: entry.Line}
+	}
+	return "job." + name, p.table.Types[name].keys(), rest[1:], nil
+}
+
+func (t *Table) keys() map[string]map[string]setter {
+	return map[string]map[string]setter{
+		"defaults": {
+			"history_min_runs": one(func(s string) error { return put(&t.HistoryMinRuns)(integer(s, 1, MaxHistory)) }),
+			"max_queued":       one(func(s string) error { return put(&t.MaxQueued)(integer(s, 0, 1e7)) }),
+			"discovery":        one(func(s string) error { return put(&t.Discovery)(boolean(s)) }),
+			"tiers": one(func(s string) error {
+				return put(&t.Tiers)(text.OneOf("method", s, tiering.Thresholds, tiering.Fleet))
+			}),
+			"mem_free_min_pct": one(func(s string) error {
+				percent, err := number(s, 0, 100)
+				return put(&t.MemFreeMin)(percent/100, err)
+			}),
+		},
+		"guard": {
+			"enabled": one(func(s string) error { return put(&t.Guard.Enabled)(boolean(s)) }),
+			"high":    one(func(s string) error { return put(&t.Guard.High)(number(s, 0, 1)) }),
+			"low":     one(func(s string) error { return put(&t.Guard.Low)(number(s, 0, 1)) }),
+		},
+		"sensitive": {
+			"paths": many(func(s string) error {
+				if t.SensitivePaths = append(t.SensitivePaths, s); s == "" || !doublestar.ValidatePattern(s) {
+					return fmt.Errorf("%q is not a valid pattern", s)
+				}
+				return nil
+			}),
+		},
+	}
+}
+
+func (n *NodeEntry) keys() map[string]setter {
+	return map[string]setter{
+		"ssh": one(func(s string) error {
+			dest, err := sshdest.Parse(s)
+			return put(&n.SSH)(dest.String(), err)
+		}),
+		"tags":      many(func(s string) error { return add(&n.Tags, s, parseTag) }),
+		"executors": many(func(s string) error { return add(&n.Executors, s, parseExecutor) }),
+		"slots":     one(func(s string) error { return put(&n.Slots)(pointer(integer(s, 0, 1e6))) }),
+		"sensitive": one(func(s string) error { return put(&n.Sensitive)(pointer(boolean(s))) }),
+		"ram_gb":    one(func(s string) error { return put(&n.RAMGB)(gigabytes(s)) }),
+		"vram_gb":   one(func(s string) error { return put(&n.VRAMGB)(gigabytes(s)) }),
+		"npu_tops":  one(func(s string) error { return put(&n.NPUTOPS)(number(s, 0, 1e6)) }),
+	}
+}
+
+func (t *Type) keys() map[string]setter {
+	keys := map[string]setter{
+		"max_queued": one(func(s string) error { return put(&t.MaxQueued)(pointer(integer(s, 0, 1e7))) }),
+	}
+	for _, option := range options {
+		keys[string(option.Key)] = setter{func(s string) error { return option.set(&t.Options, s) }, option.Adds}
+	}
+	return keys
+}
+
+func pointer[T any](value T, err error) (*T, error) { return &value, err }
+
+func gigabytes(s string) (float64, error) {
+	if size, err := units.ParseBytes(s); err == nil {
+		return units.Gigabytes(size), nil
+	}
+	return number(s, 0, 1e6)
+}
+
+func parseTag(s string) (string, error) {
+	tag := strings.ToLower(strings.TrimSpace(s))
+	if !tagPattern.MatchString(tag) {
+		return "", fmt.Errorf("%q is not a tag: use letters, digits, '-', '_', '+' and '.'", s)
+	}
+	return tag, nil
+}

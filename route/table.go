@@ -1,0 +1,95 @@
+package route
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"hecate/internal/text"
+	"hecate/tiering"
+)
+
+// DefaultType is the type of a job that names none.
+const DefaultType = "default"
+
+// Table is a routing.toml. Treat it as read-only.
+type Table struct {
+	HistoryMinRuns int
+	// MemFreeMin is the fraction of its memory below which a node takes no new job.
+	MemFreeMin float64
+	MaxQueued  int
+	Tiers      tiering.Method
+	Discovery  bool
+	Guard      GuardLimits
+	// SensitivePaths holds glob patterns, in which ** crosses directories.
+	SensitivePaths []string
+	Nodes          map[string]*NodeEntry
+	// Types always holds DefaultType.
+	Types map[string]*Type
+}
+
+// GuardLimits is the [guard] section. High and Low are fractions of the usable cores.
+type GuardLimits struct {
+	Enabled   bool
+	High, Low float64
+}
+
+// NodeEntry is a [node.NAME] section. Nil and zero fields were left out.
+type NodeEntry struct {
+	Line      int
+	SSH       string
+	Tags      []string
+	Slots     *int
+	Sensitive *bool
+	Executors []Executor
+	// These are declared, and stand in until they are detected.
+	RAMGB, VRAMGB, NPUTOPS float64
+}
+
+// Type is a [job.NAME] section.
+type Type struct {
+	Line int
+	Options
+	// MaxQueued bounds this type's share of the queue, unless it is nil.
+	MaxQueued *int
+}
+
+// DefaultTable returns the table that is in force when there is no file.
+func DefaultTable() *Table {
+	return &Table{
+		HistoryMinRuns: 5, MemFreeMin: 0.2, MaxQueued: 100000, Tiers: tiering.Thresholds, Discovery: true,
+		Guard: GuardLimits{Enabled: true, High: 0.85, Low: 0.60},
+		Nodes: map[string]*NodeEntry{}, Types: map[string]*Type{DefaultType: {}},
+	}
+}
+
+// TypeNames lists the job types in order.
+func (t *Table) TypeNames() []string { return slices.Sorted(maps.Keys(t.Types)) }
+
+// Resolve returns the options of a job of this type with these flags.
+func (t *Table) Resolve(typeName string, flags []Setting) (Options, error) {
+	jobType, ok := t.Types[typeName]
+	if !ok {
+		return Options{}, text.Unknown("job type", typeName, t.TypeNames())
+	}
+	return jobType.With(flags...)
+}
+
+// Protects reports whether a job that touches this absolute path is sensitive:
+// whether a pattern matches the path or a directory above it. Letter case does
+// not count, because on many disks it does not.
+func (t *Table) Protects(path string) bool {
+	if len(t.SensitivePaths) == 0 {
+		return false
+	}
+	path = strings.ToLower(path)
+	return slices.ContainsFunc(t.SensitivePaths, func(pattern string) bool {
+		pattern = strings.TrimSuffix(strings.ToLower(pattern), "/")
+		if !strings.HasPrefix(pattern, "/") && !strings.HasPrefix(pattern, "**/") {
+			pattern = "**/" + pattern
+		}
+		return doublestar.MatchUnvalidated(strings.TrimSuffix(pattern, "/**")+"/**", path)
+	})
+}

@@ -1,0 +1,81 @@
+package ui
+
+import (
+	"fmt"
+	"strings"
+
+	"hecate/internal/api"
+	"hecate/internal/job"
+	"hecate/internal/text"
+	"hecate/internal/units"
+	"hecate/ui/internal/draw"
+)
+
+func (c *console) header(width int) string {
+	line := " " + strong.Render("hecate") + "  "
+	for i, view := range []View{Swarm, Jobs} {
+		tab := fmt.Sprintf(" %d %s%s ", i+1, strings.ToUpper(string(view[:1])), view[1:])
+		if view == c.view {
+			tab = selected.Render(tab)
+		}
+		line += tab
+	}
+	if c.readOnly {
+		line += "  " + unusual.Render("read-only")
+	}
+	return c.Ends(line, c.totals()+" ", width)
+}
+
+func (c *console) totals() string {
+	if !c.swarm.loaded {
+		return ""
+	}
+	up, known := 0, 0
+	for _, n := range c.swarm.nodes {
+		if n.State != api.Seen {
+			known++
+		}
+		if n.State.Up() {
+			up++
+		}
+	}
+	nodes := fmt.Sprintf("%d/%d up", up, known)
+	if up < known {
+		nodes = bad.Render(nodes)
+	}
+	return fmt.Sprintf("%s  %d run  %d queued", nodes, c.swarm.counts[job.Running], c.swarm.counts[job.Queued])
+}
+
+// banner says what is wrong with hecate itself.
+func (c *console) banner(width int) (lines []string) {
+	m := &c.swarm
+	trouble := ""
+	switch {
+	case m.trouble != "":
+		trouble = m.trouble
+		if m.loaded {
+			trouble += "; what shows is " + units.Age(c.now.Sub(m.lostAt)) + " old"
+		}
+	case m.overview.StoreError != "":
+		trouble = m.overview.StoreError
+	case m.overview.TableError != "":
+		trouble = m.overview.TableError + " (the last good table is in force)"
+	default:
+		return nil
+	}
+	return c.Clip(paragraph(bad, text.Clean(trouble), width), width, 2)
+}
+
+// footer lists the keys that would do something now, as many as fit. The last two always do.
+func (c *console) footer(width int) string {
+	var hints []string
+	for _, b := range c.bindings() {
+		if b.hint != "" && c.hindrance(b) == "" {
+			hints = append(hints, strong.Render(b.name())+" "+b.hint)
+		}
+	}
+	for len(hints) > 2 && draw.Width(strings.Join(hints, "  ")) >= width {
+		hints = append(hints[:len(hints)-3], hints[len(hints)-2:]...)
+	}
+	return " " + strings.Join(hints, "  ")
+}

@@ -1,0 +1,206 @@
+package ui
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/charmbracelet/bubbles/textinput"
+	tea "github.com/charmbracelet/bubbletea"
+
+	"hecate/internal/api"
+	"hecate/internal/client"
+	"hecate/internal/text"
+	"hecate/internal/wire"
+	"hecate/route"
+	"hecate/ui/internal/draw"
+)
+
+// form submits a job, and previews the decision as it is filled in.
+type form struct {
+	console *console
+	fields  []field
+	focus   int
+
+	recent   []api.Request
+	recalled int       // how many commands back, or zero
+	draft    [2]string // the command and type that recall has put aside
+
+	preview    message
+	previewed  previewKey
+	previewing bool
+	submitting bool
+}
+
+// previewKey is all that a preview depends on.
+type previewKey struct {
+	values            string
+	nodesRev, jobsRev int
+}
+
+type field struct {
+	// key is a job option, or one of the three names below.
+	key   route.Key
+	input textinput.Model
+}
+
+const (
+	commandField route.Key = "command"
+	typeField    route.Key = "type"
+	flagsField   route.Key = "flags"
+)
+
+// formRows lays the fields out. Tab goes through them in this order.
+var formRows = [][]route.Key{{commandField}, {typeField, "node", "executor"}, {"needs"}, {"cpus", "mem", "gpus", "time"}, {flagsField}}
+
+func (c *console) openForm() tea.Cmd {
+	f := &form{console: c}
+	for _, key := range slices.Concat(formRows...) {
+		f.fields = append(f.fields, field{key, newInput("")})
+	}
+	f.fields[0].input.Focus()
+	c.status = message{}
+	c.open(f)
+	return act(c, api.Recent, wire.None{}, func(recent []api.Request) { f.recent = recent })
+}
+
+func (*form) scope() scope { return inForm }
+
+func (f *form) field(key route.Key) *textinput.Model {
+	return &f.fields[slices.IndexFunc(f.fields, func(other field) bool { return other.key == key })].input
+}
+
+func (f *form) typed(key tea.KeyMsg) (cmd tea.Cmd) {
+	input := &f.fields[f.focus].input
+	if key.Type == tea.KeyRight && input.Position() == len([]rune(input.Value())) {
+		f.complete()
+	}
+	*input, cmd = input.Update(key)
+	return cmd
+}
+
+func (f *form) move(by int) tea.Cmd {
+	f.complete()
+	f.fields[f.focus].input.Blur()
+	f.focus = (f.focus + by + len(f.fields)) % len(f.fields)
+	f.fields[f.focus].input.Focus()
+	return nil
+}
+
+// submission returns the job as it is filled in.
+func (f *form) submission() (api.Submission, error) {
+	var settings []route.Setting
+	for _, field := range f.fields {
+		value := strings.TrimSpace(field.input.Value())
+		switch {
+		case value == "" || field.key == commandField || field.key == typeField:
+		case field.key == flagsField:
+			more, err := parseFlags(value)
+			if err != nil {
+				return api.Submission{}, err
+			}
+			settings = append(settings, more...)
+		case field.key == "needs":
+			settings = append(settings, route.Setting{Key: field.key, Value: strings.Trim(value, ", ")})
+		default:
+			settings = append(settings, route.Setting{Key: field.key, Value: value})
+		}
+	}
+	return client.Submission(f.field(typeField).Value(), settings, []string{f.field(commandField).Value()}), nil
+}
+
+// refresh previews the decision again when a field or the swarm has changed.
+func (f *form) refresh() tea.Cmd {
+	c := f.console
+	key := previewKey{nodesRev: c.swarm.nodesRev, jobsRev: c.swarm.jobsRev}
+	for _, field := range f.fields {
+		key.values += field.input.Value() + "\n"
+	}
+	if f.previewing || f.submitting || key == f.previewed {
+		return nil
+	}
+	f.previewed = key
+	sub, err := f.submission()
+	if err != nil {
+		f.preview = message{text.Clean(err.Error()), bad}
+		return nil
+	}
+	f.previewing = true
+	return ask(c, api.Route, sub, func(receipt api.Receipt, err error) tea.Cmd {
+		f.previewing, f.preview = false, outcome(receipt, err)
+		return nil
+	})
+}
+
+func outcome(receipt api.Receipt, err error) message {
+	if err != nil {
+		return message{text.Clean(err.Error()), bad}
+	}
+	return message{text.Clean(receipt.Decision.Line()), decisionStyle(receipt.Decision.Action)}
+}
+
+func (f *form) submit() tea.Cmd {
+	c := f.console
+	sub, err := f.submission()
+	if err == nil && strings.TrimSpace(sub.Argv[0]) == "" {
+		err = errors.New("type a command first")
+	}
+	if err != nil {
+		c.fail(err)
+		return nil
+	}
+	f.submitting = true
+	return ask(c, api.Submit, sub, func(receipt api.Receipt, err error) tea.Cmd {
+		f.submitting = false
+		if c.status = outcome(receipt, err); err == nil {
+			c.dismiss(f)
+			c.focusJob(receipt.Job)
+		} else {
+			c.typedAhead = nil
+		}
+		return c.replay()
+	})
+}
+
+func (c *console) focusJob(j api.Job) {
+	c.jobs.choose(j)
+	if view, ok := c.views[Swarm].(*swarmView); ok {
+		view.onJobs = true
+	}
+}
+
+func (f *form) draw(width, height int) []string {
+	c := f.console
+	lines := []string{c.rule("Submit", "", width)}
+	for _, row := range formRows {
+		line := ""
+		for i, key := range row {
+			line += f.drawField(key, (width-draw.Width(line))/(len(row)-i), i == 0)
+		}
+		lines = append(lines, line)
+	}
+	lines = append(lines, " "+faint.Render(f.hint()))
+	preview := paragraph(f.preview.style, cmp.Or(f.preview.text, "deciding"+c.Ellipsis), width)
+	room := min(3, height-len(lines))
+	return append(lines, draw.Fill(c.Clip(preview, width, room), room)...)
+}
+
+func (f *form) drawField(key route.Key, width int, first bool) string {
+	input, label, style := f.field(key), string(key)+" ", faint
+	if first {
+		label = f.console.Fit(label, labelWidth)
+	}
+	mark := " "
+	if input.Focused() {
+		mark, style = ">", strong
+	}
+	room := width - len(label) - 2
+	value := drawInput(input, room)
+	if rest := f.completion(); input.Focused() && rest != "" {
+		_, first := utf8.DecodeRuneInString(rest)
+		value = input.Value() + selected.Render(rest[:first]) + faint.Render(rest[first:])
+	}
+	return style.Render(mark+label) + f.console.Fit(value, room) + " "
+}

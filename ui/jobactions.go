@@ -1,0 +1,127 @@
+package ui
+
+import (
+	"io"
+	"os"
+	"strconv"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"hecate/internal/api"
+	"hecate/internal/job"
+	"hecate/route"
+)
+
+// jobScreen is a screen that is about one job.
+type jobScreen interface{ job() api.Job }
+
+// job returns the job that keys act on.
+func (c *console) job() (api.Job, bool) {
+	if s, ok := c.top().(jobScreen); ok {
+		return s.job(), true
+	}
+	return c.jobs.current()
+}
+
+// unlessJob makes a binding's condition from a test of the job.
+func unlessJob(hindrance func(api.Job) string) func(*console) string {
+	return func(c *console) string {
+		j, ok := c.job()
+		if !ok {
+			return "there is no job here; s submits one"
+		} else if why := hindrance(j); why != "" {
+			return "job " + j.Ref.String() + " " + why
+		}
+		return ""
+	}
+}
+
+func when(holds bool, words string) string {
+	if holds {
+		return words
+	}
+	return ""
+}
+
+var (
+	noJob        = unlessJob(func(api.Job) string { return "" })
+	jobEnded     = unlessJob(func(j api.Job) string { return when(j.State.Ended(), "has already ended") })
+	jobNotEnded  = unlessJob(func(j api.Job) string { return when(!j.State.Ended(), "is still "+string(j.State)) })
+	jobNotQueued = unlessJob(func(j api.Job) string { return when(j.State != job.Queued, "is not queued") })
+
+	notAttachable = unlessJob(func(j api.Job) string {
+		if j.State != job.Running {
+			return "is not running; to add a node, tab goes to the nodes"
+		}
+		return when(j.Executor != route.Tmux, "has no terminal, as it does not run in tmux; l shows its log")
+	})
+)
+
+// takeover runs while the console has let go of the terminal.
+type takeover func() error
+
+func (t takeover) Run() error        { return t() }
+func (takeover) SetStdin(io.Reader)  {}
+func (takeover) SetStdout(io.Writer) {}
+func (takeover) SetStderr(io.Writer) {}
+
+// handOver gives run the terminal, and says afterwards how that went.
+func (c *console) handOver(run takeover, success string) tea.Cmd {
+	return tea.Exec(run, func(err error) tea.Msg {
+		return result(func() tea.Cmd {
+			if c.say(plain, success); err != nil {
+				c.fail(err)
+			}
+			return nil
+		})
+	})
+}
+
+func (c *console) attach() tea.Cmd {
+	j, _ := c.job()
+	return c.handOver(func() error { return c.client.Attach(c.ctx, j.Ref) }, "back from job "+j.Ref.String())
+}
+
+func (c *console) askCancel() {
+	j, _ := c.job()
+	c.askWhether("Cancel job "+j.Ref.String()+"?", func() tea.Cmd {
+		return act(c, api.Cancel, []job.Ref{j.Ref}, func([]api.Job) { c.say(plain, "cancelled job "+j.Ref.String()) })
+	}, j.Name+" is "+string(j.State)+when(j.Node != "", " on "+j.Node)+".")
+}
+
+func (c *console) retry() tea.Cmd {
+	j, _ := c.job()
+	return act(c, api.Retry, api.Amendment{Ref: j.Ref, Env: os.Environ()}, func(receipt api.Receipt) {
+		c.status = outcome(receipt, nil)
+		c.jobs.cursor.choose(j.Ref.Job)
+	})
+}
+
+func reprioritise(by int) func(*console) tea.Cmd {
+	return func(c *console) tea.Cmd {
+		j, _ := c.job()
+		priority := j.Priority + by
+		if row := c.swarm.jobs[j.Ref.Job]; row != nil { // so that a second press need not wait for the first
+			priority = row.Priority + by
+			row.Priority = priority
+		}
+		c.jobs.cursor.choose(j.Ref.Job)
+		amendment := api.Amendment{Ref: j.Ref.Job.Ref(), Flags: []route.Setting{{Key: "priority", Value: strconv.Itoa(priority)}}}
+		return c.inTurn(act(c, api.Amend, amendment, func(r api.Receipt) {
+			c.say(plain, "job "+j.Ref.String()+" has priority "+strconv.Itoa(r.Job.Priority))
+		}))
+	}
+}
+
+// inTurn makes a command wait for the one that was passed to it before.
+func (c *console) inTurn(cmd tea.Cmd) tea.Cmd {
+	before, done := c.lastInTurn, make(chan struct{})
+	c.lastInTurn = done
+	return func() tea.Msg {
+		defer close(done)
+		if before != nil {
+			<-before
+		}
+		return cmd()
+	}
+}

@@ -1,0 +1,206 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"hecate/internal/api"
+	"hecate/internal/describe"
+	"hecate/internal/job"
+	"hecate/internal/text"
+	"hecate/route"
+	"hecate/ui/internal/draw"
+)
+
+// jobList is the table of jobs.
+type jobList struct {
+	console  *console
+	cursor   cursor[job.ID]
+	filter   string
+	order    int // in jobOrders
+	madeFrom struct {
+		rev, order int
+		filter     string
+	}
+}
+
+// jobOrders are the ways to sort jobs. Ties go to the newest.
+var jobOrders = []struct {
+	name    string
+	compare func(a, b *api.Job, now time.Time) int
+}{
+	{"active first", func(a, b *api.Job, _ time.Time) int { return cmp.Compare(min(stage(a), 2)/2, min(stage(b), 2)/2) }},
+	{"newest first", func(_, _ *api.Job, _ time.Time) int { return 0 }},
+	{"by state and place in line", func(a, b *api.Job, _ time.Time) int {
+		return cmp.Or(cmp.Compare(stage(a), stage(b)), cmp.Compare(cmp.Or(a.Place, far), cmp.Or(b.Place, far)))
+	}},
+	{"longest first", func(a, b *api.Job, now time.Time) int {
+		first, _ := a.Elapsed(now)
+		second, _ := b.Elapsed(now)
+		return cmp.Compare(second, first)
+	}},
+	{"by node", func(a, b *api.Job, _ time.Time) int { return strings.Compare(a.Node, b.Node) }},
+	{"by type", func(a, b *api.Job, _ time.Time) int { return strings.Compare(a.Type, b.Type) }},
+}
+
+// stage ranks states: running, queued, then the endings with the bad ones first.
+func stage(j *api.Job) int {
+	return slices.Index([]job.State{job.Running, job.Queued, job.Failed, job.Timeout, job.Lost, job.Rejected, job.Expired, job.Cancelled, job.Done}, j.State)
+}
+
+func (l *jobList) nextOrder() { l.order = (l.order + 1) % len(jobOrders) }
+
+func (l *jobList) sync() {
+	m := &l.console.swarm
+	if l.madeFrom.rev == m.jobsRev && l.madeFrom.filter == l.filter && l.madeFrom.order == l.order {
+		return
+	}
+	l.madeFrom.rev, l.madeFrom.filter, l.madeFrom.order = m.jobsRev, l.filter, l.order
+	jobs := make([]*api.Job, 0, len(m.jobs))
+	for _, j := range m.jobs {
+		if l.filter == "" || matches(l.filter, j.Ref.String(), j.Type, string(j.State), j.Node, j.Account, j.Name) {
+			jobs = append(jobs, j)
+		}
+	}
+	compare := jobOrders[l.order].compare
+	slices.SortFunc(jobs, func(a, b *api.Job) int {
+		return cmp.Or(compare(a, b, l.console.now), cmp.Compare(b.Ref.Job, a.Ref.Job))
+	})
+	ids := make([]job.ID, len(jobs))
+	for i, j := range jobs {
+		ids[i] = j.Ref.Job
+	}
+	l.cursor.set(ids)
+}
+
+func (l *jobList) len() int {
+	l.sync()
+	return len(l.cursor.ids)
+}
+
+func (l *jobList) current() (api.Job, bool) {
+	l.sync()
+	if id, ok := l.cursor.current(); ok {
+		return *l.console.swarm.jobs[id], true
+	}
+	return api.Job{}, false
+}
+
+func (l *jobList) scroll(rows int) {
+	l.sync()
+	l.cursor.move(rows)
+}
+
+// choose selects a job that has just been submitted, which the mirror may not have yet.
+func (l *jobList) choose(j api.Job) {
+	if l.console.swarm.jobs[j.Ref.Job] == nil && l.console.swarm.connected {
+		l.console.swarm.apply(api.Update{Jobs: []api.Job{j}})
+	}
+	l.filter = ""
+	l.sync()
+	l.cursor.choose(j.Ref.Job)
+}
+
+// roomy is the width from which type and name get a column each.
+const roomy = 110
+
+func jobColumns(width int) []draw.Column {
+	columns := []draw.Column{
+		{Title: "ID", Right: true},
+		{Title: "TYPE", Most: 16, Drop: 1},
+		{Title: "JOB", Most: 14, Drop: 5},
+		{Title: "STATE", Least: 7},
+		{Title: "NODE", Most: 14, Drop: 4},
+		{Title: "PRIO", Right: true, Drop: 2},
+		{Title: "TIME", Right: true, Least: 5, Drop: 3},
+		{Title: "WHY", Least: min(37, width/2-3)},
+	}
+	if width >= roomy {
+		columns[2].Most, columns[7].Least = width/4, 45
+	} else {
+		columns[1].Least, columns[1].Most, columns[5].Least = width, 0, width // so that both are dropped
+	}
+	return columns
+}
+
+func (l *jobList) cells(j *api.Job, width int) []string {
+	name, priority := j.Name, ""
+	if width < roomy && j.Type != route.DefaultType {
+		name = j.Type
+	}
+	if j.Priority != 0 {
+		priority = strconv.Itoa(j.Priority)
+	}
+	return []string{
+		j.Ref.String(), j.Type, text.Clean(name), jobStyle(j.State).Render(string(j.State)), cmp.Or(j.Node, "-"), priority,
+		describe.Elapsed(*j, l.console.now), describe.Why(*j, l.console.now),
+	}
+}
+
+func (l *jobList) draw(width, height int, focused bool) []string {
+	c := l.console
+	lines := []string{c.rule("Jobs", l.note(), width)}
+	if l.len() == 0 {
+		return append(lines, paragraph(faint, l.emptiness(), width)...)
+	}
+	table, cut := l.table(width, height-1, focused)
+	if j, _ := l.current(); cut && height >= 6 { // the selected job's reason, whole
+		whole := c.Clip(paragraph(plain, j.Ref.String()+": "+describe.Why(j, c.now), width), width, height/3)
+		table, _ = l.table(width, height-1-len(whole), focused)
+		table = append(draw.Fill(table, height-1-len(whole)), whole...)
+	}
+	return append(lines, table...)
+}
+
+// table also reports whether the selected job's reason did not fit.
+func (l *jobList) table(width, height int, focused bool) (lines []string, cut bool) {
+	var rows [][]string
+	for _, id := range l.cursor.window(height - 1) {
+		rows = append(rows, l.cells(l.console.swarm.jobs[id], width))
+	}
+	chosen := l.cursor.index - l.cursor.top
+	lines, widths := l.console.table(jobColumns(width), rows, width, chosen, focused)
+	return lines, chosen >= 0 && chosen < len(rows) && draw.Width(rows[chosen][7]) > widths[7]
+}
+
+func (l *jobList) note() string {
+	var parts []string
+	if l.filter != "" {
+		parts = append(parts, fmt.Sprintf("matching %q", l.filter))
+	}
+	if l.order != 0 {
+		parts = append(parts, jobOrders[l.order].name)
+	}
+	if l.len() > 1 {
+		parts = append(parts, fmt.Sprintf("%d of %d", l.cursor.index+1, l.len()))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (l *jobList) emptiness() string {
+	switch c := l.console; {
+	case !c.swarm.loaded:
+		return "Waiting for the coordinator."
+	case l.filter != "":
+		return "No job matches the filter; esc clears it."
+	case c.readOnly:
+		return "No jobs yet."
+	case len(c.swarm.nodes) == 1:
+		return "No jobs yet: s submits one. For more nodes, a adds any machine that you can SSH into."
+	}
+	return "No jobs yet: s submits one."
+}
+
+// jobsView is the job list on its own.
+type jobsView struct{ console *console }
+
+func (*jobsView) scope() scope      { return inJobs }
+func (v *jobsView) scroll(rows int) { v.console.jobs.scroll(rows) }
+
+func (v *jobsView) draw(width, height int) []string {
+	return draw.Fill(v.console.jobs.draw(width, height, true), height)
+}

@@ -1,0 +1,100 @@
+package ui
+
+import (
+	"errors"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"hecate/internal/api"
+	"hecate/internal/client"
+	"hecate/internal/job"
+	"hecate/internal/wire"
+)
+
+// mirror is the console's copy of the swarm.
+type mirror struct {
+	overview api.Overview
+	nodes    map[string]api.Node
+	jobs     map[job.ID]*api.Job
+	counts   map[job.State]int
+	// nodesRev and jobsRev rise with every change, so that what is derived can be kept until then.
+	nodesRev, jobsRev int
+
+	loaded, connected bool
+	// trouble says why it is not connected, since lostAt.
+	trouble string
+	lostAt  time.Time
+}
+
+func newMirror() mirror {
+	return mirror{nodes: map[string]api.Node{}, jobs: map[job.ID]*api.Job{}, counts: map[job.State]int{}}
+}
+
+func (m *mirror) apply(u api.Update) {
+	if !m.connected { // a new connection starts from nothing
+		fresh := newMirror()
+		fresh.nodesRev, fresh.jobsRev, fresh.loaded, fresh.connected = m.nodesRev+1, m.jobsRev+1, true, true
+		*m = fresh
+	}
+	if u.Overview != nil {
+		m.overview = *u.Overview
+	}
+	for _, n := range u.Nodes {
+		m.nodes[n.Name] = n
+	}
+	for _, name := range u.GoneNodes {
+		delete(m.nodes, name)
+	}
+	for _, j := range u.Jobs {
+		m.dropJob(j.Ref.Job)
+		m.jobs[j.Ref.Job] = &j
+		m.counts[j.State]++
+	}
+	for _, id := range u.GoneJobs {
+		m.dropJob(id)
+	}
+	m.nodesRev += min(1, len(u.Nodes)+len(u.GoneNodes))
+	m.jobsRev += min(1, len(u.Jobs)+len(u.GoneJobs))
+}
+
+func (m *mirror) dropJob(id job.ID) {
+	if old := m.jobs[id]; old != nil {
+		m.counts[old.State]--
+		delete(m.jobs, id)
+	}
+}
+
+func (m *mirror) lose(trouble string, now time.Time) {
+	if m.connected {
+		m.lostAt = now
+	}
+	m.connected, m.trouble = false, trouble
+}
+
+// watch keeps the mirror up to date. It starts the coordinator again if that was
+// killed, but waits for one that was stopped on purpose.
+func (c *console) watch() {
+	const pause = 300 * time.Millisecond
+	for first := true; c.ctx.Err() == nil; first = false {
+		trouble := "the coordinator was stopped; submitting a job, or any hecate command, starts it"
+		if first || !c.client.Stopped() {
+			err := client.Each(c.ctx, c.client, api.Watch, wire.None{}, func(u api.Update) error {
+				c.post(func() { c.swarm.apply(u) })
+				return nil
+			})
+			if trouble = "the coordinator went away; reconnecting"; err != nil && !errors.Is(err, wire.ErrBroken) {
+				trouble = err.Error()
+			}
+			if first && err != nil && wire.AsError(err).Kind == wire.Invalid {
+				c.send(result(func() tea.Cmd {
+					c.fatal = err
+					return tea.Quit
+				}))
+				return
+			}
+		}
+		c.post(func() { c.swarm.lose(trouble, c.now) })
+		time.Sleep(pause)
+	}
+}

@@ -1,0 +1,90 @@
+package ui
+
+import (
+	"strings"
+
+	"github.com/charmbracelet/lipgloss"
+
+	"hecate/internal/api"
+	"hecate/internal/job"
+	"hecate/profile"
+	"hecate/ui/internal/draw"
+)
+
+// Colours are the terminal's own, by meaning, on its own background. Every state has a word as well.
+var (
+	plain    = lipgloss.NewStyle()
+	strong   = plain.Bold(true)
+	faint    = plain.Faint(true)
+	selected = plain.Reverse(true)
+	good     = plain.Foreground(lipgloss.Color("2"))
+	active   = plain.Foreground(lipgloss.Color("6"))
+	waiting  = plain.Foreground(lipgloss.Color("3"))
+	bad      = plain.Foreground(lipgloss.Color("1"))
+	unusual  = plain.Foreground(lipgloss.Color("5"))
+)
+
+func nodeStyle(state api.NodeState) lipgloss.Style {
+	switch state {
+	case api.Ready:
+		return good
+	case api.Busy, api.Connecting:
+		return waiting
+	case api.Drained:
+		return unusual
+	case api.Down:
+		return bad
+	default:
+		return active
+	}
+}
+
+func jobStyle(state job.State) lipgloss.Style {
+	switch state {
+	case job.Done:
+		return good
+	case job.Running:
+		return active
+	case job.Queued:
+		return waiting
+	case job.Cancelled:
+		return faint
+	default:
+		return bad
+	}
+}
+
+func loadStyle(load float64) lipgloss.Style {
+	switch {
+	case load >= 0.85:
+		return bad
+	case load >= 0.6:
+		return waiting
+	}
+	return good
+}
+
+func sourceStyle(source profile.Source) lipgloss.Style {
+	if source == profile.Declared {
+		return unusual
+	}
+	return faint
+}
+
+// rule draws a pane's top edge, with a title and, at the far end, a note.
+func (c *console) rule(title, note string, width int) string {
+	line := faint.Render(c.Rule) + " " + strong.Render(c.Cut(title, width-4)) + " "
+	if note = " " + note + " "; note == "  " || draw.Width(line)+draw.Width(note)+2 > width {
+		note = ""
+	}
+	return line + faint.Render(strings.Repeat(c.Rule, max(0, width-draw.Width(line)-draw.Width(note)-1))+note+c.Rule)
+}
+
+// paragraph wraps text within a margin, in one style.
+func paragraph(style lipgloss.Style, text string, width int) []string {
+	lines := draw.Wrap(text, width-2)
+	for i, line := range lines {
+		lines[i] = " " + style.Render(line)
+	}
+	return lines
+}

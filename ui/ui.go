@@ -1,0 +1,103 @@
+// Package ui is the console. It is only a view: closing it changes nothing.
+package ui
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"hecate/internal/client"
+	"hecate/internal/wire"
+	"hecate/ui/internal/draw"
+	"hecate/ui/internal/hush"
+)
+
+func init() { hush.Restore() }
+
+// View names one of the console's views.
+type View string
+
+// The views.
+const (
+	Swarm View = "swarm"
+	Jobs  View = "jobs"
+)
+
+// Options says how to open the console.
+type Options struct {
+	View View
+	// ReadOnly disables every key that changes something.
+	ReadOnly bool
+	// Config names the routing table, unless it is empty.
+	Config string
+}
+
+// framesPerSecond keeps an idle console cheap, and is still quicker than a key repeats.
+const framesPerSecond = 30
+
+// Run shows the console on this process's terminal, until the user quits or ctx ends.
+func Run(ctx context.Context, options Options) error {
+	coordinator, err := client.New(options.Config)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer coordinator.Close()
+	defer cancel()
+	c := newConsole(ctx, coordinator, options, glyphsFor(os.Getenv))
+	program := tea.NewProgram(c, tea.WithAltScreen(), tea.WithFPS(framesPerSecond), tea.WithoutSignalHandler())
+	c.send = program.Send
+	defer context.AfterFunc(ctx, program.Quit)()
+	go c.watch()
+	if _, err := program.Run(); err != nil && ctx.Err() == nil {
+		return err
+	}
+	return c.fatal
+}
+
+// glyphsFor uses more than ASCII only where the locale says that the terminal takes it.
+func glyphsFor(getenv func(string) string) draw.Glyphs {
+	locale := strings.ToLower(cmp.Or(getenv("LC_ALL"), getenv("LC_CTYPE"), getenv("LANG")))
+	if strings.Contains(locale, "utf-8") || strings.Contains(locale, "utf8") {
+		return draw.Unicode
+	}
+	return draw.ASCII
+}
+
+// result is a message that brings the outcome of I/O back to the console's goroutine.
+type result func() tea.Cmd
+
+// ask makes a call in the background, and hands its answer to then.
+func ask[In, Out any](c *console, method wire.Method[In, Out], request In, then func(Out, error) tea.Cmd) tea.Cmd {
+	return func() tea.Msg {
+		answer, err := client.Ask(c.ctx, c.client, method, request)
+		if errors.Is(err, context.Canceled) {
+			return nil
+		}
+		return result(func() tea.Cmd { return then(answer, err) })
+	}
+}
+
+// act is ask for a call whose failure is simply shown.
+func act[In, Out any](c *console, method wire.Method[In, Out], request In, then func(Out)) tea.Cmd {
+	return ask(c, method, request, func(answer Out, err error) tea.Cmd {
+		if err != nil {
+			c.fail(err)
+		} else {
+			then(answer)
+		}
+		return nil
+	})
+}
+
+// post runs f on the console's goroutine.
+func (c *console) post(f func()) {
+	c.send(result(func() tea.Cmd {
+		f()
+		return nil
+	}))
+}
