@@ -56,9 +56,7 @@ func (f *form) completion() string {
 	return ""
 }
 
-func (f *form) complete() {
-	f.set(f.fields[f.focus].key, f.fields[f.focus].input.Value()+f.completion())
-}
+func (f *form) complete() { f.set(f.fields[f.focus].key, f.value(f.fields[f.focus].key)) }
 
 func (f *form) set(key route.Key, value string) {
 	if input := f.field(key); input.Value() != value {

@@ -89,11 +89,19 @@ func (f *form) move(by int) tea.Cmd {
 	return nil
 }
 
+// value returns what a field shows, which includes any completion.
+func (f *form) value(key route.Key) string {
+	if f.fields[f.focus].key == key {
+		return f.field(key).Value() + f.completion()
+	}
+	return f.field(key).Value()
+}
+
 // submission returns the job as it is filled in.
 func (f *form) submission() (api.Submission, error) {
 	var settings []route.Setting
 	for _, field := range f.fields {
-		value := strings.TrimSpace(field.input.Value())
+		value := strings.TrimSpace(f.value(field.key))
 		switch {
 		case value == "" || field.key == commandField || field.key == typeField:
 		case field.key == flagsField:
@@ -108,7 +116,7 @@ func (f *form) submission() (api.Submission, error) {
 			settings = append(settings, route.Setting{Key: field.key, Value: value})
 		}
 	}
-	return client.Submission(f.field(typeField).Value(), settings, []string{f.field(commandField).Value()}), nil
+	return client.Submission(f.value(typeField), settings, []string{f.field(commandField).Value()}), nil
 }
 
 // refresh previews the decision again when a field or the swarm has changed.

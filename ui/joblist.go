@@ -111,32 +111,30 @@ const roomy = 110
 func jobColumns(width int) []draw.Column {
 	columns := []draw.Column{
 		{Title: "ID", Right: true},
-		{Title: "TYPE", Most: 16, Drop: 1},
-		{Title: "JOB", Most: 14, Drop: 5},
+		{Title: "TYPE", Most: 16, Drop: 1, Sparse: true},
+		{Title: "JOB", Most: 12, Drop: 5},
 		{Title: "STATE", Least: 7},
 		{Title: "NODE", Most: 14, Drop: 4},
-		{Title: "PRIO", Right: true, Drop: 2},
+		{Title: "PRIO", Right: true, Drop: 2, Sparse: true},
 		{Title: "TIME", Right: true, Least: 5, Drop: 3},
-		{Title: "WHY", Least: min(37, width/2-3)},
+		{Title: "WHY", Least: min(32, width/2-3)},
 	}
 	if width >= roomy {
 		columns[2].Most, columns[7].Least = width/4, 45
-	} else {
-		columns[1].Least, columns[1].Most, columns[5].Least = width, 0, width // so that both are dropped
 	}
 	return columns
 }
 
 func (l *jobList) cells(j *api.Job, width int) []string {
-	name, priority := j.Name, ""
-	if width < roomy && j.Type != route.DefaultType {
-		name = j.Type
+	jobType, name, priority := when(j.Type != route.DefaultType, j.Type), j.Name, ""
+	if width < roomy {
+		jobType, name = "", cmp.Or(jobType, name)
 	}
 	if j.Priority != 0 {
 		priority = strconv.Itoa(j.Priority)
 	}
 	return []string{
-		j.Ref.String(), j.Type, text.Clean(name), jobStyle(j.State).Render(string(j.State)), cmp.Or(j.Node, "-"), priority,
+		j.Ref.String(), jobType, text.Clean(name), jobStyle(j.State).Render(string(j.State)), cmp.Or(j.Node, "-"), priority,
 		describe.Elapsed(*j, l.console.now), describe.Why(*j, l.console.now),
 	}
 }

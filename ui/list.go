@@ -62,7 +62,7 @@ func (c *console) table(columns []draw.Column, rows [][]string, width, chosen in
 		case focused:
 			lines = append(lines, selected.Render("> "+ansi.Strip(line)))
 		default:
-			lines = append(lines, faint.Render("-")+" "+line)
+			lines = append(lines, faint.Render(c.Resting)+" "+line)
 		}
 	}
 	return lines, widths

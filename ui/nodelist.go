@@ -30,11 +30,11 @@ var nodeColumns = []draw.Column{
 	{Title: "TIER", Least: 6, Drop: 7},
 	{Title: "SCORE", Right: true, Drop: 2},
 	{Title: "SLOTS", Right: true, Drop: 6},
-	{Title: "CPU", Drop: 4},
-	{Title: "", Right: true, Least: 4, Drop: 8},
+	{Title: "", Drop: 4, Sparse: true},
+	{Title: "CPU", Right: true, Least: 4, Drop: 8},
 	{Title: "MEM", Right: true, Least: 4, Drop: 5},
-	{Title: "GPU", Right: true, Drop: 3},
-	{Title: "TAGS", Least: 16, Most: 30, Drop: 1},
+	{Title: "GPU", Right: true, Drop: 3, Sparse: true},
+	{Title: "TAGS", Least: 16, Most: 30, Drop: 1, Sparse: true},
 	{Title: "NOTE", Least: 24},
 }
 
@@ -106,17 +106,20 @@ func (l *nodeList) cells(n api.Node, width int) []string {
 	cells := make([]string, len(nodeColumns))
 	cells[0], cells[1] = text.Clean(n.Name), nodeStyle(n.State).Render(string(n.State))
 	if cells[10] = text.Clean(n.Note(c.now)); n.State == api.Seen {
-		cells[10] = strings.Replace(cells[10], "found on the LAN", "on the LAN", 1) + ": a adds it"
+		cells[10] += ": a adds it"
 		return cells
 	}
-	cells[2], cells[4], cells[9] = string(n.Tier), describe.Slots(n), faint.Render(text.Clean(strings.Join(n.Tags, " ")))
+	cells[2], cells[4], cells[9] = string(n.Tier), describe.Slots(n), text.Clean(strings.Join(n.Tags, " "))
 	if n.Score != nil {
 		cells[3] = fmt.Sprintf("%.1f", *n.Score)
 	}
 	if n.State.Up() {
 		spark := min(max(width/12, 6), 12)
 		cells[5] = c.Spark(n.Recent[max(0, len(n.Recent)-spark):], spark)
-		cells[6], cells[7], cells[8] = describe.Percent(n.Load.CPU), describe.Percent(n.Load.Memory), describe.Percent(n.Load.GPU)
+		cells[6], cells[7] = describe.Percent(n.Load.CPU), describe.Percent(n.Load.Memory)
+	}
+	if n.Load.GPU != nil {
+		cells[8] = describe.Percent(n.Load.GPU)
 	}
 	if n.Load.CPU != nil {
 		cells[5] = loadStyle(*n.Load.CPU).Render(cells[5])

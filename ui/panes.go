@@ -123,7 +123,7 @@ func (c *console) contentionPane(n api.NodeDetail, width, height int) []string {
 	for _, p := range s.Heaviest {
 		process := fmt.Sprintf("%4s %7s  %s", units.Percent(p.Cores), units.Bytes(p.Memory), text.Clean(p.Name))
 		if p.Own {
-			process += faint.Render(" (hecate)")
+			process = active.Render(process)
 		}
 		lines, label = append(lines, c.reading(label, process)), ""
 	}

@@ -125,6 +125,7 @@ func nodeID(dir home.Dir) (string, error) {
 
 func (a *agent) server() *wire.Server {
 	var s wire.Server
+	agentapi.Identify.Answer(&s, func(context.Context, wire.None) (string, error) { return a.id, nil })
 	agentapi.Control.Serve(&s, a.control)
 	agentapi.Log.Serve(&s, a.sendLog)
 	agentapi.Attach.Serve(&s, a.attach)

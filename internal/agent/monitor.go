@@ -53,6 +53,7 @@ func (m *monitor) run() {
 	sampler := profile.NewSampler([]string{a.binary, "nvml"})
 	defer sampler.Close()
 	m.profiler.ensureBaseline(sampler.Host())
+	m.sample(sampler) // so that the first to be sent does not show the agent's own start
 	var factsAt time.Time
 	for begun := time.Now(); ; begun = time.Now() {
 		time.Sleep(shortestPeriod)

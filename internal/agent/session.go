@@ -99,7 +99,7 @@ func (a *agent) join(ctx context.Context, store string) (*session, agentapi.Welc
 		a.monitor.hurry()
 	}
 	a.sessions[store] = s
-	welcome := agentapi.Welcome{NodeID: a.id}
+	var welcome agentapi.Welcome
 	for key := range a.attempts {
 		if key.Store == store {
 			welcome.Attempts, s.touched[key] = append(welcome.Attempts, key), true

@@ -14,6 +14,8 @@ import (
 
 // The calls that an agent answers.
 const (
+	// Identify returns the node's id.
+	Identify = wire.Method[wire.None, string]("identify")
 	// Control lasts as long as the connection. The first Order names the store;
 	// the first Report has a Welcome. It replaces any earlier call for that store.
 	Control = wire.Method[Order, Report]("control")
@@ -68,12 +70,9 @@ type Report struct {
 	Statuses []Status `cbor:",omitempty"`
 }
 
-// Welcome says who the agent is and what it has of this coordinator's. An
-// attempt that is not listed was never accepted, or has been released.
-type Welcome struct {
-	NodeID   string
-	Attempts []job.Key
-}
+// Welcome says what the agent has of this coordinator's. An attempt that is not
+// listed was never accepted, or has been released.
+type Welcome struct{ Attempts []job.Key }
 
 // Facts is what changes seldom.
 type Facts struct {

@@ -101,10 +101,10 @@ func conclude(j api.Job) error {
 }
 
 func outcome(j api.Job) string {
-	if strings.HasPrefix(j.Reason, string(j.State)) {
-		return j.Reason
+	if rest, ok := strings.CutPrefix(j.Reason, string(j.State)); ok {
+		return j.State.Past() + rest
 	}
-	return string(j.State) + ": " + j.Reason
+	return j.State.Past() + ": " + j.Reason
 }
 
 // exitOf returns the exit status that stands for a job's ending, or nil for success.

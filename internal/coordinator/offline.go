@@ -10,7 +10,7 @@ import (
 	"hecate/internal/api"
 	"hecate/internal/environ"
 	"hecate/internal/home"
-	"hecate/internal/remote"
+
 	"hecate/internal/store"
 	"hecate/internal/swarm"
 	"hecate/internal/wire"
@@ -59,9 +59,7 @@ func describeLocal(ctx context.Context, state *swarm.State) error {
 		defer sampler.Close()
 		facts := agentapi.Facts{Host: sampler.Host(), Executors: agent.Executors(env), Profile: &profile.Profile{}}
 		facts.Profile.Describe(facts.Host)
-		if err := state.Welcome(name, remote.Target{}, agentapi.Welcome{NodeID: "local"}); err != nil {
-			return err
-		}
+
 		state.Report(name, agentapi.Report{Facts: &facts})
 	}
 	state.Found(name, env.Have(state.Commands()))

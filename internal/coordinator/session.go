@@ -61,7 +61,7 @@ func (l *link) serve(ctx context.Context, session *wire.Session, target remote.T
 
 // greet opens the control call, times the link and has the swarm welcome the node.
 func (l *link) greet(ctx context.Context, session *wire.Session, target remote.Target) (*control, error) {
-	store, err := peek(ctx, l.c, (*swarm.State).StoreID)
+	store, err := l.identify(ctx, session)
 	if err != nil {
 		return nil, err
 	}
@@ -70,31 +70,46 @@ func (l *link) greet(ctx context.Context, session *wire.Session, target remote.T
 		return nil, err
 	}
 	first, err := call.Recv()
-	if err != nil {
-		return nil, err
-	} else if first.Welcome == nil || first.Welcome.NodeID == "" {
-		return nil, errors.New("its agent did not say who it is")
+	if err != nil || first.Welcome == nil {
+		return nil, cmp.Or(err, errors.New("its agent sent no welcome"))
 	}
-	var trips []time.Duration
-	for len(trips) < 5 {
-		trip, err := session.Ping()
-		if err != nil {
+	trips := make([]time.Duration, 5)
+	for i := range trips {
+		if trips[i], err = session.Ping(); err != nil {
 			return nil, err
 		}
-		trips = append(trips, trip)
 	}
-	_, err = ask(ctx, l.c, func(s *swarm.State) (none wire.None, err error) {
-		if !l.current() {
-			return none, context.Canceled
-		}
+	return call, l.await(ctx, func(s *swarm.State) error {
 		l.takeOrders() // they were for the last connection
-		if err = s.Welcome(l.name, target, *first.Welcome); err == nil {
-			l.session, l.problem = session, ""
-			s.RoundTrips(l.name, trips...)
-		}
-		return none, err
+		l.session, l.problem = session, ""
+		s.Welcome(l.name, target, *first.Welcome)
+		s.RoundTrips(l.name, trips...)
+		return nil
 	})
-	return call, err
+}
+
+// identify returns the store's id if the agent is not another node's. That must be
+// known first, because a control call replaces the one that the other node has.
+func (l *link) identify(ctx context.Context, session *wire.Session) (string, error) {
+	id, err := agentapi.Identify.Ask(ctx, session, wire.None{})
+	if err == nil {
+		err = l.await(ctx, func(s *swarm.State) error { return s.Identify(l.name, id) })
+	}
+	if err != nil {
+		return "", err
+	}
+	return peek(ctx, l.c, (*swarm.State).StoreID)
+}
+
+// await is post, waiting for the outcome.
+func (l *link) await(ctx context.Context, event func(*swarm.State) error) error {
+	_, err := ask(ctx, l.c, func(s *swarm.State) (wire.None, error) {
+		if !l.current() {
+			return wire.None{}, context.Canceled
+		}
+		return wire.None{}, event(s)
+	})
+	return err
 }
 
 func (l *link) forward(ctx context.Context, call *control) {

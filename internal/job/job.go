@@ -32,6 +32,20 @@ var States = []State{Queued, Running, Done, Failed, Timeout, Cancelled, Lost, Re
 // Ended reports whether the state is an ending.
 func (s State) Ended() bool { return s != Queued && s != Running }
 
+// Past words an ending so that it follows "job 7".
+func (s State) Past() string {
+	switch s {
+	case Failed, Expired:
+		return string(s)
+	case Timeout:
+		return "timed out"
+	case Done:
+		return "is done"
+	default:
+		return "was " + string(s)
+	}
+}
+
 // Request is what was asked for.
 type Request struct {
 	Type string

@@ -1,6 +1,7 @@
 package swarm
 
 import (
+	"errors"
 	"maps"
 	"net/netip"
 	"slices"
@@ -69,26 +70,34 @@ func (s *State) Starting() bool {
 	})
 }
 
-// Welcome takes an agent's first report, which came by way of target. An error
+// Identify takes the id of the agent that a node's link has reached. An error
 // means that the connection must not be used.
-func (s *State) Welcome(name string, target remote.Target, welcome agentapi.Welcome) error {
+func (s *State) Identify(name, id string) error {
 	n := s.nodes[name]
-	if twin := s.nodeByID(welcome.NodeID); twin != nil && twin != n {
+	if id == "" {
+		return errors.New("its agent did not say who it is")
+	}
+	if twin := s.nodeByID(id); twin != nil && twin != n {
 		return &remote.Failure{
 			Problem: remote.Duplicate, Said: "it is the same machine as " + twin.Name,
 			Advice: "if it is a clone, stop hecate there and delete its state directory",
 		}
 	}
-	if n.ID != welcome.NodeID {
+	if n.ID != id {
 		s.abandon(n, "its node's state was wiped or another machine took its place")
-		n.ID, n.Facts, n.Commands = welcome.NodeID, nil, nil
+		n.ID, n.Facts, n.Commands = id, nil, nil
 	}
+	return nil
+}
+
+// Welcome takes the first report of an agent that has been identified, and reached by way of target.
+func (s *State) Welcome(name string, target remote.Target, welcome agentapi.Welcome) {
+	n := s.nodes[name]
 	n.Target.Address, n.NoAgent, n.LastHeard = target.Address, false, s.now
 	n.connected, n.failure, n.step, n.load, n.trips, n.guard = true, nil, "profiling", nil, nil, profile.Guard{}
 	s.reconcile(n, welcome.Attempts)
 	s.saveNode(n)
 	s.membershipChanged()
-	return nil
 }
 
 // reconcile settles what became of a node's attempts while it was away.

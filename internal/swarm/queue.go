@@ -22,7 +22,7 @@ func (s *State) review(e *entry) {
 		return
 	}
 	if parent := s.failedParent(e); parent != nil {
-		s.stop(e.whole(), job.Cancelled, fmt.Sprintf("job %s, which it comes after, %s; retrying that revives it", parent.ID, pastTense(parent.State)))
+		s.stop(e.whole(), job.Cancelled, fmt.Sprintf("job %s, which it comes after, %s; retrying that revives it", parent.ID, parent.State.Past()))
 		e.Blame = parent.ID
 		return
 	}
@@ -40,17 +40,6 @@ func (s *State) review(e *entry) {
 	}
 	s.queue.Put(schedule.Entry{ID: e.ID, Job: e.whole().routable(), Count: 1})
 	s.needPlan(atOnce)
-}
-
-func pastTense(state job.State) string {
-	switch state {
-	case job.Failed, job.Expired:
-		return string(state)
-	case job.Timeout:
-		return "timed out"
-	default:
-		return "was " + string(state)
-	}
 }
 
 func (e *entry) parents() []int64 {

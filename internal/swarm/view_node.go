@@ -33,7 +33,7 @@ func (s *State) Node(name string) (api.Node, bool) {
 func viewStranger(name string, peer discovery.Peer) api.Node {
 	view := api.Node{Name: name, State: api.Seen, Address: peer.Addr.Addr().String(), Reason: "found on the LAN"}
 	if peer.NodeID == "" {
-		view.Reason += ", with sshd only"
+		view.Reason = "offers SSH"
 	}
 	return view
 }

@@ -22,7 +22,8 @@ type None struct{}
 
 // reply is one frame from a server: a value, or the end of the call.
 type reply[T any] struct {
-	Value *T     `cbor:",omitempty"`
+	Value T
+	End   bool   `cbor:",omitempty"`
 	Err   *Error `cbor:",omitempty"`
 }
 
@@ -72,10 +73,10 @@ func (c *Call[In, Out]) Recv() (Out, error) {
 		return none, c.explain(err)
 	case r.Err != nil:
 		return none, r.Err
-	case r.Value == nil:
+	case r.End:
 		return none, io.EOF
 	}
-	return *r.Value, nil
+	return r.Value, nil
 }
 
 // Close ends the call.

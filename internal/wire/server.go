@@ -30,7 +30,7 @@ type Stream[In, Out any] struct {
 }
 
 // Send sends one message. It must not be called from two goroutines at once.
-func (s Stream[In, Out]) Send(message Out) error { return Write(s.out, reply[Out]{Value: &message}) }
+func (s Stream[In, Out]) Send(message Out) error { return Write(s.out, reply[Out]{Value: message}) }
 
 // Serve registers a handler that may send and receive many messages. Its ctx
 // ends when the client goes.
@@ -137,7 +137,7 @@ func (s *Server) serveCall(ctx context.Context, stream net.Conn) {
 	if ctx.Err() != nil {
 		return // shutting down: the client sees a broken connection and may try again
 	}
-	var last reply[None]
+	last := reply[*None]{End: true}
 	if err != nil {
 		last.Err = AsError(err)
 	}

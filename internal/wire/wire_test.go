@@ -17,8 +17,9 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const (
-	echo  = Method[string, string]("echo")
-	flood = Method[None, []byte]("flood")
+	echo    = Method[string, string]("echo")
+	flood   = Method[None, []byte]("flood")
+	nothing = Method[None, []string]("nothing")
 )
 
 // connect serves the test methods after printing noise, as a login shell may.
@@ -32,6 +33,7 @@ func connect(t *testing.T, noise string) (*Session, <-chan None) {
 		}
 		return s, nil
 	})
+	nothing.Answer(&server, func(context.Context, None) ([]string, error) { return nil, nil })
 	flood.Serve(&server, func(_ context.Context, _ None, stream Stream[None, []byte]) error {
 		defer func() { floodEnded <- None{} }()
 		for {
@@ -130,5 +132,12 @@ func TestUnknownFieldsAreIgnored(t *testing.T) {
 	}
 	if hello, err := Read[Hello](&buffer); hello.Version != "9" || err != nil {
 		t.Errorf("got %+v, %v", hello, err)
+	}
+}
+
+func TestAnEmptyAnswerIsAnAnswer(t *testing.T) {
+	session, _ := connect(t, "\n")
+	if got, err := nothing.Ask(t.Context(), session, None{}); got != nil || err != nil {
+		t.Errorf("got %v, %v", got, err)
 	}
 }

@@ -13,14 +13,15 @@ import (
 type Glyphs struct {
 	Rule, Divider, Junction string
 	Full, Empty             string
-	Ellipsis                string
-	Levels                  []string
+	// Resting marks the selected row of a list that does not have the focus.
+	Ellipsis, Resting string
+	Levels            []string
 }
 
 // The glyphs for terminals that take UTF-8, and for those that may not.
 var (
-	Unicode = Glyphs{"─", "│", "┬", "█", "░", "…", strings.Split("▁▂▃▄▅▆▇█", "")}
-	ASCII   = Glyphs{"-", "|", "+", "#", ".", "~", strings.Split("_.-=+*#", "")}
+	Unicode = Glyphs{"─", "│", "┬", "█", "░", "…", "›", strings.Split("▁▂▃▄▅▆▇█", "")}
+	ASCII   = Glyphs{"-", "|", "+", "#", ".", "~", ":", strings.Split("_.-=+*#", "")}
 )
 
 // Width returns the columns that s takes.

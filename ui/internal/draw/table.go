@@ -11,6 +11,8 @@ type Column struct {
 	Least, Most int
 	// Drop orders the columns that go when space runs out, the lowest first. Zero never goes.
 	Drop int
+	// Sparse leaves the column out while all its cells are empty.
+	Sparse bool
 }
 
 const gap = 2
@@ -20,18 +22,20 @@ func Widths(columns []Column, rows [][]string, width int) []int {
 	last := len(columns) - 1
 	widths, used := make([]int, len(columns)), 0
 	for i, column := range columns[:last] {
-		widths[i] = max(column.Least, Width(column.Title))
 		for _, row := range rows {
 			widths[i] = max(widths[i], Width(row[i]))
 		}
-		if column.Most > 0 {
+		if column.Sparse && widths[i] == 0 {
+			continue
+		}
+		if widths[i] = max(widths[i], column.Least, Width(column.Title)); column.Most > 0 {
 			widths[i] = min(widths[i], column.Most)
 		}
 		used += widths[i] + gap
 	}
 	for drop := 1; drop <= len(columns) && width-used < columns[last].Least; drop++ {
 		for i, column := range columns[:last] {
-			if column.Drop == drop {
+			if column.Drop == drop && widths[i] > 0 {
 				used, widths[i] = used-widths[i]-gap, 0
 			}
 		}
