@@ -56,9 +56,10 @@ func (e *entry) work() string {
 	return e.Request.Command()
 }
 
-// judge takes the ending of an attempt that the router had placed.
+// judge takes the ending of an attempt. A pinned job's failure counts against no
+// node: it may be someone finding out what is wrong there.
 func (s *State) judge(n *node, u unit, state job.State, how string) {
-	if u.Request.Options.Node != "" || state != job.Done && state != job.Failed {
+	if state != job.Done && state != job.Failed {
 		return
 	}
 	if s.outcomes[u.work()] == nil {
@@ -67,7 +68,7 @@ func (s *State) judge(n *node, u unit, state job.State, how string) {
 	s.outcomes[u.work()][n.Name] = outcome{succeeded: state == job.Done, at: s.now}
 	if state == job.Done || u.Result.Work > quickFailure {
 		n.failures = nil
-	} else {
+	} else if u.Request.Options.Node == "" {
 		f := failure{work: u.work(), ref: u.ref(), took: u.Result.Work, at: s.now, how: how, verbatim: u.Request.Type == route.DefaultType}
 		n.failures = stats.Push(n.failures, f, failuresInARow)
 	}

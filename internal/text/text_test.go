@@ -2,6 +2,7 @@ package text
 
 import (
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -60,4 +61,25 @@ func TestExpand(t *testing.T) {
 			t.Errorf("Expand(%q) gave %d names and no error", pattern, len(names))
 		}
 	}
+}
+
+func TestFilterKeepsTextAndColoursWhereverItIsCut(t *testing.T) {
+	const in = "a\x1b[1;31m名\x1b[0m\x1b[2J\x1b[H\x1b]0;title\a\x1b]52;c;aGk=\x1b\\\x1bPq\x1b\\\x1bc\x1b(0\x1b[>4;2m\a\xff\u009b\r\x1b[Kb\n"
+	const want = "a\x1b[1;31m名\x1b[0m??\r\x1b[Kb\n"
+	for cut := range len(in) {
+		var f Filter
+		if got := string(f.Append(f.Append(nil, []byte(in[:cut])), []byte(in[cut:]))); got != want {
+			t.Errorf("cut at %d: got %q", cut, got)
+		}
+	}
+}
+
+func FuzzFilter(f *testing.F) {
+	f.Add("\x1b[31mx\x1b]0;t\a\x1b\x1b[")
+	harmless := regexp.MustCompile("\x1b\\[[0-9:;]*[mK]|[\n\r\t\b]")
+	f.Fuzz(func(t *testing.T, in string) {
+		if rest := harmless.ReplaceAllString(string(new(Filter).Append(nil, []byte(in))), ""); strings.ContainsFunc(rest, Unsafe) {
+			t.Errorf("%q got through", rest)
+		}
+	})
 }

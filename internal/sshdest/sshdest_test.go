@@ -1,0 +1,23 @@
+package sshdest
+
+import "testing"
+
+func TestParse(t *testing.T) {
+	for in, want := range map[string][2]string{
+		"mac":                    {"mac", "mac"},
+		" me@Mac.local:2222 ":    {"me@Mac.local:2222", "mac"},
+		"ssh://me@ad.org@gpu":    {"me@ad.org@gpu", "gpu"},
+		"192.0.2.7":              {"192.0.2.7", "192.0.2.7"},
+		"me@[fe80::1%eth0]:2222": {"me@[fe80::1%eth0]:2222", "fe80--1-eth0"},
+		"[2001:db8::1]":          {"2001:db8::1", "2001-db8--1"},
+	} {
+		if d, err := Parse(in); err != nil || d.String() != want[0] || d.Name() != want[1] {
+			t.Errorf("Parse(%q) = %q, named %q, %v", in, d, d.Name(), err)
+		}
+	}
+	for _, in := range []string{"", "-F", "-l@x", "@x", "a b", "x;id", "$(id)", "x:0", "x:99999", "x:ssh", "fe80::1%$(id)"} {
+		if d, err := Parse(in); err == nil {
+			t.Errorf("Parse(%q) = %+v", in, d)
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"hecate/internal/job"
+)
+
+func open(t *testing.T, path string) *Store {
+	t.Helper()
+	s, err := Open(t.Context(), path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func check(t *testing.T, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// filled returns the path of a database that holds one job.
+func filled(t *testing.T) string {
+	path := filepath.Join(t.TempDir(), "odd ?#% name.db")
+	s := open(t, path)
+	check(t, s.Commit(t.Context(), Batch{Jobs: []JobChange{{ID: 1, Request: &job.Request{Argv: []string{"caf\xe9"}}}}}), s.Close())
+	return path
+}
+
+func TestAMigrationKeepsTheDataOrChangesNothing(t *testing.T) {
+	s := open(t, filled(t))
+	defer s.Close()
+	const step = "ALTER TABLE jobs ADD COLUMN extra TEXT"
+	if err := s.migrate(t.Context(), slices.Concat(migrations, []string{step + "; nonsense"})); err == nil {
+		t.Fatal("a broken step passed")
+	}
+	check(t, s.migrate(t.Context(), slices.Concat(migrations, []string{step})))
+	snapshot, err := s.Load(t.Context())
+	if err != nil || len(snapshot.Jobs) != 1 || snapshot.Jobs[0].Request.Argv[0] != "caf\xe9" || snapshot.Meta.ID == "" {
+		t.Errorf("got %+v, %v", snapshot, err)
+	}
+}
+
+func TestADatabaseThatCannotBeUsedIsLeftAsItIs(t *testing.T) {
+	for want, spoil := range map[string]func(path string){
+		"newer hecate": func(path string) {
+			s := open(t, path)
+			check(t, s.migrate(t.Context(), slices.Concat(migrations, []string{"SELECT 1"})), s.Close())
+		},
+		"is damaged": func(path string) { check(t, os.WriteFile(path, bytes.Repeat([]byte("junk"), 4096), 0o600)) },
+	} {
+		path := filled(t)
+		spoil(path)
+		before, _ := os.ReadFile(path)
+		_, err := Open(t.Context(), path)
+		if after, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), want) || !bytes.Equal(before, after) {
+			t.Errorf("want %q and no change, got %v", want, err)
+		}
+	}
+}
