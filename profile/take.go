@@ -2,11 +2,11 @@ package profile
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
 	"hecate/internal/stats"
+	"hecate/internal/text"
 	"hecate/internal/units"
 	"hecate/internal/version"
 	"hecate/profile/internal/bench"
@@ -64,7 +64,7 @@ func (p *Profile) measureProcessor(cpus host.CPUs) {
 	p.GFLOPSScalar = figure(bench.Scalar(), nil, "one thread")
 	kernel := bench.Widest()
 	rounds, share := bench.Compute(kernel, cpus.Threads(), cpus.Capacity())
-	p.GFLOPS = figure(rounds, nil, fmt.Sprintf("%s, %d threads", kernel.Name, cpus.Threads()))
+	p.GFLOPS = figure(rounds, nil, kernel.Name+", "+text.Count(cpus.Threads(), "thread"))
 	rounds, size, err := bench.Triad(cpus.Threads(), host.LastCache(host.Root), host.ReadMemory(host.Root).Available)
 	p.MemoryGBps = figure(rounds, err, "triad over "+units.Bytes(size))
 

@@ -41,6 +41,10 @@ func HasDisplay(root fs.FS) bool {
 		stat, ok := info.Sys().(*syscall.Stat_t)
 		return ok && stat.Uid != 0
 	}
+	return sysfsSaysDisplay(root)
+}
+
+func sysfsSaysDisplay(root fs.FS) bool {
 	connectors, _ := fs.Glob(root, "sys/class/drm/card*-*/status")
 	return slices.ContainsFunc(connectors, func(path string) bool { return Text(root, path) == "connected" })
 }

@@ -1,0 +1,157 @@
+package gpu
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/fstest"
+	"testing/synctest"
+	"time"
+
+	"hecate/internal/units"
+	"hecate/profile/internal/host"
+)
+
+// summary writes out every field of some cards, with "?" for one that is not known.
+func summary(cards []Card) string {
+	var lines []string
+	for _, c := range cards {
+		lines = append(lines, fmt.Sprintf("%s %q %s live=%t %s of %d util=%s temp=%s %v %v",
+			c.UUID, c.Name, c.API, c.Live, orUnknown(c.Used), c.Total, orUnknown(c.Utilisation), orUnknown(c.Celsius), c.Throttles, c.Processes))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func orUnknown[T int64 | float64](value *T) string {
+	if value == nil {
+		return "?"
+	}
+	return fmt.Sprint(*value)
+}
+
+func expectCards(t *testing.T, cards []Card, err error, want ...string) {
+	t.Helper()
+	if got := summary(cards); err != nil || got != strings.Join(want, "\n") {
+		t.Errorf("got %v and\n%s\nwant\n%s", err, got, strings.Join(want, "\n"))
+	}
+}
+
+func TestNvidiaSMI(t *testing.T) {
+	cards, err := parseSMI(`WARNING: infoROM is corrupted at gpu 0000:01:00.0
+GPU-aa, 10240, 1, 97, 83, 0x0000000000000064, 550.54, NVIDIA GeForce RTX 3080
+GPU-bb, 10240, 2, 0, 31, 0x0000000000000001, 550.54, NVIDIA GeForce RTX 3080
+GPU-cc, [N/A], [N/A], [Not Supported], [N/A], [Unknown Error], 550.54, Orin, 32GB
+`, "GPU-aa, 412, 1, /usr/bin/python3\nGPU-cc, [N/A], [N/A], [Not Found]\n")
+	expectCards(t, cards, err,
+		`GPU-aa "RTX 3080" cuda live=true 1048576 of 10737418240 util=0.97 temp=83 [power cap thermal] [{412 python3 1048576 false}]`,
+		`GPU-bb "RTX 3080" cuda live=true 2097152 of 10737418240 util=0 temp=31 [] []`,
+		`GPU-cc "Orin, 32GB" cuda live=true ? of 0 util=? temp=? [] [{0  0 false}]`)
+	if names := Names(cards); names != "2x RTX 3080 + Orin, 32GB" {
+		t.Errorf("got %q", names)
+	}
+	if _, err := parseSMI("Failed to initialize NVML: Unknown Error\n", ""); err == nil {
+		t.Error("an error message read as no cards")
+	}
+}
+
+func TestAMD(t *testing.T) {
+	root := fstest.MapFS{}
+	for path, content := range map[string]string{
+		"drm/card0/device/vendor": "0x8086",
+		"drm/card1/device/vendor": "0x1002", "drm/card1/device/product_name": "Radeon RX 7900 XTX", "drm/card1/device/unique_id": "9a2f",
+		"drm/card1/device/mem_info_vram_total": "25753026560", "drm/card1/device/mem_info_vram_used": "4096",
+		"drm/card1/device/gpu_busy_percent": "50", "drm/card1/device/hwmon/hwmon3/temp1_input": "64000", "drm/card1/device/drm/renderD129/dev": "226:129",
+		"drm/card2/device/vendor": "0x1002", "drm/card2/device/device": "0x164e", "drm/card2/device/mem_info_vram_total": "536870912",
+		"kfd/kfd/topology/nodes/0/properties": "cpu_cores_count 16\ndrm_render_minor 0", "kfd/kfd/topology/nodes/0/gpu_id": "0",
+		"kfd/kfd/topology/nodes/1/properties": "simd_count 192\ndrm_render_minor 129", "kfd/kfd/topology/nodes/1/gpu_id": "7001",
+		"kfd/kfd/proc/88/vram_7001": "2048", "kfd/kfd/proc/89/vram_7001": "0",
+	} {
+		root["sys/class/"+path] = &fstest.MapFile{Data: []byte(content + "\n")}
+	}
+	root["proc/88/comm"] = &fstest.MapFile{Data: []byte("llama\n")}
+	cards, _, err := amd{root}.read(t.Context())
+	expectCards(t, cards, err,
+		`GPU-9a2f "Radeon RX 7900 XTX" rocm live=true 4096 of 25753026560 util=0.5 temp=64 [] [{88 llama 2048 false}]`,
+		`1 "AMD GPU 0x164e"  live=false ? of 536870912 util=? temp=? [] []`)
+}
+
+func TestApple(t *testing.T) {
+	const ioreg = `+-o AGXAcceleratorG14X  <class AGXAcceleratorG14X, id 0x100000abc, registered, matched, active>
+    {
+      "PerformanceStatistics" = {"Tiler Utilization %"=3,"Device Utilization %"=25,"In use system memory"=1048576}
+      "model" = "Apple M2 Pro"
+      "gpu-core-count" = 19
+    }`
+	cards, err := parseIoreg(ioreg, host.Memory{Total: 16 * units.GB, Available: 15 * units.GB})
+	expectCards(t, cards, err, `apple-gpu "Apple M2 Pro 19-core" metal live=true 1073741824 of 17179869184 util=0.25 temp=? [] []`)
+	if !cards[0].Unified {
+		t.Error("its memory is not marked as unified")
+	}
+}
+
+func TestWhoUsesACard(t *testing.T) {
+	var users Users
+	foreign := func(load float64, held bool, own map[int]bool, processes ...Process) string {
+		return users.Attribute([]Card{{UUID: "a", Utilisation: &load, Processes: processes}}, own, map[string]bool{"a": held})[0].Foreign
+	}
+	const unseen = "something unseen, at 90%"
+	trainer := Process{PID: 7, Name: "train.py"}
+	for step, c := range [][2]string{
+		{foreign(0.9, false, nil), unseen}, // busy when first seen
+		{foreign(0.1, false, nil), ""},
+		{foreign(0.9, false, nil), ""}, // a desktop's animation
+		{foreign(0.9, false, nil), ""},
+		{foreign(0.9, false, nil), unseen},
+		{foreign(0, false, nil, trainer), "train.py, pid 7"},
+		{foreign(0.9, true, map[int]bool{7: true}, trainer), ""},
+		{foreign(0.9, false, nil, trainer), ""}, // a reading from before that job ended
+	} {
+		if c[0] != c[1] {
+			t.Errorf("step %d: got %q, want %q", step, c[0], c[1])
+		}
+	}
+}
+
+// fake is a driver whose reads hang while hangs is set.
+type fake struct {
+	uuid  string
+	hangs *atomic.Bool
+}
+
+func (f fake) name() string { return f.uuid }
+func (fake) close()         {}
+
+func (f fake) read(ctx context.Context) ([]Card, time.Duration, error) {
+	if f.hangs.Load() {
+		<-ctx.Done()
+		return nil, 0, errNoAnswer
+	}
+	return []Card{{UUID: f.uuid, Live: true, Utilisation: new(0.0)}}, 0, nil
+}
+
+func TestAHungDriverIsNotIdleAndSparesTheOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var hangs atomic.Bool
+		m := monitor(fake{"a", &hangs}, fake{"b", new(atomic.Bool)})
+		defer m.Close()
+		pollFor := func(length time.Duration) (reading Reading) {
+			for begin := time.Now(); time.Since(begin) < length; time.Sleep(2 * time.Second) {
+				reading = m.Poll(500*time.Millisecond, false)
+			}
+			return reading
+		}
+		pollFor(time.Second)
+		hangs.Store(true)
+		for range 10 {
+			if r := pollFor(6 * time.Second); r.Error != "a: the driver does not answer" || r.Cards[0].Live || r.Cards[0].Utilisation != nil || !r.Cards[1].Live {
+				t.Fatalf("got %q and\n%s", r.Error, summary(r.Cards))
+			}
+		}
+		hangs.Store(false)
+		if r := pollFor(30 * time.Second); r.Error != "" || !r.Cards[0].Live {
+			t.Errorf("after it recovered: %+v", r)
+		}
+	})
+}

@@ -1,0 +1,79 @@
+//go:build linux && cgo
+
+package gpu
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"hecate/internal/await"
+	"hecate/internal/need"
+	"hecate/internal/proc"
+)
+
+// TestMain lets the test binary stand in for `hecate nvml`.
+func TestMain(m *testing.M) {
+	if len(os.Args) == 2 && os.Args[1] == "nvml" {
+		_ = ServeNVML()
+		return
+	}
+	m.Run()
+}
+
+// stub returns the real driver, calling a library that was built with these options.
+func stub(t *testing.T, options ...string) driver {
+	dir := t.TempDir()
+	args := append(options, "-shared", "-fPIC", "-o", filepath.Join(dir, nvmlLibrary), "testdata/nvml_stub.c")
+	if out, err := exec.Command(need.Program(t, "cc"), args...).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	t.Setenv("LD_LIBRARY_PATH", dir)
+	m := NewMonitor([]string{os.Args[0], "nvml"})
+	t.Cleanup(func() {
+		m.Close()
+		await.That(t, "the child to exit", func() (string, bool) { return "it still runs", len(proc.Tree(os.Getpid())) == 1 })
+	})
+	return m.sources[0].driver
+}
+
+func TestNVMLWithUnsupportedFields(t *testing.T) {
+	d := stub(t)
+	for range 2 { // the same child answers again
+		cards, _, err := d.read(t.Context())
+		expectCards(t, cards, err,
+			`GPU-0 "RTX 3080" cuda live=true 1073741824 of 10737418240 util=0.97 temp=71 [thermal] [{4194305  1048576 false} {4194306  0 false}]`,
+			`GPU-1 "RTX 3080" cuda live=true ? of 0 util=? temp=? [] []`)
+	}
+}
+
+func TestNVMLWithMissingSymbols(t *testing.T) {
+	cards, _, err := stub(t, "-DOLD_DRIVER").read(t.Context())
+	expectCards(t, cards, err,
+		`GPU-0 "RTX 3080" cuda live=true 1073741824 of 10737418240 util=0.97 temp=? [] []`,
+		`GPU-1 "RTX 3080" cuda live=false ? of 0 util=? temp=? [] []`)
+}
+
+func TestNVMLThatFails(t *testing.T) {
+	for option, want := range map[string]string{"-DINIT=9": "the kernel driver is not loaded", "-DCRASH": "ended the process"} {
+		t.Run(option, func(t *testing.T) {
+			if cards, _, err := stub(t, option).read(t.Context()); cards != nil || err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v, %v", cards, err)
+			}
+		})
+	}
+}
+
+func TestNVMLThatHangs(t *testing.T) {
+	d := stub(t, "-DHANG")
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	if cards, _, err := d.read(ctx); cards != nil || !errors.Is(err, errNoAnswer) {
+		t.Errorf("got %v, %v", cards, err)
+	}
+}
