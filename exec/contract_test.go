@@ -53,7 +53,7 @@ var contract = map[string]func(*testing.T, *rig){
 	},
 	"sends KILL to what ignores TERM": func(t *testing.T, r *rig) {
 		spec := r.spec("sh", "-c", "trap '' TERM; echo ready; while :; do sleep 1; done")
-		process := r.startAndAwait(spec, "ready")
+		process := r.startAndAwait(spec)
 		process.Cancel()
 		if result := r.wait(process); result.Ending != exec.Cancelled || result.Signal != "SIGKILL" {
 			t.Errorf("got %+v", result)
@@ -61,7 +61,7 @@ var contract = map[string]func(*testing.T, *rig){
 	},
 	"cancels the whole tree": func(t *testing.T, r *rig) {
 		spec := r.spec("sh", "-c", "(nohup sleep 600 >/dev/null 2>&1 & echo $!); sleep 600 & echo $! ready; wait")
-		process := r.startAndAwait(spec, "ready")
+		process := r.startAndAwait(spec)
 		process.Cancel()
 		r.wait(process)
 		assertGone(t, r.output(spec), 2)
@@ -85,7 +85,7 @@ var contract = map[string]func(*testing.T, *rig){
 		spec := r.spec("sh", "-c", "echo ready; until [ -e go ]; do sleep 0.02; done; exit 3")
 		gone, cancel := context.WithCancel(t.Context())
 		cancel()
-		if _, err := r.startAndAwait(spec, "ready").Wait(gone); err == nil {
+		if _, err := r.startAndAwait(spec).Wait(gone); err == nil {
 			t.Fatal("Wait outlasted its context")
 		}
 		r.restart()
@@ -101,7 +101,7 @@ var contract = map[string]func(*testing.T, *rig){
 	},
 	"is lost, and leaves nothing, when its keeper is killed": func(t *testing.T, r *rig) {
 		spec := r.spec("sh", "-c", "trap '' HUP; sleep 600 & echo $! $$ ready; wait")
-		process := r.startAndAwait(spec, "ready")
+		process := r.startAndAwait(spec)
 		_, pids := process.Inspect()
 		if err := syscall.Kill(pids[0], syscall.SIGKILL); err != nil {
 			t.Fatal(err)

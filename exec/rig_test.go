@@ -95,7 +95,9 @@ func (r *rig) start(spec exec.Spec) exec.Process {
 	return process
 }
 
-func (r *rig) startAndAwait(spec exec.Spec, output string) exec.Process {
+// startAndAwait returns once the command has printed "ready".
+func (r *rig) startAndAwait(spec exec.Spec) exec.Process {
+	const output = "ready"
 	r.t.Helper()
 	process := r.start(spec)
 	await.That(r.t, output, func() (string, bool) { return r.output(spec), strings.Contains(r.output(spec), output) })

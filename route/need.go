@@ -2,6 +2,7 @@ package route
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -41,7 +42,6 @@ const (
 
 var (
 	comparison = regexp.MustCompile(`^([^<>=\s]+)\s*(>=|<=|==|=|>|<)\s*(.*)$`)
-	tagPattern = regexp.MustCompile(`^[\pL\pN][\pL\pN_.+-]*$`)
 	synonyms   = map[string]string{"macos": "darwin", "mac": "darwin", "osx": "darwin", "x86_64": "amd64", "x64": "amd64", "aarch64": "arm64"}
 )
 
@@ -67,8 +67,8 @@ func ParseNeed(s string) (Need, error) {
 }
 
 func (n *Need) parseTag(tag string) error {
-	if !tagPattern.MatchString(tag) {
-		return fmt.Errorf("it is not a tag, a comparison such as ram>=8, or one of os:, arch: and cmd:")
+	if !isTag(tag) {
+		return errors.New("it is not a tag, a comparison such as ram>=8, or a name such as cmd:go")
 	}
 	n.subject, n.name, n.text = tagSubject, tag, tag
 	if s := subject(tag); s == localSubject || s == batterySubject {
@@ -89,7 +89,7 @@ func (n *Need) parseNamed(prefix, name string) (err error) {
 		name, err = text.OneOf("arch", canonical, "amd64", "arm64", "arm", "386", "riscv64", "ppc64le", "s390x")
 	default:
 		if name == "" || strings.ContainsAny(name, " \t\x00") {
-			err = fmt.Errorf("cmd: takes the name of one program")
+			err = errors.New("cmd: takes the name of one program")
 		}
 	}
 	n.name, n.text = name, string(n.subject)+":"+name
@@ -101,7 +101,7 @@ func (n *Need) parseComparison(what, op, operand string) (err error) {
 		return err
 	}
 	if n.not {
-		return fmt.Errorf("turn the comparison round instead of using !")
+		return errors.New("a comparison cannot be negated; turn it round")
 	}
 	n.op = strings.Replace(op, "==", "=", 1)
 	if n.subject == tierSubject {
@@ -150,3 +150,5 @@ func (n Need) holdsFor(value float64) bool {
 	}
 	return value == n.value
 }
+
+func isTag(s string) bool { return text.IsWord(s, ".+-", 63) }

@@ -162,12 +162,10 @@ func (o *Options) addSensitive(s string) error {
 	return err
 }
 
-var namePattern = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]{0,62}$`)
-
 // ParseName reads the name of a node or a job type. Names are kept in lower case.
 func ParseName(s string) (string, error) {
 	name := strings.ToLower(strings.TrimSpace(s))
-	if !namePattern.MatchString(name) {
+	if !text.IsWord(name, ".-", 63) {
 		return "", fmt.Errorf("%q is not a name: use up to 63 letters, digits, '-', '_' and '.'", s)
 	}
 	return name, nil
@@ -188,10 +186,10 @@ func integer(s string, low, high int) (int, error) {
 	return n, nil
 }
 
-func number(s string, low, high float64) (float64, error) {
+func number(s string, high float64) (float64, error) {
 	x, err := strconv.ParseFloat(strings.TrimSpace(s), 64)
-	if err != nil || !(x >= low && x <= high) {
-		return 0, fmt.Errorf("%q is not a number from %g to %g", s, low, high)
+	if err != nil || !(x >= 0 && x <= high) {
+		return 0, fmt.Errorf("%q is not a number from 0 to %g", s, high)
 	}
 	return x, nil
 }

@@ -142,14 +142,14 @@ func (t *Table) keys() map[string]map[string]setter {
 				return put(&t.Tiers)(text.OneOf("method", s, tiering.Thresholds, tiering.Fleet))
 			}),
 			"mem_free_min_pct": one(func(s string) error {
-				percent, err := number(s, 0, 100)
+				percent, err := number(s, 100)
 				return put(&t.MemFreeMin)(percent/100, err)
 			}),
 		},
 		"guard": {
 			"enabled": one(func(s string) error { return put(&t.Guard.Enabled)(boolean(s)) }),
-			"high":    one(func(s string) error { return put(&t.Guard.High)(number(s, 0, 1)) }),
-			"low":     one(func(s string) error { return put(&t.Guard.Low)(number(s, 0, 1)) }),
+			"high":    one(func(s string) error { return put(&t.Guard.High)(number(s, 1)) }),
+			"low":     one(func(s string) error { return put(&t.Guard.Low)(number(s, 1)) }),
 		},
 		"sensitive": {
 			"paths": many(func(s string) error {
@@ -174,7 +174,7 @@ func (n *NodeEntry) keys() map[string]setter {
 		"sensitive": one(func(s string) error { return put(&n.Sensitive)(pointer(boolean(s))) }),
 		"ram_gb":    one(func(s string) error { return put(&n.RAMGB)(gigabytes(s)) }),
 		"vram_gb":   one(func(s string) error { return put(&n.VRAMGB)(gigabytes(s)) }),
-		"npu_tops":  one(func(s string) error { return put(&n.NPUTOPS)(number(s, 0, 1e6)) }),
+		"npu_tops":  one(func(s string) error { return put(&n.NPUTOPS)(number(s, 1e6)) }),
 	}
 }
 
@@ -194,12 +194,12 @@ func gigabytes(s string) (float64, error) {
 	if size, err := units.ParseBytes(s); err == nil {
 		return units.Gigabytes(size), nil
 	}
-	return number(s, 0, 1e6)
+	return number(s, 1e6)
 }
 
 func parseTag(s string) (string, error) {
 	tag := strings.ToLower(strings.TrimSpace(s))
-	if !tagPattern.MatchString(tag) {
+	if !isTag(tag) {
 		return "", fmt.Errorf("%q is not a tag: use letters, digits, '-', '_', '+' and '.'", s)
 	}
 	return tag, nil

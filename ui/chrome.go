@@ -49,7 +49,7 @@ func (c *console) totals() string {
 // banner says what is wrong with hecate itself.
 func (c *console) banner(width int) (lines []string) {
 	m := &c.swarm
-	trouble := ""
+	var trouble string
 	switch {
 	case m.trouble != "":
 		trouble = m.trouble

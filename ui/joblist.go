@@ -12,6 +12,7 @@ import (
 	"hecate/internal/describe"
 	"hecate/internal/job"
 	"hecate/internal/text"
+	"hecate/internal/units"
 	"hecate/route"
 	"hecate/ui/internal/draw"
 )
@@ -134,9 +135,17 @@ func (l *jobList) cells(j *api.Job, width int) []string {
 		priority = strconv.Itoa(j.Priority)
 	}
 	return []string{
-		j.Ref.String(), jobType, text.Clean(name), jobStyle(j.State).Render(string(j.State)), cmp.Or(j.Node, "-"), priority,
-		describe.Elapsed(*j, l.console.now), describe.Why(*j, l.console.now),
+		j.Ref.String(), jobType, text.Clean(name), jobStyle(j.State).Render(string(j.State)), l.where(j), priority,
+		describe.Elapsed(*j, l.console.now), text.Clean(j.Reason),
 	}
+}
+
+// where gives a job's node or, while it waits, its place and estimated start: "#2 ~4m".
+func (l *jobList) where(j *api.Job) string {
+	if j.Place == 0 {
+		return cmp.Or(j.Node, "-")
+	}
+	return waiting.Render("#" + strconv.Itoa(j.Place) + when(!j.Start.IsZero(), " ~"+units.Age(max(time.Second, j.Start.Sub(l.console.now)))))
 }
 
 func (l *jobList) draw(width, height int, focused bool) []string {

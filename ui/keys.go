@@ -213,7 +213,7 @@ func (c *console) press(msg tea.KeyMsg) tea.Cmd {
 		msg.Alt = false
 		return tea.Batch(c.press(tea.KeyMsg{Type: tea.KeyEsc}), c.press(msg))
 	}
-	if isText := msg.Type == tea.KeyRunes || msg.Type == tea.KeySpace; !msg.Paste && !(isText && isTypist) {
+	if isText := msg.Type == tea.KeyRunes || msg.Type == tea.KeySpace; !msg.Paste && (!isText || !isTypist) {
 		bindings := c.bindings()
 		if i := slices.IndexFunc(bindings, func(b binding) bool { return slices.Contains(b.keys, msg.String()) }); i >= 0 {
 			if why := c.hindrance(bindings[i]); why != "" {

@@ -15,13 +15,13 @@ const (
 // layOutSwarm shares out the height. The lists come first: the panes appear once
 // both have their least, and grow with what the lists do not need.
 func layOutSwarm(height, nodes, jobs int) swarmLayout {
-	wantNodes, wantJobs := 1+max(nodes, 1), max(2+jobs, leastJobs)
+	wantNodes, wantJobs := 1+max(nodes, 1), max(3+jobs, leastJobs) // the third line is for a reason that was cut
 	if height < leastNodes+leastJobs {
 		return swarmLayout{nodes: height}
 	}
 	var l swarmLayout
 	if spare := height - min(wantNodes, 1+leastNodes) - leastJobs; spare >= leastPanes {
-		unwanted := height - wantNodes - max(min(wantJobs, height/3), leastJobs+2)
+		unwanted := height - wantNodes - max(min(wantJobs, height*2/5), leastJobs+2)
 		l.panes = min(spare, max(usualPanes, height/4, unwanted), mostPanes)
 	}
 	rest := height - l.panes

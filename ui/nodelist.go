@@ -30,10 +30,10 @@ var nodeColumns = []draw.Column{
 	{Title: "TIER", Least: 6, Drop: 7},
 	{Title: "SCORE", Right: true, Drop: 2},
 	{Title: "SLOTS", Right: true, Drop: 6},
-	{Title: "", Drop: 4, Sparse: true},
+	{Title: "", Drop: 3, Sparse: true},
 	{Title: "CPU", Right: true, Least: 4, Drop: 8},
 	{Title: "MEM", Right: true, Least: 4, Drop: 5},
-	{Title: "GPU", Right: true, Drop: 3, Sparse: true},
+	{Title: "GPU", Right: true, Drop: 4, Sparse: true},
 	{Title: "TAGS", Least: 16, Most: 30, Drop: 1, Sparse: true},
 	{Title: "NOTE", Least: 24},
 }

@@ -35,8 +35,8 @@ type Claim struct {
 	Time time.Duration `cbor:",omitempty"`
 }
 
-// Attempt is a placement that its node has not yet been seen to finish.
-type Attempt struct {
+// Placement is an attempt that its node has not yet been seen to finish.
+type Placement struct {
 	Key
 	Claim
 	NodeID   string

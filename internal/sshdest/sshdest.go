@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"hecate/internal/text"
 )
 
 // Dest is an ssh alias or [user@]host[:port]. What is left out is up to ssh's configuration.
@@ -17,14 +18,8 @@ type Dest struct {
 	Port int `cbor:",omitempty"`
 }
 
-// Neither may pass for an option, or mean anything to a ProxyCommand's shell.
-var (
-	hostPattern = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.+-]{0,252}$`)
-	userPattern = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.+@-]{0,127}$`)
-	zonePattern = regexp.MustCompile(`^[\w.-]*$`)
-)
-
-// Parse reads a destination. An IPv6 address with a port goes in brackets.
+// Parse reads a destination. An IPv6 address with a port goes in brackets. No part
+// may pass for an option, or mean anything to a ProxyCommand's shell.
 func Parse(s string) (Dest, error) {
 	d := Dest{Host: strings.TrimPrefix(strings.TrimSpace(s), "ssh://")}
 	valid := true
@@ -39,14 +34,15 @@ func Parse(s string) (Dest, error) {
 		d.Host = d.Host[1 : len(d.Host)-1]
 	}
 	address, err := netip.ParseAddr(d.Host)
-	if !valid || !hostPattern.MatchString(d.Host) && (err != nil || !zonePattern.MatchString(address.Zone())) {
+	isAddress := err == nil && (address.Zone() == "" || text.IsWord(address.Zone(), ".-", 32))
+	if !valid || !isAddress && !text.IsWord(d.Host, ".+-", 253) {
 		return Dest{}, fmt.Errorf("%q is not an ssh alias or [user@]host[:port]; options go in ~/.ssh/config", s)
 	}
 	return d, nil
 }
 
 // ValidUser reports whether name is safe to give to ssh as a login name.
-func ValidUser(name string) bool { return userPattern.MatchString(name) }
+func ValidUser(name string) bool { return text.IsWord(name, ".+@-", 128) }
 
 // String is the inverse of Parse.
 func (d Dest) String() string {

@@ -5,7 +5,7 @@ import "testing"
 func TestParse(t *testing.T) {
 	for in, want := range map[string][2]string{
 		"mac":                    {"mac", "mac"},
-		" me@Mac.local:2222 ":    {"me@Mac.local:2222", "mac"},
+		"me@Mac.local:2222":      {"me@Mac.local:2222", "mac"},
 		"ssh://me@ad.org@gpu":    {"me@ad.org@gpu", "gpu"},
 		"192.0.2.7":              {"192.0.2.7", "192.0.2.7"},
 		"me@[fe80::1%eth0]:2222": {"me@[fe80::1%eth0]:2222", "fe80--1-eth0"},

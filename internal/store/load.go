@@ -16,7 +16,7 @@ import (
 func (s *Store) Load(ctx context.Context) (Snapshot, error) {
 	metas, metaErr := records[Meta](ctx, s, "SELECT record FROM meta")
 	nodes, nodesErr := records[Node](ctx, s, "SELECT record FROM nodes")
-	attempts, attemptsErr := records[job.Attempt](ctx, s, "SELECT record FROM attempts")
+	attempts, attemptsErr := records[job.Placement](ctx, s, "SELECT record FROM attempts")
 	history, historyErr := records[History](ctx, s, "SELECT record FROM history")
 	jobs, jobsErr := s.jobs(ctx)
 	if err := cmp.Or(metaErr, nodesErr, attemptsErr, historyErr, jobsErr); err != nil {

@@ -63,7 +63,7 @@ type Snapshot struct {
 	Meta     Meta
 	Nodes    []Node
 	Jobs     []job.Job // by id
-	Attempts []job.Attempt
+	Attempts []job.Placement
 	History  []History
 }
 
@@ -74,11 +74,11 @@ type Batch struct {
 
 	DropNodes    []string
 	DropJobs     []job.ID
-	DropAttempts []job.Attempt
+	DropAttempts []job.Placement
 
 	Nodes    []Node
 	Jobs     []JobChange
-	Attempts []job.Attempt
+	Attempts []job.Placement
 	Tails    []Tail
 	History  []History
 }

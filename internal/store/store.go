@@ -119,7 +119,7 @@ func (s *Store) transact(ctx context.Context, write func(*writer)) error {
 
 func (w *writer) exec(query string, args ...any) {
 	if w.err == nil && w.prepared[query] == nil {
-		w.prepared[query], w.err = w.tx.PrepareContext(w.ctx, query) // closed with the transaction
+		w.prepared[query], w.err = w.tx.PrepareContext(w.ctx, query) //nolint:sqlclosecheck // closed with the transaction
 	}
 	if w.err == nil {
 		_, w.err = w.prepared[query].ExecContext(w.ctx, args...)

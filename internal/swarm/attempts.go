@@ -15,7 +15,7 @@ import (
 
 // attempt is a placement on a node.
 type attempt struct {
-	job.Attempt
+	job.Placement
 	node *node
 	// sent is set once the node may have been offered it. From then on, only the
 	// node can say that it has not begun.
@@ -25,7 +25,7 @@ type attempt struct {
 }
 
 func (a *attempt) compare(b *attempt) int {
-	return cmp.Or(cmp.Compare(a.Job, b.Job), cmp.Compare(a.Task, b.Task), cmp.Compare(a.Key.Attempt, b.Key.Attempt))
+	return cmp.Or(cmp.Compare(a.Job, b.Job), cmp.Compare(a.Task, b.Task), cmp.Compare(a.Attempt, b.Attempt))
 }
 
 func (n *node) sortedAttempts() []*attempt {
@@ -35,7 +35,7 @@ func (n *node) sortedAttempts() []*attempt {
 // place gives a unit a node. The offer goes out once the placement is on disk.
 func (s *State) place(u unit, d *route.Decision) {
 	n, options := s.nodes[d.Node], u.Request.Options
-	a := &attempt{node: n, Attempt: job.Attempt{
+	a := &attempt{node: n, Placement: job.Placement{
 		Key:    job.Key{Store: s.meta.ID, Ref: u.ref(), Attempt: u.Attempt},
 		Claim:  job.Claim{Slots: options.Slots(), Memory: options.Memory, Cards: d.Cards, VRAM: options.VRAM, Time: options.Time},
 		NodeID: n.ID, Executor: d.Executor, Account: options.Account, Phase: job.Offered, Placed: s.now,
@@ -60,9 +60,9 @@ func (s *State) track(a *attempt, e *entry) {
 	insert(&s.news.Nodes, a.node.Name)
 }
 
-func (s *State) restoreAttempt(record job.Attempt) {
-	a, e := &attempt{Attempt: record, node: s.nodeByID(record.NodeID), sent: true}, s.jobs[record.Job]
-	if e != nil && e.Attempt != record.Key.Attempt {
+func (s *State) restoreAttempt(record job.Placement) {
+	a, e := &attempt{Placement: record, node: s.nodeByID(record.NodeID), sent: true}, s.jobs[record.Job]
+	if e != nil && e.Attempt != record.Attempt {
 		e = nil
 	}
 	if a.node == nil {

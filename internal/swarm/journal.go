@@ -103,9 +103,9 @@ func (s *State) TakeBatch() (store.Batch, bool) {
 	s.batchJobs(c, &b)
 	for a := range c.attempts {
 		if a.gone {
-			b.DropAttempts = append(b.DropAttempts, a.Attempt)
+			b.DropAttempts = append(b.DropAttempts, a.Placement)
 		} else {
-			b.Attempts = append(b.Attempts, a.Attempt)
+			b.Attempts = append(b.Attempts, a.Placement)
 		}
 	}
 	for key := range c.history {

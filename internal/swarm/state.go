@@ -85,7 +85,7 @@ func New(setup Setup) *State {
 		jobs: map[job.ID]*entry{}, active: map[job.ID]*entry{}, queue: schedule.New(), waiting: map[string]int{},
 		dependents: map[job.ID][]job.ID{}, outcomes: outcomes{}, outbox: map[string]*agentapi.Order{},
 	}
-	s.journal.pending = newChanges()
+	s.pending = newChanges()
 	if lastGood, err := route.ParseTable(s.tablePath, s.meta.Table); err == nil {
 		s.table = lastGood
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -80,4 +81,15 @@ func Quote(s string) string {
 		return s
 	}
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// IsWord reports whether s is at most limit bytes of letters, digits, '_' and,
+// after the first, the characters in also.
+func IsWord(s, also string, limit int) bool {
+	for i, r := range s {
+		if !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && (i == 0 || !strings.ContainsRune(also, r)) {
+			return false
+		}
+	}
+	return s != "" && len(s) <= limit
 }

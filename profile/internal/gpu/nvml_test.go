@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 // stub returns the real driver, calling a library that was built with these options.
 func stub(t *testing.T, options ...string) driver {
 	dir := t.TempDir()
-	args := append(options, "-shared", "-fPIC", "-o", filepath.Join(dir, nvmlLibrary), "testdata/nvml_stub.c")
+	args := append([]string{"-shared", "-fPIC", "-o", filepath.Join(dir, nvmlLibrary), "testdata/nvml_stub.c"}, options...)
 	if out, err := exec.Command(need.Program(t, "cc"), args...).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"hecate/internal/await"
+	"hecate/internal/home"
+	"hecate/internal/proc"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"hecate": main}) }
+
+// Each script has a swarm of one, with a home and a table of its own and no mDNS.
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/scripts", RequireExplicitExec: true,
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "await": awaitOutput, "table": table},
+		Setup: func(env *testscript.Env) error {
+			for name, value := range map[string]string{
+				"HOME": env.WorkDir, "SHELL": "/bin/sh", "HECATE_HOME": filepath.Join(env.WorkDir, "state"), "HECATE_DISCOVERY": "off",
+				"XDG_CONFIG_HOME": env.WorkDir, "HERE": home.Hostname(), "GORACE": "atexit_sleep_ms=0",
+			} {
+				env.Setenv(name, value)
+			}
+			env.Defer(func() { stop(t, env) })
+			return writeTable(env.WorkDir, "")
+		},
+	})
+}
+
+// stop ends a script's daemons, and fails if any process of its own is left.
+func stop(t *testing.T, env *testscript.Env) {
+	cmd := exec.Command("hecate", "stop")
+	cmd.Env = env.Vars
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Errorf("%v: %s", err, out)
+	}
+	await.That(t, "every process of "+env.WorkDir+" to end", func() (string, bool) {
+		left := proc.Marked("HOME=" + env.WorkDir)
+		return fmt.Sprint(left), len(left) == 0
+	})
+	if dir, err := home.At(env.Getenv("HECATE_HOME")); err == nil {
+		_ = os.RemoveAll(dir.Sockets)
+	}
+}
+
+// writeTable gives this machine two slots and no guard, in lines 1 to 4. More keys of its section may follow.
+func writeTable(dir, more string) error {
+	if err := os.MkdirAll(filepath.Join(dir, "hecate"), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, "hecate", "routing.toml"), fmt.Appendf(nil, "[guard]\nenabled = false\n[node.%q]\nslots = 2\n%s", home.Hostname(), more), 0o600)
+}
+
+// table FILE puts a file's content at the end of the script's table.
+func table(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(writeTable(ts.Getenv("WORK"), ts.ReadFile(args[0])))
+}
+
+// exits CODE COMMAND... runs a command that must exit with that code.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	err, code := ts.Exec(args[1], args[2:]...), 0
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		code, err = exit.ExitCode(), nil
+	}
+	if ts.Check(err); strconv.Itoa(code) != args[0] {
+		ts.Fatalf("it exited with %d", code)
+	}
+}
+
+// await PATTERN COMMAND... runs a command until its stdout matches.
+func awaitOutput(ts *testscript.TestScript, _ bool, args []string) {
+	wanted := regexp.MustCompile("(?m)" + args[0])
+	for begin := time.Now(); ts.Exec(args[1], args[2:]...) != nil || !wanted.MatchString(ts.ReadFile("stdout")); time.Sleep(20 * time.Millisecond) {
+		if time.Since(begin) > time.Minute {
+			ts.Fatalf("no match for %s", args[0])
+		}
+	}
+}
+
+// A terminal that never answers would hold every command up for five seconds.
+func TestNoCommandQueriesTheTerminal(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "hecate", "version")
+	cmd.Env = []string{"TERM=xterm-256color"}
+	terminal, err := pty.Start(cmd)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer terminal.Close()
+	out, _ := io.ReadAll(terminal) // it ends with EIO
+	if err := cmd.Wait(); err != nil || !strings.HasPrefix(string(out), "hecate ") {
+		t.Errorf("got %q, %v", out, err)
+	}
+}

@@ -1,0 +1,103 @@
+package ui
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"hecate/internal/api"
+	"hecate/internal/job"
+	"hecate/internal/remote"
+	"hecate/internal/units"
+	"hecate/profile"
+	"hecate/route"
+	"hecate/ui/internal/draw"
+)
+
+var noon = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
+
+func init() { time.Local = time.UTC }
+
+func gpuBox() api.NodeDetail {
+	measured := func(value float64) profile.Figure {
+		return profile.Figure{Value: value, Source: profile.Measured, Spread: 0.02}
+	}
+	card := profile.GPU{Name: "RTX 3080", Total: 10 * units.GB, Live: true, Used: new(int64(0)), Utilisation: new(0.0)}
+	busy := card
+	busy.Used, busy.Utilisation, busy.Processes = new(9*units.GB), new(0.97), []profile.GPUProcess{{Name: "train.py"}}
+	p := &profile.Profile{
+		TakenAt: noon.Add(-3 * time.Hour), GFLOPS: measured(812), GFLOPSScalar: measured(9), MemoryGBps: measured(71),
+		DiskWrite: measured(900), DiskRead: measured(2100), DiskFiles: measured(30000), LatencyMS: measured(0.4), NetworkMBps: measured(112),
+	}
+	p.Describe(profile.Host{OS: "linux", Arch: "amd64", Cores: 16, RAM: 64 * units.GB, GPUs: []profile.GPU{card, card}})
+	sample := &profile.Sample{
+		CPU: new(0.21), Memory: new(0.34), Contention: new(0.02), Pressure: &profile.Pressure{IO: 0.03}, GPUs: []profile.GPU{busy, card},
+		Heaviest: []profile.Process{{Name: "train.py", Cores: 3.1, Memory: 12 * units.GB, Own: true}},
+	}
+	n := api.NodeDetail{Profile: p, Sample: sample, Guard: "open", Node: api.Node{
+		Name: "gpu1", State: api.Ready, Local: true, Tier: "high", Score: new(p.Inputs().Score()), Tags: []string{"cuda"}, Slots: new(16), SlotsUsed: 3,
+		Load: api.Load{CPU: sample.CPU, Memory: sample.Memory, GPU: busy.Utilisation}, Recent: []float32{0.1, 0.3, 0.6, 0.3, 0.2, 0.2},
+	}}
+	for _, cpu := range n.Recent {
+		n.Trend = append(n.Trend, api.Point{CPU: cpu, Memory: 0.34, GPUs: []float32{0.97, 0}})
+	}
+	return n
+}
+
+// studio returns a console on a small swarm, with that many more nodes and jobs.
+func studio(t testing.TB, more int) *console {
+	c := newConsole(t.Context(), nil, Options{}, draw.Unicode)
+	update := api.Update{
+		Overview: &api.Overview{Types: []string{"default", "render", "tests"}},
+		Nodes: []api.Node{
+			gpuBox().Node,
+			{Name: "laptop", State: api.Busy, Tier: "medium", Slots: new(8), Reason: "yielding to firefox", Load: api.Load{CPU: new(0.93), Memory: new(0.61)}, Recent: []float32{0.3, 0.9}},
+			{Name: "mac", State: api.Down, Tier: "high", Tags: []string{"metal"}, Problem: remote.Unreachable, Reason: "it stopped answering", LastHeard: noon.Add(-4 * time.Minute), NextTry: noon.Add(8 * time.Second)},
+			{Name: "pi", State: api.Seen, Reason: "found on the LAN"},
+		},
+		Jobs: []api.Job{
+			{Ref: job.ID(41).Ref(), Type: "tests", Name: "go test ./...", State: job.Done, Node: "gpu1", Work: new(8 * time.Second), Reason: "[history] median 8s over 12 runs (laptop: 21s over 7)"},
+			{Ref: job.ID(42).Ref(), Type: "default", Name: "python train.py --epochs 100", State: job.Running, Node: "gpu1", Since: noon.Add(-12 * time.Minute), Reason: "[rule] highest score, 12.7"},
+			{Ref: job.ID(43).Ref(), Type: "render", Name: "blender -b scene", State: job.Queued, Since: noon.Add(-4 * time.Minute), Place: 1, Reason: "mac is down; queued until it is ready"},
+			{Ref: job.ID(44).Ref(), Type: "video-edit", Name: "resolve", State: job.Rejected, Reason: "no node can run it (gpu1, laptop, mac: lacks display)"},
+		},
+	}
+	const hostile = "名前\x1b]0;title\a\x1b[2J\n"
+	for i := range more {
+		update.Nodes = append(update.Nodes, api.Node{Name: fmt.Sprint("節点", i), State: api.Drained, Reason: hostile, Tags: []string{hostile}})
+		update.Jobs = append(update.Jobs, api.Job{Ref: job.ID(100 + i).Ref(), Type: "default", Name: hostile, State: job.Failed, Reason: hostile})
+	}
+	c.swarm.apply(update)
+	c.views[Swarm].(*swarmView).node.detail, c.now = gpuBox(), noon
+	return c
+}
+
+func waitingJob(c *console) api.JobDetail {
+	return api.JobDetail{Job: *c.swarm.jobs[43], Request: api.Request{Command: "blender -b scene", Dir: "/home/me"}, Decision: &route.Decision{
+		Action: route.Queue, Basis: route.Rule, Type: "render", Node: "mac", Why: "mac is down; queued until it is ready",
+		Verdicts: []route.Verdict{
+			{Node: "gpu1", Code: route.Lacks, Step: route.Filters, Detail: "lacks metal"},
+			{Node: "laptop", Code: route.IsBusy, Step: route.LiveState, Detail: "is busy, yielding to firefox"},
+			{Node: "mac", Code: route.IsDown, Step: route.Filters, Detail: "is down"},
+		},
+	}}
+}
+
+// hit presses keys, by name or as text that arrives in one piece. It runs no command.
+func (c *console) hit(names ...string) {
+	special := map[string]tea.KeyType{"enter": tea.KeyEnter, "esc": tea.KeyEsc, "tab": tea.KeyTab, "up": tea.KeyUp, "down": tea.KeyDown}
+	for _, name := range names {
+		if key, ok := special[name]; ok {
+			c.pressAll(tea.KeyMsg{Type: key})
+		} else {
+			c.pressAll(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(name)})
+		}
+	}
+}
+
+func (c *console) at(width, height int) string {
+	c.width, c.height = width, height
+	return c.View()
+}
