@@ -115,7 +115,7 @@ func (s *story) waitsForMac() {
 
 func (s *story) survivesACutAndAKill() {
 	wait := s.desk.Start("hecate run -t train -- sh -c 'seq 1 30000; echo half >&2; " + gate + "; seq 30001 60000; touch ~/ended; exit 7'")
-	s.desk.Await("hecate logs 6 2>&1 | tail -n 1", "half")
+	s.desk.Await("hecate logs 6 2>&1 >/dev/null", "half")
 	s.gpu.Cut()
 	s.desk.Await("hecate jobs 6", `running +gpu .* gpu has been silent since`)
 	kill(s.desk, "coordinator")

@@ -123,22 +123,27 @@ func (s *Session) Done() <-chan struct{} { return s.mux.CloseChan() }
 func (s *Session) Ping() (time.Duration, error) { return s.mux.Ping() }
 
 // CloseOnSilence blocks until the session ends, and ends it once nothing has
-// arrived for the given time; it reports whether it did. It counts its own ticks
-// instead of reading a clock, so a machine that slept does not blame its peers.
+// arrived for the given time; it reports whether it did.
 func (s *Session) CloseOnSilence(limit time.Duration) bool {
+	defer s.Close()
+	return awaitSilence(&s.link.heard, limit, s.Done())
+}
+
+// awaitSilence counts its own ticks instead of reading a clock, so that a machine
+// that has slept does not blame its peers.
+func awaitSilence(heard *atomic.Bool, limit time.Duration, done <-chan struct{}) bool {
 	const ticks = 8
 	ticker := time.NewTicker(limit / ticks)
 	defer ticker.Stop()
 	for quiet := 0; quiet < ticks; quiet++ {
 		select {
-		case <-s.Done():
+		case <-done:
 			return false
 		case <-ticker.C:
 		}
-		if s.link.heard.Swap(false) {
+		if heard.Swap(false) {
 			quiet = -1
 		}
 	}
-	s.Close()
 	return true
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -22,11 +23,12 @@ const (
 	nothing = Method[None, []string]("nothing")
 )
 
-// connect serves the test methods after printing noise, as a login shell may.
+// connect serves the test methods after printing noise, as a login shell may. The
+// channel counts the blocks of a flood.
 func connect(t *testing.T, noise string) (*Session, <-chan None) {
 	t.Helper()
 	var server Server
-	floodEnded := make(chan None, 1)
+	sent := make(chan None, 64)
 	echo.Answer(&server, func(_ context.Context, s string) (string, error) {
 		if s == "" {
 			return "", Invalid.Errorf("say something")
@@ -35,11 +37,12 @@ func connect(t *testing.T, noise string) (*Session, <-chan None) {
 	})
 	nothing.Answer(&server, func(context.Context, None) ([]string, error) { return nil, nil })
 	flood.Serve(&server, func(_ context.Context, _ None, stream Stream[None, []byte]) error {
-		defer func() { floodEnded <- None{} }()
+		defer close(sent)
 		for {
 			if err := stream.Send(make([]byte, 64<<10)); err != nil {
 				return err
 			}
+			sent <- None{}
 		}
 	})
 	near, far := net.Pipe()
@@ -52,7 +55,7 @@ func connect(t *testing.T, noise string) (*Session, <-chan None) {
 		t.Fatal(err)
 	}
 	t.Cleanup(session.Close)
-	return session, floodEnded
+	return session, sent
 }
 
 func TestBytesCrossAfterLoginNoise(t *testing.T) {
@@ -78,35 +81,34 @@ func TestErrorsKeepTheirKind(t *testing.T) {
 }
 
 func TestAStalledTransferHoldsUpNothing(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		session, floodEnded := connect(t, "\n")
-		call, err := flood.Open(t.Context(), session, None{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		synctest.Wait() // the transfer has filled its window
-		if got, err := echo.Ask(t.Context(), session, "beat"); got != "beat" || err != nil {
-			t.Fatalf("got %q, %v", got, err)
-		}
-		call.Close()
-		<-floodEnded
-	})
+	session, sent := connect(t, "\n")
+	call, err := flood.Open(t.Context(), session, None{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range 3 { // the next block overflows the call's window, and nobody reads it
+		<-sent
+	}
+	if got, err := echo.Ask(t.Context(), session, "beat"); got != "beat" || err != nil {
+		t.Fatalf("got %q, %v", got, err)
+	}
+	call.Close()
+	for open := true; open; { // the handler ends with the call
+		_, open = <-sent
+	}
 }
 
-func TestOnlySilenceClosesASession(t *testing.T) {
+func TestOnlySilenceCounts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		session, _ := connect(t, "\n")
-		closed := make(chan bool)
-		go func() { closed <- session.CloseOnSilence(8 * time.Second) }()
+		var heard atomic.Bool
+		silent := make(chan bool)
+		go func() { silent <- awaitSilence(&heard, 8*time.Second, nil) }()
 		for range 10 {
-			time.Sleep(6 * time.Second)
-			if _, err := session.Ping(); err != nil {
-				t.Fatal(err)
-			}
+			time.Sleep(6500 * time.Millisecond)
+			heard.Store(true)
 		}
-		last := time.Now()
-		if !<-closed || time.Since(last) < 8*time.Second || time.Since(last) > 9*time.Second {
-			t.Errorf("closed after %v of silence", time.Since(last))
+		if last := time.Now(); !<-silent || time.Since(last) < 8*time.Second || time.Since(last) > 9*time.Second {
+			t.Errorf("it gave up after %v of silence", time.Since(last))
 		}
 	})
 }
