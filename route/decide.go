@@ -55,6 +55,9 @@ type candidate struct {
 
 // Decide routes one job.
 func Decide(s Swarm, job Job) Decision {
+	if job.Impossible != "" {
+		return Decision{Action: Reject, Basis: Rule, Type: job.Type, Why: job.Impossible}
+	}
 	j := demandOf(job)
 	d := Decision{Basis: Rule, Type: job.Type, Verdicts: make([]Verdict, len(s.Nodes))}
 	if job.Node != "" {
@@ -79,6 +82,8 @@ func Decide(s Swarm, job Job) Decision {
 		d.run(s, j, fitting)
 	case len(waiting) > 0:
 		d.queue(j, waiting)
+	case job.Node != "" && !slices.ContainsFunc(s.Nodes, func(n Node) bool { return n.Name == job.Node }):
+		d.Action, d.Why = Reject, "it is pinned to "+job.Node+", which is not in the swarm"
 	default:
 		d.Action, d.Why = Reject, "no node can run it"
 	}

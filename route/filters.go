@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"hecate/internal/text"
 	"hecate/internal/units"
@@ -15,6 +16,8 @@ import (
 func filter(n *Node, j *demand) finding {
 	if j.Node != "" && j.Node != n.Name {
 		return finding{NotPinned, "is not the pinned node"}
+	} else if slices.Contains(j.Exclude, n.Name) {
+		return finding{Excluded, "is excluded"}
 	}
 	var later finding
 	for i := range j.Needs {
@@ -24,7 +27,7 @@ func filter(n *Node, j *demand) finding {
 			later = f
 		}
 	}
-	for _, check := range [...]func(*Node, *demand) finding{checkSize, checkCardCount, checkSensitive, checkExecutor} {
+	for _, check := range [...]func(*Node, *demand) finding{checkSize, checkCardCount, checkSensitive, checkExecutor, checkSite} {
 		if f := check(n, j); f.code.Never() {
 			return f
 		} else if later.passed() {
@@ -39,7 +42,7 @@ func checkAwake(n *Node) finding {
 	case n.Link == Down:
 		return finding{IsDown, "is down"}
 	case n.Drained:
-		return finding{IsDrained, "is drained"}
+		return finding{IsDrained, strings.TrimSuffix("is drained: "+n.DrainReason, ": ")}
 	case n.Link == Connecting || !n.Probed:
 		return finding{IsDown, "is connecting"}
 	case n.SetAside != "":
@@ -79,6 +82,21 @@ func checkExecutor(n *Node, j *demand) finding {
 		return finding{NoExecutor, "fits, but has no " + string(j.Executor) + " executor"}
 	}
 	return finding{}
+}
+
+func checkSite(n *Node, j *demand) finding {
+	if j.Site.Path == "" || j.Site.Shared && n.Local {
+		return finding{}
+	}
+	switch found, asked := n.Sites[j.Site]; {
+	case found:
+		return finding{}
+	case !asked:
+		return finding{NotProbed, "has not been probed for " + j.Site.Path}
+	case j.Site.Shared:
+		return finding{NoDirectory, "does not share this directory, so try --workdir copy --out GLOB"}
+	}
+	return finding{NoDirectory, "has no directory " + j.Site.Path}
 }
 
 func (need *Need) check(n *Node) finding {
@@ -181,9 +199,9 @@ func (need *Need) checkTier(n *Node) finding {
 	case holds(n.Tier):
 		return finding{}
 	case slices.ContainsFunc(n.Past.Tiers, holds):
-		return finding{NotNow, "is " + string(n.Tier) + " at present, needs " + need.text}
+		return finding{NotNow, "has tier " + string(n.Tier) + " at present, needs " + need.text}
 	}
-	return finding{TooSmall, "is " + string(n.Tier) + ", needs " + need.text}
+	return finding{TooSmall, "has tier " + string(n.Tier) + ", needs " + need.text}
 }
 
 func (need *Need) compare(n *Node, q Quantity, unit string) finding {

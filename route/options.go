@@ -1,11 +1,8 @@
 package route
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -47,6 +44,41 @@ type Options struct {
 	// After and AfterAny hold the ids of jobs that must first succeed, or just end.
 	After    []int64 `cbor:",omitempty"`
 	AfterAny []int64 `cbor:",omitempty"`
+	// AfterFail holds jobs that must fail, and AfterEach arrays whose like tasks must succeed.
+	AfterFail []int64  `cbor:",omitempty"`
+	AfterEach []int64  `cbor:",omitempty"`
+	Exclude   []string `cbor:",omitempty"`
+
+	Workdir Workdir `cbor:",omitempty"`
+	// Dir is a directory that exists on the node, to run in instead.
+	Dir           string   `cbor:",omitempty"`
+	In, Out, Keep []string `cbor:",omitempty"`
+	Setup         string   `cbor:",omitempty"`
+	// MaxTree bounds the files that travel with the job, in bytes.
+	MaxTree int64 `cbor:",omitempty"`
+
+	// Array is in Slurm's grammar. Each names a file with a line for each task, or for every Batch lines.
+	Array string `cbor:",omitempty"`
+	Each  string `cbor:",omitempty"`
+	Batch int    `cbor:",omitempty"`
+}
+
+// Workdir says what files a job starts among.
+type Workdir string
+
+// The kinds of working directory.
+const (
+	// Copy is a snapshot, laid out on the node's own disk.
+	Copy Workdir = "copy"
+	// Shared is the submit directory itself.
+	Shared Workdir = "shared"
+	// Scratch is an empty directory.
+	Scratch Workdir = "none"
+)
+
+// Parents lists every job that this one comes after.
+func (o Options) Parents() []int64 {
+	return slices.Concat(o.After, o.AfterAny, o.AfterFail, o.AfterEach)
 }
 
 // Slots returns how many slots the job takes.
@@ -97,6 +129,19 @@ var options = []Option{
 	{"retries", "N", "run again this many times after a failure", false, func(o *Options, s string) error { return put(&o.Retries)(integer(s, 0, 1000)) }},
 	{"after", "ID", "start once this job has succeeded", true, func(o *Options, s string) error { return add(&o.After, s, jobID) }},
 	{"after_any", "ID", "start once this job has ended", true, func(o *Options, s string) error { return add(&o.AfterAny, s, jobID) }},
+	{"after_fail", "ID", "start once this job has failed", true, func(o *Options, s string) error { return add(&o.AfterFail, s, jobID) }},
+	{"after_each", "ID", "once this array has ended, run the tasks that succeeded in it", true, func(o *Options, s string) error { return add(&o.AfterEach, s, jobID) }},
+	{"exclude", "NODES", "nodes not to run on", true, func(o *Options, s string) error { return add(&o.Exclude, s, ParseName) }},
+	{"workdir", "MODE", "copy (default in a git work tree), shared or none", false, func(o *Options, s string) error { return put(&o.Workdir)(parseWorkdir(s)) }},
+	{"dir", "PATH", "run in this directory of the node instead", false, func(o *Options, s string) error { return put(&o.Dir)(filled(s)) }},
+	{"in", "PATH", "also send this file or directory", true, func(o *Options, s string) error { return addOne(&o.In, s) }},
+	{"out", "GLOB", "fetch these results when it ends", true, (*Options).addOut},
+	{"keep", "DIR", "leave this directory in the workspace for the next job", true, func(o *Options, s string) error { return addOne(&o.Keep, s) }},
+	{"setup", "LINE", "run this first, in the same shell", false, func(o *Options, s string) error { return put(&o.Setup)(filled(s)) }},
+	{"max_tree", "SIZE", "the most that may be sent (default 1G)", false, func(o *Options, s string) error { return put(&o.MaxTree)(units.ParseBytes(s)) }},
+	{"array", "TASKS", "run as an array, as in 1-100%4", false, (*Options).setArray},
+	{"each", "FILE", "a task for each line of FILE (or -), which {} stands for", false, func(o *Options, s string) error { return put(&o.Each)(filled(s)) }},
+	{"batch", "N", "with --each, lines for each task", false, func(o *Options, s string) error { return put(&o.Batch)(integer(s, 1, 1e5)) }},
 }
 
 func findOption(key Key) (Option, error) {
@@ -122,90 +167,4 @@ func (o Options) With(settings ...Setting) (Options, error) {
 		}
 	}
 	return o, nil
-}
-
-func put[T any](field *T) func(T, error) error {
-	return func(value T, err error) error {
-		*field = value
-		return err
-	}
-}
-
-// add appends the comma-separated items of s, without writing to a slice that others share.
-func add[T any](list *[]T, s string, parse func(string) (T, error)) error {
-	for item := range strings.SplitSeq(s, ",") {
-		value, err := parse(item)
-		if err != nil {
-			return err
-		}
-		*list = append(slices.Clip(*list), value)
-	}
-	return nil
-}
-
-var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-
-func (o *Options) addEnv(s string) error {
-	if name, _, _ := strings.Cut(s, "="); !variableName.MatchString(name) {
-		return fmt.Errorf("%q is not the name of a variable", name)
-	} else if strings.Contains(s, "\x00") {
-		return fmt.Errorf("the value of %s holds a NUL byte", name)
-	}
-	o.Env = append(slices.Clip(o.Env), s)
-	return nil
-}
-
-// addSensitive never clears the mark: no flag overrides a type.
-func (o *Options) addSensitive(s string) error {
-	on, err := boolean(s)
-	o.Sensitive = o.Sensitive || on
-	return err
-}
-
-// ParseName reads the name of a node or a job type. Names are kept in lower case.
-func ParseName(s string) (string, error) {
-	name := strings.ToLower(strings.TrimSpace(s))
-	if !text.IsWord(name, ".-", 63) {
-		return "", fmt.Errorf("%q is not a name: use up to 63 letters, digits, '-', '_' and '.'", s)
-	}
-	return name, nil
-}
-
-func label(s string) (string, error) {
-	if s = strings.TrimSpace(s); s == "" || len(s) > 256 {
-		return "", errors.New("give between 1 and 256 characters")
-	}
-	return s, nil
-}
-
-func integer(s string, low, high int) (int, error) {
-	n, err := strconv.Atoi(strings.TrimSpace(s))
-	if err != nil || n < low || n > high {
-		return 0, fmt.Errorf("%q is not a whole number from %d to %d", s, low, high)
-	}
-	return n, nil
-}
-
-func number(s string, high float64) (float64, error) {
-	x, err := strconv.ParseFloat(strings.TrimSpace(s), 64)
-	if err != nil || !(x >= 0 && x <= high) {
-		return 0, fmt.Errorf("%q is not a number from 0 to %g", s, high)
-	}
-	return x, nil
-}
-
-func boolean(s string) (bool, error) {
-	on, err := strconv.ParseBool(strings.TrimSpace(s))
-	if err != nil {
-		return false, fmt.Errorf("%q is not true or false", s)
-	}
-	return on, nil
-}
-
-func jobID(s string) (int64, error) {
-	id, err := strconv.ParseInt(strings.TrimSpace(s), 10, 64)
-	if err != nil || id < 1 {
-		return 0, fmt.Errorf("%q is not a job id", s)
-	}
-	return id, nil
 }

@@ -31,6 +31,17 @@ type Job struct {
 	Options
 	// Failed lists the nodes where it has already failed.
 	Failed []string
+	// Site is a directory that the node must have, unless it is zero.
+	Site Site
+	// Impossible says why no node can run it, whatever they are like, or is empty.
+	Impossible string
+}
+
+// Site is a directory that a job runs in.
+type Site struct {
+	Path string
+	// Shared means that it must be the coordinator's own directory, not merely one of the same name.
+	Shared bool
 }
 
 // Link says whether a node can be reached.
@@ -49,6 +60,7 @@ type Node struct {
 	Local, Sensitive bool
 	Link             Link
 	Drained          bool
+	DrainReason      string
 	// SetAside and Busy say why the node gets no new jobs, or are empty.
 	SetAside, Busy string
 
@@ -61,6 +73,8 @@ type Node struct {
 	Tags, DeclaredTags []string
 	// Commands says whether each program that has been looked for was found.
 	Commands map[string]bool
+	// Sites says the same of directories.
+	Sites map[Site]bool
 	// Executors is nil while they are not known.
 	Executors []Executor
 	Tier      tiering.Tier

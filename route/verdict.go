@@ -11,6 +11,8 @@ const (
 	Unknown      Code = "unknown"
 	NotSensitive Code = "not-sensitive"
 	NoExecutor   Code = "no-executor"
+	NoDirectory  Code = "no-directory"
+	Excluded     Code = "excluded"
 )
 
 // Step 1, hard filters: it may be able to later.
@@ -66,7 +68,7 @@ type Verdict struct {
 // Never reports whether the node is ruled out for good.
 func (c Code) Never() bool {
 	switch c {
-	case NotPinned, Lacks, TooSmall, Unknown, NotSensitive, NoExecutor:
+	case NotPinned, Lacks, TooSmall, Unknown, NotSensitive, NoExecutor, NoDirectory, Excluded:
 		return true
 	default:
 		return false
@@ -82,6 +84,8 @@ var wording = map[Code]struct{ group, until string }{
 	Unknown:      {"size unknown", ""},
 	NotSensitive: {"not marked sensitive", ""},
 	NoExecutor:   {"no executor", ""},
+	NoDirectory:  {"without its directory", ""},
+	Excluded:     {"excluded", ""},
 	IsDown:       {"down", "it is ready"},
 	IsDrained:    {"drained", "it is resumed"},
 	SetAside:     {"set aside", "it is resumed or tried again"},

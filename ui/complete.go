@@ -103,7 +103,7 @@ func (f *form) hint() string {
 	key, choices := f.fields[f.focus].key, strings.Join(f.choices(), " ")
 	switch key {
 	case commandField:
-		return "a line for sh"
+		return "a line for sh, or a batch script"
 	case flagsField:
 		return "any other job flags, as in --name train --priority 5 --env K=V"
 	case "needs":

@@ -53,7 +53,7 @@ const (
 )
 
 // formRows lays the fields out. Tab goes through them in this order.
-var formRows = [][]route.Key{{commandField}, {typeField, "node", "executor"}, {"needs"}, {"cpus", "mem", "gpus", "time"}, {flagsField}}
+var formRows = [][]route.Key{{commandField}, {typeField, "node", "executor"}, {"needs"}, {"cpus", "mem", "gpus", "time"}, {"array", "out"}, {flagsField}}
 
 func (c *console) openForm() tea.Cmd {
 	f := &form{console: c}
@@ -98,7 +98,7 @@ func (f *form) value(key route.Key) string {
 }
 
 // submission returns the job as it is filled in.
-func (f *form) submission() (api.Submission, error) {
+func (f *form) submission() (client.Draft, error) {
 	var settings []route.Setting
 	for _, field := range f.fields {
 		value := strings.TrimSpace(f.value(field.key))
@@ -107,7 +107,7 @@ func (f *form) submission() (api.Submission, error) {
 		case field.key == flagsField:
 			more, err := parseFlags(value)
 			if err != nil {
-				return api.Submission{}, err
+				return client.Draft{}, err
 			}
 			settings = append(settings, more...)
 		case field.key == "needs":
@@ -116,7 +116,29 @@ func (f *form) submission() (api.Submission, error) {
 			settings = append(settings, route.Setting{Key: field.key, Value: value})
 		}
 	}
-	return client.Submission(f.value(typeField), settings, []string{f.field(commandField).Value()}), nil
+	if slices.Contains(settings, route.Setting{Key: "each", Value: "-"}) {
+		return client.Draft{}, errors.New("--each: the console has no input to read; name a file")
+	}
+	return client.Draft{Type: f.value(typeField), Flags: settings, Argv: []string{f.field(commandField).Value()}, MayBeScript: true}, nil
+}
+
+// decide prepares a job in the background, asks about it or submits it, and hands on what there is to say.
+func (f *form) decide(draft client.Draft, submit bool, then func(api.Job, message) tea.Cmd) tea.Cmd {
+	c := f.console
+	return func() tea.Msg {
+		var receipt api.Receipt
+		prepared, err := c.client.Prepare(c.ctx, draft)
+		if err == nil && submit {
+			receipt, err = prepared.Submit(c.ctx)
+		} else if err == nil {
+			receipt, err = client.Ask(c.ctx, c.client, api.Route, prepared.Submission)
+		}
+		said := outcome(receipt, err)
+		if err == nil {
+			said.text = text.Clean(strings.Join(append([]string{said.text}, prepared.Notices...), ". "))
+		}
+		return result(func() tea.Cmd { return then(receipt.Job, said) })
+	}
 }
 
 // refresh previews the decision again when a field or the swarm has changed.
@@ -136,8 +158,8 @@ func (f *form) refresh() tea.Cmd {
 		return nil
 	}
 	f.previewing = true
-	return ask(c, api.Route, sub, func(receipt api.Receipt, err error) tea.Cmd {
-		f.previewing, f.preview = false, outcome(receipt, err)
+	return f.decide(sub, false, func(_ api.Job, said message) tea.Cmd {
+		f.previewing, f.preview = false, said
 		return nil
 	})
 }
@@ -156,15 +178,15 @@ func (f *form) submit() tea.Cmd {
 		err = errors.New("type a command first")
 	}
 	if err != nil {
-		c.fail(err)
+		f.preview = outcome(api.Receipt{}, err)
 		return nil
 	}
 	f.submitting = true
-	return ask(c, api.Submit, sub, func(receipt api.Receipt, err error) tea.Cmd {
-		f.submitting = false
-		if c.status = outcome(receipt, err); err == nil {
+	return f.decide(sub, true, func(submitted api.Job, said message) tea.Cmd {
+		if f.submitting, f.preview = false, said; submitted.State != "" {
+			c.status = said
 			c.dismiss(f)
-			c.focusJob(receipt.Job)
+			c.focusJob(submitted)
 		} else {
 			c.typedAhead = nil
 		}

@@ -3,12 +3,16 @@ package ui
 import (
 	"io"
 	"os"
+	"path/filepath"
 	"strconv"
+	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"hecate/internal/api"
+	"hecate/internal/client"
 	"hecate/internal/job"
+	"hecate/internal/text"
 	"hecate/route"
 )
 
@@ -47,7 +51,9 @@ var (
 	noJob        = unlessJob(func(api.Job) string { return "" })
 	jobEnded     = unlessJob(func(j api.Job) string { return when(j.State.Ended(), "has already ended") })
 	jobNotEnded  = unlessJob(func(j api.Job) string { return when(!j.State.Ended(), "is still "+string(j.State)) })
-	jobNotQueued = unlessJob(func(j api.Job) string { return when(j.State != job.Queued, "is not queued") })
+	jobNotQueued = unlessJob(func(j api.Job) string {
+		return when(j.State != job.Queued && (j.Tasks == nil || j.State.Ended()), "is not queued")
+	})
 
 	notAttachable = unlessJob(func(j api.Job) string {
 		if j.State != job.Running {
@@ -67,14 +73,17 @@ func (takeover) SetStderr(io.Writer) {}
 
 // handOver gives run the terminal, and says afterwards how that went.
 func (c *console) handOver(run takeover, success string) tea.Cmd {
-	return tea.Exec(run, func(err error) tea.Msg {
-		return result(func() tea.Cmd {
-			if c.say(plain, success); err != nil {
-				c.fail(err)
-			}
-			return nil
-		})
-	})
+	return tea.Exec(run, func(err error) tea.Msg { return c.outcomeOf(err, success) })
+}
+
+// outcomeOf shows an error, or else the words for success.
+func (c *console) outcomeOf(err error, success string) result {
+	return func() tea.Cmd {
+		if c.say(plain, success); err != nil {
+			c.fail(err)
+		}
+		return nil
+	}
 }
 
 func (c *console) attach() tea.Cmd {
@@ -87,6 +96,29 @@ func (c *console) askCancel() {
 	c.askWhether("Cancel job "+j.Ref.String()+"?", func() tea.Cmd {
 		return act(c, api.Cancel, []job.Ref{j.Ref}, func([]api.Job) { c.say(plain, "cancelled job "+j.Ref.String()) })
 	}, j.Name+" is "+string(j.State)+when(j.Node != "", " on "+j.Node)+".")
+}
+
+func (c *console) askFetch() {
+	j, _ := c.job()
+	dir, _ := os.Getwd()
+	dir, _ = filepath.EvalSymlinks(dir)
+	c.askWhether("Fetch the files of job "+j.Ref.Job.String()+"?", func() tea.Cmd {
+		return func() tea.Msg {
+			var notes []string
+			files := 0
+			err := client.Each(c.ctx, c.client, api.Get, api.GetRequest{Job: j.Ref.Job, Dir: dir}, func(event api.Fetching) error {
+				if event.Transfer != nil {
+					c.post(func() { c.say(plain, "fetching: "+event.Transfer.String()) })
+				} else if event.Note != "" {
+					notes = append(notes, event.Note)
+				} else {
+					files++
+				}
+				return nil
+			})
+			return c.outcomeOf(err, strings.Join(append([]string{"fetched " + text.Count(files, "file")}, notes...), "; "))
+		}
+	}, "They go into "+dir+". No file of yours is overwritten.")
 }
 
 func (c *console) retry() tea.Cmd {

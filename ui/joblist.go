@@ -136,8 +136,23 @@ func (l *jobList) cells(j *api.Job, width int) []string {
 	}
 	return []string{
 		j.Ref.String(), jobType, text.Clean(name), jobStyle(j.State).Render(string(j.State)), l.where(j), priority,
-		describe.Elapsed(*j, l.console.now), text.Clean(j.Reason),
+		describe.Elapsed(*j, l.console.now), l.progress(j) + describe.Reason(*j, l.console.now) + text.Clean(strings.Join(append([]string{""}, j.Notes...), "; ")),
 	}
+}
+
+// progress is a bar for an array or a transfer that is under way.
+func (l *jobList) progress(j *api.Job) string {
+	var fraction float64
+	switch {
+	case j.Transfer != nil:
+		fraction = float64(j.Transfer.Done) / float64(j.Transfer.Total)
+	case j.Tasks != nil && j.State == job.Running:
+		fraction = float64(j.Tasks.Ended) / float64(j.Tasks.Size)
+	default:
+		return ""
+	}
+	filled, empty := l.console.Bar(fraction, 8)
+	return active.Render(filled) + faint.Render(empty) + " "
 }
 
 // where gives a job's node or, while it waits, its place and estimated start: "#2 ~4m".
@@ -156,7 +171,7 @@ func (l *jobList) draw(width, height int, focused bool) []string {
 	}
 	table, cut := l.table(width, height-1, focused)
 	if j, _ := l.current(); cut && height >= 6 { // the selected job's reason, whole
-		whole := c.Clip(paragraph(plain, j.Ref.String()+": "+describe.Why(j, c.now), width), width, height/3)
+		whole := c.Clip(paragraph(plain, text.Clean(strings.Join(append([]string{j.Ref.String() + ": " + describe.Why(j, c.now)}, j.Notes...), "; ")), width), width, height/3)
 		table, _ = l.table(width, height-1-len(whole), focused)
 		table = append(draw.Fill(table, height-1-len(whole)), whole...)
 	}

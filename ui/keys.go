@@ -15,6 +15,7 @@ const (
 	inSwarm // either list, in the Swarm view
 	inNode
 	inJob
+	inTasks
 	inLog
 	inHelp
 	inForm
@@ -22,7 +23,7 @@ const (
 	inQuestion
 
 	inLists  = inNodes | inJobs
-	inPages  = inNode | inJob | inLog | inHelp
+	inPages  = inNode | inJob | inTasks | inLog | inHelp
 	browsing = inLists | inPages
 	typing   = inForm | inPrompt
 )
@@ -88,14 +89,17 @@ func keyTable() []keyGroup {
 }
 
 func jobKeys() []binding {
-	const onJob = inJobs | inJob | inLog
+	const onJob = inJobs | inJob | inTasks | inLog
 	return []binding{
 		{keys("s"), inLists, "submit", "submit a job", true, nil, (*console).openForm},
-		{keys("enter"), inJobs | inLog, "details", "a job's details, with every node's verdict", false, noJob, quietly((*console).openJob)},
-		{keys("l"), inLists | inJob, "log", "its log", false, noJob, quietly((*console).openLog)},
+		{keys("enter"), inJobs | inTasks | inLog, "details", "a job's details, with every node's verdict; an array's tasks", false, noJob, quietly((*console).openDetails)},
+		{keys("l"), inLists | inJob | inTasks, "log", "its log", false, noJob, quietly((*console).openOutput)},
+		{keys("i"), inTasks, "array", "among tasks, the details of their array", false, nil, on((*taskPage).openArray)},
+		{keys("f"), inTasks, "which", "among tasks, list all, the unsuccessful or the running", false, nil, on((*taskPage).nextKind)},
 		{keys("a"), onJob, "attach", "attach to it, if it runs in tmux; Ctrl-] detaches", true, notAttachable, (*console).attach},
 		{keys("x"), onJob, "cancel", "cancel it (asks)", true, jobEnded, quietly((*console).askCancel)},
 		{keys("R"), onJob, "retry", "run it again", true, jobNotEnded, (*console).retry},
+		{keys("F"), inJobs | inJob, "", "fetch its files into this directory (asks)", true, noJob, quietly((*console).askFetch)},
 		{keys("+", "="), inJobs | inJob, "sooner", "raise its priority", true, jobNotQueued, reprioritise(+1)},
 		{keys("-"), inJobs | inJob, "", "lower its priority", true, jobNotQueued, reprioritise(-1)},
 		{keys("o"), inJobs, "order", "change the order of the list", false, nil, quietly(func(c *console) { c.jobs.nextOrder() })},

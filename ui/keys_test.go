@@ -10,6 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"hecate/internal/api"
+	"hecate/internal/client"
 	"hecate/internal/job"
 	"hecate/route"
 )
@@ -78,16 +79,16 @@ func TestTheFormCompletesAndRecalls(t *testing.T) {
 	c.hit("squit?")
 	f := c.top().(*form)
 	f.recent = []api.Request{{Type: "tests", Command: "go test"}, {Type: "default", Command: "make"}}
-	expect := func(want api.Submission) {
+	expect := func(want client.Draft) {
 		t.Helper()
 		if got, err := f.submission(); err != nil || got.Type != want.Type || !reflect.DeepEqual(got.Argv, want.Argv) || !reflect.DeepEqual(got.Flags, want.Flags) {
 			t.Errorf("got %q %q %v, %v", got.Type, got.Argv, got.Flags, err)
 		}
 	}
 	c.hit("up", "up", "up", "down")
-	expect(api.Submission{Type: "tests", Argv: []string{"go test"}})
-	c.hit("down", "tab", "re", "tab", "down", "down", "tab", "tab", "ram>=8,me", "tab", "tab", "tab", "tab", "tab", "--sensitive --max-wait=5m --env 'A=b c'")
-	expect(api.Submission{Type: "render", Argv: []string{"quit?"}, Flags: []route.Setting{
+	expect(client.Draft{Type: "tests", Argv: []string{"go test"}})
+	c.hit("down", "tab", "re", "tab", "down", "down", "tab", "tab", "ram>=8,me", "tab", "tab", "tab", "tab", "tab", "tab", "tab", "--sensitive --max-wait=5m --env 'A=b c'")
+	expect(client.Draft{Type: "render", Argv: []string{"quit?"}, Flags: []route.Setting{
 		{Key: "node", Value: "laptop"}, {Key: "needs", Value: "ram>=8,metal"},
 		{Key: "sensitive", Value: "true"}, {Key: "max_wait", Value: "5m"}, {Key: "env", Value: "A=b c"},
 	}})

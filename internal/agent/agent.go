@@ -16,6 +16,7 @@ import (
 	"hecate/discovery"
 	"hecate/exec"
 	"hecate/internal/agentapi"
+	"hecate/internal/content"
 	"hecate/internal/daemon"
 	"hecate/internal/environ"
 	"hecate/internal/home"
@@ -23,6 +24,7 @@ import (
 	"hecate/internal/proc"
 	"hecate/internal/version"
 	"hecate/internal/wire"
+	"hecate/internal/workdir"
 	"hecate/route"
 )
 
@@ -36,6 +38,10 @@ type agent struct {
 	tmux      *exec.Tmux
 	executors map[route.Executor]exec.Executor
 	monitor   *monitor
+	areas     *workdir.Manager
+	lists     lists
+	srunDir   func() string
+	stager
 
 	// orders makes one order take effect at a time, and guards the journal. It is taken before mu.
 	orders  sync.Mutex
@@ -92,9 +98,11 @@ func open(ctx context.Context, dir home.Dir, binary string) (*agent, error) {
 	config := exec.Config{Keeper: []string{binary, "keeper"}, Sockets: dir.Sockets, Env: environ.Base()}
 	a.tmux = exec.NewTmux(config, func() (string, bool) { return a.login.env(ctx).LookPath("tmux", "/") })
 	a.executors = map[route.Executor]exec.Executor{route.SSH: exec.NewSSH(config), route.Tmux: a.tmux}
-	a.monitor = newMonitor(a)
+	a.cache = content.Store{Dir: dir.Path("cache")}
+	a.areas, a.srunDir, a.monitor = workdir.New(dir, a.cache, a.ownerBusy), sync.OnceValue(a.writeSrun), newMonitor(a)
 	a.recover()
 	a.tasks.Go(a.monitor.run)
+	a.tasks.Go(a.sweepHourly)
 	return a, nil
 }
 
@@ -131,6 +139,11 @@ func (a *agent) server() *wire.Server {
 	agentapi.Attach.Serve(&s, a.attach)
 	agentapi.Lookup.Answer(&s, a.lookup)
 	agentapi.Measure.Answer(&s, a.monitor.profiler.measureNow)
+	agentapi.Supply.Serve(&s, a.supply)
+	agentapi.Results.Serve(&s, a.listResults)
+	agentapi.Fetch.Serve(&s, a.sendResult)
+	agentapi.Fetched.Answer(&s, a.fetched)
+	agentapi.Clean.Answer(&s, a.clean)
 	agentapi.Flood.Serve(&s, flood)
 	agentapi.Announce.Answer(&s, func(_ context.Context, on bool) (wire.None, error) {
 		a.announce(on)
@@ -166,8 +179,13 @@ func (a *agent) announce(on bool) {
 	}
 }
 
-func (a *agent) lookup(ctx context.Context, names []string) (map[string]bool, error) {
-	return a.login.env(ctx).Have(names), nil
+func (a *agent) lookup(ctx context.Context, q agentapi.Question) (agentapi.Answer, error) {
+	answer := agentapi.Answer{Commands: a.login.env(ctx).Have(q.Commands), Paths: map[string]bool{}}
+	for _, path := range q.Paths {
+		_, err := os.Stat(inHome(path))
+		answer.Paths[path] = err == nil
+	}
+	return answer, nil
 }
 
 // Executors lists those that work in a login environment.

@@ -4,16 +4,12 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"hecate/exec"
 	"hecate/internal/agentapi"
-	"hecate/internal/environ"
 	"hecate/internal/job"
 	"hecate/internal/joblog"
-	"hecate/profile"
 	"hecate/route"
 )
 
@@ -24,9 +20,11 @@ type attempt struct {
 	// cancelled ends when the attempt is to be killed.
 	cancelled context.Context
 	cancel    context.CancelFunc
+	supplied  chan error
 	done      chan struct{}
 
-	phase job.Phase
+	phase        job.Phase
+	wants, wrote bool // as in its status
 	// committed is set once its command may start. It cannot be recalled after that.
 	committed bool
 	startedAt time.Time
@@ -36,7 +34,7 @@ type attempt struct {
 
 // admit makes the agent hold an offer's resources. The caller holds mu, as for drop and finish.
 func (a *agent) admit(offer agentapi.Offer) *attempt {
-	at := &attempt{Offer: offer, dir: a.dirOf(offer.Key), phase: job.Accepted, done: make(chan struct{})}
+	at := &attempt{Offer: offer, dir: a.dirOf(offer.Key), phase: job.Accepted, supplied: make(chan error, 1), done: make(chan struct{})}
 	at.cancelled, at.cancel = context.WithCancel(context.Background())
 	a.attempts[at.Key], a.holding[at] = at, true
 	a.holdsChanged(at)
@@ -82,8 +80,10 @@ func (a *agent) run(at *attempt) {
 	if err != nil {
 		result = exec.Result{Ending: exec.Exited, Code: 126, Note: "it could not be started: " + err.Error()}
 	}
+	wrote := a.hasFiles(at)
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	at.wrote = wrote
 	if _, begun := exec.Began(at.dir); !begun && a.holding[at] {
 		_ = os.MkdirAll(at.dir, 0o700)
 		_ = exec.Record(at.dir, result) // so that a later agent does not start it after all
@@ -92,17 +92,34 @@ func (a *agent) run(at *attempt) {
 	a.finish(at, result)
 }
 
-func (a *agent) execute(at *attempt) (exec.Result, error) {
+// prepare returns what to start. An attempt that an earlier agent started needs only to be found.
+func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
+	spec = exec.Spec{
+		Dir: at.dir, TimeLimit: at.Time, MemoryLimit: at.Memory, Grace: route.Grace, Stdout: at.Stdout, Stderr: at.Stderr, Append: at.Append,
+	}
+	if _, begun := exec.Began(at.dir); begun {
+		return spec, nil
+	}
 	a.advance(at, job.Staging)
-	env := a.environment(at)
+	ctx, cancel := context.WithCancel(a.ctx)
+	defer cancel()
+	defer context.AfterFunc(at.cancelled, cancel)()
+	if spec.WorkDir, err = a.stage(ctx, at); err != nil {
+		return spec, err
+	}
+	if err := os.MkdirAll(at.dir, 0o700); err != nil {
+		return spec, err
+	}
+	spec.Env = a.environment(at, spec.WorkDir)
+	spec.Argv, err = a.command(at, spec.Env)
+	return spec, err
+}
+
+func (a *agent) execute(at *attempt) (exec.Result, error) {
+	spec, err := a.prepare(at)
 	if !a.commit(at) {
 		return exec.Result{Ending: exec.Cancelled}, nil
-	}
-	spec := exec.Spec{
-		Dir: at.dir, WorkDir: filepath.Join(at.dir, "work"), Argv: at.Argv, Env: env,
-		TimeLimit: at.Time, MemoryLimit: at.Memory, Grace: route.Grace,
-	}
-	if err := os.MkdirAll(spec.WorkDir, 0o700); err != nil {
+	} else if err != nil {
 		return exec.Result{}, err
 	}
 	process, err := a.executors[at.Executor].Start(a.ctx, spec)
@@ -137,37 +154,9 @@ func (a *agent) advance(at *attempt, phase job.Phase) {
 	a.touch(at)
 }
 
-// environment is the login's, then the job's, then the cards that it may see.
-func (a *agent) environment(at *attempt) environ.Env {
-	env := a.login.env(a.ctx).With(at.Env...)
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return env.With(visibleCards(a.facts.Host.GPUs, at.Cards)...)
-}
-
-// visibleCards hides every card of the node but those that are assigned.
-func visibleCards(all []profile.GPU, assigned []string) (env []string) {
-	for variable, api := range map[string]string{"CUDA_VISIBLE_DEVICES": "cuda", "ROCR_VISIBLE_DEVICES": "rocm"} {
-		var visible []string
-		present := false
-		for _, card := range all {
-			if string(card.API) != api {
-				continue
-			}
-			if present = true; slices.Contains(assigned, card.UUID) {
-				visible = append(visible, card.UUID)
-			}
-		}
-		if present {
-			env = append(env, variable+"="+strings.Join(visible, ","))
-		}
-	}
-	return env
-}
-
 // status describes the attempt, but for its log. The caller holds mu.
 func (at *attempt) status() agentapi.Status {
-	status := agentapi.Status{Key: at.Key, Phase: at.phase}
+	status := agentapi.Status{Key: at.Key, Phase: at.phase, Wants: at.wants, Wrote: at.wrote}
 	if !at.startedAt.IsZero() {
 		status.Elapsed = max(1, time.Since(at.startedAt))
 	}
@@ -178,9 +167,17 @@ func (at *attempt) status() agentapi.Status {
 }
 
 // tidy removes what a released attempt leaves that nobody could want.
-func (at *attempt) tidy() {
-	err := os.Remove(filepath.Join(at.dir, "work")) // fails if the job wrote anything
-	if (err == nil || os.IsNotExist(err)) && joblog.Size(at.dir) == 0 {
+func (a *agent) tidy(at *attempt) {
+	if joblog.Size(at.dir) == 0 {
 		_ = os.RemoveAll(at.dir)
 	}
+	if !at.wrote {
+		a.areas.Tidy(at.Plan.Owner)
+	}
+}
+
+// hasFiles reports whether an attempt that has ended may have left files. An array's are looked at when it ends.
+func (a *agent) hasFiles(at *attempt) bool {
+	a.areas.Ended(at.Plan)
+	return keepsFiles(at) && (at.Plan.Array || len(a.areas.List(at.Plan.Owner, at.Plan.Out)) > 0)
 }

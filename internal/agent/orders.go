@@ -139,7 +139,7 @@ func (a *agent) release(store string, keys []job.Key) {
 		return
 	}
 	for _, at := range done {
-		at.tidy()
+		a.tidy(at)
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -159,7 +159,7 @@ func (a *agent) recover() {
 		if !ended && entry.Boot != a.boot {
 			result, ended = exec.Result{Ending: exec.Lost, Note: "the node restarted before it ended"}, true
 		}
-		if ended {
+		if at.wrote = ended && keepsFiles(at); ended {
 			a.finish(at, result)
 		} else {
 			a.tasks.Go(func() { a.run(at) })

@@ -5,9 +5,11 @@ import (
 	"time"
 
 	"hecate/exec"
+	"hecate/internal/content"
 	"hecate/internal/job"
 	"hecate/internal/joblog"
 	"hecate/internal/wire"
+	"hecate/internal/workdir"
 	"hecate/profile"
 	"hecate/route"
 )
@@ -23,8 +25,8 @@ const (
 	Log = wire.Method[LogRequest, []joblog.Chunk]("log")
 	// Attach relays the terminal of an attempt in tmux.
 	Attach = wire.Method[Keys, []byte]("attach")
-	// Lookup says which programs are on the login PATH.
-	Lookup = wire.Method[[]string, map[string]bool]("lookup")
+	// Lookup says which programs are on the login PATH, and which paths exist.
+	Lookup = wire.Method[Question, Answer]("lookup")
 	// Measure takes a profile now.
 	Measure = wire.Method[MeasureRequest, profile.Profile]("measure")
 	// Flood sends bytes until the caller hangs up, to measure the link.
@@ -55,10 +57,27 @@ type Offer struct {
 	// NodeSlots is the node's size in the coordinator's table.
 	NodeSlots int
 	Executor  route.Executor
-	Argv      []string
-	// Env goes on top of the node's login environment.
-	Env []string
+	// Argv has a script's interpreter first, then "" where its path belongs.
+	Argv []string
+	// Env goes on top of the node's login environment, and Setup runs before the command.
+	Env   []string
+	Setup string `cbor:",omitempty"`
+
+	Plan   workdir.Plan
+	Bundle content.Bundle `cbor:",omitzero"`
+	// Lines of the bundle's list, from line FirstLine on, stand for {} in Argv.
+	FirstLine int64 `cbor:",omitempty"`
+	Lines     int   `cbor:",omitempty"`
+	// Stdout, Stderr and Append are as in exec.Spec. With Slurm set, the job finds an srun.
+	Stdout, Stderr string `cbor:",omitempty"`
+	Append, Slurm  bool   `cbor:",omitempty"`
 }
+
+// Question asks about programs and paths. A relative path is in the user's home.
+type Question struct{ Commands, Paths []string }
+
+// Answer says which of each were found.
+type Answer struct{ Commands, Paths map[string]bool }
 
 // Report is a message from an agent.
 type Report struct {
@@ -114,6 +133,8 @@ type Status struct {
 	Phase job.Phase
 	// Reason says why it was declined.
 	Reason string `cbor:",omitempty"`
+	// Wants asks for a Supply call. Wrote says that a finished attempt has left files.
+	Wants, Wrote bool `cbor:",omitempty"`
 	// Elapsed is the time since its command started, or zero if it has not.
 	Elapsed time.Duration  `cbor:",omitempty"`
 	Result  *exec.Result   `cbor:",omitempty"`

@@ -19,7 +19,9 @@ const (
 	// Watch sends the swarm, and then its changes.
 	Watch = wire.Method[wire.None, Update]("watch")
 
-	Submit = wire.Method[Submission, Receipt]("submit")
+	// Resolve returns what a client must know to capture a submission's files.
+	Resolve = wire.Method[Submission, Resolution]("resolve")
+	Submit  = wire.Method[Submission, Receipt]("submit")
 	// Route is Submit without any effect.
 	Route = wire.Method[Submission, Receipt]("route")
 	Retry = wire.Method[Amendment, Receipt]("retry")
@@ -34,6 +36,11 @@ const (
 	// Follow sends a job whenever it changes, until it has settled.
 	Follow = wire.Method[job.Ref, Job]("follow")
 	Log    = wire.Method[LogRequest, LogPart]("log")
+	// Ended sends an array's tasks in the order in which they end.
+	Ended = wire.Method[EndedRequest, []Job]("ended")
+	// Get fetches a job's files, and sends progress.
+	Get   = wire.Method[GetRequest, Fetching]("get")
+	Clean = wire.Method[CleanRequest, []Cleaned]("clean")
 	// Attach is as for an agent, but the first message needs only the key's Ref.
 	Attach = wire.Method[agentapi.Keys, []byte]("attach")
 
@@ -90,6 +97,47 @@ type Submission struct {
 	Dir, RealDir string
 	// Env is the submitter's. Only what the job asks for is kept.
 	Env environ.Env
+	job.Payload
+}
+
+// Resolution is a submission's options under the table.
+type Resolution struct {
+	Options        route.Options
+	SensitivePaths []string
+}
+
+// EndedRequest asks for the tasks that ended after a turn and, with Follow, for all that will.
+type EndedRequest struct {
+	Job    job.ID
+	Turn   int64
+	Follow bool
+}
+
+// GetRequest asks for the files that match patterns, or for all, to be put in Dir.
+type GetRequest struct {
+	Job      job.ID
+	Patterns []string
+	Dir      string
+}
+
+// Fetching is progress, a note, or the path of a file that has arrived.
+type Fetching struct {
+	Transfer   *Transfer `cbor:",omitempty"`
+	Note, Path string    `cbor:",omitempty"`
+	// Failed is set if the note is of a file that did not arrive.
+	Failed bool `cbor:",omitempty"`
+}
+
+// CleanRequest frees disk space on nodes: on all, if none is named.
+type CleanRequest struct {
+	Nodes []string
+	agentapi.CleanRequest
+}
+
+// Cleaned is what was freed on a node, in bytes, or why nothing was.
+type Cleaned struct {
+	Node, Error string
+	Freed       int64
 }
 
 // Amendment corrects a job's request. A flag with no value takes an earlier one back.
@@ -111,7 +159,9 @@ type Receipt struct {
 type JobQuery struct {
 	All    bool
 	States []job.State
-	Ref    *job.Ref
+	// Ref picks one job or, for an array, its tasks, up to Limit unless that is zero.
+	Ref   *job.Ref
+	Limit int
 }
 
 // LogRequest asks for part of a job's output.

@@ -93,11 +93,11 @@ func (a *app) root() *cobra.Command {
 	}{
 		{"Jobs:", []*cobra.Command{
 			a.runCommand(), a.submitCommand(), a.routeCommand(), a.jobsCommand(), a.showCommand(), a.whyCommand(),
-			a.logsCommand(), a.attachCommand(), a.waitCommand(), a.cancelCommand(), a.retryCommand(),
+			a.logsCommand(), a.attachCommand(), a.getCommand(), a.waitCommand(), a.cancelCommand(), a.retryCommand(),
 		}},
 		{"Nodes:", []*cobra.Command{
 			a.nodesCommand(), a.addCommand(), a.removeCommand(), a.loginCommand(), a.drainCommand(), a.resumeCommand(),
-			a.profileCommand(), a.tiersCommand(),
+			a.cleanCommand(), a.profileCommand(), a.tiersCommand(),
 		}},
 		{"This machine:", []*cobra.Command{a.agentCommand(), a.initCommand(), a.checkCommand(), a.stopCommand(), a.versionCommand()}},
 	} {
@@ -157,7 +157,11 @@ func flagError(cmd *cobra.Command, err error) error {
 
 // notice tells the user something, on stderr.
 func notice(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, "hecate:", text.Clean(fmt.Sprintf(format, args...)))
+	line := []byte("hecate: " + text.Clean(fmt.Sprintf(format, args...)) + "\n")
+	_ = status.around(func() error {
+		_, err := os.Stderr.Write(line)
+		return err
+	}, line)
 }
 
 // warnOfTrouble mentions what is wrong with the coordinator, after a command that it did not stop.

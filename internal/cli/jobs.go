@@ -19,7 +19,7 @@ import (
 func (a *app) jobsCommand() *cobra.Command {
 	var query api.JobQuery
 	var states []string
-	cmd := a.command("jobs [--all] [--state S] [ID]", "List the active and the recent jobs", 0, 1, func(ctx context.Context, args []string) error {
+	cmd := a.command("jobs [--all] [--state S] [ID]", "List the active and the recent jobs, or an array's tasks", 0, 1, func(ctx context.Context, args []string) error {
 		for _, word := range states {
 			state, err := text.OneOf("state", word, job.States...)
 			if query.States = append(query.States, state); err != nil {
@@ -130,6 +130,7 @@ func (a *app) waitCommand() *cobra.Command {
 			if err = cmp.Or(err, exitOf(j)); j.State != job.Done {
 				notice("job %s %s", j.Ref, outcome(j))
 			}
+			tellOfFiles(j)
 		}
 		return err
 	})

@@ -80,23 +80,25 @@ func nodeToJSON(n api.NodeDetail) nodeJSON {
 }
 
 type jobJSON struct {
-	ID        string          `json:"id"`
-	Name      string          `json:"name"`
-	Type      string          `json:"type"`
-	State     job.State       `json:"state"`
-	Node      *string         `json:"node"`
-	Reason    string          `json:"reason"`
-	ExitCode  *int            `json:"exit_code"`
-	Travel    *float64        `json:"travel_s"`
-	Wait      *float64        `json:"wait_s"`
-	Work      *float64        `json:"work_s"`
-	Attempt   int             `json:"attempt"`
-	Executor  *route.Executor `json:"executor"`
-	Priority  int             `json:"priority"`
-	Account   *string         `json:"account"`
-	Submitted time.Time       `json:"submitted_at"`
-	Place     *int            `json:"place"`
-	Start     *time.Time      `json:"estimated_start"`
+	ID        string              `json:"id"`
+	Name      string              `json:"name"`
+	Type      string              `json:"type"`
+	State     job.State           `json:"state"`
+	Node      *string             `json:"node"`
+	Reason    string              `json:"reason"`
+	ExitCode  *int                `json:"exit_code"`
+	Travel    *float64            `json:"travel_s"`
+	Wait      *float64            `json:"wait_s"`
+	Work      *float64            `json:"work_s"`
+	Attempt   int                 `json:"attempt"`
+	Executor  *route.Executor     `json:"executor"`
+	Priority  int                 `json:"priority"`
+	Account   *string             `json:"account"`
+	Submitted time.Time           `json:"submitted_at"`
+	Place     *int                `json:"place"`
+	Start     *time.Time          `json:"estimated_start"`
+	Notes     []string            `json:"notes"`
+	Tasks     map[job.State]int64 `json:"tasks,omitempty"`
 }
 
 func jobToJSON(j api.Job) jobJSON {
@@ -107,25 +109,31 @@ func jobToJSON(j api.Job) jobJSON {
 		j.Work = &elapsed
 	default:
 	}
-	return jobJSON{
-		ID: j.Ref.String(), Name: j.Name, Type: j.Type, State: j.State, Node: known(j.Node), Reason: j.Reason, ExitCode: j.ExitCode,
+	out := jobJSON{
+		Notes: text.Strings(j.Notes),
+		ID:    j.Ref.String(), Name: j.Name, Type: j.Type, State: j.State, Node: known(j.Node), Reason: j.Reason, ExitCode: j.ExitCode,
 		Travel: seconds(j.Travel), Wait: seconds(j.Wait), Work: seconds(j.Work), Attempt: j.Attempt, Executor: known(j.Executor),
 		Priority: j.Priority, Account: known(j.Account), Submitted: j.Submitted, Place: known(j.Place), Start: known(j.Start),
 	}
+	if j.Tasks != nil {
+		out.Tasks = j.Tasks.Counts
+	}
+	return out
 }
 
 type requestJSON struct {
-	Name       string   `json:"name"`
-	Command    string   `json:"command"`
-	CPUs       int      `json:"cpus"`
-	Memory     *int64   `json:"memory_bytes"`
-	GPUs       int      `json:"gpus"`
-	VRAM       *int64   `json:"vram_bytes"`
-	TimeLimit  *float64 `json:"time_limit_s"`
-	Needs      []string `json:"needs"`
-	Sensitive  bool     `json:"sensitive"`
-	ArraySize  *int64   `json:"array_size"`
-	ArrayLimit *int     `json:"array_limit"`
+	Name       string         `json:"name"`
+	Command    string         `json:"command"`
+	CPUs       int            `json:"cpus"`
+	Memory     *int64         `json:"memory_bytes"`
+	GPUs       int            `json:"gpus"`
+	VRAM       *int64         `json:"vram_bytes"`
+	TimeLimit  *float64       `json:"time_limit_s"`
+	Needs      []string       `json:"needs"`
+	Sensitive  bool           `json:"sensitive"`
+	Workdir    *route.Workdir `json:"workdir"`
+	ArraySize  *int64         `json:"array_size"`
+	ArrayLimit *int           `json:"array_limit"`
 }
 
 func requestToJSON(r api.Request) requestJSON {
@@ -133,6 +141,7 @@ func requestToJSON(r api.Request) requestJSON {
 	return requestJSON{
 		Name: r.Name, Command: r.Command, CPUs: o.Slots(), Memory: known(o.Memory), GPUs: route.Job{Options: o}.Resources().Cards,
 		VRAM: known(o.VRAM), TimeLimit: seconds(known(o.Time)), Needs: convert(o.Needs, route.Need.String), Sensitive: o.Sensitive,
+		Workdir: known(o.Workdir), ArraySize: known(r.Tasks), ArrayLimit: known(r.Limit),
 	}
 }
 
@@ -147,13 +156,20 @@ type usageJSON struct {
 	PeakRSS          *int64   `json:"peak_rss_bytes"`
 	CPUEfficiency    *float64 `json:"cpu_efficiency"`
 	MemoryEfficiency *float64 `json:"memory_efficiency"`
+	Read             *int64   `json:"read_bytes"`
+	Written          *int64   `json:"written_bytes"`
+	Blocked          *float64 `json:"io_wait_s"`
+	Advice           []string `json:"advice"`
 }
 
 func showToJSON(d api.JobDetail) showJSON {
 	out := showJSON{jobJSON: jobToJSON(d.Job), Request: requestToJSON(d.Request)}
+	if out.Usage.Advice = text.Strings(describe.Advice(d)); d.Usage != nil && d.MeasuredIO {
+		out.Usage.Read, out.Usage.Written, out.Usage.Blocked = &d.Usage.Read, &d.Usage.Written, seconds(&d.Usage.Blocked)
+	}
 	if d.Usage != nil {
 		out.Usage.CPU, out.Usage.PeakRSS = seconds(&d.Usage.CPU), known(d.Usage.Memory)
-		out.Usage.CPUEfficiency, out.Usage.MemoryEfficiency = describe.Efficiency(d, time.Now())
+		out.Usage.CPUEfficiency, out.Usage.MemoryEfficiency = describe.Efficiency(d)
 	}
 	return out
 }

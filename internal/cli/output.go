@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hecate/internal/api"
+	"hecate/internal/client"
 	"hecate/internal/job"
 	"hecate/internal/text"
 )
@@ -21,11 +22,31 @@ func (a *app) logsCommand() *cobra.Command {
 		if request.Ref, err = parseRef(args[0]); err != nil {
 			return err
 		}
-		return a.copyLog(ctx, request)
+		j, err := client.Ask(ctx, a.client, api.Follow, request.Ref)
+		if err != nil {
+			return err
+		}
+		return a.copyOutput(ctx, j, request)
 	})
 	cmd.Flags().BoolVarP(&request.Follow, "follow", "f", false, "go on until the job has ended")
 	cmd.Flags().IntVar(&request.Attempt, "attempt", 0, "the output of attempt `N` (default: the latest)")
 	return cmd
+}
+
+// copyOutput is copyLog or, for an array, that for each task as it ends, so that each is whole.
+func (a *app) copyOutput(ctx context.Context, j api.Job, request api.LogRequest) error {
+	if j.Tasks == nil {
+		return a.copyLog(ctx, request)
+	}
+	return a.client.Ended(ctx, api.EndedRequest{Job: j.Ref.Job, Follow: request.Follow}, func(task api.Job) (err error) {
+		if task.LogSize > 0 {
+			err = a.copyLog(ctx, api.LogRequest{Ref: task.Ref, Attempt: task.Attempt, Follow: request.Whole, Whole: request.Whole})
+		}
+		if task.State != job.Done && task.State != job.Cancelled {
+			notice("task %s %s", task.Ref, outcome(task))
+		}
+		return err
+	})
 }
 
 // copyLog writes a job's stdout and stderr to this process's.
@@ -70,8 +91,10 @@ func (o *outlet) write(data []byte) error {
 		o.buffer = o.filter.Append(o.buffer[:0], data)
 		data, o.coloured = o.buffer, o.coloured || slices.Contains(o.buffer, 0x1b)
 	}
-	_, err := o.file.Write(data)
-	return err
+	return status.around(func() error {
+		_, err := o.file.Write(data)
+		return err
+	}, data)
 }
 
 // close leaves no colour of the job's behind.

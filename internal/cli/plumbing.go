@@ -35,6 +35,7 @@ func (a *app) plumbing() []*cobra.Command {
 		}),
 		bare("keeper SOCKET [terminal]", 1, func(_ context.Context, args []string) error { return exec.Keep(args) }),
 		bare("settle SHA256", 1, func(_ context.Context, args []string) error { return daemon.Settle(args[0]) }),
+		bare("srun", 0, srun),
 		bare("environ", 0, func(context.Context, []string) error { return environ.Print(os.Stdout) }),
 		bare("measure", 0, func(ctx context.Context, _ []string) error { return agent.Measure(ctx, os.Stdin, os.Stdout) }),
 		bare("nvml", 0, func(context.Context, []string) error { return profile.ServeNVML() }),
@@ -48,7 +49,7 @@ func (a *app) plumbing() []*cobra.Command {
 // bare returns a command that has no state directory.
 func bare(use string, least int, do action) *cobra.Command {
 	return &cobra.Command{
-		Use: use, Args: cobra.MinimumNArgs(least),
+		Use: use, Args: cobra.MinimumNArgs(least), DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) error { return do(cmd.Context(), args) },
 	}
 }

@@ -8,11 +8,13 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"hecate/internal/api"
 	"hecate/internal/client"
+	"hecate/internal/describe"
 	"hecate/internal/job"
 	"hecate/internal/wire"
 	"hecate/route"
@@ -28,28 +30,25 @@ func (a *app) runCommand() *cobra.Command {
 			} else if attach {
 				flags.settings = append(flags.settings, route.Setting{Key: "executor", Value: string(route.Tmux)})
 			}
-			return a.run(ctx, flags.submission(argv), attach)
+			return a.run(ctx, &flags, argv, attach)
 		}))
 	cmd.Long = cmd.Short + ".\n" + commandHelp + "\nCtrl-C cancels the job; a hang-up leaves it running."
 	cmd.Flags().BoolVar(&attach, "attach", false, "run it in tmux, and attach")
 	return cmd
 }
 
-func (a *app) run(interrupted context.Context, sub api.Submission, attach bool) error {
-	if _, err := a.client.Session(interrupted); err != nil {
+func (a *app) run(interrupted context.Context, flags *jobFlags, argv []string, attach bool) error {
+	receipt, err := a.submit(interrupted, flags, argv)
+	if err != nil {
 		return err
 	}
 	// From here on an interrupt must reach the job, not just this process.
 	ctx, leave := context.WithCancelCause(context.WithoutCancel(interrupted))
 	defer leave(nil)
 	signal.Ignore(syscall.SIGPIPE)
-	receipt, err := client.Ask(ctx, a.client, api.Submit, sub)
-	if err != nil {
-		return err
-	}
 	ref := receipt.Job.Ref
-	if printDecision(receipt.Decision); receipt.Job.State.Ended() {
-		return exitOf(receipt.Job)
+	if printDecision(receipt.Decision); receipt.Decision.Action == route.Reject {
+		return ExitRejected
 	}
 	defer context.AfterFunc(interrupted, func() {
 		if errors.Is(context.Cause(interrupted), errHangUp) {
@@ -59,7 +58,7 @@ func (a *app) run(interrupted context.Context, sub api.Submission, attach bool) 
 		}
 	})()
 
-	last, err := a.accompany(ctx, ref, attach)
+	last, err := a.accompany(ctx, receipt.Job, attach)
 	switch cause := context.Cause(ctx); {
 	case errors.Is(cause, errHangUp):
 		return Exit(128 + syscall.SIGHUP)
@@ -78,13 +77,15 @@ func (a *app) run(interrupted context.Context, sub api.Submission, attach bool) 
 }
 
 // accompany shows a job until it has settled or the user has detached, and returns it as it is then.
-func (a *app) accompany(ctx context.Context, ref job.Ref, attach bool) (api.Job, error) {
-	if attach {
+func (a *app) accompany(ctx context.Context, j api.Job, attach bool) (api.Job, error) {
+	ref := j.Ref
+	if attach && j.Tasks == nil {
 		if last, err := a.attachWhenRunning(ctx, ref); err != nil || !last.State.Ended() {
 			return last, err
 		}
 	}
-	if err := a.copyLog(ctx, api.LogRequest{Ref: ref, Attempt: 1, Follow: true, Whole: true}); err != nil {
+	defer a.showProgress(ctx, ref)()
+	if err := a.copyOutput(ctx, j, api.LogRequest{Ref: ref, Attempt: 1, Follow: true, Whole: true}); err != nil {
 		return api.Job{}, err
 	}
 	return a.client.Wait(ctx, ref)
@@ -92,12 +93,23 @@ func (a *app) accompany(ctx context.Context, ref job.Ref, attach bool) (api.Job,
 
 // conclude says how a job ended, unless its exit code says it all, and returns that code.
 func conclude(j api.Job) error {
+	defer tellOfFiles(j)
+	if j.Tasks != nil {
+		notice("job %s %s: %s", j.Ref, j.State.Past(), describe.Why(j, time.Now()))
+		return exitOf(j)
+	}
 	if j.State != job.Done && (j.ExitCode == nil || j.Reason != "exit "+strconv.Itoa(*j.ExitCode)) {
 		notice("job %s %s", j.Ref, outcome(j))
 	} else if j.State == job.Done && !strings.HasPrefix(j.Reason, "[") {
 		notice("job %s is done, but %s", j.Ref, j.Reason)
 	}
 	return exitOf(j)
+}
+
+func tellOfFiles(j api.Job) {
+	for _, note := range j.Notes {
+		notice("job %s: %s", j.Ref, note)
+	}
 }
 
 func outcome(j api.Job) string {

@@ -13,6 +13,7 @@ import (
 	"hecate/internal/api"
 	"hecate/internal/client"
 	"hecate/internal/job"
+	"hecate/internal/sbatch"
 	"hecate/internal/text"
 	"hecate/internal/wire"
 	"hecate/route"
@@ -23,7 +24,15 @@ type jobFlags struct {
 	jobType  string
 	settings []route.Setting
 	// clearable lets an empty value through, which takes an earlier flag back.
-	clearable bool
+	clearable  bool
+	directives []sbatch.Directive
+	command    *cobra.Command
+}
+
+// directiveFlags are the options of sbatch that have no flag of hecate's, and that may be given for a script.
+var directiveFlags = map[string]string{
+	"job-name": "J", "cpus-per-task": "c", "ntasks": "n", "output": "o", "error": "e", "chdir": "D", "dependency": "d",
+	"partition": "p", "constraint": "C", "nodelist": "w", "gres": "", "export": "", "mem-per-cpu": "", "qos": "",
 }
 
 // jobFlag is one of them, as pflag sees it.
@@ -54,20 +63,49 @@ func (f *jobFlags) attach(cmd *cobra.Command) *cobra.Command {
 			flag.NoOptDefVal = "true"
 		}
 	}
+	for name, short := range directiveFlags {
+		flags.FuncP(name, short, "", func(value string) error {
+			f.directives = append(f.directives, sbatch.Directive{Name: name, Value: value})
+			return nil
+		})
+		flags.Lookup(name).Hidden = true
+	}
+	f.command = cmd
 	return cmd
 }
 
-func (f *jobFlags) submission(argv []string) api.Submission {
-	return client.Submission(f.jobType, f.settings, argv)
+func (a *app) prepare(ctx context.Context, f *jobFlags, argv []string) (*client.Prepared, error) {
+	return a.client.Prepare(ctx, client.Draft{
+		Type: f.jobType, Flags: f.settings, Argv: argv, MayBeScript: f.command.ArgsLenAtDash() != 0, Directives: f.directives,
+	})
 }
 
-const commandHelp = "A command of one word is a line for sh. Several words are passed on untouched."
+// submit also passes on what there is to say of the job's script and files.
+func (a *app) submit(ctx context.Context, f *jobFlags, argv []string) (api.Receipt, error) {
+	prepared, err := a.prepare(ctx, f, argv)
+	if err != nil {
+		return api.Receipt{}, err
+	}
+	receipt, err := prepared.Submit(ctx)
+	printNotices(prepared.Notices)
+	return receipt, err
+}
+
+func printNotices(notices []string) {
+	for _, words := range notices {
+		notice("%s", words)
+	}
+}
+
+const commandHelp = "A command of one word is a line for sh. Several words are passed on untouched.\n" +
+	"Without --, a first word that names a script is sent along, and its #SBATCH lines count."
 
 func (a *app) submitCommand() *cobra.Command {
 	var flags jobFlags
-	cmd := a.command("submit [JOB FLAGS] -- CMD...", "Queue a job, print its id, and return", 1, -1, func(ctx context.Context, argv []string) error {
-		return a.printReceipt(client.Ask(ctx, a.client, api.Submit, flags.submission(argv)))
+	cmd := a.command("submit [JOB FLAGS] SCRIPT [ARG...] | -- CMD...", "Queue a job, print its id, and return", 1, -1, func(ctx context.Context, argv []string) error {
+		return a.printReceipt(a.submit(ctx, &flags, argv))
 	})
+	cmd.Flags().Bool("parsable", false, "accepted as sbatch does; only the id is ever printed")
 	cmd.Long = cmd.Short + ".\n" + commandHelp
 	return a.withJSON(flags.attach(cmd))
 }
@@ -95,7 +133,7 @@ func (a *app) printReceipt(receipt api.Receipt, err error) error {
 	} else {
 		err = printLine(receipt.Job.Ref.String())
 	}
-	if err == nil && receipt.Job.State == job.Rejected {
+	if err == nil && receipt.Decision.Action == route.Reject {
 		return ExitRejected
 	}
 	return err
@@ -113,9 +151,14 @@ func printDecision(d route.Decision) { fmt.Fprintln(os.Stderr, text.Clean(d.Line
 
 func (a *app) routeCommand() *cobra.Command {
 	var flags jobFlags
-	return a.withJSON(flags.attach(a.command("route [JOB FLAGS] [-- CMD...]", "Show where a job would run, changing nothing", 0, -1,
+	return a.withJSON(flags.attach(a.command("route [JOB FLAGS] [SCRIPT | -- CMD...]", "Show where a job would run, changing nothing", 0, -1,
 		func(ctx context.Context, argv []string) error {
-			receipt, err := client.Ask(ctx, a.client, api.Route, flags.submission(argv))
+			prepared, err := a.prepare(ctx, &flags, argv)
+			if err != nil {
+				return err
+			}
+			printNotices(prepared.Notices)
+			receipt, err := client.Ask(ctx, a.client, api.Route, prepared.Submission)
 			switch {
 			case err != nil:
 				return a.refusal(err)

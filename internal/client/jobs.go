@@ -2,21 +2,10 @@ package client
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 
 	"hecate/internal/api"
 	"hecate/internal/job"
-	"hecate/route"
 )
-
-// Submission returns a job as submitted from this process's directory and environment.
-func Submission(jobType string, flags []route.Setting, argv []string) api.Submission {
-	sub := api.Submission{Type: jobType, Flags: flags, Argv: argv, Env: os.Environ()}
-	sub.Dir, _ = os.Getwd() // a directory that has been deleted has no name
-	sub.RealDir, _ = filepath.EvalSymlinks(sub.Dir)
-	return sub
-}
 
 // Follow passes on each change of a job until it has settled, and returns it then.
 func (c *Client) Follow(ctx context.Context, ref job.Ref, changed func(api.Job) error) (last api.Job, err error) {
@@ -52,6 +41,21 @@ func (c *Client) Log(ctx context.Context, request api.LogRequest, handle func(ap
 				}
 			}
 			return handle(part)
+		})
+	})
+}
+
+// Ended passes on each task of an array once, in the order in which they end.
+func (c *Client) Ended(ctx context.Context, request api.EndedRequest, handle func(api.Job) error) error {
+	return persist(func() error {
+		return Each(ctx, c, api.Ended, request, func(tasks []api.Job) error {
+			for _, task := range tasks {
+				if err := handle(task); err != nil {
+					return err
+				}
+				request.Turn = max(request.Turn, task.Turn)
+			}
+			return nil
 		})
 	})
 }

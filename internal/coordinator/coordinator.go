@@ -13,8 +13,10 @@ import (
 	"hecate/internal/daemon"
 	"hecate/internal/home"
 	"hecate/internal/remote"
+	"hecate/internal/snapshot"
 	"hecate/internal/store"
 	"hecate/internal/swarm"
+	"hecate/internal/turns"
 	"hecate/internal/version"
 )
 
@@ -37,6 +39,9 @@ type coordinator struct {
 	events chan func()
 	dials  chan struct{} // a slot for each login under way
 	table  tableFile
+	outbox snapshot.Outbox
+	// deliveries lets one fetch at a time write a job's results.
+	deliveries turns.Turns
 
 	// The rest belongs to the loop.
 	state    *swarm.State
@@ -68,30 +73,31 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer db.Close()
-	snapshot, err := db.Load(ctx)
+	saved, err := db.Load(ctx)
 	if err != nil {
 		return err
 	}
 	ctx, quit := context.WithCancel(ctx)
-	c := newCoordinator(ctx, config, db, snapshot)
+	c := newCoordinator(ctx, config, db, saved)
 	defer c.tasks.Wait()
 	defer quit()
-	slog.Info("coordinator started", "version", version.Number, "table", config.Table, "jobs", len(snapshot.Jobs))
+	slog.Info("coordinator started", "version", version.Number, "table", config.Table, "jobs", len(saved.Jobs))
 	c.tasks.Go(c.loop)
 	c.tasks.Go(c.pollTable)
+	c.tasks.Go(c.sweepHourly)
 	return post.Serve(ctx, c.server(), quit)
 }
 
-func newCoordinator(ctx context.Context, config Config, db *store.Store, snapshot store.Snapshot) *coordinator {
+func newCoordinator(ctx context.Context, config Config, db *store.Store, saved store.Snapshot) *coordinator {
 	c := &coordinator{
 		Config: config, ctx: ctx, store: db, events: make(chan func(), 256), dials: make(chan struct{}, maxDials),
 		links: map[string]*link{}, waiters: map[*waiter]bool{}, watchers: map[*swarm.News]bool{}, browser: discovery.NewBrowser(),
 		triedSocks: map[string]bool{config.AuthSock: true},
 	}
-	c.table.last = readTable(config.Table)
+	c.table.last, c.outbox = readTable(config.Table), snapshot.OutboxOf(config.Home)
 	c.state = swarm.New(swarm.Setup{
-		Snapshot: snapshot, LocalName: home.Hostname(), Now: time.Now(),
-		TablePath: config.Table, Table: c.table.last.data, TableError: c.table.last.err,
+		Snapshot: saved, LocalName: home.Hostname(), Now: time.Now(),
+		TablePath: config.Table, Table: withAliases(c.table.last),
 	})
 	return c
 }

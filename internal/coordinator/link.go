@@ -26,10 +26,11 @@ const (
 
 // link keeps one node connected.
 type link struct {
-	c    *coordinator
-	name string
-	ctx  context.Context
-	end  context.CancelFunc
+	c     *coordinator
+	name  string
+	local bool
+	ctx   context.Context
+	end   context.CancelFunc
 	// redial cuts a pause short; relook has the node's programs looked for again.
 	redial, relook chan struct{}
 
@@ -61,7 +62,7 @@ func (c *coordinator) steerLinks() {
 	}
 	for name, dial := range dials {
 		if c.links[name] == nil {
-			l := &link{c: c, name: name, dial: dial, redial: make(chan struct{}, 1), relook: make(chan struct{}, 1), wake: make(chan struct{}, 1)}
+			l := &link{c: c, name: name, local: dial.Local, dial: dial, redial: make(chan struct{}, 1), relook: make(chan struct{}, 1), wake: make(chan struct{}, 1)}
 			l.ctx, l.end = context.WithCancel(c.ctx)
 			c.links[name] = l
 			c.tasks.Go(l.run)

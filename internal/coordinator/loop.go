@@ -93,6 +93,7 @@ func (c *coordinator) act() {
 			close(w.done)
 		}
 	}
+	c.startChores()
 	for name, order := range c.state.TakeOrders() {
 		c.links[name].send(*order)
 	}

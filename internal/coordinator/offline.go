@@ -25,7 +25,7 @@ func CheckOffline(ctx context.Context, dir home.Dir, file api.TableFile) ([]stri
 	if err != nil {
 		return nil, wire.Invalid.Wrap(err)
 	}
-	setup := swarm.Setup{LocalName: home.Hostname(), TablePath: file.Path, Table: file.Data, Now: time.Now()}
+	setup := swarm.Setup{LocalName: home.Hostname(), TablePath: file.Path, Table: swarm.TableFile{Data: file.Data}, Now: time.Now()}
 	if _, err := os.Stat(dir.Path(storeName)); err == nil {
 		db, err := store.Open(ctx, dir.Path(storeName))
 		if err != nil {
@@ -62,6 +62,6 @@ func describeLocal(ctx context.Context, state *swarm.State) error {
 
 		state.Report(name, agentapi.Report{Facts: &facts})
 	}
-	state.Found(name, env.Have(state.Commands()))
+	state.Found(name, env.Have(state.Routine(name).Commands), nil)
 	return nil
 }

@@ -28,8 +28,8 @@ func (c *coordinator) locate(ctx context.Context, ref job.Ref, attempt int, begu
 	var missing error
 	err := c.until(ctx, func() bool {
 		src = source{}
-		if src.Output, missing = c.state.Output(ref, attempt, begun); src.Up && c.links[src.Node] != nil {
-			src.session = c.links[src.Node].session
+		if src.Output, missing = c.state.Output(ref, attempt, begun); src.Up {
+			src.session = c.sessionOf(src.Node)
 		}
 		return missing != nil || ready(src)
 	})
@@ -49,7 +49,7 @@ type relay struct {
 
 func (c *coordinator) log(ctx context.Context, request api.LogRequest, stream wire.Stream[api.LogRequest, api.LogPart]) error {
 	r := &relay{LogRequest: request, c: c, stream: stream, left: math.MaxInt64}
-	if r.Limit > 0 {
+	if c.recall(ctx, r.Ref); r.Limit > 0 {
 		r.left = r.Limit
 	}
 	src, err := c.locate(ctx, r.Ref, r.Attempt, !r.Follow, func(src source) bool { return src.session != nil || !c.state.Starting() })
@@ -114,6 +114,8 @@ func (r *relay) sendAttempt(ctx context.Context) error {
 				return err
 			}
 			broken = src.session
+		case last == readTail && src.Removed:
+			return r.fromTail(ctx, src, src.Node+" has been removed")
 		case last == readTail:
 			return r.fromTail(ctx, src, src.Node+" is not connected")
 		case last != awaitNode:
@@ -154,7 +156,7 @@ func (r *relay) fromTail(ctx context.Context, src source, why string) error {
 		kept = tail[0].Offset
 	}
 	if kept > r.Offset {
-		if err := r.notice(fmt.Sprintf("%s; %s of output is left out, as only the last 64 KB is kept here", why, units.Bytes(kept-r.Offset))); err != nil {
+		if err := r.notice(fmt.Sprintf("%s; %s of output is left out, as only the last 64 KB is kept here (for an array, of its first 100 failures)", why, units.Bytes(kept-r.Offset))); err != nil {
 			return err
 		}
 	}

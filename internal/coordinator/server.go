@@ -1,11 +1,10 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
-	"sync"
-	"time"
 
 	"hecate/internal/api"
 	"hecate/internal/job"
@@ -15,12 +14,8 @@ import (
 	"hecate/route"
 )
 
-const (
-	// jobsPerMessage keeps a list of jobs within a frame.
-	jobsPerMessage = 1000
-	// lookPatience is how long a submission waits for nodes to look for its programs.
-	lookPatience = 2 * time.Second
-)
+// jobsPerMessage keeps a list of jobs within a frame.
+const jobsPerMessage = 1000
 
 func (c *coordinator) server() *wire.Server {
 	var s wire.Server
@@ -30,7 +25,14 @@ func (c *coordinator) server() *wire.Server {
 	api.Route.Answer(&s, c.route)
 	api.Retry.Answer(&s, c.amending((*swarm.State).Retry))
 	api.Amend.Answer(&s, c.amending((*swarm.State).Amend))
-	api.Cancel.Answer(&s, changing(c, (*swarm.State).Cancel))
+	api.Resolve.Answer(&s, asking(c, (*swarm.State).Resolve))
+	api.Cancel.Answer(&s, func(ctx context.Context, refs []job.Ref) ([]api.Job, error) {
+		c.recall(ctx, refs...)
+		return changing(c, (*swarm.State).Cancel)(ctx, refs)
+	})
+	api.Ended.Serve(&s, c.ended)
+	api.Get.Serve(&s, c.get)
+	api.Clean.Answer(&s, c.clean)
 	api.Jobs.Serve(&s, c.jobs)
 	api.Show.Answer(&s, c.show)
 	api.Recent.Answer(&s, func(ctx context.Context, _ wire.None) ([]api.Request, error) {
@@ -110,38 +112,8 @@ func (c *coordinator) started(ctx context.Context) error {
 	return c.until(ctx, func() bool { return !c.state.Starting() })
 }
 
-// prepare makes sure that a decision about a job rests on fresh facts: a program
-// that was installed a moment ago must not get the job rejected.
-func (c *coordinator) prepare(ctx context.Context, subject func(*swarm.State) (string, []route.Setting)) error {
-	if err := c.started(ctx); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, lookPatience)
-	defer cancel()
-	looks, _ := peek(ctx, c, func(s *swarm.State) (looks []func()) {
-		commands, nodes := s.Doubts(subject(s))
-		for _, name := range nodes {
-			if l := c.links[name]; l != nil && l.session != nil {
-				session := l.session
-				looks = append(looks, func() { l.lookFor(ctx, session, commands) })
-			}
-		}
-		return looks
-	})
-	var all sync.WaitGroup
-	for _, look := range looks {
-		all.Go(look)
-	}
-	all.Wait()
-	return nil
-}
-
-func (c *coordinator) prepareFor(ctx context.Context, sub api.Submission) error {
-	return c.prepare(ctx, func(*swarm.State) (string, []route.Setting) { return sub.Type, sub.Flags })
-}
-
 func (c *coordinator) submit(ctx context.Context, sub api.Submission) (api.Receipt, error) {
-	if err := c.prepareFor(ctx, sub); err != nil {
+	if err := c.prepare(ctx, sub); err != nil {
 		return api.Receipt{}, err
 	}
 	return change(ctx, c, func(s *swarm.State) (api.Receipt, error) { return s.Submit(sub) },
@@ -149,7 +121,7 @@ func (c *coordinator) submit(ctx context.Context, sub api.Submission) (api.Recei
 }
 
 func (c *coordinator) route(ctx context.Context, sub api.Submission) (api.Receipt, error) {
-	if err := c.prepareFor(ctx, sub); err != nil {
+	if err := c.prepare(ctx, sub); err != nil {
 		return api.Receipt{}, err
 	}
 	return asking(c, (*swarm.State).Preview)(ctx, sub)
@@ -157,7 +129,9 @@ func (c *coordinator) route(ctx context.Context, sub api.Submission) (api.Receip
 
 func (c *coordinator) amending(method func(*swarm.State, api.Amendment) (api.Receipt, error)) func(context.Context, api.Amendment) (api.Receipt, error) {
 	return func(ctx context.Context, a api.Amendment) (api.Receipt, error) {
-		if err := c.prepare(ctx, func(s *swarm.State) (string, []route.Setting) { return s.Subject(a) }); err != nil {
+		c.recall(ctx, a.Ref)
+		subject, err := peek(ctx, c, func(s *swarm.State) api.Submission { return s.Subject(a) })
+		if err := cmp.Or(err, c.prepare(ctx, subject)); err != nil {
 			return api.Receipt{}, err
 		}
 		return changing(c, method)(ctx, a)
@@ -165,6 +139,13 @@ func (c *coordinator) amending(method func(*swarm.State, api.Amendment) (api.Rec
 }
 
 func (c *coordinator) jobs(ctx context.Context, q api.JobQuery, stream wire.Stream[api.JobQuery, []api.Job]) error {
+	if q.Ref != nil && q.Ref.Task != job.Whole {
+		c.recall(ctx, *q.Ref)
+	} else if q.Ref != nil {
+		if request, err := asking(c, (*swarm.State).Request)(ctx, q.Ref.Job); err == nil && len(request.Tasks) > 0 {
+			return c.listTasks(ctx, q, request, stream.Send)
+		}
+	}
 	jobs, err := asking(c, (*swarm.State).Jobs)(ctx, q)
 	for batch := range slices.Chunk(jobs, jobsPerMessage) {
 		if err := stream.Send(batch); err != nil {
@@ -175,11 +156,16 @@ func (c *coordinator) jobs(ctx context.Context, q api.JobQuery, stream wire.Stre
 }
 
 func (c *coordinator) show(ctx context.Context, ref job.Ref) (api.JobDetail, error) {
+	c.recall(ctx, ref)
 	detail, err := asking(c, (*swarm.State).JobDetail)(ctx, ref)
 	if err != nil || detail.Decision != nil {
 		return detail, err
 	}
 	c.awaitStore(ctx)
+	if detail.Tasks != nil {
+		spread, _ := c.store.Spread(ctx, ref.Job) // the rest is worth showing without it
+		detail.Spread, _ = c.taskRows(ctx, ref.Job, nil, spread)
+	}
 	if detail.Decision, err = c.store.Decision(ctx, ref.Job); detail.Decision == nil { // it ended while it waited
 		detail.Decision = &route.Decision{Action: route.Queue, Basis: route.Rule, Type: detail.Type, Why: detail.Reason}
 	}
@@ -202,7 +188,7 @@ func (c *coordinator) check(ctx context.Context, file api.TableFile) ([]string, 
 			needs = append(needs, route.Setting{Key: "needs", Value: need.String()})
 		}
 	}
-	if err := c.prepareFor(ctx, api.Submission{Flags: needs}); err != nil {
+	if err := c.prepare(ctx, api.Submission{Flags: needs}); err != nil {
 		return nil, err
 	}
 	return peek(ctx, c, func(s *swarm.State) []string { return s.Check(file.Path, table) })

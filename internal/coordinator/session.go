@@ -174,22 +174,6 @@ func (l *link) look(ctx context.Context, session *wire.Session) {
 	}
 }
 
-func (l *link) lookOnce(ctx context.Context, session *wire.Session) {
-	if commands, _ := peek(ctx, l.c, (*swarm.State).Commands); len(commands) > 0 {
-		l.lookFor(ctx, session, commands)
-	}
-}
-
-func (l *link) lookFor(ctx context.Context, session *wire.Session, commands []string) {
-	if answer, err := agentapi.Lookup.Ask(ctx, session, commands); err == nil {
-		found := map[string]bool{}
-		for _, name := range commands {
-			found[name] = answer[name]
-		}
-		l.post(func(s *swarm.State) { s.Found(l.name, found) })
-	}
-}
-
 // measureBandwidth times five short rounds from the node to here, after one that fills the pipe.
 func (l *link) measureBandwidth(ctx context.Context, session *wire.Session) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)

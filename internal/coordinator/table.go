@@ -8,7 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"hecate/internal/swarm"
 	"hecate/internal/tablefile"
+	"hecate/route"
 )
 
 const (
@@ -20,24 +22,27 @@ const (
 
 type tableFile struct {
 	mu   sync.Mutex
-	last tableContent
+	last swarm.TableFile
 }
 
-type tableContent struct {
-	data []byte
-	err  error
-}
-
-func readTable(path string) tableContent {
+func readTable(path string) swarm.TableFile {
 	data, err := tablefile.Read(path)
 	if errors.Is(err, os.ErrNotExist) {
-		return tableContent{}
+		return swarm.TableFile{}
 	}
-	return tableContent{data, err}
+	return swarm.TableFile{Data: data, Err: err}
 }
 
-func (t tableContent) equal(other tableContent) bool {
-	return bytes.Equal(t.data, other.data) && fmt.Sprint(t.err) == fmt.Sprint(other.err)
+func sameTable(a, b swarm.TableFile) bool {
+	return bytes.Equal(a.Data, b.Data) && fmt.Sprint(a.Err) == fmt.Sprint(b.Err)
+}
+
+// withAliases adds the other spellings of a table's sensitive paths, which take I/O to find.
+func withAliases(file swarm.TableFile) swarm.TableFile {
+	if table, err := route.ParseTable("", file.Data); err == nil {
+		file.Aliases = tablefile.Aliases(table.SensitivePaths)
+	}
+	return file
 }
 
 func (c *coordinator) pollTable() {
@@ -56,16 +61,16 @@ func (c *coordinator) reloadTable() {
 	c.table.mu.Lock()
 	defer c.table.mu.Unlock()
 	before, now := c.table.last, readTable(c.Table)
-	for tries := 0; !now.equal(before) && tries < 20; tries++ {
+	for tries := 0; !sameTable(now, before) && tries < 20; tries++ {
 		time.Sleep(tableSettle)
 		before, now = now, readTable(c.Table)
 	}
-	if now.equal(c.table.last) {
+	if sameTable(now, c.table.last) {
 		return
 	}
-	c.table.last = now
+	c.table.last, now = now, withAliases(now)
 	c.post(func() {
-		c.state.SetTable(now.data, now.err)
+		c.state.SetTable(now)
 		for _, l := range c.links {
 			notify(l.relook)
 		}

@@ -106,6 +106,7 @@ func (w *watcher) collectJob(s *swarm.State, id job.ID, update *api.Update) {
 }
 
 func (c *coordinator) follow(ctx context.Context, ref job.Ref, stream wire.Stream[job.Ref, api.Job]) error {
+	c.recall(ctx, ref)
 	for sent := (api.Job{}); !sent.Settled() || sent.State == ""; {
 		var row api.Job
 		var missing error
@@ -121,7 +122,9 @@ func (c *coordinator) follow(ctx context.Context, ref job.Ref, stream wire.Strea
 		if err := stream.Send(row); err != nil {
 			return err
 		}
-		sent = row
+		if sent = row; row.Tasks != nil && !row.Settled() { // an array may change thousands of times a second
+			time.Sleep(updatePause)
+		}
 	}
 	return nil
 }

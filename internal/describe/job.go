@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"hecate/internal/api"
+	"hecate/internal/job"
 	"hecate/internal/text"
 	"hecate/internal/units"
 	"hecate/route"
@@ -15,9 +16,26 @@ import (
 // Why returns a job's reason, followed by where it stands in the queue.
 func Why(j api.Job, now time.Time) string {
 	if standing := Standing(j, now); standing != "" {
-		return text.Clean(j.Reason) + " (" + standing + ")"
+		return Reason(j, now) + " (" + standing + ")"
 	}
-	return text.Clean(j.Reason)
+	return Reason(j, now)
+}
+
+// Reason returns a job's reason, led by an array's counts: "61/100, 1 failed, about 4m left".
+func Reason(j api.Job, now time.Time) string {
+	if j.Tasks == nil {
+		return text.Clean(j.Reason)
+	}
+	words := fmt.Sprintf("%d/%d", j.Tasks.Ended, j.Tasks.Size)
+	for _, state := range job.States {
+		if n := j.Tasks.Counts[state]; n > 0 && state != job.Done && state != job.Queued {
+			words += fmt.Sprintf(", %d %s", n, state)
+		}
+	}
+	if !j.Tasks.End.IsZero() {
+		words += ", about " + units.Age(max(time.Second, j.Tasks.End.Sub(now))) + " left"
+	}
+	return strings.TrimSuffix(words+"; "+text.Clean(j.Reason), "; ")
 }
 
 // Standing gives "3rd in line, starts in about 4m", or as much of it as is known.
@@ -57,18 +75,30 @@ func Job(d api.JobDetail, now time.Time) (rows Rows) {
 	rows.Add("command", d.Request.Command)
 	rows.Add("name", d.Request.Options.Name)
 	rows.Add("type", d.Type)
-	rows.Add("state", string(d.State)+": "+Why(d.Job, now))
-	if d.Node != "" {
+	rows.Add("state", ending(d.State, Why(d.Job, now)))
+	if d.Executor != "" && d.Node != "" {
 		rows.Add("node", d.Node+", by the "+string(d.Executor)+" executor")
+	} else {
+		rows.Add("node", d.Node)
 	}
 	rows.Add("asked", Request(d.Request.Options))
 	rows.Add("submitted", d.Submitted.Local().Format(time.DateTime)+" from "+d.Request.Dir)
 	rows.Add("time", timing(d.Job, now))
-	rows.Add("used", usage(d, now))
+	rows.efficiency(d)
+	for _, note := range d.Notes {
+		rows.Add("files", note)
+	}
 	for _, earlier := range d.Earlier {
-		rows.Add("attempt "+strconv.Itoa(earlier.Attempt), fmt.Sprintf("%s on %s: %s", earlier.State, earlier.Node, earlier.Reason))
+		rows.Add("attempt "+strconv.Itoa(earlier.Attempt), "on "+earlier.Node+", "+ending(earlier.State, earlier.Reason))
 	}
 	return rows
+}
+
+func ending(state job.State, reason string) string {
+	if strings.HasPrefix(reason, string(state)) {
+		return reason
+	}
+	return string(state) + ": " + reason
 }
 
 // Request gives a job's options in a line.
@@ -93,6 +123,9 @@ func Request(o route.Options) string {
 	add(o.Retries > 0, "retries "+strconv.Itoa(o.Retries))
 	add(len(o.After) > 0, "after "+strings.Trim(fmt.Sprint(o.After), "[]"))
 	add(len(o.AfterAny) > 0, "after the end of "+strings.Trim(fmt.Sprint(o.AfterAny), "[]"))
+	add(o.Workdir != "" && o.Workdir != route.Scratch, "workdir "+string(o.Workdir))
+	add(o.Dir != "", "in "+o.Dir)
+	add(len(o.Out) > 0, "out "+strings.Join(o.Out, " "))
 	add(len(o.Env) > 0, "env "+strings.Join(o.Env, " "))
 	return strings.Join(parts, ", ")
 }
@@ -100,40 +133,12 @@ func Request(o route.Options) string {
 func timing(j api.Job, now time.Time) string {
 	if j.Wait == nil {
 		return ""
+	} else if j.Travel == nil {
+		return "wait " + units.Duration(*j.Wait)
 	}
 	words := "travel " + units.Duration(*j.Travel) + ", wait " + units.Duration(*j.Wait)
 	if work, ok := j.Elapsed(now); ok {
 		words += ", work " + units.Duration(work)
-	}
-	return words
-}
-
-// Efficiency returns the CPU time over elapsed time and cpus, and the memory over
-// the request. Each is nil if it is not known.
-func Efficiency(d api.JobDetail, now time.Time) (cpu, memory *float64) {
-	if d.Usage == nil {
-		return nil, nil
-	}
-	if work, ok := d.Elapsed(now); ok && work > 0 {
-		cpu = new(d.Usage.CPU.Seconds() / work.Seconds() / float64(d.Request.Options.Slots()))
-	}
-	if asked := d.Request.Options.Memory; asked > 0 && d.Usage.Memory > 0 {
-		memory = new(float64(d.Usage.Memory) / float64(asked))
-	}
-	return cpu, memory
-}
-
-func usage(d api.JobDetail, now time.Time) string {
-	cpu, memory := Efficiency(d, now)
-	if cpu == nil {
-		return ""
-	}
-	words := units.Duration(d.Usage.CPU) + " of CPU (" + units.Percent(*cpu) + " of its cpus)"
-	if d.Usage.Memory > 0 {
-		words += ", " + units.Bytes(d.Usage.Memory) + " of memory"
-	}
-	if memory != nil {
-		words += " (" + units.Percent(*memory) + " of its request)"
 	}
 	return words
 }

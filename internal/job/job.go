@@ -1,6 +1,7 @@
 package job
 
 import (
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -58,11 +59,12 @@ type Request struct {
 	Options route.Options
 	// Inherited holds the submitter's variables that the job asks for by name.
 	Inherited environ.Env `cbor:",omitempty"`
+	Payload
 }
 
 // Command returns the command as it could be typed.
 func (r *Request) Command() string {
-	if len(r.Argv) == 1 {
+	if len(r.Argv) == 1 && r.Script == nil {
 		return r.Argv[0]
 	}
 	words := make([]string, len(r.Argv))
@@ -76,6 +78,9 @@ func (r *Request) Command() string {
 func (r *Request) Name() string {
 	if r.Options.Name != "" {
 		return r.Options.Name
+	}
+	if r.Script != nil && r.Script.Slurm != nil {
+		return filepath.Base(r.Argv[0])
 	}
 	return text.Clip(r.Command(), 80)
 }
@@ -107,6 +112,8 @@ type Run struct {
 	NotBefore time.Time `cbor:",omitzero"`
 	// Blame is the job whose failure cancelled this one.
 	Blame ID `cbor:",omitempty"`
+	// Turn numbers the tasks of an array in the order in which they ended.
+	Turn int64 `cbor:",omitempty"`
 }
 
 // Trace is what is kept of an attempt that was followed by another.
@@ -118,10 +125,15 @@ type Trace struct {
 	LogSize      int64
 }
 
-// Status is the part of a job that changes as it goes.
+// Status is the part of a job that changes as it goes. Its slices are replaced, never written to.
 type Status struct {
 	Submitted time.Time
+	// Run, for an array, sums up its tasks.
 	Run
+	Array Array `cbor:",omitzero"`
+	// Places lists where it may have written files, and Notes says what became of them.
+	Places []Place  `cbor:",omitempty"`
+	Notes  []string `cbor:",omitempty"`
 }
 
 // Job is one submission.

@@ -77,3 +77,9 @@ func BootID() string {
 
 // RSSUnit is the bytes in one unit of rusage's Maxrss.
 const RSSUnit = 1
+
+// BlockUnit is zero: macOS counts operations, which say nothing of bytes.
+const BlockUnit = 0
+
+// Blocked returns zero: macOS does not tell without root.
+func Blocked([]Process) float64 { return 0 }

@@ -119,3 +119,20 @@ func BootID() string {
 
 // RSSUnit is the bytes in one unit of rusage's Maxrss.
 const RSSUnit = 1024
+
+// BlockUnit is the bytes in one unit of rusage's Inblock and Oublock.
+const BlockUnit = 512
+
+// Blocked returns the share of the processes' active threads that wait for I/O at this moment.
+func Blocked(processes []Process) float64 {
+	states := map[string]float64{}
+	for _, p := range processes {
+		threads, _ := procfs.AllThreads(p.PID)
+		for _, thread := range threads {
+			if stat, err := thread.Stat(); err == nil {
+				states[stat.State]++
+			}
+		}
+	}
+	return states["D"] / max(1, states["D"]+states["R"])
+}

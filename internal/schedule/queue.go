@@ -49,8 +49,9 @@ func New() *Queue {
 }
 
 func laneKey(j route.Job) string {
-	return fmt.Sprintf("%q %q %q %q %q %q %d %d %d %d %d %d %s %t",
-		j.Type, j.Node, j.Account, j.Needs, j.Prefer, j.Failed, j.Priority, j.Slots(), j.Memory, j.GPUs, j.VRAM, j.Time, j.Executor, j.Sensitive)
+	return fmt.Sprintf("%q %q %q %q %q %q %d %d %d %d %d %d %s %t %q %#v %q",
+		j.Type, j.Node, j.Account, j.Needs, j.Prefer, j.Failed, j.Priority, j.Slots(), j.Memory, j.GPUs, j.VRAM, j.Time, j.Executor, j.Sensitive,
+		j.Exclude, j.Site, j.Impossible)
 }
 
 // Put adds a job, or replaces what the queue knows of it. Its id is its age.
@@ -97,16 +98,12 @@ func (q *Queue) Decision(id job.ID) *route.Decision {
 	return nil
 }
 
-// Commands lists the programs that waiting jobs need.
-func (q *Queue) Commands() (names []string) {
+// Kinds returns one job of each kind that waits.
+func (q *Queue) Kinds() (jobs []route.Job) {
 	for _, l := range q.lanes {
-		for _, need := range l.job.Needs {
-			if name := need.Command(); name != "" {
-				names = append(names, name)
-			}
-		}
+		jobs = append(jobs, l.job)
 	}
-	return names
+	return jobs
 }
 
 // Charge tells fair share that an account has taken slots, or given them back if negative.

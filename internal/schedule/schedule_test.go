@@ -199,7 +199,10 @@ func TestStartsAreEstimatedOnlyWhereSomethingTells(t *testing.T) {
 		s.submit(time.Minute, route.Options{Time: limit})
 	}
 	s.plan()
-	want := map[job.ID]schedule.Standing{2: {Place: 1, Start: time.Minute}, 3: {Place: 2, Start: 3 * time.Minute}, 4: {Place: 3}}
+	want := map[job.ID]schedule.Standing{
+		2: {Place: 1, Start: time.Minute, NotBefore: time.Minute}, 3: {Place: 2, Start: 3 * time.Minute, NotBefore: 3 * time.Minute},
+		4: {Place: 3, NotBefore: time.Minute},
+	}
 	if got := s.queue.Standings(s.world(), true); !maps.Equal(got, want) {
 		t.Errorf("by limits: got %v", got)
 	}

@@ -24,6 +24,8 @@ type Standing struct {
 	// something unknown: a job with neither history nor a limit, a node that is
 	// down, someone else's load.
 	Start time.Duration
+	// NotBefore is the part of its wait that can be foreseen, even where Start is unknown.
+	NotBefore time.Duration
 }
 
 // Standings returns where the waiting jobs stand: all of them, or those within the horizon.
@@ -67,7 +69,9 @@ func (q *Queue) standings(w World, p *pass, all bool) map[job.ID]Standing {
 		}
 		standing := Standing{Place: len(standings) + 1}
 		if played++; played <= horizon {
+			standing.NotBefore = f.earliest(c.lane)
 			standing.Start, left = f.play(c.lane), 1
+			standing.NotBefore = max(standing.NotBefore, standing.Start)
 		}
 		if _, placed := standings[id]; !placed {
 			standings[id] = standing
@@ -112,6 +116,18 @@ func (f *forecast) play(l *lane) time.Duration {
 		delete(ready, best)
 	}
 	return start
+}
+
+// earliest returns when the jobs that run now will have made room on some node, or
+// zero if that may be at any time.
+func (f *forecast) earliest(l *lane) time.Duration {
+	ready, soonest := f.readyFor(l), never
+	for _, v := range f.blocked[l].Verdicts {
+		if at := ready[v.Node]; !v.Code.Never() {
+			soonest = min(soonest, at%never)
+		}
+	}
+	return soonest % never
 }
 
 // onlySlotsLimit reports whether a node that is full of the lane's jobs runs out of slots first.

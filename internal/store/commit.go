@@ -1,6 +1,11 @@
 package store
 
-import "context"
+import (
+	"context"
+	"database/sql"
+
+	"hecate/internal/job"
+)
 
 // Commit applies a batch. When it returns nil, the batch survives a power cut.
 func (s *Store) Commit(ctx context.Context, b Batch) error {
@@ -17,9 +22,13 @@ func (w *writer) drop(b Batch) {
 	}
 	for _, id := range b.DropJobs {
 		w.exec("DELETE FROM jobs WHERE id = ?", id)
-		for _, table := range []string{"requests", "decisions", "tails"} {
+		for _, table := range []string{"requests", "decisions", "tasks", "tails"} {
 			w.exec("DELETE FROM "+table+" WHERE job = ?", id)
 		}
+	}
+	for _, id := range b.DropFailures {
+		w.exec("DELETE FROM tasks WHERE job = ? AND NOT done", id)
+		w.exec("DELETE FROM tails WHERE job = ?", id)
 	}
 	for _, a := range b.DropAttempts {
 		w.exec("DELETE FROM attempts WHERE job = ? AND task = ? AND attempt = ? AND node = ?", a.Job, a.Task, a.Attempt, a.NodeID)
@@ -41,6 +50,13 @@ func (w *writer) put(b Batch) {
 		if j.Decision != nil {
 			w.exec("REPLACE INTO decisions VALUES (?, ?)", j.ID, encode(w, j.Decision))
 		}
+	}
+	for _, t := range b.Tasks {
+		var work sql.NullInt64
+		if r := t.Run.Result; r != nil && r.Work > 0 {
+			work = sql.NullInt64{Int64: int64(r.Work), Valid: true}
+		}
+		w.exec("REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?)", t.Ref.Job, t.Ref.Task, t.Live, t.Run.State == job.Done, t.Run.Turn, work, encode(w, t))
 	}
 	for _, a := range b.Attempts {
 		w.exec("REPLACE INTO attempts VALUES (?, ?, ?, ?, ?)", a.Job, a.Task, a.Attempt, a.NodeID, encode(w, a))

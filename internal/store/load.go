@@ -18,13 +18,14 @@ func (s *Store) Load(ctx context.Context) (Snapshot, error) {
 	nodes, nodesErr := records[Node](ctx, s, "SELECT record FROM nodes")
 	attempts, attemptsErr := records[job.Placement](ctx, s, "SELECT record FROM attempts")
 	history, historyErr := records[History](ctx, s, "SELECT record FROM history")
+	tasks, tasksErr := records[Task](ctx, s, "SELECT record FROM tasks WHERE live")
 	jobs, jobsErr := s.jobs(ctx)
-	if err := cmp.Or(metaErr, nodesErr, attemptsErr, historyErr, jobsErr); err != nil {
+	if err := cmp.Or(tasksErr, metaErr, nodesErr, attemptsErr, historyErr, jobsErr); err != nil {
 		return Snapshot{}, s.damaged(err)
 	} else if len(metas) != 1 {
 		return Snapshot{}, s.damaged(errors.New("it has no id"))
 	}
-	return Snapshot{Meta: metas[0], Nodes: nodes, Jobs: jobs, Attempts: attempts, History: history}, nil
+	return Snapshot{Meta: metas[0], Nodes: nodes, Jobs: jobs, Tasks: tasks, Attempts: attempts, History: history}, nil
 }
 
 func (s *Store) jobs(ctx context.Context) (jobs []job.Job, err error) {
@@ -64,6 +65,29 @@ func (s *Store) Tail(ctx context.Context, key job.Key) ([]joblog.Chunk, error) {
 		return nil, err
 	}
 	return found[0].Chunks, err
+}
+
+// Tasks returns an array's stored tasks, from first to last.
+func (s *Store) Tasks(ctx context.Context, id job.ID, first, last job.Task) ([]Task, error) {
+	return records[Task](ctx, s, "SELECT record FROM tasks WHERE job = ? AND task BETWEEN ? AND ?", id, first, last)
+}
+
+// EndedTasks returns the next tasks of an array that ended after a turn.
+func (s *Store) EndedTasks(ctx context.Context, id job.ID, turn int64) ([]Task, error) {
+	return records[Task](ctx, s, "SELECT record FROM tasks WHERE job = ? AND turn > ? ORDER BY turn LIMIT 1000", id, turn)
+}
+
+// Spread returns an array's quickest task and its median one, followed by its three slowest.
+func (s *Store) Spread(ctx context.Context, id job.ID) (tasks []Task, err error) {
+	const timed = " FROM tasks WHERE job = ?1 AND work NOT NULL"
+	for _, pick := range []string{"work LIMIT 1", "work LIMIT 1 OFFSET (SELECT count(*)" + timed + ") / 2", "work DESC LIMIT 3"} {
+		more, err := records[Task](ctx, s, "SELECT record"+timed+" AND task IN (SELECT task"+timed+" ORDER BY "+pick+") ORDER BY work DESC", id)
+		if err != nil {
+			return nil, err
+		}
+		tasks = append(tasks, more...)
+	}
+	return tasks, nil
 }
 
 // records decodes the one column of every row of a query.

@@ -19,6 +19,8 @@ type Meta struct {
 	LastJob job.ID
 	// Table is the last routing.toml that was good, for a start while it is broken.
 	Table []byte
+	// Aliases are its sensitive paths as this machine also spells them.
+	Aliases []string
 }
 
 // Node is what is remembered of a node.
@@ -63,8 +65,16 @@ type Snapshot struct {
 	Meta     Meta
 	Nodes    []Node
 	Jobs     []job.Job // by id
+	Tasks    []Task    // the live ones
 	Attempts []job.Placement
 	History  []History
+}
+
+// Task is a task of an array that has left Todo. It is live until it has ended and its attempt is gone.
+type Task struct {
+	Ref  job.Ref
+	Run  job.Run
+	Live bool
 }
 
 // Batch is a set of changes that are made together or not at all. What it drops
@@ -72,12 +82,15 @@ type Snapshot struct {
 type Batch struct {
 	Meta *Meta
 
-	DropNodes    []string
-	DropJobs     []job.ID
+	DropNodes []string
+	DropJobs  []job.ID
+	// DropFailures names arrays that are retried, whose tasks that did not succeed are forgotten.
+	DropFailures []job.ID
 	DropAttempts []job.Placement
 
 	Nodes    []Node
 	Jobs     []JobChange
+	Tasks    []Task
 	Attempts []job.Placement
 	Tails    []Tail
 	History  []History

@@ -8,8 +8,8 @@ import (
 	"hecate/internal/job"
 )
 
-// alarms holds the times at which jobs are to be reviewed, soonest first. One that
-// has become needless does no harm.
+// alarms holds the times at which jobs are to be reviewed, soonest first. One for no
+// job brings a sweep forward. One that has become needless does no harm.
 type alarms []alarm
 
 type alarm struct {
@@ -37,6 +37,8 @@ func (s *State) ringAlarms() {
 		e := s.jobs[s.alarms[0].job]
 		if s.alarms = s.alarms[1:]; e != nil {
 			s.review(e)
+		} else {
+			s.sweep()
 		}
 	}
 }

@@ -26,6 +26,8 @@ func (s *State) Cancel(refs []job.Ref) ([]api.Job, error) {
 	for _, u := range units {
 		if !u.State.Ended() {
 			s.stop(u, job.Cancelled, "cancelled")
+		} else if u.task == job.Whole && u.closing() { // it no longer waits for its results, which still come if they can
+			s.end(u, job.Cancelled, "cancelled while its results were fetched")
 		}
 		views = append(views, s.viewJob(u))
 	}
@@ -37,6 +39,9 @@ func (s *State) corrected(e *entry, a api.Amendment) (*job.Request, error) {
 	request := *e.Request
 	request.Type, request.Flags = cmp.Or(a.Type, request.Type), slices.Clone(request.Flags)
 	for _, flag := range a.Flags {
+		if slices.Contains([]route.Key{"workdir", "dir", "in", "max_tree", "array", "each", "batch"}, flag.Key) {
+			return nil, wire.Invalid.Errorf("--%s: a job's files and tasks were fixed when it was submitted; submit a new one", flag.Key.Flag())
+		}
 		if flag.Key != "env" || flag.Value == "" { // variables add up; the later value wins
 			request.Flags = slices.DeleteFunc(request.Flags, func(old route.Setting) bool { return old.Key == flag.Key })
 		} else {
@@ -56,19 +61,11 @@ func (s *State) corrected(e *entry, a api.Amendment) (*job.Request, error) {
 }
 
 func (s *State) comesAfter(options route.Options, id job.ID, visited map[int64]bool) bool {
-	return slices.ContainsFunc(slices.Concat(options.After, options.AfterAny), func(parent int64) bool {
+	return slices.ContainsFunc(options.Parents(), func(parent int64) bool {
 		e, again := s.jobs[job.ID(parent)], visited[parent]
 		visited[parent] = true
 		return job.ID(parent) == id || e != nil && !again && s.comesAfter(e.Request.Options, id, visited)
 	})
-}
-
-// Subject returns the type and flags that a job would have after an amendment, for Doubts.
-func (s *State) Subject(a api.Amendment) (string, []route.Setting) {
-	if e := s.jobs[a.Ref.Job]; e != nil {
-		return cmp.Or(a.Type, e.Request.Type), slices.Concat(e.Request.Flags, a.Flags)
-	}
-	return a.Type, a.Flags
 }
 
 // Retry runs a job that has ended once more, and revives those that its failure cancelled.
@@ -77,8 +74,10 @@ func (s *State) Retry(a api.Amendment) (api.Receipt, error) {
 	if err != nil {
 		return api.Receipt{}, err
 	}
-	if !u.State.Ended() {
-		return api.Receipt{}, fmt.Errorf("job %s is still %s; cancel it first", a.Ref, u.State)
+	if state := s.viewJob(u).State; !state.Ended() {
+		return api.Receipt{}, fmt.Errorf("job %s is still %s; cancel it first", a.Ref, state)
+	} else if u.task == job.Whole && u.isArray() && state == job.Done {
+		return api.Receipt{}, fmt.Errorf("every task of job %s succeeded, so there is nothing to run again", a.Ref)
 	}
 	request, err := s.corrected(u.entry, a)
 	if err != nil {
@@ -91,9 +90,13 @@ func (s *State) Retry(a api.Amendment) (api.Receipt, error) {
 		return api.Receipt{}, err
 	}
 	s.setRequest(u.entry, request)
+	if u.task != job.Whole {
+		s.reopen(u)
+	}
 	s.requeue(u)
 	receipt := s.enqueue(u.entry, d)
 	s.revive(u.entry)
+	receipt.Job = s.viewJob(u)
 	return receipt, nil
 }
 

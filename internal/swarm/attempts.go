@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
-	"hecate/internal/agentapi"
-	"hecate/internal/environ"
+	"hecate/internal/api"
 	"hecate/internal/job"
 	"hecate/route"
 )
@@ -22,6 +20,8 @@ type attempt struct {
 	sent      bool
 	recalling bool
 	gone      bool
+	// transfer is set once its files are being sent over the present connection.
+	transfer *api.Transfer
 }
 
 func (a *attempt) compare(b *attempt) int {
@@ -35,6 +35,10 @@ func (n *node) sortedAttempts() []*attempt {
 // place gives a unit a node. The offer goes out once the placement is on disk.
 func (s *State) place(u unit, d *route.Decision) {
 	n, options := s.nodes[d.Node], u.Request.Options
+	if u.task != job.Whole {
+		s.enliven(u)
+		u.Array.Attempts = max(u.Array.Attempts, u.Attempt)
+	}
 	a := &attempt{node: n, Placement: job.Placement{
 		Key:    job.Key{Store: s.meta.ID, Ref: u.ref(), Attempt: u.Attempt},
 		Claim:  job.Claim{Slots: options.Slots(), Memory: options.Memory, Cards: d.Cards, VRAM: options.VRAM, Time: options.Time},
@@ -43,8 +47,10 @@ func (s *State) place(u unit, d *route.Decision) {
 	u.Node, u.NodeID, u.Executor = n.Name, n.ID, d.Executor
 	u.Reason = "[" + string(d.Basis) + "] " + strings.TrimPrefix(d.Explanation(), d.Node+", ")
 	s.track(a, u.entry)
-	s.pending.attempts[a], s.pending.decisions[u.ID] = true, d
-	s.saveJob(u.entry)
+	if s.pending.attempts[a] = true; u.task == job.Whole || u.entry.Started.IsZero() && len(u.attempts) == 1 {
+		s.pending.decisions[u.ID] = d
+	}
+	s.save(u)
 }
 
 // track counts an attempt against its node and its account. e is nil if a retry has taken its place.
@@ -62,7 +68,7 @@ func (s *State) track(a *attempt, e *entry) {
 
 func (s *State) restoreAttempt(record job.Placement) {
 	a, e := &attempt{Placement: record, node: s.nodeByID(record.NodeID), sent: true}, s.jobs[record.Job]
-	if e != nil && e.Attempt != record.Attempt {
+	if u, err := s.findUnit(record.Ref); err != nil || u.Attempt != record.Attempt || u.isArray() && u.tasks[record.Task] == nil {
 		e = nil
 	}
 	if a.node == nil {
@@ -76,52 +82,13 @@ func (s *State) restoreAttempt(record job.Placement) {
 func (s *State) untrack(a *attempt) {
 	if u, ok := s.unitOf(a); ok {
 		delete(u.attempts, a.Task)
-		s.saveJob(u.entry)
+		s.save(u)
 	}
 	delete(a.node.attempts, a.Key)
 	a.gone, s.pending.attempts[a] = true, true
 	s.queue.Charge(a.Account, -a.Slots, s.now)
 	s.showNode(a.node)
 	s.needPlan(atOnce)
-}
-
-// offer sends an attempt whose placement has been saved.
-func (s *State) offer(a *attempt) {
-	u, ok := s.unitOf(a)
-	if !ok || a.sent {
-		return
-	}
-	argv := u.Request.Argv
-	if len(argv) == 1 {
-		argv = []string{"sh", "-c", argv[0]}
-	}
-	order := s.tell(a.node)
-	a.sent, order.Offers = true, append(order.Offers, agentapi.Offer{
-		Key: a.Key, Claim: a.Claim, NodeSlots: *a.node.slots(), Executor: a.Executor, Argv: argv, Env: u.environment(),
-	})
-}
-
-// threadVariables tell numerical libraries how many threads to start.
-var threadVariables = []string{
-	"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMEXPR_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "RAYON_NUM_THREADS",
-}
-
-func (u unit) environment() (env environ.Env) {
-	options := u.Request.Options
-	cpus := strconv.Itoa(options.Slots())
-	if options.CPUs > 0 {
-		for _, name := range threadVariables {
-			env = append(env, name+"="+cpus)
-		}
-	}
-	for _, entry := range options.Env {
-		if strings.Contains(entry, "=") {
-			env = env.With(entry)
-		} else {
-			env = env.With(u.Request.Inherited.Only(entry)...)
-		}
-	}
-	return env.With("HECATE_JOB_ID="+u.ID.String(), "HECATE_NODE="+u.Node, "HECATE_CPUS="+cpus, "HECATE_ATTEMPT="+strconv.Itoa(u.Attempt))
 }
 
 // kill has an attempt's processes ended.
@@ -163,8 +130,15 @@ func (s *State) giveBack(a *attempt) {
 	}
 	if u.Node, u.NodeID, u.Executor = "", "", ""; u.State == job.Queued {
 		u.Reason = ""
-		s.review(u.entry)
 	}
+	s.afterAttempt(u)
+}
+
+// afterAttempt follows the end of an attempt that did not end its unit.
+func (s *State) afterAttempt(u unit) {
+	s.retire(u)
+	s.review(u.entry)
+	s.collect(u.entry)
 }
 
 // abandon gives up on all of a node's attempts. They are not retried: for all
@@ -183,5 +157,7 @@ func (s *State) lose(a *attempt, why string) {
 	u, ok := s.unitOf(a)
 	if s.untrack(a); ok && !u.State.Ended() {
 		s.end(u, job.Lost, why)
+	} else if ok {
+		s.afterAttempt(u)
 	}
 }

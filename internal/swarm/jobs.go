@@ -1,10 +1,12 @@
 package swarm
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"time"
 
+	"hecate/internal/api"
 	"hecate/internal/job"
 	"hecate/internal/store"
 	"hecate/internal/wire"
@@ -20,6 +22,15 @@ type entry struct {
 	counted string
 	// held says what it waits for before it may be routed, or is empty.
 	held string
+
+	// tasks holds those of an array that have left Todo and are not yet retired.
+	tasks      map[job.Task]*job.Run
+	lastEnding time.Time
+	stopping   bool // all its tasks are being ended at once
+
+	vetting bool
+	// fetching is set while its results are being fetched.
+	fetching *api.Transfer
 }
 
 // unit is what runs as one: a plain job, or one task of an array.
@@ -36,7 +47,7 @@ func (u unit) ref() job.Ref { return job.Ref{Job: u.ID, Task: u.task} }
 func (u unit) attempt() *attempt { return u.attempts[u.task] }
 
 func (u unit) routable() route.Job {
-	j := route.Job{Type: u.Request.Type, Options: u.Request.Options}
+	j := route.Job{Type: u.Request.Type, Options: u.Request.Options, Site: u.Request.Files.Site, Impossible: u.Request.Impossible}
 	for _, earlier := range u.Earlier {
 		if earlier.State != job.Done && earlier.State != job.Cancelled && !slices.Contains(j.Failed, earlier.Node) {
 			j.Failed = append(j.Failed, earlier.Node)
@@ -46,17 +57,25 @@ func (u unit) routable() route.Job {
 }
 
 // mayStart reports whether the job has work that has not begun.
-func (e *entry) mayStart() bool { return e.State == job.Queued }
+func (e *entry) mayStart() bool {
+	return e.State == job.Queued || e.isArray() && e.State == job.Running
+}
 
 // waits reports whether the job has work that no node has been offered.
-func (e *entry) waits() bool { return e.State == job.Queued && len(e.attempts) == 0 }
+func (e *entry) waits() bool {
+	return e.mayStart() && (len(e.attempts) == 0 || len(e.Array.Todo) > 0)
+}
 
 // unitOf returns what an attempt is of, unless a retry has taken its place.
 func (s *State) unitOf(a *attempt) (unit, bool) {
-	if e := s.jobs[a.Job]; e != nil && e.attempts[a.Task] == a {
+	switch e := s.jobs[a.Job]; {
+	case e == nil || e.attempts[a.Task] != a:
+		return unit{}, false
+	case a.Task == job.Whole:
 		return e.whole(), true
+	default:
+		return e.task(a.Task, e.tasks[a.Task]), true
 	}
-	return unit{}, false
 }
 
 func (s *State) findUnit(ref job.Ref) (unit, error) {
@@ -68,6 +87,8 @@ func (s *State) findUnit(ref job.Ref) (unit, error) {
 		return unit{}, wire.Invalid.Errorf("there is no job %s; the latest is %s", ref.Job, s.meta.LastJob)
 	case e == nil:
 		return unit{}, wire.Invalid.Errorf("there is no job %s; finished jobs are forgotten after 30 days", ref.Job)
+	case ref.Task != job.Whole && e.isArray():
+		return s.findTask(e, ref.Task, nil)
 	case ref.Task != job.Whole:
 		return unit{}, wire.Invalid.Errorf("job %s is not an array, so there is no %s", ref.Job, ref)
 	}
@@ -80,7 +101,7 @@ func (s *State) index(e *entry) {
 		s.waiting[e.counted]--
 		e.counted = ""
 	}
-	if s.jobs[e.ID] != e || e.State.Ended() {
+	if s.jobs[e.ID] != e || e.over() {
 		delete(s.active, e.ID)
 		return
 	}
@@ -108,8 +129,14 @@ func (s *State) restoreJobs(snapshot store.Snapshot) {
 		e := s.insertJob(j)
 		s.listen(e)
 		if j.Result != nil {
-			s.queue.Recall(j.Request.Options.Account, j.Request.Options.Slots(), j.Result.Work, j.Ended, s.now)
+			s.queue.Recall(j.Request.Options.Account, j.Request.Options.Slots(), max(j.Result.Work, j.Array.Work), cmp.Or(j.Ended, s.now), s.now)
 		}
+		if _, _, pending := s.pendingPlace(e); pending {
+			s.uncollected[e.ID] = e
+		}
+	}
+	for _, t := range snapshot.Tasks {
+		s.enliven(s.jobs[t.Ref.Job].task(t.Ref.Task, &t.Run))
 	}
 	for _, record := range snapshot.Attempts {
 		s.restoreAttempt(record)
@@ -139,6 +166,7 @@ func (s *State) forgetOldJobs() {
 func (s *State) forget(e *entry) {
 	delete(s.jobs, e.ID)
 	delete(s.dependents, e.ID)
+	delete(s.uncollected, e.ID)
 	s.queue.Remove(e.ID)
 	s.saveJob(e)
 }

@@ -28,6 +28,8 @@ type changes struct {
 	jobs      map[job.ID]bool
 	requests  map[job.ID]bool
 	decisions map[job.ID]*route.Decision
+	tasks     map[job.Ref]*job.Run
+	rewound   map[job.ID]bool
 	attempts  map[*attempt]bool
 	history   map[historyKey]bool
 	tails     []store.Tail
@@ -43,7 +45,7 @@ type release struct {
 func newChanges() *changes {
 	return &changes{
 		nodes: map[string]bool{}, jobs: map[job.ID]bool{}, requests: map[job.ID]bool{}, decisions: map[job.ID]*route.Decision{},
-		attempts: map[*attempt]bool{}, history: map[historyKey]bool{},
+		attempts: map[*attempt]bool{}, history: map[historyKey]bool{}, tasks: map[job.Ref]*job.Run{}, rewound: map[job.ID]bool{},
 	}
 }
 
@@ -53,6 +55,10 @@ func (c *changes) empty() bool {
 
 func (c *changes) merge(later *changes) {
 	c.meta = c.meta || later.meta
+	for id := range later.rewound {
+		c.rewind(id)
+	}
+	maps.Copy(c.tasks, later.tasks)
 	maps.Copy(c.nodes, later.nodes)
 	maps.Copy(c.jobs, later.jobs)
 	maps.Copy(c.requests, later.requests)
@@ -60,6 +66,12 @@ func (c *changes) merge(later *changes) {
 	maps.Copy(c.attempts, later.attempts)
 	maps.Copy(c.history, later.history)
 	c.tails, c.releases = append(c.tails, later.tails...), append(c.releases, later.releases...)
+}
+
+// rewind forgets an array's tasks that did not succeed.
+func (c *changes) rewind(id job.ID) {
+	c.rewound[id] = true
+	maps.DeleteFunc(c.tasks, func(ref job.Ref, run *job.Run) bool { return ref.Job == id && run.State != job.Done })
 }
 
 // Mark returns the batch after which every change so far is on disk.
@@ -127,6 +139,12 @@ func (s *State) batchJobs(c *changes, b *store.Batch) {
 		}
 		b.Jobs = append(b.Jobs, change)
 	}
+	for ref, run := range c.tasks {
+		if e := s.jobs[ref.Job]; e != nil {
+			b.Tasks = append(b.Tasks, store.Task{Ref: ref, Run: *run, Live: e.tasks[ref.Task] != nil})
+		}
+	}
+	b.DropFailures = slices.Collect(maps.Keys(c.rewound))
 	b.Tails = slices.DeleteFunc(slices.Clone(c.tails), func(t store.Tail) bool { return s.jobs[t.Key.Job] == nil })
 }
 
@@ -157,6 +175,14 @@ func (s *State) saveNode(n *node) {
 func (s *State) showNode(n *node) {
 	insert(&s.news.Nodes, n.Name)
 	s.needPlan(soon)
+}
+
+// save must follow every change to a unit.
+func (s *State) save(u unit) {
+	if u.task != job.Whole {
+		s.pending.tasks[u.ref()] = u.Run
+	}
+	s.saveJob(u.entry)
 }
 
 // saveJob must follow every change to a job.

@@ -2,7 +2,6 @@ package swarm
 
 import (
 	"errors"
-	"maps"
 	"net/netip"
 	"slices"
 	"time"
@@ -21,8 +20,6 @@ const (
 	// trendLength is five minutes of samples.
 	trendLength = 150
 	tripsKept   = 15
-	// maxCommands bounds the programs that are remembered as looked for.
-	maxCommands = 256
 )
 
 // Dial says how to reach a node.
@@ -78,6 +75,9 @@ func (s *State) Identify(name, id string) error {
 		return errors.New("its agent did not say who it is")
 	}
 	if twin := s.nodeByID(id); twin != nil && twin != n {
+		if twin.leaving {
+			return &remote.Failure{Problem: remote.Unreachable, Said: "it takes over from " + twin.Name + " once that has finished its jobs"}
+		}
 		return &remote.Failure{
 			Problem: remote.Duplicate, Said: "it is the same machine as " + twin.Name,
 			Advice: "if it is a clone, stop hecate there and delete its state directory",
@@ -95,6 +95,7 @@ func (s *State) Welcome(name string, target remote.Target, welcome agentapi.Welc
 	n := s.nodes[name]
 	n.Target.Address, n.NoAgent, n.LastHeard = target.Address, false, s.now
 	n.connected, n.failure, n.step, n.load, n.trips, n.guard = true, nil, "profiling", nil, nil, profile.Guard{}
+	n.sites = nil // its mounts may have changed
 	s.reconcile(n, welcome.Attempts)
 	s.saveNode(n)
 	s.membershipChanged()
@@ -127,7 +128,7 @@ func (s *State) Disconnected(name string, failure *remote.Failure, nextTry time.
 	n.load, n.others, n.trend, n.declined = nil, nil, nil, ""
 	n.NoAgent = n.NoAgent || failure != nil && failure.Problem == remote.NoAgent
 	for _, a := range n.sortedAttempts() {
-		if !a.sent {
+		if a.transfer = nil; !a.sent {
 			s.giveBack(a)
 		}
 		insert(&s.news.Jobs, a.Job)
@@ -213,41 +214,6 @@ func (s *State) Bandwidth(name string, rounds []float64) {
 	n := s.nodes[name]
 	n.Bandwidth, n.BandwidthAt = profile.Summarise(rounds, "over ssh to "+s.localName), s.now
 	s.saveNode(n)
-}
-
-// Commands lists the programs that the table or a waiting job asks about.
-func (s *State) Commands() []string {
-	names := s.queue.Commands()
-	for _, jobType := range s.table.Types {
-		names = append(names, commandsOf(jobType.Needs)...)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-func commandsOf(needs []route.Need) (names []string) {
-	for _, need := range needs {
-		if need.Command() != "" {
-			names = append(names, need.Command())
-		}
-	}
-	return names
-}
-
-// Found takes a node's answer about programs.
-func (s *State) Found(name string, found map[string]bool) {
-	n := s.nodes[name]
-	if n == nil {
-		return
-	}
-	commands := map[string]bool{}
-	if len(n.Commands) < maxCommands {
-		maps.Copy(commands, n.Commands)
-	}
-	if maps.Copy(commands, found); !maps.Equal(commands, n.Commands) {
-		n.Commands = commands
-		s.saveNode(n)
-	}
 }
 
 // WantDetail has a node list its heaviest processes for the next few samples.

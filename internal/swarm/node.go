@@ -44,6 +44,7 @@ type node struct {
 	trips     []float64 // recent round trips, in milliseconds
 	clusterBy float64
 
+	sites    map[route.Site]bool // as of this connection
 	attempts map[job.Key]*attempt
 	others   []agentapi.Hold
 	othersAt time.Time
@@ -64,6 +65,7 @@ func (s *State) dropNode(n *node) {
 	delete(s.outbox, n.Name)
 	n.connected, s.sorted = false, nil
 	s.history.forget(n.Name)
+	s.collectAll()
 	s.saveNode(n)
 	s.membershipChanged()
 }

@@ -33,7 +33,7 @@ func (s *State) Output(ref job.Ref, attempt int, begun bool) (Output, error) {
 	}
 	out := Output{
 		Key: job.Key{Store: s.meta.ID, Ref: ref, Attempt: cmp.Or(attempt, u.Attempt)}, Node: u.Node, Executor: u.Executor,
-		Begun: !u.Started.IsZero(), Final: u.State.Ended() && u.attempt() == nil, Size: u.LogSize, Settled: s.viewJob(u).Settled(),
+		Begun: !u.Started.IsZero(), Final: u.State.Ended() && u.attempt() == nil, Size: u.LogSize, Settled: u.State.Ended() && (u.attempt() == nil || !u.attempt().node.connected),
 	}
 	nodeID := u.NodeID
 	if out.Key.Attempt < u.Attempt {

@@ -43,7 +43,9 @@ func (s *State) progress(n *node, status agentapi.Status) {
 	case status.Phase.Begun():
 		s.begin(a, status.Elapsed)
 	default:
-		a.Phase = status.Phase
+		if a.Phase = status.Phase; status.Wants {
+			s.supply(a)
+		}
 		insert(&s.news.Jobs, a.Job)
 	}
 }
@@ -72,7 +74,11 @@ func (s *State) begin(a *attempt, elapsed time.Duration) {
 	if u.Started = a.Placed.Add(u.Travel); u.State == job.Queued {
 		u.State = job.Running
 	}
-	s.saveJob(u.entry)
+	if e := u.entry; e.State == job.Queued { // an array runs from its first task on
+		e.State, e.Started, e.Wait, e.Travel = job.Running, u.Started, u.Wait, u.Travel
+	}
+	s.setPlace(u, a.node, false)
+	s.save(u)
 }
 
 func (s *State) finish(a *attempt, status agentapi.Status) {
@@ -88,13 +94,12 @@ func (s *State) finish(a *attempt, status agentapi.Status) {
 	result := *status.Result
 	result.Note, result.Signal = text.Clip(result.Note, maxNote), text.Clip(result.Signal, 20)
 	u.Result, u.LogSize = &result, status.LogSize
-	if tail := joblog.Slice(status.Tail, status.LogSize-joblog.TailSize, status.LogSize); len(tail) > 0 {
-		s.pending.tails = append(s.pending.tails, store.Tail{Key: a.Key, Chunks: tail})
-	}
+	state, how := ending(result, a.Time)
+	s.keepOutput(u, a, status, state)
 	if u.State.Ended() {
+		s.afterAttempt(u)
 		return
 	}
-	state, how := ending(result, a.Time)
 	s.judge(a.node, u, state, how)
 	if state == job.Done && u.Request.Type != route.DefaultType {
 		key := historyKey{u.Request.Type, a.node.Name}
@@ -105,6 +110,25 @@ func (s *State) finish(a *attempt, status agentapi.Status) {
 		s.retryLater(u, state, how)
 	} else {
 		s.end(u, state, cmp.Or(how, u.Reason))
+	}
+}
+
+// keepOutput notes an attempt's files, and keeps the end of its log: for an array, that of its first failures.
+func (s *State) keepOutput(u unit, a *attempt, status agentapi.Status, state job.State) {
+	if status.Wrote {
+		s.setPlace(u, a.node, true)
+	} else if !u.isArray() {
+		u.Places = nil
+	}
+	tail := joblog.Slice(status.Tail, status.LogSize-joblog.TailSize, status.LogSize)
+	if u.isArray() {
+		if u.addUp(*u.Result); state == job.Done || len(tail) == 0 || u.Array.Tails >= tailsPerArray {
+			return
+		}
+		u.Array.Tails++
+	}
+	if len(tail) > 0 {
+		s.pending.tails = append(s.pending.tails, store.Tail{Key: a.Key, Chunks: tail})
 	}
 }
 
@@ -144,9 +168,15 @@ func (s *State) retryLater(u unit, state job.State, how string) {
 
 // requeue makes a unit that has ended wait for its next attempt.
 func (s *State) requeue(u unit) {
+	if u.task == job.Whole && u.isArray() {
+		s.rewind(u.entry)
+	} else if u.task == job.Whole {
+		u.Places = nil
+	}
+	u.Notes = nil
 	delete(u.attempts, u.task) // one that is still being killed goes on without its job
 	*u.Run = s.nextRun(u.Run)
-	s.saveJob(u.entry)
+	s.save(u)
 }
 
 func (s *State) nextRun(last *job.Run) job.Run {

@@ -1,7 +1,9 @@
 package swarm
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -21,58 +23,68 @@ func (s *State) review(e *entry) {
 		s.queue.Remove(e.ID)
 		return
 	}
-	if parent := s.failedParent(e); parent != nil {
-		s.stop(e.whole(), job.Cancelled, fmt.Sprintf("job %s, which it comes after, %s; retrying that revives it", parent.ID, parent.State.Past()))
+	if parent, why := s.doomedBy(e); parent != nil {
+		s.stop(e.whole(), job.Cancelled, why)
 		e.Blame = parent.ID
 		return
 	}
-	if e.held = s.holdReason(e); e.held == "" && wasHeld {
+	if e.held = s.holdReason(e); e.held == "" && wasHeld && e.State == job.Queued {
 		e.Queued = s.now // its wait for a node begins here
 		s.saveJob(e)
 	}
 	insert(&s.news.Jobs, e.ID)
-	if e.held == "" && s.expire(e) {
+	if e.held == "" && e.State == job.Queued {
+		if s.skipUnmatched(e); e.isArray() && len(e.Array.Todo)+len(e.tasks) == 0 {
+			s.end(e.whole(), job.Cancelled, e.Reason)
+		}
+	}
+	if e.State.Ended() || e.held == "" && s.expire(e) {
 		return
 	}
-	if e.held != "" || !e.waits() {
+	if u, count := s.next(e); e.held == "" && count > 0 {
+		s.queue.Put(schedule.Entry{ID: e.ID, Job: s.probing(u), Count: count})
+		s.needPlan(atOnce)
+	} else {
 		s.queue.Remove(e.ID)
-		return
 	}
-	s.queue.Put(schedule.Entry{ID: e.ID, Job: e.whole().routable(), Count: 1})
-	s.needPlan(atOnce)
-}
-
-func (e *entry) parents() []int64 {
-	return slices.Concat(e.Request.Options.After, e.Request.Options.AfterAny)
 }
 
 // listen has e reviewed whenever a job that it comes after ends.
 func (s *State) listen(e *entry) {
-	for _, parent := range e.parents() {
+	for _, parent := range e.Request.Options.Parents() {
 		if children := s.dependents[job.ID(parent)]; !slices.Contains(children, e.ID) {
 			s.dependents[job.ID(parent)] = append(children, e.ID)
 		}
 	}
 }
 
-func (s *State) failedParent(e *entry) *entry {
-	for _, id := range e.Request.Options.After {
-		if parent := s.jobs[job.ID(id)]; parent != nil && parent.State.Ended() && parent.State != job.Done {
-			return parent
+// doomedBy returns a parent that has ended in a way that the job cannot follow, and says so.
+func (s *State) doomedBy(e *entry) (*entry, string) {
+	options := e.Request.Options
+	for _, id := range options.Parents() {
+		parent := s.jobs[job.ID(id)]
+		if parent == nil || !parent.over() || e.State != job.Queued {
+			continue
+		}
+		needsSuccess := slices.Contains(options.After, id) || slices.Contains(options.AfterEach, id) && (!parent.isArray() || !e.isArray())
+		if parent.State != job.Done && needsSuccess {
+			return parent, fmt.Sprintf("job %d, which it comes after, %s; retrying that revives it", id, parent.State.Past())
+		} else if parent.State == job.Done && slices.Contains(options.AfterFail, id) {
+			return parent, fmt.Sprintf("job %d succeeded, and it was to run only if that failed", id)
 		}
 	}
-	return nil
+	return nil, ""
 }
 
 func (s *State) holdReason(e *entry) string {
-	for i, id := range e.parents() {
-		if parent := s.jobs[job.ID(id)]; parent == nil || parent.State.Ended() {
-			continue
+	options := e.Request.Options
+	for i, id := range options.Parents() {
+		if parent := s.jobs[job.ID(id)]; parent != nil && !parent.over() && e.State == job.Queued {
+			return fmt.Sprintf("waits for job %d to %s", id, cmp.Or(when(i < len(options.After), "succeed"), "end"))
 		}
-		if i < len(e.Request.Options.After) {
-			return fmt.Sprintf("waits for job %d to succeed", id)
-		}
-		return fmt.Sprintf("waits for job %d to end", id)
+	}
+	if s.unvetted(e) {
+		return "its files are being checked against the sensitive paths"
 	}
 	if s.now.Before(e.NotBefore) {
 		s.alarms.set(e.NotBefore, e.ID)
@@ -91,7 +103,7 @@ func (s *State) expire(e *entry) bool {
 		s.alarms.set(deadline, e.ID)
 		return false
 	}
-	if a := e.whole().attempt(); a != nil && a.node.connected { // it is starting; if it is given back, it expires then
+	if slices.ContainsFunc(slices.Collect(maps.Values(e.attempts)), func(a *attempt) bool { return a.node.connected }) { // it is starting; if it is given back, it expires then
 		s.alarms.set(s.now.Add(time.Second), e.ID)
 		return false
 	}
@@ -106,13 +118,22 @@ func (s *State) plan() {
 		return
 	}
 	s.news.Queue, s.standings.stale = true, true
+	placed := map[*entry]bool{}
 	for _, outcome := range s.queue.Plan(s.world()) {
 		switch e := s.jobs[outcome.ID]; {
 		case !e.mayStart(): // an earlier outcome has ended it
 		case outcome.Decision.Action == route.Run:
-			s.place(e.whole(), outcome.Decision)
+			if u, count := s.next(e); count > 0 {
+				s.place(u, outcome.Decision)
+				placed[e] = true
+			}
 		default:
 			s.reject(e, outcome.Decision)
+		}
+	}
+	for e := range placed {
+		if e.isArray() && s.queue.Decision(e.ID) == nil { // a task that came back went alone; the rest may follow
+			s.review(e)
 		}
 	}
 }
@@ -125,8 +146,13 @@ func (s *State) reject(e *entry, d *route.Decision) {
 // stop ends a unit by the coordinator's own decision. Its attempt, if it has one,
 // is killed now or when its node returns.
 func (s *State) stop(u unit, state job.State, reason string) {
-	if d := s.queue.Decision(u.ID); d != nil && state != job.Rejected {
+	if d := s.queue.Decision(u.ID); d != nil && state != job.Rejected && u.entry.State == job.Queued {
 		s.pending.decisions[u.ID] = d // why it was waiting
+	}
+	if u.task != job.Whole {
+		s.enliven(u)
+	} else if u.isArray() {
+		s.stopTasks(u.entry, state, reason)
 	}
 	s.end(u, state, reason)
 	if a := u.attempt(); a != nil {
@@ -135,11 +161,24 @@ func (s *State) stop(u unit, state job.State, reason string) {
 }
 
 func (s *State) end(u unit, state job.State, reason string) {
-	u.State, u.Reason, u.Ended, u.held = state, reason, s.now, ""
-	s.queue.Remove(u.ID)
-	s.saveJob(u.entry)
+	u.State, u.Reason, u.Ended = state, reason, s.now
+	s.save(u)
 	s.needPlan(atOnce)
-	for _, id := range s.dependents[u.ID] {
+	if u.task != job.Whole {
+		s.taskEnded(u)
+		return
+	}
+	if u.held = ""; u.isArray() && !u.Started.IsZero() {
+		u.totals().Work = s.now.Sub(u.Started)
+	}
+	s.queue.Remove(u.ID)
+	if s.collect(u.entry); u.over() {
+		s.reviewDependents(u.entry)
+	}
+}
+
+func (s *State) reviewDependents(e *entry) {
+	for _, id := range s.dependents[e.ID] {
 		if child := s.jobs[id]; child != nil {
 			s.review(child)
 		}

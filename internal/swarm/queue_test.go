@@ -1,12 +1,14 @@
 package swarm_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"hecate/internal/api"
+	"hecate/internal/indices"
 	"hecate/internal/units"
 	"hecate/internal/wire"
 	"hecate/profile"
@@ -181,4 +183,69 @@ func TestANodeThatFailsWhatWorksElsewhereIsSetAside(t *testing.T) {
 	expectNode(api.Drained, "set aside")
 	r.end("5", 127, time.Minute) // now it fails there too
 	expectNode(api.Ready, "")
+}
+
+func TestWorkThatKeepsFailingOnOneNodeIsTriedOnAnother(t *testing.T) {
+	r := newRig(t, "[job.t]\nprefer = ['bad']", "bad", "good")
+	for range 3 {
+		r.end(r.submit("type=t"), 1, time.Millisecond)
+	}
+	r.expect(r.submit("type=t"), "running on good")
+	r.pass(time.Second)
+	if n, _ := r.Node("bad"); !strings.Contains(n.Reason, "keeps running on good") {
+		t.Errorf("got %s: %s", n.State, n.Reason)
+	}
+}
+
+func TestAJobThatCanNoLongerRunSaysWhy(t *testing.T) {
+	r := newRig(t, "", "a", "b")
+	r.end(r.submit(""), 1, time.Minute)
+	_, flags := settings("after=1")
+	if receipt, err := r.Preview(api.Submission{Flags: flags}); err != nil || !strings.Contains(receipt.Decision.Line(), "reject: default: job 1, which") {
+		t.Errorf("after a failed job: %s, %v", receipt.Decision.Line(), err)
+	}
+	r.disconnect("b")
+	r.submit("node=b")
+	if _, _, err := r.Remove(api.RemoveRequest{Node: "b"}); err != nil {
+		t.Fatal(err)
+	}
+	r.settle()
+	r.expect("2", "rejected on no node: it is pinned to b, which is not in the swarm")
+}
+
+func TestAnArrayKeepsItsLimitAndItsCountsAcrossRestarts(t *testing.T) {
+	r := newRig(t, "", "a", "b")
+	sub := api.Submission{Argv: []string{"work"}}
+	_, sub.Flags = settings("retries=1")
+	sub.Tasks, sub.Limit = indices.Range(1, 6), 3
+	if _, err := r.Submit(sub); err != nil {
+		t.Fatal(err)
+	}
+	expect := func(want string) {
+		t.Helper()
+		r.restart()
+		r.connect("a", "b")
+		r.pass(time.Second)
+		if j := r.job("1"); fmt.Sprint(j.State, " ", j.Tasks.Counts) != want {
+			t.Errorf("got %s %v, want %s", j.State, j.Tasks.Counts, want)
+		}
+	}
+	r.settle()
+	expect("running map[queued:3 running:3]")
+	r.end("1_1", 0, time.Minute)
+	r.end("1_2", 1, time.Minute)
+	r.cancel("1_6")
+	expect("running map[cancelled:1 done:1 queued:1 running:3]")
+	r.end("1_3", 0, time.Minute)
+	r.end("1_2", 1, time.Minute)
+	r.disconnect("a")
+	r.cancel("1")
+	expect("cancelled map[cancelled:3 done:2 failed:1]")
+	r.retry("1", "")
+	expect("running map[done:2 queued:1 running:3]")
+	for _, task := range []string{"1_2", "1_4", "1_5", "1_6"} {
+		r.end(task, 0, time.Minute)
+	}
+	expect("done map[done:6]")
+	r.expectNoRepeats()
 }

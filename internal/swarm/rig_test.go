@@ -75,7 +75,7 @@ func (r *rig) restart() {
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	r.State = swarm.New(swarm.Setup{Snapshot: snapshot, LocalName: "desk", TablePath: "routing.toml", Table: []byte(r.table), Now: r.now})
+	r.State = swarm.New(swarm.Setup{Snapshot: snapshot, LocalName: "desk", TablePath: "routing.toml", Table: swarm.TableFile{Data: []byte(r.table)}, Now: r.now})
 	for _, a := range r.agents {
 		a.connected = false
 	}
@@ -83,7 +83,7 @@ func (r *rig) restart() {
 
 func (r *rig) setTable(table string) {
 	r.table = "[node.desk]\nslots = 0\n" + table
-	r.SetTable([]byte(r.table), nil)
+	r.SetTable(swarm.TableFile{Data: []byte(r.table)})
 	r.settle()
 }
 

@@ -43,10 +43,14 @@ type State struct {
 	queue      *schedule.Queue
 	waiting    map[string]int // jobs with no node yet, by type
 	dependents map[job.ID][]job.ID
-	alarms     alarms
-	outcomes   outcomes
-	sweptAt    time.Time
-	prunedAt   time.Time
+	// retired holds the tasks that ended or were asked about last, oldest first in retiredOrder.
+	retired      map[job.Ref]*job.Run
+	retiredOrder []job.Ref
+	uncollected  map[job.ID]*entry
+	alarms       alarms
+	outcomes     outcomes
+	sweptAt      time.Time
+	prunedAt     time.Time
 
 	replan    urgency
 	plannedAt time.Time
@@ -55,6 +59,7 @@ type State struct {
 	journal
 	outbox map[string]*agentapi.Order
 	news   News
+	chores Chores
 }
 
 // urgency is how soon the queue must be planned again.
@@ -71,10 +76,8 @@ type Setup struct {
 	Snapshot  store.Snapshot
 	LocalName string
 	TablePath string
-	// Table is the file's content, and TableError why it could not be read.
-	Table      []byte
-	TableError error
-	Now        time.Time
+	Table     TableFile
+	Now       time.Time
 }
 
 // New takes up where the last coordinator left off.
@@ -83,15 +86,17 @@ func New(setup Setup) *State {
 		now: setup.Now, meta: setup.Snapshot.Meta, localName: setup.LocalName, tablePath: setup.TablePath,
 		table: route.DefaultTable(), nodes: map[string]*node{}, history: newHistory(setup.Snapshot.History, setup.Now),
 		jobs: map[job.ID]*entry{}, active: map[job.ID]*entry{}, queue: schedule.New(), waiting: map[string]int{},
+		retired: map[job.Ref]*job.Run{}, uncollected: map[job.ID]*entry{},
 		dependents: map[job.ID][]job.ID{}, outcomes: outcomes{}, outbox: map[string]*agentapi.Order{},
 	}
 	s.pending = newChanges()
 	if lastGood, err := route.ParseTable(s.tablePath, s.meta.Table); err == nil {
 		s.table = lastGood
+		s.table.SensitivePaths = append(s.table.SensitivePaths, s.meta.Aliases...)
 	}
 	s.restoreNodes(setup.Snapshot.Nodes)
 	s.restoreJobs(setup.Snapshot)
-	s.SetTable(setup.Table, setup.TableError)
+	s.SetTable(setup.Table)
 	s.applyTable()
 	return s
 }
@@ -119,6 +124,7 @@ func (s *State) sweep() {
 	}
 	s.history.expire(s.now)
 	s.forgetOldJobs()
+	s.collectAll()
 }
 
 // Settle starts whatever can start. Call it after each batch of events.

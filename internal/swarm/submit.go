@@ -10,6 +10,7 @@ import (
 	"hecate/internal/api"
 	"hecate/internal/environ"
 	"hecate/internal/job"
+	"hecate/internal/sbatch"
 	"hecate/internal/schedule"
 	"hecate/internal/text"
 	"hecate/internal/units"
@@ -45,7 +46,11 @@ func (s *State) resolve(r job.Request, env environ.Env) (*job.Request, error) {
 // inherit keeps the submitter's variables that the job names. A retry keeps the first submitter's.
 func inherit(r *job.Request, env environ.Env) error {
 	known := env.With(r.Inherited...)
-	r.Inherited = nil
+	if r.Script == nil || r.Script.Slurm == nil || !r.Script.Slurm.Inherit || !r.Files.Site.Shared {
+		r.Inherited = nil
+	} else if r.Inherited == nil {
+		r.Inherited = sbatch.Inherited(env)
+	}
 	for _, name := range r.Options.Env {
 		if value, set := known.Lookup(name); set {
 			r.Inherited = r.Inherited.With(name + "=" + value)
@@ -58,15 +63,15 @@ func inherit(r *job.Request, env environ.Env) error {
 
 // checkNames refuses flags that name what does not exist. A type's prefer may: it is only an order.
 func (s *State) checkNames(r *job.Request) error {
-	flags, _ := route.Options{}.With(r.Flags...) // they have been applied once already
-	for _, name := range append(flags.Prefer, r.Options.Node) {
+	flags, _ := route.Options{}.With(r.Flags...)                // they have been applied once already
+	for _, name := range append(flags.Prefer, r.Options.Node) { // a script's --exclude may name a cluster's nodes
 		if _, err := s.find(name); name != "" && err != nil {
 			return err
 		}
 	}
-	for _, id := range slices.Concat(r.Options.After, r.Options.AfterAny) {
+	for _, id := range r.Options.Parents() {
 		if _, err := s.findUnit(job.ID(id).Ref()); err != nil {
-			return fmt.Errorf("--after: %w", err)
+			return fmt.Errorf("it cannot come after that: %w", err)
 		}
 	}
 	return nil
@@ -86,36 +91,35 @@ func checkSize(r *job.Request) error {
 }
 
 func requestOf(sub api.Submission) job.Request {
-	return job.Request{Type: sub.Type, Argv: sub.Argv, Dir: sub.Dir, RealDir: sub.RealDir, Flags: sub.Flags}
+	return job.Request{Type: sub.Type, Argv: sub.Argv, Dir: sub.Dir, RealDir: sub.RealDir, Flags: sub.Flags, Payload: sub.Payload}
 }
 
-// Doubts returns the programs that a job of this type and flags needs, and the
-// nodes that are up and not known to have them all.
-func (s *State) Doubts(jobType string, flags []route.Setting) (commands, nodes []string) {
-	options, _ := s.table.Resolve(cmp.Or(strings.ToLower(jobType), route.DefaultType), flags)
-	commands = commandsOf(options.Needs)
-	for _, n := range s.allNodes() {
-		if n.connected && slices.ContainsFunc(commands, func(name string) bool { return !n.Commands[name] }) {
-			nodes = append(nodes, n.Name)
-		}
+// Resolve returns a submission's options, before its files have been captured.
+func (s *State) Resolve(sub api.Submission) (api.Resolution, error) {
+	request, err := s.resolve(requestOf(sub), sub.Env)
+	if err != nil {
+		return api.Resolution{}, err
 	}
-	return commands, nodes
+	return api.Resolution{Options: request.Options, SensitivePaths: s.table.SensitivePaths}, nil
 }
 
 // decide returns what becomes of a job that is not in the queue, or refuses it for now.
 func (s *State) decide(e *entry) (route.Decision, error) {
 	s.Settle()
 	options := e.Request.Options
-	d, standing := s.queue.Preview(s.world(), schedule.Entry{ID: e.ID, Job: e.whole().routable(), Count: 1}, options.MaxWait > 0)
+	d, standing := s.queue.Preview(s.world(), schedule.Entry{ID: e.ID, Job: s.probing(e.whole()), Count: 1}, options.MaxWait > 0)
+	if parent, why := s.doomedBy(e); parent != nil && d.Action != route.Reject {
+		return route.Decision{Action: route.Reject, Basis: d.Basis, Type: d.Type, Why: why}, nil
+	}
 	if held := s.holdReason(e); held != "" && d.Action != route.Reject {
 		d, standing = route.Decision{Action: route.Queue, Basis: d.Basis, Type: d.Type, Why: held}, schedule.Standing{}
 	}
 	if d.Action != route.Queue {
 		return d, nil
 	}
-	if options.MaxWait > 0 && standing.Start > options.MaxWait {
-		return d, tryLater(standing.Start-options.MaxWait, "it would wait about %s, which is over its max_wait of %s",
-			units.Duration(standing.Start), units.Duration(options.MaxWait))
+	if options.MaxWait > 0 && standing.NotBefore > options.MaxWait {
+		return d, tryLater(standing.NotBefore-options.MaxWait, "it would wait about %s%s, which is over its max_wait of %s",
+			units.Duration(standing.NotBefore), when(standing.Start == 0, " or more"), units.Duration(options.MaxWait))
 	}
 	return d, s.checkRoom(e.Request.Type)
 }
@@ -156,7 +160,11 @@ func (s *State) draft(sub api.Submission) (*entry, error) {
 		return nil, err
 	}
 	run := job.Run{State: job.Queued, Attempt: 1, Queued: s.now}
-	return &entry{Job: job.Job{ID: s.meta.LastJob + 1, Request: request, Status: job.Status{Submitted: s.now, Run: run}}}, nil
+	status := job.Status{Submitted: s.now, Run: run}
+	if len(request.Tasks) > 0 {
+		status.Array = job.Array{Todo: request.Tasks, Attempt: 1}
+	}
+	return &entry{Job: job.Job{ID: s.meta.LastJob + 1, Request: request, Status: status}}, nil
 }
 
 // Preview returns what Submit would decide, and changes nothing.
@@ -190,15 +198,13 @@ func (s *State) Submit(sub api.Submission) (api.Receipt, error) {
 // enqueue acts on the decision for a job that has just become queued.
 func (s *State) enqueue(e *entry, d route.Decision) api.Receipt {
 	s.listen(e)
-	if s.saveJob(e); d.Action == route.Reject {
+	s.saveJob(e)
+	if parent, _ := s.doomedBy(e); d.Action == route.Reject && parent == nil {
 		s.reject(e, &d)
-	} else {
-		s.review(e)
+	} else if s.review(e); d.Action == route.Reject {
+		s.pending.decisions[e.ID] = &d
 	}
 	s.Settle()
-	if e.Blame != 0 {
-		d = route.Decision{Action: route.Reject, Basis: d.Basis, Type: d.Type, Why: e.Reason}
-	}
 	return api.Receipt{Job: s.viewJob(e.whole()), Request: viewRequest(e.Request), Decision: d}
 }
 

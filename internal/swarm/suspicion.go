@@ -16,6 +16,8 @@ const (
 	// A node is suspect after this many failures in a row, each within quickFailure.
 	failuresInARow = 3
 	quickFailure   = 10 * time.Second
+	// outlived is the least that the same work must have run elsewhere to be doing better.
+	outlived = 100 * time.Millisecond
 	// coolOff is how long a node is set aside before it gets another chance.
 	coolOff = 5 * time.Minute
 	// evidenceLasts is how long an outcome on one node says something about another.
@@ -50,7 +52,9 @@ type outcome struct {
 
 // work names what a job does: its type or, since untyped jobs are not alike, its command.
 func (e *entry) work() string {
-	if e.Request.Type != route.DefaultType {
+	if e.isArray() {
+		return "array " + e.ID.String()
+	} else if e.Request.Type != route.DefaultType {
 		return "type " + e.Request.Type
 	}
 	return e.Request.Command()
@@ -69,12 +73,27 @@ func (s *State) judge(n *node, u unit, state job.State, how string) {
 	if state == job.Done || u.Result.Work > quickFailure {
 		n.failures = nil
 	} else if u.Request.Options.Node == "" {
-		f := failure{work: u.work(), ref: u.ref(), took: u.Result.Work, at: s.now, how: how, verbatim: u.Request.Type == route.DefaultType}
-		n.failures = stats.Push(n.failures, f, failuresInARow)
+		f := failure{work: u.work(), ref: u.ref(), took: u.Result.Work, at: s.now, how: how, verbatim: u.Request.Type == route.DefaultType && !u.isArray()}
+		if n.failures = stats.Push(n.failures, f, failuresInARow); len(n.failures) == failuresInARow {
+			s.alarms.set(s.now.Add(max(10*f.took, outlived)+time.Millisecond), 0)
+		}
 	}
 	for _, other := range s.allNodes() {
 		s.reviewSuspicion(other)
 	}
+}
+
+// probing returns a unit as the router should see it. Where its work has just failed
+// time after time counts as where it has failed itself: only a try elsewhere can
+// show whether the node or the work is at fault.
+func (s *State) probing(u unit) route.Job {
+	j := u.routable()
+	for _, n := range s.allNodes() {
+		if len(n.failures) >= failuresInARow && n.failures[len(n.failures)-1].work == u.work() && !slices.Contains(j.Failed, n.Name) {
+			j.Failed = append(j.Failed, n.Name)
+		}
+	}
+	return j
 }
 
 // reviewSuspicion sets a node aside, or takes it back.
@@ -129,7 +148,7 @@ func (s *State) didBetter(n *node, f failure) string {
 // outlives reports whether an attempt does the failure's work and has got well past where that failed.
 func (s *State) outlives(a *attempt, f failure) bool {
 	u, ok := s.unitOf(a)
-	return ok && u.State == job.Running && u.work() == f.work && s.now.Sub(u.Started) > max(10*f.took, 250*time.Millisecond)
+	return ok && u.State == job.Running && u.work() == f.work && s.now.Sub(u.Started) > max(10*f.took, outlived)
 }
 
 func (o outcomes) expire(now time.Time) {

@@ -16,10 +16,18 @@ import (
 	"hecate/route"
 )
 
-// SetTable takes the table file's content, or the error that reading it gave. A
-// broken table leaves the last good one in force.
-func (s *State) SetTable(data []byte, err error) {
+// TableFile is the table's content, or the error that reading it gave.
+type TableFile struct {
+	Data []byte
+	Err  error
+	// Aliases are its sensitive paths with ~ and symlinks resolved.
+	Aliases []string
+}
+
+// SetTable takes the table as it is on disk. A broken one leaves the last good one in force.
+func (s *State) SetTable(file TableFile) {
 	var table *route.Table
+	data, err := file.Data, file.Err
 	if err == nil {
 		table, err = route.ParseTable(s.tablePath, data)
 	}
@@ -31,9 +39,10 @@ func (s *State) SetTable(data []byte, err error) {
 		s.tableError = err.Error()
 		return
 	}
-	if bytes.Equal(data, s.meta.Table) {
+	if bytes.Equal(data, s.meta.Table) && slices.Equal(file.Aliases, s.meta.Aliases) {
 		return
 	}
+	table.SensitivePaths, s.meta.Aliases = append(table.SensitivePaths, file.Aliases...), file.Aliases
 	if table.Tiers != s.table.Tiers {
 		s.forgetTiers()
 	}
@@ -93,12 +102,12 @@ func (s *State) retarget(n *node, target remote.Target) {
 func (s *State) reresolve(e *entry) {
 	request := *e.Request
 	if options, err := s.table.Resolve(request.Type, request.Flags); err == nil {
-		options.After, options.AfterAny = request.Options.After, request.Options.AfterAny
+
 		request.Options = options
 	}
 	request.Options.Sensitive = request.Options.Sensitive || e.Request.Options.Sensitive || s.protects(&request)
 	s.setRequest(e, &request)
-	for _, a := range e.attempts {
+	for _, a := range slices.Collect(maps.Values(e.attempts)) {
 		if request.Options.Sensitive && !a.node.sensitive() {
 			s.recall(a)
 		}
@@ -107,7 +116,7 @@ func (s *State) reresolve(e *entry) {
 }
 
 func (s *State) protects(r *job.Request) bool {
-	return s.table.Protects(r.Dir) || s.table.Protects(r.RealDir)
+	return slices.ContainsFunc(append([]string{r.Dir, r.RealDir, r.Files.Site.Path}, r.Files.Sources...), s.table.Protects)
 }
 
 // Check returns what is doubtful in a table, given the nodes that are known.
@@ -133,7 +142,12 @@ func (s *State) Check(path string, table *route.Table) []string {
 			}
 		}
 		if d := route.Decide(swarm, route.Job{Type: name, Options: jobType.Options}); d.Action == route.Reject && jobType.Line > 0 {
-			warn(jobType.Line, "[job.%s] no known node can run it%s", name, strings.TrimPrefix(d.Explanation(), d.Why))
+			warn(jobType.Line, "[job.%s] %s", name, strings.Replace(d.Explanation(), "no node", "no known node", 1))
+		}
+		for _, id := range jobType.Parents() {
+			if s.jobs[job.ID(id)] == nil {
+				warn(jobType.Line, "[job.%s] comes after job %d, which does not exist", name, id)
+			}
 		}
 	}
 	return warnings

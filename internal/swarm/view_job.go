@@ -1,6 +1,7 @@
 package swarm
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"hecate/internal/api"
 	"hecate/internal/job"
 	"hecate/internal/schedule"
+	"hecate/internal/text"
 	"hecate/route"
 )
 
@@ -46,7 +48,7 @@ func (s *State) Progress(ref job.Ref) (api.Job, error) {
 }
 
 func (s *State) withStanding(view api.Job, all bool) api.Job {
-	if s.queue.Decision(view.Ref.Job) == nil {
+	if view.State != job.Queued || view.Ref.Task != job.Whole || s.queue.Decision(view.Ref.Job) == nil {
 		return view
 	}
 	standing := s.currentStandings(all)[view.Ref.Job]
@@ -60,7 +62,7 @@ func (s *State) viewJob(u unit) api.Job {
 	view := api.Job{
 		Ref: u.ref(), Name: u.Request.Name(), Type: u.Request.Type, State: u.State, Node: u.Node, Reason: u.Reason,
 		Executor: u.Executor, Attempt: u.Attempt, Priority: u.Request.Options.Priority, Account: u.Request.Options.Account,
-		Submitted: u.Submitted, Since: u.Ended,
+		Submitted: u.Submitted, Since: u.Ended, Turn: u.Turn, LogSize: u.LogSize,
 	}
 	if !u.Started.IsZero() {
 		view.Travel, view.Wait = new(u.Travel), new(u.Wait)
@@ -75,12 +77,64 @@ func (s *State) viewJob(u unit) api.Job {
 		if view.Since = u.Started; a != nil && a.node.link() == route.Down {
 			view.Reason = a.node.Name + " has been silent since " + clock(a.node.LastHeard, s.now) + "; the result comes when it returns"
 		}
-	case a != nil && a.node.connected:
-		view.Stopping = true
-	case a != nil:
+	case a != nil && !a.node.connected:
 		view.Reason += "; it is killed when " + a.node.Name + " returns"
+	case u.Started.IsZero() && u.State != job.Rejected:
+		view.Wait = new(u.Ended.Sub(u.Queued))
+	}
+	for task, a := range u.attempts {
+		if u.task == job.Whole || task == u.task {
+			view.Stopping = view.Stopping || u.State.Ended() && a.node.connected
+		}
+	}
+	if u.task == job.Whole {
+		s.viewWhole(u.entry, &view)
 	}
 	return view
+}
+
+// viewWhole adds what only a job has, and a task does not: an array's counts, and its files.
+func (s *State) viewWhole(e *entry, view *api.Job) {
+	view.Notes = e.notes()
+	for _, a := range e.attempts {
+		if t := a.transfer; t != nil && t.Total > 0 && !a.Phase.Begun() {
+			view.Transfer, view.Reason = t, "sending files to "+a.node.Name+": "+t.String()
+		}
+	}
+	if e.isArray() {
+		view.Tasks, view.Node = s.viewTasks(e), e.nodeNames()
+		if d := s.queue.Decision(e.ID); e.State == job.Running && len(e.attempts) == 0 && d != nil {
+			view.Reason = d.Why
+		}
+	}
+	place, n, pending := s.pendingPlace(e)
+	if pending = pending && e.State.Ended(); pending && n != nil && n.connected {
+		view.Stopping = true
+	}
+	if !e.State.Ended() || e.closing() {
+		view.ExitCode, view.Work = nil, nil
+	}
+	if !e.closing() {
+		return
+	}
+	view.State, view.Since, view.Stopping, view.Reason = job.Running, e.Started, false, "fetching its results from "+place.Node
+	if e.fetching != nil && e.fetching.Total > 0 {
+		view.Transfer, view.Reason = e.fetching, view.Reason+": "+e.fetching.String()
+	} else if n != nil && !n.connected {
+		view.Reason = "it has ended, and its results come when " + place.Node + " returns"
+	}
+}
+
+// nodeNames gives the node that an array has run on, or how many.
+func (e *entry) nodeNames() string {
+	names := map[string]bool{}
+	for _, place := range e.Places {
+		names[place.Node] = true
+	}
+	if len(names) == 1 {
+		return e.Places[0].Node
+	}
+	return when(len(names) > 1, text.Count(len(names), "node"))
 }
 
 func clock(t, now time.Time) string {
@@ -99,29 +153,32 @@ func (s *State) queuedReason(u unit) string {
 		return "being recalled from " + a.node.Name
 	case a != nil:
 		return "starting on " + a.node.Name
+	case u.NotBefore.After(s.now):
+		return u.Reason
 	case u.held != "":
 		return u.held
 	case d != nil:
 		return d.Why
 	}
-	return "waiting to be routed"
+	return cmp.Or(when(len(u.attempts) > 0, "waits its turn"), "waiting to be routed")
 }
 
 // Jobs returns the rows that a query picks, oldest first.
 func (s *State) Jobs(q api.JobQuery) ([]api.Job, error) {
 	ids := s.order
 	if q.Ref != nil {
-		if _, err := s.findUnit(*q.Ref); err != nil {
+		view, err := s.Job(*q.Ref)
+		if err != nil || len(q.States) > 0 && !slices.Contains(q.States, view.State) {
 			return nil, err
 		}
-		ids = []job.ID{q.Ref.Job}
+		return []api.Job{view}, nil
 	} else if !q.All && len(q.States) == 0 {
 		ids = s.ActiveAndRecent(recentJobs)
 	}
 	views := make([]api.Job, 0, len(ids))
 	for _, id := range ids {
-		if e := s.jobs[id]; len(q.States) == 0 || slices.Contains(q.States, e.State) {
-			views = append(views, s.withStanding(s.viewJob(e.whole()), true))
+		if view := s.viewJob(s.jobs[id].whole()); len(q.States) == 0 || slices.Contains(q.States, view.State) {
+			views = append(views, s.withStanding(view, true))
 		}
 	}
 	return views, nil
@@ -131,7 +188,7 @@ func (s *State) Jobs(q api.JobQuery) ([]api.Job, error) {
 func (s *State) ActiveAndRecent(recent int) []job.ID {
 	var ended []*entry
 	for _, id := range slices.Backward(s.order) {
-		if e := s.jobs[id]; e.State.Ended() && (len(ended) < recent || s.now.Sub(e.Ended) < 24*time.Hour) {
+		if e := s.jobs[id]; e.over() && (len(ended) < recent || s.now.Sub(e.Ended) < 24*time.Hour) {
 			ended = append(ended, e)
 		}
 	}
@@ -175,6 +232,12 @@ func (s *State) JobDetail(ref job.Ref) (api.JobDetail, error) {
 		return api.JobDetail{}, err
 	}
 	detail := api.JobDetail{Job: s.withStanding(s.viewJob(u), true), Request: viewRequest(u.Request), Earlier: u.Earlier, Usage: s.usage(u)}
+	if n := s.nodeByID(u.NodeID); u.Result != nil {
+		detail.MeasuredIO = n == nil || n.Facts == nil || n.Facts.Host.OS == "linux"
+	}
+	if detail.Busy, _ = detail.Elapsed(s.now); u.task == job.Whole && u.isArray() {
+		detail.Busy = u.Array.Work
+	}
 	if u.State == job.Queued && u.attempt() == nil {
 		detail.Decision = s.queue.Decision(u.ID)
 	}
@@ -201,8 +264,8 @@ func (s *State) usage(u unit) *exec.Usage {
 }
 
 func viewRequest(r *job.Request) api.Request {
-	view := api.Request{Type: r.Type, Name: r.Name(), Command: r.Command(), Dir: r.Dir, Options: r.Options}
-	view.Options.Env = nil
+	view := api.Request{Type: r.Type, Name: r.Name(), Command: r.Command(), Dir: r.Dir, Options: r.Options, Tasks: r.Tasks.Len(), Limit: r.Limit}
+	view.Options.Env, view.Options.Workdir = nil, r.Files.Mode
 	for _, entry := range r.Options.Env {
 		name, _, _ := strings.Cut(entry, "=")
 		view.Options.Env = append(view.Options.Env, name)

@@ -75,3 +75,22 @@ func Create(path string) error {
 
 // Template returns the commented table for a machine of this name.
 func Template(name string) string { return strings.ReplaceAll(template, "THIS-MACHINE", name) }
+
+// Aliases returns the patterns that begin with ~ or lead through a symlink, spelled without.
+func Aliases(patterns []string) (aliases []string) {
+	for _, pattern := range patterns {
+		if rest, inHome := strings.CutPrefix(pattern, "~/"); inHome {
+			pattern = filepath.Join(os.Getenv("HOME"), rest)
+			aliases = append(aliases, pattern)
+		}
+		for dir, rest := pattern, ""; filepath.IsAbs(dir) && dir != "/"; dir, rest = filepath.Dir(dir), filepath.Join(filepath.Base(dir), rest) {
+			if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+				if resolved != filepath.Clean(dir) {
+					aliases = append(aliases, filepath.Join(resolved, rest))
+				}
+				break
+			}
+		}
+	}
+	return aliases
+}

@@ -26,7 +26,8 @@ var (
 	}.EncMode())
 	decoding = must(cbor.DecOptions{
 		ByteStringToString: cbor.ByteStringToStringAllowed,
-		MaxArrayElements:   1 << 18,
+		MaxArrayElements:   1 << 20,
+		MaxMapPairs:        1 << 20,
 		NaN:                cbor.NaNDecodeForbidden,
 		Inf:                cbor.InfDecodeForbidden,
 	}.DecMode())
@@ -87,4 +88,14 @@ func Read[T any](r io.Reader) (T, error) {
 		return none, fmt.Errorf("%w: %w", errGarbled, err)
 	}
 	return value, nil
+}
+
+// Writer turns a function that sends bytes into an io.Writer.
+type Writer func([]byte) error
+
+func (w Writer) Write(p []byte) (int, error) {
+	if err := w(p); err != nil {
+		return 0, err
+	}
+	return len(p), nil
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"hecate/internal/joblog"
+	"hecate/internal/proc"
 	"hecate/internal/units"
 )
 
@@ -28,6 +29,7 @@ const (
 type attempt struct {
 	spec      Spec
 	started   Started
+	before    Usage // of the keeper's earlier attempts
 	cancel    func()
 	cancelled chan struct{}
 
@@ -38,8 +40,9 @@ type attempt struct {
 }
 
 func newAttempt(spec Spec) *attempt {
+	before := usageOf(unix.RUSAGE_CHILDREN)
 	a := &attempt{
-		spec: spec, started: Started{Keeper: os.Getpid(), Before: usageOf(unix.RUSAGE_CHILDREN).CPU},
+		spec: spec, before: before, started: Started{Keeper: os.Getpid(), Before: before.CPU},
 		cancelled: make(chan struct{}), done: make(chan struct{}),
 	}
 	a.cancel = sync.OnceFunc(func() { close(a.cancelled) })
@@ -72,7 +75,16 @@ func (a *attempt) run(ctx context.Context, pane *pane, adopts bool) {
 }
 
 func (a *attempt) execute(ctx context.Context, log *joblog.Writer, pane *pane, adopts bool) error {
-	streams, err := connect(log, pane)
+	sinks, closeFiles, err := openSinks(a.spec, log)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err := closeFiles(); err != nil {
+			a.note("its output file is incomplete: " + err.Error())
+		}
+	}()
+	streams, err := connect(sinks, pane)
 	if err != nil {
 		return err
 	}
@@ -101,7 +113,7 @@ func (a *attempt) supervise(ctx context.Context, t *tree) Ending {
 	if a.spec.TimeLimit > 0 {
 		limit = time.After(a.spec.TimeLimit)
 	}
-	slowest := time.Second
+	slowest := 500 * time.Millisecond
 	if a.spec.MemoryLimit > 0 {
 		slowest = 200 * time.Millisecond
 	}
@@ -118,7 +130,9 @@ func (a *attempt) supervise(ctx context.Context, t *tree) Ending {
 			return Lost
 		case <-time.After(pause):
 		}
-		used := t.memory(a.result.Memory)
+		members := descendants()
+		a.result.Blocked += time.Duration(proc.Blocked(members) * float64(pause))
+		used := memory(members, a.result.Memory)
 		a.result.Memory = max(a.result.Memory, used)
 		if a.spec.MemoryLimit > 0 && used > a.spec.MemoryLimit {
 			a.note(fmt.Sprintf("killed for using %s of memory; it asked for %s", units.Bytes(used), units.Bytes(a.spec.MemoryLimit)))
@@ -131,7 +145,8 @@ func (a *attempt) supervise(ctx context.Context, t *tree) Ending {
 func (a *attempt) record(t *tree, begin time.Time) {
 	status, exitedAt, peak := t.outcome()
 	a.result.Work = exitedAt.Sub(begin)
-	a.result.CPU = usageOf(unix.RUSAGE_CHILDREN).CPU - a.started.Before
+	total := usageOf(unix.RUSAGE_CHILDREN)
+	a.result.CPU, a.result.Read, a.result.Written = total.CPU-a.before.CPU, total.Read-a.before.Read, total.Written-a.before.Written
 	// A child's peak starts from its parent's at the fork, so a small one says nothing.
 	if peak > usageOf(unix.RUSAGE_SELF).Memory {
 		a.result.Memory = max(a.result.Memory, peak)

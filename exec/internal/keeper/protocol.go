@@ -26,6 +26,10 @@ type Spec struct {
 	// TimeLimit and MemoryLimit (bytes, for the whole tree) are off when zero.
 	TimeLimit   time.Duration
 	MemoryLimit int64
+	// Stdout and Stderr, unless empty, name files that get a copy of each stream.
+	// They may be the same, and are relative to WorkDir.
+	Stdout, Stderr string
+	Append         bool
 	// Grace is the time from SIGTERM to SIGKILL.
 	Grace time.Duration
 }
@@ -64,6 +68,10 @@ type Usage struct {
 	// Memory is in bytes: the peak in a Result, the present use otherwise. Zero
 	// means that the attempt was too brief to measure.
 	Memory int64
+	// Read and Written are the bytes that reached storage, and Blocked is the time spent
+	// waiting for it, as sampled. They are known only in a Result.
+	Read, Written int64         `cbor:",omitempty"`
+	Blocked       time.Duration `cbor:",omitempty"`
 }
 
 // Order is a message from the agent.

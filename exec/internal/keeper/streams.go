@@ -11,8 +11,6 @@ import (
 
 	"github.com/creack/pty"
 	"golang.org/x/term"
-
-	"hecate/internal/joblog"
 )
 
 // drainTime bounds the wait for output once the tree is gone: a process outside
@@ -28,13 +26,13 @@ type streams struct {
 	copying  sync.WaitGroup
 }
 
-func connect(log *joblog.Writer, pane *pane) (*streams, error) {
+func connect(sinks sinks, pane *pane) (*streams, error) {
 	s := &streams{terminal: pane != nil}
 	var err error
 	if s.terminal {
-		err = s.openTerminal(log, pane)
+		err = s.openTerminal(sinks, pane)
 	} else {
-		err = s.openPipes(log)
+		err = s.openPipes(sinks)
 	}
 	if err != nil {
 		s.closeChildEnds()
@@ -44,7 +42,7 @@ func connect(log *joblog.Writer, pane *pane) (*streams, error) {
 	return s, nil
 }
 
-func (s *streams) openPipes(log *joblog.Writer) (err error) {
+func (s *streams) openPipes(sinks sinks) (err error) {
 	if s.child[0], err = os.Open(os.DevNull); err != nil {
 		return err
 	}
@@ -53,21 +51,21 @@ func (s *streams) openPipes(log *joblog.Writer) (err error) {
 		if own, s.child[fd], err = os.Pipe(); err != nil {
 			return err
 		}
-		s.copy(log.Stream(fd == 2), own)
+		s.copy(sinks[fd-1], own)
 	}
 	return nil
 }
 
 // openTerminal gives the command a terminal of its own and mirrors it in the
 // pane, so that the log is exact and the job outlives tmux.
-func (s *streams) openTerminal(log *joblog.Writer, pane *pane) error {
+func (s *streams) openTerminal(sinks sinks, pane *pane) error {
 	own, child, err := pty.Open()
 	if err != nil {
 		return err
 	}
 	s.child = [3]*os.File{child, child, child}
 	pane.drive(own)
-	s.copy(io.MultiWriter(log.Stream(false), pane), own)
+	s.copy(io.MultiWriter(sinks[0], pane), own)
 	return nil
 }
 

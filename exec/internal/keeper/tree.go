@@ -127,10 +127,9 @@ func (t *tree) end(grace time.Duration) bool {
 	return false
 }
 
-// memory returns the tree's present use. Adding up RSS counts shared pages many
+// memory returns a tree's present use. Adding up RSS counts shared pages many
 // times, so a sum that would be a new peak is confirmed the slow way.
-func (t *tree) memory(peak int64) int64 {
-	members := descendants()
+func memory(members []proc.Process, peak int64) int64 {
 	var rss, shares int64
 	for _, p := range members {
 		rss += p.RSS
@@ -147,5 +146,8 @@ func (t *tree) memory(peak int64) int64 {
 func usageOf(who int) Usage {
 	var usage unix.Rusage
 	_ = unix.Getrusage(who, &usage) // cannot fail with these arguments
-	return Usage{CPU: time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), Memory: usage.Maxrss * proc.RSSUnit}
+	return Usage{
+		CPU: time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), Memory: usage.Maxrss * proc.RSSUnit,
+		Read: usage.Inblock * proc.BlockUnit, Written: usage.Oublock * proc.BlockUnit,
+	}
 }

@@ -1,0 +1,111 @@
+package agent
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"hecate/internal/content"
+	"hecate/internal/each"
+	"hecate/internal/environ"
+	"hecate/internal/home"
+	"hecate/internal/text"
+	"hecate/profile"
+)
+
+// command returns what the attempt runs: with its script, its lines of the list and its setup.
+func (a *agent) command(at *attempt, env environ.Env) ([]string, error) {
+	argv := slices.Clone(at.Argv)
+	if i := slices.Index(argv, ""); at.Bundle.Script != (content.Blob{}) && i >= 0 {
+		script, err := os.ReadFile(a.cache.Path(at.Bundle.Script.Hash))
+		if argv[i] = filepath.Join(at.dir, "script"); err != nil {
+			return nil, err
+		}
+		if err := os.WriteFile(argv[i], script, 0o700); err != nil {
+			return nil, err
+		}
+	}
+	if at.Lines > 0 {
+		lines, err := a.lists.lines(a.cache.Path(at.Bundle.List.Hash), at.FirstLine, at.Lines)
+		if err != nil {
+			return nil, err
+		}
+		argv = each.Apply(argv, lines)
+	}
+	if at.Setup != "" {
+		argv = afterSetup(at.Setup, argv, env)
+	}
+	return argv, nil
+}
+
+// afterSetup uses bash where there is one: `module` and `conda` are functions that only it inherits.
+func afterSetup(setup string, argv []string, env environ.Env) []string {
+	shell, prelude := "sh", "{\n"+setup+"\n} || exit\n"
+	if _, ok := env.LookPath("bash", "/"); ok {
+		shell = "bash"
+	}
+	if len(argv) >= 3 && argv[0] == "sh" && argv[1] == "-c" {
+		return slices.Concat([]string{shell, "-c", prelude + argv[2]}, argv[3:])
+	}
+	return slices.Concat([]string{shell, "-c", `hecate_setup() ` + strings.TrimSuffix(prelude, " || exit\n") + "\nhecate_setup || exit\n" + `exec "$@"`, shell}, argv)
+}
+
+// lists remembers where the lines are in the lists that were used last.
+type lists struct {
+	mu     sync.Mutex
+	byPath map[string]*each.List
+}
+
+func (l *lists) lines(path string, first int64, count int) ([]string, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.byPath[path] == nil {
+		if l.byPath == nil || len(l.byPath) >= 16 {
+			l.byPath = map[string]*each.List{}
+		}
+		l.byPath[path] = each.NewList(path)
+	}
+	return l.byPath[path].Lines(first, count)
+}
+
+// environment is the login's, then the job's, then the cards that it may see.
+func (a *agent) environment(at *attempt, dir string) environ.Env {
+	env := a.login.env(a.ctx).With(at.Env...)
+	if at.Slurm {
+		env = env.With("PATH="+a.srunDir()+":"+env.Get("PATH"), "SLURM_SUBMIT_DIR="+cmp.Or(env.Get("SLURM_SUBMIT_DIR"), dir))
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return env.With(visibleCards(a.facts.Host.GPUs, at.Cards)...)
+}
+
+// writeSrun returns a directory with an srun in it, which batch scripts start their steps with.
+func (a *agent) writeSrun() string {
+	dir := a.home.Path("slurm")
+	_ = os.MkdirAll(dir, 0o700) // without it, a script that calls srun says so
+	_ = home.Replace(filepath.Join(dir, "srun"), strings.NewReader("#!/bin/sh\nexec "+text.Quote(a.binary)+` srun "$@"`+"\n"), 0o700)
+	return dir
+}
+
+// visibleCards hides every card of the node but those that are assigned.
+func visibleCards(all []profile.GPU, assigned []string) (env []string) {
+	for variable, api := range map[string]string{"CUDA_VISIBLE_DEVICES": "cuda", "ROCR_VISIBLE_DEVICES": "rocm"} {
+		var visible []string
+		present := false
+		for _, card := range all {
+			if string(card.API) != api {
+				continue
+			}
+			if present = true; slices.Contains(assigned, card.UUID) {
+				visible = append(visible, card.UUID)
+			}
+		}
+		if present {
+			env = append(env, variable+"="+strings.Join(visible, ","))
+		}
+	}
+	return env
+}

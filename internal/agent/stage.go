@@ -1,0 +1,193 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"hecate/internal/agentapi"
+	"hecate/internal/content"
+	"hecate/internal/home"
+	"hecate/internal/job"
+	"hecate/internal/turns"
+	"hecate/internal/wire"
+)
+
+// stager is the part of an agent that gets attempts their files.
+type stager struct {
+	cache content.Store
+	// owners lets one task of an array lay out the files that all use; transfers
+	// lets one attempt fetch a bundle that several need.
+	owners, transfers turns.Turns
+}
+
+// stage returns the attempt's directory, once its files are there.
+func (a *agent) stage(ctx context.Context, at *attempt) (string, error) {
+	plan := at.Plan
+	if plan.Site != "" {
+		plan.Site = inHome(plan.Site)
+	}
+	end, err := a.owners.Take(ctx, plan.Owner)
+	if err != nil {
+		return "", err
+	}
+	defer end()
+	bundle := at.Bundle
+	dir, ready := a.areas.Ready(plan)
+	if ready {
+		bundle.Tree = content.Blob{}
+	}
+	if missing, err := a.missing(bundle); err != nil || len(missing) > 0 {
+		if err := cmp.Or(err, a.awaitSupply(ctx, at)); err != nil {
+			return "", fmt.Errorf("its files did not arrive: %w", err)
+		}
+	}
+	switch {
+	case ready:
+		return dir, nil
+	case !keepsFiles(at):
+		return plan.Site, nil
+	}
+	return a.areas.Prepare(plan)
+}
+
+// keepsFiles reports whether hecate looks after what the attempt writes.
+func keepsFiles(at *attempt) bool { return at.Plan.Site == "" || len(at.Plan.Out) > 0 }
+
+func inHome(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	} else if path == "~" || strings.HasPrefix(path, "~/") {
+		path = path[1:]
+	}
+	return filepath.Join(os.Getenv("HOME"), path)
+}
+
+// missing lists the content that the cache lacks. While that includes the manifest, the list is not whole.
+func (a *agent) missing(bundle content.Bundle) ([]content.Blob, error) {
+	blobs, err := a.cache.Blobs(bundle)
+	if bundle.Tree != (content.Blob{}) {
+		_ = os.Chtimes(a.cache.Path(bundle.Tree.Hash), time.Time{}, time.Now())
+	}
+	return slices.DeleteFunc(blobs, func(blob content.Blob) bool { return a.cache.Has(blob.Hash) }), err
+}
+
+func (a *agent) awaitSupply(ctx context.Context, at *attempt) error {
+	want := func(wants bool) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		at.wants = wants
+		a.touch(at)
+	}
+	want(true)
+	defer want(false)
+	select {
+	case err := <-at.supplied:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// supply receives an attempt's content. If the link is cut, the next call resumes.
+func (a *agent) supply(ctx context.Context, first agentapi.Piece, stream wire.Stream[agentapi.Piece, []agentapi.Want]) error {
+	a.mu.Lock()
+	at, s := a.attempts[first.Key], a.sessions[first.Key.Store]
+	wanted := at != nil && s != nil && at.wants && at.phase == job.Staging
+	a.mu.Unlock()
+	if !wanted {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.ctx, cancel)() // a dead link is noticed when its coordinator comes back
+	defer context.AfterFunc(at.cancelled, cancel)()
+	err := a.receive(ctx, at.Bundle, stream)
+	if ctx.Err() == nil && !errors.Is(err, wire.ErrBroken) {
+		select {
+		case at.supplied <- err:
+		default:
+		}
+	}
+	return err
+}
+
+// wantsPerMessage keeps a request within a frame.
+const wantsPerMessage = 100000
+
+func (a *agent) receive(ctx context.Context, bundle content.Bundle, stream wire.Stream[agentapi.Piece, []agentapi.Want]) error {
+	label := home.Digest(fmt.Sprint(bundle))
+	end, err := a.transfers.Take(ctx, label)
+	if err != nil {
+		return err
+	}
+	defer end()
+	batch, err := a.cache.NewBatch(label)
+	for pieces := (&pieceReader{ctx: ctx, more: stream.More}); err == nil; {
+		var missing []content.Blob
+		if missing, err = a.missing(bundle); len(missing) == 0 {
+			break
+		}
+		var wants []agentapi.Want
+		for _, blob := range missing[:min(len(missing), wantsPerMessage)] {
+			wants = append(wants, agentapi.Want{Blob: blob, Offset: min(blob.Size, batch.Received(blob.Hash))})
+		}
+		if stream.Send(wants) != nil {
+			return wire.ErrBroken
+		}
+		for _, want := range wants {
+			if err := receiveOne(batch, want, pieces); err != nil {
+				return err
+			}
+		}
+		err = batch.Commit()
+	}
+	return err
+}
+
+func receiveOne(batch *content.Batch, want agentapi.Want, from io.Reader) error {
+	incoming, err := batch.Resume(want.Blob)
+	if err != nil {
+		return err
+	}
+	if _, err := io.CopyN(incoming, from, want.Size-want.Offset); err != nil {
+		incoming.Suspend()
+		return err
+	}
+	if err := incoming.Finish(); want.Offset == 0 || !errors.Is(err, content.ErrDamaged) {
+		return err
+	}
+	return nil // what was kept from before a power cut was torn; it is asked for again
+}
+
+// pieceReader joins pieces into one stream of bytes.
+type pieceReader struct {
+	ctx  context.Context
+	more <-chan agentapi.Piece
+	rest []byte
+}
+
+func (r *pieceReader) Read(p []byte) (int, error) {
+	for len(r.rest) == 0 {
+		select {
+		case piece, open := <-r.more:
+			if r.rest = piece.Data; !open {
+				return 0, wire.ErrBroken
+			} else if piece.Error != "" {
+				return 0, errors.New(piece.Error)
+			}
+		case <-r.ctx.Done():
+			return 0, r.ctx.Err()
+		}
+	}
+	n := copy(p, r.rest)
+	r.rest = r.rest[n:]
+	return n, nil
+}

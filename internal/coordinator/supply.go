@@ -1,0 +1,167 @@
+package coordinator
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"hecate/internal/agentapi"
+	"hecate/internal/api"
+	"hecate/internal/content"
+	"hecate/internal/retention"
+	"hecate/internal/swarm"
+	"hecate/internal/wire"
+)
+
+// startChores does what the state has asked for, each in the background.
+func (c *coordinator) startChores() {
+	chores := c.state.TakeChores()
+	for _, supply := range chores.Supply {
+		if session := c.sessionOf(supply.Node); session != nil {
+			c.tasks.Go(func() { c.supply(session, supply) })
+		}
+	}
+	for _, collection := range chores.Collect {
+		session := c.sessionOf(collection.Place.Node)
+		c.tasks.Go(func() { c.collect(session, collection) })
+	}
+	for _, vetting := range chores.Vet {
+		c.tasks.Go(func() { c.vet(vetting) })
+	}
+}
+
+// sessionOf returns a node's connection, or nil. It is called in the loop.
+func (c *coordinator) sessionOf(node string) *wire.Session {
+	if l := c.links[node]; l != nil {
+		return l.session
+	}
+	return nil
+}
+
+// meter counts bytes, and tells of them a few times a second. It is safe for concurrent use.
+type meter struct {
+	mu     sync.Mutex
+	toldAt time.Time
+	tell   func(api.Transfer)
+	api.Transfer
+}
+
+func newMeter(tell func(api.Transfer)) *meter { return &meter{toldAt: time.Now(), tell: tell} }
+
+func (m *meter) add(done, total int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.Done, m.Total = m.Done+done, m.Total+total; time.Since(m.toldAt) > 250*time.Millisecond {
+		m.toldAt = time.Now()
+		m.tell(m.Transfer)
+	}
+}
+
+// supply sends an attempt the content that its node lacks. After a cut, the node asks again.
+func (c *coordinator) supply(session *wire.Session, s swarm.Supply) {
+	call, err := agentapi.Supply.Open(c.ctx, session, agentapi.Piece{Key: s.Key})
+	if err != nil {
+		return
+	}
+	defer call.Close()
+	blobs, _ := c.outbox.Blobs(s.Bundle) // what cannot be listed is not sent
+	allowed := setOf(blobs)
+	progress := newMeter(func(t api.Transfer) { c.post(func() { c.state.Supplying(s, t) }) })
+	out := bufio.NewWriterSize(wire.Writer(func(data []byte) error {
+		progress.add(int64(len(data)), 0)
+		return call.Send(agentapi.Piece{Data: data})
+	}), 64<<10)
+	files, sent := 0, int64(0)
+	_ = call.Each(func(wants []agentapi.Want) error {
+		for _, want := range wants {
+			progress.add(want.Offset, want.Size)
+			files, sent = files+1, sent+want.Size-want.Offset
+		}
+		for _, want := range wants {
+			if err := c.sendContent(out, want, allowed[want.Blob]); err != nil {
+				return call.Send(agentapi.Piece{Error: err.Error()})
+			}
+		}
+		return out.Flush()
+	})
+	slog.Info("sent files", "job", s.Key.Ref.String(), "node", s.Node, "files", files, "bytes", sent)
+}
+
+func (c *coordinator) sendContent(to io.Writer, want agentapi.Want, allowed bool) error {
+	file, err := os.Open(c.outbox.Path(want.Hash))
+	if err == nil {
+		defer file.Close()
+	}
+	if err != nil || !allowed || want.Offset < 0 {
+		return errors.New("they are no longer kept where it was submitted; submit it again")
+	}
+	if _, err := io.CopyN(to, io.NewSectionReader(file, want.Offset, want.Size), want.Size-want.Offset); err != nil {
+		return fmt.Errorf("cannot read %s: %w", file.Name(), err)
+	}
+	return nil
+}
+
+// vet counts a job whose files cannot be listed as sensitive.
+func (c *coordinator) vet(v swarm.Vetting) {
+	entries, err := c.outbox.Manifest(v.Files.Tree)
+	sensitive := err != nil || slices.ContainsFunc(entries, func(e content.Entry) bool { return v.Table.Protects(filepath.Join(v.Files.Root, e.Path)) })
+	c.post(func() { c.state.Vetted(v, sensitive) })
+}
+
+// sweep deletes the content that no job needs any more, and returns the bytes that it freed.
+func (c *coordinator) sweep(ctx context.Context, thorough bool) int64 {
+	needed, err := peek(ctx, c, (*swarm.State).Bundles)
+	if err != nil {
+		return 0
+	}
+	ledgers := retention.Policy{Age: 30 * 24 * time.Hour, Size: math.MaxInt64}
+	return c.outbox.Sweep(needed, thorough) + ledgers.Sweep(c.Home.Path("delivered"), retention.Remove)
+}
+
+func (c *coordinator) sweepHourly() {
+	for pause := time.Minute; ; pause = time.Hour {
+		select {
+		case <-c.ctx.Done():
+			return
+		case <-time.After(pause):
+			c.sweep(c.ctx, false)
+		}
+	}
+}
+
+func (c *coordinator) clean(ctx context.Context, r api.CleanRequest) ([]api.Cleaned, error) {
+	if err := c.started(ctx); err != nil {
+		return nil, err
+	}
+	names, err := peek(ctx, c, func(*swarm.State) []string { return slices.Sorted(maps.Keys(c.links)) })
+	if len(r.Nodes) > 0 {
+		names = r.Nodes
+	}
+	var all []api.Cleaned
+	for _, name := range names {
+		cleaned := api.Cleaned{Node: name}
+		l, session, err := c.connected(ctx, name)
+		if err == nil {
+			cleaned.Freed, err = agentapi.Clean.Ask(ctx, session, r.CleanRequest)
+		}
+		if err != nil && wire.AsError(err).Kind == wire.Invalid {
+			return nil, err
+		} else if err != nil {
+			cleaned.Error = err.Error()
+		} else if l.local {
+			cleaned.Freed += c.sweep(ctx, true)
+		}
+		all = append(all, cleaned)
+	}
+	return all, err
+}

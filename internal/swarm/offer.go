@@ -1,0 +1,92 @@
+package swarm
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"hecate/internal/agentapi"
+	"hecate/internal/environ"
+	"hecate/internal/home"
+	"hecate/internal/job"
+	"hecate/internal/sbatch"
+	"hecate/internal/workdir"
+	"hecate/route"
+)
+
+// offer sends an attempt whose placement has been saved.
+func (s *State) offer(a *attempt) {
+	u, ok := s.unitOf(a)
+	if !ok || a.sent {
+		return
+	}
+	r := u.Request
+	offer := agentapi.Offer{
+		Key: a.Key, Claim: a.Claim, NodeSlots: *a.node.slots(), Executor: a.Executor, Argv: r.Argv, Env: u.environment(),
+		Setup: r.Options.Setup, Plan: s.layout(u), Bundle: r.Files.Bundle, FirstLine: (int64(u.task) - 1) * int64(r.Batch), Lines: r.Batch,
+	}
+	if r.Script != nil {
+		offer.Argv = slices.Concat(r.Script.Interpreter, []string{""}, r.Argv[1:])
+	} else if len(r.Argv) == 1 {
+		offer.Argv = []string{"sh", "-c", r.Argv[0]}
+	}
+	if r.Script != nil && r.Script.Slurm != nil {
+		run := sbatch.Run{
+			Job: int64(u.ID), Task: int64(u.task), Array: r.Tasks, Name: r.Name(), User: r.Script.User, Dir: r.Dir, Host: r.Script.Host,
+			Node: u.Node, Account: r.Options.Account, CPUs: a.Slots, GPUs: len(a.Cards), Memory: a.Memory,
+		}
+		if !r.Files.Site.Shared {
+			run.Dir = "" // the agent puts the job's own directory there
+		}
+		offer.Stdout, offer.Stderr = r.Script.Slurm.Files(run)
+		offer.Env, offer.Append, offer.Slurm = append(offer.Env, r.Script.Slurm.Environment(run)...), r.Script.Slurm.Append, true
+	}
+	order := s.tell(a.node)
+	a.sent, order.Offers = true, append(order.Offers, offer)
+}
+
+// keptByDefault are the directories that make a second build warm.
+var keptByDefault = []string{"target", "node_modules", ".venv"}
+
+func (s *State) layout(u unit) workdir.Plan {
+	files := u.Request.Files
+	plan := workdir.Plan{Owner: s.owner(u), Tree: files.Tree, Start: files.Start, Out: u.Request.Out(), Site: files.Site.Path, Array: u.isArray()}
+	if files.Mode == route.Copy {
+		plan.Project, plan.Keep = path.Base(files.Root)+"-"+home.Digest(s.meta.ID+files.Root), slices.Clone(keptByDefault)
+		for _, kept := range u.Request.Options.Keep {
+			if kept = path.Clean(kept); strings.Contains(kept, "/") {
+				kept = path.Join(files.Start, kept)
+			}
+			plan.Keep = append(plan.Keep, kept)
+		}
+	}
+	return plan
+}
+
+// threadVariables tell numerical libraries how many threads to start.
+var threadVariables = []string{
+	"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMEXPR_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "RAYON_NUM_THREADS",
+}
+
+func (u unit) environment() (env environ.Env) {
+	options := u.Request.Options
+	cpus := strconv.Itoa(options.Slots())
+	if options.CPUs > 0 {
+		for _, name := range threadVariables {
+			env = append(env, name+"="+cpus)
+		}
+	}
+	env = env.With(u.Request.Inherited...)
+	for _, entry := range options.Env {
+		if strings.Contains(entry, "=") {
+			env = env.With(entry)
+		} else {
+			env = env.With(u.Request.Inherited.Only(entry)...)
+		}
+	}
+	if u.task != job.Whole {
+		env = env.With("HECATE_TASK_ID=" + strconv.FormatInt(int64(u.task), 10))
+	}
+	return env.With("HECATE_JOB_ID="+u.ID.String(), "HECATE_NODE="+u.Node, "HECATE_CPUS="+cpus, "HECATE_ATTEMPT="+strconv.Itoa(u.Attempt))
+}

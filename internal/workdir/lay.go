@@ -1,0 +1,134 @@
+package workdir
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"hecate/internal/content"
+	"hecate/internal/retention"
+)
+
+// lay makes the tree hold entries. A file that is already right is left alone, and keeps its time.
+func (a *area) lay(entries []content.Entry, cache content.Store) error {
+	if err := os.MkdirAll(a.root(), 0o700); err != nil || len(entries)+len(a.Laid) == 0 {
+		return err
+	}
+	root, err := os.OpenRoot(a.root())
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	wanted, intact := map[content.Entry]bool{}, map[content.Entry]content.Stamp{}
+	for _, entry := range entries {
+		wanted[entry] = true
+	}
+	for _, old := range slices.Backward(a.Laid) { // a directory after what is in it
+		info, err := os.Lstat(filepath.Join(a.root(), old.Entry.Path))
+		if err == nil && wanted[old.Entry] && content.StampOf(info) == old.Stamp {
+			intact[old.Entry] = old.Stamp
+		} else if err == nil {
+			removeUpwards(root, old.Entry.Path)
+		}
+	}
+	a.Laid = make([]laid, len(entries))
+	for i, entry := range entries {
+		stamp, ok := intact[entry]
+		if !ok || entry.Mode.IsDir() {
+			if stamp, err = place(root, entry, cache); err != nil {
+				return err
+			}
+		}
+		a.Laid[i] = laid{Entry: entry, Stamp: stamp}
+	}
+	return nil
+}
+
+// removeUpwards deletes a file, and the directories that this leaves empty.
+func removeUpwards(root *os.Root, path string) {
+	for path != "." && root.Remove(path) == nil {
+		path = filepath.Dir(path)
+	}
+}
+
+func place(root *os.Root, entry content.Entry, cache content.Store) (content.Stamp, error) {
+	if entry.Mode.IsDir() {
+		return content.Stamp{}, root.MkdirAll(entry.Path, entry.Mode.Perm()|0o700)
+	}
+	err := cmp.Or(root.MkdirAll(filepath.Dir(entry.Path), 0o777), root.RemoveAll(entry.Path))
+	if err == nil && entry.Mode.IsRegular() {
+		// A copy, not a link: the job may write to it. Its exact time is unlike any that a write could give it.
+		err = copyFile(cache.Path(entry.Hash), func() (*os.File, error) { return root.Create(entry.Path) }, entry.Mode)
+		err = cmp.Or(err, root.Chtimes(entry.Path, time.Time{}, time.Now()))
+	} else if err == nil {
+		err = root.Symlink(entry.Link, entry.Path)
+	}
+	if err != nil {
+		return content.Stamp{}, err
+	}
+	info, err := root.Lstat(entry.Path)
+	if err != nil {
+		return content.Stamp{}, err
+	}
+	return content.StampOf(info), nil
+}
+
+func copyFile(source string, create func() (*os.File, error), mode fs.FileMode) error {
+	from, err := os.Open(source)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	to, err := create()
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, from)
+	return errors.Join(err, to.Chmod(mode.Perm()), to.Close())
+}
+
+// vacate moves what a workspace's owner wrote to that owner's own area. Results
+// inside the directories that stay are copied.
+func (m *Manager) vacate(a *area) error {
+	owner := ownerOf(a.dir)
+	if owner != "" {
+		defer m.areas.Lock(m.own(owner))()
+	}
+	files, dirs := a.scan(a.Plan.Out)
+	for _, file := range files {
+		source, target := filepath.Join(a.root(), file.Path), filepath.Join(m.own(owner), "tree", file.Path)
+		if owner == "" { // left by a crash while it was laid out
+			retention.Remove(source)
+		} else if err := preserve(source, target, file, a.keeps(file.Path)); err != nil {
+			return err
+		}
+	}
+	for _, dir := range slices.Backward(dirs) {
+		_ = os.Remove(filepath.Join(a.root(), dir)) // fails unless it is empty
+	}
+	return relink(filepath.Join(a.dir, "owner"), "")
+}
+
+func preserve(source, target string, file File, stays bool) error {
+	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
+		return err
+	}
+	for _, err := os.Lstat(target); err == nil; _, err = os.Lstat(target) { // an array that had this workspace before
+		target += ".later"
+	}
+	if !stays {
+		if os.Rename(source, target) == nil {
+			return nil
+		}
+		return cmp.Or(os.Chmod(filepath.Dir(source), 0o755), os.Rename(source, target)) // the job made it read-only
+	} else if !file.Stamp.Mode.IsRegular() {
+		return nil
+	}
+	err := copyFile(source, func() (*os.File, error) { return os.Create(target) }, file.Stamp.Mode)
+	return cmp.Or(err, os.Chtimes(target, time.Time{}, time.Unix(0, file.Stamp.Modified)))
+}

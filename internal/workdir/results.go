@@ -1,0 +1,189 @@
+package workdir
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"hecate/internal/content"
+	"hecate/internal/wire"
+)
+
+// File is something that a job wrote.
+type File struct {
+	// Path is from the tree's root.
+	Path  string
+	Stamp content.Stamp
+	Link  string `cbor:",omitempty"`
+	// Fetched is set if the coordinator has taken this very version.
+	Fetched bool `cbor:",omitempty"`
+}
+
+// Matches reports whether a pattern names path, or a directory above it.
+func Matches(patterns []string, path string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		return pattern == "." || pattern == path || strings.HasPrefix(path, pattern+"/") || doublestar.MatchUnvalidated(pattern+"/**", path)
+	})
+}
+
+// mayMatch reports whether anything in dir could match.
+func mayMatch(patterns []string, dir string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		base, rest := doublestar.SplitPattern(pattern)
+		if strings.Contains(rest, "**") {
+			return base == "." || strings.HasPrefix(dir+"/", base+"/") || strings.HasPrefix(base, dir+"/")
+		}
+		parts, depth := strings.Split(pattern, "/"), strings.Count(dir, "/")+1
+		return Matches([]string{strings.Join(parts[:min(depth, len(parts))], "/")}, dir)
+	})
+}
+
+// keeps reports whether path is, or is in, a directory that stays from job to job.
+func (a *area) keeps(path string) bool {
+	return slices.ContainsFunc(a.Plan.Keep, func(kept string) bool {
+		if strings.Contains(kept, "/") {
+			return strings.HasPrefix(path+"/", kept+"/")
+		}
+		return strings.Contains("/"+path+"/", "/"+kept+"/")
+	})
+}
+
+// scan lists the files that differ from what was laid out, and the directories. In
+// those that stay, and in a Site, it looks only for what matches patterns.
+func (a *area) scan(patterns []string) (files []File, dirs []string) {
+	stamps, root := make(map[string]content.Stamp, len(a.Laid)), a.root()+"/"
+	for _, l := range a.Laid {
+		stamps[l.Entry.Path] = l.Stamp
+	}
+	_ = filepath.WalkDir(root, func(full string, entry fs.DirEntry, err error) error {
+		path := strings.TrimPrefix(full, filepath.Clean(root)+"/")
+		if err != nil || full == root {
+			return nil //nolint:nilerr // what cannot be read cannot be fetched, but the rest can
+		}
+		aside := a.Plan.Site != "" || a.keeps(path)
+		if entry.IsDir() && aside && !mayMatch(patterns, path) {
+			return fs.SkipDir
+		} else if entry.IsDir() && !aside {
+			dirs = append(dirs, path)
+		}
+		if info, err := entry.Info(); err == nil && !info.IsDir() && (!aside || Matches(patterns, path)) {
+			if file := describe(path, full, info); stamps[path] != file.Stamp && (a.Plan.Site == "" || info.ModTime().After(a.Since)) {
+				files = append(files, file)
+			}
+		}
+		return nil
+	})
+	return files, dirs
+}
+
+func describe(path, full string, info fs.FileInfo) File {
+	file := File{Path: path, Stamp: content.StampOf(info)}
+	if info.Mode()&fs.ModeSymlink != 0 {
+		file.Link, _ = os.Readlink(full)
+	}
+	return file
+}
+
+// withAreas calls use with an owner's areas, the newest first, while none can change hands.
+func (m *Manager) withAreas(owner string, use func(dirs []string)) {
+	var dirs []string
+	if workspace := m.workspaceOf(owner); workspace != "" {
+		defer m.areas.Lock(workspace)()
+		if ownerOf(workspace) == owner {
+			dirs = append(dirs, workspace)
+		}
+	}
+	defer m.areas.Lock(m.own(owner))()
+	use(append(dirs, m.own(owner)))
+}
+
+// List returns the files and symlinks that an owner has written: all that are
+// outside the directories that stay, and those inside that match patterns.
+func (m *Manager) List(owner string, patterns []string) (all []File) {
+	m.withAreas(owner, func(dirs []string) {
+		fetched, listed := m.fetched(owner), map[string]bool{}
+		for _, dir := range dirs {
+			files, _ := load(dir).scan(patterns)
+			for _, file := range files {
+				if file.Stamp.Mode.IsRegular() || file.Link != "" {
+					for listed[file.Path] {
+						file.Path += earlierSuffix
+					}
+					file.Fetched, listed[file.Path] = fetched[file.Path] == file.Stamp, true
+					all = append(all, file)
+				}
+			}
+		}
+	})
+	return all
+}
+
+// earlierSuffix lists a file that an array wrote in two workspaces, one after the other.
+const earlierSuffix = ".earlier"
+
+// Open opens the version of a file that was listed.
+func (m *Manager) Open(owner string, file File) (opened *os.File, err error) {
+	err = fmt.Errorf("%s has changed or gone", file.Path)
+	m.withAreas(owner, func(dirs []string) {
+		for _, dir := range dirs {
+			for _, path := range slices.Compact([]string{file.Path, strings.TrimSuffix(file.Path, earlierSuffix)}) {
+				candidate, openErr := os.OpenInRoot(rootOf(dir), path)
+				if openErr != nil {
+					continue
+				}
+				// One that is being appended to is still good for the length that was listed.
+				if info, statErr := candidate.Stat(); statErr == nil && (content.StampOf(info) == file.Stamp || info.Size() > file.Stamp.Size && dir == dirs[0] && m.busy(owner)) {
+					opened, err = candidate, nil
+					return
+				}
+				_ = candidate.Close()
+			}
+		}
+	})
+	return opened, err
+}
+
+// rootOf reads an area's record only if it has no tree of its own.
+func rootOf(dir string) string {
+	if _, err := os.Stat(filepath.Join(dir, "tree")); err == nil {
+		return filepath.Join(dir, "tree")
+	}
+	return load(dir).root()
+}
+
+func (m *Manager) fetched(owner string) map[string]content.Stamp {
+	data, _ := os.ReadFile(filepath.Join(m.own(owner), "fetched"))
+	stamps, _ := wire.Unmarshal[map[string]content.Stamp](data) // with no record, nothing counts as fetched
+	if stamps == nil {
+		return map[string]content.Stamp{}
+	}
+	return stamps
+}
+
+// Fetched records that files are safe elsewhere. If last is set, the owner runs nothing more.
+func (m *Manager) Fetched(owner string, files []File, last bool) error {
+	if last {
+		m.mu.Lock()
+		delete(m.held, owner)
+		m.mu.Unlock()
+	}
+	if len(files) == 0 {
+		m.Tidy(owner)
+		return nil
+	}
+	defer m.areas.Lock(m.own(owner))()
+	stamps := m.fetched(owner)
+	for _, file := range files {
+		stamps[file.Path] = file.Stamp
+	}
+	data, err := wire.Marshal(stamps)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(m.own(owner), "fetched"), data, 0o600)
+}

@@ -1,0 +1,60 @@
+package workdir
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"hecate/internal/retention"
+)
+
+// Tidy removes the area of an owner that has ended and has written nothing.
+func (m *Manager) Tidy(owner string) {
+	if m.inUse(owner) || m.workspaceOf(owner) != "" {
+		return
+	}
+	own := m.own(owner)
+	defer m.areas.Lock(own)()
+	if a := load(own); a.Plan.Site == "" && !m.inUse(owner) {
+		if files, _ := a.scan(nil); len(files) == 0 {
+			retention.Remove(own)
+		}
+	}
+}
+
+// Limits says what a sweep deletes.
+type Limits struct {
+	// Workspaces and Fetched are what can be had again.
+	Workspaces, Fetched retention.Policy
+	// Unfetched is how long results last that nobody has fetched. No size ever counts against them.
+	Unfetched time.Duration
+}
+
+// Sweep deletes idle workspaces and old results, and returns the bytes that it
+// freed. It leaves all that a running job has.
+func (m *Manager) Sweep(limits Limits) (freed int64) {
+	freed += limits.Workspaces.Sweep(m.workspaces, func(dir string) bool {
+		defer m.areas.Lock(dir)()
+		return !m.inUse(ownerOf(dir)) && m.vacate(load(dir)) == nil && retention.Remove(dir)
+	})
+	freed += limits.Fetched.Sweep(m.owners, func(dir string) bool {
+		owner := filepath.Base(dir)
+		return !slices.ContainsFunc(m.List(owner, nil), func(f File) bool { return !f.Fetched }) && m.discard(owner)
+	})
+	return freed + retention.Policy{Age: limits.Unfetched, Size: math.MaxInt64}.Sweep(m.owners, func(dir string) bool { return m.discard(filepath.Base(dir)) })
+}
+
+func (m *Manager) discard(owner string) (gone bool) {
+	m.withAreas(owner, func(dirs []string) { // it stays while part of it is in a workspace
+		gone = len(dirs) == 1 && !m.inUse(owner) && retention.Remove(dirs[0])
+	})
+	return gone
+}
+
+// Ended notes that an attempt of the owner has ended, from when its files' age counts.
+func (m *Manager) Ended(plan Plan) {
+	m.hold(plan)
+	_ = os.Chtimes(m.own(plan.Owner), time.Time{}, time.Now())
+}

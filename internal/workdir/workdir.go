@@ -1,0 +1,199 @@
+// Package workdir lays out a job's files on a node, and keeps what the job wrote.
+//
+// A job, or all the tasks of an array on the node, is the owner of an area: a
+// directory "tree", and a record of what was laid out there. A workspace is an
+// area that goes from one owner to the next, so that builds stay warm. Before it
+// does, what the last owner wrote moves to that owner's own area.
+package workdir
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+
+	"hecate/internal/content"
+	"hecate/internal/home"
+	"hecate/internal/turns"
+	"hecate/internal/wire"
+)
+
+// Plan says how a job's directory is made.
+type Plan struct {
+	// Owner is fit to name a directory.
+	Owner string
+	// Project names the workspaces to use. With none, the area is the owner's alone.
+	Project string       `cbor:",omitempty"`
+	Tree    content.Blob `cbor:",omitzero"`
+	// Start is where in the tree the job starts.
+	Start string `cbor:",omitempty"`
+	// Keep holds directories that stay from job to job: a name at any depth, or a path from the root.
+	Keep []string `cbor:",omitempty"`
+	// Out holds the patterns of its results, from the root.
+	Out []string `cbor:",omitempty"`
+	// Site is an existing directory to run in instead. Nothing there is ever cleaned.
+	Site string `cbor:",omitempty"`
+	// Array has the workspace held between tasks.
+	Array bool `cbor:",omitempty"`
+}
+
+// arrayHold is how long a workspace waits for an array's next task.
+const arrayHold = time.Minute
+
+// Manager holds a node's areas.
+type Manager struct {
+	owners, workspaces string
+	cache              content.Store
+	// busy reports whether an attempt of that owner has yet to finish.
+	busy func(owner string) bool
+
+	// areas has a lock for each, by directory. Take a workspace's before an owner's.
+	areas turns.Turns
+
+	mu   sync.Mutex
+	held map[string]time.Time // by owner
+}
+
+// New returns the manager of this machine's areas.
+func New(dir home.Dir, cache content.Store, busy func(owner string) bool) *Manager {
+	return &Manager{owners: dir.Path("files"), workspaces: dir.Path("workspaces"), cache: cache, busy: busy, held: map[string]time.Time{}}
+}
+
+// area is a tree with its record.
+type area struct {
+	dir string
+	// Plan is its owner's. While the tree is being laid out it has none.
+	Plan Plan
+	// Since is when the owner began, for a Site.
+	Since time.Time
+	Laid  []laid
+}
+
+// laid is an entry as it was put in the tree.
+type laid struct {
+	_     struct{} `cbor:",toarray"`
+	Entry content.Entry
+	Stamp content.Stamp
+}
+
+func load(dir string) *area {
+	data, _ := os.ReadFile(filepath.Join(dir, "record"))
+	a, _ := wire.Unmarshal[area](data) // with no record, all that is in the tree was written by its owner
+	a.dir = dir
+	return &a
+}
+
+// ownerOf reads a workspace's owner, without the cost of its record.
+func ownerOf(dir string) string {
+	owner, _ := os.Readlink(filepath.Join(dir, "owner"))
+	return owner
+}
+
+func relink(path, target string) error {
+	if err := os.Remove(path); target == "" || err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	return os.Symlink(target, path)
+}
+
+func (a *area) save() error {
+	data, err := wire.Marshal(a)
+	if err != nil {
+		return err
+	}
+	return home.WriteFile(filepath.Join(a.dir, "record"), data)
+}
+
+func (a *area) root() string { return cmp.Or(a.Plan.Site, filepath.Join(a.dir, "tree")) }
+
+func (m *Manager) own(owner string) string { return filepath.Join(m.owners, filepath.Base(owner)) }
+
+// workspaceOf returns the workspace that an owner had last, or "".
+func (m *Manager) workspaceOf(owner string) string {
+	dir, _ := os.Readlink(filepath.Join(m.own(owner), "workspace"))
+	return dir
+}
+
+// Ready returns the job's directory if it is already laid out for this owner. The
+// owner must be busy by then, which keeps it so.
+func (m *Manager) Ready(plan Plan) (string, bool) {
+	dir := m.own(plan.Owner)
+	if plan.Project != "" {
+		dir = m.workspaceOf(plan.Owner)
+	}
+	defer m.areas.Lock(dir)()
+	if dir == "" || ownerOf(dir) != plan.Owner {
+		return "", false
+	}
+	m.hold(plan)
+	return filepath.Join(cmp.Or(plan.Site, filepath.Join(dir, "tree")), plan.Start), true
+}
+
+func (m *Manager) hold(plan Plan) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.DeleteFunc(m.held, func(_ string, until time.Time) bool { return time.Now().After(until) })
+	if plan.Array {
+		m.held[plan.Owner] = time.Now().Add(arrayHold)
+	}
+}
+
+func (m *Manager) inUse(owner string) bool {
+	m.mu.Lock()
+	held := time.Now().Before(m.held[owner])
+	m.mu.Unlock()
+	return held || owner != "" && m.busy(owner)
+}
+
+// Prepare lays out the job's files from the cache, and returns its directory.
+// Calls for one owner must not overlap.
+func (m *Manager) Prepare(plan Plan) (string, error) {
+	own := m.own(plan.Owner)
+	if err := os.MkdirAll(own, 0o700); err != nil {
+		return "", err
+	}
+	m.hold(plan)
+	if plan.Project == "" {
+		defer m.areas.Lock(own)()
+		return m.take(load(own), plan)
+	}
+	for n := 1; ; n++ {
+		dir := filepath.Join(m.workspaces, filepath.Base(plan.Project)+"-"+strconv.Itoa(n))
+		unlock := m.areas.Lock(dir)
+		if owner := ownerOf(dir); owner != plan.Owner && m.inUse(owner) {
+			unlock()
+			continue
+		}
+		defer unlock()
+		a := load(dir)
+		if err := cmp.Or(m.vacate(a), relink(filepath.Join(own, "workspace"), dir)); err != nil {
+			return "", err
+		}
+		return m.take(a, plan)
+	}
+}
+
+// take makes an area that has no owner the plan's.
+func (m *Manager) take(a *area, plan Plan) (string, error) {
+	a.Plan, a.Since = plan, time.Now().Add(-20*time.Millisecond) // a file's time comes from a coarser clock
+	start := filepath.Join(a.root(), plan.Start)
+	entries, err := m.cache.Manifest(plan.Tree)
+	if err == nil && plan.Site == "" {
+		err = cmp.Or(a.lay(entries, m.cache), os.MkdirAll(start, 0o777))
+	}
+	if bare := plan.Project == "" && plan.Site == "" && len(entries) == 0; err == nil && !bare {
+		err = a.save()
+	}
+	if err == nil {
+		err = relink(filepath.Join(a.dir, "owner"), plan.Owner)
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot lay out its files: %w", err)
+	}
+	return start, nil
+}

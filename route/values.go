@@ -1,0 +1,130 @@
+package route
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"hecate/internal/indices"
+	"hecate/internal/text"
+)
+
+func put[T any](field *T) func(T, error) error {
+	return func(value T, err error) error {
+		*field = value
+		return err
+	}
+}
+
+// add appends the comma-separated items of s, without writing to a slice that others share.
+func add[T any](list *[]T, s string, parse func(string) (T, error)) error {
+	for item := range strings.SplitSeq(s, ",") {
+		value, err := parse(item)
+		if err != nil {
+			return err
+		}
+		*list = append(slices.Clip(*list), value)
+	}
+	return nil
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+func (o *Options) addEnv(s string) error {
+	if name, _, _ := strings.Cut(s, "="); !variableName.MatchString(name) {
+		return fmt.Errorf("%q is not the name of a variable", name)
+	} else if strings.Contains(s, "\x00") {
+		return fmt.Errorf("the value of %s holds a NUL byte", name)
+	}
+	o.Env = append(slices.Clip(o.Env), s)
+	return nil
+}
+
+// addSensitive never clears the mark: no flag overrides a type.
+func (o *Options) addSensitive(s string) error {
+	on, err := boolean(s)
+	o.Sensitive = o.Sensitive || on
+	return err
+}
+
+// ParseName reads the name of a node or a job type. Names are kept in lower case.
+func ParseName(s string) (string, error) {
+	name := strings.ToLower(strings.TrimSpace(s))
+	if !text.IsWord(name, ".-", 63) {
+		return "", fmt.Errorf("%q is not a name: use up to 63 letters, digits, '-', '_' and '.'", s)
+	}
+	return name, nil
+}
+
+func label(s string) (string, error) {
+	if s = strings.TrimSpace(s); s == "" || len(s) > 256 {
+		return "", errors.New("give between 1 and 256 characters")
+	}
+	return s, nil
+}
+
+func integer(s string, low, high int) (int, error) {
+	n, err := strconv.Atoi(strings.TrimSpace(s))
+	if err != nil || n < low || n > high {
+		return 0, fmt.Errorf("%q is not a whole number from %d to %d", s, low, high)
+	}
+	return n, nil
+}
+
+func number(s string, high float64) (float64, error) {
+	x, err := strconv.ParseFloat(strings.TrimSpace(s), 64)
+	if err != nil || !(x >= 0 && x <= high) {
+		return 0, fmt.Errorf("%q is not a number from 0 to %g", s, high)
+	}
+	return x, nil
+}
+
+func boolean(s string) (bool, error) {
+	on, err := strconv.ParseBool(strings.TrimSpace(s))
+	if err != nil {
+		return false, fmt.Errorf("%q is not true or false", s)
+	}
+	return on, nil
+}
+
+func jobID(s string) (int64, error) {
+	id, err := strconv.ParseInt(strings.TrimSpace(s), 10, 64)
+	if err != nil || id < 1 {
+		return 0, fmt.Errorf("%q is not a job id", s)
+	}
+	return id, nil
+}
+
+func parseWorkdir(s string) (Workdir, error) { return text.OneOf("workdir", s, Copy, Shared, Scratch) }
+
+func filled(s string) (string, error) {
+	if s == "" || strings.Contains(s, "\x00") {
+		return "", errors.New("it is empty, or holds a NUL byte")
+	}
+	return s, nil
+}
+
+// addOne is add for a path, which may hold commas.
+func addOne(list *[]string, s string) error {
+	_, err := filled(s)
+	*list = append(slices.Clip(*list), s)
+	return err
+}
+
+func (o *Options) addOut(s string) error {
+	if !doublestar.ValidatePattern(s) {
+		return fmt.Errorf("%q is not a valid pattern", s)
+	}
+	return addOne(&o.Out, s)
+}
+
+func (o *Options) setArray(s string) error {
+	_, _, err := indices.Parse(s)
+	o.Array = s
+	return err
+}

@@ -1,0 +1,134 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"hecate/internal/api"
+	"hecate/internal/client"
+	"hecate/internal/describe"
+	"hecate/internal/job"
+	"hecate/internal/text"
+	"hecate/ui/internal/draw"
+)
+
+// tasksListed bounds the tasks that are asked for at once.
+const tasksListed = 2000
+
+// taskKinds are the choices of which tasks to list.
+var taskKinds = []struct {
+	name   string
+	states []job.State
+}{
+	{"all", nil},
+	{"unsuccessful", []job.State{job.Failed, job.Timeout, job.Lost, job.Cancelled, job.Rejected, job.Expired}},
+	{"running", []job.State{job.Running}},
+}
+
+// taskPage lists the tasks of an array.
+type taskPage struct {
+	console *console
+	array   api.Job
+	kind    int
+	tasks   map[job.Task]api.Job
+	cursor  cursor[job.Task]
+
+	asked   int // the mirror's revision then
+	askedAt time.Time
+	busy    bool
+}
+
+// openDetails opens a job's details or, for an array, its tasks.
+func (c *console) openDetails() {
+	if j, _ := c.job(); j.Tasks != nil {
+		c.open(&taskPage{console: c, array: j})
+	} else {
+		c.openJob()
+	}
+}
+
+// openOutput opens a job's log. An array has one for each task.
+func (c *console) openOutput() {
+	if j, _ := c.job(); j.Tasks != nil {
+		c.openDetails()
+	} else {
+		c.openLog()
+	}
+}
+
+func (*taskPage) scope() scope      { return inTasks }
+func (p *taskPage) scroll(rows int) { p.cursor.move(rows) }
+
+// job returns the selected task, or the array while none is listed.
+func (p *taskPage) job() api.Job {
+	if task, ok := p.cursor.current(); ok {
+		return p.tasks[task]
+	}
+	return p.array
+}
+
+func (p *taskPage) nextKind() tea.Cmd {
+	p.kind, p.asked, p.askedAt = (p.kind+1)%len(taskKinds), 0, time.Time{}
+	return nil
+}
+
+func (p *taskPage) openArray() tea.Cmd {
+	p.console.open(&jobPage{console: p.console, detail: api.JobDetail{Job: p.array}})
+	return nil
+}
+
+func (p *taskPage) refresh() tea.Cmd {
+	c := p.console
+	if row := c.swarm.jobs[p.array.Ref.Job]; row != nil {
+		p.array = *row
+	}
+	if p.busy || p.asked == c.swarm.jobsRev || c.now.Sub(p.askedAt) < 500*time.Millisecond {
+		return nil
+	}
+	p.asked, p.askedAt, p.busy = c.swarm.jobsRev, c.now, true
+	query := api.JobQuery{Ref: new(p.array.Ref), States: taskKinds[p.kind].states, Limit: tasksListed}
+	return func() tea.Msg {
+		tasks := map[job.Task]api.Job{}
+		err := client.Each(c.ctx, c.client, api.Jobs, query, func(batch []api.Job) error {
+			for _, task := range batch {
+				tasks[task.Ref.Task] = task
+			}
+			return nil
+		})
+		return result(func() tea.Cmd {
+			if p.busy, p.tasks = false, tasks; err != nil {
+				c.fail(err)
+			}
+			p.cursor.set(slices.Sorted(maps.Keys(tasks)))
+			return nil
+		})
+	}
+}
+
+var taskColumns = []draw.Column{
+	{Title: "TASK", Right: true}, {Title: "STATE", Least: 7}, {Title: "NODE", Most: 14}, {Title: "TIME", Right: true, Least: 5, Drop: 1}, {Title: "WHY", Least: 20},
+}
+
+func (p *taskPage) draw(width, height int) []string {
+	c := p.console
+	note := taskKinds[p.kind].name + when(len(p.tasks) == tasksListed, fmt.Sprintf(", the first %d", tasksListed))
+	lines := []string{
+		c.rule(text.Clean("Tasks of job "+p.array.Ref.String()+": "+text.Clip(p.array.Name, width/2)), note, width),
+		" " + c.jobs.progress(&p.array) + describe.Why(p.array, c.now),
+	}
+	var rows [][]string
+	for _, task := range p.cursor.window(height - 3) {
+		j := p.tasks[task]
+		rows = append(rows, []string{j.Ref.String(), jobStyle(j.State).Render(string(j.State)), cmp.Or(j.Node, "-"), describe.Elapsed(j, c.now), text.Clean(j.Reason)})
+	}
+	table, _ := c.table(taskColumns, rows, width, p.cursor.index-p.cursor.top, true)
+	if len(rows) == 0 && p.tasks != nil {
+		table = paragraph(faint, "No task is "+taskKinds[p.kind].name+"; f lists others.", width)
+	}
+	return draw.Fill(append(lines, table...), height)
+}
