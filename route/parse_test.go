@@ -117,9 +117,9 @@ func TestTheTemplateShowsTheDefaultsAndValidExamples(t *testing.T) {
 }
 
 func TestSensitivePaths(t *testing.T) {
-	table := parse(t, "[sensitive]\npaths = ['**/confidential/**', '/data/hr', 'secrets/', '*.pem']")
+	table := parse(t, "[sensitive]\npaths = ['**/confidential/**', '/data/hr', 'secrets/', '*.pem', 'pay*/**']")
 	for path, want := range map[string]bool{
-		"/home/me/confidential": true, "/home/me/Confidential/a/b": true, "/data/hr/2026": true, "/x/secrets/y": true, "/x/id.pem": true,
+		"/home/me/confidential": true, "/home/me/Confidential/a/b": true, "/data/hr/2026": true, "/x/secrets/y": true, "/x/id.pem": true, "/x/pay": true,
 		"/home/me/confidential-not": false, "/data/hrm": false, "/home/me": false, "": false,
 	} {
 		if table.Protects(path) != want {

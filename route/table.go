@@ -90,6 +90,7 @@ func (t *Table) Protects(path string) bool {
 		if !strings.HasPrefix(pattern, "/") && !strings.HasPrefix(pattern, "**/") {
 			pattern = "**/" + pattern
 		}
-		return doublestar.MatchUnvalidated(strings.TrimSuffix(pattern, "/**")+"/**", path)
+		pattern = strings.TrimSuffix(pattern, "/**")
+		return doublestar.MatchUnvalidated(pattern, path) || doublestar.MatchUnvalidated(pattern+"/**", path)
 	})
 }

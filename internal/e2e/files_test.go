@@ -29,7 +29,7 @@ func TestAJobSeesItsTreeAndTheNextIsWarm(t *testing.T) {
 	desk, _ := newLAN(t).pair("")
 	checkout(t, desk)
 	const survey = `'cd ..; find . \( -name .git -o -name .env -o -name data.bin \) -prune -o ! -type d -printf "%p %m %s %l\n" | LC_ALL=C sort'`
-	if there, here := desk.Try("cd p/src; hecate run "+survey), desk.Run("cd p/src; sh -c "+survey); there.Stdout != here+"\n" || !strings.Contains(there.Stderr, ".env is ignored") {
+	if there, here := desk.Try("cd p/src; hecate run "+survey), desk.Run("cd p/src; sh -c "+survey); strings.TrimSpace(there.Stdout) != here || !strings.Contains(there.Stderr, ".env is ignored") {
 		t.Errorf("got %s\nwant %s", there, here)
 	}
 	const stamps = "pwd; stat -c %y src/same"

@@ -27,7 +27,8 @@ type File struct {
 // Matches reports whether a pattern names path, or a directory above it.
 func Matches(patterns []string, path string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		return pattern == "." || pattern == path || strings.HasPrefix(path, pattern+"/") || doublestar.MatchUnvalidated(pattern+"/**", path)
+		return pattern == "." || pattern == path || strings.HasPrefix(path, pattern+"/") ||
+			doublestar.MatchUnvalidated(pattern, path) || doublestar.MatchUnvalidated(pattern+"/**", path)
 	})
 }
 
