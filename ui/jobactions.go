@@ -107,11 +107,12 @@ func (c *console) askFetch() {
 			var notes []string
 			files := 0
 			err := client.Each(c.ctx, c.client, api.Get, api.GetRequest{Job: j.Ref.Job, Dir: dir}, func(event api.Fetching) error {
-				if event.Transfer != nil {
+				switch {
+				case event.Transfer != nil:
 					c.post(func() { c.say(plain, "fetching: "+event.Transfer.String()) })
-				} else if event.Note != "" {
+				case event.Note != "":
 					notes = append(notes, event.Note)
-				} else {
+				default:
 					files++
 				}
 				return nil

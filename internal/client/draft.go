@@ -73,11 +73,12 @@ func (c *Client) Prepare(ctx context.Context, d Draft) (*Prepared, error) {
 
 func (p *Prepared) readScript(d Draft) error {
 	data, ok := scriptAt(d)
-	if !ok && len(d.Directives) > 0 {
+	switch {
+	case !ok && len(d.Directives) > 0:
 		return fmt.Errorf("--%s is for a batch script", d.Directives[0].Name)
-	} else if !ok {
+	case !ok:
 		return nil
-	} else if len(data) > sbatch.MaxSize {
+	case len(data) > sbatch.MaxSize:
 		return fmt.Errorf("%s is over the limit of 4 MB for a script", d.Argv[0])
 	}
 	script, err := sbatch.Parse(data, p.Env, d.Directives)
@@ -92,7 +93,7 @@ func (p *Prepared) readScript(d Draft) error {
 		return s.Key != "env" && slices.ContainsFunc(d.Flags, func(flag route.Setting) bool { return flag.Key == s.Key })
 	})
 	me, _ := user.Current()
-	p.script, p.Flags, p.Impossible = script, append(directives, d.Flags...), script.Impossible
+	p.script, p.Flags, p.Impossible = script, slices.Concat(directives, d.Flags), script.Impossible
 	p.Script = &job.Script{Interpreter: script.Interpreter, User: cmp.Or(me, &user.User{}).Username, Host: home.Hostname()}
 	if extension := filepath.Ext(d.Argv[0]); script.Batch || extension == ".sbatch" || extension == ".slurm" {
 		script.Slurm.Inherit = script.Slurm.Inherit || !script.Batch

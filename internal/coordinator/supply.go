@@ -120,7 +120,7 @@ func (c *coordinator) vet(v swarm.Vetting) {
 
 // sweep deletes the content that no job needs any more, and returns the bytes that it freed.
 func (c *coordinator) sweep(ctx context.Context, thorough bool) int64 {
-	needed, err := peek(ctx, c, (*swarm.State).Bundles)
+	needed, err := peek(ctx, c, func(s *swarm.State) []content.Bundle { return s.Bundles(thorough) })
 	if err != nil {
 		return 0
 	}
@@ -154,11 +154,12 @@ func (c *coordinator) clean(ctx context.Context, r api.CleanRequest) ([]api.Clea
 		if err == nil {
 			cleaned.Freed, err = agentapi.Clean.Ask(ctx, session, r.CleanRequest)
 		}
-		if err != nil && wire.AsError(err).Kind == wire.Invalid {
+		switch {
+		case err != nil && wire.AsError(err).Kind == wire.Invalid:
 			return nil, err
-		} else if err != nil {
+		case err != nil:
 			cleaned.Error = err.Error()
-		} else if l.local {
+		case l.local:
 			cleaned.Freed += c.sweep(ctx, true)
 		}
 		all = append(all, cleaned)

@@ -68,9 +68,12 @@ func Advice(d api.JobDetail) (advice []string) {
 	if cpu == nil || !d.State.Ended() {
 		return nil
 	}
-	if d.Busy < judgeable {
+	switch {
+	case len(d.Spread) > 2 && d.Spread[1].Work != nil && *d.Spread[1].Work < judgeable/10:
+		advice = []string{"its tasks are so brief that starting them costs more than they do: give each more work, as with --batch"}
+	case d.Busy < judgeable:
 		advice = []string{"too brief to judge its use of cpus"}
-	} else {
+	default:
 		advice = []string{cpuAdvice(*cpu, d)}
 	}
 	if memory == nil {

@@ -35,7 +35,10 @@ func Reason(j api.Job, now time.Time) string {
 	if !j.Tasks.End.IsZero() {
 		words += ", about " + units.Age(max(time.Second, j.Tasks.End.Sub(now))) + " left"
 	}
-	return strings.TrimSuffix(words+"; "+text.Clean(j.Reason), "; ")
+	if j.Reason == "" || j.Reason == string(j.State) {
+		return words
+	}
+	return words + "; " + text.Clean(j.Reason)
 }
 
 // Standing gives "3rd in line, starts in about 4m", or as much of it as is known.

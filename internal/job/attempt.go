@@ -11,18 +11,17 @@ type Phase string
 
 // The phases, in order. Declined and Recalled attempts never began and leave no trace.
 const (
-	Offered    Phase = "offered"
-	Declined   Phase = "declined"
-	Accepted   Phase = "accepted"
-	Recalled   Phase = "recalled"
-	Staging    Phase = "staging"
-	Started    Phase = "running"
-	Collecting Phase = "collecting"
-	Finished   Phase = "ended"
+	Offered  Phase = "offered"
+	Declined Phase = "declined"
+	Accepted Phase = "accepted"
+	Recalled Phase = "recalled"
+	Staging  Phase = "staging"
+	Started  Phase = "running"
+	Finished Phase = "ended"
 )
 
 // Begun reports whether the attempt's command may have started.
-func (p Phase) Begun() bool { return p == Started || p == Collecting || p == Finished }
+func (p Phase) Begun() bool { return p == Started || p == Finished }
 
 // Claim is what an attempt takes of its node.
 type Claim struct {

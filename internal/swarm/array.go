@@ -36,14 +36,13 @@ func (e *entry) liveTasks() (units []unit) {
 }
 
 // enliven takes a task into memory.
-func (s *State) enliven(u unit) unit {
+func (s *State) enliven(u unit) {
 	if u.tasks == nil {
 		u.tasks = map[job.Task]*job.Run{}
 	}
 	a, index := &u.Array, int64(u.task)
 	u.tasks[u.task], a.Todo, a.Skipped = u.Run, a.Todo.Without(index), a.Skipped.Without(index)
 	delete(s.retired, u.ref())
-	return u
 }
 
 // findTask makes up a run for a task that has never started.

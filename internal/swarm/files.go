@@ -234,11 +234,12 @@ func (e *entry) notes() []string {
 		example, when(left > 1, " and "+strconv.Itoa(left-1)+" more"), text.List(slices.Compact(nodes), 3), e.ID, cmp.Or(when(left > 1, "them"), "it")))
 }
 
-// Bundles lists the content that may still be needed: by jobs that have not succeeded, or that did so today.
-func (s *State) Bundles() []content.Bundle {
+// Bundles lists the content that may still be needed: by jobs that have not
+// succeeded or, unless strictly, that did so today.
+func (s *State) Bundles(strictly bool) []content.Bundle {
 	needed := map[content.Bundle]bool{}
 	for _, e := range s.jobs {
-		if e.State != job.Done || s.now.Sub(e.Ended) < 24*time.Hour {
+		if e.State != job.Done || !strictly && s.now.Sub(e.Ended) < 24*time.Hour {
 			needed[e.Request.Files.Bundle] = true
 		}
 	}
