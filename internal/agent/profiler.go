@@ -92,7 +92,11 @@ func (p *profiler) consider(sample profile.Sample) {
 	defer p.mu.Unlock()
 	baseline, _ := p.history.Baseline()
 	due := baseline.Fast || baseline.Caveat != "" || time.Since(baseline.TakenAt).Abs() > reprofileAfter
-	idle := !sample.OwnWork && sample.CPU != nil && *sample.CPU < idleCPU && !slices.Contains(p.host.Tags, "battery")
+	quiet := idleCPU
+	if baseline.Fast { // a machine that is never quite idle still gets its disk measured once
+		quiet = 0.5
+	}
+	idle := !sample.OwnWork && sample.CPU != nil && *sample.CPU < quiet && !slices.Contains(p.host.Tags, "battery")
 	if !due {
 		p.retry = firstRetry
 	}
