@@ -81,7 +81,9 @@ func TestNothingIsOverbookedMisplacedOrStranded(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := simulate(drawMachines(t, 4), drawJobs(t, true))
 		for more := true; more; more = s.advance() {
-			s.plan()
+			for started := true; started; { // a start changes the shares, and is an event that brings another plan
+				started = len(s.plan()) > 0
+			}
 			for _, m := range s.machines {
 				checkMachine(t, m, s.running)
 			}
@@ -116,9 +118,6 @@ func checkMachine(t *rapid.T, m machine, running []run) {
 
 // checkWaiting fails if a job waits although a node that is not reserved has room for it.
 func checkWaiting(t *rapid.T, s *sim) {
-	if again := s.plan(); len(again) > 0 {
-		t.Fatalf("jobs %v could have started in the plan before", again)
-	}
 	for id, j := range s.jobs {
 		waiting := s.queue.Decision(id)
 		if waiting == nil {
