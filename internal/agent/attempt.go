@@ -179,5 +179,5 @@ func (a *agent) tidy(at *attempt) {
 // hasFiles reports whether an attempt that has ended may have left files. An array's are looked at when it ends.
 func (a *agent) hasFiles(at *attempt) bool {
 	a.areas.Ended(at.Plan)
-	return keepsFiles(at) && (at.Plan.Array || len(a.areas.List(at.Plan.Owner, at.Plan.Out)) > 0)
+	return keepsFiles(at) && (at.Plan.Array || a.areas.Wrote(at.Plan))
 }

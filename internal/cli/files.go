@@ -13,8 +13,10 @@ import (
 
 	"hecate/internal/api"
 	"hecate/internal/client"
+	"hecate/internal/job"
 	"hecate/internal/text"
 	"hecate/internal/units"
+	"hecate/internal/wire"
 )
 
 func (a *app) getCommand() *cobra.Command {
@@ -22,6 +24,8 @@ func (a *app) getCommand() *cobra.Command {
 		ref, err := parseRef(args[0])
 		if err != nil {
 			return err
+		} else if ref.Task != job.Whole {
+			return wire.Invalid.Errorf("an array's tasks share their files; `hecate get %s GLOB` picks some", ref.Job)
 		}
 		request := api.GetRequest{Job: ref.Job, Patterns: args[1:]}
 		if request.Dir, err = os.Getwd(); err == nil {
@@ -53,6 +57,7 @@ func (a *app) get(ctx context.Context, request api.GetRequest) error {
 	})
 	status.set("")
 	slices.Sort(paths)
+	paths = slices.Compact(paths)
 	switch {
 	case err == nil && failures > 0:
 		err = fmt.Errorf("%s could not be fetched", text.Count(failures, "file"))

@@ -58,6 +58,8 @@ func (c *coordinator) collect(session *wire.Session, collection swarm.Collection
 	left, err := f.run(c.ctx, c)
 	if err != nil {
 		notes = append(notes, fmt.Sprintf("its results on %s were not fetched (%v); `hecate get %s` tries again", collection.Place.Node, err, collection.Job))
+	} else if len(f.fetched)+len(notes) == 0 && len(collection.Request.Options.Out) > 0 {
+		notes = []string{swarm.NoMatch(collection.Place.Node)}
 	}
 	c.post(func() {
 		if errors.Is(err, wire.ErrBroken) || c.ctx.Err() != nil {

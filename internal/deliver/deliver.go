@@ -73,7 +73,7 @@ func (t *Target) Put(node, path string, file workdir.File, fetch func(offset int
 		return "", errors.New("hecate writes nothing there")
 	}
 	if err := t.root.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return "", err
+		return "", fmt.Errorf("its directory cannot be made here, so fetch it from another (%w)", err)
 	}
 	partial := filepath.Join(filepath.Dir(path), snapshot.PartialPrefix+home.Digest(fmt.Sprint(t.job, node, path, file.Stamp)))
 	err := t.receive(partial, path, file, fetch)

@@ -164,3 +164,22 @@ func TestAnArraySpreadsShowsAndRetriesOnlyWhatFailed(t *testing.T) {
 		t.Errorf("%s tasks ran again", attempts)
 	}
 }
+
+func TestNoJobCanSpoilAWorkspaceForTheNext(t *testing.T) {
+	desk, _ := newLAN(t).pair("")
+	checkout(t, desk)
+	desk.Run("cd p; chmod 750 src; hecate run --keep cache 'mkdir cache; touch cache/kept'")
+	const survey = `find . -name .git -prune -o \( -path './src*' -o -name 'new*' \) -printf "%p %m\n" | LC_ALL=C sort; cat src/main`
+	want := desk.Run("cd p; " + survey)
+	for _, mischief := range []string{
+		"chmod -R 644 src; chmod 555 .",
+		"mkdir -p new/a; touch new/a/b; chmod 555 new/a; chmod 000 new",
+		"cp -p src/main /tmp/was; sed -i s/one/two/ src/main; touch -r /tmp/was src/main",
+	} {
+		desk.Try("cd p; hecate run " + text.Quote(mischief))
+		got := desk.Try("cd p; date +%N >edit; hecate run --out none " + text.Quote("test -e cache/kept && "+survey))
+		if expect(t, got, 0, want, "nothing that it wrote on peer matches --out"); strings.TrimSpace(got.Stdout) != want || strings.Contains(got.Stderr, "it left") {
+			t.Errorf("after %s:\n%s", mischief, got)
+		}
+	}
+}

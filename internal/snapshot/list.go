@@ -69,7 +69,7 @@ func (t *Tree) addRepository(ctx context.Context, dir string) error {
 		path := filepath.Join(dir, name)
 		source := filepath.Join(t.Root, path)
 		info, err := os.Lstat(source)
-		if name == "" || err != nil || t.behindLink(path) { // tracked, but deleted
+		if name == "" || err != nil || !t.addDirectory(filepath.Dir(path)) { // tracked, but deleted
 			continue
 		}
 		t.add(path, source, info)
@@ -82,14 +82,18 @@ func (t *Tree) addRepository(ctx context.Context, dir string) error {
 	return nil
 }
 
-// behindLink reports whether a directory above path is in the tree as a symlink.
-func (t *Tree) behindLink(path string) bool {
-	for dir := filepath.Dir(path); dir != "."; dir = filepath.Dir(dir) {
-		if file, ok := t.Files[dir]; ok && !file.Info.IsDir() {
-			return true
-		}
+// addDirectory adds a directory and those above it, for their modes. It reports
+// false if one of them has become something else, such as a symlink.
+func (t *Tree) addDirectory(dir string) bool {
+	if file, ok := t.Files[dir]; ok || dir == "." {
+		return !ok || file.Info.IsDir()
 	}
-	return false
+	info, err := os.Lstat(filepath.Join(t.Root, dir))
+	if err != nil || !info.IsDir() || !t.addDirectory(filepath.Dir(dir)) {
+		return false
+	}
+	t.add(dir, filepath.Join(t.Root, dir), info)
+	return true
 }
 
 func (t *Tree) add(path, source string, info fs.FileInfo) {
@@ -109,7 +113,9 @@ func (t *Tree) Add(path, source string) error {
 		return errors.Unwrap(err)
 	}
 	for dir := filepath.Dir(path); dir != "."; dir = filepath.Dir(dir) {
-		delete(t.Files, dir) // it may be there as a symlink
+		if file, ok := t.Files[dir]; ok && !file.Info.IsDir() { // a symlink, whose target is wanted
+			delete(t.Files, dir)
+		}
 	}
 	return t.walk(path, resolved)
 }

@@ -245,3 +245,6 @@ func (s *State) Bundles(strictly bool) []content.Bundle {
 	}
 	return slices.Collect(maps.Keys(needed))
 }
+
+// NoMatch is the note for a job that asked for results and wrote none on a node.
+func NoMatch(node string) string { return "nothing that it wrote on " + node + " matches --out" }

@@ -118,7 +118,9 @@ func (s *State) keepOutput(u unit, a *attempt, status agentapi.Status, state job
 	if status.Wrote {
 		s.setPlace(u, a.node, true)
 	} else if !u.isArray() {
-		u.Places = nil
+		if u.Places = nil; len(u.Request.Out()) > 0 && !u.Started.IsZero() {
+			u.Notes = []string{NoMatch(a.node.Name)}
+		}
 	}
 	tail := joblog.Slice(status.Tail, status.LogSize-joblog.TailSize, status.LogSize)
 	if u.isArray() {

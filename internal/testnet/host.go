@@ -32,7 +32,7 @@ done
 mount --bind ../hosts /etc/hosts
 mount --bind home /home
 mount --bind bin /usr/local/bin
-mount --bind ../shared /srv
+mount --bind ../srv /srv
 mount -t tmpfs -o mode=755 tmpfs /run
 mkdir /run/sshd
 cp host_key sshd_config /run/

@@ -45,8 +45,8 @@ func New(t testing.TB) *LAN {
 	l.ip(l.net, "link add switch type bridge mcast_snooping 0", "link set switch up")
 	l.must(exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "op", "-f", filepath.Join(l.dir, "key")))
 	l.write(filepath.Join(l.dir, "hosts"), "127.0.0.1 localhost\n", 0o644)
-	l.check(os.Mkdir(filepath.Join(l.dir, "shared"), 0o755))
-	l.check(os.Chown(filepath.Join(l.dir, "shared"), uid, uid))
+	l.check(os.Mkdir(filepath.Join(l.dir, "srv"), 0o755))
+	l.check(os.Chown(filepath.Join(l.dir, "srv"), uid, uid))
 	return l
 }
 

@@ -24,27 +24,32 @@ func (a *area) lay(entries []content.Entry, cache content.Store) error {
 		return err
 	}
 	defer root.Close()
-	wanted, intact := map[content.Entry]bool{}, map[content.Entry]content.Stamp{}
+	wanted, intact := map[content.Entry]bool{}, map[content.Entry]laid{}
 	for _, entry := range entries {
 		wanted[entry] = true
 	}
 	for _, old := range slices.Backward(a.Laid) { // a directory after what is in it
 		info, err := os.Lstat(filepath.Join(a.root(), old.Entry.Path))
-		if err == nil && wanted[old.Entry] && content.StampOf(info) == old.Stamp {
-			intact[old.Entry] = old.Stamp
+		if err == nil && wanted[old.Entry] && (info.IsDir() && info.Mode() == old.Stamp.Mode || laidAs(old.Entry, info) == old) {
+			intact[old.Entry] = old
 		} else if err == nil {
 			removeUpwards(root, old.Entry.Path)
 		}
 	}
 	a.Laid = make([]laid, len(entries))
 	for i, entry := range entries {
-		stamp, ok := intact[entry]
-		if !ok || entry.Mode.IsDir() {
-			if stamp, err = place(root, entry, cache); err != nil {
-				return err
-			}
+		var ok bool
+		if a.Laid[i], ok = intact[entry]; ok && !entry.Mode.IsDir() {
+			continue
 		}
-		a.Laid[i] = laid{Entry: entry, Stamp: stamp}
+		if err := place(root, entry, cache); err != nil {
+			return err
+		}
+		info, err := root.Lstat(entry.Path)
+		if err != nil {
+			return err
+		}
+		a.Laid[i] = laidAs(entry, info)
 	}
 	return nil
 }
@@ -56,9 +61,9 @@ func removeUpwards(root *os.Root, path string) {
 	}
 }
 
-func place(root *os.Root, entry content.Entry, cache content.Store) (content.Stamp, error) {
+func place(root *os.Root, entry content.Entry, cache content.Store) error {
 	if entry.Mode.IsDir() {
-		return content.Stamp{}, root.MkdirAll(entry.Path, entry.Mode.Perm()|0o700)
+		return cmp.Or(root.MkdirAll(entry.Path, 0o700), root.Chmod(entry.Path, entry.Mode.Perm()|0o700))
 	}
 	err := cmp.Or(root.MkdirAll(filepath.Dir(entry.Path), 0o777), root.RemoveAll(entry.Path))
 	if err == nil && entry.Mode.IsRegular() {
@@ -68,14 +73,7 @@ func place(root *os.Root, entry content.Entry, cache content.Store) (content.Sta
 	} else if err == nil {
 		err = root.Symlink(entry.Link, entry.Path)
 	}
-	if err != nil {
-		return content.Stamp{}, err
-	}
-	info, err := root.Lstat(entry.Path)
-	if err != nil {
-		return content.Stamp{}, err
-	}
-	return content.StampOf(info), nil
+	return err
 }
 
 func copyFile(source string, create func() (*os.File, error), mode fs.FileMode) error {
@@ -99,7 +97,7 @@ func (m *Manager) vacate(a *area) error {
 	if owner != "" {
 		defer m.areas.Lock(m.own(owner))()
 	}
-	files, dirs := a.scan(a.Plan.Out)
+	files, dirs := a.scan(a.Plan.Out, true)
 	for _, file := range files {
 		source, target := filepath.Join(a.root(), file.Path), filepath.Join(m.own(owner), "tree", file.Path)
 		if owner == "" { // left by a crash while it was laid out
@@ -122,10 +120,7 @@ func preserve(source, target string, file File, stays bool) error {
 		target += ".later"
 	}
 	if !stays {
-		if os.Rename(source, target) == nil {
-			return nil
-		}
-		return cmp.Or(os.Chmod(filepath.Dir(source), 0o755), os.Rename(source, target)) // the job made it read-only
+		return os.Rename(source, target)
 	} else if !file.Stamp.Mode.IsRegular() {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package workdir
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -55,11 +56,15 @@ func (a *area) keeps(path string) bool {
 }
 
 // scan lists the files that differ from what was laid out, and the directories. In
-// those that stay, and in a Site, it looks only for what matches patterns.
-func (a *area) scan(patterns []string) (files []File, dirs []string) {
-	stamps, root := make(map[string]content.Stamp, len(a.Laid)), a.root()+"/"
+// those that stay, and in a Site, it looks only for what matches patterns. Once its
+// owner has ended, it also undoes any chmod that would keep hecate out of a directory.
+func (a *area) scan(patterns []string, ended bool) (files []File, dirs []string) {
+	was, root := make(map[string]laid, len(a.Laid)), a.root()+"/"
 	for _, l := range a.Laid {
-		stamps[l.Entry.Path] = l.Stamp
+		was[l.Entry.Path] = l
+	}
+	if ended && a.Plan.Site == "" {
+		_ = os.Chmod(a.root(), 0o700)
 	}
 	_ = filepath.WalkDir(root, func(full string, entry fs.DirEntry, err error) error {
 		path := strings.TrimPrefix(full, filepath.Clean(root)+"/")
@@ -71,10 +76,13 @@ func (a *area) scan(patterns []string) (files []File, dirs []string) {
 			return fs.SkipDir
 		} else if entry.IsDir() && !aside {
 			dirs = append(dirs, path)
+			if info, err := entry.Info(); ended && err == nil && info.Mode()&0o700 != 0o700 {
+				_ = os.Chmod(full, info.Mode().Perm()|0o700)
+			}
 		}
 		if info, err := entry.Info(); err == nil && !info.IsDir() && (!aside || Matches(patterns, path)) {
-			if file := describe(path, full, info); stamps[path] != file.Stamp && (a.Plan.Site == "" || info.ModTime().After(a.Since)) {
-				files = append(files, file)
+			if was[path] != laidAs(was[path].Entry, info) && (a.Plan.Site == "" || info.ModTime().After(a.Since)) {
+				files = append(files, describe(path, full, info))
 			}
 		}
 		return nil
@@ -105,11 +113,18 @@ func (m *Manager) withAreas(owner string, use func(dirs []string)) {
 
 // List returns the files and symlinks that an owner has written: all that are
 // outside the directories that stay, and those inside that match patterns.
-func (m *Manager) List(owner string, patterns []string) (all []File) {
+func (m *Manager) List(owner string, patterns []string) []File {
+	return m.list(owner, patterns, !m.busy(owner))
+}
+
+// Wrote reports whether the one attempt of an owner, which has just ended, left anything to list.
+func (m *Manager) Wrote(plan Plan) bool { return len(m.list(plan.Owner, plan.Out, true)) > 0 }
+
+func (m *Manager) list(owner string, patterns []string, ended bool) (all []File) {
 	m.withAreas(owner, func(dirs []string) {
 		fetched, listed := m.fetched(owner), map[string]bool{}
 		for _, dir := range dirs {
-			files, _ := load(dir).scan(patterns)
+			files, _ := load(dir).scan(patterns, ended)
 			for _, file := range files {
 				if file.Stamp.Mode.IsRegular() || file.Link != "" {
 					for listed[file.Path] {
@@ -134,6 +149,9 @@ func (m *Manager) Open(owner string, file File) (opened *os.File, err error) {
 		for _, dir := range dirs {
 			for _, path := range slices.Compact([]string{file.Path, strings.TrimSuffix(file.Path, earlierSuffix)}) {
 				candidate, openErr := os.OpenInRoot(rootOf(dir), path)
+				if errors.Is(openErr, fs.ErrPermission) {
+					err = errors.New("the job made it unreadable")
+				}
 				if openErr != nil {
 					continue
 				}

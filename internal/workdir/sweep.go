@@ -18,7 +18,7 @@ func (m *Manager) Tidy(owner string) {
 	own := m.own(owner)
 	defer m.areas.Lock(own)()
 	if a := load(own); a.Plan.Site == "" && !m.inUse(owner) {
-		if files, _ := a.scan(nil); len(files) == 0 {
+		if files, _ := a.scan(nil, true); len(files) == 0 {
 			retention.Remove(own)
 		}
 	}

@@ -10,9 +10,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -79,6 +81,12 @@ type laid struct {
 	_     struct{} `cbor:",toarray"`
 	Entry content.Entry
 	Stamp content.Stamp
+	// Touched catches an edit that puts the size and the time back.
+	Touched int64
+}
+
+func laidAs(entry content.Entry, info fs.FileInfo) laid {
+	return laid{Entry: entry, Stamp: content.StampOf(info), Touched: content.Touched(info).UnixNano()}
 }
 
 func load(dir string) *area {
@@ -180,7 +188,8 @@ func (m *Manager) Prepare(plan Plan) (string, error) {
 
 // take makes an area that has no owner the plan's.
 func (m *Manager) take(a *area, plan Plan) (string, error) {
-	a.Plan, a.Since = plan, time.Now().Add(-20*time.Millisecond) // a file's time comes from a coarser clock
+	plan.Keep = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Plan.Keep, plan.Keep)))) // once kept, always kept
+	a.Plan, a.Since = plan, time.Now().Add(-20*time.Millisecond)                                    // a file's time comes from a coarser clock
 	start := filepath.Join(a.root(), plan.Start)
 	entries, err := m.cache.Manifest(plan.Tree)
 	if err == nil && plan.Site == "" {
