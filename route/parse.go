@@ -93,8 +93,11 @@ func (p *parser) apply(entry tomlwalk.Entry) error {
 		return fmt.Errorf("%s is already set on line %d", key, p.seen[section+"."+key])
 	}
 	p.seen[section+"."+key] = entry.Line
-	if key == "executors" { // an empty list is not the same as none
+	switch key { // these lists replace a default, so an empty one is not the same as none
+	case "executors":
 		p.table.Nodes[strings.TrimPrefix(section, "node.")].Executors = []Executor{}
+	case "events":
+		p.table.Notify.Events = nil
 	}
 	for _, value := range entry.Values {
 		if err := s.set(value.Text); err != nil {
@@ -106,7 +109,7 @@ func (p *parser) apply(entry tomlwalk.Entry) error {
 
 // section returns the section that an entry is in, its keys, and the rest of the entry's path.
 func (p *parser) section(entry tomlwalk.Entry) (name string, keys map[string]setter, rest []string, err error) {
-	kind, err := text.OneOf("section", entry.Path[0], "defaults", "guard", "sensitive", "node", "job")
+	kind, err := text.OneOf("section", entry.Path[0], "defaults", "guard", "triage", "notify", "sensitive", "node", "job")
 	switch rest = entry.Path[1:]; {
 	case err != nil:
 		return "", nil, nil, err
@@ -150,6 +153,18 @@ func (t *Table) keys() map[string]map[string]setter {
 			"enabled": one(func(s string) error { return put(&t.Guard.Enabled)(boolean(s)) }),
 			"high":    one(func(s string) error { return put(&t.Guard.High)(number(s, 1)) }),
 			"low":     one(func(s string) error { return put(&t.Guard.Low)(number(s, 1)) }),
+		},
+		"triage": {
+			"auto_drain":  one(func(s string) error { return put(&t.Triage.AutoDrain)(boolean(s)) }),
+			"drain_after": one(func(s string) error { return put(&t.Triage.DrainAfter)(integer(s, 2, 100)) }),
+			"probe_after": one(func(s string) error { return put(&t.Triage.ProbeAfter)(units.ParseDuration(s)) }),
+			"stall_after": one(func(s string) error { return put(&t.Triage.StallAfter)(units.ParseDuration(s)) }),
+		},
+		"notify": {
+			"command": one(func(s string) error { return put(&t.Notify.Command)(filled(s)) }),
+			"events": many(func(s string) error {
+				return add(&t.Notify.Events, s, func(word string) (EventKind, error) { return text.OneOf("event", word, FindingEvents, JobEvents) })
+			}),
 		},
 		"sensitive": {
 			"paths": many(func(s string) error {

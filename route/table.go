@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -23,6 +24,8 @@ type Table struct {
 	Tiers      tiering.Method
 	Discovery  bool
 	Guard      GuardLimits
+	Triage     TriageLimits
+	Notify     Notify
 	// SensitivePaths holds glob patterns, in which ** crosses directories.
 	SensitivePaths []string
 	Nodes          map[string]*NodeEntry
@@ -35,6 +38,31 @@ type GuardLimits struct {
 	Enabled   bool
 	High, Low float64
 }
+
+// TriageLimits is the [triage] section.
+type TriageLimits struct {
+	// AutoDrain lets hecate drain a node that has had DrainAfter faults in a day. It is first probed ProbeAfter later.
+	AutoDrain  bool
+	DrainAfter int
+	ProbeAfter time.Duration
+	// StallAfter is how long a job may do nothing at all before that is a finding.
+	StallAfter time.Duration
+}
+
+// Notify is the [notify] section. Command is a line for sh, or empty.
+type Notify struct {
+	Command string
+	Events  []EventKind
+}
+
+// EventKind is something that the notify command can be told of.
+type EventKind string
+
+// The kinds.
+const (
+	FindingEvents EventKind = "findings"
+	JobEvents     EventKind = "jobs"
+)
 
 // NodeEntry is a [node.NAME] section. Nil and zero fields were left out.
 type NodeEntry struct {
@@ -60,8 +88,10 @@ type Type struct {
 func DefaultTable() *Table {
 	return &Table{
 		HistoryMinRuns: 5, MemFreeMin: 0.2, MaxQueued: 100000, Tiers: tiering.Thresholds, Discovery: true,
-		Guard: GuardLimits{Enabled: true, High: 0.85, Low: 0.60},
-		Nodes: map[string]*NodeEntry{}, Types: map[string]*Type{DefaultType: {}},
+		Guard:  GuardLimits{Enabled: true, High: 0.85, Low: 0.60},
+		Triage: TriageLimits{AutoDrain: true, DrainAfter: 5, ProbeAfter: 20 * time.Minute, StallAfter: 15 * time.Minute},
+		Notify: Notify{Events: []EventKind{FindingEvents, JobEvents}},
+		Nodes:  map[string]*NodeEntry{}, Types: map[string]*Type{DefaultType: {}},
 	}
 }
 

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"hecate/internal/api"
@@ -13,17 +14,26 @@ import (
 
 func (c *console) header(width int) string {
 	line := " " + strong.Render("hecate") + "  "
-	for i, view := range []View{Swarm, Jobs} {
-		tab := fmt.Sprintf(" %d %s%s ", i+1, strings.ToUpper(string(view[:1])), view[1:])
-		if view == c.view {
-			tab = selected.Render(tab)
+	tail := when(c.readOnly, "  "+unusual.Render("read-only"))
+	if whole := line + c.tabs(false) + tail; draw.Width(whole)+draw.Width(c.totals())+2 <= width {
+		return c.Ends(whole, c.totals()+" ", width)
+	}
+	return c.Ends(line+c.tabs(true)+tail, c.totals()+" ", width)
+}
+
+// tabs counts the open findings beside their view. Brief ones name only the view that shows.
+func (c *console) tabs(brief bool) (line string) {
+	for i, view := range Views() {
+		tab, style := " "+strconv.Itoa(i+1)+" ", plain
+		if !brief || view == c.view {
+			tab += strings.ToUpper(string(view[:1])) + string(view[1:]) + " "
 		}
-		line += tab
+		if count, worst := c.swarm.overview.Findings.Sum(); view == Triage && count > 0 {
+			tab, style = tab+"("+strconv.Itoa(count)+") ", severityStyle(worst).Bold(true)
+		}
+		line += style.Reverse(view == c.view).Render(tab)
 	}
-	if c.readOnly {
-		line += "  " + unusual.Render("read-only")
-	}
-	return c.Ends(line, c.totals()+" ", width)
+	return line
 }
 
 func (c *console) totals() string {

@@ -54,6 +54,7 @@ type console struct {
 	stack  []screen
 	nodes  *nodeList
 	jobs   *jobList
+	triage *triageView
 	status message
 
 	typedAhead []tea.KeyMsg
@@ -68,8 +69,8 @@ type message struct {
 
 func newConsole(ctx context.Context, coordinator *client.Client, options Options, glyphs draw.Glyphs) *console {
 	c := &console{Glyphs: glyphs, ctx: ctx, client: coordinator, readOnly: options.ReadOnly, now: time.Now(), view: options.View, swarm: newMirror()}
-	c.nodes, c.jobs = &nodeList{console: c}, &jobList{console: c}
-	c.views = map[View]screen{Swarm: &swarmView{console: c}, Jobs: &jobsView{c}}
+	c.nodes, c.jobs, c.triage = &nodeList{console: c}, &jobList{console: c}, &triageView{console: c}
+	c.views = map[View]screen{Swarm: &swarmView{console: c}, Jobs: &jobsView{c}, Triage: c.triage}
 	if c.views[c.view] == nil {
 		c.view = Swarm
 	}

@@ -13,7 +13,9 @@ const (
 	inNodes scope = 1 << iota
 	inJobs
 	inSwarm // either list, in the Swarm view
+	inTriage
 	inNode
+	inText
 	inJob
 	inTasks
 	inLog
@@ -23,8 +25,8 @@ const (
 	inQuestion
 
 	inLists  = inNodes | inJobs
-	inPages  = inNode | inJob | inTasks | inLog | inHelp
-	browsing = inLists | inPages
+	inPages  = inNode | inJob | inTasks | inLog | inHelp | inText
+	browsing = inLists | inTriage | inPages
 	typing   = inForm | inPrompt
 )
 
@@ -85,7 +87,18 @@ const far = 1 << 30
 
 // keyTable lists every key. Where two rows match, the first wins.
 func keyTable() []keyGroup {
-	return []keyGroup{{"Jobs", jobKeys()}, {"Nodes", nodeKeys()}, {"A log", logKeys()}, {"Forms and questions", formKeys()}, {"Getting around", generalKeys()}}
+	return []keyGroup{{"Findings", findingKeys()}, {"Jobs", jobKeys()}, {"Nodes", nodeKeys()}, {"A log", logKeys()}, {"Forms and questions", formKeys()}, {"Getting around", generalKeys()}}
+}
+
+func findingKeys() []binding {
+	return []binding{
+		{keys("enter"), inTriage, "", "the whole of a finding", false, noFinding, on((*triageView).openFinding)},
+		{keys("a"), inTriage, "ack", "acknowledge it, or take that back", true, notOpen, on((*triageView).acknowledge)},
+		{keys("z"), inTriage, "silence", "silence it for a time, or lift that", true, notOpen, on((*triageView).askSilence)},
+		{keys("y"), inTriage, "copy", "copy an incident summary, as plain text", false, nil, on((*triageView).copyIncident)},
+		{keys("t"), inTriage, "timeline", "the timeline: of 6 hours, a day, a week, or none", false, nil, on((*triageView).nextSpan)},
+		{keys("u"), inTriage, "", "what could not be checked, and why", false, nil, on((*triageView).openUnchecked)},
+	}
 }
 
 func jobKeys() []binding {
@@ -99,6 +112,7 @@ func jobKeys() []binding {
 		{keys("a"), onJob, "attach", "attach to it, if it runs in tmux; Ctrl-] detaches", true, notAttachable, (*console).attach},
 		{keys("x"), onJob, "cancel", "cancel it (asks)", true, jobEnded, quietly((*console).askCancel)},
 		{keys("R"), onJob, "retry", "run it again", true, jobNotEnded, (*console).retry},
+		{keys("T"), onJob | inTriage, "sample", "sample it, and see where its time goes", false, nothingToSample, (*console).sample},
 		{keys("F"), inJobs | inJob, "", "fetch its files into this directory (asks)", true, noJob, quietly((*console).askFetch)},
 		{keys("+", "="), inJobs | inJob, "sooner", "raise its priority", true, jobNotQueued, reprioritise(+1)},
 		{keys("-"), inJobs | inJob, "", "lower its priority", true, jobNotQueued, reprioritise(-1)},
@@ -111,8 +125,10 @@ func nodeKeys() []binding {
 	return []binding{
 		{keys("enter"), inNodes, "details", "a node's whole profile and load", false, noNode, quietly((*console).openNode)},
 		{keys("a"), onNode, "add", "add the machine that was seen, or any other", true, nil, (*console).addNode},
-		{keys("L"), onNode, "login", "log in to a node that needs a person", true, noLoginNeeded, (*console).login},
-		{keys("D"), onNode | inSwarm, "drain", "drain or resume it (asks)", true, notMember, quietly((*console).askDrain)},
+		{keys("L"), onNode | inTriage, "login", "log in to a node that needs a person", true, noLoginNeeded, (*console).login},
+		{keys("D"), onNode | inSwarm | inTriage, "drain", "drain or resume it (asks)", true, notMember, quietly((*console).askDrain)},
+		{keys("S"), onNode | inTriage, "shell", "open a shell on it", true, notMember, (*console).shell},
+		{keys("!"), onNode | inTriage, "run", "run a command there; for a finding, the one that it advises", true, notMember, quietly((*console).askExec)},
 		{keys("P"), onNode, "", "profile it again", true, notUp, (*console).reprofile},
 		{keys("X"), onNode, "", "remove it (asks)", true, notMember, quietly((*console).askRemove)},
 	}
@@ -144,6 +160,7 @@ func generalKeys() []binding {
 	return []binding{
 		{keys("1"), browsing, "", "the Swarm view", false, nil, quietly(func(c *console) { c.show(Swarm) })},
 		{keys("2"), browsing, "", "the Jobs view", false, nil, quietly(func(c *console) { c.show(Jobs) })},
+		{keys("3"), browsing, "", "the Triage view", false, nil, quietly(func(c *console) { c.show(Triage) })},
 		{keys("tab", "shift+tab"), inSwarm, "pane", "switch between nodes and jobs", false, nil, on((*swarmView).switchPane)},
 		{keys("j", "down"), browsing, "", "move down", false, nil, scrollBy(rows(+1))},
 		{keys("k", "up"), browsing, "", "move up", false, nil, scrollBy(rows(-1))},
@@ -151,9 +168,9 @@ func generalKeys() []binding {
 		{keys("pgup"), browsing, "", "a page up", false, nil, scrollBy(pages(-1))},
 		{keys("g", "home"), browsing, "", "go to the top", false, nil, scrollBy(rows(-far))},
 		{keys("G", "end"), browsing, "", "go to the end; in a log, follow it", false, nil, scrollBy(rows(+far))},
-		{keys("/"), inLists, "filter", "filter the list", false, nil, quietly((*console).askFilter)},
+		{keys("/"), inLists | inTriage, "filter", "filter the list", false, nil, quietly((*console).askFilter)},
 		{keys("esc"), inPages | typing | inQuestion, "back", "go back one step", false, nil, quietly((*console).back)},
-		{keys("esc"), inLists, "", "clear the filter, or the last message", false, nil, quietly((*console).clear)},
+		{keys("esc"), inLists | inTriage, "", "clear the filter, or the last message", false, nil, quietly((*console).clear)},
 		{keys("ctrl+c"), typing | inQuestion, "", "", false, nil, quietly((*console).back)},
 		{keys("?"), browsing &^ inHelp, "help", "this help", false, nil, quietly((*console).openHelp)},
 		{keys("?"), inHelp, "", "", false, nil, quietly((*console).back)},

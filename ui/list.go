@@ -81,6 +81,8 @@ func matches(filter string, fields ...string) bool {
 func (c *console) filter() *string {
 	if c.views[c.view].scope()&inNodes != 0 {
 		return &c.nodes.filter
+	} else if c.view == Triage {
+		return &c.triage.filter
 	}
 	return &c.jobs.filter
 }

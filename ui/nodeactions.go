@@ -24,6 +24,10 @@ func (c *console) node() (api.Node, bool) {
 	if p, ok := c.top().(*nodePage); ok {
 		n, listed := c.swarm.nodes[p.name]
 		return n, listed
+	} else if c.view == Triage { // of a shared finding, the first
+		f, _ := c.triage.current()
+		n, listed := c.swarm.nodes[append(slices.Clip(f.Nodes), "")[0]]
+		return n, listed
 	}
 	return c.nodes.current()
 }

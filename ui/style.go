@@ -1,11 +1,13 @@
 package ui
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/charmbracelet/lipgloss"
 
 	"hecate/internal/api"
+	"hecate/internal/check"
 	"hecate/internal/job"
 	"hecate/profile"
 	"hecate/ui/internal/draw"
@@ -54,6 +56,10 @@ func jobStyle(state job.State) lipgloss.Style {
 	}
 }
 
+func severityStyle(severity check.Severity) lipgloss.Style {
+	return map[check.Severity]lipgloss.Style{check.Critical: bad, check.Warning: waiting, check.Info: active}[severity]
+}
+
 func loadStyle(load float64) lipgloss.Style {
 	switch {
 	case load >= 0.85:
@@ -78,6 +84,15 @@ func (c *console) rule(title, note string, width int) string {
 		note = ""
 	}
 	return line + faint.Render(strings.Repeat(c.Rule, max(0, width-draw.Width(line)-draw.Width(note)-1))+note+c.Rule)
+}
+
+// beside joins two panes, each of which begins with its rule.
+func (c *console) beside(left, right []string, leftWidth, height int) (lines []string) {
+	left, right = draw.Fill(left, height), draw.Fill(right, height)
+	for i := range left {
+		lines = append(lines, c.Fit(left[i], leftWidth)+faint.Render(cmp.Or(when(i == 0, c.Junction), c.Divider))+right[i])
+	}
+	return lines
 }
 
 // paragraph wraps text within a margin, in one style.

@@ -62,13 +62,9 @@ func (v *swarmView) panes(n api.NodeDetail, width, height int) []string {
 	c, name := v.console, text.Clean(n.Name)
 	leftWidth := width / 2
 	rightWidth := width - leftWidth - 1
-	left := draw.Fill(c.profilePane(n, leftWidth, height-1), height-1)
-	right := draw.Fill(c.contentionPane(n, rightWidth, height-1), height-1)
-	lines := []string{c.rule("Profile: "+name, c.profileAge(n), leftWidth) + faint.Render(c.Junction) + c.rule("Contention: "+name, "", rightWidth)}
-	for i := range left {
-		lines = append(lines, c.Fit(left[i], leftWidth)+faint.Render(c.Divider)+right[i])
-	}
-	return lines
+	left := append([]string{c.rule("Profile: "+name, c.profileAge(n), leftWidth)}, c.profilePane(n, leftWidth, height-1)...)
+	right := append([]string{c.rule("Contention: "+name, "", rightWidth)}, c.contentionPane(n, rightWidth, height-1)...)
+	return c.beside(left, right, leftWidth, height)
 }
 
 // inspector keeps one node's details as fresh as its row.

@@ -23,9 +23,13 @@ type View string
 
 // The views.
 const (
-	Swarm View = "swarm"
-	Jobs  View = "jobs"
+	Swarm  View = "swarm"
+	Jobs   View = "jobs"
+	Triage View = "triage"
 )
+
+// Views lists the views, in the order of their keys.
+func Views() []View { return []View{Swarm, Jobs, Triage} }
 
 // Options says how to open the console.
 type Options struct {

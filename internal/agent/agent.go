@@ -41,6 +41,7 @@ type agent struct {
 	areas     *workdir.Manager
 	lists     lists
 	srunDir   func() string
+	joined    chan struct{} // signals a coordinator's arrival
 	stager
 
 	// orders makes one order take effect at a time, and guards the journal. It is taken before mu.
@@ -83,7 +84,7 @@ func run(ctx context.Context, dir home.Dir, announce bool, running func()) error
 func open(ctx context.Context, dir home.Dir, binary string) (*agent, error) {
 	a := &agent{
 		ctx: ctx, home: dir, binary: binary, boot: proc.BootID(), login: &login{binary: binary},
-		attempts: map[job.Key]*attempt{}, holding: map[*attempt]bool{}, sessions: map[string]*session{},
+		attempts: map[job.Key]*attempt{}, holding: map[*attempt]bool{}, sessions: map[string]*session{}, joined: make(chan struct{}, 1),
 	}
 	var err error
 	if a.id, err = nodeID(dir); err != nil {
@@ -102,6 +103,7 @@ func open(ctx context.Context, dir home.Dir, binary string) (*agent, error) {
 	a.areas, a.srunDir, a.monitor = workdir.New(dir, a.cache, a.ownerBusy), sync.OnceValue(a.writeSrun), newMonitor(a)
 	a.recover()
 	a.tasks.Go(a.monitor.run)
+	a.tasks.Go(a.readVitals)
 	a.tasks.Go(a.sweepHourly)
 	return a, nil
 }
@@ -144,6 +146,8 @@ func (a *agent) server() *wire.Server {
 	agentapi.Fetch.Serve(&s, a.sendResult)
 	agentapi.Fetched.Answer(&s, a.fetched)
 	agentapi.Clean.Answer(&s, a.clean)
+	agentapi.Sample.Answer(&s, a.sampleJob)
+	agentapi.Exec.Answer(&s, a.runCommand)
 	agentapi.Flood.Serve(&s, flood)
 	agentapi.Announce.Answer(&s, func(_ context.Context, on bool) (wire.None, error) {
 		a.announce(on)

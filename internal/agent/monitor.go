@@ -11,6 +11,7 @@ import (
 	"hecate/internal/agentapi"
 	"hecate/internal/home"
 	"hecate/internal/version"
+	"hecate/internal/wake"
 	"hecate/profile"
 )
 
@@ -38,12 +39,7 @@ func newMonitor(a *agent) *monitor {
 }
 
 // hurry brings the next sample forward, with fresh facts.
-func (m *monitor) hurry() {
-	select {
-	case m.wake <- struct{}{}:
-	default:
-	}
-}
+func (m *monitor) hurry() { wake.Up(m.wake) }
 
 func (m *monitor) wantDetail() { m.detail.Store(detailSamples) }
 

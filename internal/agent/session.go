@@ -8,6 +8,8 @@ import (
 	"hecate/internal/agentapi"
 	"hecate/internal/job"
 	"hecate/internal/joblog"
+	"hecate/internal/vitals"
+	"hecate/internal/wake"
 	"hecate/internal/wire"
 )
 
@@ -22,16 +24,12 @@ type session struct {
 	wake  chan struct{}
 
 	facts, load, others bool
+	vitals              *vitals.Reading
 	touched             map[job.Key]bool
 	said                []agentapi.Status // of attempts that the agent does not keep
 }
 
-func (s *session) notify() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
-}
+func (s *session) notify() { wake.Up(s.wake) }
 
 func (s *session) touch(key job.Key) {
 	s.touched[key] = true
@@ -99,6 +97,7 @@ func (a *agent) join(ctx context.Context, store string) (*session, agentapi.Welc
 		a.monitor.hurry()
 	}
 	a.sessions[store] = s
+	wake.Up(a.joined)
 	var welcome agentapi.Welcome
 	for key := range a.attempts {
 		if key.Store == store {
@@ -128,7 +127,7 @@ func (a *agent) report(s *session) (r agentapi.Report) {
 	if s.load {
 		r.Load = a.load
 	}
-	if s.others {
+	if r.Vitals, s.vitals = s.vitals, nil; s.others {
 		r.Others = new(a.holdsOfOthers(s.store))
 	}
 	r.Statuses, s.said, s.facts, s.load, s.others = s.said, nil, false, false, false

@@ -5,9 +5,11 @@ import (
 	"time"
 
 	"hecate/exec"
+	"hecate/internal/activity"
 	"hecate/internal/content"
 	"hecate/internal/job"
 	"hecate/internal/joblog"
+	"hecate/internal/vitals"
 	"hecate/internal/wire"
 	"hecate/internal/workdir"
 	"hecate/profile"
@@ -29,6 +31,10 @@ const (
 	Lookup = wire.Method[Question, Answer]("lookup")
 	// Measure takes a profile now.
 	Measure = wire.Method[MeasureRequest, profile.Profile]("measure")
+	// Sample watches a running attempt for a few seconds.
+	Sample = wire.Method[job.Key, activity.Sample]("sample")
+	// Exec runs a command outside the queue.
+	Exec = wire.Method[Command, Output]("exec")
 	// Flood sends bytes until the caller hangs up, to measure the link.
 	Flood = wire.Method[wire.None, []byte]("flood")
 	// Announce turns mDNS announcements on or off.
@@ -81,9 +87,10 @@ type Answer struct{ Commands, Paths map[string]bool }
 
 // Report is a message from an agent.
 type Report struct {
-	Welcome *Welcome `cbor:",omitempty"`
-	Facts   *Facts   `cbor:",omitempty"`
-	Load    *Load    `cbor:",omitempty"`
+	Welcome *Welcome        `cbor:",omitempty"`
+	Facts   *Facts          `cbor:",omitempty"`
+	Load    *Load           `cbor:",omitempty"`
+	Vitals  *vitals.Reading `cbor:",omitempty"`
 	// Others is what other coordinators hold here. It is sent when it changes.
 	Others   *[]Hold  `cbor:",omitempty"`
 	Statuses []Status `cbor:",omitempty"`
@@ -164,3 +171,21 @@ type Keys struct {
 
 // MeasureRequest says how to take a profile.
 type MeasureRequest struct{ Fast bool }
+
+// Command is an argument vector or, if it has one word, a line for sh. Node is the name that it runs under.
+type Command struct {
+	Argv    []string
+	Node    string
+	Timeout time.Duration
+}
+
+// MaxOutput is how much of each stream an Output holds, in bytes.
+const MaxOutput = 1 << 20
+
+// Output is what a Command did. Note says why hecate ended it, and Cut that it wrote more.
+type Output struct {
+	Code           int
+	Stdout, Stderr []byte
+	Note           string
+	Cut            bool
+}

@@ -7,6 +7,7 @@ import (
 	"hecate/internal/job"
 	"hecate/internal/joblog"
 	"hecate/internal/remote"
+	"hecate/internal/triage"
 	"hecate/internal/wire"
 	"hecate/profile"
 	"hecate/route"
@@ -77,6 +78,7 @@ type Overview struct {
 	StoreError string
 	Types      []string
 	Discovery  bool
+	Findings   triage.Counts
 }
 
 // Update is a change to what a watcher has been sent.

@@ -16,6 +16,7 @@ import (
 	"hecate/internal/api"
 	"hecate/internal/client"
 	"hecate/internal/describe"
+	"hecate/internal/schema"
 	"hecate/internal/text"
 	"hecate/internal/wire"
 )
@@ -60,7 +61,7 @@ func (a *adder) all(ctx context.Context, patterns []string) error {
 	}
 	err = errors.Join(append(failures, group.Wait())...)
 	if added = slices.DeleteFunc(added, func(n *api.NodeDetail) bool { return n == nil }); a.json {
-		return errors.Join(err, printJSON(convert(added, func(n *api.NodeDetail) nodeJSON { return nodeToJSON(*n) })))
+		return errors.Join(err, printJSON(schema.Map(added, func(n *api.NodeDetail) schema.Node { return schema.NodeOf(*n) })))
 	}
 	return err
 }

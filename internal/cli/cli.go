@@ -99,6 +99,7 @@ func (a *app) root() *cobra.Command {
 			a.nodesCommand(), a.addCommand(), a.removeCommand(), a.loginCommand(), a.drainCommand(), a.resumeCommand(),
 			a.cleanCommand(), a.profileCommand(), a.tiersCommand(),
 		}},
+		{"On call:", []*cobra.Command{a.triageCommand(), a.silenceCommand(), a.execCommand()}},
 		{"This machine:", []*cobra.Command{a.agentCommand(), a.initCommand(), a.checkCommand(), a.stopCommand(), a.versionCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

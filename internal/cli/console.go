@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -17,7 +18,7 @@ func (a *app) consoleCommand() *cobra.Command {
 	var view string
 	cmd := a.withJSON(a.command("hecate [--view VIEW] [--read-only]", "A console for a swarm of unlike machines", 0, 0,
 		func(ctx context.Context, _ []string) (err error) {
-			if options.View, err = text.OneOf("view", view, ui.Swarm, ui.Jobs); err != nil {
+			if options.View, err = text.OneOf("view", view, ui.Views()...); err != nil {
 				return wire.Invalid.Wrap(err)
 			}
 			if a.json || !isTerminal(os.Stdin) || !isTerminal(os.Stdout) || os.Getenv("TERM") == "dumb" {
@@ -43,7 +44,7 @@ func (a *app) consoleCommand() *cobra.Command {
 		}
 		return wire.Invalid.Errorf("unknown command %q; see `hecate --help`", args[0])
 	}
-	cmd.Flags().StringVar(&view, "view", string(ui.Swarm), "open on this `VIEW`: swarm or jobs")
+	cmd.Flags().StringVar(&view, "view", string(ui.Swarm), "open on this `VIEW`: "+strings.Join(text.Strings(ui.Views()), ", "))
 	cmd.Flags().BoolVar(&options.ReadOnly, "read-only", false, "disable every key that changes something")
 	return cmd
 }

@@ -14,6 +14,7 @@ import (
 	"hecate/internal/api"
 	"hecate/internal/client"
 	"hecate/internal/job"
+	"hecate/internal/schema"
 	"hecate/internal/text"
 	"hecate/internal/units"
 	"hecate/internal/wire"
@@ -67,7 +68,7 @@ func (a *app) get(ctx context.Context, request api.GetRequest) error {
 	if a.json {
 		return errors.Join(err, printJSON(paths))
 	}
-	return errors.Join(err, printTable(convert(paths, func(path string) []string { return []string{path} })))
+	return errors.Join(err, printTable(schema.Map(paths, func(path string) []string { return []string{path} })))
 }
 
 type cleanedJSON struct {
@@ -86,9 +87,9 @@ func (a *app) cleanCommand() *cobra.Command {
 		if err != nil {
 			return err
 		} else if a.json {
-			return printJSON(convert(all, func(c api.Cleaned) cleanedJSON { return cleanedJSON{c.Node, c.Freed, known(c.Error)} }))
+			return printJSON(schema.Map(all, func(c api.Cleaned) cleanedJSON { return cleanedJSON{c.Node, c.Freed, schema.Known(c.Error)} }))
 		}
-		return printTable(convert(all, func(c api.Cleaned) []string { return []string{c.Node, cmp.Or(c.Error, "freed "+units.Bytes(c.Freed))} }))
+		return printTable(schema.Map(all, func(c api.Cleaned) []string { return []string{c.Node, cmp.Or(c.Error, "freed "+units.Bytes(c.Freed))} }))
 	})
 	cmd.Long = cmd.Short + ": caches, idle workspaces and results that have been fetched.\nNothing of a running job is removed."
 	cmd.Flags().BoolVar(&request.Logs, "logs", false, "also delete the logs of finished jobs")

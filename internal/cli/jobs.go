@@ -12,6 +12,7 @@ import (
 	"hecate/internal/client"
 	"hecate/internal/describe"
 	"hecate/internal/job"
+	"hecate/internal/schema"
 	"hecate/internal/text"
 	"hecate/internal/wire"
 )
@@ -49,7 +50,7 @@ func (a *app) jobs(ctx context.Context, query api.JobQuery) error {
 	}
 	a.warnOfTrouble()
 	if a.json {
-		return printJSON(convert(jobs, jobToJSON))
+		return printJSON(schema.Map(jobs, schema.JobOf))
 	}
 	rows, now := [][]string{{"ID", "TYPE", "STATE", "NODE", "TIME", "NAME", "WHY"}}, time.Now()
 	for _, j := range jobs {
@@ -73,7 +74,7 @@ func (a *app) showCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case a.json:
-			return printJSON(showToJSON(detail))
+			return printJSON(schema.ShowOf(detail))
 		}
 		return printRows(append(describe.Rows{{Label: "job", Value: detail.Ref.String()}}, describe.Job(detail, time.Now())...))
 	}))
@@ -86,7 +87,7 @@ func (a *app) whyCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case a.json:
-			return printJSON(decisionToJSON(detail.Decision, detail.Request))
+			return printJSON(schema.DecisionOf(detail.Decision, detail.Request))
 		}
 		return printVerdicts(detail)
 	}))
@@ -124,7 +125,7 @@ func (a *app) waitCommand() *cobra.Command {
 		}
 		ended, err := a.waitAll(ctx, refs)
 		if err == nil && a.json {
-			err = printJSON(convert(ended, jobToJSON))
+			err = printJSON(schema.Map(ended, schema.JobOf))
 		}
 		for _, j := range ended {
 			if err = cmp.Or(err, exitOf(j)); j.State != job.Done {
@@ -167,7 +168,7 @@ func (a *app) cancelCommand() *cobra.Command {
 			}
 		}
 		if err == nil && a.json {
-			return printJSON(convert(ended, jobToJSON))
+			return printJSON(schema.Map(ended, schema.JobOf))
 		}
 		return err
 	})

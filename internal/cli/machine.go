@@ -15,6 +15,7 @@ import (
 	"hecate/internal/coordinator"
 	"hecate/internal/daemon"
 	"hecate/internal/home"
+	"hecate/internal/schema"
 	"hecate/internal/tablefile"
 	"hecate/internal/text"
 	"hecate/internal/version"
@@ -155,7 +156,7 @@ func (a *app) versionCommand() *cobra.Command {
 	cmd := a.withJSON(a.command("version", "Print the version", 0, 0, nil))
 	cmd.RunE = func(*cobra.Command, []string) error { // it needs no state directory
 		if a.json {
-			return printJSON(versionJSON{version.Number, known(version.Commit()), runtime.GOOS, runtime.GOARCH})
+			return printJSON(versionJSON{version.Number, schema.Known(version.Commit()), runtime.GOOS, runtime.GOARCH})
 		}
 		return printLine(fmt.Sprintf("hecate %s %s/%s %s", version.Number, runtime.GOOS, runtime.GOARCH, version.Commit()))
 	}

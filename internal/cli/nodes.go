@@ -11,6 +11,7 @@ import (
 	"hecate/internal/client"
 	"hecate/internal/describe"
 	"hecate/internal/job"
+	"hecate/internal/schema"
 	"hecate/internal/text"
 	"hecate/internal/wire"
 )
@@ -26,7 +27,7 @@ func (a *app) nodes(ctx context.Context, _ []string) error {
 	}
 	a.warnOfTrouble()
 	if a.json {
-		return printJSON(convert(nodes, nodeToJSON))
+		return printJSON(schema.Map(nodes, schema.NodeOf))
 	}
 	rows := [][]string{{"NODE", "STATE", "TIER", "SCORE", "SLOTS", "CPU", "MEM", "GPU", "NOTE"}}
 	for _, n := range nodes {
@@ -54,7 +55,7 @@ func (a *app) removeCommand() *cobra.Command {
 			return err
 		}
 		if notice("removed %s", request.Node); len(ended) > 0 {
-			notice("that ended job %s", text.List(convert(ended, job.Ref.String), 10))
+			notice("that ended job %s", text.List(schema.Map(ended, job.Ref.String), 10))
 		}
 		return nil
 	})

@@ -67,12 +67,3 @@ func orDash[T ~string](s T) string {
 	}
 	return string(s)
 }
-
-// convert maps a list. The result is never nil, so that it is [] in JSON.
-func convert[From, To any](all []From, one func(From) To) []To {
-	converted := make([]To, len(all))
-	for i, item := range all {
-		converted[i] = one(item)
-	}
-	return converted
-}

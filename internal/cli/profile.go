@@ -19,6 +19,7 @@ import (
 	"hecate/internal/client"
 	"hecate/internal/describe"
 	"hecate/internal/home"
+	"hecate/internal/schema"
 	"hecate/internal/text"
 	"hecate/internal/wire"
 	"hecate/profile"
@@ -101,7 +102,7 @@ func (a *app) tiersCommand() *cobra.Command {
 			return err
 		}
 		if len(files) > 0 || method != "" { // otherwise they are the live tiers, by the table's method
-			bounds := by.Bounds(convert(rows, func(row tierJSON) float64 { return row.Score }))
+			bounds := by.Bounds(schema.Map(rows, func(row schema.Tier) float64 { return row.Score }))
 			for i := range rows {
 				rows[i].Tier = bounds.Tier(rows[i].Score)
 			}
@@ -113,14 +114,14 @@ func (a *app) tiersCommand() *cobra.Command {
 }
 
 // scores lists saved profiles or, given none, the nodes that have been measured.
-func (a *app) scores(ctx context.Context, files []string) ([]tierJSON, error) {
-	rows := []tierJSON{}
+func (a *app) scores(ctx context.Context, files []string) ([]schema.Tier, error) {
+	rows := []schema.Tier{}
 	for _, file := range files {
 		p, err := readProfile(file)
 		if err != nil {
 			return nil, wire.Invalid.Errorf("%s: %v", file, err)
 		}
-		rows = append(rows, tierJSON{NodeID: cmp.Or(p.NodeID, strings.TrimSuffix(filepath.Base(file), ".json")), Score: p.Inputs().Score()})
+		rows = append(rows, schema.Tier{NodeID: cmp.Or(p.NodeID, strings.TrimSuffix(filepath.Base(file), ".json")), Score: p.Inputs().Score()})
 	}
 	if len(files) > 0 {
 		return rows, nil
@@ -128,7 +129,7 @@ func (a *app) scores(ctx context.Context, files []string) ([]tierJSON, error) {
 	nodes, err := client.Ask(ctx, a.client, api.Nodes, wire.None{})
 	for _, n := range nodes {
 		if n.Score != nil {
-			rows = append(rows, tierJSON{NodeID: n.Name, Score: *n.Score, Tier: n.Tier})
+			rows = append(rows, schema.Tier{NodeID: n.Name, Score: *n.Score, Tier: n.Tier})
 		}
 	}
 	return rows, err
@@ -153,8 +154,8 @@ func readProfile(path string) (profile.Profile, error) {
 	return profile.Parse(data)
 }
 
-func (a *app) printTiers(rows []tierJSON) error {
-	slices.SortStableFunc(rows, func(a, b tierJSON) int {
+func (a *app) printTiers(rows []schema.Tier) error {
+	slices.SortStableFunc(rows, func(a, b schema.Tier) int {
 		return cmp.Or(cmp.Compare(b.Score, a.Score), strings.Compare(a.NodeID, b.NodeID))
 	})
 	if a.json {

@@ -14,6 +14,7 @@ import (
 	"hecate/internal/client"
 	"hecate/internal/job"
 	"hecate/internal/sbatch"
+	"hecate/internal/schema"
 	"hecate/internal/text"
 	"hecate/internal/wire"
 	"hecate/route"
@@ -129,7 +130,7 @@ func (a *app) printReceipt(receipt api.Receipt, err error) error {
 	}
 	printDecision(receipt.Decision)
 	if a.json {
-		err = printJSON(receiptJSON{jobToJSON(receipt.Job), receipt.Decision.Action, receipt.Decision.Line()})
+		err = printJSON(schema.Receipt{Job: schema.JobOf(receipt.Job), Action: receipt.Decision.Action, Line: receipt.Decision.Line()})
 	} else {
 		err = printLine(receipt.Job.Ref.String())
 	}
@@ -142,7 +143,7 @@ func (a *app) printReceipt(receipt api.Receipt, err error) error {
 // refusal returns err, after giving a script the time to try again at.
 func (a *app) refusal(err error) error {
 	if e := wire.AsError(err); a.json && e.Kind == wire.TryLater {
-		return errors.Join(err, printJSON(refusalJSON{e.Message, e.RetryAfter.Seconds()}))
+		return errors.Join(err, printJSON(schema.Refusal{Error: e.Message, RetryAfter: e.RetryAfter.Seconds()}))
 	}
 	return err
 }
@@ -163,7 +164,7 @@ func (a *app) routeCommand() *cobra.Command {
 			case err != nil:
 				return a.refusal(err)
 			case a.json:
-				err = printJSON(decisionToJSON(&receipt.Decision, receipt.Request))
+				err = printJSON(schema.DecisionOf(&receipt.Decision, receipt.Request))
 			default:
 				err = printLine(receipt.Decision.Line())
 			}

@@ -1,7 +1,9 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"hecate/internal/api"
 	"hecate/internal/job"
@@ -58,4 +60,18 @@ func (c *Client) Ended(ctx context.Context, request api.EndedRequest, handle fun
 			return nil
 		})
 	})
+}
+
+// execTimeout is how long a command may take on a node, unless its request says otherwise.
+const execTimeout = 30 * time.Second
+
+// Exec runs a command on nodes, and returns once all have answered. progress is told how many have.
+func (c *Client) Exec(ctx context.Context, request api.ExecRequest, progress func(int)) (results []api.Executed, err error) {
+	request.Timeout = cmp.Or(request.Timeout, execTimeout)
+	err = Each(ctx, c, api.Exec, request, func(result api.Executed) error {
+		results = append(results, result)
+		progress(len(results))
+		return nil
+	})
+	return results, err
 }

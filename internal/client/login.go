@@ -1,9 +1,12 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 
 	"hecate/internal/api"
 )
@@ -24,4 +27,26 @@ func (c *Client) Login(ctx context.Context, node string) (api.Candidate, error) 
 		return api.Candidate{}, fmt.Errorf("the login to %s failed (ssh: %w)", candidate.Name, err)
 	}
 	return candidate, nil
+}
+
+// Shell hands this process's terminal to a login shell on a node. It uses ssh itself, so it works where the agent does not.
+func (c *Client) Shell(ctx context.Context, node api.Node) error {
+	shell := exec.CommandContext(ctx, cmp.Or(os.Getenv("SHELL"), "sh"))
+	if !node.Local {
+		candidate, err := Ask(ctx, c, api.Locate, node.Name)
+		if err == nil {
+			shell, err = c.SSH().Shell(ctx, candidate.Target)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	shell.Stdin, shell.Stdout, shell.Stderr = os.Stdin, os.Stdout, os.Stderr
+	err := shell.Run()
+	if exit, ended := errors.AsType[*exec.ExitError](err); !ended {
+		return err
+	} else if exit.ExitCode() == 255 && !node.Local {
+		return fmt.Errorf("ssh could not reach %s, or lost it", node.Name)
+	}
+	return nil // the status is that of the last command that was typed
 }

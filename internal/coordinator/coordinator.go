@@ -42,6 +42,8 @@ type coordinator struct {
 	outbox snapshot.Outbox
 	// deliveries lets one fetch at a time write a job's results.
 	deliveries turns.Turns
+	notifier   notifier
+	redialled  chan struct{} // signals that a node has been given a link
 
 	// The rest belongs to the loop.
 	state    *swarm.State
@@ -85,6 +87,9 @@ func Run(ctx context.Context, config Config) error {
 	c.tasks.Go(c.loop)
 	c.tasks.Go(c.pollTable)
 	c.tasks.Go(c.sweepHourly)
+	c.tasks.Go(c.timeLookups)
+	c.tasks.Go(func() { c.notify(c.notifier.findings) })
+	c.tasks.Go(func() { c.notify(c.notifier.jobs) })
 	return post.Serve(ctx, c.server(), quit)
 }
 
@@ -92,7 +97,7 @@ func newCoordinator(ctx context.Context, config Config, db *store.Store, saved s
 	c := &coordinator{
 		Config: config, ctx: ctx, store: db, events: make(chan func(), 256), dials: make(chan struct{}, maxDials),
 		links: map[string]*link{}, waiters: map[*waiter]bool{}, watchers: map[*swarm.News]bool{}, browser: discovery.NewBrowser(),
-		triedSocks: map[string]bool{config.AuthSock: true},
+		triedSocks: map[string]bool{config.AuthSock: true}, notifier: newNotifier(), redialled: make(chan struct{}, 1),
 	}
 	c.table.last, c.outbox = readTable(config.Table), snapshot.OutboxOf(config.Home)
 	c.state = swarm.New(swarm.Setup{

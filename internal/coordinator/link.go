@@ -12,6 +12,7 @@ import (
 	"hecate/internal/agentapi"
 	"hecate/internal/remote"
 	"hecate/internal/swarm"
+	"hecate/internal/wake"
 	"hecate/internal/wire"
 )
 
@@ -56,7 +57,7 @@ func (c *coordinator) steerLinks() {
 		}
 		// A stranger's word must not make hecate try a login that may lock an account.
 		if dial.Hint.IsValid() && dial.Hint != l.dial.Hint && (l.problem == remote.Unreachable || l.problem == remote.ChangedKey) {
-			notify(l.redial)
+			wake.Up(l.redial)
 		}
 		l.dial = dial
 	}
@@ -66,6 +67,7 @@ func (c *coordinator) steerLinks() {
 			l.ctx, l.end = context.WithCancel(c.ctx)
 			c.links[name] = l
 			c.tasks.Go(l.run)
+			wake.Up(c.redialled)
 		}
 	}
 }
@@ -214,7 +216,7 @@ func (l *link) send(order agentapi.Order) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.orders = append(l.orders, order)
-	notify(l.wake)
+	wake.Up(l.wake)
 }
 
 func (l *link) takeOrders() []agentapi.Order {

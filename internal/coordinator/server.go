@@ -10,6 +10,7 @@ import (
 	"hecate/internal/job"
 	"hecate/internal/remote"
 	"hecate/internal/swarm"
+	"hecate/internal/wake"
 	"hecate/internal/wire"
 	"hecate/route"
 )
@@ -50,6 +51,10 @@ func (c *coordinator) server() *wire.Server {
 	api.Drain.Answer(&s, changing(c, (*swarm.State).Drain))
 	api.Measure.Answer(&s, c.measure)
 	api.Check.Answer(&s, c.check)
+	api.Triage.Answer(&s, c.triage)
+	api.Silence.Answer(&s, changing(c, (*swarm.State).Silence))
+	api.Sample.Answer(&s, c.sample)
+	api.Exec.Serve(&s, c.exec)
 	return &s
 }
 
@@ -96,7 +101,7 @@ func (c *coordinator) useAuthSock(socket string) {
 	c.triedSocks[socket] = true
 	for _, l := range c.links {
 		if l.problem == remote.NeedsLogin {
-			notify(l.redial)
+			wake.Up(l.redial)
 		}
 	}
 }

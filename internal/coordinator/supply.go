@@ -38,6 +38,12 @@ func (c *coordinator) startChores() {
 	for _, vetting := range chores.Vet {
 		c.tasks.Go(func() { c.vet(vetting) })
 	}
+	for _, name := range chores.Probe {
+		c.tasks.Go(func() { c.probe(name) })
+	}
+	for _, notice := range chores.Notify {
+		c.enqueue(notification{chores.NotifyCommand, notice})
+	}
 }
 
 // sessionOf returns a node's connection, or nil. It is called in the loop.

@@ -10,6 +10,7 @@ import (
 
 	"hecate/internal/swarm"
 	"hecate/internal/tablefile"
+	"hecate/internal/wake"
 	"hecate/route"
 )
 
@@ -72,15 +73,7 @@ func (c *coordinator) reloadTable() {
 	c.post(func() {
 		c.state.SetTable(now)
 		for _, l := range c.links {
-			notify(l.relook)
+			wake.Up(l.relook)
 		}
 	})
-}
-
-// notify wakes whoever waits on a channel of capacity one.
-func notify(signal chan<- struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
 }

@@ -41,6 +41,18 @@ func Reason(j api.Job, now time.Time) string {
 	return words + "; " + text.Clean(j.Reason)
 }
 
+// Ending gives a job that has ended in a line: "job 7 (make test) failed on gpu1: exit 2".
+func Ending(j api.Job, now time.Time) string {
+	words := "job " + j.Ref.String() + " (" + text.Clean(j.Name) + ") " + j.State.Past()
+	if j.Node != "" {
+		words += " on " + j.Node
+	}
+	if j.State == job.Done && j.Tasks == nil {
+		return words
+	}
+	return words + ": " + Reason(j, now)
+}
+
 // Standing gives "3rd in line, starts in about 4m", or as much of it as is known.
 func Standing(j api.Job, now time.Time) string {
 	if j.Place == 0 {

@@ -57,7 +57,7 @@ func TestOwnJobsNeverMakeANodeBusy(t *testing.T) {
 const fakeSMI = `#!/bin/sh
 [ ! -e /home/op/hang ] || exec sleep 600
 case $1 in
---query-gpu=*) printf '%s, 24576, 300, 0, 40, 0x0, 550.54, NVIDIA GeForce RTX 4090\n' GPU-one GPU-two ;;
+--query-gpu=*) printf '%s, 24576, 300, 0, 40, 0x0, 0, 550.54, NVIDIA GeForce RTX 4090\n' GPU-one GPU-two ;;
 *) cat /home/op/apps ;;
 esac
 `

@@ -80,7 +80,7 @@ func diagnose(t Target, stderr string, exit error) *Failure {
 	case has("Host key verification failed"):
 		return &Failure{Problem: UnknownKey, Said: "its host key is not known yet"}
 	case has("Permission denied (", "Too many authentication failures"):
-		return &Failure{NeedsLogin, "ssh said: " + said, "check that `" + t.sshLine("ssh") + "` works without a prompt (`" + t.sshLine("ssh-copy-id") + "` installs your key)"}
+		return &Failure{NeedsLogin, "ssh said: " + said, "check that `" + t.SSHLine("ssh") + "` works without a prompt (`" + t.SSHLine("ssh-copy-id") + "` installs your key)"}
 	case has("Could not resolve hostname"):
 		return &Failure{Unreachable, "ssh said: " + said, "check the name, or use its address"}
 	case has("Connection refused"):
@@ -107,8 +107,8 @@ func changedKey(t Target, stderr string) *Failure {
 		fmt.Sprintf("if you know why, run `ssh-keygen -R %s%s` and add it again", text.Quote(host), file)}
 }
 
-// sshLine returns how a person would run an ssh tool against the target.
-func (t Target) sshLine(tool string) string {
+// SSHLine returns how a person would run an ssh tool against the target.
+func (t Target) SSHLine(tool string) string {
 	dest := t.Dest
 	if dest.Port != 0 {
 		tool, dest.Port = fmt.Sprintf("%s -p %d", tool, dest.Port), 0

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 )
@@ -22,6 +23,16 @@ func (s SSH) Login(ctx context.Context, t Target) (*exec.Cmd, error) {
 		// Another login costs a person's time, so this one sits out a long silence.
 		"ServerAliveInterval=15", "ServerAliveCountMax=8",
 	), "exit"), nil
+}
+
+// Shell returns the command for an interactive login, which prompts if it must.
+func (s SSH) Shell(ctx context.Context, t Target) (*exec.Cmd, error) {
+	found, err := s.settings(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	options := slices.DeleteFunc(s.options(t, found, "-t", "BatchMode=no"), func(option string) bool { return option == "-T" })
+	return s.command(ctx, t, options), nil
 }
 
 // Logout ends the master connection that Login left, if there is one.

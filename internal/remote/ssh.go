@@ -44,6 +44,8 @@ type SSH struct {
 // settings is what ssh's own configuration says about a target.
 type settings struct {
 	hostName, user string
+	// proxied is set if it is reached through another machine or a command.
+	proxied bool
 	// keyName is what the host's key is filed under in known_hosts.
 	keyName    string
 	knownHosts []string
@@ -83,6 +85,7 @@ func (s SSH) settings(ctx context.Context, t Target) (settings, error) {
 		values[key] = value
 	}
 	found := settings{hostName: values["hostname"], user: values["user"], keyName: values["hostkeyalias"], knownHosts: strings.Fields(values["userknownhostsfile"])}
+	found.proxied = values["proxyjump"]+values["proxycommand"] != ""
 	if found.keyName == "" && values["port"] != "22" {
 		found.keyName = "[" + found.hostName + "]:" + values["port"]
 	} else if found.keyName == "" {
@@ -126,4 +129,13 @@ func (s SSH) masterSocket(t Target) string { return s.Home.Socket("m-" + home.Di
 func (s SSH) Plain(ctx context.Context, dest sshdest.Dest, localUser string) (host, user bool, err error) {
 	found, err := s.settings(ctx, Target{Dest: dest})
 	return strings.EqualFold(found.hostName, dest.Host), found.user == localUser, err
+}
+
+// ResolvedName returns the name that ssh looks up on this machine to reach a target, or "" if it looks up none.
+func (s SSH) ResolvedName(ctx context.Context, t Target) string {
+	found, err := s.settings(ctx, t)
+	if _, notAddress := netip.ParseAddr(found.hostName); err != nil || notAddress == nil || found.proxied || t.Address.IsValid() {
+		return ""
+	}
+	return found.hostName
 }

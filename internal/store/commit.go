@@ -12,6 +12,7 @@ func (s *Store) Commit(ctx context.Context, b Batch) error {
 	return s.transact(ctx, func(w *writer) {
 		w.drop(b)
 		w.put(b)
+		w.timeline(b)
 	})
 }
 
@@ -66,5 +67,14 @@ func (w *writer) put(b Batch) {
 	}
 	for _, h := range b.History {
 		w.exec("REPLACE INTO history VALUES (?, ?, ?)", h.Type, h.Node, encode(w, h))
+	}
+}
+
+func (w *writer) timeline(b Batch) {
+	for _, f := range b.Findings {
+		w.exec("REPLACE INTO findings VALUES (?, ?)", f.ID, encode(w, f))
+	}
+	for _, id := range b.DropFindings {
+		w.exec("DELETE FROM findings WHERE id = ?", id)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"hecate/internal/job"
 	"hecate/internal/joblog"
+	"hecate/internal/triage"
 	"hecate/internal/wire"
 	"hecate/route"
 )
@@ -19,13 +20,14 @@ func (s *Store) Load(ctx context.Context) (Snapshot, error) {
 	attempts, attemptsErr := records[job.Placement](ctx, s, "SELECT record FROM attempts")
 	history, historyErr := records[History](ctx, s, "SELECT record FROM history")
 	tasks, tasksErr := records[Task](ctx, s, "SELECT record FROM tasks WHERE live")
+	findings, findingsErr := records[triage.Finding](ctx, s, "SELECT record FROM findings ORDER BY id")
 	jobs, jobsErr := s.jobs(ctx)
-	if err := cmp.Or(tasksErr, metaErr, nodesErr, attemptsErr, historyErr, jobsErr); err != nil {
+	if err := cmp.Or(findingsErr, tasksErr, metaErr, nodesErr, attemptsErr, historyErr, jobsErr); err != nil {
 		return Snapshot{}, s.damaged(err)
 	} else if len(metas) != 1 {
 		return Snapshot{}, s.damaged(errors.New("it has no id"))
 	}
-	return Snapshot{Meta: metas[0], Nodes: nodes, Jobs: jobs, Tasks: tasks, Attempts: attempts, History: history}, nil
+	return Snapshot{Meta: metas[0], Nodes: nodes, Jobs: jobs, Tasks: tasks, Attempts: attempts, History: history, Findings: findings}, nil
 }
 
 func (s *Store) jobs(ctx context.Context) (jobs []job.Job, err error) {

@@ -4,9 +4,11 @@ import (
 	"time"
 
 	"hecate/internal/agentapi"
+	"hecate/internal/check"
 	"hecate/internal/job"
 	"hecate/internal/joblog"
 	"hecate/internal/remote"
+	"hecate/internal/triage"
 	"hecate/profile"
 	"hecate/route"
 	"hecate/tiering"
@@ -20,7 +22,8 @@ type Meta struct {
 	// Table is the last routing.toml that was good, for a start while it is broken.
 	Table []byte
 	// Aliases are its sensitive paths as this machine also spells them.
-	Aliases []string
+	Aliases  []string
+	Silences []triage.Silence `cbor:",omitempty"`
 }
 
 // Node is what is remembered of a node.
@@ -45,6 +48,12 @@ type Node struct {
 	Tier               tiering.Tier
 	Past               route.Past
 	LastHeard          time.Time
+
+	// Boot is the one that it was last seen in. Rebooted is when it last came back in another without having been drained.
+	Boot     string                     `cbor:",omitempty"`
+	Rebooted time.Time                  `cbor:",omitzero"`
+	Watch    check.Watch                `cbor:",omitzero"`
+	Usual    map[check.Code]check.Usual `cbor:",omitempty"`
 }
 
 // History is the recent successful runs of one type on one node, oldest first.
@@ -68,6 +77,7 @@ type Snapshot struct {
 	Tasks    []Task    // the live ones
 	Attempts []job.Placement
 	History  []History
+	Findings []triage.Finding
 }
 
 // Task is a task of an array that has left Todo. It is live until it has ended and its attempt is gone.
@@ -94,6 +104,9 @@ type Batch struct {
 	Attempts []job.Placement
 	Tails    []Tail
 	History  []History
+	// Findings are written in order, and those in DropFindings then deleted.
+	Findings     []triage.Finding
+	DropFindings []triage.ID
 }
 
 // JobChange updates a job. Request and Decision stay as they were if nil.

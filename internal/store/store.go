@@ -31,6 +31,8 @@ var migrations = []string{`
 	CREATE INDEX live_tasks ON tasks (live) WHERE live;
 	CREATE TABLE tails (job INTEGER, task INTEGER, record BLOB NOT NULL, PRIMARY KEY (job, task));
 	CREATE TABLE history (type TEXT, node TEXT, record BLOB NOT NULL, PRIMARY KEY (type, node));
+`, `
+	CREATE TABLE findings (id INTEGER PRIMARY KEY, record BLOB NOT NULL);
 `}
 
 // Store is an open database. It is safe for concurrent use.

@@ -21,7 +21,7 @@ func open(t *testing.T, path string) *Store {
 	return s
 }
 
-func check(t *testing.T, errs ...error) {
+func must(t *testing.T, errs ...error) {
 	t.Helper()
 	if err := errors.Join(errs...); err != nil {
 		t.Fatal(err)
@@ -32,7 +32,7 @@ func check(t *testing.T, errs ...error) {
 func filled(t *testing.T) string {
 	path := filepath.Join(t.TempDir(), "odd ?#% name.db")
 	s := open(t, path)
-	check(t, s.Commit(t.Context(), Batch{Jobs: []JobChange{{ID: 1, Request: &job.Request{Argv: []string{"caf\xe9"}}}}}), s.Close())
+	must(t, s.Commit(t.Context(), Batch{Jobs: []JobChange{{ID: 1, Request: &job.Request{Argv: []string{"caf\xe9"}}}}}), s.Close())
 	return path
 }
 
@@ -43,7 +43,7 @@ func TestAMigrationKeepsTheDataOrChangesNothing(t *testing.T) {
 	if err := s.migrate(t.Context(), slices.Concat(migrations, []string{step + "; nonsense"})); err == nil {
 		t.Fatal("a broken step passed")
 	}
-	check(t, s.migrate(t.Context(), slices.Concat(migrations, []string{step})))
+	must(t, s.migrate(t.Context(), slices.Concat(migrations, []string{step})))
 	snapshot, err := s.Load(t.Context())
 	if err != nil || len(snapshot.Jobs) != 1 || snapshot.Jobs[0].Request.Argv[0] != "caf\xe9" || snapshot.Meta.ID == "" {
 		t.Errorf("got %+v, %v", snapshot, err)
@@ -54,9 +54,9 @@ func TestADatabaseThatCannotBeUsedIsLeftAsItIs(t *testing.T) {
 	for want, spoil := range map[string]func(path string){
 		"newer hecate": func(path string) {
 			s := open(t, path)
-			check(t, s.migrate(t.Context(), slices.Concat(migrations, []string{"SELECT 1"})), s.Close())
+			must(t, s.migrate(t.Context(), slices.Concat(migrations, []string{"SELECT 1"})), s.Close())
 		},
-		"is damaged": func(path string) { check(t, os.WriteFile(path, bytes.Repeat([]byte("junk"), 4096), 0o600)) },
+		"is damaged": func(path string) { must(t, os.WriteFile(path, bytes.Repeat([]byte("junk"), 4096), 0o600)) },
 	} {
 		path := filled(t)
 		spoil(path)

@@ -17,11 +17,15 @@ import (
 	"hecate/route"
 )
 
-// Chores is work with files that the state needs done. Each is answered by the method of its name.
+// Chores is I/O that the state needs done. Each is answered by the method of its name.
 type Chores struct {
 	Supply  []Supply
 	Collect []Collection
 	Vet     []Vetting
+	Probe   []string
+	// Notify is for NotifyCommand.
+	Notify        []api.Notice
+	NotifyCommand string
 }
 
 // Supply asks for an attempt's content to be sent to its node.
@@ -176,15 +180,17 @@ func (s *State) Collected(c Collection, left job.Place, notes []string) {
 	if e == nil {
 		return
 	}
-	if e.closing() && len(c.Request.Out()) > 0 && !e.Started.IsZero() && s.nodeByID(c.Place.NodeID) != nil {
+	wasClosing := e.closing()
+	if wasClosing && len(c.Request.Out()) > 0 && !e.Started.IsZero() && s.nodeByID(c.Place.NodeID) != nil {
 		e.Travel, e.Ended = e.Travel+s.now.Sub(e.Ended), s.now
 	}
 	e.fetching, e.Notes = nil, slices.Concat(e.Notes, notes)
 	e.Notes = e.Notes[:min(len(e.Notes), maxNotes)]
 	s.Left(c, left, false)
-	if s.collect(e); e.over() {
-		s.reviewDependents(e)
+	if wasClosing && e.over() {
+		s.concluded(e)
 	}
+	s.collect(e)
 }
 
 // Left records what remains unfetched in a place.

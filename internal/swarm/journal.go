@@ -6,6 +6,7 @@ import (
 
 	"hecate/internal/job"
 	"hecate/internal/store"
+	"hecate/internal/triage"
 	"hecate/route"
 )
 
@@ -33,6 +34,9 @@ type changes struct {
 	attempts  map[*attempt]bool
 	history   map[historyKey]bool
 	tails     []store.Tail
+
+	findings        []triage.Finding
+	droppedFindings []triage.ID
 	// releases wait for the commit, since the agent forgets a result that it is released from.
 	releases []release
 }
@@ -50,7 +54,7 @@ func newChanges() *changes {
 }
 
 func (c *changes) empty() bool {
-	return !c.meta && len(c.nodes)+len(c.jobs)+len(c.attempts)+len(c.history)+len(c.tails)+len(c.releases) == 0
+	return !c.meta && len(c.nodes)+len(c.jobs)+len(c.attempts)+len(c.history)+len(c.tails)+len(c.releases)+len(c.findings)+len(c.droppedFindings) == 0
 }
 
 func (c *changes) merge(later *changes) {
@@ -65,6 +69,7 @@ func (c *changes) merge(later *changes) {
 	maps.Copy(c.decisions, later.decisions)
 	maps.Copy(c.attempts, later.attempts)
 	maps.Copy(c.history, later.history)
+	c.findings, c.droppedFindings = append(c.findings, later.findings...), append(c.droppedFindings, later.droppedFindings...)
 	c.tails, c.releases = append(c.tails, later.tails...), append(c.releases, later.releases...)
 }
 
@@ -101,7 +106,7 @@ func (s *State) TakeBatch() (store.Batch, bool) {
 	}
 	c := s.pending
 	s.inFlight, s.pending, s.taken = c, newChanges(), s.taken+1
-	var b store.Batch
+	b := store.Batch{Findings: c.findings, DropFindings: c.droppedFindings}
 	if c.meta {
 		b.Meta = new(s.meta)
 	}

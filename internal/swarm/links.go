@@ -85,7 +85,7 @@ func (s *State) Identify(name, id string) error {
 	}
 	if n.ID != id {
 		s.abandon(n, "its node's state was wiped or another machine took its place")
-		n.ID, n.Facts, n.Commands = id, nil, nil
+		n.ID, n.Facts, n.Commands, n.Boot = id, nil, nil, ""
 	}
 	return nil
 }
@@ -95,7 +95,7 @@ func (s *State) Welcome(name string, target remote.Target, welcome agentapi.Welc
 	n := s.nodes[name]
 	n.Target.Address, n.NoAgent, n.LastHeard = target.Address, false, s.now
 	n.connected, n.failure, n.step, n.load, n.trips, n.guard = true, nil, "profiling", nil, nil, profile.Guard{}
-	n.sites = nil // its mounts may have changed
+	n.wasUp, n.sites = true, nil // its mounts may have changed
 	s.reconcile(n, welcome.Attempts)
 	s.saveNode(n)
 	s.membershipChanged()
@@ -123,7 +123,9 @@ func (s *State) reconcile(n *node, known []job.Key) {
 // failure it is being made again at once. nextTry is zero if dialling has stopped.
 func (s *State) Disconnected(name string, failure *remote.Failure, nextTry time.Time) {
 	n := s.nodes[name]
-	delete(s.outbox, name)
+	if delete(s.outbox, name); n.failure == nil && n.wasUp && failure != nil {
+		n.drops, n.wasUp = n.drops+1, false
+	}
 	n.connected, n.failure, n.nextTry, n.step, n.dialledSince = false, failure, nextTry, "", s.now
 	n.load, n.others, n.trend, n.declined = nil, nil, nil, ""
 	n.NoAgent = n.NoAgent || failure != nil && failure.Problem == remote.NoAgent
@@ -157,6 +159,9 @@ func (s *State) Report(name string, r agentapi.Report) {
 	}
 	if r.Load != nil {
 		s.observe(n, r.Load)
+	}
+	if r.Vitals != nil {
+		s.read(n, r.Vitals)
 	}
 	if n.link() != before {
 		s.needPlan(atOnce)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hecate/internal/api"
+	"hecate/internal/check"
 	"hecate/internal/job"
 	"hecate/internal/remote"
 	"hecate/internal/store"
@@ -113,17 +114,26 @@ func (s *State) Drain(r api.DrainRequest) ([]api.Node, error) {
 	}
 	var views []api.Node
 	for _, n := range nodes {
-		n.Drained, n.DrainReason, n.suspicion = !r.Resume, r.Reason, suspicion{}
-		for _, a := range n.sortedAttempts() {
-			if n.Drained {
-				s.recall(a)
-			}
+		// Either way the node is now its operator's: hecate does not resume it, nor drain it again for what is past.
+		if n.suspicion, n.Watch = (suspicion{}), (check.Watch{Faults: n.Watch.Faults}); r.Resume {
+			n.Watch.Faults = nil
+			s.tallies.forget(n.Name)
 		}
-		s.saveNode(n)
+		s.setDrained(n, !r.Resume, r.Reason)
 		views = append(views, s.viewNode(n))
 	}
-	s.needPlan(atOnce)
 	return views, nil
+}
+
+func (s *State) setDrained(n *node, drained bool, reason string) {
+	n.Drained, n.DrainReason = drained, reason
+	for _, a := range n.sortedAttempts() {
+		if drained {
+			s.recall(a)
+		}
+	}
+	s.saveNode(n)
+	s.needPlan(atOnce)
 }
 
 // Arrival says how far a node that is being added has come. It returns its last

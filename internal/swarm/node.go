@@ -51,11 +51,15 @@ type node struct {
 	// declined is why it last turned a job down. It gets no other until it reports a change.
 	declined string
 	suspicion
+	// drops counts the times that it went from up to down. probing is set while the watch list has it measured.
+	drops          uint64
+	wasUp, probing bool
 }
 
 func (s *State) addNode(record store.Node) *node {
 	n := &node{Node: record, entry: &route.NodeEntry{}, attempts: map[job.Key]*attempt{}, dialledSince: s.now}
 	s.nodes[n.Name], s.sorted = n, nil
+	s.tracker.Recall(n.Name, n.Usual)
 	s.membershipChanged()
 	return n
 }
@@ -65,6 +69,7 @@ func (s *State) dropNode(n *node) {
 	delete(s.outbox, n.Name)
 	n.connected, s.sorted = false, nil
 	s.history.forget(n.Name)
+	s.tallies.forget(n.Name)
 	s.collectAll()
 	s.saveNode(n)
 	s.membershipChanged()
@@ -127,6 +132,7 @@ func (s *State) age(n *node) {
 		s.showNode(n)
 	}
 	s.reviewSuspicion(n)
+	s.reviewWatch(n)
 	if n.leaving && len(n.attempts) == 0 {
 		s.dropNode(n)
 	}

@@ -101,6 +101,7 @@ func (s *State) finish(a *attempt, status agentapi.Status) {
 		return
 	}
 	s.judge(a.node, u, state, how)
+	s.tally(a.node, u, state, how)
 	if state == job.Done && u.Request.Type != route.DefaultType {
 		key := historyKey{u.Request.Type, a.node.Name}
 		s.history.add(key, result.Work, s.now)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"hecate/internal/api"
 	"hecate/internal/job"
 	"hecate/internal/schedule"
 	"hecate/internal/units"
@@ -172,12 +173,15 @@ func (s *State) end(u unit, state job.State, reason string) {
 		u.totals().Work = s.now.Sub(u.Started)
 	}
 	s.queue.Remove(u.ID)
-	if s.collect(u.entry); u.over() {
-		s.reviewDependents(u.entry)
+	wasClosing := u.closing()
+	if s.collect(u.entry); !wasClosing {
+		s.concluded(u.entry)
 	}
 }
 
-func (s *State) reviewDependents(e *entry) {
+// concluded follows a job's ending, once its results are in.
+func (s *State) concluded(e *entry) {
+	s.announce(route.JobEvents, api.Notice{Job: new(s.viewJob(e.whole()))})
 	for _, id := range s.dependents[e.ID] {
 		if child := s.jobs[id]; child != nil {
 			s.review(child)

@@ -11,6 +11,7 @@ import (
 	"hecate/internal/job"
 	"hecate/internal/schedule"
 	"hecate/internal/store"
+	"hecate/internal/triage"
 	"hecate/route"
 )
 
@@ -56,6 +57,7 @@ type State struct {
 	plannedAt time.Time
 	standings standings
 
+	health
 	journal
 	outbox map[string]*agentapi.Order
 	news   News
@@ -90,6 +92,7 @@ func New(setup Setup) *State {
 		dependents: map[job.ID][]job.ID{}, outcomes: outcomes{}, outbox: map[string]*agentapi.Order{},
 	}
 	s.pending = newChanges()
+	s.health = health{tracker: triage.New(setup.Snapshot.Findings, s.meta.Silences), tallies: tallies{}, usualAt: s.now}
 	if lastGood, err := route.ParseTable(s.tablePath, s.meta.Table); err == nil {
 		s.table = lastGood
 		s.table.SensitivePaths = append(s.table.SensitivePaths, s.meta.Aliases...)
@@ -125,6 +128,8 @@ func (s *State) sweep() {
 	s.history.expire(s.now)
 	s.forgetOldJobs()
 	s.collectAll()
+	s.examine()
+	s.saveUsual()
 }
 
 // Settle starts whatever can start. Call it after each batch of events.
@@ -149,7 +154,7 @@ func (s *State) needPlan(u urgency) { s.replan = max(s.replan, u) }
 
 // Overview describes the coordinator as a whole.
 func (s *State) Overview() api.Overview {
-	overview := api.Overview{Table: s.tablePath, TableError: s.tableError, Types: s.table.TypeNames(), Discovery: s.table.Discovery}
+	overview := api.Overview{Table: s.tablePath, TableError: s.tableError, Types: s.table.TypeNames(), Discovery: s.table.Discovery, Findings: s.findings}
 	if s.storeError != nil {
 		overview.StoreError = s.storeError.Error()
 	}

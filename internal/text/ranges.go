@@ -2,6 +2,8 @@ package text
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -77,4 +79,43 @@ func parseSpan(span string) (first, last uint64, width int, err error) {
 		return 0, 0, 0, fmt.Errorf("%q is not a number or a rising range such as 01-40", span)
 	}
 	return first, last, len(from), nil
+}
+
+var numbered = regexp.MustCompile(`^(.*?)(\d{1,9})$`)
+
+// Ranges is the inverse of Expand: it gives "gpu,n[01-03,07]".
+func Ranges(names []string) string {
+	var prefixes []string
+	numbers := map[string][]string{}
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		prefix, number := name+",", ""
+		if match := numbered.FindStringSubmatch(name); match != nil {
+			prefix, number = match[1], match[2]
+		}
+		if numbers[prefix] = append(numbers[prefix], number); len(numbers[prefix]) == 1 {
+			prefixes = append(prefixes, prefix)
+		}
+	}
+	for i, prefix := range prefixes {
+		if all := numbers[prefix]; len(all) == 1 || all[0] == "" {
+			prefixes[i] = strings.TrimSuffix(prefix, ",") + all[0]
+		} else {
+			prefixes[i] = prefix + "[" + spans(all) + "]"
+		}
+	}
+	return strings.Join(prefixes, ",")
+}
+
+func spans(numbers []string) string {
+	slices.SortStableFunc(numbers, func(a, b string) int { return len(a) - len(b) })
+	var parts []string
+	for len(numbers) > 0 {
+		first, _ := strconv.Atoi(numbers[0])
+		n := 1
+		for n < len(numbers) && numbers[n] == fmt.Sprintf("%0*d", len(numbers[0]), first+n) {
+			n++
+		}
+		parts, numbers = append(parts, strings.Join(slices.Compact([]string{numbers[0], numbers[n-1]}), "-")), numbers[n:]
+	}
+	return strings.Join(parts, ",")
 }

@@ -12,6 +12,7 @@ import (
 
 	"hecate/internal/daemon"
 	"hecate/internal/proc"
+	"hecate/internal/wake"
 	"hecate/internal/wire"
 )
 
@@ -75,12 +76,7 @@ func (k *keeper) mayExit() bool {
 	return k.callers == 0 && (k.current == nil || k.current.safe.Load())
 }
 
-func (k *keeper) notify() {
-	select {
-	case k.changed <- struct{}{}:
-	default:
-	}
-}
+func (k *keeper) notify() { wake.Up(k.changed) }
 
 func (k *keeper) count(callers int) {
 	k.mu.Lock()

@@ -36,6 +36,8 @@ type Card struct {
 	Celsius     *float64  `cbor:",omitempty"`
 	Throttles   []string  `cbor:",omitempty"`
 	Processes   []Process `cbor:",omitempty"`
+	// Uncorrected counts memory errors since the driver was loaded, on a card with ECC.
+	Uncorrected uint64 `cbor:",omitempty"`
 	// Foreign says who other than hecate is using the card, or is empty.
 	Foreign string `cbor:",omitempty"`
 }

@@ -18,8 +18,8 @@ import (
 func summary(cards []Card) string {
 	var lines []string
 	for _, c := range cards {
-		lines = append(lines, fmt.Sprintf("%s %q %s live=%t %s of %d util=%s temp=%s %v %v",
-			c.UUID, c.Name, c.API, c.Live, orUnknown(c.Used), c.Total, orUnknown(c.Utilisation), orUnknown(c.Celsius), c.Throttles, c.Processes))
+		lines = append(lines, fmt.Sprintf("%s %q %s live=%t %s of %d util=%s temp=%s %v %v ecc=%d",
+			c.UUID, c.Name, c.API, c.Live, orUnknown(c.Used), c.Total, orUnknown(c.Utilisation), orUnknown(c.Celsius), c.Throttles, c.Processes, c.Uncorrected))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -40,14 +40,14 @@ func expectCards(t *testing.T, cards []Card, err error, want ...string) {
 
 func TestNvidiaSMI(t *testing.T) {
 	cards, err := parseSMI(`WARNING: infoROM is corrupted at gpu 0000:01:00.0
-GPU-aa, 10240, 1, 97, 83, 0x0000000000000064, 550.54, NVIDIA GeForce RTX 3080
-GPU-bb, 10240, 2, 0, 31, 0x0000000000000001, 550.54, NVIDIA GeForce RTX 3080
-GPU-cc, [N/A], [N/A], [Not Supported], [N/A], [Unknown Error], 550.54, Orin, 32GB
+GPU-aa, 10240, 1, 97, 83, 0x0000000000000064, 2, 550.54, NVIDIA GeForce RTX 3080
+GPU-bb, 10240, 2, 0, 31, 0x0000000000000001, [N/A], 550.54, NVIDIA GeForce RTX 3080
+GPU-cc, [N/A], [N/A], [Not Supported], [N/A], [Unknown Error], [N/A], 550.54, Orin, 32GB
 `, "GPU-aa, 412, 1, /usr/bin/python3\nGPU-cc, [N/A], [N/A], [Not Found]\n")
 	expectCards(t, cards, err,
-		`GPU-aa "RTX 3080" cuda live=true 1048576 of 10737418240 util=0.97 temp=83 [power cap thermal] [{412 python3 1048576 false}]`,
-		`GPU-bb "RTX 3080" cuda live=true 2097152 of 10737418240 util=0 temp=31 [] []`,
-		`GPU-cc "Orin, 32GB" cuda live=true ? of 0 util=? temp=? [] [{0  0 false}]`)
+		`GPU-aa "RTX 3080" cuda live=true 1048576 of 10737418240 util=0.97 temp=83 [power cap thermal] [{412 python3 1048576 false}] ecc=2`,
+		`GPU-bb "RTX 3080" cuda live=true 2097152 of 10737418240 util=0 temp=31 [] [] ecc=0`,
+		`GPU-cc "Orin, 32GB" cuda live=true ? of 0 util=? temp=? [] [{0  0 false}] ecc=0`)
 	if names := Names(cards); names != "2x RTX 3080 + Orin, 32GB" {
 		t.Errorf("got %q", names)
 	}
@@ -73,8 +73,8 @@ func TestAMD(t *testing.T) {
 	root["proc/88/comm"] = &fstest.MapFile{Data: []byte("llama\n")}
 	cards, _, err := amd{root}.read(t.Context())
 	expectCards(t, cards, err,
-		`GPU-9a2f "Radeon RX 7900 XTX" rocm live=true 4096 of 25753026560 util=0.5 temp=64 [] [{88 llama 2048 false}]`,
-		`1 "AMD GPU 0x164e"  live=false ? of 536870912 util=? temp=? [] []`)
+		`GPU-9a2f "Radeon RX 7900 XTX" rocm live=true 4096 of 25753026560 util=0.5 temp=64 [] [{88 llama 2048 false}] ecc=0`,
+		`1 "AMD GPU 0x164e"  live=false ? of 536870912 util=? temp=? [] [] ecc=0`)
 }
 
 func TestApple(t *testing.T) {
@@ -85,7 +85,7 @@ func TestApple(t *testing.T) {
       "gpu-core-count" = 19
     }`
 	cards, err := parseIoreg(ioreg, host.Memory{Total: 16 * units.GB, Available: 15 * units.GB})
-	expectCards(t, cards, err, `apple-gpu "Apple M2 Pro 19-core" metal live=true 1073741824 of 17179869184 util=0.25 temp=? [] []`)
+	expectCards(t, cards, err, `apple-gpu "Apple M2 Pro 19-core" metal live=true 1073741824 of 17179869184 util=0.25 temp=? [] [] ecc=0`)
 	if !cards[0].Unified {
 		t.Error("its memory is not marked as unified")
 	}

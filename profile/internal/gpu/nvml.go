@@ -98,6 +98,12 @@ func readDevice(device nvml.Device, card *Card) {
 	if status == nvml.SUCCESS {
 		card.Throttles = throttles(reasons)
 	}
+	eccErrors := func() (uint64, nvml.Return) {
+		return device.GetTotalEccErrors(nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.VOLATILE_ECC)
+	}
+	if count, status := call(eccErrors, "nvmlDeviceGetTotalEccErrors"); status == nvml.SUCCESS {
+		card.Uncorrected = count
+	}
 	processes, status := call(device.GetComputeRunningProcesses,
 		"nvmlDeviceGetComputeRunningProcesses_v3", "nvmlDeviceGetComputeRunningProcesses_v2", "nvmlDeviceGetComputeRunningProcesses")
 	// With neither processes nor utilisation, there is no telling whether it is free.

@@ -37,7 +37,7 @@ func (smi) close()       {}
 
 // Names come last because they may hold commas.
 const (
-	cardQuery    = "--query-gpu=uuid,memory.total,memory.used,utilization.gpu,temperature.gpu,clocks_throttle_reasons.active,driver_version,name"
+	cardQuery    = "--query-gpu=uuid,memory.total,memory.used,utilization.gpu,temperature.gpu,clocks_throttle_reasons.active,ecc.errors.uncorrected.volatile.total,driver_version,name"
 	processQuery = "--query-compute-apps=gpu_uuid,pid,used_memory,process_name"
 	plainCSV     = "--format=csv,noheader,nounits"
 )
@@ -77,8 +77,8 @@ func output(ctx context.Context, program string, args ...string) (string, time.D
 
 func parseSMI(cardRows, processRows string) ([]Card, error) {
 	var cards []Card
-	for _, row := range rows(cardRows, 8) {
-		card := Card{UUID: row[0], Name: nvidiaName(row[7]), API: CUDA, Driver: row[6], Live: true, Celsius: optional(row[4], 1)}
+	for _, row := range rows(cardRows, 9) {
+		card := Card{UUID: row[0], Name: nvidiaName(row[8]), API: CUDA, Driver: row[7], Live: true, Celsius: optional(row[4], 1)}
 		if total := optional(row[1], float64(units.MB)); total != nil {
 			card.Total = int64(*total)
 		}
@@ -86,6 +86,7 @@ func parseSMI(cardRows, processRows string) ([]Card, error) {
 			card.Used = new(int64(*used))
 		}
 		card.Utilisation = optional(row[3], 0.01)
+		card.Uncorrected, _ = strconv.ParseUint(row[6], 10, 64) // "[N/A]" without ECC
 		if reasons, err := strconv.ParseUint(row[5], 0, 64); err == nil {
 			card.Throttles = throttles(reasons)
 		}

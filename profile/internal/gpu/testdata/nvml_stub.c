@@ -43,6 +43,7 @@ int nvmlDeviceGetUtilizationRates(int *card, utilisation *out) {
 }
 
 #ifndef OLD_DRIVER
+int nvmlDeviceGetTotalEccErrors(int *card, int kind, int since, unsigned long long *out) { return *card ? NOT_SUPPORTED : (*out = 2, OK); }
 int nvmlDeviceGetTemperature(int *card, int sensor, unsigned *out) { return *card ? NOT_SUPPORTED : (*out = 71, OK); }
 int nvmlDeviceGetCurrentClocksThrottleReasons(int *card, unsigned long long *out) { return *card ? NOT_SUPPORTED : (*out = 0x20, OK); }
 

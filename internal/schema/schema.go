@@ -1,4 +1,6 @@
-package cli
+// Package schema is the JSON that hecate prints. Scripts rely on its names: add
+// to them, and change none. What is unknown is null, and a list is never null.
+package schema
 
 import (
 	"time"
@@ -12,10 +14,8 @@ import (
 	"hecate/tiering"
 )
 
-// Scripts rely on the names in this file: add to them, and change none. What is
-// unknown is null, and a list is never null.
-
-type nodeJSON struct {
+// Node is a row of `hecate nodes`.
+type Node struct {
 	Name      string           `json:"name"`
 	ID        *string          `json:"id"`
 	State     api.NodeState    `json:"state"`
@@ -30,56 +30,61 @@ type nodeJSON struct {
 	Sensitive bool             `json:"sensitive"`
 	Slots     *int             `json:"slots"`
 	SlotsUsed int              `json:"slots_used"`
-	Load      loadJSON         `json:"load"`
-	GPUs      []gpuJSON        `json:"gpus"`
+	Load      Load             `json:"load"`
+	GPUs      []GPU            `json:"gpus"`
 	Profile   *profile.Profile `json:"profile"`
 	Slowdown  *string          `json:"slowdown"`
 }
 
-type loadJSON struct {
+// Load is fractions of 1.
+type Load struct {
 	CPU        *float64 `json:"cpu"`
 	Memory     *float64 `json:"memory"`
 	Contention *float64 `json:"contention"`
 	Effective  *float64 `json:"effective"`
 }
 
-type gpuJSON struct {
-	UUID        string           `json:"uuid"`
-	Name        string           `json:"name"`
-	VRAM        *int64           `json:"vram_bytes"`
-	Used        *int64           `json:"used_bytes"`
-	Utilization *float64         `json:"utilization"`
-	Celsius     *float64         `json:"temperature_c"`
-	Throttles   []string         `json:"throttle_reasons"`
-	Processes   []gpuProcessJSON `json:"processes"`
+// GPU is one card.
+type GPU struct {
+	UUID        string       `json:"uuid"`
+	Name        string       `json:"name"`
+	VRAM        *int64       `json:"vram_bytes"`
+	Used        *int64       `json:"used_bytes"`
+	Utilization *float64     `json:"utilization"`
+	Celsius     *float64     `json:"temperature_c"`
+	Throttles   []string     `json:"throttle_reasons"`
+	Processes   []GPUProcess `json:"processes"`
 }
 
-type gpuProcessJSON struct {
+// GPUProcess is a process on a card.
+type GPUProcess struct {
 	PID    int     `json:"pid"`
 	Name   *string `json:"name"`
 	Memory *int64  `json:"memory_bytes"`
 	Own    bool    `json:"hecate"`
 }
 
-func nodeToJSON(n api.NodeDetail) nodeJSON {
-	out := nodeJSON{
-		Name: n.Name, ID: known(n.ID), State: n.State, Reason: n.Note(time.Now()), Local: n.Local, Address: known(n.Address),
-		Version: known(n.Version), Tier: known(n.Tier), Score: n.Score, Tags: text.Strings(n.Tags), Executors: text.Strings(n.Executors),
-		Sensitive: n.Sensitive, Slots: n.Slots, SlotsUsed: n.SlotsUsed, Profile: n.Profile, Slowdown: known(n.Slowdown),
-		Load: loadJSON{n.Load.CPU, n.Load.Memory, n.Load.Contention, n.Load.Effective},
+// NodeOf converts one.
+func NodeOf(n api.NodeDetail) Node {
+	out := Node{
+		Name: n.Name, ID: Known(n.ID), State: n.State, Reason: n.Note(time.Now()), Local: n.Local, Address: Known(n.Address),
+		Version: Known(n.Version), Tier: Known(n.Tier), Score: n.Score, Tags: text.Strings(n.Tags), Executors: text.Strings(n.Executors),
+		Sensitive: n.Sensitive, Slots: n.Slots, SlotsUsed: n.SlotsUsed, Profile: n.Profile, Slowdown: Known(n.Slowdown),
+		Load: Load{n.Load.CPU, n.Load.Memory, n.Load.Contention, n.Load.Effective},
 	}
-	out.GPUs = convert(n.Cards(), func(card profile.GPU) gpuJSON {
-		return gpuJSON{
-			card.UUID, card.Name, known(card.Total), card.Used, card.Utilisation, card.Celsius, text.Strings(card.Throttles),
-			convert(card.Processes, func(p profile.GPUProcess) gpuProcessJSON {
-				return gpuProcessJSON{p.PID, known(p.Name), known(p.Memory), p.Own}
+	out.GPUs = Map(n.Cards(), func(card profile.GPU) GPU {
+		return GPU{
+			card.UUID, card.Name, Known(card.Total), card.Used, card.Utilisation, card.Celsius, text.Strings(card.Throttles),
+			Map(card.Processes, func(p profile.GPUProcess) GPUProcess {
+				return GPUProcess{p.PID, Known(p.Name), Known(p.Memory), p.Own}
 			}),
 		}
 	})
 	return out
 }
 
-type jobJSON struct {
+// Job is a row of `hecate jobs`.
+type Job struct {
 	ID        string              `json:"id"`
 	Name      string              `json:"name"`
 	Type      string              `json:"type"`
@@ -101,7 +106,8 @@ type jobJSON struct {
 	Tasks     map[job.State]int64 `json:"tasks,omitempty"`
 }
 
-func jobToJSON(j api.Job) jobJSON {
+// JobOf converts one.
+func JobOf(j api.Job) Job {
 	switch elapsed := time.Since(j.Since); j.State {
 	case job.Queued:
 		j.Wait = &elapsed
@@ -109,11 +115,11 @@ func jobToJSON(j api.Job) jobJSON {
 		j.Work = &elapsed
 	default:
 	}
-	out := jobJSON{
+	out := Job{
 		Notes: text.Strings(j.Notes),
-		ID:    j.Ref.String(), Name: j.Name, Type: j.Type, State: j.State, Node: known(j.Node), Reason: j.Reason, ExitCode: j.ExitCode,
-		Travel: seconds(j.Travel), Wait: seconds(j.Wait), Work: seconds(j.Work), Attempt: j.Attempt, Executor: known(j.Executor),
-		Priority: j.Priority, Account: known(j.Account), Submitted: j.Submitted, Place: known(j.Place), Start: known(j.Start),
+		ID:    j.Ref.String(), Name: j.Name, Type: j.Type, State: j.State, Node: Known(j.Node), Reason: j.Reason, ExitCode: j.ExitCode,
+		Travel: seconds(j.Travel), Wait: seconds(j.Wait), Work: seconds(j.Work), Attempt: j.Attempt, Executor: Known(j.Executor),
+		Priority: j.Priority, Account: Known(j.Account), Submitted: j.Submitted, Place: Known(j.Place), Start: Known(j.Start),
 	}
 	if j.Tasks != nil {
 		out.Tasks = j.Tasks.Counts
@@ -121,7 +127,8 @@ func jobToJSON(j api.Job) jobJSON {
 	return out
 }
 
-type requestJSON struct {
+// Request is what a job asked for.
+type Request struct {
 	Name       string         `json:"name"`
 	Command    string         `json:"command"`
 	CPUs       int            `json:"cpus"`
@@ -136,22 +143,25 @@ type requestJSON struct {
 	ArrayLimit *int           `json:"array_limit"`
 }
 
-func requestToJSON(r api.Request) requestJSON {
+// RequestOf converts one.
+func RequestOf(r api.Request) Request {
 	o := r.Options
-	return requestJSON{
-		Name: r.Name, Command: r.Command, CPUs: o.Slots(), Memory: known(o.Memory), GPUs: route.Job{Options: o}.Resources().Cards,
-		VRAM: known(o.VRAM), TimeLimit: seconds(known(o.Time)), Needs: convert(o.Needs, route.Need.String), Sensitive: o.Sensitive,
-		Workdir: known(o.Workdir), ArraySize: known(r.Tasks), ArrayLimit: known(r.Limit),
+	return Request{
+		Name: r.Name, Command: r.Command, CPUs: o.Slots(), Memory: Known(o.Memory), GPUs: route.Job{Options: o}.Resources().Cards,
+		VRAM: Known(o.VRAM), TimeLimit: seconds(Known(o.Time)), Needs: Map(o.Needs, route.Need.String), Sensitive: o.Sensitive,
+		Workdir: Known(o.Workdir), ArraySize: Known(r.Tasks), ArrayLimit: Known(r.Limit),
 	}
 }
 
-type showJSON struct {
-	jobJSON
-	Request requestJSON `json:"request"`
-	Usage   usageJSON   `json:"usage"`
+// Show is a job with its request and its usage.
+type Show struct {
+	Job
+	Request Request `json:"request"`
+	Usage   Usage   `json:"usage"`
 }
 
-type usageJSON struct {
+// Usage is what a job has used.
+type Usage struct {
 	CPU              *float64 `json:"cpu_s"`
 	PeakRSS          *int64   `json:"peak_rss_bytes"`
 	CPUEfficiency    *float64 `json:"cpu_efficiency"`
@@ -162,39 +172,43 @@ type usageJSON struct {
 	Advice           []string `json:"advice"`
 }
 
-func showToJSON(d api.JobDetail) showJSON {
-	out := showJSON{jobJSON: jobToJSON(d.Job), Request: requestToJSON(d.Request)}
+// ShowOf converts one.
+func ShowOf(d api.JobDetail) Show {
+	out := Show{Job: JobOf(d.Job), Request: RequestOf(d.Request)}
 	if out.Usage.Advice = text.Strings(describe.Advice(d)); d.Usage != nil && d.MeasuredIO {
 		out.Usage.Read, out.Usage.Written, out.Usage.Blocked = &d.Usage.Read, &d.Usage.Written, seconds(&d.Usage.Blocked)
 	}
 	if d.Usage != nil {
-		out.Usage.CPU, out.Usage.PeakRSS = seconds(&d.Usage.CPU), known(d.Usage.Memory)
+		out.Usage.CPU, out.Usage.PeakRSS = seconds(&d.Usage.CPU), Known(d.Usage.Memory)
 		out.Usage.CPUEfficiency, out.Usage.MemoryEfficiency = describe.Efficiency(d)
 	}
 	return out
 }
 
-type decisionJSON struct {
-	Action   route.Action  `json:"action"`
-	Basis    route.Basis   `json:"basis"`
-	Node     *string       `json:"node"`
-	Line     string        `json:"line"`
-	History  *string       `json:"history"`
-	Request  requestJSON   `json:"request"`
-	Verdicts []verdictJSON `json:"verdicts"`
+// Decision is where a job runs, or why it does not.
+type Decision struct {
+	Action   route.Action `json:"action"`
+	Basis    route.Basis  `json:"basis"`
+	Node     *string      `json:"node"`
+	Line     string       `json:"line"`
+	History  *string      `json:"history"`
+	Request  Request      `json:"request"`
+	Verdicts []Verdict    `json:"verdicts"`
 }
 
-type verdictJSON struct {
+// Verdict is what routing made of one node.
+type Verdict struct {
 	Node   string     `json:"node"`
 	Code   route.Code `json:"code"`
 	Step   route.Step `json:"step"`
 	Detail string     `json:"detail"`
 }
 
-func decisionToJSON(d *route.Decision, r api.Request) decisionJSON {
-	out := decisionJSON{
-		Action: d.Action, Basis: d.Basis, Line: d.Line(), History: known(d.Undecided), Request: requestToJSON(r),
-		Verdicts: convert(d.Verdicts, func(v route.Verdict) verdictJSON { return verdictJSON{v.Node, v.Code, v.Step, v.Detail} }),
+// DecisionOf converts one.
+func DecisionOf(d *route.Decision, r api.Request) Decision {
+	out := Decision{
+		Action: d.Action, Basis: d.Basis, Line: d.Line(), History: Known(d.Undecided), Request: RequestOf(r),
+		Verdicts: Map(d.Verdicts, func(v route.Verdict) Verdict { return Verdict{v.Node, v.Code, v.Step, v.Detail} }),
 	}
 	if d.Action == route.Run { // a queued job is tied to no node
 		out.Node = &d.Node
@@ -202,27 +216,28 @@ func decisionToJSON(d *route.Decision, r api.Request) decisionJSON {
 	return out
 }
 
-// receiptJSON is a job, with the line of its decision.
-type receiptJSON struct {
-	jobJSON
+// Receipt is a job, with the line of its decision.
+type Receipt struct {
+	Job
 	Action route.Action `json:"action"`
 	Line   string       `json:"line"`
 }
 
-// refusalJSON is a submission that was turned away for now.
-type refusalJSON struct {
+// Refusal is a submission that was turned away for now.
+type Refusal struct {
 	Error      string  `json:"error"`
 	RetryAfter float64 `json:"retry_after_s"`
 }
 
-type tierJSON struct {
+// Tier is a row of `hecate tiers`.
+type Tier struct {
 	NodeID string       `json:"node_id"`
 	Score  float64      `json:"score"`
 	Tier   tiering.Tier `json:"tier"`
 }
 
-// known returns nil for the zero value.
-func known[T comparable](value T) *T {
+// Known returns nil for the zero value.
+func Known[T comparable](value T) *T {
 	var zero T
 	if value == zero {
 		return nil
@@ -235,4 +250,13 @@ func seconds(d *time.Duration) *float64 {
 		return nil
 	}
 	return new(d.Round(time.Microsecond).Seconds())
+}
+
+// Map converts a list. The result is never nil, so that it is [] in JSON.
+func Map[From, To any](all []From, one func(From) To) []To {
+	converted := make([]To, len(all))
+	for i, item := range all {
+		converted[i] = one(item)
+	}
+	return converted
 }

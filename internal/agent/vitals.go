@@ -1,0 +1,96 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"os/user"
+	"time"
+
+	"hecate/exec"
+	"hecate/internal/activity"
+	"hecate/internal/job"
+	"hecate/internal/vitals"
+)
+
+const (
+	vitalsPeriod = 5 * time.Second
+	// firstPeriod follows a coordinator's arrival, which needs two readings to judge anything.
+	firstPeriod  = 500 * time.Millisecond
+	sampleLength = 3 * time.Second
+)
+
+// readVitals sends readings while any coordinator is connected. It runs apart from
+// the samples that routing rests on, since a sick machine may be slow to answer.
+func (a *agent) readVitals() {
+	config := vitals.Config{State: a.home.Machine}
+	if me, err := user.Current(); err == nil {
+		config.User = me.Username
+	}
+	reader := vitals.NewReader(config)
+	defer reader.Close()
+	var due <-chan time.Time
+	for {
+		pause := vitalsPeriod
+		select {
+		case <-a.ctx.Done():
+			return
+		case <-a.joined:
+			pause = firstPeriod
+		case <-due:
+		}
+		reading := reader.Read()
+		reading.Boot = a.boot
+		a.readJobs(reading)
+		if due = nil; a.publishVitals(reading) {
+			due = time.After(pause)
+		}
+	}
+}
+
+func (a *agent) readJobs(reading *vitals.Reading) {
+	if _, _, err := activity.Glance(nil); err != nil {
+		reading.Probes[vitals.JobProbe] = err.Error()
+		return
+	}
+	reading.Probes[vitals.JobProbe] = ""
+	for at, process := range a.running() {
+		usage, pids := process.Inspect()
+		busy, moved, _ := activity.Glance(pids[min(1, len(pids)):])
+		reading.Jobs = append(reading.Jobs, vitals.Job{Key: at.Key, Busy: busy, CPU: usage.CPU, Moved: moved})
+	}
+}
+
+func (a *agent) running() map[*attempt]exec.Process {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	running := map[*attempt]exec.Process{}
+	for at := range a.holding {
+		if at.process != nil {
+			running[at] = at.process
+		}
+	}
+	return running
+}
+
+// publishVitals reports whether anyone is there to get them.
+func (a *agent) publishVitals(reading *vitals.Reading) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, s := range a.sessions {
+		s.vitals = reading
+		s.notify()
+	}
+	return len(a.sessions) > 0
+}
+
+func (a *agent) sampleJob(ctx context.Context, key job.Key) (activity.Sample, error) {
+	for at, process := range a.running() {
+		if at.Key == key {
+			return activity.Watch(ctx, func() []int {
+				_, pids := process.Inspect()
+				return pids[min(1, len(pids)):] // the first is its keeper
+			}, at.Slots, sampleLength)
+		}
+	}
+	return activity.Sample{}, errors.New("it ended before it could be sampled")
+}

@@ -1,0 +1,52 @@
+package check
+
+import (
+	"hecate/internal/text"
+	"hecate/internal/units"
+	"hecate/internal/vitals"
+)
+
+// A vast file system with a tenth to spare is not nearly full.
+var diskFull = Check{
+	Code: "disk-full", Area: Storage, Hides: []Code{"failing-node", "job-stalled"}, hidesFrom: Critical, needs: vitals.MountProbe, unit: percent,
+	judge: func(e *Exam) {
+		for _, m := range e.Now.Mounts {
+			full := e.fullness(m, m.Used, m.Free)
+			if full < e.nearlyFull() || full < 0.98 && m.Free > uint64(100*units.GB) {
+				continue
+			}
+			s := Symptom{
+				Severity: severity(full >= 0.98), Subject: m.Path, Summary: m.Path + " is " + percent(full) + " full",
+				Evidence: evidence("%s has %s free of %s", m.Path, units.Bytes(int64(m.Free)), units.Bytes(int64(m.Used+m.Free))),
+				Cause:    "results, logs or caches that have piled up", Next: "find what is largest and remove it",
+				Command: "du -xh -d 2 " + text.Quote(m.Path) + " 2>/dev/null | sort -h | tail", Remote: true,
+			}
+			paired([]vitals.Mount{m}, e.Before.Mounts, func(m vitals.Mount) string { return m.Path }, func(now, before vitals.Mount) {
+				if growth := e.rate(now.Used, before.Used); growth >= float64(100*units.KB) && before.Used > 0 && m.Free > 0 {
+					s.Evidence = append(s.Evidence, "it grows by "+bytesPerSecond(growth)+", which fills it in "+duration(float64(m.Free)/growth))
+				}
+			})
+			if m.HoldsState {
+				s.Evidence = append(s.Evidence, "it holds hecate's state and the files of its jobs")
+				s.Next += "; `hecate clean " + e.Name + "` frees hecate's own caches"
+			}
+			e.report(s)
+		}
+	},
+}
+
+// fullness measures the used share of something on a mount that takes writes.
+func (e *Exam) fullness(m vitals.Mount, used, free uint64) float64 {
+	if m.ReadOnly {
+		return 0
+	}
+	return e.measure(ratio(float64(used), float64(used)+float64(free)))
+}
+
+// nearlyFull is lower once it has been passed, so that a finding does not come and go.
+func (e *Exam) nearlyFull() float64 {
+	if e.Track.firing {
+		return 0.89
+	}
+	return 0.9
+}

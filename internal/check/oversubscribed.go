@@ -1,0 +1,37 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"hecate/internal/text"
+	"hecate/internal/vitals"
+)
+
+var oversubscribed = Check{
+	Code: "oversubscribed", Area: Compute, Grace: 10 * time.Second, Hides: []Code{"run-queue", "straggler"}, needs: vitals.JobProbe,
+	judge: func(e *Exam) {
+		e.measure(0)
+		e.eachJob(func(j Job, read vitals.Job) {
+			if e.measure(float64(read.Busy)); read.Busy <= 2*j.CPUs || read.Busy < j.CPUs+3 {
+				return
+			}
+			e.report(Symptom{
+				Severity: Warning, Job: &j.Ref, Summary: fmt.Sprintf("job %s runs %d busy threads on %s", j.Ref, read.Busy, text.Count(j.CPUs, "cpu")),
+				Evidence: evidence("%s asked for %s, and has %d threads that want a core", j.Name, text.Count(j.CPUs, "cpu"), read.Busy),
+				Cause:    "it sizes its pool by the machine's cores, not by its request",
+				Next:     "ask for more with --cpus, or have it start $HECATE_CPUS threads", Command: "hecate triage " + j.Ref.String(),
+			})
+		})
+	},
+}
+
+// eachJob calls f with every job that both the coordinator and the reading have.
+func (e *Exam) eachJob(f func(Job, vitals.Job)) {
+	for _, read := range e.Now.Jobs {
+		if i := slices.IndexFunc(e.Jobs, func(j Job) bool { return j.Key == read.Key }); i >= 0 {
+			f(e.Jobs[i], read)
+		}
+	}
+}

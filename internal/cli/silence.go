@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"hecate/internal/api"
+	"hecate/internal/check"
+	"hecate/internal/client"
+	"hecate/internal/describe"
+	"hecate/internal/schema"
+	"hecate/internal/text"
+	"hecate/internal/triage"
+	"hecate/internal/units"
+	"hecate/internal/wire"
+)
+
+func (a *app) silenceCommand() *cobra.Command {
+	var length time.Duration
+	var ack, lift bool
+	cmd := a.command("silence [--for TIME | --ack | --lift] [CODE | NODE | all]...", "Silence findings for a time, or list the silences", 0, -1,
+		func(ctx context.Context, args []string) error {
+			request := api.SilenceRequest{Action: api.Mute, For: cmp.Or(length, time.Hour)}
+			switch {
+			case ack && lift || (ack || lift) && length > 0:
+				return wire.Invalid.Errorf("--for, --ack and --lift exclude each other")
+			case len(args) == 0 && (ack || lift || length > 0):
+				return wire.Invalid.Errorf("say which findings: a code, a node, both, or all")
+			case len(args) == 0:
+				return a.listSilences(ctx)
+			case ack:
+				request.Action = api.Acknowledge
+			case lift:
+				request.Action = api.Lift
+			}
+			return a.silence(ctx, request, args)
+		})
+	cmd.Long = cmd.Short + ".\nA silenced finding stays in the timeline, and is left out of the counts, the exit status and notifications.\n" +
+		"`hecate silence disk-full gpu1 --for 8h` silences one code on one node."
+	durationFlag(cmd, &length, "for", "for this `TIME` (default 1h)")
+	cmd.Flags().BoolVar(&ack, "ack", false, "only mark them as known, until they clear or get worse")
+	cmd.Flags().BoolVar(&lift, "lift", false, "end their silence or their acknowledgement")
+	return a.withJSON(cmd)
+}
+
+func (a *app) silence(ctx context.Context, request api.SilenceRequest, args []string) error {
+	words, err := expand(args)
+	if err != nil {
+		return err
+	}
+	for _, word := range words {
+		if code := check.Code(strings.ToLower(word)); check.Find(code) != nil {
+			request.Codes = append(request.Codes, code)
+		} else if code != "all" {
+			request.Nodes = append(request.Nodes, word)
+		}
+	}
+	open, err := client.Ask(ctx, a.client, api.Silence, request)
+	if err != nil {
+		return suggestCode(err, request.Nodes)
+	}
+	switch count := text.Count(len(open), "open finding"); request.Action {
+	case api.Mute:
+		notice("silenced %s for %s, which covers %s", selection(request.Selector), units.Duration(request.For), count)
+	case api.Acknowledge:
+		notice("acknowledged %s", count)
+	case api.Lift:
+		notice("lifted; that brings back %s", count)
+	}
+	if a.json {
+		return printJSON(schema.Map(open, schema.FindingOf))
+	}
+	return nil
+}
+
+// suggestCode mends the error for an unknown node that was more likely meant as a code.
+func suggestCode(err error, words []string) error {
+	for _, word := range words {
+		if code, near := text.Nearest(word, text.Strings(check.Codes())); near && strings.Contains(err.Error(), `unknown node "`+strings.ToLower(word)+`"`) {
+			return wire.Invalid.Errorf("%q is neither a node nor a code; did you mean %q?", word, code)
+		}
+	}
+	return err
+}
+
+func selection(s triage.Selector) string {
+	return cmp.Or(strings.Join(text.Strings(s.Codes), ", "), "everything") + " on " + cmp.Or(text.Ranges(s.Nodes), "every node")
+}
+
+func (a *app) listSilences(ctx context.Context) error {
+	report, err := client.Ask(ctx, a.client, api.Triage, api.TriageRequest{})
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return printJSON(schema.Map(report.Silences, schema.SilenceOf))
+	case len(report.Silences) == 0:
+		notice("nothing is silenced")
+		return nil
+	}
+	return printTable(slices.Insert(schema.Map(report.Silences, func(s triage.Silence) []string {
+		return []string{describe.Clock(s.Until, time.Now()), selection(s.Selector)}
+	}), 0, []string{"UNTIL", "SILENCED"}))
+}

@@ -1,0 +1,153 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"hecate/internal/agentapi"
+	"hecate/internal/api"
+	"hecate/internal/job"
+	"hecate/internal/remote"
+	"hecate/internal/swarm"
+	"hecate/internal/triage"
+	"hecate/internal/wire"
+)
+
+// examPatience is how long a report waits for the first readings of nodes that have just connected.
+const examPatience = 4 * time.Second
+
+func (c *coordinator) triage(ctx context.Context, q api.TriageRequest) (triage.Report, error) {
+	if q.Patient {
+		if err := c.started(ctx); err != nil {
+			return triage.Report{}, err
+		}
+		brief, cancel := context.WithTimeout(ctx, examPatience)
+		defer cancel()
+		_ = c.until(brief, c.state.Examined) // the report names those that are not
+	}
+	return asking(c, (*swarm.State).Triage)(ctx, q.Query)
+}
+
+func (c *coordinator) sample(ctx context.Context, ref job.Ref) (sampled api.Sampled, err error) {
+	c.recall(ctx, ref)
+	if sampled.Running, err = asking(c, (*swarm.State).Running)(ctx, ref); err != nil {
+		return sampled, err
+	}
+	_, session, err := c.connected(ctx, sampled.Node)
+	if err == nil {
+		sampled.Sample, err = agentapi.Sample.Ask(ctx, session, sampled.Key)
+	}
+	if err != nil {
+		return sampled, fmt.Errorf("cannot sample job %s: %v", sampled.Key.Ref, err) //nolint:errorlint // a node's broken link is not the client's
+	}
+	return sampled, nil
+}
+
+func (c *coordinator) exec(ctx context.Context, r api.ExecRequest, stream wire.Stream[api.ExecRequest, api.Executed]) error {
+	if err := c.started(ctx); err != nil {
+		return err
+	}
+	names, err := asking(c, (*swarm.State).Members)(ctx, r.Nodes)
+	if err != nil {
+		return err
+	}
+	results := make(chan api.Executed, len(names))
+	for _, name := range names {
+		go func() {
+			result, command := api.Executed{Node: name}, r.Command
+			_, session, err := c.connected(ctx, name)
+			if command.Node = name; err == nil {
+				result.Output, err = agentapi.Exec.Ask(ctx, session, command)
+			}
+			if err != nil {
+				result.Error = err.Error()
+			}
+			results <- result
+		}()
+	}
+	for range names {
+		err = cmp.Or(err, stream.Send(<-results))
+	}
+	return err
+}
+
+// probe runs the quick benchmarks on a node that hecate has drained.
+func (c *coordinator) probe(name string) {
+	failure := ""
+	if _, err := c.measure(c.ctx, api.MeasureRequest{Node: name, Fast: true}); err != nil {
+		failure = err.Error()
+	}
+	c.post(func() { c.state.Probed(name, failure) })
+}
+
+const (
+	lookupPeriod = time.Minute
+	// lookupsAtOnce bounds the names that are timed in a period. One slow name server shows on any of them.
+	lookupsAtOnce = 4
+	slowLookup    = time.Second
+)
+
+// timeLookups times the resolving of a few of the names that ssh resolves for hecate anyway.
+func (c *coordinator) timeLookups() {
+	names := map[remote.Target]string{}
+	for {
+		select {
+		case <-c.ctx.Done():
+			return
+		case <-c.redialled:
+		case <-time.After(lookupPeriod):
+		}
+		var ssh remote.SSH
+		dials, _ := peek(c.ctx, c, func(s *swarm.State) map[string]swarm.Dial {
+			ssh = c.ssh()
+			return s.Dials()
+		})
+		var wanted []string
+		for _, node := range slices.Sorted(maps.Keys(dials)) {
+			target := dials[node].Target
+			if dials[node].Local || len(wanted) == lookupsAtOnce {
+				continue
+			} else if _, known := names[target]; !known {
+				names[target] = ssh.ResolvedName(c.ctx, target)
+			}
+			if names[target] != "" {
+				wanted = append(wanted, names[target])
+			}
+		}
+		times := timeNames(c.ctx, wanted)
+		c.post(func() { c.state.Resolved(times) })
+	}
+}
+
+// timeNames tries a slow name again, and keeps the better time.
+func timeNames(ctx context.Context, names []string) map[string]time.Duration {
+	once := func(name string) time.Duration {
+		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+		defer cancel()
+		begin := time.Now()
+		_, _ = net.DefaultResolver.LookupHost(ctx, name) // a name that fails shows as its node being down
+		return time.Since(begin)
+	}
+	var mu sync.Mutex
+	var all sync.WaitGroup
+	times := map[string]time.Duration{}
+	for _, name := range names {
+		all.Go(func() {
+			took := once(name)
+			if took >= slowLookup {
+				took = min(took, once(name))
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			times[name] = took
+		})
+	}
+	all.Wait()
+	return times
+}

@@ -1,0 +1,162 @@
+package describe
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"hecate/internal/job"
+	"hecate/internal/text"
+	"hecate/internal/triage"
+	"hecate/internal/units"
+)
+
+// Where gives a finding's node, "12 nodes" or "swarm".
+func Where(f triage.Finding) string {
+	switch len(f.Nodes) {
+	case 0:
+		return "swarm"
+	case 1:
+		return text.Clean(f.Nodes[0])
+	}
+	return text.Count(len(f.Nodes), "node")
+}
+
+// Headline gives a finding in a line: "CRITICAL gpu1 storage disk-full: /data is 99% full".
+func Headline(f triage.Finding) string {
+	state := strings.ToUpper(f.Severity.String())
+	if !f.Open() {
+		state = strings.ToUpper(string(triage.Cleared))
+	}
+	return fmt.Sprintf("%s %s %s %s: %s", state, Where(f), f.Area, f.Code, text.Clean(f.Summary))
+}
+
+// Command returns what to type here for a finding's next step, or "".
+func Command(f triage.Finding) string {
+	if !f.Remote || f.Command == "" {
+		return f.Command
+	}
+	nodes := text.Ranges(f.Nodes)
+	if strings.Contains(nodes, "[") {
+		nodes = "'" + nodes + "'"
+	}
+	return "hecate exec " + nodes + " -- " + text.Quote(f.Command)
+}
+
+// Clock gives a time of day, with its date unless that is today.
+func Clock(t, now time.Time) string {
+	if t.Local().Format(time.DateOnly) != now.Local().Format(time.DateOnly) {
+		return t.Local().Format("Jan 2 15:04")
+	}
+	return t.Local().Format(time.TimeOnly)
+}
+
+// Lasted gives how long a finding was open, or has been.
+func Lasted(f triage.Finding, now time.Time) time.Duration {
+	if !f.Open() {
+		now = f.Ended
+	}
+	return now.Sub(f.Since)
+}
+
+// Attention says what has been done about a finding, or what became of it. It is "" for one that is pressing.
+func Attention(f triage.Finding, now time.Time) string {
+	switch {
+	case !f.Open():
+		return f.Outcome + " at " + Clock(f.Ended, now)
+	case !f.Silenced.IsZero():
+		return "silenced until " + Clock(f.Silenced, now)
+	case f.Acknowledged:
+		return "acknowledged"
+	}
+	return ""
+}
+
+// Finding lists since when a finding holds, what shows it, and what to do.
+func Finding(f triage.Finding, now time.Time) (rows Rows) {
+	rows.Add("since", strings.TrimSuffix(Clock(f.Since, now)+", for "+units.Age(Lasted(f, now))+"; "+Attention(f, now), "; "))
+	label := "evidence"
+	for _, line := range f.Evidence {
+		rows.Add(label, line)
+		label = ""
+	}
+	rows.Add("cause", f.Cause)
+	rows.Add("next", f.Next)
+	rows.Add("run", Command(f))
+	rows.Add("jobs", refs(f.Jobs, f.Affected))
+	return rows
+}
+
+func refs(first []job.Ref, all int) string {
+	var words []string
+	for _, ref := range first {
+		words = append(words, ref.String())
+	}
+	if all > len(first) {
+		words = append(words, fmt.Sprintf("and %d more", all-len(first)))
+	}
+	return strings.Join(words, " ")
+}
+
+// Status sums a report up as a monitoring plugin's first line does.
+func Status(r triage.Report) string {
+	var counts triage.Counts
+	silenced := 0
+	for _, f := range r.Findings {
+		if !f.Silenced.IsZero() {
+			silenced++
+		} else if f.Open() {
+			counts[f.Severity]++
+		}
+	}
+	var parts []string
+	for i, part := range []struct {
+		count int
+		word  string
+	}{{counts[2], "critical"}, {counts[1], "warning"}, {counts[0], "info"}, {silenced, "silenced"}} {
+		if i == 3 && parts == nil {
+			parts = []string{"no findings"}
+		}
+		if part.count > 0 {
+			parts = append(parts, fmt.Sprint(part.count, " ", part.word))
+		}
+	}
+	words := strings.Join(parts, ", ") + "; " + text.Count(len(r.Checked), "node") + " checked"
+	if len(r.Blind) > 0 {
+		words += ", and nothing is known of " + text.Clean(text.Ranges(r.Blind))
+	}
+	return words
+}
+
+// Unchecked lists what could not be checked, and why.
+func Unchecked(all []triage.Unchecked) (rows Rows) {
+	for _, u := range all {
+		what := "everything"
+		if len(u.Codes) > 0 {
+			what = strings.Join(text.Strings(u.Codes), ", ")
+		}
+		rows.Add(text.Clip(text.Clean(text.Ranges(u.Nodes)), 24), what+" ("+u.Reason+")")
+	}
+	return rows
+}
+
+// Incident is a report in plain text, to paste into a ticket or a chat. It leaves out what is silenced.
+func Incident(r triage.Report, now time.Time) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "hecate at %s: %s\n", now.Format("2006-01-02 15:04:05 MST"), Status(r))
+	for _, f := range r.Findings {
+		if f.Silenced.IsZero() {
+			out.WriteString("\n" + FindingText(f, now))
+		}
+	}
+	return out.String()
+}
+
+// FindingText is a finding's headline and its rows, as lines.
+func FindingText(f triage.Finding, now time.Time) string {
+	lines := Headline(f) + "\n"
+	for _, row := range Finding(f, now) {
+		lines += fmt.Sprintf("  %-9s %s\n", row.Label, row.Value)
+	}
+	return lines
+}

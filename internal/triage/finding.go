@@ -1,0 +1,105 @@
+// Package triage turns what the checks see into findings: it waits out their grace,
+// lets a cause hide its symptoms, joins what most nodes share, and keeps a timeline.
+// It is pure: time is an argument.
+package triage
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"hecate/internal/check"
+	"hecate/internal/job"
+)
+
+// ID numbers findings. Later ones have higher ids.
+type ID int64
+
+// Finding is something that is, or was, wrong. Its text may come from a peer.
+type Finding struct {
+	ID   ID
+	Code check.Code
+	Area check.Area
+	check.Symptom
+	// Nodes is empty if it is about the swarm, and has several if they share it.
+	Nodes []string `cbor:",omitempty"`
+	// Jobs lists the first few that it affects, of Affected.
+	Jobs     []job.Ref `cbor:",omitempty"`
+	Affected int       `cbor:",omitempty"`
+	// Trend is its check's level over the last minutes, oldest first.
+	Trend []float32 `cbor:",omitempty"`
+
+	// Ended is zero while it is open. Outcome then says what became of it.
+	Ended   time.Time `cbor:",omitzero"`
+	Outcome string    `cbor:",omitempty"`
+	// Acknowledged holds until it gets worse. Silenced is when its silence ends, or zero.
+	Acknowledged bool      `cbor:",omitempty"`
+	Silenced     time.Time `cbor:",omitzero"`
+	// Told is set once it has been announced.
+	Told bool `cbor:",omitempty"`
+}
+
+// Open reports whether it still holds.
+func (f Finding) Open() bool { return f.Ended.IsZero() }
+
+// Pressing reports whether it is open and nobody has attended to it.
+func (f Finding) Pressing() bool { return f.Open() && !f.Acknowledged && f.Silenced.IsZero() }
+
+// key is what makes a finding the same one from review to review.
+type key struct {
+	code check.Code
+	job  job.ID
+	// node is empty for the swarm's, and for a shared one, which has a subject instead.
+	node, subject string
+}
+
+func jobOf(s check.Symptom) job.ID {
+	if s.Job == nil {
+		return 0
+	}
+	return s.Job.Job
+}
+
+func (f Finding) key() key {
+	if len(f.Nodes) == 1 {
+		return key{code: f.Code, job: jobOf(f.Symptom), node: f.Nodes[0]}
+	}
+	return key{code: f.Code, job: jobOf(f.Symptom), subject: f.Subject}
+}
+
+// worstFirst puts what nobody has attended to before the rest, then the severe, then the old.
+func worstFirst(a, b Finding) int {
+	attended := func(f Finding) int {
+		return slices.Index([]bool{f.Pressing(), f.Silenced.IsZero(), true}, true)
+	}
+	return cmp.Or(attended(a)-attended(b), cmp.Compare(b.Severity, a.Severity), a.Since.Compare(b.Since), cmp.Compare(a.ID, b.ID))
+}
+
+// Change is what happened to a finding.
+type Change string
+
+// The changes that are announced.
+const (
+	Opened   Change = "opened"
+	Worsened Change = "worsened"
+	Cleared  Change = "cleared"
+)
+
+// Event is a change that someone may want to be told of.
+type Event struct {
+	Change  Change
+	Finding Finding
+}
+
+// Counts holds the number of open findings of each severity that are not silenced.
+type Counts [check.Critical + 1]int
+
+// Sum returns how many there are, and the severity of the worst.
+func (c Counts) Sum() (count int, worst check.Severity) {
+	for severity, n := range c {
+		if count += n; n > 0 {
+			worst = check.Severity(severity)
+		}
+	}
+	return count, worst
+}

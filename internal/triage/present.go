@@ -1,0 +1,162 @@
+package triage
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"hecate/internal/check"
+	"hecate/internal/text"
+)
+
+const (
+	// These bound a finding, whatever a peer sends.
+	mostEvidence = 8
+	mostJobs     = 12
+	longestText  = 400
+	// faultSpacing keeps a burst of events from counting as many faults.
+	faultSpacing = 5 * time.Minute
+)
+
+// candidate is a confirmed symptom on one node.
+type candidate struct {
+	Finding
+	check    *check.Check
+	sighting *sighting
+}
+
+// presentation is the findings as they stand, and what became of those that are no longer among them.
+type presentation struct {
+	findings map[key]Finding
+	outcomes map[key]string
+}
+
+func (t *Tracker) present(swarm *check.Swarm) presentation {
+	p, groups := presentation{map[key]Finding{}, map[key]string{}}, map[key][]candidate{}
+	var order []key
+	up := 0
+	for _, name := range slices.Sorted(maps.Keys(t.charts)) {
+		if n := t.charts[name].node; n != nil && n.Up {
+			up++
+		}
+		for _, c := range p.hide(t.charts[name].candidates()) {
+			shared := key{code: c.Code, job: jobOf(c.Symptom), subject: c.Subject}
+			if groups[shared] = append(groups[shared], c); len(groups[shared]) == 1 {
+				order = append(order, shared)
+			}
+		}
+	}
+	for _, shared := range order {
+		group, among := groups[shared], up
+		if group[0].check.Scope == check.OnAnyNode {
+			among = len(swarm.Nodes)
+		}
+		if len(group) >= 2 && 2*len(group) > among {
+			p.join(shared, group, among)
+			continue
+		}
+		p.outcomes[shared] = "no longer on most nodes"
+		for _, c := range group {
+			p.findings[c.key()] = c.Finding
+			t.countFault(c)
+		}
+	}
+	return p
+}
+
+func (c *chart) candidates() (all []candidate) {
+	for i := range c.lines {
+		if len(c.lines[i].sightings) == 0 {
+			continue
+		}
+		for _, id := range slices.Sorted(maps.Keys(c.lines[i].sightings)) {
+			if s := c.lines[i].sightings[id]; s.confirmed {
+				all = append(all, candidate{c.finding(check.All[i], s, c.lines[i].Trend), check.All[i], s})
+			}
+		}
+	}
+	return all
+}
+
+func (c *chart) finding(of *check.Check, s *sighting, trend []float32) Finding {
+	f := Finding{Code: of.Code, Area: of.Area, Symptom: s.Symptom, Trend: trend}
+	if f.Since.IsZero() || s.first.Before(f.Since) {
+		f.Since = s.first
+	}
+	f.Evidence = slices.Clone(f.Evidence[:min(len(f.Evidence), mostEvidence)])
+	for i, line := range f.Evidence {
+		f.Evidence[i] = text.Clip(line, longestText)
+	}
+	f.Summary, f.Subject = text.Clip(f.Summary, longestText), text.Clip(f.Subject, longestText)
+	if len(f.Command) > longestText { // part of a command is another command
+		f.Command = ""
+	}
+	if c.node == nil {
+		return f
+	}
+	f.Nodes = []string{c.node.Name}
+	for _, j := range c.node.Jobs {
+		if f.Job == nil || j.Ref.Job == f.Job.Job {
+			f.Jobs = append(f.Jobs, j.Ref)
+		}
+	}
+	f.Affected, f.Jobs = len(f.Jobs), f.Jobs[:min(len(f.Jobs), mostJobs)]
+	return f
+}
+
+// hide drops one node's findings that another explains. The cause then mentions them, and is at least as severe.
+func (p presentation) hide(all []candidate) (shown []candidate) {
+	causeOf := func(i int) int {
+		return slices.IndexFunc(all, func(c candidate) bool { return c.check.Explains(all[i].Code, c.sighting.Severity) })
+	}
+	for i, symptom := range all {
+		root := i
+		for steps := 0; causeOf(root) >= 0 && steps < len(all); steps++ {
+			root = causeOf(root)
+		}
+		if root == i {
+			continue
+		}
+		cause := &all[root]
+		if p.outcomes[symptom.key()] = "explained by " + string(cause.Code); cause.check.Scope != check.OnAnyNode {
+			cause.Severity, cause.Evidence = max(cause.Severity, symptom.Severity), append(cause.Evidence, "with it, "+string(symptom.Code)+": "+symptom.Summary)
+		}
+	}
+	for _, c := range all {
+		if p.outcomes[c.key()] == "" {
+			shown = append(shown, c)
+		}
+	}
+	return shown
+}
+
+// join makes one finding of those that most nodes have, in the words of the worst.
+func (p presentation) join(shared key, group []candidate, among int) {
+	f := slices.MaxFunc(group, func(a, b candidate) int { return int(a.Severity - b.Severity) }).Finding
+	example := f.Nodes[0]
+	f.Nodes, f.Jobs, f.Affected = nil, nil, 0
+	for _, c := range group {
+		f.Nodes, f.Jobs, f.Affected = append(f.Nodes, c.Nodes...), append(f.Jobs, c.Jobs...), f.Affected+c.Affected
+		if p.outcomes[c.key()] = "shared with other nodes"; c.Since.Before(f.Since) {
+			f.Since = c.Since
+		}
+	}
+	f.Jobs = f.Jobs[:min(len(f.Jobs), mostJobs)]
+	f.Evidence = append([]string{fmt.Sprintf("%d of %d nodes have it: %s; the rest is from %s", len(group), among, text.Ranges(f.Nodes), example)}, f.Evidence...)
+	f.Cause = "something that they share, such as a server, a switch, power or a job; on one node, " + strings.TrimSuffix(f.Cause, ".")
+	p.findings[shared] = f
+}
+
+// countFault notes a symptom that is new, or that has happened again, unless it is silenced.
+func (t *Tracker) countFault(c candidate) {
+	s := c.sighting
+	alone := s.Latest.Equal(s.Since) && s.Latest.After(s.countedAt)
+	if !c.check.Fault || c.Severity == check.Info || !s.countedAt.IsZero() && !alone && s.Latest.Sub(s.countedAt) < faultSpacing {
+		return
+	}
+	if s.countedAt = t.now; t.silencedUntil(c.Finding).IsZero() {
+		t.news.Faults = append(t.news.Faults, Fault{c.Nodes[0], check.Fault{At: t.now, Code: c.Code, Summary: c.Summary}})
+	}
+}

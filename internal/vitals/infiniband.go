@@ -1,0 +1,44 @@
+package vitals
+
+import (
+	"errors"
+	"path"
+	"strings"
+)
+
+// Port is a port of an InfiniBand adapter.
+type Port struct {
+	// Name is "mlx5_0/1". State is "ACTIVE", "INIT", "ARMED" or "DOWN", and Physical such as "LinkUp" or "Polling".
+	Name, State, Physical string
+	// WasActive is set if it has been seen to work, or has counted a link going down.
+	WasActive bool
+	// Errors adds up symbol errors, bad packets and the link's recoveries.
+	Errors, Discards uint64
+	// Sent is in words of four bytes. Waited is in ticks in which it had data and could not send.
+	Sent, Waited uint64
+}
+
+func (r *Reader) readPorts(into *Reading) error {
+	for _, dir := range r.glob("sys/class/infiniband/*/ports/*") {
+		if r.text(dir+"/link_layer") == "Ethernet" || len(into.Ports) == mostListed {
+			continue
+		}
+		counter := func(name string) uint64 { return r.number(dir + "/counters/" + name) }
+		state := func(file string) string { // "4: ACTIVE"
+			_, name, _ := strings.Cut(r.text(dir+"/"+file), ": ")
+			return name
+		}
+		p := Port{
+			Name: path.Base(path.Dir(path.Dir(dir))) + "/" + path.Base(dir), State: state("state"), Physical: state("phys_state"),
+			Errors:   counter("symbol_error") + counter("port_rcv_errors") + counter("link_error_recovery"),
+			Discards: counter("port_xmit_discards"), Sent: counter("port_xmit_data"), Waited: counter("port_xmit_wait"),
+		}
+		r.active[p.Name] = r.active[p.Name] || p.State == "ACTIVE" || counter("link_downed") > 0
+		p.WasActive = r.active[p.Name]
+		into.Ports = append(into.Ports, p)
+	}
+	if len(into.Ports) == 0 {
+		return errors.New("it has no InfiniBand")
+	}
+	return nil
+}
