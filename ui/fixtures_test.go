@@ -7,9 +7,12 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"hecate/internal/activity"
 	"hecate/internal/api"
+	"hecate/internal/check"
 	"hecate/internal/job"
 	"hecate/internal/remote"
+	"hecate/internal/triage"
 	"hecate/internal/units"
 	"hecate/profile"
 	"hecate/route"
@@ -50,7 +53,7 @@ func gpuBox() api.NodeDetail {
 func studio(t testing.TB, more int) *console {
 	c := newConsole(t.Context(), nil, Options{}, draw.Unicode)
 	update := api.Update{
-		Overview: &api.Overview{Types: []string{"default", "render", "tests"}},
+		Overview: &api.Overview{Types: []string{"default", "render", "tests"}, Findings: triage.Counts{0, 1, 1}},
 		Nodes: []api.Node{
 			gpuBox().Node,
 			{Name: "laptop", State: api.Busy, Tier: "medium", Slots: new(8), Reason: "yielding to firefox", Load: api.Load{CPU: new(0.93), Memory: new(0.61)}, Recent: []float32{0.3, 0.9}},
@@ -82,6 +85,31 @@ func waitingJob(c *console) api.JobDetail {
 			{Node: "laptop", Code: route.IsBusy, Step: route.LiveState, Detail: "is busy, yielding to firefox"},
 			{Node: "mac", Code: route.IsDown, Step: route.Filters, Detail: "is down"},
 		},
+	}}
+}
+
+func badNight() triage.Report {
+	return triage.Report{
+		Checked:   []string{"gpu1", "laptop"},
+		Unchecked: []triage.Unchecked{{Reason: "it has no InfiniBand", Codes: []check.Code{"ib-link", "ib-errors"}, Nodes: []string{"gpu1", "laptop"}}},
+		Findings: []triage.Finding{
+			{ID: 1, Code: "node-down", Area: check.Fleet, Nodes: []string{"mac"}, Symptom: check.Symptom{Severity: check.Critical, Summary: "it cannot be reached", Since: noon.Add(-4 * time.Minute)}},
+			{ID: 2, Code: "swapping", Area: check.Memory, Nodes: []string{"gpu1"}, Jobs: []job.Ref{job.ID(42).Ref()}, Affected: 1, Trend: []float32{0, 0, 1, 4, 30, 42, 38, 41}, Symptom: check.Symptom{
+				Severity: check.Warning, Summary: "it is swapping 41 MB/s", Since: noon.Add(-11 * time.Minute), Cause: "what runs there needs more memory than it has",
+				Evidence: []string{"30 MB/s in and 11 MB/s out", "usually 0 B/s here, and now 0 B/s on its peers", "with it, io-wait: it waits for storage 61% of the time\x1b[2J"},
+				Next:     "stop the largest process", Command: "free -h", Remote: true,
+			}},
+			{ID: 3, Code: "clock-skew", Area: check.Host, Nodes: []string{"gpu1", "laptop"}, Silenced: noon.Add(time.Hour), Symptom: check.Symptom{
+				Severity: check.Warning, Summary: "its clock is 9s behind\x1b]0;x\a", Since: noon.Add(-30 * time.Hour),
+			}},
+		},
+	}
+}
+
+func syncing() api.Sampled {
+	return api.Sampled{Running: api.Running{Key: job.Key{Ref: job.ID(42).Ref()}, Node: "gpu1"}, Sample: activity.Sample{
+		Length: 3 * time.Second, Shares: map[activity.State]float64{activity.Computing: 0.12, activity.Metadata: 0.88}, Threads: 0.12, Kernel: 0.4, Calls: []string{"fsync"},
+		Processes: []activity.Process{{PID: 4242, Name: "python\x1b[2J", State: activity.Metadata, Cores: 0.12, Written: 51200, Writes: 400, HasIO: true}},
 	}}
 }
 

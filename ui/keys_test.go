@@ -54,7 +54,7 @@ func TestAKeyThatDoesNothingSaysWhy(t *testing.T) {
 }
 
 func TestReadOnlyDisablesEveryKeyThatChangesSomething(t *testing.T) {
-	for _, keys := range []string{"s", "a", "D", "X", "P", "L", "2x", "2R", "2+", "2-", "2a"} {
+	for _, keys := range []string{"s", "a", "D", "X", "P", "L", "2x", "2R", "2+", "2-", "2a", "S", "!", "3a", "3z", "3D", "3S", "3!"} {
 		c := studio(t, 0)
 		c.readOnly = true
 		if c.hit(keys); len(c.stack) > 0 || c.status.text != "this console is read-only" {

@@ -12,6 +12,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"hecate/internal/text"
+	"hecate/internal/triage"
 	"hecate/ui/internal/draw"
 )
 
@@ -38,6 +39,21 @@ var scenes = map[string]func(*console){
 		log.buffer.Write([]byte("epoch 1\tloss \x1b[31m0.52\x1b[0m\n10%\r20%\r\x1b[K30%\n\x1b]0;title\a" + strings.Repeat("長い", 60) + "\nunfinished"))
 		c.open(log)
 	},
+	"triage": func(c *console) {
+		c.hit("3")
+		c.triage.report, c.triage.loaded = badNight(), true
+		c.triage.listed()
+		c.hit("j")
+	},
+	"calm": func(c *console) {
+		c.hit("3")
+		c.swarm.overview.Findings, c.triage.report, c.triage.loaded = triage.Counts{}, badNight(), true
+		c.triage.report.Findings = nil
+	},
+	"sample": func(c *console) {
+		c.hit("2jT")
+		c.top().(*textPage).body = func(width int) []string { return c.sampleLines(syncing(), width) }
+	},
 	"question": func(c *console) { c.hit("tab", "x") },
 	"help":     func(c *console) { c.hit("?") },
 }
@@ -58,7 +74,7 @@ func TestScreens(t *testing.T) {
 	trailing := regexp.MustCompile(`(?m) +$`)
 	for name, scene := range scenes {
 		var all strings.Builder
-		for _, size := range [][2]int{{60, 15}, {80, 24}, {120, 40}} {
+		for _, size := range [][2]int{{60, 15}, {80, 24}, {120, 40}, {160, 20}} {
 			c := studio(t, 0)
 			scene(c)
 			fmt.Fprintf(&all, "== %dx%d\n%s\n", size[0], size[1], trailing.ReplaceAllString(ansi.Strip(c.at(size[0], size[1])), ""))

@@ -32,7 +32,7 @@ var jobStalled = Check{
 			if still := now.Sub(last.at); still >= e.Swarm.StallAfter && !j.Interactive {
 				e.report(Symptom{
 					Severity: Warning, Job: &j.Ref, Summary: fmt.Sprintf("job %s has done nothing for %s", j.Ref, units.Age(still)), Since: last.at,
-					Evidence: evidence("%s has used %s of CPU in that time, and has read and written nothing", j.Name, units.Duration(read.CPU-last.CPU)),
+					Evidence: evidence("job %s (%s) has used %s of CPU in that time, and has read and written nothing", j.Ref, j.Name, units.Duration(read.CPU-last.CPU)),
 					Cause:    "a deadlock, or a wait for a server or a file that never comes", Next: "see what it waits in, and cancel it if it is stuck",
 					Command: "hecate triage " + j.Ref.String(),
 				})

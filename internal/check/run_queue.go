@@ -15,7 +15,7 @@ var runQueue = Check{
 	unit: func(level float64) string { return units.Number(level) + " a core" },
 	judge: func(e *Exam) {
 		c := e.Now.CPU
-		if e.measure(ratio(float64(c.Runnable), float64(c.Cores))); c.Runnable < 2*c.Cores+4 {
+		if e.measure(ratio(float64(c.Runnable), float64(c.Cores))); c.Runnable < 2*c.Cores+8 {
 			return
 		}
 		s := Symptom{

@@ -24,11 +24,11 @@ func Where(f triage.Finding) string {
 
 // Headline gives a finding in a line: "CRITICAL gpu1 storage disk-full: /data is 99% full".
 func Headline(f triage.Finding) string {
-	state := strings.ToUpper(f.Severity.String())
+	line := fmt.Sprintf("%s %s %s: %s", Where(f), f.Area, f.Code, text.Clean(f.Summary))
 	if !f.Open() {
-		state = strings.ToUpper(string(triage.Cleared))
+		return "ENDED " + line + " (" + f.Outcome + ")"
 	}
-	return fmt.Sprintf("%s %s %s %s: %s", state, Where(f), f.Area, f.Code, text.Clean(f.Summary))
+	return strings.ToUpper(f.Severity.String()) + " " + line
 }
 
 // Command returns what to type here for a finding's next step, or "".

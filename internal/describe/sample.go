@@ -45,7 +45,9 @@ func Sampled(s api.Sampled, now time.Time) triage.Finding {
 		}
 	}
 	f.Evidence = append([]string{strings.Join(shares, ", ")}, Details(s.Sample)...)
-	if main == activity.Computing && s.Kernel >= 0.5 {
+	if main == activity.Runnable && s.Threads < 1.5 {
+		f.Cause, f.Next = "other work takes the node's cores", "`hecate triage "+s.Node+"` may name it"
+	} else if main == activity.Computing && s.Kernel >= 0.5 {
 		f.Cause, f.Next = "it is bound by system calls that do not block, such as small writes or opens of cached files", "use a buffer, and fewer files"
 	}
 	return f

@@ -12,12 +12,14 @@ import (
 	"hecate/exec"
 	"hecate/internal/agentapi"
 	"hecate/internal/api"
+	"hecate/internal/indices"
 	"hecate/internal/job"
 	"hecate/internal/remote"
 	"hecate/internal/sshdest"
 	"hecate/internal/store"
 	"hecate/internal/swarm"
 	"hecate/internal/units"
+	"hecate/internal/vitals"
 	"hecate/profile"
 	"hecate/route"
 )
@@ -42,6 +44,8 @@ type agent struct {
 	// slow leaves attempts accepted instead of starting them.
 	slow     bool
 	load     agentapi.Load
+	vitals   vitals.Reading
+	ailment  func(*vitals.Reading)
 	attempts map[job.Key]*agentapi.Status
 	offers   map[job.Ref]agentapi.Offer
 	starts   []job.Key
@@ -172,11 +176,32 @@ func (r *rig) pass(d time.Duration) {
 		r.Advance(r.now)
 		for name, a := range r.agents {
 			if a.connected {
-				r.Report(name, agentapi.Report{Load: new(a.load)})
+				r.Report(name, agentapi.Report{Load: new(a.load), Vitals: a.read(r.now, step)})
 			}
 		}
 		r.settle()
 	}
+}
+
+// read returns the vitals of a healthy machine a step later, with any ailment.
+func (a *agent) read(now time.Time, step time.Duration) *vitals.Reading {
+	v := &a.vitals
+	v.Boot, v.Uptime, v.Clock, v.CPU.User = "first", v.Uptime+step, now, v.CPU.User+step.Seconds()
+	v.Probes = map[vitals.Probe]string{vitals.CPUProbe: "", vitals.SwapProbe: "", vitals.MountProbe: "", vitals.InterfaceProbe: ""}
+	v.Mounts = []vitals.Mount{{Path: "/", Space: vitals.Space{Used: 95, Free: 100}}}
+	if v.Interfaces = append(slices.Clone(v.Interfaces), vitals.Interface{Name: "eth0"})[:1]; a.ailment != nil {
+		a.ailment(v)
+	}
+	return new(*v)
+}
+
+// submitArray submits one with tasks 1 to last.
+func (r *rig) submitArray(last int64) {
+	r.t.Helper()
+	if _, err := r.Submit(api.Submission{Argv: []string{"work"}, Payload: job.Payload{Tasks: indices.Range(1, last)}}); err != nil {
+		r.t.Fatal(err)
+	}
+	r.settle()
 }
 
 // end has the running attempt of a job or task exit.

@@ -3,6 +3,7 @@ package text
 import (
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -82,4 +83,13 @@ func FuzzFilter(f *testing.F) {
 			t.Errorf("%q got through", rest)
 		}
 	})
+}
+
+func TestRangesIsTheInverseOfExpand(t *testing.T) {
+	for _, pattern := range []string{"", "gpu", "gpu,gpu[1-2]", "n[01-03,07],pi4", "n[8-12]", "n[1,01,001]", "rack1-n[09-10]"} {
+		names, _ := Expand(pattern)
+		if slices.Reverse(names); Ranges(names) != pattern {
+			t.Errorf("%q gives %q, want %q", names, Ranges(names), pattern)
+		}
+	}
 }

@@ -36,12 +36,12 @@ type presentation struct {
 func (t *Tracker) present(swarm *check.Swarm) presentation {
 	p, groups := presentation{map[key]Finding{}, map[key]string{}}, map[key][]candidate{}
 	var order []key
-	up := 0
+	up, pending := 0, map[key]int{}
 	for _, name := range slices.Sorted(maps.Keys(t.charts)) {
 		if n := t.charts[name].node; n != nil && n.Up {
 			up++
 		}
-		for _, c := range p.hide(t.charts[name].candidates()) {
+		for _, c := range p.hide(t.charts[name].candidates(pending)) {
 			shared := key{code: c.Code, job: jobOf(c.Symptom), subject: c.Subject}
 			if groups[shared] = append(groups[shared], c); len(groups[shared]) == 1 {
 				order = append(order, shared)
@@ -53,20 +53,25 @@ func (t *Tracker) present(swarm *check.Swarm) presentation {
 		if group[0].check.Scope == check.OnAnyNode {
 			among = len(swarm.Nodes)
 		}
-		if len(group) >= 2 && 2*len(group) > among {
+		most := func(count int) bool { return count >= 2 && 2*count > among }
+		if most(len(group)) {
 			p.join(shared, group, among)
 			continue
 		}
 		p.outcomes[shared] = "no longer on most nodes"
 		for _, c := range group {
-			p.findings[c.key()] = c.Finding
-			t.countFault(c)
+			// One that others are about to share waits for them, so that it is announced once.
+			if t.open[c.key()] != nil || !most(len(group)+pending[shared]) {
+				p.findings[c.key()] = c.Finding
+				t.countFault(c)
+			}
 		}
 	}
 	return p
 }
 
-func (c *chart) candidates() (all []candidate) {
+// candidates returns the symptoms that have outlasted their grace, and counts the others in pending.
+func (c *chart) candidates(pending map[key]int) (all []candidate) {
 	for i := range c.lines {
 		if len(c.lines[i].sightings) == 0 {
 			continue
@@ -74,6 +79,8 @@ func (c *chart) candidates() (all []candidate) {
 		for _, id := range slices.Sorted(maps.Keys(c.lines[i].sightings)) {
 			if s := c.lines[i].sightings[id]; s.confirmed {
 				all = append(all, candidate{c.finding(check.All[i], s, c.lines[i].Trend), check.All[i], s})
+			} else {
+				pending[key{code: check.All[i].Code, job: id, subject: s.Subject}]++
 			}
 		}
 	}

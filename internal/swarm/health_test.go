@@ -1,0 +1,293 @@
+package swarm_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"hecate/internal/api"
+	"hecate/internal/check"
+	"hecate/internal/triage"
+	"hecate/internal/units"
+	"hecate/internal/vitals"
+)
+
+// Ailments change a node's vitals each second.
+func fullDisk(v *vitals.Reading)  { v.Mounts[0].Free = 0 }
+func waitsOnIO(v *vitals.Reading) { v.CPU.IOWait += 2 }
+func drops(v *vitals.Reading)     { v.Interfaces[0].Drops += 100 }
+func thrashes(v *vitals.Reading) {
+	waitsOnIO(v)
+	v.Memory.SwappedIn += uint64(50 * units.MB)
+}
+
+func (r *rig) ail(ailment func(*vitals.Reading), names ...string) {
+	for _, name := range names {
+		r.agents[name].ailment = ailment
+	}
+}
+
+func (r *rig) report(since time.Duration) triage.Report {
+	r.t.Helper()
+	report, err := r.Triage(triage.Query{Since: since})
+	if r.settle(); err != nil {
+		r.t.Fatal(err)
+	}
+	return report
+}
+
+// expectFindings checks what is open, or with since all that was, each as "SEVERITY CODE [NODES] OUTCOME".
+func (r *rig) expectFindings(since time.Duration, want ...string) {
+	r.t.Helper()
+	var got []string
+	for _, f := range r.report(since).Findings {
+		marks := map[bool]string{true: "acknowledged"}[f.Acknowledged] + map[bool]string{false: "silenced"}[f.Silenced.IsZero()]
+		got = append(got, strings.TrimSpace(fmt.Sprintf("%s %s %v %s%s", f.Severity, f.Code, f.Nodes, f.Outcome, marks)))
+	}
+	if !slices.Equal(got, want) {
+		r.t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
+
+func (r *rig) expectTold(want ...string) {
+	r.t.Helper()
+	var got []string
+	for _, notice := range r.TakeChores().Notify {
+		if notice.Job != nil {
+			got = append(got, fmt.Sprint("job ", notice.Job.Ref, " ", notice.Job.State))
+		} else {
+			got = append(got, fmt.Sprint(notice.Finding.Change, " ", notice.Finding.Finding.Code))
+		}
+	}
+	if !slices.Equal(got, want) {
+		r.t.Errorf("told %q\nwant %q", got, want)
+	}
+}
+
+func (r *rig) silence(action api.SilenceAction, code check.Code, nodes ...string) {
+	r.t.Helper()
+	_, err := r.Silence(api.SilenceRequest{Action: action, Selector: triage.Selector{Codes: []check.Code{code}, Nodes: nodes}, For: time.Minute})
+	if r.settle(); err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+const notify = "[notify]\ncommand = 'page'\n"
+
+func TestAFindingWaitsOutItsGraceClearsAndStaysInTheTimeline(t *testing.T) {
+	r := newRig(t, notify, "a", "b")
+	r.pass(3 * time.Second)
+	r.ail(waitsOnIO, "a")
+	r.pass(10 * time.Second)
+	r.ail(nil, "a")
+	r.pass(3 * time.Second)
+	r.expectFindings(time.Hour)
+
+	began := r.now
+	r.ail(waitsOnIO, "a")
+	r.pass(20 * time.Second)
+	if r.expectFindings(0, "warning io-wait [a]"); r.report(0).Findings[0].Since.Sub(began) > 2*time.Second {
+		t.Errorf("it began at %s, not %s", began, r.report(0).Findings[0].Since)
+	}
+	r.ail(nil, "a")
+	r.pass(20 * time.Second)
+	r.expectFindings(0)
+	r.expectTold("opened io-wait", "cleared io-wait")
+	r.restart()
+	r.expectFindings(time.Hour, "warning io-wait [a] cleared")
+	r.pass(2 * time.Hour)
+	r.expectFindings(time.Hour)
+}
+
+func TestACauseHidesItsSymptoms(t *testing.T) {
+	r := newRig(t, "", "a", "b")
+	r.ail(func(v *vitals.Reading) { fullDisk(v); thrashes(v) }, "a")
+	r.pass(30 * time.Second)
+	r.expectFindings(0, "critical disk-full [a]", "warning swapping [a]")
+	if evidence := r.report(0).Findings[1].Evidence; !strings.HasPrefix(evidence[len(evidence)-1], "with it, io-wait") {
+		t.Errorf("got %q", evidence)
+	}
+	r.disconnect("a")
+	r.expectFindings(0, "critical node-down [a]")
+	r.expectFindings(time.Hour, "critical node-down [a]", "warning swapping [a] explained by node-down", "critical disk-full [a] explained by node-down")
+}
+
+func TestWhatMostNodesHaveIsOneFindingAndNoFaultOfTheirs(t *testing.T) {
+	r := newRig(t, notify+"[triage]\ndrain_after = 2", "a", "b", "c")
+	for range 3 {
+		r.ail(drops, "a")
+		r.pass(3 * time.Second)
+		r.ail(drops, "b", "c")
+		r.pass(20 * time.Second)
+		r.expectFindings(0, "warning nic-drops [a b c]")
+		r.ail(nil, "a", "b", "c")
+		r.pass(20 * time.Second)
+		r.expectTold("opened nic-drops", "cleared nic-drops")
+	}
+}
+
+func TestWhatIsNotKnownIsNeverHealthyAndNeverClears(t *testing.T) {
+	r := newRig(t, notify, "a")
+	r.ail(fullDisk, "a")
+	r.pass(3 * time.Second)
+	r.expectTold("opened disk-full")
+	r.restart()
+	r.pass(time.Minute)
+	if r.expectFindings(0, "critical disk-full [a]"); !slices.Equal(r.report(0).Blind, []string{"a", "desk"}) {
+		t.Errorf("got %+v", r.report(0))
+	}
+	r.connect("a", "desk")
+	r.pass(3 * time.Second)
+	r.expectTold()
+	report := r.report(0)
+	if len(report.Blind) > 0 || !slices.ContainsFunc(report.Unchecked, func(u triage.Unchecked) bool { return slices.Contains(u.Codes, "ecc-errors") }) {
+		t.Errorf("got %+v", report)
+	}
+}
+
+func TestASilenceEndsAndAnAcknowledgementLastsUntilItIsWorse(t *testing.T) {
+	r := newRig(t, notify, "a", "b")
+	r.silence(api.Mute, "disk-full", "a")
+	r.restart()
+	r.connect("a", "b", "desk")
+	r.ail(func(v *vitals.Reading) { v.Mounts[0].Free = 5 }, "a")
+	r.pass(5 * time.Second)
+	if r.expectFindings(0, "warning disk-full [a] silenced"); r.Overview().Findings != (triage.Counts{}) || r.report(0).Worst() != check.Info {
+		t.Errorf("it counts: %v", r.Overview().Findings)
+	}
+	r.expectTold()
+	r.pass(time.Minute)
+	r.expectTold("opened disk-full")
+	r.silence(api.Acknowledge, "disk-full")
+	r.pass(5 * time.Second)
+	r.expectFindings(0, "warning disk-full [a] acknowledged")
+	r.ail(fullDisk, "a")
+	r.pass(3 * time.Second)
+	r.expectFindings(0, "critical disk-full [a]")
+	r.expectTold("worsened disk-full")
+}
+
+func TestAJobsEndingIsToldOnceAndAnArraysForAllItsTasks(t *testing.T) {
+	r := newRig(t, notify, "a")
+	r.submit("retries=1", "needs=metal")
+	r.end("1", 1, time.Second)
+	r.pass(2 * time.Second)
+	r.end("1", 0, time.Second)
+	r.submitArray(2)
+	r.end("3_1", 0, time.Second)
+	r.end("3_2", 1, time.Second)
+	r.expectTold("job 2 rejected", "job 1 done", "job 3 failed")
+	r.setTable(notify + "events = ['findings']")
+	r.cancel(r.submit(""))
+	r.expectTold()
+}
+
+func TestAStragglerIsFoundAmongTheTasksOfAnArray(t *testing.T) {
+	r := newRig(t, "", "a", "b", "c")
+	r.submitArray(12)
+	for task := 1; task <= 12; task++ {
+		id, work := fmt.Sprint("1_", task), time.Second
+		if r.job(id).Node == "a" {
+			work = 9 * time.Second
+		}
+		if r.pass(time.Second); task == 6 {
+			r.expectFindings(0)
+		}
+		r.end(id, 0, work)
+	}
+	r.expectFindings(0, "warning straggler [a]")
+	r.pass(11 * time.Minute)
+	r.expectFindings(0)
+}
+
+// fault has a node drop packets for long enough to count, and then stop.
+func (r *rig) fault(name string, times int) {
+	for range times {
+		r.ail(drops, name)
+		r.pass(15 * time.Second)
+		r.ail(nil, name)
+		r.pass(15 * time.Second)
+	}
+}
+
+func (r *rig) expectNode(name string, state api.NodeState, reason string) {
+	r.t.Helper()
+	if n, _ := r.Node(name); n.State != state || !strings.HasPrefix(n.Reason, reason) {
+		r.t.Errorf("%s is %s: %s", name, n.State, n.Reason)
+	}
+}
+
+// probe lets the time of a rest go by, and answers the probe that is then due.
+func (r *rig) probe(after time.Duration) {
+	r.t.Helper()
+	r.pass(after)
+	names := r.TakeChores().Probe
+	if len(names) != 1 {
+		r.t.Fatalf("%q are probed", names)
+	}
+	r.Probed(names[0], "")
+	r.settle()
+}
+
+const watchful = "[triage]\ndrain_after = 3\nprobe_after = '1m'\n"
+
+func TestFaultsThatRecurDrainANodeUntilAProbeFindsItWell(t *testing.T) {
+	r := newRig(t, watchful, "a", "b", "c")
+	r.fault("a", 2)
+	r.expectFindings(0, "info watch-list [a]")
+	r.fault("a", 1)
+	r.restart()
+	r.connect("a", "b", "c", "desk")
+	r.expectNode("a", api.Drained, "by hecate, after 3 faults in a day; the last was nic-drops: eth0 loses")
+	r.expectFindings(0, "warning watch-list [a]")
+
+	r.ail(drops, "a")
+	r.probe(time.Minute)
+	r.expectNode("a", api.Drained, "by hecate")
+	r.ail(nil, "a")
+	r.probe(2*time.Minute + time.Second)
+	r.expectNode("a", api.Ready, "")
+	r.fault("a", 1)
+	r.expectNode("a", api.Drained, "by hecate")
+}
+
+func TestHecateResumesOnlyWhatItDrainedItself(t *testing.T) {
+	r := newRig(t, watchful, "a", "b", "c")
+	r.fault("a", 3)
+	if _, err := r.Drain(api.DrainRequest{Nodes: []string{"a"}, Reason: "new cable ordered"}); err != nil {
+		t.Fatal(err)
+	}
+	if r.pass(48 * time.Hour); len(r.TakeChores().Probe) > 0 {
+		t.Error("it was probed")
+	}
+	r.expectNode("a", api.Drained, "new cable ordered")
+}
+
+func TestANodeThatTheSwarmCannotSpareIsNotDrained(t *testing.T) {
+	for why, prepare := range map[string]func(*rig){
+		"more than a third of the swarm would be":           func(r *rig) { r.fault("b", 3) },
+		"it is the last node that can run a job of type ml": func(r *rig) { r.setTable(watchful + "[node.a]\ntags = ['big']\n[job.ml]\nneeds = ['big']") },
+		"the table turns that off":                          func(r *rig) { r.setTable(watchful + "auto_drain = false") },
+	} {
+		r := newRig(t, watchful, "a", "b", "c")
+		prepare(r)
+		r.fault("a", 4)
+		r.expectNode("a", api.Ready, "")
+		if findings := r.report(0).Findings; findings[len(findings)-1].Evidence[0] != "it is not drained, as "+why {
+			t.Errorf("got %+v", findings)
+		}
+	}
+}
+
+func TestARebootIsExpectedOnlyOfADrainedNode(t *testing.T) {
+	r := newRig(t, "", "a", "b", "c")
+	r.pass(2 * time.Second)
+	if _, err := r.Drain(api.DrainRequest{Nodes: []string{"b"}}); err != nil {
+		t.Fatal(err)
+	}
+	r.ail(func(v *vitals.Reading) { v.Boot = "another" }, "a", "b")
+	r.pass(2 * time.Second)
+	r.expectFindings(0, "warning unexpected-reboot [a]")
+}

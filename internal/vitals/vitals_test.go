@@ -1,0 +1,65 @@
+package vitals
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// Linux's formats are tested with the checks that judge them. Here the probes meet the machine itself.
+func TestThisMachineHasAMountForItsState(t *testing.T) {
+	state, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, probes := range map[string][]probe{"native": nil, "portable": portableProbes} {
+		r := NewReader(Config{State: state})
+		if probes != nil {
+			r.probes = probes
+		}
+		reading := r.Read()
+		r.Close()
+		if why := reading.Lacks(MountProbe); why != "" || !slices.ContainsFunc(reading.Mounts, func(m Mount) bool { return m.HoldsState && m.Used+m.Free > 0 }) {
+			t.Errorf("%s: got %q, %+v", name, why, reading.Mounts)
+		}
+	}
+}
+
+func TestWithNothingToReadEveryProbeSaysSo(t *testing.T) {
+	root := t.TempDir()
+	if err := os.Mkdir(filepath.Join(root, "proc"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	reading := NewReader(Config{Root: root}).Read()
+	for _, p := range append(slices.Clone(linuxProbes), probe{name: JobProbe}) {
+		if reading.Lacks(p.name) == "" {
+			t.Errorf("%s passes for having been read", p.name)
+		}
+	}
+}
+
+func TestACallThatHangsIsMadeOnceAndTimed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var w watchdog[int]
+		calls, answer := make(chan bool, 10), make(chan int)
+		ask := func() (int, time.Duration) {
+			value, silent, _ := w.ask("/home", time.Now().Add(time.Second), func() (int, error) {
+				calls <- true
+				return <-answer, nil
+			})
+			return value, silent
+		}
+		ask()
+		time.Sleep(time.Minute)
+		if _, silent := ask(); silent < 61*time.Second || len(calls) != 1 {
+			t.Errorf("silent for %s, after %d calls", silent, len(calls))
+		}
+		answer <- 7
+		if value, silent := ask(); value != 7 || silent != 0 {
+			t.Errorf("got %d, silent for %s", value, silent)
+		}
+	})
+}
