@@ -36,11 +36,12 @@ var gpuThrottled = Check{
 
 // cards returns the node's GPUs that have a live reading. With none, the exam is unchecked.
 func (e *Exam) cards() []profile.GPU {
-	if e.Profile == nil || len(e.Profile.Host.GPUs) == 0 {
+	switch {
+	case e.Profile == nil || len(e.Profile.Host.GPUs) == 0:
 		e.Unchecked = "it has no GPU"
-	} else if e.Sample == nil || !slices.ContainsFunc(e.Sample.GPUs, func(card profile.GPU) bool { return card.Live }) {
+	case e.Sample == nil || !slices.ContainsFunc(e.Sample.GPUs, func(card profile.GPU) bool { return card.Live }):
 		e.Unchecked = "its GPUs give no reading"
-	} else {
+	default:
 		return e.Sample.GPUs
 	}
 	return nil

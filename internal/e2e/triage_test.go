@@ -25,7 +25,8 @@ func (l lan) trio(table string) (desk *testnet.Host, peers []*testnet.Host) {
 // The hosts share the machine's cores and its disk with other tests, so each test looks only for its own findings.
 func TestOnCall(t *testing.T) {
 	desk, peers := newLAN(t).trio("[notify]\ncommand = 'cat >>notices'")
-	peers[0].Root("mkdir /srv/data && mount -t tmpfs -o size=4m,mode=1777 tmpfs /srv/data && head -c 4m /dev/zero >/srv/data/big")
+	peers[0].Root("mkdir /srv/data && mount -t tmpfs -o size=4m,mode=1777 tmpfs /srv/data")
+	peers[0].Run("head -c 4m /dev/zero >/srv/data/big")
 	desk.Await("cat notices", `"event":"finding-opened".*"code":"disk-full","severity":"critical","area":"storage","node":"n1"`)
 	expect(t, desk.Try("hecate triage n1"), 2, "CRITICAL n1 storage disk-full: /srv/data is 100% full", "hecate exec n1 -- 'du -xh", "Not checked:")
 

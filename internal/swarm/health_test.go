@@ -274,7 +274,9 @@ func TestANodeThatTheSwarmCannotSpareIsNotDrained(t *testing.T) {
 		r := newRig(t, watchful, "a", "b", "c")
 		prepare(r)
 		r.fault("a", 4)
-		r.expectNode("a", api.Ready, "")
+		if r.expectNode("a", api.Ready, ""); strings.Contains(why, "third") {
+			r.expectNode("b", api.Drained, "by hecate")
+		}
 		if findings := r.report(0).Findings; findings[len(findings)-1].Evidence[0] != "it is not drained, as "+why {
 			t.Errorf("got %+v", findings)
 		}

@@ -105,7 +105,7 @@ func (c *chart) finding(of *check.Check, s *sighting, trend []float32) Finding {
 	}
 	f.Nodes = []string{c.node.Name}
 	for _, j := range c.node.Jobs {
-		if f.Job == nil || j.Ref.Job == f.Job.Job {
+		if f.Job == nil || j.Job == f.Job.Job {
 			f.Jobs = append(f.Jobs, j.Ref)
 		}
 	}
