@@ -13,7 +13,7 @@ func TestImportRules(t *testing.T) {
 	daemons := []string{"hecate/internal/coordinator", "hecate/internal/agent", "hecate/internal/swarm", "hecate/internal/store"}
 	banned := map[string][]string{
 		"hecate/route": impure, "hecate/tiering": impure, "hecate/internal/schedule": impure, "hecate/internal/swarm": impure,
-		"hecate/internal/check": impure, "hecate/internal/triage": impure,
+		"hecate/internal/check": impure, "hecate/internal/triage": impure, "hecate/internal/capacity": impure, "hecate/internal/queueing": impure,
 		"hecate/ui": daemons, "hecate/internal/client": daemons,
 	}
 	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()

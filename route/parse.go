@@ -196,6 +196,7 @@ func (n *NodeEntry) keys() map[string]setter {
 func (t *Type) keys() map[string]setter {
 	keys := map[string]setter{
 		"max_queued": one(func(s string) error { return put(&t.MaxQueued)(pointer(integer(s, 0, 1e7))) }),
+		"slo":        one(func(s string) error { return put(&t.SLO)(units.ParseDuration(s)) }),
 	}
 	for _, option := range options {
 		keys[string(option.Key)] = setter{func(s string) error { return option.set(&t.Options, s) }, option.Adds}

@@ -82,6 +82,8 @@ type Type struct {
 	Options
 	// MaxQueued bounds this type's share of the queue, unless it is nil.
 	MaxQueued *int
+	// SLO is the time from end to end within which a success counts as goodput. With none, any does.
+	SLO time.Duration
 }
 
 // DefaultTable returns the table that is in force when there is no file.

@@ -49,13 +49,14 @@ type console struct {
 	now           time.Time
 	swarm         mirror
 
-	view   View
-	views  map[View]screen
-	stack  []screen
-	nodes  *nodeList
-	jobs   *jobList
-	triage *triageView
-	status message
+	view     View
+	views    map[View]screen
+	stack    []screen
+	nodes    *nodeList
+	jobs     *jobList
+	triage   *triageView
+	capacity *capacityView
+	status   message
 
 	typedAhead []tea.KeyMsg
 	lastInTurn chan struct{}
@@ -70,7 +71,8 @@ type message struct {
 func newConsole(ctx context.Context, coordinator *client.Client, options Options, glyphs draw.Glyphs) *console {
 	c := &console{Glyphs: glyphs, ctx: ctx, client: coordinator, readOnly: options.ReadOnly, now: time.Now(), view: options.View, swarm: newMirror()}
 	c.nodes, c.jobs, c.triage = &nodeList{console: c}, &jobList{console: c}, &triageView{console: c}
-	c.views = map[View]screen{Swarm: &swarmView{console: c}, Jobs: &jobsView{c}, Triage: c.triage}
+	c.capacity = &capacityView{console: c}
+	c.views = map[View]screen{Capacity: c.capacity, Swarm: &swarmView{console: c}, Jobs: &jobsView{c}, Triage: c.triage}
 	if c.views[c.view] == nil {
 		c.view = Swarm
 	}

@@ -14,6 +14,7 @@ const (
 	inJobs
 	inSwarm // either list, in the Swarm view
 	inTriage
+	inCapacity
 	inNode
 	inText
 	inJob
@@ -26,7 +27,7 @@ const (
 
 	inLists  = inNodes | inJobs
 	inPages  = inNode | inJob | inTasks | inLog | inHelp | inText
-	browsing = inLists | inTriage | inPages
+	browsing = inLists | inTriage | inCapacity | inPages
 	typing   = inForm | inPrompt
 )
 
@@ -87,7 +88,7 @@ const far = 1 << 30
 
 // keyTable lists every key. Where two rows match, the first wins.
 func keyTable() []keyGroup {
-	return []keyGroup{{"Findings", findingKeys()}, {"Jobs", jobKeys()}, {"Nodes", nodeKeys()}, {"A log", logKeys()}, {"Forms and questions", formKeys()}, {"Getting around", generalKeys()}}
+	return []keyGroup{{"Findings", findingKeys()}, {"Jobs", jobKeys()}, {"Nodes", nodeKeys()}, {"Capacity", capacityKeys()}, {"A log", logKeys()}, {"Forms and questions", formKeys()}, {"Getting around", generalKeys()}}
 }
 
 func findingKeys() []binding {
@@ -134,6 +135,19 @@ func nodeKeys() []binding {
 	}
 }
 
+func capacityKeys() []binding {
+	return []binding{
+		{keys("w"), inCapacity, "window", "look further back", false, nil, on((*capacityView).nextWindow)},
+		{keys("+", "="), inCapacity, "more load", "what if there were a tenth more load", false, noModel, suppose(+10, 0)},
+		{keys("-"), inCapacity, "less", "or a tenth less", false, noModel, suppose(-10, 0)},
+		{keys("]"), inCapacity, "add node", "what if there were one more node, of a middling size", false, noModel, suppose(0, +1)},
+		{keys("["), inCapacity, "lose one", "or the largest were gone", false, noModel, suppose(0, -1)},
+		{keys("esc"), inCapacity, "", "back to how things are", false, nil, on((*capacityView).forget)},
+		{keys("enter"), inCapacity, "details", "all of a type's figures and plots", false, notLoaded, on((*capacityView).openDetails)},
+		{keys("L"), inCapacity, "load test", "the present load test, or the last", false, noLoadTest, on((*capacityView).openLoadTest)},
+	}
+}
+
 func logKeys() []binding {
 	return []binding{
 		{keys("/"), inLog, "search", "search", false, nil, on((*logView).askSearch)},
@@ -161,6 +175,7 @@ func generalKeys() []binding {
 		{keys("1"), browsing, "", "the Swarm view", false, nil, quietly(func(c *console) { c.show(Swarm) })},
 		{keys("2"), browsing, "", "the Jobs view", false, nil, quietly(func(c *console) { c.show(Jobs) })},
 		{keys("3"), browsing, "", "the Triage view", false, nil, quietly(func(c *console) { c.show(Triage) })},
+		{keys("4"), browsing, "", "the Capacity view", false, nil, quietly(func(c *console) { c.show(Capacity) })},
 		{keys("tab", "shift+tab"), inSwarm, "pane", "switch between nodes and jobs", false, nil, on((*swarmView).switchPane)},
 		{keys("j", "down"), browsing, "", "move down", false, nil, scrollBy(rows(+1))},
 		{keys("k", "up"), browsing, "", "move up", false, nil, scrollBy(rows(-1))},

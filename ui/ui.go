@@ -2,15 +2,14 @@
 package ui
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
-	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"hecate/internal/client"
+	"hecate/internal/plot"
 	"hecate/internal/wire"
 	"hecate/ui/internal/draw"
 	"hecate/ui/internal/hush"
@@ -23,13 +22,14 @@ type View string
 
 // The views.
 const (
-	Swarm  View = "swarm"
-	Jobs   View = "jobs"
-	Triage View = "triage"
+	Swarm    View = "swarm"
+	Jobs     View = "jobs"
+	Triage   View = "triage"
+	Capacity View = "capacity"
 )
 
 // Views lists the views, in the order of their keys.
-func Views() []View { return []View{Swarm, Jobs, Triage} }
+func Views() []View { return []View{Swarm, Jobs, Triage, Capacity} }
 
 // Options says how to open the console.
 type Options struct {
@@ -65,8 +65,7 @@ func Run(ctx context.Context, options Options) error {
 
 // glyphsFor uses more than ASCII only where the locale says that the terminal takes it.
 func glyphsFor(getenv func(string) string) draw.Glyphs {
-	locale := strings.ToLower(cmp.Or(getenv("LC_ALL"), getenv("LC_CTYPE"), getenv("LANG")))
-	if strings.Contains(locale, "utf-8") || strings.Contains(locale, "utf8") {
+	if plot.UTF8(getenv) {
 		return draw.Unicode
 	}
 	return draw.ASCII

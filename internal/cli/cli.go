@@ -11,12 +11,14 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"hecate/internal/client"
 	"hecate/internal/text"
+	"hecate/internal/units"
 	"hecate/internal/wire"
 )
 
@@ -100,6 +102,7 @@ func (a *app) root() *cobra.Command {
 			a.cleanCommand(), a.profileCommand(), a.tiersCommand(),
 		}},
 		{"On call:", []*cobra.Command{a.triageCommand(), a.silenceCommand(), a.execCommand()}},
+		{"Capacity:", []*cobra.Command{a.capacityCommand(), a.loadtestCommand(), a.metricsCommand()}},
 		{"This machine:", []*cobra.Command{a.agentCommand(), a.initCommand(), a.checkCommand(), a.stopCommand(), a.versionCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
@@ -140,6 +143,20 @@ func (a *app) command(use, short string, least, most int, do action) *cobra.Comm
 func (a *app) withJSON(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVar(&a.json, "json", false, "print JSON")
 	return cmd
+}
+
+// parsedFlag adds a flag whose value parse reads.
+func parsedFlag[T any](cmd *cobra.Command, into *T, name, help string, parse func(string) (T, error)) {
+	cmd.Flags().Func(name, help, func(value string) (err error) {
+		if *into, err = parse(value); err != nil {
+			return fmt.Errorf("--%s: %w", name, err)
+		}
+		return nil
+	})
+}
+
+func durationFlag(cmd *cobra.Command, into *time.Duration, name, help string) {
+	parsedFlag(cmd, into, name, help, units.ParseDuration)
 }
 
 func flagError(cmd *cobra.Command, err error) error {

@@ -22,7 +22,6 @@ import (
 	"hecate/internal/schema"
 	"hecate/internal/triage"
 	"hecate/internal/units"
-	"hecate/internal/wire"
 )
 
 // exitUnknown is a monitoring plugin's status when it could not check.
@@ -171,14 +170,4 @@ func printSample(s api.Sampled, now time.Time) error {
 	processes := append([][]string{slices.Clone(describe.ProcessTitles)}, schema.Map(s.Processes, describe.Process)...)
 	return cmp.Or(printLine(fmt.Sprintf("%s (sampled on %s for %s)", f.Summary, s.Node, units.Age(s.Length))), printTable(shares, 2),
 		printLine(""), printTable(processes, 0, 2, 3, 4, 5, 6), printLine(""), printRows(advice))
-}
-
-// durationFlag adds a flag that takes a positive duration with a unit.
-func durationFlag(cmd *cobra.Command, into *time.Duration, name, help string) {
-	cmd.Flags().Func(name, help, func(value string) (err error) {
-		if *into, err = units.ParseDuration(value); err != nil {
-			return wire.Invalid.Errorf("--%s: %v", name, err)
-		}
-		return nil
-	})
 }

@@ -162,15 +162,26 @@ func (p *Prepared) readList(to io.Writer) error {
 	}
 }
 
-// Submit captures the job's files and submits it.
-func (p *Prepared) Submit(ctx context.Context) (api.Receipt, error) {
+// IsArray reports whether it has tasks, which a list on stdin gives it only once that is captured.
+func (p *Prepared) IsArray() bool { return p.options.Array != "" || p.options.Each != "" }
+
+// Capture reads the job's files into the outbox.
+func (p *Prepared) Capture(ctx context.Context) error {
 	if len(p.tree.Files) > 0 || p.Script != nil || p.options.Each != "" {
 		outbox := snapshot.OutboxOf(p.client.Home)
 		if err := outbox.Write(func(batch *content.Batch) error { return p.capture(ctx, outbox, batch) }); err != nil {
-			return api.Receipt{}, err
+			return err
 		}
 	}
 	p.Notices = append(p.Notices, p.sayOnce()...)
+	return nil
+}
+
+// Submit captures the job's files and submits it.
+func (p *Prepared) Submit(ctx context.Context) (api.Receipt, error) {
+	if err := p.Capture(ctx); err != nil {
+		return api.Receipt{}, err
+	}
 	// From here on an interrupt would only hide the job's id.
 	return Ask(context.WithoutCancel(ctx), p.client, api.Submit, p.Submission)
 }

@@ -71,6 +71,7 @@ func (c *coordinator) flush(commits <-chan error, committing bool) {
 	if committing {
 		c.committed(<-commits)
 	}
+	c.state.Close()
 	if batch, ok := c.state.TakeBatch(); ok {
 		c.committed(c.store.Commit(context.WithoutCancel(c.ctx), batch))
 	}

@@ -55,6 +55,9 @@ func (c *coordinator) server() *wire.Server {
 	api.Silence.Answer(&s, changing(c, (*swarm.State).Silence))
 	api.Sample.Answer(&s, c.sample)
 	api.Exec.Serve(&s, c.exec)
+	api.Capacity.Answer(&s, c.capacity)
+	api.LoadTest.Serve(&s, c.loadTest)
+	api.Metrics.Answer(&s, c.metrics)
 	return &s
 }
 

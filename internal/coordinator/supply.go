@@ -28,12 +28,12 @@ func (c *coordinator) startChores() {
 	chores := c.state.TakeChores()
 	for _, supply := range chores.Supply {
 		if session := c.sessionOf(supply.Node); session != nil {
-			c.tasks.Go(func() { c.supply(session, supply) })
+			c.transfer(func() { c.supply(session, supply) })
 		}
 	}
 	for _, collection := range chores.Collect {
 		session := c.sessionOf(collection.Place.Node)
-		c.tasks.Go(func() { c.collect(session, collection) })
+		c.transfer(func() { c.collect(session, collection) })
 	}
 	for _, vetting := range chores.Vet {
 		c.tasks.Go(func() { c.vet(vetting) })
@@ -44,6 +44,15 @@ func (c *coordinator) startChores() {
 	for _, notice := range chores.Notify {
 		c.enqueue(notification{chores.NotifyCommand, notice})
 	}
+}
+
+// transfer moves files in the background, and has that time counted.
+func (c *coordinator) transfer(move func()) {
+	c.state.Transferring(+1)
+	c.tasks.Go(func() {
+		move()
+		c.post(func() { c.state.Transferring(-1) })
+	})
 }
 
 // sessionOf returns a node's connection, or nil. It is called in the loop.

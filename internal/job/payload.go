@@ -25,6 +25,8 @@ type Payload struct {
 	Batch int `cbor:",omitempty"`
 	// Impossible says why no node can run it, or is empty.
 	Impossible string `cbor:",omitempty"`
+	// Trial is set for a job of a load test.
+	Trial bool `cbor:",omitempty"`
 }
 
 // Files says what a job starts among, and what comes back.

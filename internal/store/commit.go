@@ -13,6 +13,7 @@ func (s *Store) Commit(ctx context.Context, b Batch) error {
 		w.drop(b)
 		w.put(b)
 		w.timeline(b)
+		w.statistics(b)
 	})
 }
 
@@ -76,5 +77,15 @@ func (w *writer) timeline(b Batch) {
 	}
 	for _, id := range b.DropFindings {
 		w.exec("DELETE FROM findings WHERE id = ?", id)
+	}
+}
+
+func (w *writer) statistics(b Batch) {
+	for key, bucket := range b.Buckets {
+		if bucket == nil {
+			w.exec("DELETE FROM statistics WHERE start = ?", key)
+		} else {
+			w.exec("REPLACE INTO statistics VALUES (?, ?)", key, encode(w, bucket))
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"hecate/internal/capacity"
 	"hecate/internal/job"
 	"hecate/internal/joblog"
 	"hecate/internal/triage"
@@ -22,12 +23,13 @@ func (s *Store) Load(ctx context.Context) (Snapshot, error) {
 	tasks, tasksErr := records[Task](ctx, s, "SELECT record FROM tasks WHERE live")
 	findings, findingsErr := records[triage.Finding](ctx, s, "SELECT record FROM findings ORDER BY id")
 	jobs, jobsErr := s.jobs(ctx)
-	if err := cmp.Or(findingsErr, tasksErr, metaErr, nodesErr, attemptsErr, historyErr, jobsErr); err != nil {
+	buckets, bucketsErr := records[capacity.Bucket](ctx, s, "SELECT record FROM statistics ORDER BY start")
+	if err := cmp.Or(bucketsErr, findingsErr, tasksErr, metaErr, nodesErr, attemptsErr, historyErr, jobsErr); err != nil {
 		return Snapshot{}, s.damaged(err)
 	} else if len(metas) != 1 {
 		return Snapshot{}, s.damaged(errors.New("it has no id"))
 	}
-	return Snapshot{Meta: metas[0], Nodes: nodes, Jobs: jobs, Tasks: tasks, Attempts: attempts, History: history, Findings: findings}, nil
+	return Snapshot{Meta: metas[0], Nodes: nodes, Jobs: jobs, Tasks: tasks, Attempts: attempts, History: history, Findings: findings, Buckets: buckets}, nil
 }
 
 func (s *Store) jobs(ctx context.Context) (jobs []job.Job, err error) {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"hecate/internal/agentapi"
+	"hecate/internal/capacity"
 	"hecate/internal/check"
 	"hecate/internal/job"
 	"hecate/internal/joblog"
@@ -78,6 +79,7 @@ type Snapshot struct {
 	Attempts []job.Placement
 	History  []History
 	Findings []triage.Finding
+	Buckets  []capacity.Bucket // oldest first
 }
 
 // Task is a task of an array that has left Todo. It is live until it has ended and its attempt is gone.
@@ -107,6 +109,8 @@ type Batch struct {
 	// Findings are written in order, and those in DropFindings then deleted.
 	Findings     []triage.Finding
 	DropFindings []triage.ID
+	// Buckets has nil for one to delete.
+	Buckets map[capacity.Key]*capacity.Bucket
 }
 
 // JobChange updates a job. Request and Decision stay as they were if nil.

@@ -33,6 +33,7 @@ var migrations = []string{`
 	CREATE TABLE history (type TEXT, node TEXT, record BLOB NOT NULL, PRIMARY KEY (type, node));
 `, `
 	CREATE TABLE findings (id INTEGER PRIMARY KEY, record BLOB NOT NULL);
+	CREATE TABLE statistics (start INTEGER PRIMARY KEY, record BLOB NOT NULL);
 `}
 
 // Store is an open database. It is safe for concurrent use.

@@ -63,6 +63,7 @@ func (s *State) track(a *attempt, e *entry) {
 	}
 	a.node.attempts[a.Key] = a
 	s.queue.Charge(a.Account, a.Slots, s.now)
+	s.levels.Used[slotAmount] += float64(a.Slots)
 	insert(&s.news.Nodes, a.node.Name)
 }
 
@@ -87,6 +88,7 @@ func (s *State) untrack(a *attempt) {
 	delete(a.node.attempts, a.Key)
 	a.gone, s.pending.attempts[a] = true, true
 	s.queue.Charge(a.Account, -a.Slots, s.now)
+	s.levels.Used[slotAmount] -= float64(a.Slots)
 	s.showNode(a.node)
 	s.needPlan(atOnce)
 }

@@ -103,7 +103,10 @@ func (s *State) index(e *entry) {
 	}
 	if s.jobs[e.ID] != e || e.over() {
 		delete(s.active, e.ID)
+		delete(s.arrays, e.ID)
 		return
+	} else if e.isArray() {
+		s.arrays[e.ID] = e
 	}
 	if s.active[e.ID] = e; e.waits() {
 		e.counted = e.Request.Type
@@ -113,7 +116,11 @@ func (s *State) index(e *entry) {
 
 func (s *State) insertJob(j job.Job) *entry {
 	e := &entry{Job: j}
-	s.jobs[j.ID], s.order = e, append(s.order, j.ID)
+	if s.jobs[j.ID] = e; j.Request.Trial {
+		s.trialJobs[j.ID] = e
+	} else {
+		s.order = append(s.order, j.ID)
+	}
 	return e
 }
 

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"hecate/internal/capacity"
 	"hecate/internal/job"
 	"hecate/internal/store"
 	"hecate/internal/triage"
@@ -37,6 +38,7 @@ type changes struct {
 
 	findings        []triage.Finding
 	droppedFindings []triage.ID
+	buckets         map[capacity.Key]*capacity.Bucket
 	// releases wait for the commit, since the agent forgets a result that it is released from.
 	releases []release
 }
@@ -50,11 +52,12 @@ func newChanges() *changes {
 	return &changes{
 		nodes: map[string]bool{}, jobs: map[job.ID]bool{}, requests: map[job.ID]bool{}, decisions: map[job.ID]*route.Decision{},
 		attempts: map[*attempt]bool{}, history: map[historyKey]bool{}, tasks: map[job.Ref]*job.Run{}, rewound: map[job.ID]bool{},
+		buckets: map[capacity.Key]*capacity.Bucket{},
 	}
 }
 
 func (c *changes) empty() bool {
-	return !c.meta && len(c.nodes)+len(c.jobs)+len(c.attempts)+len(c.history)+len(c.tails)+len(c.releases)+len(c.findings)+len(c.droppedFindings) == 0
+	return !c.meta && len(c.nodes)+len(c.jobs)+len(c.attempts)+len(c.history)+len(c.tails)+len(c.releases)+len(c.findings)+len(c.droppedFindings)+len(c.buckets) == 0
 }
 
 func (c *changes) merge(later *changes) {
@@ -69,6 +72,7 @@ func (c *changes) merge(later *changes) {
 	maps.Copy(c.decisions, later.decisions)
 	maps.Copy(c.attempts, later.attempts)
 	maps.Copy(c.history, later.history)
+	maps.Copy(c.buckets, later.buckets)
 	c.findings, c.droppedFindings = append(c.findings, later.findings...), append(c.droppedFindings, later.droppedFindings...)
 	c.tails, c.releases = append(c.tails, later.tails...), append(c.releases, later.releases...)
 }
@@ -106,7 +110,7 @@ func (s *State) TakeBatch() (store.Batch, bool) {
 	}
 	c := s.pending
 	s.inFlight, s.pending, s.taken = c, newChanges(), s.taken+1
-	b := store.Batch{Findings: c.findings, DropFindings: c.droppedFindings}
+	b := store.Batch{Findings: c.findings, DropFindings: c.droppedFindings, Buckets: c.buckets}
 	if c.meta {
 		b.Meta = new(s.meta)
 	}

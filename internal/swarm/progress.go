@@ -100,18 +100,34 @@ func (s *State) finish(a *attempt, status agentapi.Status) {
 		s.afterAttempt(u)
 		return
 	}
-	s.judge(a.node, u, state, how)
-	s.tally(a.node, u, state, how)
-	if state == job.Done && u.Request.Type != route.DefaultType {
-		key := historyKey{u.Request.Type, a.node.Name}
-		s.history.add(key, result.Work, s.now)
-		s.pending.history[key] = true
+	if s.measure(u, a, state); !u.Request.Trial {
+		s.learnFrom(a.node, u, state, how)
+	} else if said := lastWords(status.Tail); state == job.Failed && said != "" { // its log cannot be asked for
+		how += ": " + said
 	}
 	if state != job.Done && state != job.Cancelled && u.Retried < u.Request.Options.Retries {
 		s.retryLater(u, state, how)
 	} else {
 		s.end(u, state, cmp.Or(how, u.Reason))
 	}
+}
+
+// learnFrom lets an attempt's ending count for or against its node.
+func (s *State) learnFrom(n *node, u unit, state job.State, how string) {
+	s.judge(n, u, state, how)
+	s.tally(n, u, state, how)
+	if state == job.Done && u.Request.Type != route.DefaultType {
+		key := historyKey{u.Request.Type, n.Name}
+		s.history.add(key, u.Result.Work, s.now)
+		s.pending.history[key] = true
+	}
+}
+
+func lastWords(tail []joblog.Chunk) string {
+	if len(tail) == 0 {
+		return ""
+	}
+	return text.Clip(text.LastLine(string(tail[len(tail)-1].Data)), maxNote)
 }
 
 // keepOutput notes an attempt's files, and keeps the end of its log: for an array, that of its first failures.
@@ -179,6 +195,7 @@ func (s *State) requeue(u unit) {
 	u.Notes = nil
 	delete(u.attempts, u.task) // one that is still being killed goes on without its job
 	*u.Run = s.nextRun(u.Run)
+	s.arrive(u.entry, u.unstarted())
 	s.save(u)
 }
 

@@ -150,7 +150,7 @@ func (s *State) stop(u unit, state job.State, reason string) {
 	if d := s.queue.Decision(u.ID); d != nil && state != job.Rejected && u.entry.State == job.Queued {
 		s.pending.decisions[u.ID] = d // why it was waiting
 	}
-	if u.task != job.Whole {
+	if s.drop(u, state); u.task != job.Whole {
 		s.enliven(u)
 	} else if u.isArray() {
 		s.stopTasks(u.entry, state, reason)
@@ -181,7 +181,11 @@ func (s *State) end(u unit, state job.State, reason string) {
 
 // concluded follows a job's ending, once its results are in.
 func (s *State) concluded(e *entry) {
-	s.announce(route.JobEvents, api.Notice{Job: new(s.viewJob(e.whole()))})
+	if e.Request.Trial {
+		s.score(e)
+	} else if s.table.Notify.Command != "" {
+		s.announce(route.JobEvents, api.Notice{Job: new(s.viewJob(e.whole()))})
+	}
 	for _, id := range s.dependents[e.ID] {
 		if child := s.jobs[id]; child != nil {
 			s.review(child)

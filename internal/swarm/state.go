@@ -4,10 +4,12 @@
 package swarm
 
 import (
+	"maps"
 	"time"
 
 	"hecate/internal/agentapi"
 	"hecate/internal/api"
+	"hecate/internal/capacity"
 	"hecate/internal/job"
 	"hecate/internal/schedule"
 	"hecate/internal/store"
@@ -57,6 +59,11 @@ type State struct {
 	plannedAt time.Time
 	standings standings
 
+	// arrays holds the active ones, and trialJobs those of load tests, which are in no order.
+	arrays, trialJobs map[job.ID]*entry
+	trial             *trial
+
+	meter
 	health
 	journal
 	outbox map[string]*agentapi.Order
@@ -91,7 +98,8 @@ func New(setup Setup) *State {
 		retired: map[job.Ref]*job.Run{}, uncollected: map[job.ID]*entry{},
 		dependents: map[job.ID][]job.ID{}, outcomes: outcomes{}, outbox: map[string]*agentapi.Order{},
 	}
-	s.pending = newChanges()
+	s.pending, s.ledger = newChanges(), capacity.NewLedger(setup.Snapshot.Buckets, s.now)
+	s.arrays, s.trialJobs = map[job.ID]*entry{}, map[job.ID]*entry{}
 	s.health = health{tracker: triage.New(setup.Snapshot.Findings, s.meta.Silences), tallies: tallies{}, usualAt: s.now}
 	if lastGood, err := route.ParseTable(s.tablePath, s.meta.Table); err == nil {
 		s.table = lastGood
@@ -101,6 +109,7 @@ func New(setup Setup) *State {
 	s.restoreJobs(setup.Snapshot)
 	s.SetTable(setup.Table)
 	s.applyTable()
+	s.cancelTrialJobs()
 	return s
 }
 
@@ -113,6 +122,7 @@ func (s *State) LocalName() string { return s.localName }
 // Advance moves the clock. Call it before each batch of events, and by NextAlarm.
 func (s *State) Advance(now time.Time) {
 	s.now = now
+	s.ledger.Advance(now, &s.levels)
 	s.ringAlarms()
 	if now.Sub(s.sweptAt) >= time.Second {
 		s.sweep()
@@ -128,6 +138,8 @@ func (s *State) sweep() {
 	s.history.expire(s.now)
 	s.forgetOldJobs()
 	s.collectAll()
+	s.forgetTrialJobs()
+	s.survey()
 	s.examine()
 	s.saveUsual()
 }
@@ -186,6 +198,7 @@ func (n *News) Merge(more News) {
 
 // TakeNews returns what has changed since it was last called.
 func (s *State) TakeNews() News {
+	maps.DeleteFunc(s.news.Jobs, func(id job.ID, _ bool) bool { return s.trialJobs[id] != nil })
 	news := s.news
 	s.news = News{}
 	return news

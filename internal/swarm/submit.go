@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"hecate/internal/api"
+	"hecate/internal/capacity"
 	"hecate/internal/environ"
 	"hecate/internal/job"
 	"hecate/internal/sbatch"
@@ -187,7 +188,8 @@ func (s *State) Submit(sub api.Submission) (api.Receipt, error) {
 		return api.Receipt{}, err
 	}
 	d, err := s.decide(e)
-	if err != nil {
+	if s.arrive(e, e.whole().unstarted()); err != nil {
+		s.ledger.Drop(e.label(), e.whole().unstarted(), capacity.Refused)
 		return api.Receipt{}, err
 	}
 	e = s.insertJob(e.Job)

@@ -193,7 +193,7 @@ func (s *State) ActiveAndRecent(recent int) []job.ID {
 		}
 	}
 	slices.SortStableFunc(ended, func(a, b *entry) int { return b.Ended.Compare(a.Ended) })
-	ids := slices.Collect(maps.Keys(s.active))
+	ids := slices.DeleteFunc(slices.Collect(maps.Keys(s.active)), func(id job.ID) bool { return s.trialJobs[id] != nil })
 	for _, e := range ended[:min(recent, len(ended))] {
 		ids = append(ids, e.ID)
 	}
@@ -217,7 +217,7 @@ func (s *State) Recent() (requests []api.Request) {
 // Waiting lists the jobs that have work in the queue, in no order.
 func (s *State) Waiting() (ids []job.ID) {
 	for id, e := range s.active {
-		if e.counted != "" {
+		if e.counted != "" && !e.Request.Trial {
 			ids = append(ids, id)
 		}
 	}

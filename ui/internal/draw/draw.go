@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"hecate/internal/plot"
+
 	"github.com/charmbracelet/x/ansi"
 )
 
@@ -16,12 +18,13 @@ type Glyphs struct {
 	// Resting marks the selected row of a list that does not have the focus.
 	Ellipsis, Resting string
 	Levels            []string
+	Plot              plot.Glyphs
 }
 
 // The glyphs for terminals that take UTF-8, and for those that may not.
 var (
-	Unicode = Glyphs{"─", "│", "┬", "█", "░", "…", "›", strings.Split("▁▂▃▄▅▆▇█", "")}
-	ASCII   = Glyphs{"-", "|", "+", "#", ".", "~", ":", strings.Split("_.-=+*#", "")}
+	Unicode = Glyphs{"─", "│", "┬", "█", "░", "…", "›", strings.Split("▁▂▃▄▅▆▇█", ""), plot.Unicode}
+	ASCII   = Glyphs{"-", "|", "+", "#", ".", "~", ":", strings.Split("_.-=+*#", ""), plot.ASCII}
 )
 
 // Width returns the columns that s takes.

@@ -1,0 +1,132 @@
+package coordinator
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"hecate/internal/api"
+	"hecate/internal/capacity"
+	"hecate/internal/swarm"
+	"hecate/internal/triage"
+	"hecate/internal/wire"
+	"hecate/route"
+)
+
+// capacity merges the buckets outside the loop, as there may be hundreds.
+func (c *coordinator) capacity(ctx context.Context, window time.Duration) (api.Picture, error) {
+	if err := c.started(ctx); err != nil {
+		return api.Picture{}, err
+	}
+	var ramp *capacity.Ramp
+	books, err := peek(ctx, c, func(s *swarm.State) capacity.Books {
+		ramp = s.Ramp()
+		return s.Books()
+	})
+	if err != nil {
+		return api.Picture{}, err
+	}
+	return api.Picture{Report: books.Report(window), Ramp: ramp}, nil
+}
+
+func (c *coordinator) metrics(ctx context.Context, _ wire.None) (api.Gauges, error) {
+	report, err := c.triage(ctx, api.TriageRequest{Query: triage.Query{}, Patient: true})
+	if err != nil {
+		return api.Gauges{}, err
+	}
+	var buckets []capacity.Bucket
+	gauges, err := peek(ctx, c, func(s *swarm.State) (g api.Gauges) {
+		names, _ := s.Members(nil)
+		for _, name := range names {
+			node, _ := s.Node(name)
+			g.Nodes = append(g.Nodes, node)
+		}
+		g.Queued, g.Running = s.Census()
+		buckets = s.Books().Buckets
+		return g
+	})
+	if err == nil {
+		gauges.Findings, gauges.Totals = report.Findings, capacity.Total(buckets)
+	}
+	return gauges, err
+}
+
+// progressPeriod is how often a load test's client is told how it stands.
+const progressPeriod = 250 * time.Millisecond
+
+func (c *coordinator) loadTest(ctx context.Context, r api.LoadRequest, stream wire.Stream[api.LoadRequest, api.LoadProgress]) error {
+	if err := c.prepare(ctx, r.Submission); err != nil {
+		return err
+	}
+	// Once it has begun it must be ended, so the answer is awaited even if the client has gone.
+	d, err := asking(c, (*swarm.State).BeginTrial)(c.ctx, r)
+	if err != nil {
+		return err
+	} else if d.Action == route.Reject {
+		return stream.Send(api.LoadProgress{Rejected: &d})
+	}
+	offering, stop := context.WithCancel(ctx)
+	defer stop()
+	over := make(chan struct{})
+	go func() {
+		defer close(over)
+		c.ramp(offering, r)
+		c.post(c.state.EndTrial)
+		_ = c.until(ctx, func() bool { return !c.state.TrialBusy() })
+	}()
+	for ticker, last := time.NewTicker(progressPeriod), false; !last; {
+		select {
+		case <-over:
+			last = true
+		case <-stream.More:
+			stop()
+			<-over
+		case <-ticker.C:
+		}
+		if ramp, err := peek(ctx, c, (*swarm.State).Ramp); err == nil {
+			_ = stream.Send(api.LoadProgress{Ramp: ramp}) // a client that has gone ends ctx
+		}
+	}
+	return nil
+}
+
+// ramp is an open loop: when each job is due depends on the seed alone. It runs apart from
+// the client's progress, so that nothing but the coordinator's own loop can make it late.
+func (c *coordinator) ramp(ctx context.Context, r api.LoadRequest) {
+	random := rand.New(rand.NewPCG(r.Seed, 0))
+	sleepUntil := func(t time.Time) bool {
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Until(t)):
+		}
+		return ctx.Err() == nil
+	}
+	for _, rate := range r.Rates {
+		begin, _ := peek(c.ctx, c, (*swarm.State).BeginStep)
+		for at := random.ExpFloat64() / rate; at < r.Length.Seconds(); at += random.ExpFloat64() / rate {
+			due := begin.Add(time.Duration(at * float64(time.Second)))
+			if !sleepUntil(due) {
+				return
+			}
+			c.post(func() { c.state.Offer(due) })
+		}
+		if !sleepUntil(begin.Add(r.Length)) || !c.finishStep(ctx) {
+			return
+		}
+	}
+}
+
+// finishStep gives what is outstanding as long again as the step, and the SLO at least, so that the next starts on an empty queue.
+func (c *coordinator) finishStep(ctx context.Context) bool {
+	ramp, err := peek(ctx, c, (*swarm.State).Ramp)
+	if err != nil {
+		return false
+	}
+	patience, cancel := context.WithTimeout(ctx, max(ramp.Length, ramp.SLO))
+	defer cancel()
+	if _ = c.until(patience, func() bool { return c.state.Outstanding() == 0 }); ctx.Err() != nil {
+		return false
+	}
+	c.post(c.state.EndStep)
+	return c.until(ctx, func() bool { return !c.state.TrialBusy() }) == nil
+}

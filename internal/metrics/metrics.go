@@ -1,0 +1,127 @@
+// Package metrics words a swarm in Prometheus's text format. Its names and labels are only ever added to.
+package metrics
+
+import (
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+
+	model "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
+
+	"hecate/internal/api"
+	"hecate/internal/capacity"
+	"hecate/internal/check"
+	"hecate/internal/text"
+)
+
+// bounds are the upper bounds of a histogram's buckets, in seconds.
+var bounds = []float64{0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 900, 3600, 4 * 3600, 24 * 3600}
+
+// exposition holds families by name. Labels come as a name, then its value.
+type exposition map[string]*model.MetricFamily
+
+func (e exposition) add(kind model.MetricType, name, help string, metric *model.Metric, labels []string) {
+	if name = "hecate_" + name; e[name] == nil {
+		e[name] = &model.MetricFamily{Name: &name, Help: &help, Type: &kind}
+	}
+	for pair := range slices.Chunk(labels, 2) {
+		metric.Label = append(metric.Label, &model.LabelPair{Name: &pair[0], Value: new(text.Clean(pair[1]))})
+	}
+	e[name].Metric = append(e[name].Metric, metric)
+}
+
+// gauge leaves out a value that is unknown.
+func (e exposition) gauge(name, help string, value *float64, labels ...string) {
+	if value != nil {
+		e.add(model.MetricType_GAUGE, name, help, &model.Metric{Gauge: &model.Gauge{Value: value}}, labels)
+	}
+}
+
+func (e exposition) counter(name, help string, value int64, labels ...string) {
+	e.add(model.MetricType_COUNTER, name, help, &model.Metric{Counter: &model.Counter{Value: number(value)}}, labels)
+}
+
+func (e exposition) histogram(name, help string, h *capacity.Histogram, labels ...string) {
+	out := &model.Histogram{SampleCount: new(uint64(h.Count)), SampleSum: &h.Sum}
+	for i, count := range h.AtMost(bounds) {
+		out.Bucket = append(out.Bucket, &model.Bucket{UpperBound: &bounds[i], CumulativeCount: &count})
+	}
+	e.add(model.MetricType_HISTOGRAM, name, help, &model.Metric{Histogram: out}, labels)
+}
+
+func number[T int | int64](n T) *float64 { return new(float64(n)) }
+
+func flag(holds bool) *float64 { return number(map[bool]int{true: 1}[holds]) }
+
+// Write writes every metric, with no timestamps, as the textfile collector wants them.
+func Write(to io.Writer, g api.Gauges, types []string) error {
+	e := exposition{}
+	for _, n := range g.Nodes {
+		e.node(n)
+	}
+	e.findings(g)
+	types = slices.Concat(types, slices.Collect(maps.Keys(g.Queued)), slices.Collect(maps.Keys(g.Running)), slices.Collect(maps.Keys(g.Totals.Types)))
+	slices.Sort(types)
+	for _, name := range slices.Compact(types) {
+		e.jobs(g, name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(e)) {
+		if _, err := expfmt.MetricFamilyToText(to, e[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e exposition) node(n api.Node) {
+	e.gauge("node_up", "Whether the node's agent is connected.", flag(n.State.Up()), "node", n.Name)
+	for _, state := range []api.NodeState{api.Connecting, api.Ready, api.Busy, api.Drained, api.Down} {
+		e.gauge("node_state", "Whether the node is in this state.", flag(n.State == state), "node", n.Name, "state", string(state))
+	}
+	if n.Slots != nil {
+		e.gauge("node_slots", "The node's slots.", number(*n.Slots), "node", n.Name)
+		e.gauge("node_slots_used", "The slots that jobs hold.", number(n.SlotsUsed), "node", n.Name)
+	}
+	e.gauge("node_score", "The node's score, which its tier rests on.", n.Score, "node", n.Name)
+	for i, load := range []*float64{n.Load.CPU, n.Load.Memory, n.Load.Contention, n.Load.GPU} {
+		e.gauge("node_load_ratio", "The node's load, from 0 to 1.", load, "node", n.Name, "resource", []string{"cpu", "memory", "contention", "gpu"}[i])
+	}
+}
+
+func (e exposition) findings(g api.Gauges) {
+	counts, seen := map[check.Severity]int{}, map[[4]string]bool{}
+	for _, f := range g.Findings {
+		if f.Silenced.IsZero() {
+			counts[f.Severity]++
+		}
+		for _, node := range append(slices.Clip(f.Nodes), "")[:max(1, len(f.Nodes))] {
+			if labels := [4]string{string(f.Code), f.Severity.String(), node, strconv.FormatBool(!f.Silenced.IsZero())}; !seen[labels] {
+				seen[labels] = true
+				e.gauge("finding", "A finding that is open.", number(1), "code", labels[0], "severity", labels[1], "node", labels[2], "silenced", labels[3])
+			}
+		}
+	}
+	for severity := range check.Critical + 1 {
+		e.gauge("findings", "Open findings that are not silenced.", number(counts[severity]), "severity", severity.String())
+	}
+}
+
+func (e exposition) jobs(g api.Gauges, name string) {
+	e.gauge("jobs_queued", "Jobs and tasks that wait.", number(g.Queued[name]), "type", name)
+	e.gauge("jobs_running", "Jobs and tasks that run.", number(g.Running[name]), "type", name)
+	t := g.Totals.Types[name]
+	if t == nil {
+		t = &capacity.Tally{}
+	}
+	e.counter("jobs_arrived_total", "Jobs, tasks and retries that came, refused and rejected ones too.", t.Arrived, "type", name)
+	e.counter("jobs_finished_total", "Attempts that ran to an end of their own.", t.Finished, "type", name)
+	e.counter("jobs_good_total", "Attempts that succeeded within their type's slo.", t.Good, "type", name)
+	e.counter("jobs_refused_total", "Submissions that were told to try later.", t.Refused, "type", name)
+	e.counter("jobs_expired_total", "Jobs that did not start within their max_wait.", t.Expired, "type", name)
+	e.counter("jobs_rejected_total", "Jobs that no node could run.", t.Rejected, "type", name)
+	for i, h := range t.Times() {
+		e.histogram("job_"+capacity.Phases[i]+"_seconds", "The "+capacity.Phases[i]+" time of attempts that finished.", h, "type", name)
+	}
+}

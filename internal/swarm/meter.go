@@ -1,0 +1,208 @@
+package swarm
+
+import (
+	"cmp"
+	"maps"
+	"time"
+
+	"hecate/internal/capacity"
+	"hecate/internal/job"
+	"hecate/internal/units"
+	"hecate/route"
+)
+
+// meter is the part of the state that keeps statistics.
+type meter struct {
+	ledger *capacity.Ledger
+	// levels follows every placement and transfer. The rest of it is brought up to date once a sweep.
+	levels      capacity.Levels
+	transfers   int
+	largestCard int64 // in bytes
+}
+
+// The places of the resources in capacity.Amounts.
+const (
+	slotAmount = iota
+	memoryAmount
+	gpuAmount
+	transferAmount
+)
+
+// label is the type that a job is counted under.
+func (e *entry) label() string {
+	return cmp.Or(when(e.Request.Trial, capacity.TrialType), e.Request.Type)
+}
+
+// arrive counts so many of a job's units as having come.
+func (s *State) arrive(e *entry, count int64) {
+	asked := route.Job{Options: e.Request.Options}.Resources()
+	amounts := capacity.Amounts{slotAmount: float64(asked.Slots), memoryAmount: float64(asked.Memory), gpuAmount: float64(asked.Cards)}
+	if vram := e.Request.Options.VRAM; vram > 0 { // it shares a card
+		amounts[gpuAmount] /= float64(max(1, s.largestCard/vram))
+	}
+	s.ledger.Arrive(e.label(), count, amounts)
+}
+
+// unstarted returns how many of a unit's parts no node has begun, but for an array's tasks that are in memory.
+func (u unit) unstarted() int64 {
+	switch {
+	case u.task == job.Whole && u.isArray():
+		return u.Array.Todo.Len()
+	case u.State == job.Queued:
+		return 1
+	}
+	return 0
+}
+
+// drop counts the parts of a unit that is stopped and that never began.
+func (s *State) drop(u unit, state job.State) {
+	fate, count := capacity.Withdrawn, u.unstarted()
+	if state == job.Expired {
+		fate = capacity.Expired
+	}
+	if s.ledger.Drop(u.label(), count, fate); state == job.Rejected {
+		s.ledger.Drop(u.label(), count, capacity.Rejected)
+	}
+}
+
+// returnTime is the most that a result's way back adds to a service time. More than that is a link that was down.
+const returnTime = time.Second
+
+// measure counts an attempt that ran to an end of its own.
+func (s *State) measure(u unit, a *attempt, state job.State) {
+	if u.Started.IsZero() || state == job.Cancelled || state == job.Lost {
+		return
+	}
+	run := capacity.Run{CPUs: a.Slots, Travel: u.Travel, Wait: u.Wait, Work: u.Result.Work, Succeeded: state == job.Done, SLO: s.slo(u.label())}
+	run.Service = min(max(s.now.Sub(a.Placed), run.Travel+run.Work), run.Travel+run.Work+returnTime)
+	s.ledger.Finish(u.label(), run)
+}
+
+func (s *State) slo(label string) time.Duration {
+	if label == capacity.TrialType && s.trial != nil {
+		return s.trial.SLO
+	} else if jobType := s.table.Types[label]; jobType != nil {
+		return jobType.SLO
+	}
+	return 0
+}
+
+// Transferring says that files have begun to move, or with -1 have ceased to.
+func (s *State) Transferring(change int) {
+	s.transfers += change
+	s.levels.Used[transferAmount] = float64(min(s.transfers, 1))
+}
+
+// works reports whether a node counts as capacity. One that is busy does, as that passes.
+func (n *node) works() bool {
+	return n.link() == route.Up && !n.Drained && !n.leaving && n.evidence == "" && *n.slots() > 0
+}
+
+// survey brings up to date the levels that no event keeps, and has the statistics saved.
+func (s *State) survey() {
+	l := &s.levels
+	l.Had, l.Used[memoryAmount], l.Used[gpuAmount], s.largestCard = capacity.Amounts{transferAmount: 1}, 0, 0, 0
+	for _, n := range s.allNodes() {
+		if !n.works() {
+			continue
+		}
+		r := s.routable(n)
+		has := s.sizeOf(&r)
+		if l.Had[slotAmount] += has[slotAmount]; r.FreeMemory != nil {
+			l.Had[memoryAmount], l.Used[memoryAmount] = l.Had[memoryAmount]+has[memoryAmount], l.Used[memoryAmount]+max(0, has[memoryAmount]-float64(*r.FreeMemory-s.table.MemoryFloor(&r)))
+		}
+		for _, card := range r.Cards {
+			if l.Had[gpuAmount]++; card.Whole || card.Foreign != "" {
+				l.Used[gpuAmount]++
+			} else if card.Total > 0 {
+				l.Used[gpuAmount] += float64(card.Shared) / float64(card.Total)
+			}
+			s.largestCard = max(s.largestCard, card.Total)
+		}
+	}
+	l.Queued = s.queueLengths()
+	s.saveStatistics(false)
+}
+
+func (s *State) sizeOf(n *route.Node) capacity.Amounts {
+	usable := max(0, n.RAMGB.Value*float64(units.GB)-float64(s.table.MemoryFloor(n)))
+	return capacity.Amounts{slotAmount: float64(*n.Slots), memoryAmount: usable, gpuAmount: float64(len(n.Cards))}
+}
+
+// queueLengths counts the jobs that wait, and each task of an array.
+func (s *State) queueLengths() map[string]int64 {
+	lengths := map[string]int64{}
+	for name, count := range s.waiting {
+		lengths[name] = int64(count)
+	}
+	for _, e := range s.arrays {
+		if e.counted != "" {
+			lengths[e.counted] += e.Array.Todo.Len() - 1
+		}
+	}
+	for _, e := range s.trialJobs {
+		if e.counted != "" {
+			lengths[e.counted]--
+			lengths[capacity.TrialType]++
+		}
+	}
+	maps.DeleteFunc(lengths, func(_ string, length int64) bool { return length <= 0 })
+	return lengths
+}
+
+func (s *State) saveStatistics(pressed bool) {
+	saved, dropped := s.ledger.TakeChanges(pressed)
+	for _, b := range saved {
+		s.pending.buckets[b.Key()] = &b
+	}
+	for _, key := range dropped {
+		s.pending.buckets[key] = nil
+	}
+}
+
+// Close puts in the last batch what is otherwise saved only now and then.
+func (s *State) Close() {
+	s.saveStatistics(true)
+	s.usualAt = time.Time{}
+	s.saveUsual()
+}
+
+// Books returns the statistics, with the nodes that each type could run on. They may be read from any goroutine.
+func (s *State) Books() capacity.Books {
+	books, working := capacity.Books{Buckets: s.ledger.Buckets(), Pools: map[string]capacity.Pool{}}, route.Swarm{Table: s.table}
+	for _, n := range s.allNodes() {
+		if n.works() {
+			working.Nodes = append(working.Nodes, s.routable(n))
+		}
+	}
+	kinds := map[string]route.Options{"": {}, capacity.TrialType: {}}
+	for name, jobType := range s.table.Types {
+		kinds[name] = jobType.Options
+	}
+	if s.trial != nil {
+		kinds[capacity.TrialType] = s.trial.options
+	}
+	for name, options := range kinds {
+		pool := capacity.Pool{SLO: s.slo(name)}
+		for i, verdict := range route.Decide(working, route.Job{Type: name, Options: options}).Verdicts { // both are in order of name
+			if !verdict.Code.Never() {
+				pool.Machines = append(pool.Machines, capacity.Machine{Name: verdict.Node, Has: s.sizeOf(&working.Nodes[i])})
+			}
+		}
+		books.Pools[name] = pool
+	}
+	return books
+}
+
+// Census counts the jobs and tasks that wait and that run, by type.
+func (s *State) Census() (queued, running map[string]int64) {
+	running = map[string]int64{}
+	for _, n := range s.nodes {
+		for _, a := range n.attempts {
+			if u, ok := s.unitOf(a); ok && u.State == job.Running {
+				running[u.label()]++
+			}
+		}
+	}
+	return s.queueLengths(), running
+}
