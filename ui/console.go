@@ -57,16 +57,21 @@ type console struct {
 	triage   *triageView
 	capacity *capacityView
 	status   message
+	said     string // the last that say showed, at saidAt
+	saidAt   time.Time
 
 	typedAhead []tea.KeyMsg
 	lastInTurn chan struct{}
 }
 
-// message stays above the keys until another replaces it.
+// message stays above the keys until another replaces it or, if it was merely said, for a while.
 type message struct {
 	text  string
 	style lipgloss.Style
 }
+
+// saidFor is long enough to read three lines twice.
+const saidFor = 20 * time.Second
 
 func newConsole(ctx context.Context, coordinator *client.Client, options Options, glyphs draw.Glyphs) *console {
 	c := &console{Glyphs: glyphs, ctx: ctx, client: coordinator, readOnly: options.ReadOnly, now: time.Now(), view: options.View, swarm: newMirror()}
@@ -96,7 +101,9 @@ func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.KeyMsg:
 		cmd = c.pressAll(msg)
 	case tick:
-		cmd = nextTick()
+		if cmd = nextTick(); c.status.text == c.said && c.now.Sub(c.saidAt) > saidFor {
+			c.status = message{}
+		}
 	case result:
 		cmd = msg()
 	}
@@ -135,6 +142,7 @@ func (c *console) show(view View) {
 
 func (c *console) say(style lipgloss.Style, words string) {
 	c.status = message{text.Clean(words), style}
+	c.said, c.saidAt = c.status.text, c.now
 }
 
 func (c *console) fail(err error) { c.say(bad, err.Error()) }

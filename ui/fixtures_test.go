@@ -90,7 +90,7 @@ func waitingJob(c *console) api.JobDetail {
 
 func badNight() triage.Report {
 	return triage.Report{
-		Checked:   []string{"gpu1", "laptop"},
+		Checked: []string{"gpu1", "laptop"}, Nodes: 3,
 		Unchecked: []triage.Unchecked{{Reason: "it has no InfiniBand", Codes: []check.Code{"ib-link", "ib-errors"}, Nodes: []string{"gpu1", "laptop"}}},
 		Findings: []triage.Finding{
 			{ID: 1, Code: "node-down", Area: check.Fleet, Nodes: []string{"mac"}, Symptom: check.Symptom{Severity: check.Critical, Summary: "it cannot be reached", Since: noon.Add(-4 * time.Minute)}},

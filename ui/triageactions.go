@@ -57,8 +57,10 @@ func (v *triageView) askSilence() tea.Cmd {
 		length, err := units.ParseDuration(strings.TrimSpace(typed) + when(strings.TrimSpace(typed) == "", p.input.Placeholder))
 		if err != nil {
 			c.fail(err)
+			c.open(p)
 			return nil
 		}
+		c.status = message{}
 		return v.request(f, api.SilenceRequest{Action: api.Mute, For: length}, "is silenced for "+units.Duration(length))
 	}
 	c.open(p)

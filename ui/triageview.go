@@ -130,7 +130,7 @@ func (v *triageView) coverage(width int) []string {
 	case len(r.Blind) > 0:
 		return []string{" " + waiting.Render(v.console.Cut("not checked at all: "+text.Clean(text.Ranges(r.Blind)), width-2))}
 	case len(codes) > 0:
-		return []string{" " + faint.Render(fmt.Sprintf("%s checked; %s could not run on all: u says why", text.Count(len(r.Checked), "node"), text.Count(len(codes), "check")))}
+		return []string{" " + faint.Render(fmt.Sprintf("%s; %s cannot run everywhere: u says why", describe.Coverage(r), text.Count(len(codes), "check")))}
 	}
 	return nil
 }
@@ -147,7 +147,7 @@ func (v *triageView) list(findings []triage.Finding, width, height int) []string
 		f := findings[v.cursor.top+i]
 		severity, summary := severityStyle(f.Severity).Render(f.Severity.String()), text.Clean(f.Summary)
 		if !f.Pressing() {
-			state := cmp.Or(when(!f.Open(), "ended"), when(!f.Silenced.IsZero(), "silenced"), "known")
+			state := cmp.Or(when(!f.Open(), "ended"), when(!f.Silenced.IsZero(), "silenced"), when(f.Hidden != "", "hidden"), "acked")
 			severity, summary = faint.Render(f.Severity.String()), faint.Render("["+state+"] "+summary)
 		}
 		rows = append(rows, []string{
@@ -176,7 +176,7 @@ func (c *console) findingPane(f triage.Finding, width, height int) []string {
 }
 
 func (c *console) findingLines(f triage.Finding, width int) []string {
-	rows := slices.DeleteFunc(describe.Finding(f, c.now), func(row describe.Row) bool { return row.Label == "jobs" })
+	rows := slices.DeleteFunc(describe.Finding(f, c.now), func(row describe.Row) bool { return row.Label == "running" })
 	if peak := slices.Max(append([]float32{0}, f.Trend...)); peak > 0 && len(f.Trend) > 1 {
 		scaled := make([]float32, len(f.Trend))
 		for i, level := range f.Trend {
@@ -185,7 +185,7 @@ func (c *console) findingLines(f triage.Finding, width int) []string {
 		plot := severityStyle(f.Severity).Render(c.Spark(scaled, min(len(scaled), max(10, width-30))))
 		rows = slices.Insert(rows, 1, describe.Row{Label: "trend", Value: plot + faint.Render(" over "+units.Duration(time.Duration(len(scaled))*5*time.Second))})
 	}
-	rows.Add("jobs", c.affected(f))
+	rows.Add("running", c.affected(f))
 	return append(paragraph(severityStyle(f.Severity).Bold(true), text.Clean(f.Summary), width), c.facts(rows, width)...)
 }
 

@@ -124,6 +124,14 @@ func (t *tally) add(threads []thread) {
 	}
 }
 
+// divide moves the part of computing that was really waiting for a core.
+func divide(counts map[State]float64, waiting float64) map[State]float64 {
+	divided := map[State]float64{}
+	maps.Copy(divided, counts)
+	divided[Computing], divided[Runnable] = counts[Computing]*(1-waiting), counts[Computing]*waiting
+	return divided
+}
+
 // sum returns the shares. waiting is the part of runnable time that was spent off a core.
 func (t *tally) sum(waiting float64) Sample {
 	s := Sample{Shares: map[State]float64{}, Threads: t.states[Computing] / float64(max(1, t.glimpses))}
@@ -134,7 +142,7 @@ func (t *tally) sum(waiting float64) Sample {
 	for state, count := range t.states {
 		s.Shares[state] = count / total
 	}
-	s.Shares[Computing], s.Shares[Runnable] = s.Shares[Computing]*(1-waiting), s.Shares[Computing]*waiting
+	s.Shares = divide(s.Shares, waiting)
 	maps.DeleteFunc(t.calls, func(call string, count int) bool { return call == "" || float64(count) < 0.05*total })
 	s.Calls = slices.SortedFunc(maps.Keys(t.calls), func(a, b string) int { return cmp.Or(t.calls[b]-t.calls[a], cmp.Compare(a, b)) })
 	return s

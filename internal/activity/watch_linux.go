@@ -113,14 +113,15 @@ func (w *watch) glimpseThread(pid int, t procfs.Proc) (thread, bool) {
 }
 
 func (w *watch) sample(length time.Duration) Sample {
-	s := w.sum(float64(w.waited) / float64(max(1, w.ran+w.waited)))
+	waiting := float64(w.waited) / float64(max(1, w.ran+w.waited))
+	s := w.sum(waiting)
 	var kernel, all uint
 	for pid, p := range w.processes {
 		first, last := p.first, p.last
 		rate := func(now, before uint64) float64 { return float64(now-min(now, before)) / length.Seconds() }
 		kernel, all = kernel+last.stat.STime-first.stat.STime, all+last.stat.STime+last.stat.UTime-first.stat.STime-first.stat.UTime
 		s.Processes = append(s.Processes, Process{
-			PID: pid, Name: last.stat.Comm, State: commonest(w.byProcess[pid]), Cores: (last.stat.CPUTime() - first.stat.CPUTime()) / length.Seconds(),
+			PID: pid, Name: last.stat.Comm, State: commonest(divide(w.byProcess[pid], waiting)), Cores: (last.stat.CPUTime() - first.stat.CPUTime()) / length.Seconds(),
 			Read: rate(last.io.RChar, first.io.RChar), Written: rate(last.io.WChar, first.io.WChar),
 			Reads: rate(last.io.SyscR, first.io.SyscR), Writes: rate(last.io.SyscW, first.io.SyscW), HasIO: last.hasIO,
 		})

@@ -84,6 +84,8 @@ type Check struct {
 	// Hides lists the findings on the same node that this one explains.
 	Hides     []Code
 	hidesFrom Severity
+	// Shared is the next step when most nodes have it, if that differs.
+	Shared string
 	// Fault is set if it counts towards the node's place on the watch list.
 	Fault bool
 

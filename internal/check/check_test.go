@@ -118,7 +118,7 @@ var scenarios = []scenario{
 	tree("io-wait", "warning: it waits for storage 60% of the time", "800300000 => 806000000"),
 	tree("disk-saturated", "warning: nvme0n1 is saturated: a request takes 71ms [nvme0n1 is 99% busy", "|804000} => |2800000}"),
 	tree("disk-saturated", quiet, "|804000} => |2800000}", "609900 => 603000"),
-	tree("tiny-writes", "warning: nvme0n1 takes 800/s writes of 4 KB", "94096000 => 90064000"),
+	tree("tiny-writes", "warning: nvme0n1 takes 800 writes a second, of 4 KB", "94096000 => 90064000"),
 	tree("tiny-writes", quiet, "94096000 => 90064000", "2935 => 4935"),
 	tree("disk-full", "warning: / is 93% full [/ has 2.8 GB free of 40 GB it holds hecate's state", "|60000000000 => |3000000000"),
 	tree("disk-full", "critical: / is 99% full [/ has 954 MB free of 93.1 GB it grows by 5.5 GB/s", "|40000000000 => |99000000000", "|60000000000 => |1000000000"),

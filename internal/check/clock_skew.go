@@ -8,7 +8,7 @@ import (
 
 // A reading is as old as its way here, so a round trip is allowed for.
 var clockSkew = Check{
-	Code: "clock-skew", Area: Host, Grace: 10 * time.Second,
+	Code: "clock-skew", Area: Host, Grace: 10 * time.Second, Shared: "check this machine's own clock",
 	judge: func(e *Exam) {
 		skew, way := e.Now.Clock.Sub(e.Arrived), "ahead of"
 		if skew < 0 {

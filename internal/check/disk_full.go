@@ -1,6 +1,9 @@
 package check
 
 import (
+	"cmp"
+	"slices"
+
 	"hecate/internal/text"
 	"hecate/internal/units"
 	"hecate/internal/vitals"
@@ -8,9 +11,9 @@ import (
 
 // A vast file system with a tenth to spare is not nearly full.
 var diskFull = Check{
-	Code: "disk-full", Area: Storage, Hides: []Code{"failing-node", "job-stalled"}, hidesFrom: Critical, needs: vitals.MountProbe, unit: percent,
+	Code: "disk-full", Area: Storage, Hides: []Code{"failing-node"}, hidesFrom: Critical, needs: vitals.MountProbe,
 	judge: func(e *Exam) {
-		for _, m := range e.Now.Mounts {
+		for _, m := range fullestFirst(e.Now.Mounts, func(m vitals.Mount) float64 { return ratio(float64(m.Free), float64(m.Used)) }) {
 			full := e.fullness(m, m.Used, m.Free)
 			if full < e.nearlyFull() || full < 0.98 && m.Free > uint64(100*units.GB) {
 				continue
@@ -33,6 +36,10 @@ var diskFull = Check{
 			e.report(s)
 		}
 	},
+}
+
+func fullestFirst(mounts []vitals.Mount, room func(vitals.Mount) float64) []vitals.Mount {
+	return slices.SortedStableFunc(slices.Values(mounts), func(a, b vitals.Mount) int { return cmp.Compare(room(a), room(b)) })
 }
 
 // fullness measures the used share of something on a mount that takes writes.

@@ -5,6 +5,7 @@ import "hecate/internal/vitals"
 // A carrier changes twice for each time that it is lost.
 var flappingLink = Check{
 	Code: "flapping-link", Area: Network, Fault: true, Hides: []Code{"tcp-retransmits", "slow-link", "nic-drops"},
+	Shared: "check this machine's own link, and then the switch",
 	judge: func(e *Exam) {
 		losses := rise(e.Drops, e.Track.counter)
 		e.Track.counter = e.Drops

@@ -11,6 +11,7 @@ import (
 // It has no grace of its own: a node is down only after seconds of silence.
 var nodeDown = Check{
 	Code: "node-down", Area: Fleet, Scope: OnAnyNode, Hides: []Code{everything},
+	Shared: "check this machine's own link and login, then the switch and the power that they share",
 	judge: func(e *Exam) {
 		f := e.Failure
 		if f == nil || f.Problem == remote.ChangedKey || f.Problem == remote.NoAgent {

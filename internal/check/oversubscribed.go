@@ -21,7 +21,7 @@ var oversubscribed = Check{
 				Severity: Warning, Job: &j.Ref, Summary: fmt.Sprintf("job %s runs %d busy threads on %s", j.Ref, read.Busy, text.Count(j.CPUs, "cpu")),
 				Evidence: evidence("job %s (%s) asked for %s, and has %d threads that want a core", j.Ref, j.Name, text.Count(j.CPUs, "cpu"), read.Busy),
 				Cause:    "it sizes its pool by the machine's cores, not by its request",
-				Next:     "ask for more with --cpus, or have it start $HECATE_CPUS threads", Command: "hecate triage " + j.Ref.String(),
+				Next:     "ask for more with --cpus, or have it start $HECATE_CPUS threads", Command: "hecate show " + j.Ref.String(),
 			})
 		})
 	},

@@ -10,7 +10,7 @@ import (
 
 // A node that has always been far away is not slow, so its round trip is set against its own past.
 var slowLink = Check{
-	Code: "slow-link", Area: Network, Grace: 20 * time.Second, unit: duration,
+	Code: "slow-link", Area: Network, Grace: 20 * time.Second, unit: duration, Shared: "check this machine's own link",
 	judge: func(e *Exam) {
 		for _, i := range e.Now.Interfaces {
 			if i.Speed > 0 && i.Speed < i.Fastest {

@@ -16,8 +16,8 @@ var tinyWrites = Check{
 			writes, size := e.measure(e.rate(now.Writes, before.Writes)), ratio(rise(now.Written, before.Written), rise(now.Writes, before.Writes))
 			if writes >= max(500, 30*forks) && size <= float64(16*units.KB) {
 				e.report(Symptom{
-					Severity: Warning, Subject: now.Name, Summary: now.Name + " takes " + perSecond(writes) + " writes of " + units.Bytes(int64(size)),
-					Evidence: evidence("%s writes to %s move only %s", perSecond(writes), now.Name, bytesPerSecond(writes*size)),
+					Severity: Warning, Subject: now.Name, Summary: now.Name + " takes " + units.Number(writes) + " writes a second, of " + units.Bytes(int64(size)),
+					Evidence: evidence("%s writes a second to %s move only %s", units.Number(writes), now.Name, bytesPerSecond(writes*size)),
 					Cause:    "a program that syncs after every record, or writes without a buffer", Next: "`hecate triage JOB` finds it; have it write in larger pieces and sync less often",
 					Command: blocked, Remote: true,
 				})

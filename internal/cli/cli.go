@@ -38,6 +38,7 @@ const (
 
 // app is what commands share.
 type app struct {
+	args   []string
 	config string
 	json   bool
 	client *client.Client
@@ -50,7 +51,7 @@ var errHangUp = errors.New("hung up")
 func Run(args []string) error {
 	ctx, stop := interruptible()
 	defer stop()
-	a := &app{}
+	a := &app{args: args}
 	defer func() {
 		if a.client != nil {
 			a.client.Close()

@@ -26,13 +26,14 @@ func (a *app) execCommand() *cobra.Command {
 		} else if split == 0 || split == len(args) {
 			return wire.Invalid.Errorf("name the nodes before --, and the command after it; usage: %s", cmd.UseLine())
 		}
-		if request.Argv = args[split:]; !slices.Contains(args[:split], "all") {
-			if request.Nodes, err = expand(args[:split]); err != nil {
-				return err
-			}
+		if request.Nodes, err = expandAll(args[:split]); err != nil {
+			return err
 		}
+		request.Argv = args[split:]
 		return a.exec(ctx, request)
 	})
+	// Without a --, flags end at the nodes, so that the command's own are left to it.
+	cmd.Flags().SetInterspersed(slices.Contains(a.args, "--"))
 	cmd.Long = cmd.Short + ".\nNODES is all, or names and ranges such as n[01-40]; drained ones run it too. Like outputs are shown once.\n" +
 		"A command of one word is a line for sh. It exits with 1 unless the command succeeded everywhere."
 	durationFlag(cmd, &request.Timeout, "timeout", "kill it after this `TIME` (default 30s)")

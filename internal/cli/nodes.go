@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -95,6 +96,14 @@ func (a *app) drain(ctx context.Context, request api.DrainRequest, patterns []st
 		}
 	}
 	return err
+}
+
+// expandAll is expand, but for "all", which it gives as no names.
+func expandAll(patterns []string) ([]string, error) {
+	if slices.Contains(patterns, "all") {
+		return nil, nil
+	}
+	return expand(patterns)
 }
 
 // expand lists the names in patterns such as n[01-40].

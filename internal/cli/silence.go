@@ -66,7 +66,7 @@ func (a *app) silence(ctx context.Context, request api.SilenceRequest, args []st
 	}
 	switch count := text.Count(len(open), "open finding"); request.Action {
 	case api.Mute:
-		notice("silenced %s for %s, which covers %s", selection(request.Selector), units.Duration(request.For), count)
+		notice("silenced %s for %s, which covers %s", request.Selector, units.Duration(request.For), count)
 	case api.Acknowledge:
 		notice("acknowledged %s", count)
 	case api.Lift:
@@ -88,10 +88,6 @@ func suggestCode(err error, words []string) error {
 	return err
 }
 
-func selection(s triage.Selector) string {
-	return cmp.Or(strings.Join(text.Strings(s.Codes), ", "), "everything") + " on " + cmp.Or(text.Ranges(s.Nodes), "every node")
-}
-
 func (a *app) listSilences(ctx context.Context) error {
 	report, err := client.Ask(ctx, a.client, api.Triage, api.TriageRequest{})
 	switch {
@@ -104,6 +100,6 @@ func (a *app) listSilences(ctx context.Context) error {
 		return nil
 	}
 	return printTable(slices.Insert(schema.Map(report.Silences, func(s triage.Silence) []string {
-		return []string{describe.Clock(s.Until, time.Now()), selection(s.Selector)}
+		return []string{describe.Clock(s.Until, time.Now()), s.String()}
 	}), 0, []string{"UNTIL", "SILENCED"}))
 }

@@ -71,7 +71,7 @@ func (a *app) triage(ctx context.Context, args []string, options triageOptions) 
 		sampled, query.Job, query.Nodes = &one, ref.Job, []string{one.Node}
 	} else if isJob {
 		query.Job = ref.Job
-	} else if query.Nodes, err = expand(args); err != nil {
+	} else if query.Nodes, err = expandAll(args); err != nil {
 		return err
 	}
 	report, err := client.Ask(ctx, a.client, api.Triage, api.TriageRequest{Query: query, Patient: true})

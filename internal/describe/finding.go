@@ -2,6 +2,7 @@ package describe
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,12 +20,15 @@ func Where(f triage.Finding) string {
 	case 1:
 		return text.Clean(f.Nodes[0])
 	}
+	if names := text.Clean(text.Ranges(f.Nodes)); len(names) <= 14 {
+		return names
+	}
 	return text.Count(len(f.Nodes), "node")
 }
 
 // Headline gives a finding in a line: "CRITICAL gpu1 storage disk-full: /data is 99% full".
 func Headline(f triage.Finding) string {
-	line := fmt.Sprintf("%s %s %s: %s", Where(f), f.Area, f.Code, text.Clean(f.Summary))
+	line := strings.Join(slices.Compact([]string{Where(f), string(f.Area), string(f.Code)}), " ") + ": " + text.Clean(f.Summary)
 	if !f.Open() {
 		return "ENDED " + line + " (" + f.Outcome + ")"
 	}
@@ -64,6 +68,8 @@ func Attention(f triage.Finding, now time.Time) string {
 	switch {
 	case !f.Open():
 		return f.Outcome + " at " + Clock(f.Ended, now)
+	case f.Hidden != "":
+		return "hidden by " + string(f.Hidden)
 	case !f.Silenced.IsZero():
 		return "silenced until " + Clock(f.Silenced, now)
 	case f.Acknowledged:
@@ -83,7 +89,7 @@ func Finding(f triage.Finding, now time.Time) (rows Rows) {
 	rows.Add("cause", f.Cause)
 	rows.Add("next", f.Next)
 	rows.Add("run", Command(f))
-	rows.Add("jobs", refs(f.Jobs, f.Affected))
+	rows.Add("running", refs(f.Jobs, f.Affected))
 	return rows
 }
 
@@ -105,7 +111,7 @@ func Status(r triage.Report) string {
 	for _, f := range r.Findings {
 		if !f.Silenced.IsZero() {
 			silenced++
-		} else if f.Open() {
+		} else if f.Counts() {
 			counts[f.Severity]++
 		}
 	}
@@ -113,7 +119,7 @@ func Status(r triage.Report) string {
 	for i, part := range []struct {
 		count int
 		word  string
-	}{{counts[2], "critical"}, {counts[1], "warning"}, {counts[0], "info"}, {silenced, "silenced"}} {
+	}{{counts[2], "critical"}, {counts[1], map[bool]string{true: "warning", false: "warnings"}[counts[1] == 1]}, {counts[0], "info"}, {silenced, "silenced"}} {
 		if i == 3 && parts == nil {
 			parts = []string{"no findings"}
 		}
@@ -121,9 +127,18 @@ func Status(r triage.Report) string {
 			parts = append(parts, fmt.Sprint(part.count, " ", part.word))
 		}
 	}
-	words := strings.Join(parts, ", ") + "; " + text.Count(len(r.Checked), "node") + " checked"
+	words := strings.Join(parts, ", ") + "; " + Coverage(r)
 	if len(r.Blind) > 0 {
 		words += ", and nothing is known of " + text.Clean(text.Ranges(r.Blind))
+	}
+	return words
+}
+
+// Coverage gives "4 nodes checked", or "1 of 4 nodes checked".
+func Coverage(r triage.Report) string {
+	words := text.Count(r.Nodes, "node") + " checked"
+	if len(r.Checked) < r.Nodes {
+		return fmt.Sprint(len(r.Checked), " of ", words)
 	}
 	return words
 }

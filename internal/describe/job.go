@@ -44,10 +44,10 @@ func Reason(j api.Job, now time.Time) string {
 // Ending gives a job that has ended in a line: "job 7 (make test) failed on gpu1: exit 2".
 func Ending(j api.Job, now time.Time) string {
 	words := "job " + j.Ref.String() + " (" + text.Clean(j.Name) + ") " + j.State.Past()
-	if j.Node != "" {
+	if j.Node != "" && j.Tasks == nil {
 		words += " on " + j.Node
 	}
-	if j.State == job.Done && j.Tasks == nil {
+	if (j.State == job.Done || j.Reason == string(j.State)) && j.Tasks == nil {
 		return words
 	}
 	return words + ": " + Reason(j, now)

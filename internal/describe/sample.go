@@ -36,7 +36,7 @@ func Sampled(s api.Sampled, now time.Time) triage.Finding {
 	advice := stateAdvice[main]
 	f := triage.Finding{Code: JobTime, Area: advice.area, Nodes: []string{s.Node}, Symptom: check.Symptom{
 		Job: &ref, Since: now.Add(-s.Length), Cause: advice.cause, Next: strings.Replace(advice.next, "NODE", s.Node, 1),
-		Summary: fmt.Sprintf("job %s is %s, %s of the time", ref, main, units.Percent(s.Shares[main])),
+		Summary: fmt.Sprintf("job %s spends %s of its time %s", ref, units.Percent(s.Shares[main]), main),
 	}}
 	var shares []string
 	for _, state := range activity.States {
@@ -56,7 +56,7 @@ func Sampled(s api.Sampled, now time.Time) triage.Finding {
 // Details says what a sample shows besides its shares.
 func Details(s activity.Sample) (lines []string) {
 	if s.Threads >= 0.05 {
-		lines = append(lines, fmt.Sprintf("%s threads wanted a core on average, and %s of its computing was in the kernel", units.Number(s.Threads), units.Percent(s.Kernel)))
+		lines = append(lines, fmt.Sprintf("its busy threads numbered %s on average, and %s of its computing was in the kernel", units.Number(s.Threads), units.Percent(s.Kernel)))
 	}
 	if len(s.Calls) > 0 {
 		lines = append(lines, "it was blocked in "+text.Clean(text.List(s.Calls, 4)))

@@ -80,7 +80,7 @@ func TestTooManyThreadsAreFoundAndSampled(t *testing.T) {
 	console.Keys("hecate --view jobs", "Enter")
 	console.Await(`1 .* running`)
 	console.Keys("T")
-	console.Await(`job 1 is (waiting for a core|computing), \d+% of the time, on peer(?s:.*)6 threads wanted a core`)
+	console.Await(`job 1 spends \d+% of its time (waiting for a core|computing), on peer(?s:.*)busy threads numbered 6`)
 	desk.Run("hecate cancel 1")
 	expect(t, desk.Try("hecate triage 1"), 3, "job 1 was cancelled, so it cannot be sampled")
 }
@@ -97,7 +97,7 @@ func TestAnFsyncLoopIsSeenForWhatItIs(t *testing.T) {
 func TestANodeThatKeepsRebootingIsDrainedProbedAndResumed(t *testing.T) {
 	desk, peers := newLAN(t).trio("[triage]\ndrain_after = 2\nprobe_after = '5s'")
 	for _, want := range []string{"unexpected-reboot", "watch-list: hecate has drained it, after 2 faults"} {
-		desk.Await("hecate triage n1", "1 node checked")
+		desk.Await("hecate triage n1", "; 1 node checked")
 		peers[0].PowerOff()
 		peers[0].PowerOn()
 		desk.Await("hecate triage n1", want)

@@ -168,8 +168,8 @@ func (s *State) Silence(r api.SilenceRequest) (open []triage.Finding, err error)
 			return nil, wire.Failed.Errorf("no such finding is waiting to be acknowledged")
 		}
 	case api.Lift:
-		if s.tracker.Lift(r.Selector) == 0 {
-			return nil, wire.Failed.Errorf("no such finding is silenced or acknowledged")
+		if err := s.tracker.Lift(r.Selector); err != nil {
+			return nil, err
 		}
 	}
 	s.examine()

@@ -111,7 +111,24 @@ func TestACauseHidesItsSymptoms(t *testing.T) {
 	}
 	r.disconnect("a")
 	r.expectFindings(0, "critical node-down [a]")
-	r.expectFindings(time.Hour, "critical node-down [a]", "warning swapping [a] explained by node-down", "critical disk-full [a] explained by node-down")
+	r.pass(time.Minute)
+	r.connect("a")
+	r.pass(5 * time.Second)
+	r.expectFindings(time.Hour, "critical node-down [a] cleared", "warning swapping [a]", "critical disk-full [a]")
+}
+
+func TestLiftingNarrowsASilenceOrSaysThatItCannot(t *testing.T) {
+	r := newRig(t, "", "a", "b", "c")
+	r.ail(fullDisk, "a", "b")
+	r.silence(api.Mute, "disk-full", "a", "b")
+	r.pass(3 * time.Second)
+	r.silence(api.Lift, "disk-full", "a")
+	r.expectFindings(0, "critical disk-full [a]", "critical disk-full [b] silenced")
+	r.silence(api.Mute, "disk-full")
+	if _, err := r.Silence(api.SilenceRequest{Action: api.Lift, Selector: triage.Selector{Nodes: []string{"b"}}}); err == nil || !strings.Contains(err.Error(), "--lift disk-full`") {
+		t.Errorf("got %v", err)
+	}
+	r.expectFindings(0, "critical disk-full [a] silenced", "critical disk-full [b] silenced")
 }
 
 func TestWhatMostNodesHaveIsOneFindingAndNoFaultOfTheirs(t *testing.T) {
@@ -122,7 +139,9 @@ func TestWhatMostNodesHaveIsOneFindingAndNoFaultOfTheirs(t *testing.T) {
 		r.ail(drops, "b", "c")
 		r.pass(20 * time.Second)
 		r.expectFindings(0, "warning nic-drops [a b c]")
-		r.ail(nil, "a", "b", "c")
+		r.ail(nil, "b", "c")
+		r.pass(3 * time.Second)
+		r.ail(nil, "a")
 		r.pass(20 * time.Second)
 		r.expectTold("opened nic-drops", "cleared nic-drops")
 	}

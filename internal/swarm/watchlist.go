@@ -49,6 +49,7 @@ func (s *State) reviewWatch(n *node) {
 		last := w.Faults[len(w.Faults)-1]
 		w.Drained = s.now
 		s.rest(n)
+		s.tallies.forget(n.Name) // with no new work, they could never clear it
 		s.setDrained(n, true, fmt.Sprintf("by hecate, after %s in a day; the last was %s: %s", text.Count(len(w.Faults), "fault"), last.Code, last.Summary))
 	}
 }
@@ -69,7 +70,7 @@ func (s *State) indispensable(n *node) string {
 		if slots := other.slots(); slots != nil && *slots == 0 {
 			continue
 		}
-		if workers++; other.Drained {
+		if workers++; other.Drained || other.evidence != "" && other != n {
 			drained++
 		} else if other != n && other.link() == route.Up && other.evidence == "" && !other.leaving {
 			rest.Nodes = append(rest.Nodes, s.routable(other))

@@ -35,6 +35,8 @@ type Finding struct {
 	// Acknowledged holds until it gets worse. Silenced is when its silence ends, or zero.
 	Acknowledged bool      `cbor:",omitempty"`
 	Silenced     time.Time `cbor:",omitzero"`
+	// Hidden names the finding that has come to explain it. It then stays open, in the timeline alone.
+	Hidden check.Code `cbor:",omitempty"`
 	// Told is set once it has been announced.
 	Told bool `cbor:",omitempty"`
 }
@@ -42,8 +44,11 @@ type Finding struct {
 // Open reports whether it still holds.
 func (f Finding) Open() bool { return f.Ended.IsZero() }
 
-// Pressing reports whether it is open and nobody has attended to it.
-func (f Finding) Pressing() bool { return f.Open() && !f.Acknowledged && f.Silenced.IsZero() }
+// Counts reports whether it is open, and neither silenced nor hidden.
+func (f Finding) Counts() bool { return f.Open() && f.Silenced.IsZero() && f.Hidden == "" }
+
+// Pressing reports whether it counts, and nobody has attended to it.
+func (f Finding) Pressing() bool { return f.Counts() && !f.Acknowledged }
 
 // key is what makes a finding the same one from review to review.
 type key struct {

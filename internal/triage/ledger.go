@@ -73,6 +73,9 @@ func (t *Tracker) settle(p presentation) {
 	for _, k := range slices.SortedFunc(maps.Keys(t.open), compareKeys) {
 		if _, holds := p.findings[k]; holds {
 			continue
+		} else if p.hidden[k] != "" && p.outcomes[k] == "" {
+			t.open[k].now.Hidden = p.hidden[k]
+			continue
 		}
 		f := t.open[k].worst
 		f.Ended, f.Outcome, f.Silenced = t.now, cmp.Or(p.outcomes[k], "cleared"), time.Time{}
@@ -118,7 +121,7 @@ func (t *Tracker) update(k key, f Finding) {
 // Counts returns how many findings are open and not silenced.
 func (l *ledger) Counts() (counts Counts) {
 	for _, e := range l.open {
-		if e.now.Silenced.IsZero() {
+		if e.now.Counts() {
 			counts[e.now.Severity]++
 		}
 	}

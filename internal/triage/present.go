@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"hecate/internal/check"
+	"hecate/internal/job"
 	"hecate/internal/text"
 )
 
@@ -31,10 +33,16 @@ type candidate struct {
 type presentation struct {
 	findings map[key]Finding
 	outcomes map[key]string
+	// hidden holds the cause of each that another explains.
+	hidden map[key]check.Code
+}
+
+func (c candidate) sharedKey() key {
+	return key{code: c.Code, job: jobOf(c.Symptom), subject: c.Subject}
 }
 
 func (t *Tracker) present(swarm *check.Swarm) presentation {
-	p, groups := presentation{map[key]Finding{}, map[key]string{}}, map[key][]candidate{}
+	p, groups := presentation{map[key]Finding{}, map[key]string{}, map[key]check.Code{}}, map[key][]candidate{}
 	var order []key
 	up, pending := 0, map[key]int{}
 	for _, name := range slices.Sorted(maps.Keys(t.charts)) {
@@ -42,7 +50,7 @@ func (t *Tracker) present(swarm *check.Swarm) presentation {
 			up++
 		}
 		for _, c := range p.hide(t.charts[name].candidates(pending)) {
-			shared := key{code: c.Code, job: jobOf(c.Symptom), subject: c.Subject}
+			shared := c.sharedKey()
 			if groups[shared] = append(groups[shared], c); len(groups[shared]) == 1 {
 				order = append(order, shared)
 			}
@@ -58,11 +66,10 @@ func (t *Tracker) present(swarm *check.Swarm) presentation {
 			p.join(shared, group, among)
 			continue
 		}
-		p.outcomes[shared] = "no longer on most nodes"
 		for _, c := range group {
-			// One that others are about to share waits for them, so that it is announced once.
-			if t.open[c.key()] != nil || !most(len(group)+pending[shared]) {
-				p.findings[c.key()] = c.Finding
+			// One that others are about to share waits for them, and one that is clearing is not news.
+			if t.open[c.key()] != nil || !most(len(group)+pending[shared]) && !c.sighting.lingers {
+				p.findings[c.key()], p.outcomes[shared] = c.Finding, "no longer on most nodes"
 				t.countFault(c)
 			}
 		}
@@ -127,12 +134,14 @@ func (p presentation) hide(all []candidate) (shown []candidate) {
 			continue
 		}
 		cause := &all[root]
-		if p.outcomes[symptom.key()] = "explained by " + string(cause.Code); cause.check.Scope != check.OnAnyNode {
-			cause.Severity, cause.Evidence = max(cause.Severity, symptom.Severity), append(cause.Evidence, "with it, "+string(symptom.Code)+": "+symptom.Summary)
+		link := "before that, "
+		if p.hidden[symptom.key()], p.hidden[symptom.sharedKey()] = cause.Code, cause.Code; cause.check.Scope != check.OnAnyNode {
+			cause.Severity, link = max(cause.Severity, symptom.Severity), "with it, "
 		}
+		cause.Evidence = append(cause.Evidence, link+string(symptom.Code)+": "+symptom.Summary)
 	}
 	for _, c := range all {
-		if p.outcomes[c.key()] == "" {
+		if p.hidden[c.key()] == "" {
 			shown = append(shown, c)
 		}
 	}
@@ -150,9 +159,17 @@ func (p presentation) join(shared key, group []candidate, among int) {
 			f.Since = c.Since
 		}
 	}
+	slices.SortStableFunc(f.Jobs, func(a, b job.Ref) int { return cmp.Compare(a.Job, b.Job) })
 	f.Jobs = f.Jobs[:min(len(f.Jobs), mostJobs)]
-	f.Evidence = append([]string{fmt.Sprintf("%d of %d nodes have it: %s; the rest is from %s", len(group), among, text.Ranges(f.Nodes), example)}, f.Evidence...)
-	f.Cause = "something that they share, such as a server, a switch, power or a job; on one node, " + strings.TrimSuffix(f.Cause, ".")
+	f.Evidence = append([]string{fmt.Sprintf("%d of %d nodes have it: %s; on %s, for one:", len(group), among, text.Ranges(f.Nodes), example)}, f.Evidence...)
+	if rest, about := strings.CutPrefix(f.Summary, "it "); about {
+		f.Summary = "each " + rest
+	}
+	if advice := group[0].check.Shared; advice != "" {
+		f.Cause, f.Next = "something that they share, rather than the nodes", advice
+	} else {
+		f.Cause = "the same on all of them, so look first at what they share: " + f.Cause
+	}
 	p.findings[shared] = f
 }
 

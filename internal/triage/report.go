@@ -31,6 +31,8 @@ type Report struct {
 	Silences  []Silence
 	// Checked lists the nodes that have been. Blind lists those that should have been, and of which nothing is known.
 	Checked, Blind []string
+	// Nodes counts those that it is about.
+	Nodes int
 }
 
 // Unchecked is checks that could not run, for one reason. No codes means all.
@@ -43,7 +45,7 @@ type Unchecked struct {
 // Worst returns the highest severity among the findings that are open and not silenced.
 func (r Report) Worst() (worst check.Severity) {
 	for _, f := range r.Findings {
-		if f.Open() && f.Silenced.IsZero() {
+		if f.Counts() {
 			worst = max(worst, f.Severity)
 		}
 	}
@@ -55,7 +57,7 @@ func (t *Tracker) Report(q Query) Report {
 	r, nodes := Report{Silences: t.silences}, Selector{Nodes: q.Nodes}
 	wanted := func(f Finding) bool {
 		affects := jobOf(f.Symptom) == q.Job || f.Job == nil && len(q.Nodes) > 0
-		return nodes.picks(f) && (q.Job == 0 || affects) && (f.Open() || t.now.Sub(f.Ended) <= q.Since)
+		return nodes.picks(f) && (q.Job == 0 || affects) && (f.Open() && (f.Hidden == "" || q.Since > 0) || t.now.Sub(f.Ended) <= q.Since)
 	}
 	for _, e := range t.open {
 		r.Findings = append(r.Findings, e.now)
@@ -83,6 +85,7 @@ func (c *chart) checked(now time.Time) bool {
 
 // cover notes how much of a node has been checked.
 func (r *Report) cover(c *chart, now time.Time) {
+	r.Nodes++
 	switch n := c.node; {
 	case n.Failure != nil && n.Failure.Problem == remote.NoAgent:
 		r.skip("it has no agent", "", n.Name)

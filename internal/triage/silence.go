@@ -1,10 +1,15 @@
 package triage
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"hecate/internal/check"
+	"hecate/internal/text"
 )
 
 // Selector picks findings. With no codes it picks any, and with no nodes those of any.
@@ -57,13 +62,39 @@ func (t *Tracker) Silence(s Silence) {
 	}), s)
 }
 
-// Lift ends the silences that cover any of what is selected, and takes back its acknowledgements. It returns how many of both.
-func (t *Tracker) Lift(s Selector) int {
-	before := len(t.silences)
-	t.silences = slices.DeleteFunc(slices.Clone(t.silences), func(old Silence) bool {
-		return (len(old.Codes) == 0 || slices.ContainsFunc(old.Codes, s.hasCode)) && (len(old.Nodes) == 0 || slices.ContainsFunc(old.Nodes, s.hasNode))
-	})
-	return before - len(t.silences) + t.acknowledge(s, false)
+// Lift takes what is selected out of the silences, and takes back its acknowledgements. It changes
+// nothing if a silence of every code or of every node covers more than that, since it cannot be narrowed.
+func (t *Tracker) Lift(s Selector) error {
+	var kept []Silence
+	changed := false
+	for _, old := range t.silences {
+		otherCodes, otherNodes := slices.DeleteFunc(slices.Clone(old.Codes), s.hasCode), slices.DeleteFunc(slices.Clone(old.Nodes), s.hasNode)
+		if len(old.Codes) > 0 && len(otherCodes) == len(old.Codes) || len(old.Nodes) > 0 && len(otherNodes) == len(old.Nodes) {
+			kept = append(kept, old)
+			continue
+		} else if len(old.Codes) == 0 && len(s.Codes) > 0 || len(old.Nodes) == 0 && len(s.Nodes) > 0 {
+			return fmt.Errorf("a wider silence covers that: %s; `hecate silence --lift %s` ends all of it", old, old.Words())
+		}
+		if changed = true; len(otherCodes) > 0 {
+			kept = append(kept, Silence{Selector{otherCodes, old.Nodes}, old.Until})
+		}
+		if len(otherNodes) > 0 {
+			kept = append(kept, Silence{Selector{old.Codes, otherNodes}, old.Until})
+		}
+	}
+	if t.silences = kept; t.acknowledge(s, false) == 0 && !changed {
+		return errors.New("no such finding is silenced or acknowledged")
+	}
+	return nil
+}
+
+func (s Selector) String() string {
+	return cmp.Or(strings.Join(text.Strings(s.Codes), ", "), "everything") + " on " + cmp.Or(text.Ranges(s.Nodes), "every node")
+}
+
+// Words gives the selector as `hecate silence` takes it.
+func (s Selector) Words() string {
+	return cmp.Or(strings.Join(append(text.Strings(s.Codes), s.Nodes...), " "), "all")
 }
 
 // Acknowledge marks the open findings that are selected as known to someone, and returns how many were not.

@@ -46,6 +46,7 @@ type sighting struct {
 	check.Symptom
 	first, last time.Time
 	confirmed   bool
+	lingers     bool
 	countedAt   time.Time // as a fault
 }
 
@@ -199,6 +200,7 @@ func (l *line) observe(c *check.Check, verdict check.Verdict, now time.Time) {
 		s.Symptom, s.last, s.confirmed, seen[jobOf(symptom)] = symptom, now, s.confirmed || now.Sub(s.first) >= c.Grace, true
 	}
 	maps.DeleteFunc(l.sightings, func(id job.ID, s *sighting) bool {
-		return !seen[id] && (!s.confirmed || now.Sub(s.last) >= min(c.Grace, lingering))
+		s.lingers = !seen[id]
+		return s.lingers && (!s.confirmed || now.Sub(s.last) >= min(c.Grace, lingering))
 	})
 }
