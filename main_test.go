@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/creack/pty"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"hecate/internal/await"
@@ -28,7 +30,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"hecate": mai
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/scripts", RequireExplicitExec: true,
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "await": awaitOutput, "table": table},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "await": awaitOutput, "table": table, "prometheus": prometheus},
 		Setup: func(env *testscript.Env) error {
 			for name, value := range map[string]string{
 				"HOME": env.WorkDir, "SHELL": "/bin/sh", "HECATE_HOME": filepath.Join(env.WorkDir, "state"), "HECATE_DISCOVERY": "off",
@@ -69,6 +71,23 @@ func writeTable(dir, more string) error {
 // table FILE puts a file's content at the end of the script's table.
 func table(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(writeTable(ts.Getenv("WORK"), ts.ReadFile(args[0])))
+}
+
+// prometheus FILE checks a file with the parser that node_exporter uses.
+func prometheus(ts *testscript.TestScript, _ bool, args []string) {
+	parser := expfmt.NewTextParser(model.LegacyValidation)
+	families, err := parser.TextToMetricFamilies(strings.NewReader(ts.ReadFile(args[0])))
+	ts.Check(err)
+	for name, family := range families {
+		seen := map[string]bool{}
+		for _, metric := range family.Metric {
+			if labels := fmt.Sprint(metric.Label); seen[labels] || metric.TimestampMs != nil || family.GetHelp() == "" {
+				ts.Fatalf("%s%s is repeated, has a timestamp or lacks its help", name, labels)
+			} else {
+				seen[labels] = true
+			}
+		}
+	}
 }
 
 // exits CODE COMMAND... runs a command that must exit with that code.

@@ -33,8 +33,12 @@ type capacityView struct {
 	poll
 }
 
-func (*capacityView) scope() scope      { return inCapacity }
-func (v *capacityView) scroll(rows int) { v.cursor.move(rows) }
+func (*capacityView) scope() scope { return inCapacity }
+
+func (v *capacityView) scroll(rows int) {
+	v.rows()
+	v.cursor.move(rows)
+}
 
 func (v *capacityView) refresh() tea.Cmd {
 	period := 2 * time.Second
@@ -103,7 +107,7 @@ func (v *capacityView) whatIf(row capacity.Row) (*queueing.Queue, string) {
 // The heights of the plots.
 const (
 	leastChart = 7
-	mostChart  = 16
+	mostChart  = 22
 )
 
 func (v *capacityView) draw(width, height int) []string {
@@ -112,7 +116,7 @@ func (v *capacityView) draw(width, height int) []string {
 		return draw.Fill(append([]string{c.rule(title, "", width)}, paragraph(faint, "Asking the coordinator.", width)...), height)
 	}
 	r, row := v.picture.Report, v.current()
-	lines := []string{c.rule(title, when(r.Observed < r.Window*9/10, units.Age(r.Observed)+" observed"), width)}
+	lines := []string{c.rule(title, fmt.Sprintf("%s%d of %d", when(r.Observed < r.Window*9/10, units.Age(r.Observed)+" observed, "), v.cursor.index+1, len(r.Types)+1), width)}
 	lines = append(lines, v.table(width, max(3, height/5))...)
 	if ramp := v.picture.Ramp; ramp != nil && !ramp.Over {
 		lines = append(lines, " "+active.Render(c.Cut("load test (L): "+describe.RampProgress(*ramp), width-2)))
@@ -126,8 +130,8 @@ func (v *capacityView) draw(width, height int) []string {
 	if room := height - len(lines); room >= leastChart {
 		gap := draw.Fill(nil, min(1, room-leastChart-1))
 		lines = slices.Concat(lines, gap, c.charts(describe.Charts(row, q), width, min(room-len(gap), mostChart), 1))
-	} else if room < 0 {
-		lines[height-1] = " " + faint.Render("enter shows the rest, with plots")
+	} else {
+		lines = append(draw.Fill(lines, height-1), " "+faint.Render("enter shows "+when(room <= 0, "the rest, and ")+"the plots"))
 	}
 	return draw.Fill(lines, height)
 }
@@ -189,7 +193,7 @@ func (c *console) charts(charts []plot.Chart, width, height, tiers int) (lines [
 		tier := make([]string, height)
 		for _, chart := range group {
 			each := min(width/len(group), 70)
-			for i, line := range draw.Fill(chart.Draw(c.Plot, each-2, height, func(s string) string { return active.Render(s) }), height) {
+			for i, line := range draw.Fill(chart.Draw(c.Plot, each-1, height, func(s string) string { return active.Render(s) }), height) {
 				tier[i] += " " + c.Fit(cmp.Or(when(i == 0, faint.Render(line)), line), each-1)
 			}
 		}

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 
 	"hecate/internal/activity"
 	"hecate/internal/api"
+	"hecate/internal/capacity"
 	"hecate/internal/check"
 	"hecate/internal/job"
 	"hecate/internal/remote"
@@ -104,6 +106,27 @@ func badNight() triage.Report {
 			}},
 		},
 	}
+}
+
+// busyHour is ten minutes of tests that come ever faster, and a load test that is under way.
+func busyHour() *api.Picture {
+	ledger, random, now := capacity.NewLedger(nil, noon), rand.New(rand.NewPCG(1, 2)), noon
+	for i := range 600 {
+		now = now.Add(time.Second)
+		ledger.Advance(now, &capacity.Levels{Used: capacity.Amounts{5, 1}, Had: capacity.Amounts{6, 8, 0, 1}, Queued: map[string]int64{"tests": int64(i * i / 30000)}})
+		ledger.Arrive("tests", 1)
+		work := time.Duration(1000+random.IntN(8000)) * time.Millisecond
+		ledger.Finish("tests", capacity.Run{Held: capacity.Amounts{1}, Travel: 4 * time.Millisecond, Wait: time.Duration(i) * time.Millisecond, Work: work, Service: work, Succeeded: true, SLO: 8 * time.Second})
+	}
+	pool := capacity.Pool{Machines: []capacity.Machine{{Name: "gpu1", Has: capacity.Amounts{4}}, {Name: "laptop", Has: capacity.Amounts{2}}}}
+	books := capacity.Books{Buckets: ledger.Buckets(), Pools: map[string]capacity.Pool{"": pool, "tests": {SLO: 8 * time.Second, Machines: pool.Machines}}}
+	step := func(rate float64, sent, good int64, latency time.Duration) capacity.Step {
+		return capacity.Step{Offered: rate, Sent: sent, Succeeded: sent, Good: good, Sending: 10 * time.Second, Span: 10 * time.Second, Latency: capacity.Summary{Mean: latency, P50: &latency}}
+	}
+	ramp := &capacity.Ramp{Command: "./serve\x1b[2J", Rates: []float64{5, 10, 20, 40}, Length: 10 * time.Second, SLO: time.Second, Target: 0.6, Began: noon, Steps: []capacity.Step{
+		step(5, 48, 48, 110*time.Millisecond), step(10, 103, 103, 150*time.Millisecond), step(20, 190, 31, 3*time.Second), {Offered: 40, Sent: 9, Span: time.Second},
+	}}
+	return &api.Picture{Report: books.Report(time.Hour), Ramp: ramp}
 }
 
 func syncing() api.Sampled {

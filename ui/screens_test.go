@@ -50,6 +50,14 @@ var scenes = map[string]func(*console){
 		c.swarm.overview.Findings, c.triage.report, c.triage.loaded = triage.Counts{}, badNight(), true
 		c.triage.report.Findings = nil
 	},
+	"capacity": func(c *console) {
+		c.capacity.picture = busyHour()
+		c.hit("4j++]")
+	},
+	"loadtest": func(c *console) {
+		c.capacity.picture = busyHour()
+		c.hit("4L")
+	},
 	"sample": func(c *console) {
 		c.hit("2jT")
 		c.top().(*textPage).body = func(width int) []string { return c.sampleLines(syncing(), width) }

@@ -45,10 +45,9 @@ type Tally struct {
 	Arrived, Refused, Withdrawn, Rejected, Expired int64 `cbor:",omitempty"`
 	// Finished counts attempts that ran to an end of their own, and Good those that succeeded within the type's slo.
 	Finished, Good int64 `cbor:",omitempty"`
-	// Asked adds up what each arrival asked for.
-	Asked Amounts `cbor:",omitzero"`
-	// Service is for how long attempts held their slots.
+	// Service is for how long attempts held their slots, and Held the integral of all that they held.
 	Gaps, Service             Moments   `cbor:",omitzero"`
+	Held                      Amounts   `cbor:",omitzero"`
 	Travel, Wait, Work, Total Histogram `cbor:",omitzero"`
 	// Sizes holds the work times of successes, by cpus.
 	Sizes map[int]*Histogram `cbor:",omitempty"`
@@ -98,7 +97,7 @@ func (t *Tally) merge(more *Tally) {
 	t.Arrived, t.Refused, t.Withdrawn = t.Arrived+more.Arrived, t.Refused+more.Refused, t.Withdrawn+more.Withdrawn
 	t.Rejected, t.Expired, t.Finished, t.Good = t.Rejected+more.Rejected, t.Expired+more.Expired, t.Finished+more.Finished, t.Good+more.Good
 	t.Queued += more.Queued
-	t.Asked.add(more.Asked, 1)
+	t.Held.add(more.Held, 1)
 	t.Gaps.merge(more.Gaps)
 	t.Service.merge(more.Service)
 	for i, h := range t.Times() {

@@ -110,11 +110,10 @@ func (l *Ledger) tally(name string) *Tally {
 	return l.open.tally(name)
 }
 
-// Arrive counts so many jobs that came at once, each asking for the same.
-func (l *Ledger) Arrive(name string, count int64, asked Amounts) {
+// Arrive counts so many jobs that came at once.
+func (l *Ledger) Arrive(name string, count int64) {
 	t, now := l.tally(name), l.open.End
 	t.Arrived += count
-	t.Asked.add(asked, float64(count))
 	for key, gaps := range map[string]*Moments{name: &t.Gaps, "": &l.open.Gaps} {
 		if last, known := l.lastArrival[key]; known {
 			gaps.add(now.Sub(last).Seconds())
@@ -142,7 +141,7 @@ func (l *Ledger) Drop(name string, count int64, fate Fate) {
 
 // Run is an attempt that ran to an end of its own.
 type Run struct {
-	CPUs                        int
+	Held                        Amounts
 	Travel, Wait, Work, Service time.Duration
 	Succeeded                   bool
 	// SLO is its type's, or zero.
@@ -154,13 +153,14 @@ func (l *Ledger) Finish(name string, r Run) {
 	t, total := l.tally(name), r.Wait+r.Travel+r.Work
 	t.Finished++
 	t.Service.add(r.Service.Seconds())
+	t.Held.add(r.Held, r.Service.Seconds())
 	for i, d := range [...]time.Duration{r.Travel, r.Wait, r.Work, total} {
 		t.Times()[i].Add(d)
 	}
 	if !r.Succeeded {
 		return
 	}
-	if t.size(r.CPUs).Add(r.Work); r.SLO == 0 || total <= r.SLO {
+	if t.size(int(r.Held[0])).Add(r.Work); r.SLO == 0 || total <= r.SLO {
 		t.Good++
 	}
 }

@@ -105,7 +105,7 @@ func newRow(name string, t *Tally, pool Pool, buckets []Bucket, observed float64
 		row.Times[i] = h.Summary()
 	}
 	var asked Amounts
-	if asked.add(t.Asked, ratio(1, float64(t.Arrived))); name == "" { // unlike jobs have only their slots in common
+	if asked.add(t.Held, ratio(1, t.Service.Sum)); name == "" { // unlike jobs have only their slots in common
 		asked = Amounts{asked[0]}
 	}
 	row.Nodes, row.Limit = pool.shares(asked)
@@ -113,16 +113,22 @@ func newRow(name string, t *Tally, pool Pool, buckets []Bucket, observed float64
 	return row
 }
 
-// shares returns how many jobs of a mean size each machine can run at once.
+// shares returns how many jobs of a mean size each machine can run at once. Jobs of one size leave
+// a machine's odd slots unused, but those of several sizes fill them, so there the remainders add up.
 func (p Pool) shares(asked Amounts) (shares []Share, limit Resource) {
 	asked[0] = max(1, asked[0])
 	var limits [len(Resources)]int
+	mixed, remainder := math.Abs(asked[0]-math.Round(asked[0])) > 1e-6, 0.5
 	for _, m := range p.Machines {
-		servers, by := math.Inf(1), 0
+		fits, by := math.Inf(1), 0
 		for i, each := range asked {
-			if fit := math.Floor(ratio(m.Has[i], each) + 1e-9); each > 0 && fit < servers {
-				servers, by = fit, i
+			if fit := ratio(m.Has[i], each) + 1e-6; each > 0 && fit < fits {
+				fits, by = fit, i
 			}
+		}
+		servers := math.Floor(fits)
+		if mixed {
+			servers, remainder = math.Modf(fits + remainder)
 		}
 		if limits[by] += int(servers); servers > 0 {
 			shares = append(shares, Share{m.Name, int(servers)})

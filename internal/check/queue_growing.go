@@ -27,7 +27,7 @@ var queueGrowing = Check{
 				Severity: Warning, Summary: fmt.Sprintf("the queue only grows: %d jobs wait", e.Swarm.Queued), Since: e.Swarm.Now.Add(-span),
 				Evidence: evidence("it rose from %.0f to %.0f in 3m, or %s a minute", trend[0], now, units.Number(growth/span.Minutes())),
 				Cause:    "jobs come faster than the nodes that can run them finish", Next: "see what they wait for; add a node, or bound the wait with --max-wait",
-				Command: "hecate jobs --state queued",
+				Command: "hecate capacity --window 5m",
 			})
 		}
 	},

@@ -67,7 +67,7 @@ func Cure(r capacity.Report, target float64) string {
 	}
 	for _, row := range r.Types {
 		if row.Modelled() && row.Model().Utilisation() >= target {
-			return "but " + row.Type + " runs short of " + string(row.Limit) + " on the nodes that can run it: another like those would help"
+			return "only " + row.Type + " runs short of " + string(row.Limit) + " on the nodes that can run it: another like those would help"
 		}
 	}
 	return "nothing is near full, so another machine would not help"

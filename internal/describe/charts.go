@@ -13,7 +13,7 @@ import (
 // WaitingCurve plots the predicted wait against utilisation, and marks where a queue is and, unless that is nil, where it would be.
 func WaitingCurve(here queueing.Queue, whatIf *queueing.Queue) plot.Chart {
 	const steps = 100
-	c := plot.Chart{Title: "predicted wait, by utilisation", Unit: units.Seconds, Labels: []string{"0%", "50%", "100%"}}
+	c := plot.Chart{Title: "model: wait by utilisation", Unit: units.Seconds, Labels: []string{"0%", "50%", "100%"}}
 	c.Marks = []plot.Mark{{At: min(1, here.Utilisation()), Label: "you are here"}}
 	q := here
 	if whatIf != nil && whatIf.Servers > 0 {
@@ -31,14 +31,14 @@ func WaitingCurve(here queueing.Queue, whatIf *queueing.Queue) plot.Chart {
 func LatencyChart(s capacity.Shape) plot.Chart {
 	middle := math.Sqrt(s.Least.Seconds() * s.Most.Seconds())
 	return plot.Chart{
-		Title: "jobs, by time from end to end", Values: s.Counts, Unit: units.Number,
+		Title: "jobs by end-to-end time", Values: s.Counts, Unit: units.Number,
 		Labels: []string{units.Duration(s.Least), units.Seconds(middle), units.Duration(s.Most)},
 	}
 }
 
 // QueueChart plots the queue's length over time.
 func QueueChart(r capacity.Row) plot.Chart {
-	c := plot.Chart{Title: "jobs waiting, over time", Values: r.Queue, Top: 1, Unit: units.Number, Labels: []string{"-" + units.Duration(r.Span.Round(time.Second)), "now"}}
+	c := plot.Chart{Title: "queue length over time", Values: r.Queue, Top: 1, Unit: units.Number, Labels: []string{"-" + units.Duration(r.Span.Round(time.Second)), "now"}}
 	for _, length := range r.Queue {
 		c.Top = max(c.Top, math.Ceil(length))
 	}
@@ -53,7 +53,11 @@ func Charts(r capacity.Row, whatIf *queueing.Queue) (charts []plot.Chart) {
 	if r.Finished > 0 {
 		charts = append(charts, LatencyChart(r.Latency))
 	}
-	return append(charts, QueueChart(r))
+	charts = append(charts, QueueChart(r))
+	for i := range charts {
+		charts[i].Margin = len(charts[0].Marks)
+	}
+	return charts
 }
 
 // RampCharts plots a load test's goodput, and its latency, against the rates that were offered.

@@ -40,6 +40,8 @@ type Chart struct {
 	// Labels are spread along the axis: at its ends or, if there is one for each value, under those.
 	Labels []string
 	Marks  []Mark
+	// Margin is the least number of lines under the labels, so that charts side by side share an axis.
+	Margin int
 }
 
 // Mark points at a place on the axis, as a fraction of its length. A chart has two at most.
@@ -50,9 +52,9 @@ type Mark struct {
 
 const gutter = 7
 
-// Draw returns exactly height lines of at most width, or none if that is too small. paint colours the columns.
+// Draw returns at most height lines of at most width, or none if that is too small. paint colours the columns.
 func (c Chart) Draw(g Glyphs, width, height int, paint func(string) string) []string {
-	rows, columns := height-3-len(c.Marks), width-gutter-1
+	rows, columns := height-3-max(len(c.Marks), c.Margin), width-gutter-1
 	if rows < 1 || columns < 8 || len(c.Values) == 0 {
 		return nil
 	}

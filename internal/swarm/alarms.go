@@ -9,7 +9,7 @@ import (
 )
 
 // alarms holds the times at which jobs are to be reviewed, soonest first. One for no
-// job brings a sweep forward. One that has become needless does no harm.
+// job is for the nodes under suspicion. One that has become needless does no harm.
 type alarms []alarm
 
 type alarm struct {
@@ -34,11 +34,11 @@ func (a *alarms) next() time.Time {
 
 func (s *State) ringAlarms() {
 	for len(s.alarms) > 0 && !s.now.Before(s.alarms[0].at) {
-		e := s.jobs[s.alarms[0].job]
-		if s.alarms = s.alarms[1:]; e != nil {
-			s.review(e)
-		} else {
-			s.sweep()
+		id := s.alarms[0].job
+		if s.alarms = s.alarms[1:]; s.jobs[id] != nil {
+			s.review(s.jobs[id])
+		} else if id == 0 {
+			s.reviewSuspicions()
 		}
 	}
 }

@@ -66,9 +66,10 @@ func (r *rig) expectTold(want ...string) {
 	}
 }
 
-func (r *rig) silence(action api.SilenceAction, code check.Code, nodes ...string) {
+// silence is about full disks.
+func (r *rig) silence(action api.SilenceAction, nodes ...string) {
 	r.t.Helper()
-	_, err := r.Silence(api.SilenceRequest{Action: action, Selector: triage.Selector{Codes: []check.Code{code}, Nodes: nodes}, For: time.Minute})
+	_, err := r.Silence(api.SilenceRequest{Action: action, Selector: triage.Selector{Codes: []check.Code{"disk-full"}, Nodes: nodes}, For: time.Minute})
 	if r.settle(); err != nil {
 		r.t.Fatal(err)
 	}
@@ -120,11 +121,11 @@ func TestACauseHidesItsSymptoms(t *testing.T) {
 func TestLiftingNarrowsASilenceOrSaysThatItCannot(t *testing.T) {
 	r := newRig(t, "", "a", "b", "c")
 	r.ail(fullDisk, "a", "b")
-	r.silence(api.Mute, "disk-full", "a", "b")
+	r.silence(api.Mute, "a", "b")
 	r.pass(3 * time.Second)
-	r.silence(api.Lift, "disk-full", "a")
+	r.silence(api.Lift, "a")
 	r.expectFindings(0, "critical disk-full [a]", "critical disk-full [b] silenced")
-	r.silence(api.Mute, "disk-full")
+	r.silence(api.Mute)
 	if _, err := r.Silence(api.SilenceRequest{Action: api.Lift, Selector: triage.Selector{Nodes: []string{"b"}}}); err == nil || !strings.Contains(err.Error(), "--lift disk-full`") {
 		t.Errorf("got %v", err)
 	}
@@ -168,7 +169,7 @@ func TestWhatIsNotKnownIsNeverHealthyAndNeverClears(t *testing.T) {
 
 func TestASilenceEndsAndAnAcknowledgementLastsUntilItIsWorse(t *testing.T) {
 	r := newRig(t, notify, "a", "b")
-	r.silence(api.Mute, "disk-full", "a")
+	r.silence(api.Mute, "a")
 	r.restart()
 	r.connect("a", "b", "desk")
 	r.ail(func(v *vitals.Reading) { v.Mounts[0].Free = 5 }, "a")
@@ -179,7 +180,7 @@ func TestASilenceEndsAndAnAcknowledgementLastsUntilItIsWorse(t *testing.T) {
 	r.expectTold()
 	r.pass(time.Minute)
 	r.expectTold("opened disk-full")
-	r.silence(api.Acknowledge, "disk-full")
+	r.silence(api.Acknowledge)
 	r.pass(5 * time.Second)
 	r.expectFindings(0, "warning disk-full [a] acknowledged")
 	r.ail(fullDisk, "a")

@@ -3,6 +3,7 @@ package swarm
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"time"
 
 	"hecate/internal/capacity"
@@ -15,9 +16,8 @@ import (
 type meter struct {
 	ledger *capacity.Ledger
 	// levels follows every placement and transfer. The rest of it is brought up to date once a sweep.
-	levels      capacity.Levels
-	transfers   int
-	largestCard int64 // in bytes
+	levels    capacity.Levels
+	transfers int
 }
 
 // The places of the resources in capacity.Amounts.
@@ -33,14 +33,21 @@ func (e *entry) label() string {
 	return cmp.Or(when(e.Request.Trial, capacity.TrialType), e.Request.Type)
 }
 
-// arrive counts so many of a job's units as having come.
-func (s *State) arrive(e *entry, count int64) {
-	asked := route.Job{Options: e.Request.Options}.Resources()
-	amounts := capacity.Amounts{slotAmount: float64(asked.Slots), memoryAmount: float64(asked.Memory), gpuAmount: float64(asked.Cards)}
-	if vram := e.Request.Options.VRAM; vram > 0 { // it shares a card
-		amounts[gpuAmount] /= float64(max(1, s.largestCard/vram))
+// arrive counts a unit that has begun to wait.
+func (s *State) arrive(u unit) { s.ledger.Arrive(u.label(), u.unstarted()) }
+
+// held returns what an attempt takes. Of a card that it shares, that is its part if the card were full of its like.
+func (a *attempt) held() capacity.Amounts {
+	held := capacity.Amounts{slotAmount: float64(a.Slots), memoryAmount: float64(a.Memory), gpuAmount: float64(len(a.Cards))}
+	if a.VRAM > 0 && a.node.Facts != nil {
+		held[gpuAmount] = 0
+		for _, card := range a.node.Facts.Host.GPUs {
+			if slices.Contains(a.Cards, card.UUID) {
+				held[gpuAmount] += 1 / float64(max(1, card.Total/a.VRAM))
+			}
+		}
 	}
-	s.ledger.Arrive(e.label(), count, amounts)
+	return held
 }
 
 // unstarted returns how many of a unit's parts no node has begun, but for an array's tasks that are in memory.
@@ -73,7 +80,7 @@ func (s *State) measure(u unit, a *attempt, state job.State) {
 	if u.Started.IsZero() || state == job.Cancelled || state == job.Lost {
 		return
 	}
-	run := capacity.Run{CPUs: a.Slots, Travel: u.Travel, Wait: u.Wait, Work: u.Result.Work, Succeeded: state == job.Done, SLO: s.slo(u.label())}
+	run := capacity.Run{Held: a.held(), Travel: u.Travel, Wait: u.Wait, Work: u.Result.Work, Succeeded: state == job.Done, SLO: s.slo(u.label())}
 	run.Service = min(max(s.now.Sub(a.Placed), run.Travel+run.Work), run.Travel+run.Work+returnTime)
 	s.ledger.Finish(u.label(), run)
 }
@@ -101,7 +108,7 @@ func (n *node) works() bool {
 // survey brings up to date the levels that no event keeps, and has the statistics saved.
 func (s *State) survey() {
 	l := &s.levels
-	l.Had, l.Used[memoryAmount], l.Used[gpuAmount], s.largestCard = capacity.Amounts{transferAmount: 1}, 0, 0, 0
+	l.Had, l.Used[memoryAmount], l.Used[gpuAmount] = capacity.Amounts{transferAmount: 1}, 0, 0
 	for _, n := range s.allNodes() {
 		if !n.works() {
 			continue
@@ -117,7 +124,6 @@ func (s *State) survey() {
 			} else if card.Total > 0 {
 				l.Used[gpuAmount] += float64(card.Shared) / float64(card.Total)
 			}
-			s.largestCard = max(s.largestCard, card.Total)
 		}
 	}
 	l.Queued = s.queueLengths()

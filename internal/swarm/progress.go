@@ -195,7 +195,7 @@ func (s *State) requeue(u unit) {
 	u.Notes = nil
 	delete(u.attempts, u.task) // one that is still being killed goes on without its job
 	*u.Run = s.nextRun(u.Run)
-	s.arrive(u.entry, u.unstarted())
+	s.arrive(u)
 	s.save(u)
 }
 

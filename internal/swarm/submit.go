@@ -188,7 +188,7 @@ func (s *State) Submit(sub api.Submission) (api.Receipt, error) {
 		return api.Receipt{}, err
 	}
 	d, err := s.decide(e)
-	if s.arrive(e, e.whole().unstarted()); err != nil {
+	if s.arrive(e.whole()); err != nil {
 		s.ledger.Drop(e.label(), e.whole().unstarted(), capacity.Refused)
 		return api.Receipt{}, err
 	}

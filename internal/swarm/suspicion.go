@@ -78,8 +78,12 @@ func (s *State) judge(n *node, u unit, state job.State, how string) {
 			s.alarms.set(s.now.Add(max(10*f.took, outlived)+time.Millisecond), 0)
 		}
 	}
-	for _, other := range s.allNodes() {
-		s.reviewSuspicion(other)
+	s.reviewSuspicions()
+}
+
+func (s *State) reviewSuspicions() {
+	for _, n := range s.allNodes() {
+		s.reviewSuspicion(n)
 	}
 }
 

@@ -133,6 +133,7 @@ func (s *State) forgetTrialJobs() {
 		if e.over() && len(e.attempts) == 0 {
 			s.forget(e)
 			delete(s.trialJobs, id)
+			delete(s.news.Jobs, id)
 		}
 	}
 }

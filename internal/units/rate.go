@@ -23,10 +23,10 @@ func ParseRate(s string) (float64, error) {
 	return rate / period.Seconds(), nil
 }
 
-// Rate gives a number a second in the unit in which it is 1 or more: "12/s", "4.5/min", "2/h".
+// Rate gives a number a second in a unit that suits it: "12/s", "0.5/s", "4.5/min", "2/h".
 func Rate(perSecond float64) string {
 	switch {
-	case perSecond >= 1 || perSecond <= 0:
+	case perSecond >= 0.1 || perSecond <= 0:
 		return Number(max(0, perSecond)) + "/s"
 	case perSecond*60 >= 1:
 		return Number(perSecond*60) + "/min"

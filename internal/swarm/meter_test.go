@@ -1,0 +1,123 @@
+package swarm_test
+
+import (
+	"testing"
+	"time"
+
+	"hecate/internal/api"
+	"hecate/internal/capacity"
+	"hecate/route"
+)
+
+func TestEveryFateIsCountedAndSurvivesARestart(t *testing.T) {
+	r := newRig(t, "[job.api]\nslo = '3s'\nmax_queued = 3", "a")
+	r.submit("type=api", "type=api", "type=api", "type=api max_wait=1s", "type=api", "type=api needs=metal")
+	if _, err := r.try("type=api"); err == nil {
+		t.Fatal("the queue is not full")
+	}
+	r.cancel("5")
+	r.pass(2 * time.Second)
+	r.end("1", 0, 2*time.Second)
+	r.end("2", 1, 2*time.Second)
+	r.pass(2 * time.Second)
+	r.end("3", 0, 2*time.Second)
+	r.pass(6 * time.Second)
+	r.Close()
+	r.settle()
+	r.restart()
+	r.connect("a")
+
+	report := r.Books().Report(time.Hour)
+	row := report.Types[0]
+	if got, want := [...]int64{row.Arrived, row.Finished, row.Good, row.Refused, row.Expired, row.Rejected}, [...]int64{5, 3, 1, 1, 1, 1}; got != want {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	if row.Model().Utilisation() != 0.5 || *report.Fullness[0] != 6.0/18 || report.Fullness[2] != nil { // the nodes are first counted after a second
+		t.Errorf("utilisation is %g, and the slots were %g full", row.Model().Utilisation(), *report.Fullness[0])
+	}
+}
+
+func TestAnArrayCountsByItsTasks(t *testing.T) {
+	r := newRig(t, "", "a")
+	r.submitArray(100)
+	r.pass(2 * time.Second)
+	if queued, running := r.Census(); queued["default"] != 98 || running["default"] != 2 {
+		t.Errorf("%v wait and %v run", queued, running)
+	}
+	if r.cancel("1"); r.Books().Report(time.Hour).Swarm.Arrived != 2 {
+		t.Errorf("got %+v", r.Books().Report(time.Hour).Swarm)
+	}
+}
+
+func (r *rig) beginTrial() {
+	r.t.Helper()
+	request := api.LoadRequest{Ramp: capacity.Ramp{Rates: []float64{1, 2}, Length: 5 * time.Second}, Submission: api.Submission{Type: "api", Argv: []string{"work"}}}
+	if d, err := r.BeginTrial(request); err != nil || d.Action != route.Run {
+		r.t.Fatal(d.Line(), err)
+	}
+	r.BeginStep()
+}
+
+func TestALoadTestCountsFromWhenAJobWasDueAndLeavesNoTrace(t *testing.T) {
+	r := newRig(t, notify+"[defaults]\nhistory_min_runs = 1\n[job.api]\nslo = '3s'", "a", "b")
+	r.beginTrial()
+	due := r.now
+	r.Offer(due)
+	r.settle()
+	r.end("1", 0, time.Second)
+	r.pass(5 * time.Second)
+	r.EndStep()
+	due = r.BeginStep()
+	r.pass(4 * time.Second) // the generator is late
+	r.Offer(due)
+	r.Offer(due)
+	r.settle()
+	r.end("2", 0, time.Millisecond)
+	if jobs, _ := r.Jobs(api.JobQuery{All: true}); len(jobs)+len(r.ActiveAndRecent(10))+len(r.TakeNews().Jobs)+len(r.Recent()) > 0 {
+		t.Errorf("its jobs are listed: %v", jobs)
+	}
+	r.EndStep()
+	r.EndTrial()
+	r.pass(3 * time.Second)
+	ramp := r.Ramp()
+	if knee, passed := ramp.Knee(); knee != 1 || !passed || ramp.Steps[1].Good != 0 || ramp.Steps[1].Unfinished != 1 || ramp.Steps[1].Latency.Mean != 4*time.Second {
+		t.Errorf("got %+v", ramp)
+	}
+	r.expectTold()
+	receipt, _ := r.try("type=api")
+	if snapshot, _ := r.db.Load(t.Context()); len(snapshot.Jobs) != 1 || len(snapshot.History) > 0 || receipt.Decision.Action != route.Run {
+		t.Errorf("the store has %d jobs, and the history %v", len(snapshot.Jobs), snapshot.History)
+	}
+}
+
+func TestALoadTestDoesNotOutliveItsCoordinator(t *testing.T) {
+	r := newRig(t, "[job.api]\nslo = '3s'", "a")
+	r.beginTrial()
+	for range 5 {
+		r.Offer(r.now)
+	}
+	r.settle()
+	r.restart()
+	r.connect("a")
+	r.pass(2 * time.Second)
+	if snapshot, _ := r.db.Load(t.Context()); len(snapshot.Jobs)+len(r.agents["a"].attempts) > 0 || len(r.agents["a"].starts) != 2 {
+		t.Errorf("%d jobs are left, and %d were started", len(snapshot.Jobs), len(r.agents["a"].starts))
+	}
+}
+
+// Samples go stale by the number of sweeps, so nothing but the clock may cause one.
+func TestTheAlarmsOfForgottenJobsAgeNoSample(t *testing.T) {
+	r := newRig(t, "[job.api]\nslo = '3s'\nmax_wait = '5s'", "a")
+	r.beginTrial()
+	for range 30 {
+		r.Offer(r.now)
+	}
+	r.settle()
+	r.EndTrial()
+	r.pass(4 * time.Second)
+	r.Advance(r.now.Add(time.Second))
+	r.expectNode("a", api.Ready, "")
+	if n, _ := r.Node("a"); n.Load.Memory == nil {
+		t.Errorf("got %+v", n)
+	}
+}
