@@ -1,4 +1,4 @@
-// Package exec starts and stops jobs on the machine that it runs on.
+// Package exec starts and stops jobs on the machine that it runs on, or on the cluster whose login host that is.
 package exec
 
 import (
@@ -17,6 +17,8 @@ type (
 	Usage = keeper.Usage
 	// Ending is why an attempt ended.
 	Ending = keeper.Ending
+	// Batch is what a Spec needs besides, to run under Slurm.
+	Batch = keeper.Batch
 )
 
 // The endings.
@@ -26,6 +28,9 @@ const (
 	Cancelled   = keeper.Cancelled
 	OutOfMemory = keeper.OutOfMemory
 	Lost        = keeper.Lost
+	// These come only from a cluster. One that is Refused never began.
+	Preempted Ending = "preempted"
+	Refused   Ending = "refused"
 )
 
 // Executor is one way to run an attempt.
@@ -40,7 +45,22 @@ type Executor interface {
 	Close()
 }
 
-// Process is an attempt that has begun. Its output is in its directory.
+// Held is a Process that waits in another scheduler's queue before it begins.
+type Held interface {
+	// AwaitStart tells of every change, and reports whether it began. If not, Wait says what became of it. Call it once.
+	AwaitStart(ctx context.Context, tell func(Holding)) bool
+}
+
+// Holding is how an attempt stands in that queue.
+type Holding struct {
+	// ID is that scheduler's, once it has the attempt.
+	ID string
+	// Reason is empty once it has begun. Start is an estimate, or zero.
+	Reason string
+	Start  time.Time `cbor:",omitzero"`
+}
+
+// Process is an attempt that has begun, or that is Held. Its output is in its directory.
 type Process interface {
 	// Wait returns the result once the whole process tree is gone, or Lost if it
 	// cannot be known. It fails only when ctx ends, and the attempt goes on then.

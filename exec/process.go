@@ -130,15 +130,15 @@ func (p *process) Wait(ctx context.Context) (Result, error) {
 	if result, ok := Recorded(p.spec.Dir); ok {
 		return result, nil
 	}
-	p.killOrphans()
+	killOrphans(p.spec)
 	_ = os.Remove(keeper.Claimant(p.spec.Dir))
 	return Result{Ending: Lost, Note: "its keeper died before it ended"}, nil
 }
 
 // killOrphans ends the processes of an attempt whose keeper has died.
-func (p *process) killOrphans() {
+func killOrphans(spec Spec) {
 	for range 100 {
-		orphans := proc.Marked(p.spec.Mark())
+		orphans := proc.Marked(spec.Mark())
 		if len(orphans) == 0 {
 			return
 		}
@@ -163,14 +163,5 @@ func (p *process) Inspect() (usage Usage, pids []int) {
 	if p.line == nil {
 		return Usage{}, nil
 	}
-	for _, member := range proc.Tree(p.started.Keeper) {
-		pids = append(pids, member.PID)
-		usage.CPU += member.Reaped
-		if member.PID != p.started.Keeper {
-			usage.CPU += member.CPU
-			usage.Memory += member.RSS
-		}
-	}
-	usage.CPU = max(0, usage.CPU-p.started.Before)
-	return usage, pids
+	return keeper.Inspect(p.started)
 }

@@ -56,7 +56,7 @@ func (j *demand) onTrust(n *Node) bool {
 }
 
 func checkCardCount(n *Node, j *demand) finding {
-	if j.cards == 0 || !n.Probed || j.onTrust(n) {
+	if j.cards == 0 || !n.Probed || j.onTrust(n) || n.Cluster != nil {
 		return finding{}
 	}
 	suitable, largest := 0, int64(0)

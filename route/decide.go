@@ -77,15 +77,16 @@ func Decide(s Swarm, job Job) Decision {
 			waiting = append(waiting, candidate{n, &d.Verdicts[i]})
 		}
 	}
+	fitting, whyCluster := j.holdBack(fitting, &waiting)
 	switch {
 	case len(fitting) > 0:
-		d.run(s, j, fitting)
+		d.run(s, j, fitting, whyCluster)
 	case len(waiting) > 0:
 		d.queue(j, waiting)
 	case job.Node != "" && !slices.ContainsFunc(s.Nodes, func(n Node) bool { return n.Name == job.Node }):
 		d.Action, d.Why = Reject, "it is pinned to "+job.Node+", which is not in the swarm"
 	default:
-		d.Action, d.Why = Reject, "no node can run it"
+		d.Action, d.Why = Reject, strings.TrimSuffix("no node can run it: "+job.NeedsCluster, ": ")
 	}
 	slices.SortFunc(d.Verdicts, func(a, b Verdict) int { return strings.Compare(a.Node, b.Node) })
 	return d
@@ -94,19 +95,23 @@ func Decide(s Swarm, job Job) Decision {
 // queue speaks of the preferred node or, failing that, of the one that came closest.
 func (d *Decision) queue(j *demand, waiting []candidate) {
 	lead := slices.MinFunc(waiting, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(j.rank(a.Name), j.rank(b.Name)), cmp.Compare(b.verdict.Step, a.verdict.Step), j.compare(a, b))
+		last := func(c candidate) int { return map[Code]int{NotYet: 1}[c.verdict.Code] }
+		return cmp.Or(last(a)-last(b), cmp.Compare(j.rank(a.Name), j.rank(b.Name)), cmp.Compare(b.verdict.Step, a.verdict.Step), j.compare(a, b))
 	})
 	d.Action, d.Node = Queue, lead.Name
 	d.Why = lead.Name + " " + lead.verdict.Detail + "; queued until " + wording[lead.verdict.Code].until
 }
 
-func (d *Decision) run(s Swarm, j *demand, fitting []candidate) {
+func (d *Decision) run(s Swarm, j *demand, fitting []candidate, whyCluster func(*Node) string) {
 	var chosen candidate
 	var why string
 	if remaining := j.avoidFailures(fitting); d.Basis == Pinned {
 		chosen, why = fitting[0], "as pinned"
 	} else if chosen, why = d.byHistory(s, j, remaining); chosen.Node == nil {
 		chosen, why = j.byPreference(remaining, len(fitting))
+	}
+	if d.Basis == Rule {
+		why = cmp.Or(whyCluster(chosen.Node), why)
 	}
 	if needs := declared(chosen.Node, j); needs != nil {
 		why += "; " + strings.Join(needs, ", ") + " as declared"

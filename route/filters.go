@@ -18,6 +18,8 @@ func filter(n *Node, j *demand) finding {
 		return finding{NotPinned, "is not the pinned node"}
 	} else if slices.Contains(j.Exclude, n.Name) {
 		return finding{Excluded, "is excluded"}
+	} else if j.NeedsCluster != "" && n.Cluster == nil {
+		return finding{NoExecutor, "is not a Slurm cluster"}
 	}
 	var later finding
 	for i := range j.Needs {
@@ -43,6 +45,8 @@ func checkAwake(n *Node) finding {
 		return finding{IsDown, "is down"}
 	case n.Drained:
 		return finding{IsDrained, strings.TrimSuffix("is drained: "+n.DrainReason, ": ")}
+	case n.Cluster != nil && n.Cluster.Trouble != "":
+		return finding{IsDown, "is down: " + n.Cluster.Trouble}
 	case n.Link == Connecting || !n.Probed:
 		return finding{IsDown, "is connecting"}
 	case n.SetAside != "":
@@ -53,6 +57,8 @@ func checkAwake(n *Node) finding {
 
 func checkSize(n *Node, j *demand) finding {
 	switch {
+	case n.Cluster != nil:
+		return checkClusterSize(n, j)
 	case n.Slots != nil && *n.Slots == 0:
 		return finding{TooSmall, "takes no jobs"}
 	case n.Slots != nil && *n.Slots < j.Slots():
@@ -85,7 +91,7 @@ func checkExecutor(n *Node, j *demand) finding {
 }
 
 func checkSite(n *Node, j *demand) finding {
-	if j.Site.Path == "" || j.Site.Shared && n.Local {
+	if j.Site.Path == "" || j.Site.Shared && (n.Local || j.Travels && n.Cluster != nil) {
 		return finding{}
 	}
 	switch found, asked := n.Sites[j.Site]; {
@@ -194,6 +200,8 @@ func (need *Need) checkBattery(n *Node) finding {
 func (need *Need) checkTier(n *Node) finding {
 	holds := func(t tiering.Tier) bool { return need.holdsFor(float64(t.Rank())) }
 	switch {
+	case n.Cluster != nil:
+		return finding{Unknown, "has no tier, as a cluster is not measured; needs " + need.text}
 	case n.Tier == "":
 		return need.notProbed()
 	case holds(n.Tier):

@@ -16,7 +16,9 @@ func (t *Table) MemoryFloor(n *Node) int64 {
 
 // live is step 2.
 func live(t *Table, n *Node, j *demand) finding {
-	if free := max(0, *n.Slots-n.SlotsUsed); free < j.Slots() {
+	if n.Cluster != nil {
+		return n.Cluster.live()
+	} else if free := max(0, *n.Slots-n.SlotsUsed); free < j.Slots() {
 		return finding{NoSlots, "has " + strconv.Itoa(free) + " of " + strconv.Itoa(*n.Slots) + " slots free, needs " + strconv.Itoa(j.Slots())}
 	}
 	if f := checkMemory(t, n, j); !f.passed() {

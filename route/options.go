@@ -15,11 +15,12 @@ type Executor string
 
 // The executors.
 const (
-	SSH  Executor = "ssh"
-	Tmux Executor = "tmux"
+	SSH   Executor = "ssh"
+	Tmux  Executor = "tmux"
+	Slurm Executor = "slurm"
 )
 
-func parseExecutor(s string) (Executor, error) { return text.OneOf("executor", s, SSH, Tmux) }
+func parseExecutor(s string) (Executor, error) { return text.OneOf("executor", s, SSH, Tmux, Slurm) }
 
 // Options are what a job asks for. A job type sets them, and flags go on top.
 // A zero field was not asked for.
@@ -120,7 +121,7 @@ var options = []Option{
 	{"gpus", "N", "whole cards to take", false, func(o *Options, s string) error { return put(&o.GPUs)(integer(s, 0, 1024)) }},
 	{"vram", "SIZE", "memory to reserve on a shared card, as in 10G", false, func(o *Options, s string) error { return put(&o.VRAM)(units.ParseBytes(s)) }},
 	{"time", "DURATION", "time limit, as in 90s or 2h", false, func(o *Options, s string) error { return put(&o.Time)(units.ParseDuration(s)) }},
-	{"executor", "NAME", "ssh (default) or tmux", false, func(o *Options, s string) error { return put(&o.Executor)(parseExecutor(s)) }},
+	{"executor", "NAME", "ssh (default), tmux or slurm", false, func(o *Options, s string) error { return put(&o.Executor)(parseExecutor(s)) }},
 	{"env", "K=V", "set a variable; K alone passes on yours", true, (*Options).addEnv},
 	{"sensitive", "", "run only on nodes marked sensitive", true, (*Options).addSensitive},
 	{"priority", "N", "higher goes first (default 0)", false, func(o *Options, s string) error { return put(&o.Priority)(integer(s, -1e9, 1e9)) }},

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -57,6 +59,11 @@ func (p *parser) parse(data []byte) error {
 				err = &tomlwalk.Error{Line: entry.Line, Cause: err}
 			}
 			return err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.table.Nodes)) {
+		if err := p.table.Nodes[name].check(); err != nil {
+			return &tomlwalk.Error{Line: p.table.Nodes[name].Line, Cause: fmt.Errorf("[node.%s]: %w", name, err)}
 		}
 	}
 	if guard := p.table.Guard; guard.Low >= guard.High {
@@ -127,6 +134,12 @@ func (p *parser) section(entry tomlwalk.Entry) (name string, keys map[string]set
 		if p.table.Nodes[name] == nil {
 			p.table.Nodes[name] = &NodeEntry{Line: entry.Line}
 		}
+		if len(rest) > 1 && strings.EqualFold(rest[1], "slurm") {
+			if len(rest) == 2 && !entry.Table {
+				return "", nil, nil, errors.New(`slurm takes a table, as in slurm = { partition = "main" }`)
+			}
+			return "node." + name + ".slurm", p.table.Nodes[name].Slurm.keys(), rest[2:], nil
+		}
 		return "node." + name, p.table.Nodes[name].keys(), rest[1:], nil
 	}
 	if t := p.table.Types[name]; t == nil || t.Line == 0 {
@@ -190,6 +203,39 @@ func (n *NodeEntry) keys() map[string]setter {
 		"ram_gb":    one(func(s string) error { return put(&n.RAMGB)(gigabytes(s)) }),
 		"vram_gb":   one(func(s string) error { return put(&n.VRAMGB)(gigabytes(s)) }),
 		"npu_tops":  one(func(s string) error { return put(&n.NPUTOPS)(number(s, 1e6)) }),
+		"burst_after": one(func(s string) error {
+			if zero, err := time.ParseDuration(s); err == nil && zero == 0 {
+				return nil
+			}
+			return put(&n.BurstAfter)(units.ParseDuration(s))
+		}),
+	}
+}
+
+func (n *NodeEntry) check() error {
+	switch cluster := slices.Contains(n.Executors, Slurm); {
+	case cluster && slices.ContainsFunc(n.Executors, func(e Executor) bool { return e != Slurm }):
+		return errors.New("a login host runs no jobs itself, so slurm must be its only executor")
+	case !cluster && (n.BurstAfter > 0 || !reflect.ValueOf(n.Slurm).IsZero()):
+		return errors.New(`burst_after and slurm are for a cluster; add executors = ["slurm"]`)
+	}
+	return nil
+}
+
+func (c *SlurmEntry) keys() map[string]setter {
+	option := many(func(s string) error {
+		if c.Options = append(c.Options, s); !strings.HasPrefix(s, "-") || strings.Contains(strings.SplitN(s, "=", 2)[0], " ") {
+			return fmt.Errorf("%q is not one option with its value, such as --constraint=skylake", s)
+		}
+		return nil
+	})
+	return map[string]setter{
+		"partition": one(func(s string) error { return put(&c.Partition)(label(s)) }),
+		"account":   one(func(s string) error { return put(&c.Account)(label(s)) }),
+		"qos":       one(func(s string) error { return put(&c.QOS)(label(s)) }),
+		"stage_dir": one(func(s string) error { return put(&c.StageDir)(filled(s)) }),
+		"max_jobs":  one(func(s string) error { return put(&c.MaxJobs)(integer(s, 1, 10000)) }),
+		"options":   option,
 	}
 }
 

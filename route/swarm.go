@@ -35,6 +35,15 @@ type Job struct {
 	Site Site
 	// Impossible says why no node can run it, whatever they are like, or is empty.
 	Impossible string
+
+	// NeedsCluster says why only a cluster can run it, or is empty. There it may Span machines, and needs so many.
+	NeedsCluster string
+	Spans        bool
+	Machines     int
+	// Travels is set if a cluster that does not share its Site can be sent a copy.
+	Travels bool
+	// Overdue lists the clusters whose BurstAfter it has waited for.
+	Overdue []string
 }
 
 // Site is a directory that a job runs in.
@@ -92,6 +101,8 @@ type Node struct {
 	CardsError string
 	// Reserved is set if a job that is ahead in the queue is waiting for this node.
 	Reserved *Reservation
+	// Cluster is set if it is a login host.
+	Cluster *Cluster
 }
 
 // Quantity is a number that may be unknown.

@@ -74,6 +74,17 @@ type NodeEntry struct {
 	Executors []Executor
 	// These are declared, and stand in until they are detected.
 	RAMGB, VRAMGB, NPUTOPS float64
+
+	// These are for a node whose one executor is Slurm.
+	BurstAfter time.Duration
+	Slurm      SlurmEntry
+}
+
+// SlurmEntry is a node's slurm table. Options are more of sbatch's, and MaxJobs bounds the jobs and tasks that it is handed at once.
+type SlurmEntry struct {
+	Partition, Account, QOS, StageDir string
+	Options                           []string
+	MaxJobs                           int
 }
 
 // Type is a [job.NAME] section.

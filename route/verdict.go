@@ -32,6 +32,9 @@ const (
 	NoGPU     Code = "gpu-busy"
 	NoReading Code = "no-reading"
 	Reserved  Code = "reserved"
+	// These are a cluster's.
+	NotYet      Code = "not-yet"
+	ClusterFull Code = "cluster-full"
 )
 
 // Steps 3 and 4: the node fits.
@@ -97,6 +100,8 @@ var wording = map[Code]struct{ group, until string }{
 	NoGPU:        {"no free GPU", "one is free"},
 	NoReading:    {"no fresh reading", "there is one"},
 	Reserved:     {"reserved", "that has started"},
+	NotYet:       {"kept for jobs that have waited", "then, or until the swarm has room"},
+	ClusterFull:  {"handed all that they may be", "some have ended"},
 	Slower:       {"slower", ""},
 	Outranked:    {"fit too", ""},
 }

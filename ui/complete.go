@@ -20,7 +20,7 @@ func (f *form) choices() (choices []string) {
 	case typeField:
 		choices = slices.Clone(m.overview.Types)
 	case "executor":
-		choices = text.Strings([]route.Executor{route.SSH, route.Tmux})
+		choices = text.Strings([]route.Executor{route.SSH, route.Tmux, route.Slurm})
 	case "node":
 		for name, n := range m.nodes {
 			if n.State != api.Seen {

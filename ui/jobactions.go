@@ -56,7 +56,9 @@ var (
 	})
 
 	notAttachable = unlessJob(func(j api.Job) string {
-		if j.State != job.Running {
+		if j.Executor == route.Slurm {
+			return "is a Slurm batch job, and those have no terminal; l shows its log"
+		} else if j.State != job.Running {
 			return "is not running; to add a node, tab goes to the nodes"
 		}
 		return when(j.Executor != route.Tmux, "has no terminal, as it does not run in tmux; l shows its log")

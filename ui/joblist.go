@@ -157,10 +157,10 @@ func (l *jobList) progress(j *api.Job) string {
 
 // where gives a job's node or, while it waits, its place and estimated start: "#2 ~4m".
 func (l *jobList) where(j *api.Job) string {
-	if j.Place == 0 {
+	if j.Place == 0 && j.Start.IsZero() {
 		return cmp.Or(j.Node, "-")
 	}
-	return waiting.Render("#" + strconv.Itoa(j.Place) + when(!j.Start.IsZero(), " ~"+units.Age(max(time.Second, j.Start.Sub(l.console.now)))))
+	return waiting.Render(cmp.Or(when(j.Place == 0, "Slurm"), "#"+strconv.Itoa(j.Place)) + when(!j.Start.IsZero(), " ~"+units.Age(max(time.Second, j.Start.Sub(l.console.now)))))
 }
 
 func (l *jobList) draw(width, height int, focused bool) []string {

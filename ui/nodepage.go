@@ -39,7 +39,7 @@ func (p *nodePage) draw(width, height int) []string {
 	body := slices.Concat(
 		c.facts(nodeFacts(n, c.now), width),
 		[]string{c.rule("Profile", c.profileAge(n), width)}, c.profilePane(n, width, far),
-		[]string{c.rule("Contention", "", width)}, c.contentionPane(n, width, far),
+		[]string{c.rule(loadTitle(n), "", width)}, c.contentionPane(n, width, far),
 	)
 	return p.frame(c, "Node "+p.name, body, width, height)
 }

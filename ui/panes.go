@@ -32,6 +32,8 @@ func (c *console) profilePane(n api.NodeDetail, width, height int) []string {
 	switch {
 	case n.State == api.Seen:
 		return paragraph(faint, "It answers at "+n.Address+". hecate logs in only to machines that you add.", width)
+	case n.Cluster != nil:
+		return c.clusterPane(n, width, height)
 	case n.Profile == nil && n.Name != "" && n.Tier == "":
 		return paragraph(faint, "Not measured yet.", width)
 	case n.Profile == nil:
@@ -104,6 +106,8 @@ func (c *console) contentionPane(n api.NodeDetail, width, height int) []string {
 		return paragraph(bad, text.Clean(n.Note(c.now)), width)
 	case n.State == api.Seen || n.State == api.Connecting:
 		return paragraph(faint, "No samples until it is connected.", width)
+	case n.Cluster != nil:
+		return c.partitionPane(n, width, height)
 	case s == nil && n.Load.Memory == nil && n.Name != "":
 		return paragraph(waiting, "It has sent no sample lately.", width)
 	case s == nil:

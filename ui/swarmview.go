@@ -63,7 +63,7 @@ func (v *swarmView) panes(n api.NodeDetail, width, height int) []string {
 	leftWidth := width / 2
 	rightWidth := width - leftWidth - 1
 	left := append([]string{c.rule("Profile: "+name, c.profileAge(n), leftWidth)}, c.profilePane(n, leftWidth, height-1)...)
-	right := append([]string{c.rule("Contention: "+name, "", rightWidth)}, c.contentionPane(n, rightWidth, height-1)...)
+	right := append([]string{c.rule(loadTitle(n)+": "+name, "", rightWidth)}, c.contentionPane(n, rightWidth, height-1)...)
 	return c.beside(left, right, leftWidth, height)
 }
 

@@ -24,7 +24,6 @@ import (
 	"hecate/internal/proc"
 	"hecate/internal/version"
 	"hecate/internal/wire"
-	"hecate/internal/workdir"
 	"hecate/route"
 )
 
@@ -38,7 +37,8 @@ type agent struct {
 	tmux      *exec.Tmux
 	executors map[route.Executor]exec.Executor
 	monitor   *monitor
-	areas     *workdir.Manager
+	surveyor  *surveyor
+	depots    depots
 	lists     lists
 	srunDir   func() string
 	joined    chan struct{} // signals a coordinator's arrival
@@ -98,12 +98,16 @@ func open(ctx context.Context, dir home.Dir, binary string) (*agent, error) {
 	}
 	config := exec.Config{Keeper: []string{binary, "keeper"}, Sockets: dir.Sockets, Env: environ.Base()}
 	a.tmux = exec.NewTmux(config, func() (string, bool) { return a.login.env(ctx).LookPath("tmux", "/") })
-	a.executors = map[route.Executor]exec.Executor{route.SSH: exec.NewSSH(config), route.Tmux: a.tmux}
+	a.executors = map[route.Executor]exec.Executor{
+		route.SSH: exec.NewSSH(config), route.Tmux: a.tmux, route.Slurm: exec.NewSlurm(config, func() []string { return a.login.env(ctx) }),
+	}
 	a.cache = content.Store{Dir: dir.Path("cache")}
-	a.areas, a.srunDir, a.monitor = workdir.New(dir, a.cache, a.ownerBusy), sync.OnceValue(a.writeSrun), newMonitor(a)
+	a.srunDir, a.monitor, a.surveyor = sync.OnceValue(a.writeSrun), newMonitor(a), &surveyor{agent: a, wake: make(chan struct{}, 1)}
+	a.openDepots()
 	a.recover()
 	a.tasks.Go(a.monitor.run)
 	a.tasks.Go(a.readVitals)
+	a.tasks.Go(a.surveyor.run)
 	a.tasks.Go(a.sweepHourly)
 	return a, nil
 }

@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"time"
 
 	"hecate/exec"
@@ -16,7 +15,9 @@ import (
 // attempt is an accepted offer. The agent's mu guards the fields after done.
 type attempt struct {
 	agentapi.Offer
-	dir string
+	depot    *depot
+	dir      string
+	admitted time.Time
 	// cancelled ends when the attempt is to be killed.
 	cancelled context.Context
 	cancel    context.CancelFunc
@@ -30,23 +31,30 @@ type attempt struct {
 	startedAt time.Time
 	process   exec.Process
 	result    exec.Result
+	// holding and staging are as in its status.
+	holding *exec.Holding
+	staging time.Duration
 }
 
 // admit makes the agent hold an offer's resources. The caller holds mu, as for drop and finish.
 func (a *agent) admit(offer agentapi.Offer) *attempt {
-	at := &attempt{Offer: offer, dir: a.dirOf(offer.Key), phase: job.Accepted, supplied: make(chan error, 1), done: make(chan struct{})}
+	at := &attempt{Offer: offer, depot: a.depots.list()[0], admitted: time.Now(), phase: job.Accepted, supplied: make(chan error, 1), done: make(chan struct{})}
+	if offer.Batch != nil {
+		at.depot = a.depots.staged(offer.Batch.StageDir, a.id)
+	}
+	at.dir = at.depot.dirOf(offer.Key)
 	at.cancelled, at.cancel = context.WithCancel(context.Background())
 	a.attempts[at.Key], a.holding[at] = at, true
 	a.holdsChanged(at)
 	return at
 }
 
-func (a *agent) dirOf(key job.Key) string { return a.home.Path("jobs", filepath.Base(key.String())) }
-
 // adopt notes whether an earlier agent started the attempt, and when.
 func (at *attempt) adopt() {
 	if began, ok := exec.Began(at.dir); ok {
 		at.committed, at.phase, at.startedAt = true, job.Started, began
+	} else {
+		at.committed = exec.Handed(at.dir)
 	}
 }
 
@@ -97,7 +105,7 @@ func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 	spec = exec.Spec{
 		Dir: at.dir, TimeLimit: at.Time, MemoryLimit: at.Memory, Grace: route.Grace, Stdout: at.Stdout, Stderr: at.Stderr, Append: at.Append,
 	}
-	if _, begun := exec.Began(at.dir); begun {
+	if _, begun := exec.Began(at.dir); begun || exec.Handed(at.dir) {
 		return spec, nil
 	}
 	a.advance(at, job.Staging)
@@ -111,7 +119,9 @@ func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 		return spec, err
 	}
 	spec.Env = a.environment(at, spec.WorkDir)
-	spec.Argv, err = a.command(at, spec.Env)
+	if spec.Argv, err = a.command(at, spec.Env); err == nil && at.Batch != nil {
+		spec.Batch, err = a.batch(at, spec.WorkDir)
+	}
 	return spec, err
 }
 
@@ -126,11 +136,14 @@ func (a *agent) execute(at *attempt) (exec.Result, error) {
 	if err != nil {
 		return exec.Result{}, err
 	}
+	defer context.AfterFunc(at.cancelled, process.Cancel)()
+	if held, ok := process.(exec.Held); ok && !a.awaitStart(at, held) {
+		return process.Wait(a.ctx)
+	}
 	a.mu.Lock()
 	at.process = process
 	a.mu.Unlock()
 	a.advance(at, job.Started)
-	defer context.AfterFunc(at.cancelled, process.Cancel)()
 	return process.Wait(a.ctx)
 }
 
@@ -156,7 +169,10 @@ func (a *agent) advance(at *attempt, phase job.Phase) {
 
 // status describes the attempt, but for its log. The caller holds mu.
 func (at *attempt) status() agentapi.Status {
-	status := agentapi.Status{Key: at.Key, Phase: at.phase, Wants: at.wants, Wrote: at.wrote}
+	status := agentapi.Status{Key: at.Key, Phase: at.phase, Wants: at.wants, Wrote: at.wrote, Holding: at.holding, Staging: at.staging}
+	if at.holding != nil && !at.holding.Start.IsZero() {
+		status.StartsIn = time.Until(at.holding.Start)
+	}
 	if !at.startedAt.IsZero() {
 		status.Elapsed = max(1, time.Since(at.startedAt))
 	}
@@ -172,12 +188,12 @@ func (a *agent) tidy(at *attempt) {
 		_ = os.RemoveAll(at.dir)
 	}
 	if !at.wrote {
-		a.areas.Tidy(at.Plan.Owner)
+		at.depot.areas.Tidy(at.Plan.Owner)
 	}
 }
 
 // hasFiles reports whether an attempt that has ended may have left files. An array's are looked at when it ends.
 func (a *agent) hasFiles(at *attempt) bool {
-	a.areas.Ended(at.Plan)
-	return keepsFiles(at) && (at.Plan.Array || a.areas.Wrote(at.Plan))
+	at.depot.areas.Ended(at.Plan)
+	return keepsFiles(at) && (at.Plan.Array || at.depot.areas.Wrote(at.Plan))
 }

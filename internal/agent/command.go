@@ -77,6 +77,9 @@ func (a *agent) environment(at *attempt, dir string) environ.Env {
 	if at.Slurm {
 		env = env.With("PATH="+a.srunDir()+":"+env.Get("PATH"), "SLURM_SUBMIT_DIR="+cmp.Or(env.Get("SLURM_SUBMIT_DIR"), dir))
 	}
+	if at.Batch != nil { // Slurm chooses its cards
+		return env.Without("HOSTNAME", "TMPDIR", "XDG_RUNTIME_DIR", "SSH_*")
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return env.With(visibleCards(a.facts.Host.GPUs, at.Cards)...)

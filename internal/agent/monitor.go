@@ -30,6 +30,8 @@ type monitor struct {
 	profiler *profiler
 	wake     chan struct{}
 	detail   atomic.Int32 // samples that are still to list processes
+	// measured is set once a coordinator has wanted to run jobs here. Until then it may be a cluster's login host.
+	measured atomic.Bool
 }
 
 func newMonitor(a *agent) *monitor {
@@ -48,18 +50,26 @@ func (m *monitor) run() {
 	a.tasks.Go(func() { a.login.env(a.ctx) })
 	sampler := profile.NewSampler([]string{a.binary, "nvml"})
 	defer sampler.Close()
-	m.profiler.ensureBaseline(sampler.Host())
-	m.sample(sampler) // so that the first to be sent does not show the agent's own start
 	var factsAt time.Time
 	for begun := time.Now(); ; begun = time.Now() {
+		asWorker, asCluster := a.roles()
+		if asWorker && !m.measured.Load() {
+			m.profiler.ensureBaseline(sampler.Host())
+			m.sample(sampler, true) // so that the first to be sent does not show the agent's own start
+			m.measured.Store(true)
+			factsAt = time.Time{}
+		}
 		time.Sleep(shortestPeriod)
-		load := m.sample(sampler)
+		worker := asWorker || m.measured.Load() && !asCluster
+		load := m.sample(sampler, worker)
 		var facts *agentapi.Facts
 		if time.Since(factsAt) > factsPeriod {
 			facts, factsAt = new(m.facts(sampler.Host())), time.Now()
 		}
-		period := a.publish(facts, load)
-		m.profiler.consider(load.Sample)
+		period := a.publish(facts, load, worker)
+		if asWorker {
+			m.profiler.consider(load.Sample)
+		}
 		select {
 		case <-a.ctx.Done():
 			return
@@ -72,7 +82,7 @@ func (m *monitor) run() {
 
 func (m *monitor) facts(host profile.Host) agentapi.Facts {
 	env, err := m.agent.login.get(m.agent.ctx)
-	facts := agentapi.Facts{Hostname: home.Hostname(), Version: version.Number, Host: host, Executors: Executors(env)}
+	facts := agentapi.Facts{Hostname: home.Hostname(), Version: version.Number, Host: host, Executors: Executors(env), Cluster: m.agent.surveyor.last.Load()}
 	if err != nil {
 		facts.Warning = err.Error()
 	}
@@ -80,7 +90,8 @@ func (m *monitor) facts(host profile.Host) agentapi.Facts {
 	return facts
 }
 
-func (m *monitor) sample(sampler *profile.Sampler) *agentapi.Load {
+// sample has only what attempts use, unless the machine is a worker.
+func (m *monitor) sample(sampler *profile.Sampler, worker bool) *agentapi.Load {
 	load := &agentapi.Load{}
 	own, running := m.agent.ownWork()
 	for at, process := range running {
@@ -92,6 +103,9 @@ func (m *monitor) sample(sampler *profile.Sampler) *agentapi.Load {
 			own.PIDs[pid] = true
 		}
 	}
+	if !worker {
+		return load
+	}
 	probe, measuring := m.profiler.state()
 	own.Active = own.Active || measuring
 	detail := m.detail.Load() > 0
@@ -102,9 +116,9 @@ func (m *monitor) sample(sampler *profile.Sampler) *agentapi.Load {
 	return load
 }
 
-// publish hands a sample, and facts unless they are nil, to every coordinator. It
-// returns the time until the next sample.
-func (a *agent) publish(facts *agentapi.Facts, load *agentapi.Load) time.Duration {
+// publish hands a sample, and facts unless they are nil, to every coordinator that it is
+// good for. It returns the time until the next sample.
+func (a *agent) publish(facts *agentapi.Facts, load *agentapi.Load, worker bool) time.Duration {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	changed := facts != nil && !reflect.DeepEqual(*facts, a.facts)
@@ -112,8 +126,10 @@ func (a *agent) publish(facts *agentapi.Facts, load *agentapi.Load) time.Duratio
 		a.facts = *facts
 	}
 	for _, s := range a.sessions {
-		s.facts, s.load = s.facts || changed, true
-		s.notify()
+		if worker || s.cluster {
+			s.facts, s.load, s.informed = s.facts || changed || !s.informed, true, true
+			s.notify()
+		}
 	}
 	if len(a.sessions) == 0 {
 		return unwatchedPeriod

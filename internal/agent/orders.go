@@ -10,6 +10,7 @@ import (
 	"hecate/internal/agentapi"
 	"hecate/internal/job"
 	"hecate/internal/text"
+	"hecate/route"
 )
 
 // obey carries out an order, unless a newer session has taken this one's place:
@@ -28,7 +29,9 @@ func (a *agent) obey(s *session, order agentapi.Order) {
 	for _, at := range a.find(s.store, order.Cancel) {
 		at.cancel()
 	}
-	if order.Detail {
+	if order.Detail && s.cluster {
+		a.surveyor.want()
+	} else if order.Detail {
 		a.monitor.wantDetail()
 	}
 }
@@ -83,9 +86,16 @@ func (a *agent) refusal(s *session, offer agentapi.Offer) string {
 		return "was offered another coordinator's job"
 	} else if a.executors[offer.Executor] == nil {
 		return fmt.Sprintf("has no %s executor", offer.Executor)
+	} else if onCluster := offer.Executor == route.Slurm; onCluster != s.cluster || onCluster != (offer.Batch != nil) {
+		return "was offered a job for another kind of node"
+	} else if onCluster {
+		return ""
 	}
 	slots, memory, vram := offer.Slots, offer.Memory, map[string]int64{}
 	for at := range a.holding {
+		if at.Batch != nil {
+			continue
+		}
 		slots, memory = slots+at.Slots, memory+at.Memory
 		for _, card := range at.Cards {
 			if slices.Contains(offer.Cards, card) && (at.VRAM == 0 || offer.VRAM == 0) {
@@ -156,7 +166,9 @@ func (a *agent) recover() {
 		at := a.admit(entry.Offer)
 		at.adopt()
 		result, ended := exec.Recorded(at.dir)
-		if !ended && entry.Boot != a.boot {
+		if at.Batch != nil { // a cluster outlives its login host, and may have more to say of a result
+			ended = ended && !exec.Handed(at.dir)
+		} else if !ended && entry.Boot != a.boot {
 			result, ended = exec.Result{Ending: exec.Lost, Note: "the node restarted before it ended"}, true
 		}
 		if at.wrote = ended && keepsFiles(at); ended {

@@ -19,7 +19,7 @@ import (
 )
 
 func (a *agent) listResults(_ context.Context, r agentapi.ResultsRequest, stream wire.Stream[agentapi.ResultsRequest, []workdir.File]) error {
-	for batch := range slices.Chunk(a.areas.List(r.Owner, r.Patterns), 2000) {
+	for batch := range slices.Chunk(a.areasOf(r.Owner).List(r.Owner, r.Patterns), 2000) {
 		if err := stream.Send(batch); err != nil {
 			return err
 		}
@@ -28,7 +28,7 @@ func (a *agent) listResults(_ context.Context, r agentapi.ResultsRequest, stream
 }
 
 func (a *agent) sendResult(_ context.Context, r agentapi.FetchRequest, stream wire.Stream[agentapi.FetchRequest, []byte]) error {
-	file, err := a.areas.Open(r.Owner, r.File)
+	file, err := a.areasOf(r.Owner).Open(r.Owner, r.File)
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (a *agent) sendResult(_ context.Context, r agentapi.FetchRequest, stream wi
 }
 
 func (a *agent) fetched(_ context.Context, r agentapi.Receipt) (wire.None, error) {
-	return wire.None{}, a.areas.Fetched(r.Owner, r.Files, r.Last)
+	return wire.None{}, a.areasOf(r.Owner).Fetched(r.Owner, r.Files, r.Last)
 }
 
 func (a *agent) ownerBusy(owner string) bool {
@@ -103,9 +103,15 @@ func (a *agent) clean(_ context.Context, r agentapi.CleanRequest) (int64, error)
 
 // sweep returns the bytes that it freed. It spares all that an attempt has, until its release.
 func (a *agent) sweep(l limits) int64 {
-	freed := a.areas.Sweep(l.areas) + l.logs.Sweep(a.home.Path("jobs"), func(dir string) bool {
-		return !a.anyAttempt(func(at *attempt) bool { return at.dir == dir }) && retention.Remove(dir)
-	})
+	var freed int64
+	for _, d := range a.depots.list() {
+		freed += d.areas.Sweep(l.areas) + l.logs.Sweep(d.Path("jobs"), func(dir string) bool {
+			return !a.anyAttempt(func(at *attempt) bool { return at.dir == dir }) && retention.Remove(dir)
+		})
+		if idle := !a.anyAttempt(func(at *attempt) bool { return at.depot == d }); idle && d.Machine != a.home.Machine {
+			freed += l.cache.Sweep(d.Path("bin"), retention.Remove) + l.cache.Sweep(d.Path("pieces"), retention.Remove)
+		}
+	}
 	// No attempt is accepted meanwhile, so none can come to need what is being deleted.
 	a.orders.Lock()
 	defer a.orders.Unlock()

@@ -18,12 +18,14 @@ const statusesPerReport = 64
 
 // session is one coordinator's control call. The agent's mu guards what is pending.
 type session struct {
-	store string
-	ctx   context.Context
-	end   context.CancelFunc
-	wake  chan struct{}
+	store   string
+	cluster bool // as in its first order
+	ctx     context.Context
+	end     context.CancelFunc
+	wake    chan struct{}
 
 	facts, load, others bool
+	informed            bool // it has had facts from a sample of its own time
 	vitals              *vitals.Reading
 	touched             map[job.Key]bool
 	said                []agentapi.Status // of attempts that the agent does not keep
@@ -59,7 +61,7 @@ func (a *agent) holdsChanged(at *attempt) {
 }
 
 func (a *agent) control(ctx context.Context, first agentapi.Order, stream wire.Stream[agentapi.Order, agentapi.Report]) error {
-	s, welcome := a.join(ctx, first.Store)
+	s, welcome := a.join(ctx, first.Store, first.Cluster)
 	defer a.leave(s)
 	if err := stream.Send(agentapi.Report{Welcome: &welcome}); err != nil {
 		return err
@@ -81,7 +83,7 @@ func (a *agent) control(ctx context.Context, first agentapi.Order, stream wire.S
 	}
 }
 
-func (a *agent) join(ctx context.Context, store string) (*session, agentapi.Welcome) {
+func (a *agent) join(ctx context.Context, store string, cluster bool) (*session, agentapi.Welcome) {
 	a.orders.Lock()
 	defer a.orders.Unlock()
 	a.mu.Lock()
@@ -89,15 +91,19 @@ func (a *agent) join(ctx context.Context, store string) (*session, agentapi.Welc
 	if old := a.sessions[store]; old != nil {
 		old.end()
 	}
-	s := &session{store: store, wake: make(chan struct{}, 1), touched: map[job.Key]bool{}, others: true}
+	s := &session{store: store, cluster: cluster, wake: make(chan struct{}, 1), touched: map[job.Key]bool{}, others: true}
 	s.ctx, s.end = context.WithCancel(ctx)
 	// While anyone is connected the last sample is fresh; otherwise one is taken now.
 	s.facts, s.load = a.load != nil, a.load != nil && len(a.sessions) > 0
-	if !s.load {
+	if a.sessions[store] = s; cluster {
+		a.surveyor.want()
+	} else {
+		wake.Up(a.joined)
+	}
+	if !s.load || !cluster && !a.monitor.measured.Load() {
+		s.facts, s.load = s.facts && cluster, false
 		a.monitor.hurry()
 	}
-	a.sessions[store] = s
-	wake.Up(a.joined)
 	var welcome agentapi.Welcome
 	for key := range a.attempts {
 		if key.Store == store {
@@ -146,7 +152,7 @@ func (a *agent) report(s *session) (r agentapi.Report) {
 func (a *agent) holdsOfOthers(store string) []agentapi.Hold {
 	holds := []agentapi.Hold{}
 	for at := range a.holding {
-		if at.Store == store {
+		if at.Store == store || at.Batch != nil {
 			continue
 		}
 		hold := agentapi.Hold{Claim: at.Claim}

@@ -40,7 +40,7 @@ func (a *agent) stage(ctx context.Context, at *attempt) (string, error) {
 	}
 	defer end()
 	bundle := at.Bundle
-	dir, ready := a.areas.Ready(plan)
+	dir, ready := at.depot.areas.Ready(plan)
 	if ready {
 		bundle.Tree = content.Blob{}
 	}
@@ -55,7 +55,7 @@ func (a *agent) stage(ctx context.Context, at *attempt) (string, error) {
 	case !keepsFiles(at):
 		return plan.Site, nil
 	}
-	return a.areas.Prepare(plan)
+	return at.depot.areas.Prepare(plan)
 }
 
 // keepsFiles reports whether hecate looks after what the attempt writes.

@@ -73,19 +73,23 @@ func (a *agent) running() map[*attempt]exec.Process {
 }
 
 // publishVitals reports whether anyone is there to get them.
-func (a *agent) publishVitals(reading *vitals.Reading) bool {
+func (a *agent) publishVitals(reading *vitals.Reading) (wanted bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, s := range a.sessions {
-		s.vitals = reading
-		s.notify()
+		if !s.cluster {
+			s.vitals, wanted = reading, true
+			s.notify()
+		}
 	}
-	return len(a.sessions) > 0
+	return wanted
 }
 
 func (a *agent) sampleJob(ctx context.Context, key job.Key) (activity.Sample, error) {
 	for at, process := range a.running() {
-		if at.Key == key {
+		if at.Key == key && at.Batch != nil {
+			return activity.Sample{}, errors.New("it runs on a cluster's compute node, where hecate has no agent")
+		} else if at.Key == key {
 			return activity.Watch(ctx, func() []int {
 				_, pids := process.Inspect()
 				return pids[min(1, len(pids)):] // the first is its keeper

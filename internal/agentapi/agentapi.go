@@ -9,6 +9,7 @@ import (
 	"hecate/internal/content"
 	"hecate/internal/job"
 	"hecate/internal/joblog"
+	"hecate/internal/slurm"
 	"hecate/internal/vitals"
 	"hecate/internal/wire"
 	"hecate/internal/workdir"
@@ -46,6 +47,8 @@ const (
 // Order is a message from a coordinator. Its parts take effect from top to bottom.
 type Order struct {
 	Store string `cbor:",omitempty"`
+	// Cluster, beside Store, says that the machine is a login host: it is not to be measured, and sinfo describes it.
+	Cluster bool `cbor:",omitempty"`
 	// Release lets the agent forget results that the coordinator has committed.
 	Release []job.Key `cbor:",omitempty"`
 	Offers  []Offer   `cbor:",omitempty"`
@@ -77,6 +80,15 @@ type Offer struct {
 	// Stdout, Stderr and Append are as in exec.Spec. With Slurm set, the job finds an srun.
 	Stdout, Stderr string `cbor:",omitempty"`
 	Append, Slurm  bool   `cbor:",omitempty"`
+	// Batch is set for the slurm executor.
+	Batch *Batch `cbor:",omitempty"`
+}
+
+// Batch is as in exec.Batch. StageDir is relative to the user's home.
+type Batch struct {
+	StageDir     string
+	Options, Env []string
+	Limit        int
 }
 
 // Question asks about programs and paths. A relative path is in the user's home.
@@ -112,6 +124,8 @@ type Facts struct {
 	Slowdown string `cbor:",omitempty"`
 	// Warning is something wrong that does not stop jobs.
 	Warning string `cbor:",omitempty"`
+	// Cluster is nil until a coordinator has taken the machine for a login host, and sinfo has been run.
+	Cluster *slurm.Cluster `cbor:",omitempty"`
 }
 
 // Load is a sample, with what each running attempt was using.
@@ -142,6 +156,10 @@ type Status struct {
 	Reason string `cbor:",omitempty"`
 	// Wants asks for a Supply call. Wrote says that a finished attempt has left files.
 	Wants, Wrote bool `cbor:",omitempty"`
+	// Holding is set once a cluster has been asked to take it. StartsIn stands for its estimate, and
+	// Staging is how long it took to get that far; the rest, until it starts, is waiting.
+	Holding           *exec.Holding `cbor:",omitempty"`
+	StartsIn, Staging time.Duration `cbor:",omitempty"`
 	// Elapsed is the time since its command started, or zero if it has not.
 	Elapsed time.Duration  `cbor:",omitempty"`
 	Result  *exec.Result   `cbor:",omitempty"`

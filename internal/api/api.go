@@ -22,7 +22,9 @@ const (
 
 	// Resolve returns what a client must know to capture a submission's files.
 	Resolve = wire.Method[Submission, Resolution]("resolve")
-	Submit  = wire.Method[Submission, Receipt]("submit")
+	// Unshared says whether a job in a shared directory must be captured too, for a cluster that does not see it.
+	Unshared = wire.Method[Submission, bool]("unshared")
+	Submit   = wire.Method[Submission, Receipt]("submit")
 	// Route is Submit without any effect.
 	Route = wire.Method[Submission, Receipt]("route")
 	Retry = wire.Method[Amendment, Receipt]("retry")
@@ -106,6 +108,8 @@ type Submission struct {
 type Resolution struct {
 	Options        route.Options
 	SensitivePaths []string
+	// Clusters is set if the table has any.
+	Clusters bool
 }
 
 // EndedRequest asks for the tasks that ended after a turn and, with Follow, for all that will.

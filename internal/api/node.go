@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"hecate/internal/remote"
+	"hecate/internal/slurm"
 	"hecate/internal/units"
 	"hecate/profile"
 	"hecate/route"
@@ -80,6 +81,8 @@ type NodeDetail struct {
 	// Profile has the link as measured from the coordinator, and the table's declared figures.
 	Profile  *profile.Profile
 	Slowdown string
+	// Cluster is set for a login host, once sinfo has answered there.
+	Cluster *slurm.Cluster
 	// Sample is nil unless it is fresh.
 	Sample *profile.Sample
 	// Trend holds a few minutes of samples, oldest first.

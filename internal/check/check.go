@@ -103,7 +103,7 @@ var All = []*Check{
 	&ioWait, &diskSaturated, &tinyWrites, &diskFull, &inodesFull, &mountHung, &mountReadOnly, &metadataStorm, &fsRetransmits, &lustreImbalance,
 	&nicDrops, &tcpRetransmits, &ibLink, &ibErrors, &ibCongestion, &slowLink, &flappingLink, &slowDNS,
 	&kernelErrors, &clockSkew, &versionDrift, &logindKills, &unexpectedReboot,
-	&nodeDown, &hostKeyChanged, &straggler, &failingNode, &jobStalled, &watchList, &queueGrowing, &tableBroken, &stateUnsaved, &notifyFailing,
+	&nodeDown, &hostKeyChanged, &slurmDown, &straggler, &failingNode, &jobStalled, &watchList, &queueGrowing, &tableBroken, &stateUnsaved, &notifyFailing,
 }
 
 // everything, in Hides, stands for all other codes.

@@ -183,6 +183,7 @@ var scenarios = []scenario{
 	state("node-down", "critical: it needs a person to log in", down(remote.NeedsLogin, false)),
 	state("node-down", quiet, down(remote.ChangedKey, false)),
 	state("host-key-changed", "critical: its host key has changed", down(remote.ChangedKey, false)),
+	state("slurm-down", "warning: its cluster takes no jobs", func(e *check.Exam) { e.ClusterTrouble = "Slurm does not answer" }),
 	state("straggler", "warning: tasks of job 7 take 4.8 times as long there [a median of 5s over 3 tasks, against 1.1s over 8 elsewhere", array(check.Outcomes{Times: lasting(4, 5, 6)}, nil)),
 	state("straggler", "warning", array(check.Outcomes{Running: lasting(9, 8)}, nil)),
 	state("straggler", quiet, array(check.Outcomes{Times: lasting(1, 1, 30)}, nil)),

@@ -33,6 +33,9 @@ type Node struct {
 	LastHeard time.Time
 	// Login is the command that a person would try it with.
 	Login string
+	// Cluster is set for a login host, whose own health says nothing about jobs. ClusterTrouble says why it takes none.
+	Cluster        bool
+	ClusterTrouble string
 	// Resting is set if its operator has drained it.
 	Resting bool
 

@@ -104,7 +104,9 @@ func (a *app) awaitReady(ctx context.Context, candidate api.Candidate) (node *ap
 		if p.Step != "" {
 			notice("%s: %s", candidate.Name, p.Step)
 		}
-		if node = p.Node; node != nil {
+		if node = p.Node; node != nil && node.Tier == "" {
+			notice("%s is %s: %s", node.Name, node.State, node.Reason)
+		} else if node != nil {
 			notice("%s is %s: %s, tier %s", node.Name, node.State, describe.Machine(node.Profile.Host), node.Tier)
 		}
 		if p.Warning != "" {

@@ -34,6 +34,13 @@ func (a *app) plumbing() []*cobra.Command {
 			return agent.Pipe(ctx, a.client.Home, os.Stdin, os.Stdout)
 		}),
 		bare("keeper SOCKET [terminal]", 1, func(_ context.Context, args []string) error { return exec.Keep(args) }),
+		bare("keep-batch PIECE", 1, func(_ context.Context, args []string) error {
+			code, err := exec.KeepBatch(args[0])
+			if err == nil && code != 0 {
+				return Exit(code)
+			}
+			return err
+		}),
 		bare("settle SHA256", 1, func(_ context.Context, args []string) error { return daemon.Settle(args[0]) }),
 		bare("srun", 0, srun),
 		bare("environ", 0, func(context.Context, []string) error { return environ.Print(os.Stdout) }),

@@ -42,11 +42,12 @@ type Prepared struct {
 	// Notices are for the submitter.
 	Notices []string
 
-	client  *Client
-	options route.Options
-	script  *sbatch.Script
-	tree    snapshot.Tree
-	once    string // a notice for the first submission from this tree
+	client   *Client
+	options  route.Options
+	clusters bool // the table has some
+	script   *sbatch.Script
+	tree     snapshot.Tree
+	once     string // a notice for the first submission from this tree
 }
 
 // Prepare works out what a job is, as submitted from this process's directory and
@@ -63,7 +64,7 @@ func (c *Client) Prepare(ctx context.Context, d Draft) (*Prepared, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.options = resolution.Options
+	p.options, p.clusters = resolution.Options, resolution.Clusters
 	if err := cmp.Or(p.planTasks(), p.planFiles(ctx)); err != nil {
 		return nil, wire.Invalid.Wrap(err)
 	}

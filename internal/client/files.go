@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"hecate/internal/api"
 	"hecate/internal/home"
 	"hecate/internal/job"
 	"hecate/internal/snapshot"
@@ -45,7 +46,7 @@ func (p *Prepared) planFiles(ctx context.Context) error {
 	}
 	if files.Mode == route.Shared {
 		files.Site = route.Site{Path: start, Shared: true}
-		return nil
+		return p.planForCluster(ctx, cmp.Or(gitRoot, start))
 	} else if o.Dir != "" && len(o.In) > 0 {
 		return errors.New("--in cannot be used with --dir, whose directory hecate leaves as it is")
 	}
@@ -60,8 +61,26 @@ func (p *Prepared) planFiles(ctx context.Context) error {
 	return p.tree.CheckSize(cmp.Or(o.MaxTree, defaultMaxTree))
 }
 
+// planForCluster also lists a script's directory as a copy would, if a cluster that could run it does not see it.
+func (p *Prepared) planForCluster(ctx context.Context, root string) error {
+	if !p.clusters || p.options.Workdir != "" {
+		return nil
+	}
+	unshared, err := Ask(ctx, p.client, api.Unshared, p.Submission)
+	if err != nil || !unshared {
+		return err
+	}
+	shared := p.Files
+	p.Files.Root, p.Files.Start, p.Files.Travels = root, strings.TrimPrefix(strings.TrimPrefix(shared.Root, root), "/"), true
+	if err := cmp.Or(p.listFiles(ctx), p.checkOut(), p.tree.CheckSize(cmp.Or(p.options.MaxTree, defaultMaxTree))); err != nil {
+		p.Files, p.tree = shared, snapshot.Tree{}
+		p.Notices = append(p.Notices, "the cluster does not see this directory, and cannot be sent it: "+err.Error())
+	}
+	return nil
+}
+
 func (p *Prepared) listFiles(ctx context.Context) error {
-	if p.tree.Root = p.Files.Root; p.Files.Mode == route.Copy {
+	if p.tree.Root = p.Files.Root; p.Files.Mode == route.Copy || p.Files.Travels {
 		if err := p.tree.AddAll(ctx); err != nil {
 			return err
 		}

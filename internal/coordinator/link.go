@@ -27,11 +27,11 @@ const (
 
 // link keeps one node connected.
 type link struct {
-	c     *coordinator
-	name  string
-	local bool
-	ctx   context.Context
-	end   context.CancelFunc
+	c              *coordinator
+	name           string
+	local, cluster bool
+	ctx            context.Context
+	end            context.CancelFunc
 	// redial cuts a pause short; relook has the node's programs looked for again.
 	redial, relook chan struct{}
 
@@ -50,7 +50,7 @@ func (c *coordinator) steerLinks() {
 	dials := c.state.Dials()
 	for name, l := range c.links {
 		dial, wanted := dials[name]
-		if !wanted || dial.Target.Dest != l.dial.Target.Dest {
+		if !wanted || dial.Target.Dest != l.dial.Target.Dest || dial.Cluster != l.cluster {
 			l.end()
 			delete(c.links, name)
 			continue
@@ -63,7 +63,7 @@ func (c *coordinator) steerLinks() {
 	}
 	for name, dial := range dials {
 		if c.links[name] == nil {
-			l := &link{c: c, name: name, local: dial.Local, dial: dial, redial: make(chan struct{}, 1), relook: make(chan struct{}, 1), wake: make(chan struct{}, 1)}
+			l := &link{c: c, name: name, local: dial.Local, cluster: dial.Cluster, dial: dial, redial: make(chan struct{}, 1), relook: make(chan struct{}, 1), wake: make(chan struct{}, 1)}
 			l.ctx, l.end = context.WithCancel(c.ctx)
 			c.links[name] = l
 			c.tasks.Go(l.run)
@@ -74,7 +74,7 @@ func (c *coordinator) steerLinks() {
 
 // current reports, in the loop, whether the node is still this link's.
 func (l *link) current() bool {
-	return l.c.links[l.name] == l && l.c.state.Dialled(l.name, l.dial.Target.Dest)
+	return l.c.links[l.name] == l && l.c.state.Dialled(l.name, l.dial)
 }
 
 // post has the loop run an event, unless the node has gone or moved by then.

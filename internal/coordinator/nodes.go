@@ -42,7 +42,9 @@ func (c *coordinator) nodes(ctx context.Context, _ wire.None) ([]api.NodeDetail,
 	return peek(ctx, c, func(s *swarm.State) (all []api.NodeDetail) {
 		for _, name := range s.NodeNames() {
 			detail, _ := s.NodeDetail(name)
-			detail.Trend = nil
+			if detail.Trend = nil; detail.Cluster != nil {
+				s.WantDetail(name)
+			}
 			all = append(all, detail)
 		}
 		return all
@@ -213,7 +215,7 @@ func (c *coordinator) connected(ctx context.Context, name string) (*link, *wire.
 	var l *link
 	session, err := ask(ctx, c, func(s *swarm.State) (*wire.Session, error) {
 		detail, err := s.NodeDetail(name)
-		if l = c.links[detail.Name]; err == nil && !detail.State.Up() {
+		if l = c.links[detail.Name]; err == nil && (l == nil || l.session == nil || detail.State == api.Connecting) {
 			err = fmt.Errorf("%s is %s: %s", detail.Name, detail.State, detail.Reason)
 		}
 		if err != nil {
@@ -231,6 +233,9 @@ func (c *coordinator) measure(ctx context.Context, r api.MeasureRequest) (profil
 	l, session, err := c.connected(ctx, r.Node)
 	if err != nil {
 		return profile.Profile{}, err
+	}
+	if l.cluster {
+		return profile.Profile{}, fmt.Errorf("%s is a cluster's login host, where hecate runs no benchmark", l.name)
 	}
 	taken, err := agentapi.Measure.Ask(ctx, session, agentapi.MeasureRequest{Fast: r.Fast})
 	if err != nil {

@@ -182,6 +182,8 @@ func (c *coordinator) attach(ctx context.Context, first agentapi.Keys, stream wi
 		return err
 	case src.Settled || src.Final:
 		return fmt.Errorf("job %s has ended; `hecate logs %[1]s` shows its output", ref)
+	case src.Executor == route.Slurm:
+		return fmt.Errorf("job %s is a Slurm batch job, and those have no terminal; `hecate logs -f %[1]s` follows its output", ref)
 	case !src.Begun:
 		return fmt.Errorf("job %s has not started yet", ref)
 	case src.Executor != route.Tmux:

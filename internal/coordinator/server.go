@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"time"
 
 	"hecate/internal/api"
 	"hecate/internal/job"
@@ -23,6 +24,7 @@ func (c *coordinator) server() *wire.Server {
 	api.Greet.Answer(&s, c.greet)
 	api.Watch.Serve(&s, c.watch)
 	api.Submit.Answer(&s, c.submit)
+	api.Unshared.Answer(&s, c.unshared)
 	api.Route.Answer(&s, c.route)
 	api.Retry.Answer(&s, c.amending((*swarm.State).Retry))
 	api.Amend.Answer(&s, c.amending((*swarm.State).Amend))
@@ -124,8 +126,45 @@ func (c *coordinator) submit(ctx context.Context, sub api.Submission) (api.Recei
 	if err := c.prepare(ctx, sub); err != nil {
 		return api.Receipt{}, err
 	}
-	return change(ctx, c, func(s *swarm.State) (api.Receipt, error) { return s.Submit(sub) },
+	receipt, err := change(ctx, c, func(s *swarm.State) (api.Receipt, error) { return s.Submit(sub) },
 		func(r api.Receipt) { c.state.Withdraw(r.Job.Ref.Job) })
+	if err == nil && receipt.Decision.Executor == route.Slurm {
+		receipt = c.awaitSlurm(ctx, receipt)
+	}
+	return receipt, err
+}
+
+// slurmPatience is how long a submitter waits to hear whether Slurm takes the job.
+const slurmPatience = 5 * time.Second
+
+// awaitSlurm makes a refusal that comes at once the submission's own.
+func (c *coordinator) awaitSlurm(ctx context.Context, receipt api.Receipt) api.Receipt {
+	brief, cancel := context.WithTimeout(ctx, slurmPatience)
+	defer cancel()
+	id := receipt.Job.Ref.Job
+	_ = c.until(brief, func() bool {
+		_, answered := c.state.Answered(id)
+		return answered
+	})
+	now, err := ask(ctx, c, func(s *swarm.State) (now api.Receipt, err error) {
+		now = receipt
+		if refusal, _ := s.Answered(id); refusal != nil {
+			now.Decision = *refusal
+		}
+		now.Job, err = s.Job(id.Ref())
+		return now, err
+	})
+	if err != nil {
+		return receipt
+	}
+	return now
+}
+
+func (c *coordinator) unshared(ctx context.Context, sub api.Submission) (bool, error) {
+	if err := c.prepare(ctx, sub); err != nil {
+		return false, err
+	}
+	return asking(c, (*swarm.State).Unshared)(ctx, sub)
 }
 
 func (c *coordinator) route(ctx context.Context, sub api.Submission) (api.Receipt, error) {

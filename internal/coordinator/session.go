@@ -65,7 +65,7 @@ func (l *link) greet(ctx context.Context, session *wire.Session, target remote.T
 	if err != nil {
 		return nil, err
 	}
-	call, err := agentapi.Control.Open(ctx, session, agentapi.Order{Store: store})
+	call, err := agentapi.Control.Open(ctx, session, agentapi.Order{Store: store, Cluster: l.cluster})
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,7 @@ import (
 // Efficiency returns the CPU time over work time and cpus, and the peak memory
 // over the request. Each is nil if it is not known.
 func Efficiency(d api.JobDetail) (cpu, memory *float64) {
-	if d.Usage == nil {
+	if d.Usage == nil || d.Usage.Partial {
 		return nil, nil
 	}
 	if d.Busy > 0 {
@@ -27,6 +27,9 @@ func Efficiency(d api.JobDetail) (cpu, memory *float64) {
 
 func (r *Rows) efficiency(d api.JobDetail) {
 	cpu, memory := Efficiency(d)
+	if cpu == nil && d.Usage != nil && d.Usage.Partial {
+		r.Add("cpu", "unknown: it started steps with srun, which only Slurm's own accounting measures (seff)")
+	}
 	if cpu == nil {
 		return
 	}

@@ -55,14 +55,14 @@ func Ending(j api.Job, now time.Time) string {
 
 // Standing gives "3rd in line, starts in about 4m", or as much of it as is known.
 func Standing(j api.Job, now time.Time) string {
-	if j.Place == 0 {
-		return ""
+	var parts []string
+	if j.Place > 0 {
+		parts = append(parts, ordinal(j.Place)+" in line")
 	}
-	words := ordinal(j.Place) + " in line"
 	if !j.Start.IsZero() {
-		words += ", starts in about " + units.Age(max(time.Second, j.Start.Sub(now)))
+		parts = append(parts, "starts in about "+units.Age(max(time.Second, j.Start.Sub(now))))
 	}
-	return words
+	return strings.Join(parts, ", ")
 }
 
 func ordinal(n int) string {

@@ -105,6 +105,17 @@ func (r *Rows) gpu(p *profile.Profile) {
 	}
 }
 
+// Cluster lists what sinfo says of a cluster as a whole, and of its largest machine.
+func Cluster(n api.NodeDetail) (rows Rows) {
+	c := n.Cluster
+	rows.add(Row{Label: "size", Value: text.Count(c.Nodes, "machine") + ", " + text.Count(c.Cores, "core"), Source: profile.Detected, Note: "by sinfo"})
+	rows.add(Row{Label: "largest", Value: text.Count(c.NodeCores, "core") + ", " + units.Bytes(c.NodeMemory), Source: profile.Detected})
+	rows.gpu(n.Profile)
+	rows.figure("link", n.Profile.LatencyMS, "ms")
+	rows.add(Row{Label: "speed", Value: "never measured", Source: profile.Absent, Note: "nothing runs on a login host"})
+	return rows
+}
+
 // Machine gives "linux/amd64, 8 cores, AMD EPYC".
 func Machine(h profile.Host) string {
 	if h.OS == "" {

@@ -34,6 +34,8 @@ type Files struct {
 	Mode route.Workdir `cbor:",omitempty"`
 	// Site is the directory to run in, unless hecate makes one.
 	Site route.Site `cbor:",omitzero"`
+	// Travels is set if a shared Site has been captured too, for a cluster that does not see it.
+	Travels bool `cbor:",omitempty"`
 	// Root is the directory here that the job's tree stands for, and Start is where in that the job starts.
 	Root, Start string `cbor:",omitempty"`
 	content.Bundle

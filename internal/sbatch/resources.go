@@ -71,7 +71,8 @@ func (s *Script) resources() error {
 	cpus := max(max(tasks, 1)*max(perTask, 1), perGPU*gpus)
 	memory += perCPU*int64(cpus) + memoryPerGPU*int64(gpus)
 	var errs []error
-	if tasks+perTask+perGPU > 0 {
+	if s.Slurm.GPUs, s.Slurm.Memory = gpus, memory*units.MB; tasks+perTask+perGPU > 0 {
+		s.Slurm.CPUs = cpus
 		errs = append(errs, s.set("cpus", strconv.Itoa(cpus)))
 	}
 	if gpus > 0 {
@@ -89,7 +90,7 @@ func (s *Script) gres(value string, gpus *int) error {
 		switch n, err := strconv.Atoi(parts[len(parts)-1]); {
 		case strings.EqualFold(parts[0], "none"):
 		case parts[0] != "gpu":
-			return s.refuse("asks for the resource %s, and hecate has only gpu", resource)
+			return s.needCluster("asks for the resource %s", resource)
 		case err != nil:
 			*gpus++
 		default:

@@ -29,7 +29,7 @@ type Script struct {
 	Settings []route.Setting
 	Slurm    Slurm
 	Chdir    string
-	// Impossible says what it asks for that no single node can give, or is empty.
+	// Impossible says what it asks for that no node can give, or is empty.
 	Impossible string
 	Notices    []string
 
@@ -140,8 +140,15 @@ func (s *Script) refuse(format string, args ...any) error {
 	return nil
 }
 
+// needCluster is refuse for what Slurm itself can do.
+func (s *Script) needCluster(format string, args ...any) error {
+	s.Slurm.NeedsCluster = cmp.Or(s.Slurm.NeedsCluster, "the script "+fmt.Sprintf(format, args...))
+	return nil
+}
+
 func (s *Script) translate() error {
 	s.Slurm.Inherit = true
+	s.keep()
 	err := cmp.Or(
 		s.take("job-name", s.as("name")), s.take("account", s.as("account")), s.take("array", s.as("array")),
 		s.take("output", store(&s.Slurm.Output)), s.take("error", store(&s.Slurm.Error)), s.take("chdir", store(&s.Chdir)),
@@ -153,12 +160,16 @@ func (s *Script) translate() error {
 		s.take("time", s.time), s.take("export", s.export), s.take("dependency", s.dependency), s.take("constraint", s.constraint),
 		s.take("nodes", s.nodes), s.take("nodelist", s.nodelist), s.take("exclude", s.exclude), s.resources(),
 	)
-	for _, name := range []string{"begin", "hold", "input", "container", "nodefile", "test-only"} { // ignoring these would change what happens
+	// Ignoring these would change what happens.
+	for _, name := range []string{"input", "container", "nodefile", "test-only", "clusters"} {
 		_ = s.take(name, func(string) error { return s.refuse("asks for --%s, which hecate cannot honour", name) })
+	}
+	for _, name := range []string{"begin", "hold"} {
+		_ = s.take(name, func(string) error { return s.needCluster("asks for --%s", name) })
 	}
 	delete(s.given, "parsable")
 	if left := slices.Sorted(maps.Keys(s.given)); len(left) > 0 {
-		s.Notices = append(s.Notices, "ignored, as they mean nothing here: --"+strings.Join(left, ", --"))
+		s.Notices = append(s.Notices, "ignored, unless it goes to a Slurm cluster: --"+strings.Join(left, ", --"))
 	}
 	return err
 }
@@ -166,8 +177,8 @@ func (s *Script) translate() error {
 func (s *Script) nodes(value string) error {
 	least, _, _ := strings.Cut(value, "-")
 	n, err := count(least)
-	if err == nil && n > 1 {
-		return s.refuse("asks for %d nodes, and a job here runs on one", n)
+	if s.Slurm.Nodes = n; n > 1 {
+		return s.needCluster("asks for %d nodes", n)
 	}
 	return err
 }
@@ -177,7 +188,8 @@ func (s *Script) nodelist(value string) error {
 	if err != nil {
 		return err
 	} else if len(names) > 1 { // to Slurm that is all of them, not any
-		return s.refuse("asks for all of %s, and a job here runs on one node", text.List(names, 4))
+		s.Slurm.Nodes = max(s.Slurm.Nodes, len(names))
+		return s.needCluster("asks for all of %s", text.List(names, 4))
 	}
 	return s.set("node", names[0])
 }
@@ -192,7 +204,7 @@ func (s *Script) exclude(value string) error {
 
 func (s *Script) constraint(value string) error {
 	if strings.ContainsAny(value, "|*[(") {
-		return s.refuse("asks for the constraint %s, and hecate takes only tags joined by &", value)
+		return s.needCluster("asks for the constraint %s, which is not just tags joined by &", value)
 	}
 	return s.as("needs")(strings.ReplaceAll(value, "&", ","))
 }

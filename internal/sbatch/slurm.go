@@ -22,6 +22,13 @@ type Slurm struct {
 	PerTask bool `cbor:",omitempty"`
 	// Inherit is set unless --export keeps the submitter's environment back.
 	Inherit bool `cbor:",omitempty"`
+
+	// Directives are those that a cluster is given. CPUs, Memory and GPUs are what they come to, and Nodes is their least.
+	Directives        []Directive `cbor:",omitempty"`
+	CPUs, GPUs, Nodes int         `cbor:",omitempty"`
+	Memory            int64       `cbor:",omitempty"`
+	// NeedsCluster says what it asks for that only a cluster can give, or is empty.
+	NeedsCluster string `cbor:",omitempty"`
 }
 
 // Inherited returns what a script takes of its submitter's environment: all but
@@ -43,6 +50,8 @@ type Run struct {
 	Node, Account         string
 	CPUs, GPUs            int
 	Memory                int64
+	// OnCluster leaves Slurm's ids and node in file names to the keeper, as variables.
+	OnCluster bool
 }
 
 // id is unique to a task, as Slurm's job id is.
@@ -80,13 +89,17 @@ func (s Slurm) Environment(r Run) (env environ.Env) {
 	set(r.GPUs > 0, strconv.Itoa(r.GPUs), "GPUS", "GPUS_ON_NODE")
 	set(r.Account != "", r.Account, "JOB_ACCOUNT")
 	if len(r.Array) > 0 {
-		for name, n := range map[string]int64{
-			"JOB_ID": r.Job, "TASK_ID": r.Task, "TASK_COUNT": r.Array.Len(), "TASK_MIN": r.Array.Min(), "TASK_MAX": r.Array.Max(), "TASK_STEP": r.Array.Step(),
-		} {
-			set(true, number(n), "ARRAY_"+name)
-		}
+		env = append(r.TaskVariables(), append(env, "SLURM_ARRAY_JOB_ID="+number(r.Job))...)
 	}
 	return append(env, "SLURMD_NODENAME="+r.Node, "ENVIRONMENT=BATCH")
+}
+
+// TaskVariables returns those that say which task of which array it is.
+func (r Run) TaskVariables() (env environ.Env) {
+	for name, n := range map[string]int64{"ID": r.Task, "COUNT": r.Array.Len(), "MIN": r.Array.Min(), "MAX": r.Array.Max(), "STEP": r.Array.Step()} {
+		env = append(env, "SLURM_ARRAY_TASK_"+name+"="+strconv.FormatInt(n, 10))
+	}
+	return env
 }
 
 func (s Slurm) patterns(array bool) (output, errors string) {
@@ -112,7 +125,9 @@ func (r Run) expand(pattern string) string {
 	}
 	return placeholder.ReplaceAllStringFunc(pattern, func(found string) string {
 		letter := found[len(found)-1]
-		if n, ok := numbers[letter]; ok {
+		if name := map[byte]string{'A': "SLURM_ARRAY_JOB_ID", 'j': "SLURM_JOB_ID", 'J': "SLURM_JOB_ID", 'N': "SLURMD_NODENAME"}[letter]; r.OnCluster && name != "" {
+			return "${" + name + "}"
+		} else if n, ok := numbers[letter]; ok {
 			width, _ := strconv.Atoi(found[1 : len(found)-1])
 			return fmt.Sprintf("%0*d", min(width, 10), n)
 		}

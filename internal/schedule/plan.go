@@ -114,6 +114,11 @@ func (q *Queue) pass(w World) *pass {
 // place takes a job's resources from its node.
 func (p *pass) place(j route.Job, d *route.Decision) {
 	n := &p.Nodes[p.index[d.Node]]
+	if n.Cluster != nil {
+		n.Cluster = new(*n.Cluster)
+		n.Cluster.Room--
+		return
+	}
 	hold := Hold{Slots: j.Slots(), Memory: j.Memory, Cards: d.Cards, VRAM: j.VRAM, Expected: Duration(p.Swarm, j, d.Node)}
 	if j.Time > 0 {
 		hold.Limit = j.Time + route.Grace

@@ -3,11 +3,13 @@
 package schema
 
 import (
+	"cmp"
 	"time"
 
 	"hecate/internal/api"
 	"hecate/internal/describe"
 	"hecate/internal/job"
+	"hecate/internal/slurm"
 	"hecate/internal/text"
 	"hecate/profile"
 	"hecate/route"
@@ -16,24 +18,35 @@ import (
 
 // Node is a row of `hecate nodes`.
 type Node struct {
-	Name      string           `json:"name"`
-	ID        *string          `json:"id"`
-	State     api.NodeState    `json:"state"`
-	Reason    string           `json:"reason"`
-	Local     bool             `json:"local"`
-	Address   *string          `json:"address"`
-	Version   *string          `json:"version"`
-	Tier      *tiering.Tier    `json:"tier"`
-	Score     *float64         `json:"score"`
-	Tags      []string         `json:"tags"`
-	Executors []string         `json:"executors"`
-	Sensitive bool             `json:"sensitive"`
-	Slots     *int             `json:"slots"`
-	SlotsUsed int              `json:"slots_used"`
-	Load      Load             `json:"load"`
-	GPUs      []GPU            `json:"gpus"`
-	Profile   *profile.Profile `json:"profile"`
-	Slowdown  *string          `json:"slowdown"`
+	Name       string           `json:"name"`
+	ID         *string          `json:"id"`
+	State      api.NodeState    `json:"state"`
+	Reason     string           `json:"reason"`
+	Local      bool             `json:"local"`
+	Address    *string          `json:"address"`
+	Version    *string          `json:"version"`
+	Tier       *tiering.Tier    `json:"tier"`
+	Score      *float64         `json:"score"`
+	Tags       []string         `json:"tags"`
+	Executors  []string         `json:"executors"`
+	Sensitive  bool             `json:"sensitive"`
+	Slots      *int             `json:"slots"`
+	SlotsUsed  int              `json:"slots_used"`
+	Load       Load             `json:"load"`
+	GPUs       []GPU            `json:"gpus"`
+	Profile    *profile.Profile `json:"profile"`
+	Slowdown   *string          `json:"slowdown"`
+	Partitions []Partition      `json:"partitions"`
+}
+
+// Partition counts the cores of one of a cluster's.
+type Partition struct {
+	Name      string `json:"name"`
+	Up        bool   `json:"up"`
+	Idle      int    `json:"idle_cores"`
+	Allocated int    `json:"allocated_cores"`
+	Other     int    `json:"unavailable_cores"`
+	GPUs      int    `json:"gpus"`
 }
 
 // Load is fractions of 1.
@@ -72,6 +85,9 @@ func NodeOf(n api.NodeDetail) Node {
 		Sensitive: n.Sensitive, Slots: n.Slots, SlotsUsed: n.SlotsUsed, Profile: n.Profile, Slowdown: Known(n.Slowdown),
 		Load: Load{n.Load.CPU, n.Load.Memory, n.Load.Contention, n.Load.Effective},
 	}
+	out.Partitions = Map(cmp.Or(n.Cluster, &slurm.Cluster{}).Partitions, func(p slurm.Partition) Partition {
+		return Partition{p.Name, p.Up, p.Idle, p.Allocated, p.Other, p.GPUs}
+	})
 	out.GPUs = Map(n.Cards(), func(card profile.GPU) GPU {
 		return GPU{
 			card.UUID, card.Name, Known(card.Total), card.Used, card.Utilisation, card.Celsius, text.Strings(card.Throttles),
@@ -178,7 +194,7 @@ func ShowOf(d api.JobDetail) Show {
 	if out.Usage.Advice = text.Strings(describe.Advice(d)); d.Usage != nil && d.MeasuredIO {
 		out.Usage.Read, out.Usage.Written, out.Usage.Blocked = &d.Usage.Read, &d.Usage.Written, seconds(&d.Usage.Blocked)
 	}
-	if d.Usage != nil {
+	if d.Usage != nil && !d.Usage.Partial {
 		out.Usage.CPU, out.Usage.PeakRSS = seconds(&d.Usage.CPU), Known(d.Usage.Memory)
 		out.Usage.CPUEfficiency, out.Usage.MemoryEfficiency = describe.Efficiency(d)
 	}

@@ -98,6 +98,9 @@ func (s *State) next(e *entry) (unit, int) {
 		return e.whole(), 1 - len(e.attempts)
 	}
 	room := cmp.Or(e.Request.Limit, unlimited) - len(e.attempts)
+	if e.limitedBy != "" && len(e.attempts) > 0 {
+		room = unlimited
+	}
 	if u, ok := s.returning(e); ok {
 		return u, min(room, 1)
 	} else if len(e.Array.Todo) == 0 {
@@ -156,6 +159,7 @@ func (e *entry) totals() *exec.Result {
 func (e *entry) addUp(r exec.Result) {
 	sum := e.totals()
 	sum.CPU, sum.Memory, sum.Blocked = sum.CPU+r.CPU, max(sum.Memory, r.Memory), sum.Blocked+r.Blocked
+	sum.Partial = sum.Partial || r.Partial
 	sum.Read, sum.Written, e.Array.Work = sum.Read+r.Read, sum.Written+r.Written, e.Array.Work+r.Work
 }
 

@@ -5,7 +5,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
+	"hecate/exec"
 	"hecate/internal/api"
 	"hecate/internal/job"
 	"hecate/route"
@@ -22,6 +24,9 @@ type attempt struct {
 	gone      bool
 	// transfer is set once its files are being sent over the present connection.
 	transfer *api.Transfer
+	// holding is how it stands in a cluster's queue, and startsAt that cluster's estimate.
+	holding  *exec.Holding
+	startsAt time.Time
 }
 
 func (a *attempt) compare(b *attempt) int {
@@ -35,6 +40,9 @@ func (n *node) sortedAttempts() []*attempt {
 // place gives a unit a node. The offer goes out once the placement is on disk.
 func (s *State) place(u unit, d *route.Decision) {
 	n, options := s.nodes[d.Node], u.Request.Options
+	if n.isCluster() {
+		s.handOver(u.entry, n, d)
+	}
 	if u.task != job.Whole {
 		s.enliven(u)
 		u.Array.Attempts = max(u.Array.Attempts, u.Attempt)
@@ -63,7 +71,7 @@ func (s *State) track(a *attempt, e *entry) {
 	}
 	a.node.attempts[a.Key] = a
 	s.queue.Charge(a.Account, a.Slots, s.now)
-	s.levels.Used[slotAmount] += float64(a.Slots)
+	s.levels.Used[slotAmount] += a.ownSlots()
 	insert(&s.news.Nodes, a.node.Name)
 }
 
@@ -88,7 +96,7 @@ func (s *State) untrack(a *attempt) {
 	delete(a.node.attempts, a.Key)
 	a.gone, s.pending.attempts[a] = true, true
 	s.queue.Charge(a.Account, -a.Slots, s.now)
-	s.levels.Used[slotAmount] -= float64(a.Slots)
+	s.levels.Used[slotAmount] -= a.ownSlots()
 	s.showNode(a.node)
 	s.needPlan(atOnce)
 }

@@ -77,7 +77,7 @@ func (s *State) subject(n *node) *check.Node {
 	if n.link() == route.Down {
 		c.Failure, c.Login = n.failure, when(!n.Local, n.Target.SSHLine("ssh"))
 	}
-	if n.Facts != nil {
+	if c.Cluster, c.ClusterTrouble = n.isCluster(), n.clusterTrouble(); n.Facts != nil && !c.Cluster {
 		c.Profile, c.Slowdown = n.Facts.Profile, n.Facts.Slowdown
 	}
 	if load := n.sample(); load != nil {

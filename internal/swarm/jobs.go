@@ -28,6 +28,9 @@ type entry struct {
 	lastEnding time.Time
 	stopping   bool // all its tasks are being ended at once
 
+	// limitedBy names the cluster that keeps an array to its limit. It may then be handed more tasks than that.
+	limitedBy string
+
 	vetting bool
 	// fetching is set while its results are being fetched.
 	fetching *api.Transfer
@@ -47,7 +50,10 @@ func (u unit) ref() job.Ref { return job.Ref{Job: u.ID, Task: u.task} }
 func (u unit) attempt() *attempt { return u.attempts[u.task] }
 
 func (u unit) routable() route.Job {
-	j := route.Job{Type: u.Request.Type, Options: u.Request.Options, Site: u.Request.Files.Site, Impossible: u.Request.Impossible}
+	j := route.Job{Type: u.Request.Type, Options: u.Request.Options, Site: u.Request.Files.Site, Impossible: u.Request.Impossible, Travels: u.Request.Files.Travels}
+	if script := u.Request.Script; script != nil && script.Slurm != nil {
+		j.NeedsCluster, j.Spans, j.Machines = script.Slurm.NeedsCluster, script.Slurm.Spans(), script.Slurm.Nodes
+	}
 	for _, earlier := range u.Earlier {
 		if earlier.State != job.Done && earlier.State != job.Cancelled && !slices.Contains(j.Failed, earlier.Node) {
 			j.Failed = append(j.Failed, earlier.Node)

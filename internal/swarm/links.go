@@ -1,6 +1,7 @@
 package swarm
 
 import (
+	"cmp"
 	"errors"
 	"net/netip"
 	"slices"
@@ -10,7 +11,7 @@ import (
 	"hecate/internal/api"
 	"hecate/internal/job"
 	"hecate/internal/remote"
-	"hecate/internal/sshdest"
+	"hecate/internal/slurm"
 	"hecate/internal/stats"
 	"hecate/profile"
 	"hecate/route"
@@ -24,8 +25,8 @@ const (
 
 // Dial says how to reach a node.
 type Dial struct {
-	Local  bool
-	Target remote.Target
+	Local, Cluster bool
+	Target         remote.Target
 	// Hint is where mDNS now says that it is, if that is somewhere else.
 	Hint netip.Addr
 }
@@ -34,15 +35,16 @@ type Dial struct {
 func (s *State) Dials() map[string]Dial {
 	dials := map[string]Dial{}
 	for name, n := range s.nodes {
-		dials[name] = Dial{Local: n.Local, Target: n.Target, Hint: s.hint(n)}
+		dials[name] = Dial{Local: n.Local, Cluster: n.isCluster(), Target: n.Target, Hint: s.hint(n)}
 	}
 	return dials
 }
 
-// Dialled reports whether there is a node of that name, at that destination. The
-// events of a link may be given only while there is.
-func (s *State) Dialled(name string, dest sshdest.Dest) bool {
-	return s.nodes[name] != nil && s.nodes[name].Target.Dest == dest
+// Dialled reports whether there is a node of that name, of that kind and at that
+// destination. The events of a link may be given only while there is.
+func (s *State) Dialled(name string, dial Dial) bool {
+	n := s.nodes[name]
+	return n != nil && n.Target.Dest == dial.Target.Dest && n.isCluster() == dial.Cluster
 }
 
 // Connecting says that a node is being dialled afresh, and how far that has come.
@@ -173,6 +175,11 @@ func (s *State) Report(name string, r agentapi.Report) {
 }
 
 func (s *State) learn(n *node, facts *agentapi.Facts) {
+	if n.isCluster() && n.cluster().Nodes > 0 && (facts.Cluster == nil || facts.Cluster.Nodes == 0) { // a new agent has yet to hear from sinfo
+		known := n.cluster()
+		known.Trouble = cmp.Or(facts.Cluster, &slurm.Cluster{}).Trouble
+		facts.Cluster = &known
+	}
 	n.Facts, s.tiersAt.stale = facts, true
 	if slices.Contains(facts.Host.Tags, "battery") {
 		n.Past.Battery = true
@@ -211,7 +218,7 @@ func (s *State) RoundTrips(name string, trips ...time.Duration) {
 // BandwidthDue reports whether a node's link has not been measured for a day, and is idle.
 func (s *State) BandwidthDue(name string) bool {
 	n := s.nodes[name]
-	return !n.Local && len(n.attempts) == 0 && s.now.Sub(n.BandwidthAt) > 24*time.Hour
+	return !n.Local && !n.isCluster() && len(n.attempts) == 0 && s.now.Sub(n.BandwidthAt) > 24*time.Hour
 }
 
 // Bandwidth takes the MB/s of each round of measuring a node's link.

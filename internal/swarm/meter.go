@@ -36,6 +36,14 @@ func (e *entry) label() string {
 // arrive counts a unit that has begun to wait.
 func (s *State) arrive(u unit) { s.ledger.Arrive(u.label(), u.unstarted()) }
 
+// ownSlots returns those of the swarm's that an attempt takes. A cluster's are not the swarm's to plan.
+func (a *attempt) ownSlots() float64 {
+	if a.Executor == route.Slurm {
+		return 0
+	}
+	return float64(a.Slots)
+}
+
 // held returns what an attempt takes. Of a card that it shares, that is its part if the card were full of its like.
 func (a *attempt) held() capacity.Amounts {
 	held := capacity.Amounts{slotAmount: float64(a.Slots), memoryAmount: float64(a.Memory), gpuAmount: float64(len(a.Cards))}
@@ -102,7 +110,7 @@ func (s *State) Transferring(change int) {
 
 // works reports whether a node counts as capacity. One that is busy does, as that passes.
 func (n *node) works() bool {
-	return n.link() == route.Up && !n.Drained && !n.leaving && n.evidence == "" && *n.slots() > 0
+	return n.link() == route.Up && !n.Drained && !n.leaving && !n.isCluster() && n.evidence == "" && *n.slots() > 0
 }
 
 // survey brings up to date the levels that no event keeps, and has the statistics saved.

@@ -148,7 +148,7 @@ func (n *node) sample() *agentapi.Load {
 
 func (n *node) link() route.Link {
 	switch {
-	case n.connected && n.load != nil && n.Facts != nil:
+	case n.connected && n.load != nil && n.Facts != nil && (!n.isCluster() || n.Facts.Cluster != nil):
 		return route.Up
 	case n.failure != nil:
 		return route.Down
@@ -157,7 +157,9 @@ func (n *node) link() route.Link {
 }
 
 func (n *node) slots() *int {
-	if n.entry.Slots == nil && n.Facts != nil {
+	if n.entry.Slots == nil && n.isCluster() {
+		return map[bool]*int{true: new(n.cluster().Cores)}[n.cluster().Nodes > 0]
+	} else if n.entry.Slots == nil && n.Facts != nil {
 		return new(max(0, n.Facts.Host.Cores))
 	}
 	return n.entry.Slots
@@ -165,7 +167,9 @@ func (n *node) slots() *int {
 
 func (n *node) slotsUsed() (used int) {
 	for _, a := range n.attempts {
-		used += a.Slots
+		if a.Executor != route.Slurm || a.Phase.Begun() {
+			used += a.Slots
+		}
 	}
 	for _, hold := range n.others {
 		used += hold.Slots
@@ -180,7 +184,7 @@ func (n *node) executors() []route.Executor {
 	switch allowed := n.entry.Executors; {
 	case n.NoAgent:
 		return []route.Executor{}
-	case n.Facts == nil:
+	case n.Facts == nil || n.isCluster():
 		return allowed
 	case allowed == nil:
 		return n.Facts.Executors
@@ -192,7 +196,9 @@ func (n *node) executors() []route.Executor {
 // profile returns the agent's baseline, with the link as measured from here and
 // the table's figures where nothing was detected. It is nil if there is neither.
 func (n *node) profile() *profile.Profile {
-	if n.Facts != nil && n.Facts.Profile != nil {
+	if n.isCluster() {
+		return n.clusterProfile()
+	} else if n.Facts != nil && n.Facts.Profile != nil {
 		return new(n.complete(*n.Facts.Profile))
 	} else if n.entry.RAMGB+n.entry.VRAMGB+n.entry.NPUTOPS > 0 {
 		return new(n.complete(profile.Profile{}))
@@ -229,7 +235,7 @@ func declare(figure *profile.Figure, value float64) {
 
 // score returns nil for a node that has never been measured.
 func (n *node) score() *float64 {
-	if n.Facts == nil || n.Facts.Profile == nil {
+	if n.Facts == nil || n.Facts.Profile == nil || n.isCluster() {
 		return nil
 	}
 	return new(n.profile().Inputs().Score())

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"hecate/internal/agentapi"
+	"hecate/internal/content"
 	"hecate/internal/environ"
 	"hecate/internal/home"
 	"hecate/internal/job"
@@ -26,21 +27,27 @@ func (s *State) offer(a *attempt) {
 		Key: a.Key, Claim: a.Claim, NodeSlots: *a.node.slots(), Executor: a.Executor, Argv: r.Argv, Env: u.environment(),
 		Setup: r.Options.Setup, Plan: s.layout(u), Bundle: r.Files.Bundle, FirstLine: (int64(u.task) - 1) * int64(r.Batch), Lines: r.Batch,
 	}
+	offer.Bundle.Tree = offer.Plan.Tree
 	if r.Script != nil {
 		offer.Argv = slices.Concat(r.Script.Interpreter, []string{""}, r.Argv[1:])
 	} else if len(r.Argv) == 1 {
 		offer.Argv = []string{"sh", "-c", r.Argv[0]}
 	}
+	if a.Executor == route.Slurm {
+		offer.Batch = s.batch(u, a.node)
+	}
 	if r.Script != nil && r.Script.Slurm != nil {
 		run := sbatch.Run{
 			Job: int64(u.ID), Task: int64(u.task), Array: r.Tasks, Name: r.Name(), User: r.Script.User, Dir: r.Dir, Host: r.Script.Host,
-			Node: u.Node, Account: r.Options.Account, CPUs: a.Slots, GPUs: len(a.Cards), Memory: a.Memory,
+			Node: u.Node, Account: r.Options.Account, CPUs: a.Slots, GPUs: len(a.Cards), Memory: a.Memory, OnCluster: offer.Batch != nil,
 		}
 		if !r.Files.Site.Shared {
 			run.Dir = "" // the agent puts the job's own directory there
 		}
 		offer.Stdout, offer.Stderr = r.Script.Slurm.Files(run)
-		offer.Env, offer.Append, offer.Slurm = append(offer.Env, r.Script.Slurm.Environment(run)...), r.Script.Slurm.Append, true
+		if offer.Append = r.Script.Slurm.Append; !run.OnCluster {
+			offer.Env, offer.Slurm = append(offer.Env, r.Script.Slurm.Environment(run)...), true
+		}
 	}
 	order := s.tell(a.node)
 	a.sent, order.Offers = true, append(order.Offers, offer)
@@ -52,6 +59,9 @@ var keptByDefault = []string{"target", "node_modules", ".venv"}
 func (s *State) layout(u unit) workdir.Plan {
 	files := u.Request.Files
 	plan := workdir.Plan{Owner: s.owner(u), Tree: files.Tree, Start: files.Start, Out: u.Request.Out(), Site: files.Site.Path, Array: u.isArray()}
+	if files.Site.Shared { // any tree is for a cluster that does not see it
+		plan.Tree, plan.Start = content.Blob{}, ""
+	}
 	if files.Mode == route.Copy {
 		plan.Project, plan.Keep = path.Base(files.Root)+"-"+home.Digest(s.meta.ID+files.Root), slices.Clone(keptByDefault)
 		for _, kept := range u.Request.Options.Keep {
@@ -72,7 +82,7 @@ var threadVariables = []string{
 func (u unit) environment() (env environ.Env) {
 	options := u.Request.Options
 	cpus := strconv.Itoa(options.Slots())
-	if options.CPUs > 0 {
+	if options.CPUs > 0 && !u.routable().Spans { // the cpus of a script with several tasks are not one process's
 		for _, name := range threadVariables {
 			env = append(env, name+"="+cpus)
 		}

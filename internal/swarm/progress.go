@@ -41,9 +41,9 @@ func (s *State) progress(n *node, status agentapi.Status) {
 	case status.Phase == job.Recalled:
 		s.giveBack(a)
 	case status.Phase.Begun():
-		s.begin(a, status.Elapsed)
+		s.begin(a, status)
 	default:
-		if a.Phase = status.Phase; status.Wants {
+		if a.Phase, a.holding, a.startsAt = status.Phase, status.Holding, s.estimate(status); status.Wants {
 			s.supply(a)
 		}
 		insert(&s.news.Jobs, a.Job)
@@ -63,16 +63,22 @@ func (s *State) disown(n *node, status agentapi.Status) {
 	}
 }
 
-// begin notes that an attempt's command started elapsed ago, by its node's clock.
-func (s *State) begin(a *attempt, elapsed time.Duration) {
+// begin notes that an attempt's command has started, as long ago as its node's clock says.
+func (s *State) begin(a *attempt, status agentapi.Status) {
 	a.Phase, s.pending.attempts[a] = job.Started, true
 	u, ok := s.unitOf(a)
 	if !ok {
 		return
 	}
-	u.Wait, u.Travel = max(0, a.Placed.Sub(u.Queued)), max(0, s.now.Sub(a.Placed)-elapsed)
+	u.Wait, u.Travel = max(0, a.Placed.Sub(u.Queued)), max(0, s.now.Sub(a.Placed)-status.Elapsed)
 	if u.Started = a.Placed.Add(u.Travel); u.State == job.Queued {
 		u.State = job.Running
+	}
+	if held := max(0, u.Travel-status.Staging); a.Executor == route.Slurm {
+		u.Wait, u.Travel = u.Wait+held, u.Travel-held
+	}
+	if h := status.Holding; h != nil && h.ID != "" && u.State == job.Running {
+		u.Reason = "Slurm job " + text.Clip(h.ID, 40) + "; " + u.Reason
 	}
 	if e := u.entry; e.State == job.Queued { // an array runs from its first task on
 		e.State, e.Started, e.Wait, e.Travel = job.Running, u.Started, u.Wait, u.Travel
@@ -83,7 +89,7 @@ func (s *State) begin(a *attempt, elapsed time.Duration) {
 
 func (s *State) finish(a *attempt, status agentapi.Status) {
 	if !a.Phase.Begun() && status.Elapsed > 0 {
-		s.begin(a, status.Elapsed)
+		s.begin(a, status)
 	}
 	u, ok := s.unitOf(a)
 	s.untrack(a)
@@ -98,6 +104,9 @@ func (s *State) finish(a *attempt, status agentapi.Status) {
 	s.keepOutput(u, a, status, state)
 	if u.State.Ended() {
 		s.afterAttempt(u)
+		return
+	} else if result.Ending == exec.Refused {
+		s.refuse(u, a.node, result.Note)
 		return
 	}
 	if s.measure(u, a, state); !u.Request.Trial {
@@ -156,8 +165,10 @@ func ending(r exec.Result, limit time.Duration) (state job.State, how string) {
 	switch {
 	case r.Ending == exec.Lost:
 		return job.Lost, r.Note
-	case r.Ending == exec.OutOfMemory:
+	case r.Ending == exec.OutOfMemory || r.Ending == exec.Preempted:
 		return job.Failed, r.Note
+	case r.Ending == exec.TimedOut && limit == 0:
+		state, how = job.Timeout, "stopped at the cluster's time limit"
 	case r.Ending == exec.TimedOut:
 		state, how = job.Timeout, "stopped at its time limit of "+units.Duration(limit)
 	case r.Ending == exec.Cancelled:

@@ -104,7 +104,7 @@ func (s *State) expire(e *entry) bool {
 		s.alarms.set(deadline, e.ID)
 		return false
 	}
-	if slices.ContainsFunc(slices.Collect(maps.Values(e.attempts)), func(a *attempt) bool { return a.node.connected }) { // it is starting; if it is given back, it expires then
+	if slices.ContainsFunc(slices.Collect(maps.Values(e.attempts)), func(a *attempt) bool { return a.node.connected && a.holding == nil }) { // it is starting; if it is given back, it expires then
 		s.alarms.set(s.now.Add(time.Second), e.ID)
 		return false
 	}
@@ -133,7 +133,7 @@ func (s *State) plan() {
 		}
 	}
 	for e := range placed {
-		if e.isArray() && s.queue.Decision(e.ID) == nil { // a task that came back went alone; the rest may follow
+		if e.isArray() && (s.queue.Decision(e.ID) == nil || e.Request.Files.Travels) { // a task that came back went alone; the rest may follow
 			s.review(e)
 		}
 	}

@@ -33,6 +33,7 @@ type State struct {
 	table      *route.Table
 	tablePath  string
 	tableError string
+	clusters   []string // the names of the table's, in order
 
 	nodes   map[string]*node
 	sorted  []*node // by name; nil when it must be made again

@@ -92,6 +92,11 @@ func (s *State) reviewSuspicions() {
 // show whether the node or the work is at fault.
 func (s *State) probing(u unit) route.Job {
 	j := u.routable()
+	if j.Overdue = s.overdue(u.entry); u.limitedBy != "" && len(u.attempts) > 0 {
+		j.Node = u.limitedBy
+	} else {
+		u.limitedBy = ""
+	}
 	for _, n := range s.allNodes() {
 		if len(n.failures) >= failuresInARow && n.failures[len(n.failures)-1].work == u.work() && !slices.Contains(j.Failed, n.Name) {
 			j.Failed = append(j.Failed, n.Name)

@@ -61,6 +61,7 @@ func (s *State) checkLocal(table *route.Table) error {
 
 // applyTable brings nodes and waiting jobs into line with the table.
 func (s *State) applyTable() {
+	s.clusters = slices.DeleteFunc(slices.Sorted(maps.Keys(s.table.Nodes)), func(name string) bool { return !slices.Contains(s.table.Nodes[name].Executors, route.Slurm) })
 	for name, entry := range s.table.Nodes {
 		if entry.SSH != "" && s.nodes[name] == nil {
 			s.addNode(store.Node{Name: name})
@@ -78,8 +79,12 @@ func (s *State) applyTable() {
 }
 
 func (s *State) applyEntry(n *node) {
+	wasCluster := n.isCluster()
 	if n.entry = s.table.Nodes[n.Name]; n.entry == nil {
 		n.entry = &route.NodeEntry{}
+	}
+	if n.isCluster() != wasCluster && n.connected { // its agent is told which at the start of a connection
+		s.Disconnected(n.Name, nil, s.now)
 	}
 	if dest, err := sshdest.Parse(n.entry.SSH); err == nil && !n.Local && dest != n.Target.Dest {
 		s.retarget(n, remote.Target{Dest: dest})

@@ -34,7 +34,7 @@ func (s *State) tally(n *node, u unit, state job.State, how string) {
 	if u.isArray() {
 		key = workKey{array: u.ID}
 	}
-	if key.jobType == route.DefaultType || u.Request.Options.Node != "" || state != job.Done && state != job.Failed && state != job.Timeout {
+	if key.jobType == route.DefaultType || n.isCluster() && state == job.Done || u.Request.Options.Node != "" || state != job.Done && state != job.Failed && state != job.Timeout {
 		return
 	}
 	if s.tallies[key] == nil {

@@ -24,6 +24,8 @@ func (s *State) retier() {
 				*score = tiering.Steady(*score, n.clusterBy)
 			}
 			n.clusterBy, scored, scores = *score, append(scored, n), append(scores, *score)
+		} else if n.isCluster() {
+			n.Tier = ""
 		}
 	}
 	s.tiersAt = tierState{bounds: s.table.Tiers.Bounds(scores)}

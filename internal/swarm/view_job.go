@@ -52,6 +52,9 @@ func (s *State) withStanding(view api.Job, all bool) api.Job {
 		return view
 	}
 	standing := s.currentStandings(all)[view.Ref.Job]
+	if len(s.jobs[view.Ref.Job].attempts) > 0 && s.jobs[view.Ref.Job].firstHeld() != nil { // its place is in the cluster's queue
+		return view
+	}
 	if view.Place = standing.Place; standing.Start > 0 {
 		view.Start = s.standings.at.Add(standing.Start).Round(time.Second)
 	}
@@ -73,6 +76,9 @@ func (s *State) viewJob(u unit) api.Job {
 	switch a := u.attempt(); {
 	case u.State == job.Queued:
 		view.Node, view.Since, view.Reason = "", u.Queued, s.queuedReason(u)
+		if held := cmp.Or(a, u.firstHeld()); held != nil {
+			view.Start = held.startsAt
+		}
 	case u.State == job.Running:
 		if view.Since = u.Started; a != nil && a.node.link() == route.Down {
 			view.Reason = a.node.Name + " has been silent since " + clock(a.node.LastHeard, s.now) + "; the result comes when it returns"
@@ -105,6 +111,8 @@ func (s *State) viewWhole(e *entry, view *api.Job) {
 		view.Tasks, view.Node = s.viewTasks(e), e.nodeNames()
 		if d := s.queue.Decision(e.ID); e.State == job.Running && len(e.attempts) == 0 && d != nil {
 			view.Reason = d.Why
+		} else if held := e.firstHeld(); e.State == job.Running && held != nil {
+			view.Reason = held.heldReason()
 		}
 	}
 	place, n, pending := s.pendingPlace(e)
@@ -149,6 +157,10 @@ func (s *State) queuedReason(u unit) string {
 	switch {
 	case a != nil && a.node.link() == route.Down: // it may have begun there, so it cannot go elsewhere
 		return a.node.Name + " is down; queued until it is ready"
+	case a != nil && a.holding != nil && a.holding.Reason != "":
+		return a.heldReason()
+	case a == nil && u.task == job.Whole && u.firstHeld() != nil:
+		return u.firstHeld().heldReason()
 	case a != nil && a.recalling:
 		return "being recalled from " + a.node.Name
 	case a != nil:

@@ -44,13 +44,15 @@ func (s *State) viewNode(n *node) api.Node {
 		Name: n.Name, Local: n.Local, Paused: n.Drained || n.evidence != "", Tier: n.Tier, Score: n.score(),
 		Tags: n.tags(), Executors: n.executors(), Slots: n.slots(), SlotsUsed: n.slotsUsed(),
 	}
-	if view.State, view.Reason = s.stateOf(n); view.State == api.Down {
+	if view.State, view.Reason = s.stateOf(n); n.link() == route.Down {
 		view.Problem, view.LastHeard, view.NextTry = n.failure.Problem, n.LastHeard, n.nextTry
 	}
 	if !n.Local {
 		view.Address = n.Target.String()
 	}
-	if load := n.sample(); load != nil {
+	if c := n.cluster(); n.isCluster() && n.connected {
+		view.Load.CPU = allocated(c)
+	} else if load := n.sample(); load != nil {
 		view.Load = api.Load{CPU: load.CPU, Memory: load.Memory, Contention: load.Contention, Effective: load.Effective()}
 		for _, card := range load.GPUs {
 			if card.Utilisation != nil && (view.Load.GPU == nil || *card.Utilisation > *view.Load.GPU) {
@@ -66,7 +68,9 @@ func (s *State) viewNode(n *node) api.Node {
 
 func (n *node) tags() []string {
 	tags := slices.Clone(n.entry.Tags)
-	if n.Facts != nil {
+	if n.isCluster() {
+		tags = append(tags, n.cluster().Tags()...)
+	} else if n.Facts != nil {
 		tags = append(tags, n.Facts.Host.Tags...)
 	}
 	for name, found := range n.Commands {
@@ -86,6 +90,8 @@ func (s *State) stateOf(n *node) (api.NodeState, string) {
 		return api.Down, (&remote.Failure{Said: n.failure.Said, Advice: n.advice()}).Error()
 	case link == route.Connecting:
 		return api.Connecting, n.step
+	case n.clusterTrouble() != "":
+		return api.Down, n.clusterTrouble()
 	case n.leaving:
 		return api.Drained, "leaves the swarm once its jobs have ended"
 	case n.Drained:
@@ -102,6 +108,8 @@ func (s *State) stateOf(n *node) (api.NodeState, string) {
 func (s *State) remark(n *node) string {
 	r := s.routable(n)
 	switch {
+	case n.isCluster():
+		return partitions(n.cluster())
 	case n.sample() == nil:
 		return "answers, but sends no samples"
 	case *r.Slots == 0:
@@ -134,7 +142,9 @@ func (s *State) NodeDetail(name string) (api.NodeDetail, error) {
 	if n.Facts != nil {
 		detail.Version, detail.Slowdown = n.Facts.Version, n.Facts.Slowdown
 	}
-	if load := n.sample(); load != nil {
+	if c := n.cluster(); n.isCluster() && c.Nodes > 0 {
+		detail.Cluster = &c
+	} else if load := n.sample(); load != nil && !n.isCluster() {
 		detail.Sample = &load.Sample
 	}
 	if next, from, ok := s.tiersAt.bounds.Next(n.Tier); ok && !math.IsInf(from, 0) {

@@ -67,7 +67,7 @@ func (s *State) indispensable(n *node) string {
 	workers, drained := 0, 1
 	rest := route.Swarm{Table: s.table}
 	for _, other := range s.allNodes() {
-		if slots := other.slots(); slots != nil && *slots == 0 {
+		if slots := other.slots(); slots != nil && *slots == 0 || other.isCluster() {
 			continue
 		}
 		if workers++; other.Drained || other.evidence != "" && other != n {

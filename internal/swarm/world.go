@@ -38,7 +38,10 @@ func (s *State) routable(n *node) route.Node {
 	if p := n.profile(); p != nil {
 		r.RAMGB, r.VRAMGB, r.Score = quantity(p.RAMGB), quantity(p.VRAMGB), p.Inputs().Score()
 	}
-	if n.Facts == nil {
+	if n.isCluster() {
+		n.describeCluster(&r)
+	}
+	if n.Facts == nil || n.isCluster() {
 		return r
 	}
 	host := &n.Facts.Host
@@ -114,6 +117,9 @@ func (n *node) card(gpu profile.GPU) route.Card {
 }
 
 func (s *State) holds(n *node, swarm route.Swarm) (holds []schedule.Hold) {
+	if n.isCluster() {
+		return nil
+	}
 	for _, a := range n.attempts {
 		var elapsed, expected time.Duration
 		if u, ok := s.unitOf(a); ok {

@@ -80,7 +80,7 @@ func (t *Tracker) Report(q Query) Report {
 func (t *Tracker) Checked(node string) bool { return t.chart(node).checked(t.now) }
 
 func (c *chart) checked(now time.Time) bool {
-	return c.node != nil && c.node.Up && now.Sub(c.judgedAt) < staleAfter
+	return c.node != nil && c.node.Up && (c.node.Cluster || now.Sub(c.judgedAt) < staleAfter)
 }
 
 // cover notes how much of a node has been checked.
@@ -94,6 +94,9 @@ func (r *Report) cover(c *chart, now time.Time) {
 	case !c.checked(now):
 		r.Blind = append(r.Blind, n.Name)
 		r.skip("it has sent no readings yet", "", n.Name)
+	case n.Cluster:
+		r.Checked = append(r.Checked, n.Name)
+		r.skip("a cluster's machines are its own to watch", "", n.Name)
 	default:
 		r.Checked = append(r.Checked, n.Name)
 		for i := range c.lines {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -97,8 +98,12 @@ func (a *attempt) execute(ctx context.Context, log *joblog.Writer, pane *pane, a
 	}
 	t := watchTree(leader, a.spec.Mark(), adopts)
 	a.result.Ending = a.supervise(ctx, t)
-	if a.result.Ending == Exited {
+	if a.result.Ending == Exited && ctx.Err() == nil {
 		t.awaitEmpty(linger)
+	}
+	if a.result.Ending == Exited && a.spec.Batch != nil && ctx.Err() != nil { // Slurm signals the job as well, which may exit first
+		a.result.Ending = Lost
+		a.note("Slurm ended it, and does not say why")
 	}
 	if a.strays = !t.end(a.spec.Grace); a.strays {
 		a.note("some of its processes could not be killed")
@@ -126,11 +131,15 @@ func (a *attempt) supervise(ctx context.Context, t *tree) Ending {
 		case <-limit:
 			return TimedOut
 		case <-ctx.Done():
+			if a.spec.Batch != nil {
+				return Exited
+			}
 			a.note("its keeper was terminated, as at a shutdown or logout")
 			return Lost
 		case <-time.After(pause):
 		}
 		members := descendants()
+		a.result.Partial = a.result.Partial || a.spec.Batch != nil && slices.ContainsFunc(members, func(p proc.Process) bool { return p.Name == "srun" })
 		a.result.Blocked += time.Duration(proc.Blocked(members) * float64(pause))
 		used := memory(members, a.result.Memory)
 		a.result.Memory = max(a.result.Memory, used)

@@ -32,6 +32,8 @@ type Spec struct {
 	Append         bool
 	// Grace is the time from SIGTERM to SIGKILL.
 	Grace time.Duration
+	// Batch is for the slurm executor alone.
+	Batch *Batch `cbor:",omitempty"`
 }
 
 // Mark is an entry in the environment of every process of the attempt. It finds
@@ -72,6 +74,8 @@ type Usage struct {
 	// waiting for it, as sampled. They are known only in a Result.
 	Read, Written int64         `cbor:",omitempty"`
 	Blocked       time.Duration `cbor:",omitempty"`
+	// Partial is set if it started steps with Slurm's srun, which run outside its tree and are left out.
+	Partial bool `cbor:",omitempty"`
 }
 
 // Order is a message from the agent.
@@ -104,10 +108,13 @@ func Claimant(dir string) string {
 	return socket
 }
 
+// nobody is the claimant of an attempt that must never start.
+const nobody = "nobody"
+
 // ClaimedAt returns when the attempt in dir was claimed, if it was.
 func ClaimedAt(dir string) (time.Time, bool) {
 	info, err := os.Lstat(filepath.Join(dir, "claim"))
-	if err != nil {
+	if err != nil || Claimant(dir) == nobody {
 		return time.Time{}, false
 	}
 	return info.ModTime(), true

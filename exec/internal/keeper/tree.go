@@ -143,6 +143,20 @@ func memory(members []proc.Process, peak int64) int64 {
 	return shares
 }
 
+// Inspect returns what an attempt's tree has used so far, and its process ids, with its keeper's first.
+func Inspect(started Started) (usage Usage, pids []int) {
+	for _, member := range proc.Tree(started.Keeper) {
+		pids = append(pids, member.PID)
+		usage.CPU += member.Reaped
+		if member.PID != started.Keeper {
+			usage.CPU += member.CPU
+			usage.Memory += member.RSS
+		}
+	}
+	usage.CPU = max(0, usage.CPU-started.Before)
+	return usage, pids
+}
+
 func usageOf(who int) Usage {
 	var usage unix.Rusage
 	_ = unix.Getrusage(who, &usage) // cannot fail with these arguments
