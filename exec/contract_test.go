@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -100,16 +101,18 @@ var contract = map[string]func(*testing.T, *rig){
 		}
 	},
 	"is lost, and leaves nothing, when its keeper is killed": func(t *testing.T, r *rig) {
-		spec := r.spec("sh", "-c", "trap '' HUP; sleep 600 & echo $! $$ ready; wait")
+		spec := r.spec("sh", "-c", "trap '' HUP; sleep 600 & echo $PPID $! $$ ready; wait")
 		process := r.startAndAwait(spec)
-		_, pids := process.Inspect()
-		if err := syscall.Kill(pids[0], syscall.SIGKILL); err != nil {
+		keeper, _ := strconv.Atoi(strings.Fields(r.output(spec))[0])
+		if keeper <= 1 {
+			t.Fatalf("got %q", r.output(spec))
+		} else if err := syscall.Kill(keeper, syscall.SIGKILL); err != nil {
 			t.Fatal(err)
 		}
 		if result := r.wait(process); result.Ending != exec.Lost {
 			t.Errorf("got %+v", result)
 		}
-		assertGone(t, r.output(spec), 2)
+		assertGone(t, r.output(spec), 3)
 	},
 }
 

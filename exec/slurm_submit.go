@@ -74,8 +74,8 @@ func (s *Slurm) accept(p *piece, id string) {
 		s.unwanted = append(s.unwanted, (&task{piece: p, index: index}).id())
 	}
 	for _, t := range p.tasks {
-		if t.hold(slurm.Explain("None"), time.Time{}); t.begun {
-			t.begin()
+		if !t.begun {
+			t.hold(slurm.Explain("None"), time.Time{})
 		}
 	}
 }

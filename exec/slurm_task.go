@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -55,7 +56,7 @@ func (t *task) hold(reason string, start time.Time) {
 }
 
 func (t *task) begin() {
-	t.begun, t.holding = true, Holding{ID: t.id()}
+	t.begun, t.holding = true, Holding{ID: cmp.Or(t.id(), keeper.SlurmID(t.spec.Dir))} // sbatch's answer may have been lost
 	wake.Up(t.changed)
 }
 
@@ -91,11 +92,12 @@ func (t *task) Cancel() {
 	_ = os.WriteFile(filepath.Join(t.spec.Dir, keeper.CancelName), nil, 0o600)
 	forestalled := keeper.Forestall(t.spec.Dir)
 	s.locked(func() {
-		if s.tasks[t.spec.Dir] != t {
+		switch {
+		case s.tasks[t.spec.Dir] != t:
 			return
-		} else if t.id() != "" {
+		case t.id() != "":
 			s.unwanted = append(s.unwanted, t.id())
-		} else if t.piece != nil {
+		case t.piece != nil:
 			t.piece.withdrawn = append(t.piece.withdrawn, t.index)
 		}
 		if forestalled {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"hecate/exec/internal/keeper"
@@ -155,13 +156,16 @@ func (s *Slurm) conclude(t *task) {
 	if _, begun := Began(t.spec.Dir); begun && !t.begun {
 		t.begin()
 	}
-	state := cmp.Or(t.state, s.noticed(t))
+	state := s.noticed(t)
+	if state != slurm.OutOfMemory { // which Slurm may go on to call a mere failure
+		state = cmp.Or(t.state, state)
+	}
 	// Slurm ends a job by signals, which its keeper may take for the job's own.
 	signalled := result.Ending == Lost || result.Ending == Exited && result.Code > 128
 	switch {
 	case recorded && (signalled || result.Ending == Exited && state == slurm.Cancelled) && keeper.CancelRequested(t.spec.Dir):
 		result.Ending, result.Note = Cancelled, ""
-	case recorded && signalled && state == "" && t.goneAt.IsZero():
+	case recorded && signalled && (state == "" || state == slurm.Cancelled) && t.goneAt.IsZero():
 		if t.doubted.IsZero() {
 			t.doubted = time.Now()
 			s.pollSoon()
@@ -169,6 +173,7 @@ func (s *Slurm) conclude(t *task) {
 		if time.Since(t.doubted) < doubting {
 			return
 		}
+		result = blame(result, state)
 	case recorded && !signalled && (result.Ending != Exited || result.Code == 0):
 	case recorded:
 		result = blame(result, state)
@@ -185,6 +190,9 @@ func (s *Slurm) conclude(t *task) {
 
 // blame puts a result down to Slurm, if that is what ended it.
 func blame(r Result, state slurm.State) Result {
+	if r.Ending == Lost && (state == slurm.OutOfMemory || state == slurm.Preempted) { // it was killed with its keeper
+		r.Code = cmp.Or(r.Code, 128+int(syscall.SIGKILL))
+	}
 	switch state {
 	case slurm.Timeout, slurm.Deadline:
 		r.Ending, r.Note = TimedOut, "Slurm ended it"

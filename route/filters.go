@@ -14,11 +14,12 @@ import (
 
 // filter is step 1. What rules a node out for good comes before what may pass.
 func filter(n *Node, j *demand) finding {
-	if j.Node != "" && j.Node != n.Name {
+	switch {
+	case j.Node != "" && j.Node != n.Name:
 		return finding{NotPinned, "is not the pinned node"}
-	} else if slices.Contains(j.Exclude, n.Name) {
+	case slices.Contains(j.Exclude, n.Name):
 		return finding{Excluded, "is excluded"}
-	} else if j.NeedsCluster != "" && n.Cluster == nil {
+	case j.NeedsCluster != "" && n.Cluster == nil:
 		return finding{NoExecutor, "is not a Slurm cluster"}
 	}
 	var later finding

@@ -110,8 +110,8 @@ func TestTheTemplateShowsTheDefaultsAndValidExamples(t *testing.T) {
 	}
 	table := parse(t, regexp.MustCompile(`(?m)^# `).ReplaceAllString(template, ""))
 	defaults := route.DefaultTable()
-	defaults.Nodes, defaults.Types, defaults.SensitivePaths = table.Nodes, table.Types, table.SensitivePaths
-	if !reflect.DeepEqual(table, defaults) || len(table.Nodes) != 2 || len(table.Types) != 2 {
+	defaults.Nodes, defaults.Types, defaults.SensitivePaths, defaults.Notify.Command = table.Nodes, table.Types, table.SensitivePaths, table.Notify.Command
+	if !reflect.DeepEqual(table, defaults) || len(table.Nodes) != 3 || len(table.Types) != 2 {
 		t.Errorf("with its comments taken off: %+v", table)
 	}
 }

@@ -130,7 +130,7 @@ func TestASlurmScriptRunsUnchangedOnMachinesThatShareADirectory(t *testing.T) {
 	expect(t, desk.Try("cd work; hecate route --json call.sbatch"), 0, `"cpus": 4`, `"memory_bytes": 17179869184`, `"time_limit_s": 7200`, `"array_size": 100`)
 
 	const submit = "PATH=/srv/work/env/bin:$PATH hecate submit --parsable --mem 100M " // the machine under the test may be small
-	expect(t, desk.Try("cd /srv/work; hecate wait $("+submit+"call.sbatch)"), 0, "ignored, as they mean nothing here: --mail-type, --partition")
+	expect(t, desk.Try("cd /srv/work; hecate wait $("+submit+"call.sbatch)"), 0, "ignored, unless it goes to a Slurm cluster: --mail-type, --partition")
 	if got := desk.Run("cd /srv/work/logs; ls | wc -l; cut -d' ' -f1,2 call_1_37.log; cut -d' ' -f3 * | sort -u"); got != "100\nsample37 4\ndesk\nlab1\nlab2" {
 		t.Errorf("got %q", got)
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"hecate/internal/indices"
+	"hecate/route"
 )
 
 // read gives a script's flags and remarks in one line, or its error.
@@ -17,7 +18,7 @@ func read(lines string, env ...string) string {
 	for _, setting := range s.Settings {
 		parts = append(parts, string(setting.Key)+"="+setting.Value)
 	}
-	return strings.TrimSpace(strings.Join(append(append(parts, s.Notices...), s.Impossible), " "))
+	return strings.TrimSpace(strings.Join(append(append(parts, s.Notices...), s.Impossible+s.Slurm.NeedsCluster), " "))
 }
 
 // The wanted text may stop short at "...".
@@ -42,7 +43,7 @@ func TestDirectives(t *testing.T) {
 		"#SBATCH -N1-4 -C a&b -w n1 -x n[2-3] -A lab": "account=lab needs=a,b node=n1 exclude=n2,n3",
 		"#SBATCH -d afterok:1:2,aftercorr:3,4":        "after=1,2 after_each=3 after_any=4",
 		"#SBATCH --export=NONE,A=1,B":                 "env=A=1 env=B",
-		"#SBATCH -p x --qos y\n#SBATCH --requeue":     "ignored, as they mean nothing here: --partition, --qos, --requeue",
+		"#SBATCH -p x --qos y\n#SBATCH --requeue":     "ignored, unless it goes to a Slurm cluster: --partition, --qos, --requeue",
 		"set -e\n#SBATCH -J x":                        "line 3: this directive is ignored...",
 		" #SBATCH -J x":                               "line 2: this line is ignored...",
 		"#sbatch -J x":                                "line 2: this line is ignored...",
@@ -77,6 +78,37 @@ func TestFileNames(t *testing.T) {
 	}
 	if output, _ := (Slurm{Output: "%j_%a"}).Files(Run{Job: 7}); output != "7_4294967294" {
 		t.Errorf("outside an array: %q", output)
+	}
+}
+
+func TestOptionsForACluster(t *testing.T) {
+	site := route.SlurmEntry{Partition: "main", Options: []string{"--exclusive"}}
+	for _, c := range []struct{ directives, flags, want string }{
+		{"", "", ""},
+		{"", "cpus=4 mem=1.5G time=61s gpus=2 account=lab", "--cpus-per-task=4 --mem=1536M --gres=gpu:2 --time=2"},
+		{"-N2 -n16 -p long -t 5 -o x --requeue", "", "--nodes=2 --ntasks=16 --partition=long --time=5"},
+		{"-n4 --mem-per-cpu=1G --gres=gpu:a100:1", "cpus=2 mem=1G", "--gres=gpu:a100:1 --cpus-per-task=2 --mem=1024M"},
+		{"-x desk,c[1-2]", "", "--exclude=c1,c2"},
+		{"-x desk", "", ""},
+	} {
+		script, err := Parse([]byte("#!/bin/sh\n#SBATCH "+c.directives+"\n"), nil, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		own, _ := route.DefaultTable().Resolve(route.DefaultType, script.Settings)
+		script.Slurm.CPUs, script.Slurm.Memory = own.CPUs, own.Memory
+		for flag := range strings.FieldsSeq(c.flags) {
+			key, value, _ := strings.Cut(flag, "=")
+			script.Settings = append(script.Settings, route.Setting{Key: route.Key(key), Value: value})
+		}
+		options, err := route.DefaultTable().Resolve(route.DefaultType, script.Settings)
+		if err != nil {
+			t.Fatal(err)
+		}
+		all := strings.Join(Options("fit", options, &script.Slurm, site, func(name string) bool { return name == "desk" }), " ")
+		if first, rest, _ := strings.Cut(all, " --exclusive"); !strings.HasPrefix(first, "--job-name=fit --partition=main") || strings.TrimSpace(rest) != c.want {
+			t.Errorf("%q with %q:\ngot  %s\nwant %s", c.directives, c.flags, all, c.want)
+		}
 	}
 }
 

@@ -60,10 +60,11 @@ func (c Client) Submit(ctx context.Context, script string, options []string, loc
 		stop()
 		return Answer{Said: err.Error()}
 	}
-	ended := make(chan error, 1)
+	ended := make(chan struct{})
 	go func() {
 		defer stop()
-		ended <- cmd.Wait()
+		defer close(ended)
+		_ = cmd.Wait() // what it wrote tells
 	}()
 	for {
 		select {

@@ -196,11 +196,12 @@ func (n *node) executors() []route.Executor {
 // profile returns the agent's baseline, with the link as measured from here and
 // the table's figures where nothing was detected. It is nil if there is neither.
 func (n *node) profile() *profile.Profile {
-	if n.isCluster() {
+	switch {
+	case n.isCluster():
 		return n.clusterProfile()
-	} else if n.Facts != nil && n.Facts.Profile != nil {
+	case n.Facts != nil && n.Facts.Profile != nil:
 		return new(n.complete(*n.Facts.Profile))
-	} else if n.entry.RAMGB+n.entry.VRAMGB+n.entry.NPUTOPS > 0 {
+	case n.entry.RAMGB+n.entry.VRAMGB+n.entry.NPUTOPS > 0:
 		return new(n.complete(profile.Profile{}))
 	}
 	return nil

@@ -37,10 +37,14 @@ type Batch struct {
 // directory, and a file in Events once that has begun or ended, so that one listing tells of them all.
 // The attempt's directory has its Spec, a link back to the piece, and perhaps a request to cancel.
 const (
-	Tasks, Events         = "tasks", "events"
-	Begun, Ended          = ".begun", ".ended"
-	SpecName, PieceName   = "spec", "piece"
-	CancelName, UsageName = "cancel", "usage"
+	Tasks      = "tasks"
+	Events     = "events"
+	Begun      = ".begun"
+	Ended      = ".ended"
+	SpecName   = "spec"
+	PieceName  = "piece"
+	CancelName = "cancel"
+	UsageName  = "usage"
 	// PlainIndex stands for the index of a job that is no array.
 	PlainIndex = "job"
 )
@@ -75,7 +79,7 @@ func RunBatch(piece string) (int, error) {
 		err = errors.New("another Slurm job has taken its place")
 	}
 	if err == nil {
-		err = claim(dir, "slurm-"+os.Getenv("SLURM_JOB_ID"))
+		err = claim(dir, slurmClaim+os.Getenv("SLURM_JOB_ID"))
 	}
 	if err != nil {
 		return 0, fmt.Errorf("this job is not started: %w", err)
@@ -125,6 +129,12 @@ func (a *attempt) attend() {
 		}
 	}
 }
+
+// slurmClaim begins the claim of a keeper under Slurm, and its job id ends it.
+const slurmClaim = "slurm-"
+
+// SlurmID returns the id of the Slurm job that has started the attempt in dir.
+func SlurmID(dir string) string { return strings.TrimPrefix(Claimant(dir), slurmClaim) }
 
 // CancelRequested reports whether the attempt in dir is to be ended.
 func CancelRequested(dir string) bool {
