@@ -2,7 +2,11 @@
 package exec
 
 import (
+	"cmp"
 	"context"
+	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"hecate/exec/internal/keeper"
@@ -87,10 +91,30 @@ type Config struct {
 func Keep(args []string) error { return keeper.Serve(args[0], len(args) > 1) }
 
 // Began returns when the attempt in dir was started, if it was.
-func Began(dir string) (time.Time, bool) { return keeper.ClaimedAt(dir) }
+func Began(dir string) (time.Time, bool) {
+	record := keeper.Lookup(dir)
+	return record.At, record.Begun()
+}
 
 // Recorded returns the result of the attempt in dir, if it has one.
-func Recorded(dir string) (Result, bool) { return keeper.ReadResult(dir) }
+func Recorded(dir string) (Result, bool) {
+	result := keeper.Lookup(dir).Result
+	return *cmp.Or(result, &Result{}), result != nil
+}
 
 // Record stores the result of an attempt that ended without having been started.
-func Record(dir string, result Result) error { return keeper.WriteResult(dir, result, false) }
+func Record(dir string, result Result) error { return keeper.Conclude(dir, result) }
+
+// Forget deletes what says that the attempt in dir has begun, and how it ended. Its output stays.
+func Forget(dir string) { _ = os.Remove(dir + keeper.ClaimSuffix) }
+
+// AttemptOf returns the directory of the attempt that a file beside it belongs to. For a directory, that is itself.
+func AttemptOf(path string) string { return strings.TrimSuffix(path, keeper.ClaimSuffix) }
+
+// Tidy deletes what keepers that were killed have left among the attempts' directories in parent.
+func Tidy(parent string) {
+	left, _ := filepath.Glob(filepath.Join(parent, keeper.RegisterPrefix+"*"))
+	for _, path := range left {
+		_ = os.Remove(path)
+	}
+}

@@ -60,7 +60,8 @@ func (l *line) next(ctx context.Context) (keeper.Event, error) {
 // start is Executor.Start, given how to get an idle keeper and what to do with it afterwards.
 func start(ctx context.Context, spec Spec, acquire func() (*line, error), release func(*line)) (Process, error) {
 	var err error
-	for tries := 0; tries < 3 && keeper.Claimant(spec.Dir) == ""; tries++ { // an idle keeper may have died
+	record := keeper.Lookup(spec.Dir)
+	for tries := 0; tries < 3 && record.Name == ""; tries, record = tries+1, keeper.Lookup(spec.Dir) { // an idle keeper may have died
 		var l *line
 		if l, err = acquire(); err != nil {
 			continue
@@ -70,11 +71,11 @@ func start(ctx context.Context, spec Spec, acquire func() (*line, error), releas
 			return p, nil
 		}
 	}
-	if keeper.Claimant(spec.Dir) == "" {
+	if record.Name == "" {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	if _, ended := Recorded(spec.Dir); !ended {
-		if l, err := dial(ctx, keeper.Claimant(spec.Dir)); err == nil {
+	if record.Result == nil {
+		if l, err := dial(ctx, record.Claimant); err == nil {
 			if p, err := follow(ctx, l, spec, release); err == nil {
 				return p, nil
 			}
@@ -89,20 +90,20 @@ func follow(ctx context.Context, l *line, spec Spec, release func(*line)) (*proc
 	if err == nil {
 		event, err = l.next(ctx)
 	}
-	if err == nil && event.Started == nil {
+	if err == nil && event.Started == nil && event.Ended == nil {
 		err = errors.New(event.Refused)
 	}
 	if err != nil {
 		_ = l.Close()
 		return nil, fmt.Errorf("the keeper did not take the job: %w", err)
 	}
-	return &process{spec: spec, started: *event.Started, line: l, release: release}, nil
+	return &process{spec: spec, last: event, line: l, release: release}, nil
 }
 
 // process is an attempt under a keeper.
 type process struct {
 	spec    Spec
-	started keeper.Started
+	last    keeper.Event // the one that Start had
 	release func(*line)
 
 	mu   sync.Mutex
@@ -111,7 +112,10 @@ type process struct {
 
 func (p *process) Wait(ctx context.Context) (Result, error) {
 	if l := p.line; l != nil {
-		event, err := l.next(ctx)
+		event, err := p.last, error(nil)
+		if event.Ended == nil {
+			event, err = l.next(ctx)
+		}
 		p.mu.Lock()
 		p.line = nil
 		p.mu.Unlock()
@@ -131,7 +135,8 @@ func (p *process) Wait(ctx context.Context) (Result, error) {
 		return result, nil
 	}
 	killOrphans(p.spec)
-	_ = os.Remove(keeper.Claimant(p.spec.Dir))
+	_ = os.Remove(keeper.Lookup(p.spec.Dir).Claimant)
+	Tidy(filepath.Dir(p.spec.Dir))
 	return Result{Ending: Lost, Note: "its keeper died before it ended"}, nil
 }
 
@@ -160,8 +165,8 @@ func (p *process) Cancel() {
 func (p *process) Inspect() (usage Usage, pids []int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.line == nil {
+	if p.line == nil || p.last.Started == nil {
 		return Usage{}, nil
 	}
-	return keeper.Inspect(p.started)
+	return keeper.Inspect(*p.last.Started)
 }

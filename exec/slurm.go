@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -122,7 +123,7 @@ func saveSpec(spec Spec) error {
 	if err != nil {
 		return err
 	}
-	return home.WriteFile(filepath.Join(spec.Dir, keeper.SpecName), data)
+	return cmp.Or(os.MkdirAll(spec.Dir, 0o700), home.WriteFile(filepath.Join(spec.Dir, keeper.SpecName), data))
 }
 
 // Close implements Executor.

@@ -50,7 +50,8 @@ type agent struct {
 
 	mu       sync.Mutex
 	attempts map[job.Key]*attempt
-	holding  map[*attempt]bool   // those that have not finished
+	holding  map[*attempt]bool // those that have not finished
+	convoys  map[convoyKey]*convoy
 	sessions map[string]*session // by store
 	facts    agentapi.Facts
 	load     *agentapi.Load
@@ -84,7 +85,8 @@ func run(ctx context.Context, dir home.Dir, announce bool, running func()) error
 func open(ctx context.Context, dir home.Dir, binary string) (*agent, error) {
 	a := &agent{
 		ctx: ctx, home: dir, binary: binary, boot: proc.BootID(), login: &login{binary: binary},
-		attempts: map[job.Key]*attempt{}, holding: map[*attempt]bool{}, sessions: map[string]*session{}, joined: make(chan struct{}, 1),
+		attempts: map[job.Key]*attempt{}, holding: map[*attempt]bool{}, convoys: map[convoyKey]*convoy{},
+		sessions: map[string]*session{}, joined: make(chan struct{}, 1),
 	}
 	var err error
 	if a.id, err = nodeID(dir); err != nil {
@@ -93,6 +95,7 @@ func open(ctx context.Context, dir home.Dir, binary string) (*agent, error) {
 	if err := os.MkdirAll(dir.Path("jobs"), 0o700); err != nil {
 		return nil, err
 	}
+	exec.Tidy(dir.Path("jobs"))
 	if a.journal, err = openJournal(dir.Path("journal")); err != nil {
 		return nil, err
 	}

@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"os"
+	"path/filepath"
 	"time"
 
 	"hecate/exec"
@@ -23,9 +25,12 @@ type attempt struct {
 	cancel    context.CancelFunc
 	supplied  chan error
 	done      chan struct{}
+	// adopted is set if an earlier agent started it.
+	adopted bool
 
 	phase        job.Phase
 	wants, wrote bool // as in its status
+	logSize      int64
 	// committed is set once its command may start. It cannot be recalled after that.
 	committed bool
 	startedAt time.Time
@@ -34,6 +39,12 @@ type attempt struct {
 	// holding and staging are as in its status.
 	holding *exec.Holding
 	staging time.Duration
+
+	convoy *convoy
+	// recorded is set once it is in the journal, and launched once it has its slots, at turnAt.
+	recorded, launched bool
+	turnAt, endedAt    time.Time
+	patience           *time.Timer
 }
 
 // admit makes the agent hold an offer's resources. The caller holds mu, as for drop and finish.
@@ -45,7 +56,9 @@ func (a *agent) admit(offer agentapi.Offer) *attempt {
 	at.dir = at.depot.dirOf(offer.Key)
 	at.cancelled, at.cancel = context.WithCancel(context.Background())
 	a.attempts[at.Key], a.holding[at] = at, true
-	a.holdsChanged(at)
+	if a.joinConvoy(at); !at.rides() {
+		a.holdsChanged(at)
+	}
 	return at
 }
 
@@ -56,27 +69,31 @@ func (at *attempt) adopt() {
 	} else {
 		at.committed = exec.Handed(at.dir)
 	}
+	at.adopted = at.committed
 }
 
 func (a *agent) drop(at *attempt) {
 	delete(a.attempts, at.Key)
 	if a.holding[at] {
-		delete(a.holding, at)
-		a.holdsChanged(at)
-		close(at.done)
+		a.letGo(at)
 	}
+}
+
+func (a *agent) letGo(at *attempt) {
+	if delete(a.holding, at); a.leaveConvoy(at) {
+		a.holdsChanged(at)
+	}
+	close(at.done)
 }
 
 func (a *agent) finish(at *attempt, result exec.Result) {
 	if !a.holding[at] {
 		return
 	}
-	at.phase, at.result, at.process = job.Finished, result, nil
+	at.phase, at.result, at.process, at.endedAt = job.Finished, result, nil, time.Now()
 	a.account.ended(result)
-	delete(a.holding, at)
-	a.holdsChanged(at)
-	close(at.done)
 	a.touch(at)
+	a.letGo(at)
 }
 
 // run sees an attempt through. If the agent stops first, the next one takes it up.
@@ -88,16 +105,23 @@ func (a *agent) run(at *attempt) {
 	if err != nil {
 		result = exec.Result{Ending: exec.Exited, Code: 126, Note: "it could not be started: " + err.Error()}
 	}
-	wrote := a.hasFiles(at)
+	wrote, logSize := a.hasFiles(at), joblog.Size(at.dir)
+	a.breakUp(at, result)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	at.wrote = wrote
-	if _, begun := exec.Began(at.dir); !begun && a.holding[at] {
-		_ = os.MkdirAll(at.dir, 0o700)
-		_ = exec.Record(at.dir, result) // so that a later agent does not start it after all
-		at.startedAt = time.Time{}
+	if at.wrote, at.logSize = wrote, logSize; result.Work == 0 && a.holding[at] {
+		at.settleUnbegun(result)
 	}
 	a.finish(at, result)
+}
+
+// settleUnbegun records the result of an attempt that never began, so that a later agent does not start it after all.
+func (at *attempt) settleUnbegun(result exec.Result) {
+	if _, begun := exec.Began(at.dir); !begun {
+		_ = os.MkdirAll(filepath.Dir(at.dir), 0o700)
+		_ = exec.Record(at.dir, result)
+		at.startedAt = time.Time{}
+	}
 }
 
 // prepare returns what to start. An attempt that an earlier agent started needs only to be found.
@@ -105,7 +129,7 @@ func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 	spec = exec.Spec{
 		Dir: at.dir, TimeLimit: at.Time, MemoryLimit: at.Memory, Grace: route.Grace, Stdout: at.Stdout, Stderr: at.Stderr, Append: at.Append,
 	}
-	if _, begun := exec.Began(at.dir); begun || exec.Handed(at.dir) {
+	if at.adopted {
 		return spec, nil
 	}
 	a.advance(at, job.Staging)
@@ -113,9 +137,6 @@ func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 	defer cancel()
 	defer context.AfterFunc(at.cancelled, cancel)()
 	if spec.WorkDir, err = a.stage(ctx, at); err != nil {
-		return spec, err
-	}
-	if err := os.MkdirAll(at.dir, 0o700); err != nil {
 		return spec, err
 	}
 	spec.Env = a.environment(at, spec.WorkDir)
@@ -132,16 +153,20 @@ func (a *agent) execute(at *attempt) (exec.Result, error) {
 	} else if err != nil {
 		return exec.Result{}, err
 	}
+	begun := time.Now()
 	process, err := a.executors[at.Executor].Start(a.ctx, spec)
 	if err != nil {
 		return exec.Result{}, err
 	}
 	defer context.AfterFunc(at.cancelled, process.Cancel)()
-	if held, ok := process.(exec.Held); ok && !a.awaitStart(at, held) {
-		return process.Wait(a.ctx)
+	if held, ok := process.(exec.Held); ok {
+		if !a.awaitStart(at, held) {
+			return process.Wait(a.ctx)
+		}
+		begun = time.Now()
 	}
 	a.mu.Lock()
-	at.process = process
+	at.process, at.startedAt = process, cmp.Or(at.startedAt, begun)
 	a.mu.Unlock()
 	a.advance(at, job.Started)
 	return process.Wait(a.ctx)
@@ -158,9 +183,6 @@ func (a *agent) commit(at *attempt) bool {
 func (a *agent) advance(at *attempt, phase job.Phase) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if phase == job.Started && at.startedAt.IsZero() {
-		at.startedAt = time.Now()
-	}
 	if !at.phase.Begun() {
 		at.phase = phase
 	}
@@ -176,15 +198,18 @@ func (at *attempt) status() agentapi.Status {
 	if !at.startedAt.IsZero() {
 		status.Elapsed = max(1, time.Since(at.startedAt))
 	}
+	if at.Patience > 0 && at.launched {
+		status.Waited, status.Turn = at.turnAt.Sub(at.admitted), max(0, at.endedAt.Sub(at.turnAt))
+	}
 	if at.phase == job.Finished {
-		status.Result = new(at.result)
+		status.Result, status.LogSize = new(at.result), at.logSize
 	}
 	return status
 }
 
 // tidy removes what a released attempt leaves that nobody could want.
 func (a *agent) tidy(at *attempt) {
-	if joblog.Size(at.dir) == 0 {
+	if exec.Forget(at.dir); at.logSize == 0 && (at.Batch != nil || at.Bundle.Script.Size > 0) {
 		_ = os.RemoveAll(at.dir)
 	}
 	if !at.wrote {

@@ -24,7 +24,7 @@ func (a *agent) command(at *attempt, env environ.Env) ([]string, error) {
 		if argv[i] = filepath.Join(at.dir, "script"); err != nil {
 			return nil, err
 		}
-		if err := os.WriteFile(argv[i], script, 0o700); err != nil {
+		if err := cmp.Or(os.MkdirAll(at.dir, 0o700), os.WriteFile(argv[i], script, 0o700)); err != nil {
 			return nil, err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"hecate/exec"
 	"hecate/internal/agentapi"
 	"hecate/internal/job"
+	"hecate/internal/joblog"
 	"hecate/internal/text"
 	"hecate/route"
 )
@@ -23,11 +24,15 @@ func (a *agent) obey(s *session, order agentapi.Order) {
 	}
 	a.release(s.store, order.Release)
 	a.accept(s, order.Offers)
-	a.recall(s, order.Recall)
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.giveBack(a.find(s.store, order.Recall))
 	for _, at := range a.find(s.store, order.Cancel) {
 		at.cancel()
+		if at.rides() && !at.launched { // it ends at once, as it will never start
+			at.launched = true
+			a.tasks.Go(func() { a.run(at) })
+		}
 	}
 	if order.Detail && s.cluster {
 		a.surveyor.want()
@@ -75,7 +80,7 @@ func (a *agent) accept(s *session, offers []agentapi.Offer) {
 			a.drop(at)
 			s.say(agentapi.Status{Key: at.Key, Phase: job.Declined, Reason: "cannot record jobs: " + text.LastLine(err.Error())})
 		} else {
-			a.tasks.Go(func() { a.run(at) })
+			a.launch(at)
 		}
 	}
 }
@@ -88,12 +93,12 @@ func (a *agent) refusal(s *session, offer agentapi.Offer) string {
 		return fmt.Sprintf("has no %s executor", offer.Executor)
 	} else if onCluster := offer.Executor == route.Slurm; onCluster != s.cluster || onCluster != (offer.Batch != nil) {
 		return "was offered a job for another kind of node"
-	} else if onCluster {
+	} else if onCluster || a.convoys[convoyKey{offer.Store, offer.Convoy}] != nil {
 		return ""
 	}
 	slots, memory, vram := offer.Slots, offer.Memory, map[string]int64{}
 	for at := range a.holding {
-		if at.Batch != nil {
+		if at.Batch != nil || at.rides() {
 			continue
 		}
 		slots, memory = slots+at.Slots, memory+at.Memory
@@ -117,19 +122,30 @@ func (a *agent) refusal(s *session, offer agentapi.Offer) string {
 	return ""
 }
 
-// recall gives back the attempts whose commands have not begun.
-func (a *agent) recall(s *session, keys []job.Key) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, at := range a.find(s.store, keys) {
-		// The journal comes first: a later agent must not start what was given back.
-		if at.committed || at.phase == job.Finished || a.journal.record(change{Released: []job.Key{at.Key}}) != nil {
-			continue
-		}
-		at.cancel()
-		a.drop(at)
-		s.say(agentapi.Status{Key: at.Key, Phase: job.Recalled})
+// giveBack lets go of the attempts whose commands have not begun. A coordinator that is away
+// finds them missing when it returns. The caller holds orders and mu.
+func (a *agent) giveBack(attempts []*attempt) {
+	attempts = slices.DeleteFunc(slices.Clone(attempts), func(at *attempt) bool { return at.committed || at.phase == job.Finished })
+	// The journal comes first: a later agent must not start what was given back.
+	if len(attempts) == 0 || a.journal.record(releaseOf(attempts)) != nil {
+		return
 	}
+	for _, at := range attempts {
+		at.cancel()
+		at.launched = true
+	}
+	for _, at := range attempts {
+		if a.drop(at); a.sessions[at.Store] != nil {
+			a.sessions[at.Store].say(agentapi.Status{Key: at.Key, Phase: job.Recalled})
+		}
+	}
+}
+
+func releaseOf(attempts []*attempt) (record change) {
+	for _, at := range attempts {
+		record.Released = append(record.Released, at.Key)
+	}
+	return record
 }
 
 // release forgets finished attempts. Their logs and files stay.
@@ -140,11 +156,7 @@ func (a *agent) release(store string, keys []job.Key) {
 	if len(done) == 0 {
 		return
 	}
-	var record change
-	for _, at := range done {
-		record.Released = append(record.Released, at.Key)
-	}
-	if err := a.journal.record(record); err != nil {
+	if err := a.journal.record(releaseOf(done)); err != nil {
 		slog.Warn("cannot record a release", "error", err)
 		return
 	}
@@ -172,9 +184,10 @@ func (a *agent) recover() {
 			result, ended = exec.Result{Ending: exec.Lost, Note: "the node restarted before it ended"}, true
 		}
 		if at.wrote = ended && keepsFiles(at); ended {
+			at.logSize = joblog.Size(at.dir)
 			a.finish(at, result)
 		} else {
-			a.tasks.Go(func() { a.run(at) })
+			a.launch(at)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"hecate/exec"
 	"hecate/internal/agentapi"
 	"hecate/internal/content"
 	"hecate/internal/retention"
@@ -106,7 +107,7 @@ func (a *agent) sweep(l limits) int64 {
 	var freed int64
 	for _, d := range a.depots.list() {
 		freed += d.areas.Sweep(l.areas) + l.logs.Sweep(d.Path("jobs"), func(dir string) bool {
-			return !a.anyAttempt(func(at *attempt) bool { return at.dir == dir }) && retention.Remove(dir)
+			return !a.anyAttempt(func(at *attempt) bool { return at.dir == exec.AttemptOf(dir) }) && retention.Remove(dir)
 		})
 		if idle := !a.anyAttempt(func(at *attempt) bool { return at.depot == d }); idle && d.Machine != a.home.Machine {
 			freed += l.cache.Sweep(d.Path("bin"), retention.Remove) + l.cache.Sweep(d.Path("pieces"), retention.Remove)

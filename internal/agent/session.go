@@ -13,8 +13,12 @@ import (
 	"hecate/internal/wire"
 )
 
-// statusesPerReport keeps a report, tails included, well within a frame.
-const statusesPerReport = 64
+const (
+	// statusesPerReport keeps a report, tails included, well within a frame.
+	statusesPerReport = 64
+	// gathering is how long news of a convoy waits for more, unless it fills a report or the convoy runs out.
+	gathering = 50 * time.Millisecond
+)
 
 // session is one coordinator's control call. The agent's mu guards what is pending.
 type session struct {
@@ -28,14 +32,22 @@ type session struct {
 	informed            bool // it has had facts from a sample of its own time
 	vitals              *vitals.Reading
 	touched             map[job.Key]bool
+	order               []job.Key // of touched
+	gather              *time.Timer
 	said                []agentapi.Status // of attempts that the agent does not keep
 }
 
 func (s *session) notify() { wake.Up(s.wake) }
 
 func (s *session) touch(key job.Key) {
-	s.touched[key] = true
+	s.note(key)
 	s.notify()
+}
+
+func (s *session) note(key job.Key) {
+	if !s.touched[key] {
+		s.touched[key], s.order = true, append(s.order, key)
+	}
 }
 
 func (s *session) say(status agentapi.Status) {
@@ -45,8 +57,14 @@ func (s *session) say(status agentapi.Status) {
 
 // touch has an attempt's status sent to its coordinator. The caller holds mu.
 func (a *agent) touch(at *attempt) {
-	if s := a.sessions[at.Store]; s != nil {
+	switch s := a.sessions[at.Store]; {
+	case s == nil:
+	case at.Patience == 0 || at.convoy == nil || len(at.convoy.members) == 1 || len(s.order) >= statusesPerReport:
 		s.touch(at.Key)
+	default:
+		if s.note(at.Key); s.gather == nil {
+			s.gather = time.AfterFunc(gathering, s.notify)
+		}
 	}
 }
 
@@ -107,7 +125,8 @@ func (a *agent) join(ctx context.Context, store string, cluster bool) (*session,
 	var welcome agentapi.Welcome
 	for key := range a.attempts {
 		if key.Store == store {
-			welcome.Attempts, s.touched[key] = append(welcome.Attempts, key), true
+			welcome.Attempts = append(welcome.Attempts, key)
+			s.note(key)
 		}
 	}
 	s.notify()
@@ -137,13 +156,16 @@ func (a *agent) report(s *session) (r agentapi.Report) {
 		r.Others = new(a.holdsOfOthers(s.store))
 	}
 	r.Statuses, s.said, s.facts, s.load, s.others = s.said, nil, false, false, false
-	for key := range s.touched {
+	if s.gather != nil {
+		s.gather.Stop()
+	}
+	for s.gather = nil; len(s.order) > 0; s.order = s.order[1:] {
 		if len(r.Statuses) >= statusesPerReport {
 			s.notify()
 			break
 		}
-		if delete(s.touched, key); a.attempts[key] != nil {
-			r.Statuses = append(r.Statuses, a.attempts[key].status())
+		if delete(s.touched, s.order[0]); a.attempts[s.order[0]] != nil {
+			r.Statuses = append(r.Statuses, a.attempts[s.order[0]].status())
 		}
 	}
 	return r
@@ -152,7 +174,7 @@ func (a *agent) report(s *session) (r agentapi.Report) {
 func (a *agent) holdsOfOthers(store string) []agentapi.Hold {
 	holds := []agentapi.Hold{}
 	for at := range a.holding {
-		if at.Store == store || at.Batch != nil {
+		if at.Store == store || at.Batch != nil || at.rides() {
 			continue
 		}
 		hold := agentapi.Hold{Claim: at.Claim}
@@ -167,10 +189,8 @@ func (a *agent) holdsOfOthers(store string) []agentapi.Hold {
 // withLogs adds the end of each finished attempt's log.
 func (a *agent) withLogs(r agentapi.Report) agentapi.Report {
 	for i := range r.Statuses {
-		if status := &r.Statuses[i]; status.Phase == job.Finished {
-			dir := a.dirOf(status.Key)
-			status.LogSize = joblog.Size(dir)
-			status.Tail, _ = joblog.Tail(dir) // the result matters more than its tail
+		if status := &r.Statuses[i]; status.LogSize > 0 {
+			status.Tail, _ = joblog.Tail(a.dirOf(status.Key)) // the result matters more than its tail
 		}
 	}
 	return r

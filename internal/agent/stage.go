@@ -72,6 +72,9 @@ func inHome(path string) string {
 
 // missing lists the content that the cache lacks. While that includes the manifest, the list is not whole.
 func (a *agent) missing(bundle content.Bundle) ([]content.Blob, error) {
+	if bundle == (content.Bundle{}) {
+		return nil, nil
+	}
 	blobs, err := a.cache.Blobs(bundle)
 	if bundle.Tree != (content.Blob{}) {
 		_ = os.Chtimes(a.cache.Path(bundle.Tree.Hash), time.Time{}, time.Now())

@@ -63,6 +63,7 @@ type Order struct {
 type Offer struct {
 	job.Key
 	job.Claim
+	job.Following
 	// NodeSlots is the node's size in the coordinator's table.
 	NodeSlots int
 	Executor  route.Executor
@@ -160,6 +161,8 @@ type Status struct {
 	// Staging is how long it took to get that far; the rest, until it starts, is waiting.
 	Holding           *exec.Holding `cbor:",omitempty"`
 	StartsIn, Staging time.Duration `cbor:",omitempty"`
+	// Waited is how long it waited for its turn in a convoy, and Turn how long that then lasted.
+	Waited, Turn time.Duration `cbor:",omitempty"`
 	// Elapsed is the time since its command started, or zero if it has not.
 	Elapsed time.Duration  `cbor:",omitempty"`
 	Result  *exec.Result   `cbor:",omitempty"`

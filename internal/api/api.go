@@ -39,7 +39,7 @@ const (
 	// Follow sends a job whenever it changes, until it has settled.
 	Follow = wire.Method[job.Ref, Job]("follow")
 	Log    = wire.Method[LogRequest, LogPart]("log")
-	// Ended sends an array's tasks in the order in which they end.
+	// Ended sends an array's tasks in the order in which they end, but for those that succeed in silence.
 	Ended = wire.Method[EndedRequest, []Job]("ended")
 	// Get fetches a job's files, and sends progress.
 	Get   = wire.Method[GetRequest, Fetching]("get")

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -38,8 +39,10 @@ func (a *app) copyOutput(ctx context.Context, j api.Job, request api.LogRequest)
 	if j.Tasks == nil {
 		return a.copyLog(ctx, request)
 	}
-	return a.client.Ended(ctx, api.EndedRequest{Job: j.Ref.Job, Follow: request.Follow}, func(task api.Job) (err error) {
-		if task.LogSize > 0 {
+	return a.client.Ended(ctx, api.EndedRequest{Job: j.Ref.Job, Follow: request.Follow}, func(task api.Job, log []api.LogPart) (err error) {
+		if log != nil {
+			err = writeLog(log)
+		} else if task.LogSize > 0 {
 			err = a.copyLog(ctx, api.LogRequest{Ref: task.Ref, Attempt: task.Attempt, Follow: request.Whole, Whole: request.Whole})
 		}
 		if task.State != job.Done && task.State != job.Cancelled {
@@ -51,9 +54,8 @@ func (a *app) copyOutput(ctx context.Context, j api.Job, request api.LogRequest)
 
 // copyLog writes a job's stdout and stderr to this process's.
 func (a *app) copyLog(ctx context.Context, request api.LogRequest) error {
-	streams := map[bool]*outlet{false: newOutlet(os.Stdout), true: newOutlet(os.Stderr)}
-	defer streams[false].close()
-	defer streams[true].close()
+	streams := newOutlets()
+	defer streams.close()
 	attempt := request.Attempt
 	return a.client.Log(ctx, request, func(part api.LogPart) error {
 		if attempt != 0 && part.Attempt != attempt {
@@ -62,13 +64,36 @@ func (a *app) copyLog(ctx context.Context, request api.LogRequest) error {
 		if attempt = part.Attempt; part.Notice != "" {
 			notice("%s", part.Notice)
 		}
-		for _, chunk := range part.Chunks {
-			if err := streams[chunk.Stderr].write(chunk.Data); err != nil {
-				return err
-			}
-		}
-		return nil
+		return streams.write(part)
 	})
+}
+
+func writeLog(parts []api.LogPart) (err error) {
+	streams := newOutlets()
+	defer streams.close()
+	for _, part := range parts {
+		err = cmp.Or(err, streams.write(part))
+	}
+	return err
+}
+
+// outlets are stdout and, under true, stderr.
+type outlets map[bool]*outlet
+
+func newOutlets() outlets { return outlets{false: newOutlet(os.Stdout), true: newOutlet(os.Stderr)} }
+
+func (o outlets) write(part api.LogPart) error {
+	for _, chunk := range part.Chunks {
+		if err := o[chunk.Stderr].write(chunk.Data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o outlets) close() {
+	o[false].close()
+	o[true].close()
 }
 
 // outlet passes a job's bytes on untouched or, to a terminal, only those that are safe.

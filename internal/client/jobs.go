@@ -3,10 +3,14 @@ package client
 import (
 	"cmp"
 	"context"
+	"io"
+	"slices"
+	"sync"
 	"time"
 
 	"hecate/internal/api"
 	"hecate/internal/job"
+	"hecate/internal/joblog"
 )
 
 // Follow passes on each change of a job until it has settled, and returns it then.
@@ -47,19 +51,46 @@ func (c *Client) Log(ctx context.Context, request api.LogRequest, handle func(ap
 	})
 }
 
-// Ended passes on each task of an array once, in the order in which they end.
-func (c *Client) Ended(ctx context.Context, request api.EndedRequest, handle func(api.Job) error) error {
+// Ended passes on each task of an array that wrote something or did not succeed, once, in the order in
+// which they end. Short logs come with their tasks: they are fetched many at a time, as each takes a round trip.
+func (c *Client) Ended(ctx context.Context, request api.EndedRequest, handle func(task api.Job, log []api.LogPart) error) error {
+	const atOnce = 64
 	return persist(func() error {
 		return Each(ctx, c, api.Ended, request, func(tasks []api.Job) error {
-			for _, task := range tasks {
-				if err := handle(task); err != nil {
-					return err
+			for some := range slices.Chunk(tasks, atOnce) {
+				for i, log := range c.shortLogs(ctx, some) {
+					if err := handle(some[i], log); err != nil {
+						return err
+					}
+					request.Turn = max(request.Turn, some[i].Turn)
 				}
-				request.Turn = max(request.Turn, task.Turn)
 			}
 			return nil
 		})
 	})
+}
+
+// shortLogs has nil for a log that is long, or that cannot be had whole at present.
+func (c *Client) shortLogs(ctx context.Context, tasks []api.Job) [][]api.LogPart {
+	logs := make([][]api.LogPart, len(tasks))
+	var all sync.WaitGroup
+	for i, task := range tasks {
+		if task.LogSize == 0 || task.LogSize > joblog.TailSize {
+			continue
+		}
+		all.Go(func() {
+			if Each(ctx, c, api.Log, api.LogRequest{Ref: task.Ref, Attempt: task.Attempt, Limit: task.LogSize}, func(part api.LogPart) error {
+				if logs[i] = append(logs[i], part); part.Notice != "" {
+					return io.ErrUnexpectedEOF
+				}
+				return nil
+			}) != nil {
+				logs[i] = nil
+			}
+		})
+	}
+	all.Wait()
+	return logs
 }
 
 // execTimeout is how long a command may take on a node, unless its request says otherwise.

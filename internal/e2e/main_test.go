@@ -6,10 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	_ "hecate/internal/cli" // so that a change to the program makes `go test` run these again
@@ -17,34 +15,12 @@ import (
 	"hecate/internal/version"
 )
 
-var builds struct {
-	sync.Mutex
-	dir string
-}
-
-func TestMain(m *testing.M) {
-	var err error
-	if builds.dir, err = os.MkdirTemp("", "hecate-builds-"); err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(builds.dir)
-	m.Run()
-}
+func TestMain(m *testing.M) { testnet.Main(m) }
 
 // program builds hecate under a version number, with the race detector if the tests have it.
 func program(t *testing.T, number string) string {
 	t.Helper()
-	builds.Lock()
-	defer builds.Unlock()
-	path := filepath.Join(builds.dir, number)
-	if _, err := os.Stat(path); err == nil {
-		return path
-	}
-	race := fmt.Sprint("-race=", version.Setting("-race") == "true")
-	if out, err := exec.Command("go", "build", race, "-ldflags", "-X hecate/internal/version.Number="+number, "-o", path, "hecate").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	return path
+	return testnet.Build(t, nil, "build", fmt.Sprint("-race=", version.Setting("-race") == "true"), "-ldflags", "-X hecate/internal/version.Number="+number, "hecate")
 }
 
 // noGuard goes in every table but those of the guard's own tests: the hosts share the machine's cores.

@@ -4,8 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -61,12 +59,8 @@ func (c cluster) slurmID(id int, state string) string {
 
 func TestSlurmPassesTheExecutorsContract(t *testing.T) {
 	l := newLAN(t)
-	suite := filepath.Join(builds.dir, "exec.test")
-	if out, err := exec.Command("go", "test", "-c", "-o", suite, "hecate/exec").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
 	hpc := l.bare("hpc", "bash")
-	hpc.Install(suite, "exec.test")
+	hpc.Install(testnet.Build(t, nil, "test", "-c", "hecate/exec"), "exec.test")
 	hpc.Slurm("", hpc)
 	result := hpc.Try("HECATE_TEST_SLURM=1 exec.test -test.v -test.run Contract/slurm")
 	if expect(t, result, 0); strings.Count(result.Stdout, "--- PASS: TestContract/slurm") < 11 {

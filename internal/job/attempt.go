@@ -34,10 +34,21 @@ type Claim struct {
 	Time time.Duration `cbor:",omitempty"`
 }
 
+// Convoy names attempts of one store that take turns in the same slots of a node. Zero is none.
+type Convoy int64
+
+// Following says how an attempt shares its Claim.
+type Following struct {
+	Convoy Convoy `cbor:",omitempty"`
+	// Patience is how long it may wait on the node for its turn. It is zero for the first of a convoy.
+	Patience time.Duration `cbor:",omitempty"`
+}
+
 // Placement is an attempt that its node has not yet been seen to finish.
 type Placement struct {
 	Key
 	Claim
+	Following
 	NodeID   string
 	Executor route.Executor
 	Account  string `cbor:",omitempty"`

@@ -112,7 +112,7 @@ type Run struct {
 	NotBefore time.Time `cbor:",omitzero"`
 	// Blame is the job whose failure cancelled this one.
 	Blame ID `cbor:",omitempty"`
-	// Turn numbers the tasks of an array in the order in which they ended.
+	// Turn numbers the tasks of an array in the order in which they ended. One that succeeded in silence has none.
 	Turn int64 `cbor:",omitempty"`
 }
 

@@ -21,7 +21,7 @@ const (
 	spanSize   = 16
 )
 
-// Writer appends to a log. It creates no file until there is output.
+// Writer appends to a log. It creates no file, and not its directory, until there is output.
 type Writer struct {
 	dir string
 
@@ -66,6 +66,7 @@ func (w *Writer) append(p []byte, stderr bool) error {
 
 func (w *Writer) appendTo(file **os.File, name string, p []byte) (err error) {
 	if *file == nil {
+		_ = os.Mkdir(w.dir, 0o700) // the open says what is wrong
 		if *file, err = os.OpenFile(filepath.Join(w.dir, name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
 			return err
 		}

@@ -69,6 +69,9 @@ func (p Process) Share() int64 { return p.RSS }
 // AdoptOrphans reports false: on macOS orphans always go to launchd.
 func AdoptOrphans() bool { return false }
 
+// AwaitExit returns at once here.
+func AwaitExit(int, time.Duration) {}
+
 // BootID changes when the machine restarts.
 func BootID() string {
 	id, _ := unix.Sysctl("kern.bootsessionuuid")

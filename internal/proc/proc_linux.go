@@ -105,6 +105,14 @@ func (p Process) Share() int64 {
 // exits. It reports whether the system can do that.
 func AdoptOrphans() bool { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == nil }
 
+// AwaitExit waits a short time for a child to exit, and leaves it to be reaped. Where the system cannot do that, it returns at once.
+func AwaitExit(child int, patience time.Duration) {
+	if fd, err := unix.PidfdOpen(child, 0); err == nil {
+		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(patience.Milliseconds()))
+		_ = unix.Close(fd)
+	}
+}
+
 // BootID changes when the machine, or the container that stands for one, restarts.
 func BootID() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")

@@ -98,6 +98,22 @@ func (q *Queue) Decision(id job.ID) *route.Decision {
 	return nil
 }
 
+// Rivals returns the nodes where hecate's jobs hold up another job than this one, unless that one is behind it in its own lane.
+func (q *Queue) Rivals(id job.ID) map[string]bool {
+	nodes := map[string]bool{}
+	for _, l := range q.lanes {
+		if l.decision == nil || l.waiting[0].id >= id && l == q.laneOf[id] {
+			continue
+		}
+		for _, v := range l.decision.Verdicts {
+			if heldUpByJobs(v.Code) || v.Code == route.Reserved {
+				nodes[v.Node] = true
+			}
+		}
+	}
+	return nodes
+}
+
 // Kinds returns one job of each kind that waits.
 func (q *Queue) Kinds() (jobs []route.Job) {
 	for _, l := range q.lanes {

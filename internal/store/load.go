@@ -78,7 +78,7 @@ func (s *Store) Tasks(ctx context.Context, id job.ID, first, last job.Task) ([]T
 
 // EndedTasks returns the next tasks of an array that ended after a turn.
 func (s *Store) EndedTasks(ctx context.Context, id job.ID, turn int64) ([]Task, error) {
-	return records[Task](ctx, s, "SELECT record FROM tasks WHERE job = ? AND turn > ? ORDER BY turn LIMIT 1000", id, turn)
+	return records[Task](ctx, s, "SELECT record FROM tasks WHERE job = ? AND turn > 0 AND turn > ? ORDER BY turn LIMIT 1000", id, turn)
 }
 
 // Spread returns an array's quickest task and its median one, followed by its three slowest.

@@ -27,7 +27,7 @@ var migrations = []string{`
 		PRIMARY KEY (job, task, attempt, node)) WITHOUT ROWID;
 	CREATE TABLE tasks (job INTEGER, task INTEGER, live INTEGER NOT NULL, done INTEGER NOT NULL, turn INTEGER NOT NULL, work INTEGER,
 		record BLOB NOT NULL, PRIMARY KEY (job, task)) WITHOUT ROWID;
-	CREATE INDEX tasks_by_turn ON tasks (job, turn);
+	CREATE INDEX tasks_by_turn ON tasks (job, turn) WHERE turn > 0;
 	CREATE INDEX live_tasks ON tasks (live) WHERE live;
 	CREATE TABLE tails (job INTEGER, task INTEGER, record BLOB NOT NULL, PRIMARY KEY (job, task));
 	CREATE TABLE history (type TEXT, node TEXT, record BLOB NOT NULL, PRIMARY KEY (type, node));

@@ -79,6 +79,9 @@ func (s *State) remember(ref job.Ref, run *job.Run) {
 
 // returning returns the first task that is ready to start again, if there is one.
 func (s *State) returning(e *entry) (u unit, ok bool) {
+	if len(e.tasks) == len(e.attempts) {
+		return unit{}, false
+	}
 	for task, run := range e.tasks {
 		if run.State != job.Queued || e.attempts[task] != nil {
 			continue
@@ -97,17 +100,21 @@ func (s *State) next(e *entry) (unit, int) {
 	if !e.isArray() {
 		return e.whole(), 1 - len(e.attempts)
 	}
-	room := cmp.Or(e.Request.Limit, unlimited) - len(e.attempts)
-	if e.limitedBy != "" && len(e.attempts) > 0 {
-		room = unlimited
+	room := unlimited
+	if e.Request.Limit > 0 && (e.limitedBy == "" || len(e.attempts) == 0) {
+		room = e.Request.Limit - e.atOnce()
 	}
 	if u, ok := s.returning(e); ok {
 		return u, min(room, 1)
 	} else if len(e.Array.Todo) == 0 {
 		return unit{}, 0
 	}
-	u, _ := s.findTask(e, job.Task(e.Array.Todo.Min()), nil)
-	return u, int(min(int64(room), e.Array.Todo.Len()))
+	return s.firstToDo(e), int(min(int64(room), e.Array.Todo.Len()))
+}
+
+func (s *State) firstToDo(e *entry) unit {
+	u, _ := s.findTask(e, job.Task(e.Array.Todo.Min()), nil) // one in Todo is always found
+	return u
 }
 
 // unlimited stands for no limit.
@@ -130,8 +137,8 @@ func (s *State) taskEnded(u unit) {
 	if e.stopping {
 		return
 	}
-	if len(a.Todo) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(e.tasks)), func(run *job.Run) bool { return !run.State.Ended() }) {
-		s.review(e)
+	if e.hasUnendedTasks() {
+		insert(&s.unreviewed, e)
 		return
 	}
 	state := job.Failed
@@ -141,6 +148,15 @@ func (s *State) taskEnded(u unit) {
 		}
 	}
 	s.end(e.whole(), state, e.Reason)
+}
+
+func (e *entry) hasUnendedTasks() bool {
+	for _, run := range e.tasks {
+		if !run.State.Ended() {
+			return true
+		}
+	}
+	return len(e.Array.Todo) > 0
 }
 
 func when(holds bool, words string) string {
@@ -168,8 +184,10 @@ func (s *State) retire(u unit) {
 	if u.task == job.Whole || !u.State.Ended() || u.attempt() != nil || u.tasks[u.task] == nil {
 		return
 	}
-	u.Array.Turns++
-	u.Turn = u.Array.Turns
+	if u.State != job.Done || u.LogSize > 0 {
+		u.Array.Turns++
+		u.Turn = u.Array.Turns
+	}
 	delete(u.tasks, u.task)
 	s.remember(u.ref(), u.Run)
 	s.save(u)
@@ -196,7 +214,7 @@ func (s *State) rewind(e *entry) {
 		Todo: old.Unsuccessful.Union(old.Skipped), Attempt: max(old.Attempt, old.Attempts+1), Attempts: old.Attempts,
 		Turns: old.Turns, Done: *old.Count(job.Done),
 	}
-	*e.Array.Count(job.Done), e.tasks, e.attempts = e.Array.Done, nil, nil
+	*e.Array.Count(job.Done), e.tasks, e.attempts, e.convoys = e.Array.Done, nil, nil, convoys{}
 	maps.DeleteFunc(s.retired, func(ref job.Ref, run *job.Run) bool { return ref.Job == e.ID && run.State != job.Done })
 	s.pending.rewind(e.ID)
 }
@@ -281,7 +299,7 @@ func (s *State) Request(id job.ID) (*job.Request, error) {
 	return u.Request, nil
 }
 
-// Turns returns how many of an array's tasks have been retired, and whether that is all there will be.
+// Turns returns how many of an array's tasks have been retired with a Turn, and whether that is all there will be.
 func (s *State) Turns(id job.ID) (turns int64, last bool) {
 	e := s.jobs[id]
 	if e == nil {

@@ -10,6 +10,7 @@ import (
 	"hecate/exec"
 	"hecate/internal/api"
 	"hecate/internal/job"
+	"hecate/internal/store"
 	"hecate/route"
 )
 
@@ -17,11 +18,14 @@ import (
 type attempt struct {
 	job.Placement
 	node *node
+	// order rises with each placement.
+	order int64
 	// sent is set once the node may have been offered it. From then on, only the
 	// node can say that it has not begun.
 	sent      bool
 	recalling bool
 	gone      bool
+	convoy    *convoy
 	// transfer is set once its files are being sent over the present connection.
 	transfer *api.Transfer
 	// holding is how it stands in a cluster's queue, and startsAt that cluster's estimate.
@@ -30,7 +34,7 @@ type attempt struct {
 }
 
 func (a *attempt) compare(b *attempt) int {
-	return cmp.Or(cmp.Compare(a.Job, b.Job), cmp.Compare(a.Task, b.Task), cmp.Compare(a.Attempt, b.Attempt))
+	return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.Job, b.Job), cmp.Compare(a.Task, b.Task), cmp.Compare(a.Attempt, b.Attempt))
 }
 
 func (n *node) sortedAttempts() []*attempt {
@@ -43,21 +47,28 @@ func (s *State) place(u unit, d *route.Decision) {
 	if n.isCluster() {
 		s.handOver(u.entry, n, d)
 	}
+	a := &attempt{node: n, Placement: job.Placement{
+		Key:    job.Key{Store: s.meta.ID, Ref: u.ref(), Attempt: u.Attempt},
+		Claim:  job.Claim{Slots: options.Slots(), Memory: options.Memory, Cards: d.Cards, VRAM: options.VRAM, Time: options.Time},
+		NodeID: n.ID, Executor: d.Executor, Account: options.Account, Following: job.Following{Convoy: s.convoyFor(u, d)},
+	}}
+	s.assign(u, a, "["+string(d.Basis)+"] "+strings.TrimPrefix(d.Explanation(), d.Node+", "))
+	if u.task == job.Whole || u.entry.Started.IsZero() && len(u.attempts) == 1 {
+		s.pending.decisions[u.ID] = d
+	}
+}
+
+// assign makes an attempt the unit's, as of now.
+func (s *State) assign(u unit, a *attempt, reason string) {
 	if u.task != job.Whole {
 		s.enliven(u)
 		u.Array.Attempts = max(u.Array.Attempts, u.Attempt)
 	}
-	a := &attempt{node: n, Placement: job.Placement{
-		Key:    job.Key{Store: s.meta.ID, Ref: u.ref(), Attempt: u.Attempt},
-		Claim:  job.Claim{Slots: options.Slots(), Memory: options.Memory, Cards: d.Cards, VRAM: options.VRAM, Time: options.Time},
-		NodeID: n.ID, Executor: d.Executor, Account: options.Account, Phase: job.Offered, Placed: s.now,
-	}}
-	u.Node, u.NodeID, u.Executor = n.Name, n.ID, d.Executor
-	u.Reason = "[" + string(d.Basis) + "] " + strings.TrimPrefix(d.Explanation(), d.Node+", ")
+	s.placements++
+	a.Phase, a.Placed, a.order = job.Offered, s.now, s.placements
+	u.Node, u.NodeID, u.Executor, u.Reason = a.node.Name, a.NodeID, a.Executor, reason
 	s.track(a, u.entry)
-	if s.pending.attempts[a] = true; u.task == job.Whole || u.entry.Started.IsZero() && len(u.attempts) == 1 {
-		s.pending.decisions[u.ID] = d
-	}
+	s.pending.attempts[a] = true
 	s.save(u)
 }
 
@@ -70,9 +81,11 @@ func (s *State) track(a *attempt, e *entry) {
 		e.attempts[a.Task] = a
 	}
 	a.node.attempts[a.Key] = a
-	s.queue.Charge(a.Account, a.Slots, s.now)
-	s.levels.Used[slotAmount] += a.ownSlots()
-	insert(&s.news.Nodes, a.node.Name)
+	if a.join(e); !a.rides() {
+		s.queue.Charge(a.Account, a.Slots, s.now)
+		s.levels.Used[slotAmount] += a.ownSlots()
+		insert(&s.news.Nodes, a.node.Name)
+	}
 }
 
 func (s *State) restoreAttempt(record job.Placement) {
@@ -81,7 +94,7 @@ func (s *State) restoreAttempt(record job.Placement) {
 		e = nil
 	}
 	if a.node == nil {
-		a.node = &node{attempts: map[job.Key]*attempt{}}
+		a.node = newNode(store.Node{})
 		defer s.abandon(a.node, "its node is no longer known")
 	}
 	s.track(a, e)
@@ -94,11 +107,12 @@ func (s *State) untrack(a *attempt) {
 		s.save(u)
 	}
 	delete(a.node.attempts, a.Key)
-	a.gone, s.pending.attempts[a] = true, true
-	s.queue.Charge(a.Account, -a.Slots, s.now)
-	s.levels.Used[slotAmount] -= a.ownSlots()
-	s.showNode(a.node)
-	s.needPlan(atOnce)
+	if a.gone, s.pending.attempts[a] = true, true; a.leave() {
+		s.queue.Charge(a.Account, -a.Slots, s.now)
+		s.levels.Used[slotAmount] -= a.ownSlots()
+		s.showNode(a.node)
+		s.needPlan(atOnce)
+	}
 }
 
 // kill has an attempt's processes ended.

@@ -27,6 +27,7 @@ type entry struct {
 	tasks      map[job.Task]*job.Run
 	lastEnding time.Time
 	stopping   bool // all its tasks are being ended at once
+	convoys
 
 	// limitedBy names the cluster that keeps an array to its limit. It may then be handed more tasks than that.
 	limitedBy string
@@ -151,7 +152,8 @@ func (s *State) restoreJobs(snapshot store.Snapshot) {
 	for _, t := range snapshot.Tasks {
 		s.enliven(s.jobs[t.Ref.Job].task(t.Ref.Task, &t.Run))
 	}
-	for _, record := range snapshot.Attempts {
+	for _, record := range slices.SortedStableFunc(slices.Values(snapshot.Attempts), func(a, b job.Placement) int { return a.Placed.Compare(b.Placed) }) {
+		s.restoreAhead(record)
 		s.restoreAttempt(record)
 	}
 	for _, e := range s.jobs {

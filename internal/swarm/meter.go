@@ -83,13 +83,16 @@ func (s *State) drop(u unit, state job.State) {
 // returnTime is the most that a result's way back adds to a service time. More than that is a link that was down.
 const returnTime = time.Second
 
-// measure counts an attempt that ran to an end of its own.
-func (s *State) measure(u unit, a *attempt, state job.State) {
+// measure counts an attempt that ran to an end of its own. One that was sent ahead had its slots only for its turn.
+func (s *State) measure(u unit, a *attempt, state job.State, turn time.Duration) {
 	if u.Started.IsZero() || state == job.Cancelled || state == job.Lost {
 		return
 	}
 	run := capacity.Run{Held: a.held(), Travel: u.Travel, Wait: u.Wait, Work: u.Result.Work, Succeeded: state == job.Done, SLO: s.slo(u.label())}
 	run.Service = min(max(s.now.Sub(a.Placed), run.Travel+run.Work), run.Travel+run.Work+returnTime)
+	if a.Patience > 0 {
+		run.Service = max(turn, run.Work)
+	}
 	s.ledger.Finish(u.label(), run)
 }
 

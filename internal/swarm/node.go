@@ -46,6 +46,9 @@ type node struct {
 
 	sites    map[route.Site]bool // as of this connection
 	attempts map[job.Key]*attempt
+	convoys  map[job.Convoy]*convoy
+	// lag is how long it has lately taken from a placement until the node was heard to have it.
+	lag      time.Duration
 	others   []agentapi.Hold
 	othersAt time.Time
 	// declined is why it last turned a job down. It gets no other until it reports a change.
@@ -56,8 +59,13 @@ type node struct {
 	wasUp, probing bool
 }
 
+func newNode(record store.Node) *node {
+	return &node{Node: record, entry: &route.NodeEntry{}, attempts: map[job.Key]*attempt{}, convoys: map[job.Convoy]*convoy{}}
+}
+
 func (s *State) addNode(record store.Node) *node {
-	n := &node{Node: record, entry: &route.NodeEntry{}, attempts: map[job.Key]*attempt{}, dialledSince: s.now}
+	n := newNode(record)
+	n.dialledSince = s.now
 	s.nodes[n.Name], s.sorted = n, nil
 	s.tracker.Recall(n.Name, n.Usual)
 	s.membershipChanged()
@@ -167,7 +175,7 @@ func (n *node) slots() *int {
 
 func (n *node) slotsUsed() (used int) {
 	for _, a := range n.attempts {
-		if a.Executor != route.Slurm || a.Phase.Begun() {
+		if !a.rides() && (a.Executor != route.Slurm || a.Phase.Begun()) {
 			used += a.Slots
 		}
 	}

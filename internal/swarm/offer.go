@@ -24,7 +24,7 @@ func (s *State) offer(a *attempt) {
 	}
 	r := u.Request
 	offer := agentapi.Offer{
-		Key: a.Key, Claim: a.Claim, NodeSlots: *a.node.slots(), Executor: a.Executor, Argv: r.Argv, Env: u.environment(),
+		Key: a.Key, Claim: a.Claim, Following: a.Following, NodeSlots: *a.node.slots(), Executor: a.Executor, Argv: r.Argv, Env: u.environment(),
 		Setup: r.Options.Setup, Plan: s.layout(u), Bundle: r.Files.Bundle, FirstLine: (int64(u.task) - 1) * int64(r.Batch), Lines: r.Batch,
 	}
 	offer.Bundle.Tree = offer.Plan.Tree

@@ -29,6 +29,9 @@ const (
 // progress takes an agent's word on one attempt.
 func (s *State) progress(n *node, status agentapi.Status) {
 	a := n.attempts[status.Key]
+	if a != nil && a.Phase == job.Offered && a.Patience == 0 && a.order > 0 {
+		n.lag += (min(s.now.Sub(a.Placed)-status.Elapsed, mostLead) - n.lag) / 2
+	}
 	switch finished := status.Phase == job.Finished && status.Result != nil; {
 	case a == nil || !a.sent:
 		s.disown(n, status)
@@ -74,9 +77,11 @@ func (s *State) begin(a *attempt, status agentapi.Status) {
 	if u.Started = a.Placed.Add(u.Travel); u.State == job.Queued {
 		u.State = job.Running
 	}
-	if held := max(0, u.Travel-status.Staging); a.Executor == route.Slurm {
-		u.Wait, u.Travel = u.Wait+held, u.Travel-held
+	held := min(max(0, status.Waited), u.Travel)
+	if a.Executor == route.Slurm {
+		held = max(0, u.Travel-status.Staging)
 	}
+	u.Wait, u.Travel = u.Wait+held, u.Travel-held
 	if h := status.Holding; h != nil && h.ID != "" && u.State == job.Running {
 		u.Reason = "Slurm job " + text.Clip(h.ID, 40) + "; " + u.Reason
 	}
@@ -109,7 +114,10 @@ func (s *State) finish(a *attempt, status agentapi.Status) {
 		s.refuse(u, a.node, result.Note)
 		return
 	}
-	if s.measure(u, a, state); !u.Request.Trial {
+	if a.Convoy != 0 && result.Ending == exec.Exited {
+		u.timed(a.node, max(0, result.Work))
+	}
+	if s.measure(u, a, state, status.Turn); !u.Request.Trial {
 		s.learnFrom(a.node, u, state, how)
 	} else if said := lastWords(status.Tail); state == job.Failed && said != "" { // its log cannot be asked for
 		how += ": " + said

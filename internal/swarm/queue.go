@@ -163,12 +163,11 @@ func (s *State) stop(u unit, state job.State, reason string) {
 
 func (s *State) end(u unit, state job.State, reason string) {
 	u.State, u.Reason, u.Ended = state, reason, s.now
-	s.save(u)
-	s.needPlan(atOnce)
-	if u.task != job.Whole {
+	if s.save(u); u.task != job.Whole {
 		s.taskEnded(u)
 		return
 	}
+	s.needPlan(atOnce)
 	if u.held = ""; u.isArray() && !u.Started.IsZero() {
 		u.totals().Work = s.now.Sub(u.Started)
 	}

@@ -63,6 +63,10 @@ type State struct {
 	// arrays holds the active ones, and trialJobs those of load tests, which are in no order.
 	arrays, trialJobs map[job.ID]*entry
 	trial             *trial
+	// unreviewed holds the arrays whose tasks have ended since the last Settle.
+	unreviewed map[*entry]bool
+	placements int64
+	lastConvoy job.Convoy
 
 	meter
 	health
@@ -147,6 +151,16 @@ func (s *State) sweep() {
 
 // Settle starts whatever can start. Call it after each batch of events.
 func (s *State) Settle() {
+	for e := range s.unreviewed {
+		s.review(e)
+	}
+	clear(s.unreviewed)
+	s.planAll()
+	s.sendAhead()
+	s.planAll()
+}
+
+func (s *State) planAll() {
 	for s.replan == atOnce || s.replan == soon && s.now.Sub(s.plannedAt) >= lazyPlan {
 		s.replan, s.plannedAt = settled, s.now
 		s.retier()

@@ -163,6 +163,8 @@ func (s *State) queuedReason(u unit) string {
 		return u.firstHeld().heldReason()
 	case a != nil && a.recalling:
 		return "being recalled from " + a.node.Name
+	case a != nil && a.rides():
+		return "sent ahead to " + a.node.Name + ", where it waits its turn"
 	case a != nil:
 		return "starting on " + a.node.Name
 	case u.NotBefore.After(s.now):

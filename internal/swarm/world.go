@@ -71,7 +71,7 @@ func quantity(f profile.Figure) route.Quantity {
 func (n *node) claims() iter.Seq[job.Claim] {
 	return func(yield func(job.Claim) bool) {
 		for _, a := range n.attempts {
-			if !yield(a.Claim) {
+			if !a.rides() && !yield(a.Claim) {
 				return
 			}
 		}
@@ -122,7 +122,11 @@ func (s *State) holds(n *node, swarm route.Swarm) (holds []schedule.Hold) {
 	}
 	for _, a := range n.attempts {
 		var elapsed, expected time.Duration
-		if u, ok := s.unitOf(a); ok {
+		if a.rides() {
+			continue
+		} else if c := a.convoy; c != nil && len(c.members) > 1 { // its last may yet begin, that much later
+			elapsed = -c.members[len(c.members)-1].Patience - mostLead
+		} else if u, ok := s.unitOf(a); ok {
 			expected = schedule.Duration(swarm, u.routable(), n.Name)
 			if u.State == job.Running {
 				elapsed = s.now.Sub(u.Started)

@@ -55,6 +55,9 @@ func (m *Manager) discard(owner string) (gone bool) {
 
 // Ended notes that an attempt of the owner has ended, from when its files' age counts.
 func (m *Manager) Ended(plan Plan) {
+	if m.fresh(plan) {
+		return
+	}
 	m.hold(plan)
 	_ = os.Chtimes(m.own(plan.Owner), time.Time{}, time.Now())
 }

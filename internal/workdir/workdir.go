@@ -151,6 +151,13 @@ func (m *Manager) hold(plan Plan) {
 	}
 }
 
+// fresh reports whether an array's hold was renewed within the last second. Its tasks then skip what they would only repeat.
+func (m *Manager) fresh(plan Plan) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return time.Until(m.held[plan.Owner]) > arrayHold-time.Second
+}
+
 func (m *Manager) inUse(owner string) bool {
 	m.mu.Lock()
 	held := time.Now().Before(m.held[owner])

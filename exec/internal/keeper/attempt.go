@@ -24,6 +24,8 @@ const (
 	worthSyncing = time.Second
 	// linger lets a pipeline's last stages finish after the command has.
 	linger = 500 * time.Millisecond
+	// brief is how long a command is left to itself. One that ends by then costs no watching, and one message.
+	brief = 5 * time.Millisecond
 )
 
 // attempt is one run of a command.
@@ -33,6 +35,8 @@ type attempt struct {
 	before    Usage // of the keeper's earlier attempts
 	cancel    func()
 	cancelled chan struct{}
+	// lasting is called once it has outlasted brief.
+	lasting func()
 
 	done   chan struct{} // closed once result and strays are set
 	result Result
@@ -44,7 +48,7 @@ func newAttempt(spec Spec) *attempt {
 	before := usageOf(unix.RUSAGE_CHILDREN)
 	a := &attempt{
 		spec: spec, before: before, started: Started{Keeper: os.Getpid(), Before: before.CPU},
-		cancelled: make(chan struct{}), done: make(chan struct{}),
+		cancelled: make(chan struct{}), done: make(chan struct{}), lasting: func() {},
 	}
 	a.cancel = sync.OnceFunc(func() { close(a.cancelled) })
 	return a
@@ -59,7 +63,7 @@ func (a *attempt) ended() bool {
 	}
 }
 
-func (a *attempt) run(ctx context.Context, pane *pane, adopts bool) {
+func (a *attempt) run(ctx context.Context, r *register, pane *pane, adopts bool) {
 	defer close(a.done)
 	log := joblog.NewWriter(a.spec.Dir)
 	if err := a.execute(ctx, log, pane, adopts); err != nil {
@@ -70,7 +74,7 @@ func (a *attempt) run(ctx context.Context, pane *pane, adopts bool) {
 	if err := log.Close(sync); err != nil {
 		a.note("its output is incomplete: " + err.Error())
 	}
-	if WriteResult(a.spec.Dir, a.result, sync) == nil {
+	if r.end(a.spec.Dir, a.result, sync) == nil {
 		a.safe.Store(true)
 	}
 }
@@ -97,7 +101,11 @@ func (a *attempt) execute(ctx context.Context, log *joblog.Writer, pane *pane, a
 		return err
 	}
 	t := watchTree(leader, a.spec.Mark(), adopts)
-	a.result.Ending = a.supervise(ctx, t)
+	if a.result.Ending = Exited; !t.reaped() {
+		streams.watch()
+		a.lasting()
+		a.result.Ending = a.supervise(ctx, t, begin)
+	}
 	if a.result.Ending == Exited && ctx.Err() == nil {
 		t.awaitEmpty(linger)
 	}
@@ -113,10 +121,10 @@ func (a *attempt) execute(ctx context.Context, log *joblog.Writer, pane *pane, a
 }
 
 // supervise waits until the command has exited or must be ended, and says which.
-func (a *attempt) supervise(ctx context.Context, t *tree) Ending {
+func (a *attempt) supervise(ctx context.Context, t *tree, begin time.Time) Ending {
 	var limit <-chan time.Time
 	if a.spec.TimeLimit > 0 {
-		limit = time.After(a.spec.TimeLimit)
+		limit = time.After(a.spec.TimeLimit - time.Since(begin))
 	}
 	slowest := 500 * time.Millisecond
 	if a.spec.MemoryLimit > 0 {

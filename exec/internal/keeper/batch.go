@@ -78,8 +78,10 @@ func RunBatch(piece string) (int, error) {
 	if owner, _ := os.Readlink(filepath.Join(dir, PieceName)); err == nil && owner != filepath.Join(piece, Tasks, index) {
 		err = errors.New("another Slurm job has taken its place")
 	}
+	var r register
+	defer r.close()
 	if err == nil {
-		err = claim(dir, slurmClaim+os.Getenv("SLURM_JOB_ID"))
+		err = r.claim(dir, slurmClaim+os.Getenv("SLURM_JOB_ID"))
 	}
 	if err != nil {
 		return 0, fmt.Errorf("this job is not started: %w", err)
@@ -89,7 +91,7 @@ func RunBatch(piece string) (int, error) {
 	defer tell(Ended)
 	a := newAttempt(underSlurm(spec, os.Environ()))
 	go a.attend()
-	a.run(ctx, nil, proc.AdoptOrphans())
+	a.run(ctx, &r, nil, proc.AdoptOrphans())
 	return a.result.Code, nil
 }
 
@@ -134,13 +136,10 @@ func (a *attempt) attend() {
 const slurmClaim = "slurm-"
 
 // SlurmID returns the id of the Slurm job that has started the attempt in dir.
-func SlurmID(dir string) string { return strings.TrimPrefix(Claimant(dir), slurmClaim) }
+func SlurmID(dir string) string { return strings.TrimPrefix(Lookup(dir).Claimant, slurmClaim) }
 
 // CancelRequested reports whether the attempt in dir is to be ended.
 func CancelRequested(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, CancelName))
 	return err == nil
 }
-
-// Forestall makes sure that the attempt in dir never starts. It reports false if that is too late.
-func Forestall(dir string) bool { return claim(dir, nobody) == nil || Claimant(dir) == nobody }

@@ -3,9 +3,11 @@ package keeper
 import (
 	"bufio"
 	"context"
+	"errors"
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -27,7 +29,9 @@ type keeper struct {
 
 	mu      sync.Mutex
 	callers int
-	current *attempt // the running attempt, or the last one
+	// register belongs to the attempt that runs, while one does.
+	register register
+	current  *attempt // the running attempt, or the last one
 }
 
 // Serve runs attempts, one at a time, for whoever connects to socket. It returns
@@ -46,6 +50,8 @@ func Serve(socket string, terminal bool) error {
 		return err
 	}
 	defer listener.Close()
+	defer k.finish()
+	runtime.GOMAXPROCS(1) // waking threads would cost more than all that they do
 	go k.accept(ctx, listener)
 
 	for uncalled := time.After(firstCall); ; {
@@ -53,7 +59,6 @@ func Serve(socket string, terminal bool) error {
 		case <-k.changed:
 		case <-uncalled:
 		case <-ctx.Done():
-			k.awaitCurrent()
 			return nil
 		}
 		if k.mayExit() {
@@ -62,12 +67,13 @@ func Serve(socket string, terminal bool) error {
 	}
 }
 
-func (k *keeper) awaitCurrent() {
+// finish waits for the present attempt, and lets no other begin.
+func (k *keeper) finish() {
 	k.mu.Lock()
-	defer k.mu.Unlock()
 	if k.current != nil {
 		<-k.current.done
 	}
+	k.register.close()
 }
 
 func (k *keeper) mayExit() bool {
@@ -110,42 +116,40 @@ func (k *keeper) obey(ctx context.Context, conn net.Conn) {
 		case order.Cancel && followed != nil:
 			followed.cancel()
 		case order.Run != nil:
-			var refusal string
-			if followed, refusal = k.take(ctx, *order.Run); followed == nil {
-				_ = wire.Write(conn, Event{Refused: refusal})
-			} else {
-				go k.report(conn, followed)
+			if followed, err = k.take(ctx, conn, *order.Run); err != nil {
+				_ = wire.Write(conn, Event{Refused: err.Error()})
 			}
 		}
 	}
 }
 
-// take returns the attempt that spec names, starting it if nobody has.
-func (k *keeper) take(ctx context.Context, spec Spec) (*attempt, string) {
+// take returns the attempt that spec names, starting it if nobody has, and has conn told of it.
+func (k *keeper) take(ctx context.Context, conn net.Conn, spec Spec) (*attempt, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if a := k.current; a != nil && a.spec.Dir == spec.Dir {
-		return a, ""
+		_ = wire.Write(conn, Event{Started: &a.started})
+		go k.report(conn, a)
+		return a, nil
 	} else if a != nil && !a.ended() {
-		return nil, "the keeper is busy"
+		return nil, errors.New("the keeper is busy")
 	}
-	if err := claim(spec.Dir, k.socket); err != nil {
-		return nil, err.Error()
+	if err := k.register.claim(spec.Dir, k.socket); err != nil {
+		return nil, err
 	}
 	a := newAttempt(spec)
-	k.current = a
+	k.current, a.lasting = a, func() { _ = wire.Write(conn, Event{Started: &a.started}) }
 	go func() {
-		a.run(ctx, k.pane, k.adopts)
-		k.notify()
+		a.run(ctx, &k.register, k.pane, k.adopts)
+		k.report(conn, a)
 	}()
-	return a, ""
+	return a, nil
 }
 
 func (k *keeper) report(conn net.Conn, a *attempt) {
-	_ = wire.Write(conn, Event{Started: &a.started})
 	<-a.done
 	if wire.Write(conn, Event{Ended: &a.result, Spent: k.pane != nil || a.strays}) == nil {
 		a.safe.Store(true)
-		k.notify()
 	}
+	k.notify()
 }

@@ -1,24 +1,15 @@
 // Package keeper is the process that is the parent of a running job. It owns the
 // job's process tree, enforces its limits and records its result, whatever
 // happens to the agent.
-//
-// In an attempt's directory, the symlink "claim" names the socket of the one
-// keeper that may start it, and the file "result" says how it ended.
 package keeper
 
 import (
-	"errors"
-	"os"
-	"path/filepath"
 	"time"
-
-	"hecate/internal/home"
-	"hecate/internal/wire"
 )
 
 // Spec says what to run.
 type Spec struct {
-	// Dir is the attempt's own directory, which must exist. It names the attempt.
+	// Dir names the attempt. Its parent must exist, and it is made when there is output.
 	Dir     string
 	Argv    []string
 	Env     []string
@@ -85,7 +76,7 @@ type Order struct {
 	Cancel bool  `cbor:",omitempty"`
 }
 
-// Event is a message from the keeper.
+// Event is a message from the keeper. For a brief attempt, Ended is the only one.
 type Event struct {
 	Started *Started `cbor:",omitempty"`
 	Ended   *Result  `cbor:",omitempty"`
@@ -100,48 +91,4 @@ type Started struct {
 	Keeper int
 	// Before is the CPU time of the keeper's earlier attempts.
 	Before time.Duration
-}
-
-// Claimant returns the socket of the keeper that claimed the attempt in dir, or "".
-func Claimant(dir string) string {
-	socket, _ := os.Readlink(filepath.Join(dir, "claim"))
-	return socket
-}
-
-// nobody is the claimant of an attempt that must never start.
-const nobody = "nobody"
-
-// ClaimedAt returns when the attempt in dir was claimed, if it was.
-func ClaimedAt(dir string) (time.Time, bool) {
-	info, err := os.Lstat(filepath.Join(dir, "claim"))
-	if err != nil || Claimant(dir) == nobody {
-		return time.Time{}, false
-	}
-	return info.ModTime(), true
-}
-
-// claim succeeds for one caller only, which is why an attempt starts at most once.
-func claim(dir, socket string) error { return os.Symlink(socket, filepath.Join(dir, "claim")) }
-
-// ReadResult returns the result in dir, if a whole one is there.
-func ReadResult(dir string) (Result, bool) {
-	data, err := os.ReadFile(filepath.Join(dir, "result"))
-	if err != nil {
-		return Result{}, false
-	}
-	result, err := wire.Unmarshal[Result](data)
-	return result, err == nil && result.Ending != ""
-}
-
-// WriteResult records result in dir. Without sync, a power cut may lose it.
-func WriteResult(dir string, result Result, sync bool) error {
-	data, err := wire.Marshal(result)
-	if err != nil {
-		return err
-	}
-	path := filepath.Join(dir, "result")
-	if sync {
-		return errors.Join(home.WriteFile(path, data), home.Sync(filepath.Dir(dir)))
-	}
-	return os.WriteFile(path, data, 0o600) // a torn one does not decode
 }

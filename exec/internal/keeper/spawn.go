@@ -17,30 +17,34 @@ func spawn(spec Spec, s *streams) (int, error) {
 	if len(spec.Argv) == 0 {
 		return 0, errors.New("the job has no command")
 	}
-	if _, err := os.Stat(spec.WorkDir); err != nil {
+	pid, err := forkExec(spec, s)
+	if err == nil {
+		return pid, nil
+	} else if _, err := os.Stat(spec.WorkDir); err != nil {
 		return 0, fmt.Errorf("cannot start in %s: %w", spec.WorkDir, errors.Unwrap(err))
 	}
+	return 0, fmt.Errorf("%s: %w", spec.Argv[0], err)
+}
+
+func forkExec(spec Spec, s *streams) (int, error) {
 	env := environ.Env(spec.Env).With(spec.Mark(), "PWD="+spec.WorkDir)
 	if s.terminal {
 		env = env.With("TERM=" + os.Getenv("TERM"))
 	}
 	program, ok := env.LookPath(spec.Argv[0], spec.WorkDir)
 	if !ok {
-		return 0, fmt.Errorf("%s: %w", spec.Argv[0], errNotFound)
+		return 0, errNotFound
 	}
 	attr := &syscall.ProcAttr{
 		Dir: spec.WorkDir, Env: env,
-		Files: []uintptr{s.child[0].Fd(), s.child[1].Fd(), s.child[2].Fd()},
+		Files: s.child[:],
 		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: s.terminal},
 	}
 	pid, err := syscall.ForkExec(program, spec.Argv, attr)
 	if errors.Is(err, syscall.ENOEXEC) { // a script without #!, which a shell would also run
 		pid, err = syscall.ForkExec("/bin/sh", slices.Concat([]string{"sh", program}, spec.Argv[1:]), attr)
 	}
-	if err != nil {
-		return 0, fmt.Errorf("%s: %w", spec.Argv[0], err)
-	}
-	return pid, nil
+	return pid, err
 }
 
 // startFailureCode follows the shell: 127 for not found, 126 for found but not runnable.

@@ -23,35 +23,43 @@ type tree struct {
 	childless  chan struct{}
 
 	mu       sync.Mutex
+	leader   int // zero once it has been reaped
 	status   syscall.WaitStatus
 	exitedAt time.Time
 	peak     int64 // the largest single process, in bytes
 }
 
+// watchTree returns once the leader has exited, or has outlasted brief.
 func watchTree(leader int, mark string, adopts bool) *tree {
 	t := &tree{
-		mark: mark, adopts: adopts, leaderGone: make(chan struct{}), childless: make(chan struct{}),
+		leader: leader, mark: mark, adopts: adopts, leaderGone: make(chan struct{}), childless: make(chan struct{}),
 		status: syscall.WaitStatus(syscall.SIGKILL), // stands if the leader is never reaped
 	}
-	go t.reap(leader)
+	if proc.AwaitExit(leader, brief); !t.reap(syscall.WNOHANG) {
+		go t.reap(0)
+	}
 	return t
 }
 
-func (t *tree) reap(leader int) {
-	defer close(t.childless)
+// reap reports whether no child is left. Without WNOHANG it goes on until then.
+func (t *tree) reap(options int) bool {
 	for {
 		var status syscall.WaitStatus
 		var usage syscall.Rusage
-		pid, err := syscall.Wait4(-1, &status, 0, &usage)
-		if errors.Is(err, syscall.EINTR) {
+		pid, err := syscall.Wait4(-1, &status, options, &usage)
+		switch {
+		case errors.Is(err, syscall.EINTR):
 			continue
-		} else if err != nil {
-			return
+		case err != nil:
+			close(t.childless)
+			return true
+		case pid == 0:
+			return false
 		}
 		t.mu.Lock()
 		t.peak = max(t.peak, usage.Maxrss*proc.RSSUnit)
-		if pid == leader {
-			t.status, t.exitedAt, leader = status, time.Now(), 0
+		if pid == t.leader {
+			t.status, t.exitedAt, t.leader = status, time.Now(), 0
 			close(t.leaderGone)
 		}
 		t.mu.Unlock()
@@ -92,8 +100,20 @@ func (t *tree) signal(signals ...syscall.Signal) {
 	}
 }
 
+func (t *tree) reaped() bool {
+	select {
+	case <-t.childless:
+		return true
+	default:
+		return false
+	}
+}
+
 // awaitEmpty reports whether the last process was gone within patience.
 func (t *tree) awaitEmpty(patience time.Duration) bool {
+	if t.adopts && t.reaped() {
+		return true
+	}
 	deadline := time.After(patience)
 	select {
 	case <-t.childless:

@@ -1,0 +1,34 @@
+package keeper
+
+import (
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/creack/pty"
+	"golang.org/x/term"
+)
+
+// pane is the tmux pane that this process runs in.
+type pane struct{}
+
+// Write never fails: the pane may have been killed, and the job goes on.
+func (*pane) Write(p []byte) (int, error) {
+	_, _ = os.Stdout.Write(p)
+	return len(p), nil
+}
+
+// drive passes the pane's keys and size on to the job's terminal.
+func (*pane) drive(terminal *os.File) {
+	_, _ = term.MakeRaw(int(os.Stdin.Fd())) // the pane closes with this process
+	resized := make(chan os.Signal, 1)
+	signal.Notify(resized, syscall.SIGWINCH)
+	_ = pty.InheritSize(os.Stdin, terminal)
+	go func() {
+		for range resized {
+			_ = pty.InheritSize(os.Stdin, terminal)
+		}
+	}()
+	go func() { _, _ = io.Copy(terminal, os.Stdin) }()
+}
