@@ -9,10 +9,11 @@ import (
 	"log"
 	"net"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"hecate/internal/text"
 
 	"github.com/hashicorp/mdns"
 )
@@ -84,11 +85,11 @@ func serve(self Identity, link link) (*mdns.Server, error) {
 
 const maxName = 56
 
-var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+var notInName = text.NewPattern(`[^a-z0-9]+`)
 
 // cleanName turns any text into a name of a-z, 0-9 and '-', or into "".
 func cleanName(s string, limit int) string {
-	s = strings.Trim(notInName.ReplaceAllString(strings.ToLower(s), "-"), "-")
+	s = strings.Trim(notInName().ReplaceAllString(strings.ToLower(s), "-"), "-")
 	return strings.TrimRight(s[:min(len(s), limit)], "-")
 }
 

@@ -3,16 +3,17 @@ package discovery
 import (
 	"cmp"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
+
+	"hecate/internal/text"
 
 	"github.com/miekg/dns"
 
 	"hecate/internal/sshdest"
 )
 
-var idPattern = regexp.MustCompile(`^[a-z0-9]{1,32}$`)
+var idPattern = text.NewPattern(`^[a-z0-9]{1,32}$`)
 
 // parseAnswer returns the peers in a packet. It takes the sender's address rather
 // than any A record, which may be of a network that cannot be reached from here.
@@ -59,7 +60,7 @@ func describe(ptr *dns.PTR, records []dns.RR, from netip.Addr) (Peer, bool) {
 		if sshdest.ValidUser(txt["user"]) {
 			peer.User = txt["user"]
 		}
-		return peer, peer.Name != "" && idPattern.MatchString(peer.NodeID)
+		return peer, peer.Name != "" && idPattern().MatchString(peer.NodeID)
 	}
 	return Peer{}, false
 }

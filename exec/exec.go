@@ -70,6 +70,8 @@ type Process interface {
 	// cannot be known. It fails only when ctx ends, and the attempt goes on then.
 	// Call it once.
 	Wait(ctx context.Context) (Result, error)
+	// Ended reports whether Wait is known to return at once.
+	Ended() bool
 	// Cancel ends the whole tree: SIGTERM now, SIGKILL after the grace period.
 	Cancel()
 	// Inspect returns what the tree has used so far, and its process ids.

@@ -154,6 +154,8 @@ func killOrphans(spec Spec) {
 	}
 }
 
+func (p *process) Ended() bool { return p.last.Ended != nil }
+
 func (p *process) Cancel() {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -86,6 +86,8 @@ func (t *task) Wait(ctx context.Context) (Result, error) {
 	}
 }
 
+func (*task) Ended() bool { return false }
+
 // Cancel works without Slurm's controller too: a keeper looks for the request, and one that has not begun never will.
 func (t *task) Cancel() {
 	s := t.executor

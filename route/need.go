@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -41,7 +40,7 @@ const (
 )
 
 var (
-	comparison = regexp.MustCompile(`^([^<>=\s]+)\s*(>=|<=|==|=|>|<)\s*(.*)$`)
+	comparison = text.NewPattern(`^([^<>=\s]+)\s*(>=|<=|==|=|>|<)\s*(.*)$`)
 	synonyms   = map[string]string{"macos": "darwin", "mac": "darwin", "osx": "darwin", "x86_64": "amd64", "x64": "amd64", "aarch64": "arm64"}
 )
 
@@ -50,7 +49,7 @@ func ParseNeed(s string) (Need, error) {
 	rest, not := strings.CutPrefix(strings.TrimSpace(s), "!")
 	need, rest := Need{not: not}, strings.TrimSpace(rest)
 	var err error
-	if match := comparison.FindStringSubmatch(strings.ToLower(rest)); match != nil {
+	if match := comparison().FindStringSubmatch(strings.ToLower(rest)); match != nil {
 		err = need.parseComparison(match[1], match[2], match[3])
 	} else if prefix, name, ok := strings.Cut(rest, ":"); ok {
 		err = need.parseNamed(prefix, strings.TrimSpace(name))

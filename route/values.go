@@ -3,7 +3,6 @@ package route
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,10 +32,10 @@ func add[T any](list *[]T, s string, parse func(string) (T, error)) error {
 	return nil
 }
 
-var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+var variableName = text.NewPattern(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 func (o *Options) addEnv(s string) error {
-	if name, _, _ := strings.Cut(s, "="); !variableName.MatchString(name) {
+	if name, _, _ := strings.Cut(s, "="); !variableName().MatchString(name) {
 		return fmt.Errorf("%q is not the name of a variable", name)
 	} else if strings.Contains(s, "\x00") {
 		return fmt.Errorf("the value of %s holds a NUL byte", name)

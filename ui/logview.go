@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -200,13 +199,13 @@ func (l *logView) render(i, width int) (rows []string) {
 	if strings.Contains(line, "\x1b") {
 		carried := ""
 		for n, row := range rows {
-			rows[n], carried = carried+row+ansi.ResetStyle, carried+strings.Join(sgr.FindAllString(row, -1), "")
+			rows[n], carried = carried+row+ansi.ResetStyle, carried+strings.Join(sgr().FindAllString(row, -1), "")
 		}
 	}
 	return rows
 }
 
-var sgr = regexp.MustCompile("\x1b\\[[0-9:;]*m")
+var sgr = text.NewPattern("\x1b\\[[0-9:;]*m")
 
 func (l *logView) note(j api.Job) string {
 	note := string(j.State) + when(j.Node != "", " on "+j.Node)

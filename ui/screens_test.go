@@ -99,7 +99,7 @@ func TestEveryScreenFitsEverySizeAndDrawsOnlyText(t *testing.T) {
 			scene(c)
 			for width := 30; width <= 200; width += 17 {
 				for height := 8; height <= 50; height += 3 {
-					lines := strings.Split(sgr.ReplaceAllString(c.at(width, height), ""), "\n")
+					lines := strings.Split(sgr().ReplaceAllString(c.at(width, height), ""), "\n")
 					for _, line := range lines {
 						if len(lines) != height || draw.Width(line) > width || strings.ContainsFunc(line, text.Unsafe) {
 							t.Fatalf("%s at %dx%d has %d lines, among them %q", name, width, height, len(lines), line)

@@ -1,8 +1,9 @@
 package activity
 
 import (
-	"regexp"
 	"strings"
+
+	"hecate/internal/text"
 )
 
 // callStates sorts the system calls that a thread may be blocked in.
@@ -26,12 +27,12 @@ var callStates = func() map[string]State {
 // channels sorts the kernel functions that a thread may sleep in. The first that matches wins.
 var channels = []struct {
 	state   State
-	pattern *regexp.Regexp
+	pattern text.Pattern
 }{
-	{parental, regexp.MustCompile(`^do_wait$|wait4|sigsuspend`)},
-	{OnLocks, regexp.MustCompile(`futex|flock|setlk|locks_|semtimedop`)},
-	{Metadata, regexp.MustCompile(`jbd2|commit|fsync|xlog|log_force|flush|lookup|getattr|open|writeback`)},
-	{OnData, regexp.MustCompile(`pipe|sk_wait|sock|tcp_|unix_stream|tty_`)},
+	{parental, text.NewPattern(`^do_wait$|wait4|sigsuspend`)},
+	{OnLocks, text.NewPattern(`futex|flock|setlk|locks_|semtimedop`)},
+	{Metadata, text.NewPattern(`jbd2|commit|fsync|xlog|log_force|flush|lookup|getattr|open|writeback`)},
+	{OnData, text.NewPattern(`pipe|sk_wait|sock|tcp_|unix_stream|tty_`)},
 }
 
 // classify says what a thread is doing, given its state's letter, and the system call
@@ -45,7 +46,7 @@ func classify(letter, call, channel string) thread {
 		return t
 	}
 	for _, c := range channels {
-		if c.pattern.MatchString(channel) {
+		if c.pattern().MatchString(channel) {
 			t.state = c.state
 			return t
 		}

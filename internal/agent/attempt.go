@@ -132,7 +132,9 @@ func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 	if at.adopted {
 		return spec, nil
 	}
-	a.advance(at, job.Staging)
+	a.mu.Lock()
+	at.phase = job.Staging // which is reported only if that takes files
+	a.mu.Unlock()
 	ctx, cancel := context.WithCancel(a.ctx)
 	defer cancel()
 	defer context.AfterFunc(at.cancelled, cancel)()
@@ -166,9 +168,10 @@ func (a *agent) execute(at *attempt) (exec.Result, error) {
 		begun = time.Now()
 	}
 	a.mu.Lock()
-	at.process, at.startedAt = process, cmp.Or(at.startedAt, begun)
+	if at.process, at.phase, at.startedAt = process, job.Started, cmp.Or(at.startedAt, begun); !process.Ended() {
+		a.touch(at)
+	}
 	a.mu.Unlock()
-	a.advance(at, job.Started)
 	return process.Wait(a.ctx)
 }
 
@@ -178,15 +181,6 @@ func (a *agent) commit(at *attempt) bool {
 	defer a.mu.Unlock()
 	at.committed = at.committed || at.cancelled.Err() == nil && a.ctx.Err() == nil
 	return at.committed
-}
-
-func (a *agent) advance(at *attempt, phase job.Phase) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if !at.phase.Begun() {
-		at.phase = phase
-	}
-	a.touch(at)
 }
 
 // status describes the attempt, but for its log. The caller holds mu.

@@ -15,13 +15,13 @@ import (
 
 // The calls that a coordinator answers. One that changes something answers once the change is on disk.
 const (
-	// Greet comes first on every connection.
+	// Greet comes first on every connection, unless Resolve does.
 	Greet = wire.Method[Greeting, Overview]("greet")
 	// Watch sends the swarm, and then its changes.
 	Watch = wire.Method[wire.None, Update]("watch")
 
 	// Resolve returns what a client must know to capture a submission's files.
-	Resolve = wire.Method[Submission, Resolution]("resolve")
+	Resolve = wire.Method[Opening, Resolution]("resolve")
 	// Unshared says whether a job in a shared directory must be captured too, for a cluster that does not see it.
 	Unshared = wire.Method[Submission, bool]("unshared")
 	Submit   = wire.Method[Submission, Receipt]("submit")
@@ -33,7 +33,9 @@ const (
 	Cancel = wire.Method[[]job.Ref, []Job]("cancel")
 	// Jobs sends the matching jobs in batches, oldest first.
 	Jobs = wire.Method[JobQuery, []Job]("jobs")
-	Show = wire.Method[job.Ref, JobDetail]("show")
+	// Listing is Jobs as lines of describe's list, which are several times quicker to send.
+	Listing = wire.Method[JobQuery, string]("listing")
+	Show    = wire.Method[job.Ref, JobDetail]("show")
 	// Recent lists the last few different commands, newest first.
 	Recent = wire.Method[wire.None, []Request]("recent")
 	// Follow sends a job whenever it changes, until it has settled.
@@ -104,8 +106,15 @@ type Submission struct {
 	job.Payload
 }
 
+// Opening is a submission with a greeting, which saves a round trip.
+type Opening struct {
+	Greeting   Greeting
+	Submission Submission
+}
+
 // Resolution is a submission's options under the table.
 type Resolution struct {
+	Overview       Overview
 	Options        route.Options
 	SensitivePaths []string
 	// Clusters is set if the table has any.

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -49,6 +51,9 @@ var errHangUp = errors.New("hung up")
 
 // Run carries out one command line.
 func Run(args []string) error {
+	if len(args) > 0 && slices.Contains([]string{"run", "submit", "pipe"}, args[0]) {
+		runtime.GOMAXPROCS(1) // they only wait and pass on, which is quickest with no thread to wake
+	}
 	ctx, stop := interruptible()
 	defer stop()
 	a := &app{args: args}
@@ -90,26 +95,30 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.config, "config", "", "the routing table `FILE` (default $HECATE_CONFIG, or ~/.config/hecate/routing.toml)")
 	root.SetFlagErrorFunc(flagError)
 	cobra.EnableCommandSorting = false
+	type makers = []func() *cobra.Command
 	for _, group := range []struct {
 		title    string
-		commands []*cobra.Command
+		commands makers
 	}{
-		{"Jobs:", []*cobra.Command{
-			a.runCommand(), a.submitCommand(), a.routeCommand(), a.jobsCommand(), a.showCommand(), a.whyCommand(),
-			a.logsCommand(), a.attachCommand(), a.getCommand(), a.waitCommand(), a.cancelCommand(), a.retryCommand(),
+		{"Jobs:", makers{
+			a.runCommand, a.submitCommand, a.routeCommand, a.jobsCommand, a.showCommand, a.whyCommand,
+			a.logsCommand, a.attachCommand, a.getCommand, a.waitCommand, a.cancelCommand, a.retryCommand,
 		}},
-		{"Nodes:", []*cobra.Command{
-			a.nodesCommand(), a.addCommand(), a.removeCommand(), a.loginCommand(), a.drainCommand(), a.resumeCommand(),
-			a.cleanCommand(), a.profileCommand(), a.tiersCommand(),
+		{"Nodes:", makers{
+			a.nodesCommand, a.addCommand, a.removeCommand, a.loginCommand, a.drainCommand, a.resumeCommand,
+			a.cleanCommand, a.profileCommand, a.tiersCommand,
 		}},
-		{"On call:", []*cobra.Command{a.triageCommand(), a.silenceCommand(), a.execCommand()}},
-		{"Capacity:", []*cobra.Command{a.capacityCommand(), a.loadtestCommand(), a.metricsCommand()}},
-		{"This machine:", []*cobra.Command{a.agentCommand(), a.initCommand(), a.checkCommand(), a.stopCommand(), a.versionCommand()}},
+		{"On call:", makers{a.triageCommand, a.silenceCommand, a.execCommand}},
+		{"Capacity:", makers{a.capacityCommand, a.loadtestCommand, a.metricsCommand}},
+		{"This machine:", makers{a.agentCommand, a.initCommand, a.checkCommand, a.stopCommand, a.versionCommand}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
-		for _, command := range group.commands {
+		for _, build := range group.commands {
+			command := build()
 			command.GroupID = group.title
-			root.AddCommand(command)
+			if root.AddCommand(command); len(a.args) > 0 && a.args[0] == command.Name() {
+				return root // the rest would only cost time
+			}
 		}
 	}
 	root.AddCommand(a.plumbing()...)

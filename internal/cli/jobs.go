@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -41,22 +42,31 @@ func (a *app) jobsCommand() *cobra.Command {
 }
 
 func (a *app) jobs(ctx context.Context, query api.JobQuery) error {
-	var jobs []api.Job
-	if err := client.Each(ctx, a.client, api.Jobs, query, func(batch []api.Job) error {
-		jobs = append(jobs, batch...)
+	defer a.warnOfTrouble()
+	if a.json {
+		return a.jobsAsJSON(ctx, query)
+	}
+	rows := [][]string{describe.ListTitles}
+	if err := client.Each(ctx, a.client, api.Listing, query, func(lines string) error {
+		for line := range strings.Lines(lines) {
+			rows = append(rows, strings.Split(strings.TrimSuffix(line, "\n"), "\t"))
+		}
 		return nil
 	}); err != nil {
 		return err
 	}
-	a.warnOfTrouble()
-	if a.json {
-		return printJSON(schema.Map(jobs, schema.JobOf))
-	}
-	rows, now := [][]string{{"ID", "TYPE", "STATE", "NODE", "TIME", "NAME", "WHY"}}, time.Now()
-	for _, j := range jobs {
-		rows = append(rows, []string{j.Ref.String(), j.Type, string(j.State), orDash(j.Node), describe.Elapsed(j, now), text.Clip(j.Name, 28), describe.Why(j, now)})
-	}
 	return printTable(rows, 0, 4)
+}
+
+func (a *app) jobsAsJSON(ctx context.Context, query api.JobQuery) error {
+	jobs := []schema.Job{}
+	if err := client.Each(ctx, a.client, api.Jobs, query, func(batch []api.Job) error {
+		jobs = append(jobs, schema.Map(batch, schema.JobOf)...)
+		return nil
+	}); err != nil {
+		return err
+	}
+	return printJSON(jobs)
 }
 
 func (a *app) detail(ctx context.Context, arg string) (api.JobDetail, error) {

@@ -1,11 +1,11 @@
 package cli
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
-	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -28,23 +28,37 @@ func printTable(rows [][]string, right ...int) error {
 			if row[i] = text.Clean(row[i]); i == len(widths) {
 				widths = append(widths, 0)
 			}
-			widths[i] = max(widths[i], ansi.StringWidth(row[i]))
+			widths[i] = max(widths[i], width(row[i]))
 		}
 	}
-	var out strings.Builder
+	out := bufio.NewWriterSize(os.Stdout, 64<<10)
+	var line []byte
 	for _, row := range rows {
-		line := ""
+		line = line[:0]
 		for i, cell := range row {
-			if padding := strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)); slices.Contains(right, i) {
-				line += padding + cell + "  "
-			} else {
-				line += cell + padding + "  "
+			before, after := 0, widths[i]-width(cell)
+			if slices.Contains(right, i) {
+				before, after = after, before
 			}
+			line = pad(append(pad(line, before), cell...), after+2)
 		}
-		out.WriteString(strings.TrimRight(line, " ") + "\n")
+		_, _ = out.Write(append(bytes.TrimRight(line, " "), '\n')) // Flush tells
 	}
-	_, err := io.WriteString(os.Stdout, out.String())
-	return err
+	return out.Flush()
+}
+
+func width(cell string) int {
+	if text.IsPlain(cell) {
+		return len(cell)
+	}
+	return ansi.StringWidth(cell)
+}
+
+func pad(line []byte, spaces int) []byte {
+	for range spaces {
+		line = append(line, ' ')
+	}
+	return line
 }
 
 func printRows(rows describe.Rows) error {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"sync"
@@ -12,7 +11,6 @@ import (
 
 	"hecate/internal/api"
 	"hecate/internal/describe"
-	"hecate/internal/job"
 	"hecate/internal/text"
 )
 
@@ -74,23 +72,12 @@ func (s *statusLine) draw() {
 	s.shown = true
 }
 
-// showProgress keeps the status line on a job's transfers and tasks, until stop is called.
-func (a *app) showProgress(ctx context.Context, ref job.Ref) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var following sync.WaitGroup
-	following.Go(func() {
-		_, _ = a.client.Follow(ctx, ref, func(j api.Job) error {
-			if j.Tasks != nil || j.Transfer != nil {
-				status.set(describe.Why(j, time.Now()))
-			} else {
-				status.set("")
-			}
-			return nil
-		})
-	})
-	return func() {
-		cancel()
-		following.Wait()
+// showProgress keeps the status line on a job's transfers and tasks.
+func showProgress(j api.Job) error {
+	if !j.Settled() && (j.Tasks != nil || j.Transfer != nil) {
+		status.set(describe.Why(j, time.Now()))
+	} else {
 		status.set("")
 	}
+	return nil
 }

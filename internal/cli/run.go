@@ -7,10 +7,12 @@ import (
 	"os/signal"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"hecate/internal/api"
 	"hecate/internal/client"
@@ -84,11 +86,26 @@ func (a *app) accompany(ctx context.Context, j api.Job, attach bool) (api.Job, e
 			return last, err
 		}
 	}
-	defer a.showProgress(ctx, ref)()
-	if err := a.copyOutput(ctx, j, api.LogRequest{Ref: ref, Attempt: 1, Follow: true, Whole: true}); err != nil {
-		return api.Job{}, err
-	}
-	return a.client.Wait(ctx, ref)
+	defer status.set("")
+	both, ctx := errgroup.WithContext(ctx)
+	copyOutput := sync.OnceFunc(func() {
+		both.Go(func() error {
+			return a.copyOutput(ctx, j, api.LogRequest{Ref: ref, Attempt: 1, Follow: true, Whole: true})
+		})
+	})
+	var last api.Job
+	both.Go(func() (err error) {
+		last, err = a.client.Follow(ctx, ref, func(now api.Job) error {
+			// A job that is over at once, and in silence, is spared the call.
+			if now.Attempt > 1 || now.Tasks != nil || now.LogSize > 0 || now.State != job.Queued && now.State != job.Done {
+				copyOutput()
+			}
+			return showProgress(now)
+		})
+		return err
+	})
+	err := both.Wait()
+	return last, err
 }
 
 // conclude says how a job ended, unless its exit code says it all, and returns that code.

@@ -68,6 +68,34 @@ func (c *Client) SSH() remote.SSH {
 
 // Session returns the connection, making it, and starting the coordinator, if need be.
 func (c *Client) Session(ctx context.Context) (*wire.Session, error) {
+	return c.open(ctx, func(session *wire.Session) (api.Overview, error) { return api.Greet.Ask(ctx, session, c.greeting()) })
+}
+
+// resolve greets with its question, if there is no connection yet.
+func (c *Client) resolve(ctx context.Context, sub api.Submission) (resolution api.Resolution, err error) {
+	opening, asked := api.Opening{Greeting: c.greeting(), Submission: sub}, false
+	if _, err := c.open(ctx, func(session *wire.Session) (api.Overview, error) {
+		resolution, err = api.Resolve.Ask(ctx, session, opening)
+		asked = true
+		return resolution.Overview, err
+	}); err != nil || asked {
+		return resolution, err
+	}
+	return Ask(ctx, c, api.Resolve, opening)
+}
+
+// greeter makes the first call on a new connection.
+type greeter func(*wire.Session) (api.Overview, error)
+
+func (c *Client) greeting() api.Greeting {
+	greeting := api.Greeting{AuthSock: os.Getenv("SSH_AUTH_SOCK")}
+	if c.Table.Named {
+		greeting.Table = c.Table.Path
+	}
+	return greeting
+}
+
+func (c *Client) open(ctx context.Context, greet greeter) (*wire.Session, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.session != nil {
@@ -79,20 +107,18 @@ func (c *Client) Session(ctx context.Context) (*wire.Session, error) {
 	}
 	var err error
 	for range 3 { // it may be on its way out
-		if c.session, err = c.connect(ctx); !errors.Is(err, wire.ErrBroken) {
+		if c.session, err = c.connect(ctx, greet); !errors.Is(err, wire.ErrBroken) {
 			break
 		}
 	}
 	return c.session, err
 }
 
-func (c *Client) connect(ctx context.Context) (*wire.Session, error) {
-	greeting := api.Greeting{AuthSock: os.Getenv("SSH_AUTH_SOCK")}
+func (c *Client) connect(ctx context.Context, greet greeter) (*wire.Session, error) {
 	if c.Table.Named {
 		if _, err := os.Stat(c.Table.Path); err != nil {
 			return nil, wire.Invalid.Errorf("cannot read the table %s: %v; `hecate init` writes one", c.Table.Path, errors.Unwrap(err))
 		}
-		greeting.Table = c.Table.Path
 	}
 	if _, err := Discovery(); err != nil {
 		return nil, err
@@ -102,7 +128,7 @@ func (c *Client) connect(ctx context.Context) (*wire.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	overview, err := api.Greet.Ask(ctx, session, greeting)
+	overview, err := greet(session)
 	if err != nil {
 		session.Close()
 		return nil, err

@@ -60,7 +60,7 @@ func (c *Client) Prepare(ctx context.Context, d Draft) (*Prepared, error) {
 	if err := p.readScript(d); err != nil {
 		return nil, wire.Invalid.Wrap(err)
 	}
-	resolution, err := Ask(ctx, c, api.Resolve, p.Submission)
+	resolution, err := c.resolve(ctx, p.Submission)
 	if err != nil {
 		return nil, err
 	}

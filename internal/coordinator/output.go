@@ -85,7 +85,7 @@ func (r *relay) next(src source) step {
 	switch {
 	case !src.Begun && r.Follow && !src.Final && !src.Settled:
 		return awaitStart
-	case !src.Begun, src.Final && src.Size > 0 && r.Offset >= src.Size:
+	case !src.Begun, src.Silent, src.Final && src.Size > 0 && r.Offset >= src.Size:
 		return finish
 	case src.session != nil:
 		return readNode

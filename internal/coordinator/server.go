@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"hecate/internal/api"
+	"hecate/internal/describe"
 	"hecate/internal/job"
 	"hecate/internal/remote"
 	"hecate/internal/swarm"
@@ -28,7 +29,7 @@ func (c *coordinator) server() *wire.Server {
 	api.Route.Answer(&s, c.route)
 	api.Retry.Answer(&s, c.amending((*swarm.State).Retry))
 	api.Amend.Answer(&s, c.amending((*swarm.State).Amend))
-	api.Resolve.Answer(&s, asking(c, (*swarm.State).Resolve))
+	api.Resolve.Answer(&s, c.resolve)
 	api.Cancel.Answer(&s, func(ctx context.Context, refs []job.Ref) ([]api.Job, error) {
 		c.recall(ctx, refs...)
 		return changing(c, (*swarm.State).Cancel)(ctx, refs)
@@ -36,7 +37,10 @@ func (c *coordinator) server() *wire.Server {
 	api.Ended.Serve(&s, c.ended)
 	api.Get.Serve(&s, c.get)
 	api.Clean.Answer(&s, c.clean)
-	api.Jobs.Serve(&s, c.jobs)
+	api.Jobs.Serve(&s, func(ctx context.Context, q api.JobQuery, stream wire.Stream[api.JobQuery, []api.Job]) error {
+		return c.jobs(ctx, q, stream.Send)
+	})
+	api.Listing.Serve(&s, c.listing)
 	api.Show.Answer(&s, c.show)
 	api.Recent.Answer(&s, func(ctx context.Context, _ wire.None) ([]api.Request, error) {
 		return peek(ctx, c, (*swarm.State).Recent)
@@ -78,16 +82,29 @@ func changing[In, Out any](c *coordinator, method func(*swarm.State, In) (Out, e
 }
 
 func (c *coordinator) greet(ctx context.Context, g api.Greeting) (api.Overview, error) {
+	return greeted(ctx, c, g, func(*swarm.State) (api.Overview, error) { return c.overview(), nil })
+}
+
+func (c *coordinator) resolve(ctx context.Context, o api.Opening) (api.Resolution, error) {
+	return greeted(ctx, c, o.Greeting, func(s *swarm.State) (api.Resolution, error) {
+		resolution, err := s.Resolve(o.Submission)
+		resolution.Overview = c.overview()
+		return resolution, err
+	})
+}
+
+// greeted is ask, once what a client brings has been taken.
+func greeted[T any](ctx context.Context, c *coordinator, g api.Greeting, f func(*swarm.State) (T, error)) (none T, _ error) {
 	if g.Table != "" && !sameFile(g.Table, c.Table) {
-		return api.Overview{}, wire.Invalid.Errorf("the running coordinator uses %s, not %s; run `hecate stop` first (jobs go on)", c.Table, g.Table)
+		return none, wire.Invalid.Errorf("the running coordinator uses %s, not %s; run `hecate stop` first (jobs go on)", c.Table, g.Table)
 	}
 	c.reloadTable()
 	_, noAgent := os.Stat(g.AuthSock)
-	return peek(ctx, c, func(*swarm.State) api.Overview {
+	return ask(ctx, c, func(s *swarm.State) (T, error) {
 		if noAgent == nil && g.AuthSock != c.AuthSock {
 			c.useAuthSock(g.AuthSock)
 		}
-		return c.overview()
+		return f(s)
 	})
 }
 
@@ -185,17 +202,37 @@ func (c *coordinator) amending(method func(*swarm.State, api.Amendment) (api.Rec
 	}
 }
 
-func (c *coordinator) jobs(ctx context.Context, q api.JobQuery, stream wire.Stream[api.JobQuery, []api.Job]) error {
+func (c *coordinator) listing(ctx context.Context, q api.JobQuery, stream wire.Stream[api.JobQuery, string]) error {
+	var lines []byte
+	now := time.Now()
+	return c.jobs(ctx, q, func(jobs []api.Job) error {
+		lines = lines[:0]
+		for i := range jobs {
+			lines = describe.AppendListed(lines, &jobs[i], now)
+		}
+		return stream.Send(string(lines))
+	})
+}
+
+// jobs sends the rows that a query picks, a page at a time, so that a long list does not hold up the loop. send must not keep them.
+func (c *coordinator) jobs(ctx context.Context, q api.JobQuery, send func([]api.Job) error) error {
 	if q.Ref != nil && q.Ref.Task != job.Whole {
 		c.recall(ctx, *q.Ref)
 	} else if q.Ref != nil {
 		if request, err := asking(c, (*swarm.State).Request)(ctx, q.Ref.Job); err == nil && len(request.Tasks) > 0 {
-			return c.listTasks(ctx, q, request, stream.Send)
+			return c.listTasks(ctx, q, request, send)
 		}
 	}
-	jobs, err := asking(c, (*swarm.State).Jobs)(ctx, q)
-	for batch := range slices.Chunk(jobs, jobsPerMessage) {
-		if err := stream.Send(batch); err != nil {
+	refs, err := asking(c, (*swarm.State).Listed)(ctx, q)
+	if err != nil {
+		return err
+	}
+	var rows []api.Job
+	for page := range slices.Chunk(refs, jobsPerMessage) {
+		room := slices.Grow(rows[:0], len(page))
+		if rows, err = peek(ctx, c, func(s *swarm.State) []api.Job { return s.AppendRows(room, page, q.States) }); err != nil {
+			return err
+		} else if err := send(rows); err != nil {
 			return err
 		}
 	}

@@ -123,7 +123,9 @@ func (c *coordinator) follow(ctx context.Context, ref job.Ref, stream wire.Strea
 			return err
 		}
 		if sent = row; row.Tasks != nil && !row.Settled() { // an array may change thousands of times a second
-			time.Sleep(updatePause)
+			brief, cancel := context.WithTimeout(ctx, updatePause)
+			_ = c.until(brief, func() bool { return c.state.Over(ref.Job) })
+			cancel()
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package describe
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -83,6 +84,18 @@ func Elapsed(j api.Job, now time.Time) string {
 		return units.Duration(elapsed)
 	}
 	return units.Age(elapsed)
+}
+
+// ListTitles heads a list of jobs.
+var ListTitles = []string{"ID", "TYPE", "STATE", "NODE", "TIME", "NAME", "WHY"}
+
+// AppendListed adds a job's line of that list, with tabs between its cells.
+func AppendListed(list []byte, j *api.Job, now time.Time) []byte {
+	for _, cell := range [...]string{j.Ref.String(), j.Type, string(j.State), cmp.Or(j.Node, "-"), Elapsed(*j, now), text.Clip(j.Name, 28), Why(*j, now)} {
+		list = append(append(list, text.Clean(cell)...), '\t')
+	}
+	list[len(list)-1] = '\n'
+	return list
 }
 
 // Job lists what was asked for, what happened and what it cost.

@@ -7,49 +7,13 @@ import (
 	"slices"
 	"strconv"
 
-	model "github.com/prometheus/client_model/go"
-	"github.com/prometheus/common/expfmt"
-
 	"hecate/internal/api"
 	"hecate/internal/capacity"
 	"hecate/internal/check"
-	"hecate/internal/text"
 )
 
 // bounds are the upper bounds of a histogram's buckets, in seconds.
 var bounds = []float64{0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 900, 3600, 4 * 3600, 24 * 3600}
-
-// exposition holds families by name. Labels come as a name, then its value.
-type exposition map[string]*model.MetricFamily
-
-func (e exposition) add(kind model.MetricType, name, help string, metric *model.Metric, labels []string) {
-	if name = "hecate_" + name; e[name] == nil {
-		e[name] = &model.MetricFamily{Name: &name, Help: &help, Type: &kind}
-	}
-	for pair := range slices.Chunk(labels, 2) {
-		metric.Label = append(metric.Label, &model.LabelPair{Name: &pair[0], Value: new(text.Clean(pair[1]))})
-	}
-	e[name].Metric = append(e[name].Metric, metric)
-}
-
-// gauge leaves out a value that is unknown.
-func (e exposition) gauge(name, help string, value *float64, labels ...string) {
-	if value != nil {
-		e.add(model.MetricType_GAUGE, name, help, &model.Metric{Gauge: &model.Gauge{Value: value}}, labels)
-	}
-}
-
-func (e exposition) counter(name, help string, value int64, labels ...string) {
-	e.add(model.MetricType_COUNTER, name, help, &model.Metric{Counter: &model.Counter{Value: number(value)}}, labels)
-}
-
-func (e exposition) histogram(name, help string, h *capacity.Histogram, labels ...string) {
-	out := &model.Histogram{SampleCount: new(uint64(h.Count)), SampleSum: &h.Sum}
-	for i, count := range h.AtMost(bounds) {
-		out.Bucket = append(out.Bucket, &model.Bucket{UpperBound: &bounds[i], CumulativeCount: &count})
-	}
-	e.add(model.MetricType_HISTOGRAM, name, help, &model.Metric{Histogram: out}, labels)
-}
 
 func number[T int | int64](n T) *float64 { return new(float64(n)) }
 
@@ -67,12 +31,7 @@ func Write(to io.Writer, g api.Gauges, types []string) error {
 	for _, name := range slices.Compact(types) {
 		e.jobs(g, name)
 	}
-	for _, name := range slices.Sorted(maps.Keys(e)) {
-		if _, err := expfmt.MetricFamilyToText(to, e[name]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return e.writeTo(to)
 }
 
 func (e exposition) node(n api.Node) {

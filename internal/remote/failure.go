@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -54,8 +53,8 @@ func AsFailure(err error) *Failure {
 }
 
 var (
-	offendingKey = regexp.MustCompile(`Offending \S+ key in (.+):\d+`)
-	changedHost  = regexp.MustCompile(`(?i)host key for (\S+) has changed`)
+	offendingKey = text.NewPattern(`Offending \S+ key in (.+):\d+`)
+	changedHost  = text.NewPattern(`(?i)host key for (\S+) has changed`)
 )
 
 // diagnose reads what ssh printed before it failed.
@@ -97,10 +96,10 @@ func diagnose(t Target, stderr string, exit error) *Failure {
 
 func changedKey(t Target, stderr string) *Failure {
 	host, file := t.Dest.Host, ""
-	if match := changedHost.FindStringSubmatch(stderr); match != nil {
+	if match := changedHost().FindStringSubmatch(stderr); match != nil {
 		host = match[1]
 	}
-	if match := offendingKey.FindStringSubmatch(stderr); match != nil {
+	if match := offendingKey().FindStringSubmatch(stderr); match != nil {
 		file = " -f " + text.Quote(match[1])
 	}
 	return &Failure{ChangedKey, "its host key has changed, so it may be another machine",

@@ -3,7 +3,6 @@ package sbatch
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,7 +15,7 @@ type word struct {
 	line int
 }
 
-var lookalike = regexp.MustCompile(`(?i)^\s*#\s*SBATCH\s+-`)
+var lookalike = text.NewPattern(`(?i)^\s*#\s*SBATCH\s+-`)
 
 // words returns the words of the directives that count, and warns of lines that Slurm would silently pass over.
 func (s *Script) words(script string) (all []word, err error) {
@@ -36,7 +35,7 @@ func (s *Script) words(script string) (all []word, err error) {
 			for _, w := range split {
 				all = append(all, word{w, number})
 			}
-		case lookalike.MatchString(line) && !strings.HasPrefix(trimmed, "# "): // "# SBATCH" is how one is turned off
+		case lookalike().MatchString(line) && !strings.HasPrefix(trimmed, "# "): // "# SBATCH" is how one is turned off
 			s.Batch = true
 			s.notice(number, "this line is ignored, as Slurm would ignore it: a directive begins with #SBATCH, in capitals and unindented")
 		case commandAt == 0 && (strings.HasPrefix(line, "#PBS ") || strings.HasPrefix(line, "#BSUB ")):

@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"hecate/internal/text"
 
 	"hecate/internal/units"
 )
@@ -100,14 +101,14 @@ func (s *Script) gres(value string, gpus *int) error {
 	return nil
 }
 
-var slurmTime = regexp.MustCompile(`^(?:(\d{1,4})-)?(\d{0,6})(?::(\d{1,6}))?(?::(\d{1,6}))?$`)
+var slurmTime = text.NewPattern(`^(?:(\d{1,4})-)?(\d{0,6})(?::(\d{1,6}))?(?::(\d{1,6}))?$`)
 
 // time reads Slurm's forms, which round up to minutes, and also "2h".
 func (s *Script) time(value string) error {
 	if lower := strings.ToLower(value); lower == "unlimited" || lower == "infinite" || lower == "-1" {
 		return nil
 	}
-	m := slurmTime.FindStringSubmatch(value)
+	m := slurmTime().FindStringSubmatch(value)
 	if m == nil || value == "" {
 		return s.set("time", value)
 	}

@@ -3,9 +3,10 @@ package sbatch
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"hecate/internal/text"
 
 	"hecate/internal/environ"
 	"hecate/internal/indices"
@@ -107,7 +108,7 @@ func (s Slurm) patterns(array bool) (output, errors string) {
 	return output, cmp.Or(s.Error, output)
 }
 
-var placeholder = regexp.MustCompile(`%(\d*)([%AaJjNnstux])`)
+var placeholder = text.NewPattern(`%(\d*)([%AaJjNnstux])`)
 
 // Files returns the names of a run's output and error files.
 func (s Slurm) Files(r Run) (output, errors string) {
@@ -123,7 +124,7 @@ func (r Run) expand(pattern string) string {
 	if len(r.Array) == 0 {
 		numbers['a'] = 4294967294 // Slurm's "no value"
 	}
-	return placeholder.ReplaceAllStringFunc(pattern, func(found string) string {
+	return placeholder().ReplaceAllStringFunc(pattern, func(found string) string {
 		letter := found[len(found)-1]
 		if name := map[byte]string{'A': "SLURM_ARRAY_JOB_ID", 'j': "SLURM_JOB_ID", 'J': "SLURM_JOB_ID", 'N': "SLURMD_NODENAME"}[letter]; r.OnCluster && name != "" {
 			return "${" + name + "}"
@@ -138,5 +139,5 @@ func (r Run) expand(pattern string) string {
 // Globs returns patterns that match the output and error files of every run.
 func (s Slurm) Globs(array bool) []string {
 	output, errors := s.patterns(array)
-	return []string{placeholder.ReplaceAllString(output, "*"), placeholder.ReplaceAllString(errors, "*")}
+	return []string{placeholder().ReplaceAllString(output, "*"), placeholder().ReplaceAllString(errors, "*")}
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -52,17 +51,17 @@ func (c Client) output(ctx context.Context, name string, args ...string) (string
 	return string(out), nil
 }
 
-var noise = regexp.MustCompile(`(?m)^(s\w+: )?(error: |fatal: )?(slurm_\w+( error)?: |Batch job submission failed: )?`)
+var noise = text.NewPattern(`(?m)^(s\w+: )?(error: |fatal: )?(slurm_\w+( error)?: |Batch job submission failed: )?`)
 
 // tidy joins what a command said into one line, without its prefixes.
 func tidy(said string) string {
-	return text.Clip(strings.ReplaceAll(strings.TrimSpace(noise.ReplaceAllString(said, "")), "\n", "; "), 400)
+	return text.Clip(strings.ReplaceAll(strings.TrimSpace(noise().ReplaceAllString(said, "")), "\n", "; "), 400)
 }
 
 // Cancel ends jobs, or tasks such as "7_3". One that has already ended is no error.
 func (c Client) Cancel(ctx context.Context, ids []string) error {
 	_, err := c.output(ctx, "scancel", append([]string{"--quiet", "--"}, ids...)...)
-	if err != nil && !away.MatchString(err.Error()) {
+	if err != nil && !away().MatchString(err.Error()) {
 		return nil
 	}
 	return err
@@ -71,7 +70,7 @@ func (c Client) Cancel(ctx context.Context, ids []string) error {
 // Limits bounds an array: its indices are below Indices, and it has Tasks at most.
 type Limits struct{ Indices, Tasks int }
 
-var setting = regexp.MustCompile(`(?m)^(MaxArraySize|MaxJobCount) *= *(\d+)|(max_array_tasks)=(\d+)`)
+var setting = text.NewPattern(`(?m)^(MaxArraySize|MaxJobCount) *= *(\d+)|(max_array_tasks)=(\d+)`)
 
 // Limits asks for the cluster's.
 func (c Client) Limits(ctx context.Context) (Limits, error) {
@@ -81,7 +80,7 @@ func (c Client) Limits(ctx context.Context) (Limits, error) {
 
 func parseLimits(config string) Limits {
 	values := map[string]int{"MaxArraySize": 1001}
-	for _, match := range setting.FindAllStringSubmatch(config, -1) {
+	for _, match := range setting().FindAllStringSubmatch(config, -1) {
 		values[match[1]+match[3]], _ = strconv.Atoi(match[2] + match[4])
 	}
 	size := values["MaxArraySize"]

@@ -4,10 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"hecate/internal/text"
 
 	"hecate/internal/units"
 )
@@ -51,7 +52,7 @@ func (c Client) Cluster(ctx context.Context) (Cluster, error) {
 }
 
 // gpus matches "gpu:4" and "gpu:a100:2(S:0-1)".
-var gpus = regexp.MustCompile(`(?:^|,)gpu:(?:([^:,(]+):)?(?:no_consume:)?(\d+)`)
+var gpus = text.NewPattern(`(?:^|,)gpu:(?:([^:,(]+):)?(?:no_consume:)?(\d+)`)
 
 func parseCluster(out string) (c Cluster, err error) {
 	seen := map[string]bool{}
@@ -64,7 +65,7 @@ func parseCluster(out string) (c Cluster, err error) {
 			continue
 		}
 		cards := 0
-		for _, match := range gpus.FindAllStringSubmatch(f[6], -1) {
+		for _, match := range gpus().FindAllStringSubmatch(f[6], -1) {
 			count, _ := strconv.Atoi(match[2])
 			cards, c.Models = cards+count, addWords(c.Models, match[1])
 		}
@@ -101,15 +102,15 @@ func addWords(all []string, list string) []string {
 	return all
 }
 
-var amd = regexp.MustCompile(`^(mi\d|amd|radeon)`)
+var amd = text.NewPattern(`^(mi\d|amd|radeon)`)
 
 // Tags returns its features, and the APIs of its GPUs. One of no known model is taken for NVIDIA's.
 func (c Cluster) Tags() []string {
 	tags := slices.Clone(c.Features)
-	if slices.ContainsFunc(c.Models, amd.MatchString) {
+	if slices.ContainsFunc(c.Models, amd().MatchString) {
 		tags = append(tags, "rocm")
 	}
-	if c.NodeGPUs > 0 && (len(c.Models) == 0 || slices.ContainsFunc(c.Models, func(model string) bool { return !amd.MatchString(model) })) {
+	if c.NodeGPUs > 0 && (len(c.Models) == 0 || slices.ContainsFunc(c.Models, func(model string) bool { return !amd().MatchString(model) })) {
 		tags = append(tags, "cuda")
 	}
 	return tags

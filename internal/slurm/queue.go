@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"hecate/internal/text"
 )
 
 // State is a job's, by Slurm's name for it.
@@ -81,19 +83,19 @@ func (c Client) Accounted(ctx context.Context, id string) State {
 // notices are what slurmstepd writes to a job's own output when it ends the job. The first that matches wins.
 var notices = []struct {
 	state   State
-	pattern *regexp.Regexp
+	pattern text.Pattern
 }{
-	{Timeout, regexp.MustCompile(`CANCELLED AT \S+ DUE TO TIME LIMIT`)},
-	{Preempted, regexp.MustCompile(`CANCELLED AT \S+ DUE TO PREEMPTION`)},
-	{NodeFail, regexp.MustCompile(`CANCELLED AT \S+ DUE TO NODE FAILURE`)},
-	{OutOfMemory, regexp.MustCompile(`oom[-_]kill event|exceeded (real |virtual )?memory limit|Exceeded job memory limit`)},
-	{Cancelled, regexp.MustCompile(`CANCELLED AT `)},
+	{Timeout, text.NewPattern(`CANCELLED AT \S+ DUE TO TIME LIMIT`)},
+	{Preempted, text.NewPattern(`CANCELLED AT \S+ DUE TO PREEMPTION`)},
+	{NodeFail, text.NewPattern(`CANCELLED AT \S+ DUE TO NODE FAILURE`)},
+	{OutOfMemory, text.NewPattern(`oom[-_]kill event|exceeded (real |virtual )?memory limit|Exceeded job memory limit`)},
+	{Cancelled, text.NewPattern(`CANCELLED AT `)},
 }
 
 // Noticed returns why Slurm ended a job, going by what it wrote to the job's output, or "".
 func Noticed(output []byte) State {
 	for _, n := range notices {
-		if n.pattern.Match(output) {
+		if n.pattern().Match(output) {
 			return n.state
 		}
 	}

@@ -5,10 +5,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"time"
+
+	"hecate/internal/text"
 )
 
 // Answer is what became of a submission.
@@ -31,9 +32,9 @@ const (
 )
 
 var (
-	full = regexp.MustCompile(`MaxSubmit|GrpSubmit|temporarily unable to accept|temporarily unavailable`)
-	away = regexp.MustCompile(`(?i)unable to contact|timed out|zero bytes|connection|communication|munge|authentication|standby|not on the login PATH|signal: killed`)
-	id   = regexp.MustCompile(`(?m)^(\d+)(;\S+)?$`)
+	full = text.NewPattern(`MaxSubmit|GrpSubmit|temporarily unable to accept|temporarily unavailable`)
+	away = text.NewPattern(`(?i)unable to contact|timed out|zero bytes|connection|communication|munge|authentication|standby|not on the login PATH|signal: killed`)
+	id   = text.NewPattern(`(?m)^(\d+)(;\S+)?$`)
 )
 
 // The files of a submission's directory that sbatch writes to. They outlast the process that started it.
@@ -84,12 +85,12 @@ func (c Client) Submit(ctx context.Context, script string, options []string, loc
 func Submitted(dir string, exited bool) Answer {
 	stdout, _ := os.ReadFile(filepath.Join(dir, stdoutName))
 	stderr, _ := os.ReadFile(filepath.Join(dir, stderrName))
-	switch said, match := tidy(string(stderr)), id.FindSubmatch(stdout); {
+	switch said, match := tidy(string(stderr)), id().FindSubmatch(stdout); {
 	case match != nil && strings.HasSuffix(string(stdout), "\n"):
 		return Answer{ID: string(match[1]), Kind: Accepted}
-	case full.MatchString(said):
+	case full().MatchString(said):
 		return Answer{Said: said, Kind: Full}
-	case exited && said != "" && !away.MatchString(said):
+	case exited && said != "" && !away().MatchString(said):
 		return Answer{Said: said, Kind: Refused}
 	default:
 		return Answer{Said: said}

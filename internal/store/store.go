@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"sync"
 
 	_ "modernc.org/sqlite" // the driver
 
@@ -40,6 +41,9 @@ var migrations = []string{`
 type Store struct {
 	db   *sql.DB
 	path string
+
+	mu       sync.Mutex // held for a transaction
+	prepared map[string]*sql.Stmt
 }
 
 // Open opens or creates the database at path and brings its schema up to date.
@@ -61,7 +65,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	s := &Store{db: db, path: path}
+	s := &Store{db: db, path: path, prepared: map[string]*sql.Stmt{}}
 	if err := s.migrate(ctx, migrations); err != nil {
 		_ = db.Close()
 		return nil, err
@@ -103,30 +107,43 @@ func (s *Store) damaged(cause error) error {
 
 // writer runs the statements of one transaction, up to the first that fails.
 type writer struct {
-	ctx      context.Context
-	tx       *sql.Tx
-	prepared map[string]*sql.Stmt
-	err      error
+	ctx context.Context
+	tx  *sql.Tx
+	// known holds the store's statements, and prepared this transaction's.
+	known, prepared map[string]*sql.Stmt
+	unknown         []string
+	err             error
 }
 
 func (s *Store) transact(ctx context.Context, write func(*writer)) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	tx, err := s.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
-	w := &writer{ctx: ctx, tx: tx, prepared: map[string]*sql.Stmt{}}
+	w := &writer{ctx: ctx, tx: tx, known: s.prepared, prepared: map[string]*sql.Stmt{}}
 	if write(w); w.err == nil {
 		w.err = tx.Commit()
 	}
 	if w.err != nil {
 		_ = tx.Rollback()
+		return w.err
 	}
-	return w.err
+	for _, query := range w.unknown { // only now is the connection free
+		s.prepared[query], _ = s.db.PrepareContext(ctx, query) //nolint:sqlclosecheck // closed with the database
+	}
+	return nil
 }
 
 func (w *writer) exec(query string, args ...any) {
-	if w.err == nil && w.prepared[query] == nil {
+	switch {
+	case w.err != nil || w.prepared[query] != nil:
+	case w.known[query] != nil:
+		w.prepared[query] = w.tx.StmtContext(w.ctx, w.known[query]) //nolint:sqlclosecheck // closed with the transaction
+	default:
 		w.prepared[query], w.err = w.tx.PrepareContext(w.ctx, query) //nolint:sqlclosecheck // closed with the transaction
+		w.unknown = append(w.unknown, query)
 	}
 	if w.err == nil {
 		_, w.err = w.prepared[query].ExecContext(w.ctx, args...)

@@ -73,7 +73,7 @@ func TestALoadTestCountsFromWhenAJobWasDueAndLeavesNoTrace(t *testing.T) {
 	r.Offer(due)
 	r.settle()
 	r.end("2", 0, time.Millisecond)
-	if jobs, _ := r.Jobs(api.JobQuery{All: true}); len(jobs)+len(r.ActiveAndRecent(10))+len(r.TakeNews().Jobs)+len(r.Recent()) > 0 {
+	if jobs, _ := r.Listed(api.JobQuery{All: true}); len(jobs)+len(r.ActiveAndRecent(10))+len(r.TakeNews().Jobs)+len(r.Recent()) > 0 {
 		t.Errorf("its jobs are listed: %v", jobs)
 	}
 	r.EndStep()

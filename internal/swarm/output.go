@@ -16,6 +16,8 @@ type Output struct {
 	// Begun is set once there may be output, and Final once there will be no more. Size is then known.
 	Begun, Final bool
 	Size         int64
+	// Silent is set if it is known to have ended without any.
+	Silent bool
 	// Superseded is set if there is a later attempt, and Settled if the job has ended for good.
 	Superseded, Settled bool
 	Executor            route.Executor
@@ -35,6 +37,7 @@ func (s *State) Output(ref job.Ref, attempt int, begun bool) (Output, error) {
 		Key: job.Key{Store: s.meta.ID, Ref: ref, Attempt: cmp.Or(attempt, u.Attempt)}, Node: u.Node, Executor: u.Executor,
 		Begun: !u.Started.IsZero(), Final: u.State.Ended() && u.attempt() == nil, Size: u.LogSize, Settled: u.State.Ended() && (u.attempt() == nil || !u.attempt().node.connected),
 	}
+	out.Silent = out.Final && out.Size == 0 && u.Result != nil && out.Key.Attempt == u.Attempt
 	nodeID := u.NodeID
 	if out.Key.Attempt < u.Attempt {
 		out.Begun, out.Final, out.Size, out.Superseded = false, true, 0, true

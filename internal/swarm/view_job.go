@@ -47,6 +47,9 @@ func (s *State) Progress(ref job.Ref) (api.Job, error) {
 	return s.viewJob(u), nil
 }
 
+// Over reports whether a job has ended, or is gone.
+func (s *State) Over(id job.ID) bool { return s.active[id] == nil }
+
 func (s *State) withStanding(view api.Job, all bool) api.Job {
 	if view.State != job.Queued || view.Ref.Task != job.Whole || s.queue.Decision(view.Ref.Job) == nil {
 		return view
@@ -177,25 +180,30 @@ func (s *State) queuedReason(u unit) string {
 	return cmp.Or(when(len(u.attempts) > 0, "waits its turn"), "waiting to be routed")
 }
 
-// Jobs returns the rows that a query picks, oldest first.
-func (s *State) Jobs(q api.JobQuery) ([]api.Job, error) {
+// Listed returns the jobs that a query picks, whatever their states, oldest first.
+func (s *State) Listed(q api.JobQuery) ([]job.Ref, error) {
 	ids := s.order
 	if q.Ref != nil {
-		view, err := s.Job(*q.Ref)
-		if err != nil || len(q.States) > 0 && !slices.Contains(q.States, view.State) {
-			return nil, err
-		}
-		return []api.Job{view}, nil
+		_, err := s.findUnit(*q.Ref)
+		return []job.Ref{*q.Ref}, err
 	} else if !q.All && len(q.States) == 0 {
 		ids = s.ActiveAndRecent(recentJobs)
 	}
-	views := make([]api.Job, 0, len(ids))
-	for _, id := range ids {
-		if view := s.viewJob(s.jobs[id].whole()); len(q.States) == 0 || slices.Contains(q.States, view.State) {
-			views = append(views, s.withStanding(view, true))
+	refs := make([]job.Ref, len(ids))
+	for i, id := range ids {
+		refs[i] = id.Ref()
+	}
+	return refs, nil
+}
+
+// AppendRows adds the rows of those jobs that are in one of the states, or with no states of all.
+func (s *State) AppendRows(rows []api.Job, refs []job.Ref, states []job.State) []api.Job {
+	for _, ref := range refs {
+		if row, err := s.Progress(ref); err == nil && (len(states) == 0 || slices.Contains(states, row.State)) {
+			rows = append(rows, s.withStanding(row, len(refs) > 1))
 		}
 	}
-	return views, nil
+	return rows
 }
 
 // ActiveAndRecent lists the jobs that have not ended and the last few that have, oldest first.

@@ -10,6 +10,9 @@ import (
 // Clean makes s safe to draw on one line of a terminal. White space becomes a
 // space; other controls, direction overrides and invalid bytes become '?'.
 func Clean(s string) string {
+	if IsPlain(s) {
+		return s
+	}
 	return strings.Map(func(r rune) rune {
 		switch {
 		case unicode.IsSpace(r):
@@ -21,6 +24,16 @@ func Clean(s string) string {
 	}, s)
 }
 
+// IsPlain reports whether s is all printable ASCII, and so as wide as it is long.
+func IsPlain(s string) bool {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return false
+		}
+	}
+	return true
+}
+
 // Unsafe reports whether a terminal could do more with r than draw it.
 func Unsafe(r rune) bool {
 	return r == utf8.RuneError || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
@@ -28,7 +41,7 @@ func Unsafe(r rune) bool {
 
 // Clip cuts s to at most n runes, ending in "..." if it was longer.
 func Clip(s string, n int) string {
-	if utf8.RuneCountInString(s) <= n {
+	if len(s) <= n || utf8.RuneCountInString(s) <= n {
 		return s
 	}
 	return string([]rune(s)[:max(n-3, 0)]) + "..."

@@ -2,7 +2,6 @@ package text
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -81,7 +80,7 @@ func parseSpan(span string) (first, last uint64, width int, err error) {
 	return first, last, len(from), nil
 }
 
-var numbered = regexp.MustCompile(`^(.*?)(\d{1,9})$`)
+var numbered = NewPattern(`^(.*?)(\d{1,9})$`)
 
 // Ranges is the inverse of Expand: it gives "gpu,n[01-03,07]".
 func Ranges(names []string) string {
@@ -89,7 +88,7 @@ func Ranges(names []string) string {
 	numbers := map[string][]string{}
 	for _, name := range slices.Sorted(slices.Values(names)) {
 		prefix, number := name+",", ""
-		if match := numbered.FindStringSubmatch(name); match != nil {
+		if match := numbered().FindStringSubmatch(name); match != nil {
 			prefix, number = match[1], match[2]
 		}
 		if numbers[prefix] = append(numbers[prefix], number); len(numbers[prefix]) == 1 {

@@ -76,8 +76,10 @@ func Strings[T ~string](values []T) []string {
 
 // Quote returns s as one word of a POSIX shell.
 func Quote(s string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=@%:,./"
-	if s != "" && strings.Trim(s, plain) == "" {
+	special := func(r rune) bool {
+		return (r|' ' < 'a' || r|' ' > 'z') && (r < '0' || r > '9') && !strings.ContainsRune("_-+=@%:,./", r)
+	}
+	if s != "" && !strings.ContainsFunc(s, special) {
 		return s
 	}
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"

@@ -3,9 +3,10 @@ package units
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"hecate/internal/text"
 )
 
 // Sizes are binary, as in Slurm and on memory modules: 1 GB is 2^30 bytes.
@@ -16,11 +17,11 @@ const (
 	TB
 )
 
-var sizePattern = regexp.MustCompile(`^(\d+\.?\d*|\.\d+) *([kmgt])(?:i?b?)$`)
+var sizePattern = text.NewPattern(`^(\d+\.?\d*|\.\d+) *([kmgt])(?:i?b?)$`)
 
 // ParseBytes reads "512M", "1.5G" or "4 GiB". A bare number is ambiguous and is refused.
 func ParseBytes(s string) (int64, error) {
-	match := sizePattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(s)))
+	match := sizePattern().FindStringSubmatch(strings.ToLower(strings.TrimSpace(s)))
 	if match == nil {
 		return 0, fmt.Errorf("%q is not a size; give a unit, as in 512M or 4G", s)
 	}

@@ -2,17 +2,18 @@ package units
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"hecate/internal/text"
 )
 
 const day = 24 * time.Hour
 
 var (
-	clockPattern = regexp.MustCompile(`^(?:(\d{1,4})-)?(\d{1,5}):([0-5]\d):([0-5]\d)$`)
-	daysPattern  = regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?)d(.*)$`)
+	clockPattern = text.NewPattern(`^(?:(\d{1,4})-)?(\d{1,5}):([0-5]\d):([0-5]\d)$`)
+	daysPattern  = text.NewPattern(`^(\d{1,4}(?:\.\d+)?)d(.*)$`)
 	longUnits    = strings.NewReplacer(" ", "", "days", "d", "day", "d", "hours", "h", "hour", "h",
 		"minutes", "m", "minute", "m", "mins", "m", "min", "m", "seconds", "s", "second", "s", "secs", "s", "sec", "s")
 )
@@ -21,12 +22,12 @@ var (
 // "[D-]HH:MM:SS". A bare number is ambiguous and is refused.
 func ParseDuration(s string) (time.Duration, error) {
 	plain := longUnits.Replace(strings.ToLower(s))
-	if m := clockPattern.FindStringSubmatch(plain); m != nil {
+	if m := clockPattern().FindStringSubmatch(plain); m != nil {
 		plain = fmt.Sprintf("0%sd%sh%sm%ss", m[1], m[2], m[3], m[4])
 		plain = strings.TrimPrefix(plain, "0d")
 	}
 	var days float64
-	if m := daysPattern.FindStringSubmatch(plain); m != nil {
+	if m := daysPattern().FindStringSubmatch(plain); m != nil {
 		days, _ = strconv.ParseFloat(m[1], 64) // the pattern admits only numbers
 		plain = "0s" + m[2]
 	}

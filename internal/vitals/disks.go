@@ -2,9 +2,10 @@ package vitals
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"time"
+
+	"hecate/internal/text"
 
 	"github.com/prometheus/procfs/blockdevice"
 )
@@ -23,7 +24,7 @@ type Disk struct {
 const sector = 512
 
 // inMemory matches devices that are no disks.
-var inMemory = regexp.MustCompile(`^(loop|ram|zram)\d`)
+var inMemory = text.NewPattern(`^(loop|ram|zram)\d`)
 
 func (r *Reader) readDisks(into *Reading) error {
 	devices, err := blockdevice.NewFS(r.path("proc"), r.path("sys"))
@@ -33,7 +34,7 @@ func (r *Reader) readDisks(into *Reading) error {
 	all, statsErr := devices.ProcDiskstats()
 	whole, listErr := devices.SysBlockDevices()
 	for _, d := range all {
-		if d.ReadIOs+d.WriteIOs > 0 && slices.Contains(whole, d.DeviceName) && !inMemory.MatchString(d.DeviceName) && len(into.Disks) < mostListed {
+		if d.ReadIOs+d.WriteIOs > 0 && slices.Contains(whole, d.DeviceName) && !inMemory().MatchString(d.DeviceName) && len(into.Disks) < mostListed {
 			into.Disks = append(into.Disks, Disk{
 				Name: d.DeviceName, Reads: d.ReadIOs, Writes: d.WriteIOs, Written: d.WriteSectors * sector,
 				Busy: time.Duration(d.IOsTotalTicks) * time.Millisecond, Waited: time.Duration(d.ReadTicks+d.WriteTicks) * time.Millisecond,

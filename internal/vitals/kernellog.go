@@ -5,7 +5,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"regexp"
 	"strings"
 	"syscall"
 
@@ -34,14 +33,14 @@ type Logged struct {
 // troubles sorts lines. The first that matches wins; most lines match none.
 var troubles = []struct {
 	kind    Trouble
-	pattern *regexp.Regexp
+	pattern text.Pattern
 }{
-	{GPUTrouble, regexp.MustCompile(`NVRM: Xid|amdgpu.*(GPU reset begin|ring \S+ timeout)`)},
-	{OOMTrouble, regexp.MustCompile(`[Oo]ut of memory: Killed process`)},
-	{HardwareTrouble, regexp.MustCompile(`Machine check events logged|PCIe Bus Error|\[Hardware Error\]: (CPU|event severity)`)},
-	{DiskTrouble, regexp.MustCompile(`I/O error|critical medium error|(EXT4-fs|BTRFS) error|XFS .*[Cc]orruption|ata\d.*exception Emask|nvme.*timeout`)},
-	{HangTrouble, regexp.MustCompile(`soft lockup|blocked for more than \d+ seconds|rcu.* detected stall`)},
-	{NetworkTrouble, regexp.MustCompile(`NETDEV WATCHDOG|Detected \w+ Unit Hang|nfs: server \S+ not responding|LustreError|table full, dropping packet`)},
+	{GPUTrouble, text.NewPattern(`NVRM: Xid|amdgpu.*(GPU reset begin|ring \S+ timeout)`)},
+	{OOMTrouble, text.NewPattern(`[Oo]ut of memory: Killed process`)},
+	{HardwareTrouble, text.NewPattern(`Machine check events logged|PCIe Bus Error|\[Hardware Error\]: (CPU|event severity)`)},
+	{DiskTrouble, text.NewPattern(`I/O error|critical medium error|(EXT4-fs|BTRFS) error|XFS .*[Cc]orruption|ata\d.*exception Emask|nvme.*timeout`)},
+	{HangTrouble, text.NewPattern(`soft lockup|blocked for more than \d+ seconds|rcu.* detected stall`)},
+	{NetworkTrouble, text.NewPattern(`NETDEV WATCHDOG|Detected \w+ Unit Hang|nfs: server \S+ not responding|LustreError|table full, dropping packet`)},
 }
 
 // kernelLog follows the log from where it ended when it was opened.
@@ -101,16 +100,16 @@ func (l *kernelLog) close() {
 }
 
 // linePrefix is what the device, or else syslog, puts before a message.
-var linePrefix = regexp.MustCompile(`^\d+,\d+,\d+,[^;]*;|^.*? kernel: (\[ *[\d.]+\] )?`)
+var linePrefix = text.NewPattern(`^\d+,\d+,\d+,[^;]*;|^.*? kernel: (\[ *[\d.]+\] )?`)
 
 func (l *kernelLog) count(line string) {
 	for _, t := range troubles {
-		if !t.pattern.MatchString(line) {
+		if !t.pattern().MatchString(line) {
 			continue
 		} else if l.counts == nil {
 			l.counts = map[Trouble]Logged{}
 		}
-		l.counts[t.kind] = Logged{l.counts[t.kind].Count + 1, text.Clip(linePrefix.ReplaceAllString(line, ""), 160)}
+		l.counts[t.kind] = Logged{l.counts[t.kind].Count + 1, text.Clip(linePrefix().ReplaceAllString(line, ""), 160)}
 		return
 	}
 }

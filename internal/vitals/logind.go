@@ -4,7 +4,6 @@ import (
 	"errors"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,7 +11,7 @@ import (
 )
 
 // inService matches the cgroup of a process that belongs to a service, and so to no login.
-var inService = regexp.MustCompile(`(?m)\.service$`)
+var inService = text.NewPattern(`(?m)\.service$`)
 
 // logindFiles lists logind's configuration in the order in which it applies.
 func (r *Reader) logindFiles() []string {
@@ -46,7 +45,7 @@ func (r *Reader) readLogind(into *Reading) error {
 	}
 	listed := func(key string) bool { return slices.Contains(strings.Fields(values[key]), r.User) }
 	switch kills := slices.Contains([]string{"1", "yes", "y", "true", "t", "on"}, strings.ToLower(values["KillUserProcesses"])); {
-	case listed("KillExcludeUsers") || inService.MatchString(r.text("proc/self/cgroup")):
+	case listed("KillExcludeUsers") || inService().MatchString(r.text("proc/self/cgroup")):
 	case listed("KillOnlyUsers"):
 		into.KillsAtLogout = sources["KillOnlyUsers"]
 	case kills && values["KillOnlyUsers"] == "":

@@ -3,9 +3,10 @@ package vitals
 import (
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
+
+	"hecate/internal/text"
 )
 
 // Interface is a network interface that has carried packets.
@@ -19,7 +20,7 @@ type Interface struct {
 }
 
 // internal matches the interfaces that lead to this machine's own containers and guests.
-var internal = regexp.MustCompile(`^(lo\d*$|veth|docker|br-|virbr|vnet|cali|lxc|awdl|llw)`)
+var internal = text.NewPattern(`^(lo\d*$|veth|docker|br-|virbr|vnet|cali|lxc|awdl|llw)`)
 
 func (r *Reader) readInterfaces(into *Reading) error {
 	proc, err := r.proc()
@@ -29,7 +30,7 @@ func (r *Reader) readInterfaces(into *Reading) error {
 	lines, err := proc.NetDev()
 	for _, name := range slices.Sorted(maps.Keys(lines)) {
 		l, dir := lines[name], "sys/class/net/"+name
-		if internal.MatchString(name) || l.RxPackets+l.TxPackets == 0 || len(into.Interfaces) == mostListed {
+		if internal().MatchString(name) || l.RxPackets+l.TxPackets == 0 || len(into.Interfaces) == mostListed {
 			continue
 		}
 		speed, _ := strconv.Atoi(r.text(dir + "/speed")) // -1 or unreadable without a link

@@ -26,7 +26,7 @@ func (r *Reader) readPartitions(into *Reading) error {
 func (*Reader) readCounters(into *Reading) error {
 	all, err := net.IOCounters(true)
 	for _, c := range all {
-		if packets := c.PacketsRecv + c.PacketsSent; packets > 0 && !internal.MatchString(c.Name) && len(into.Interfaces) < mostListed {
+		if packets := c.PacketsRecv + c.PacketsSent; packets > 0 && !internal().MatchString(c.Name) && len(into.Interfaces) < mostListed {
 			into.Interfaces = append(into.Interfaces, Interface{Name: c.Name, Packets: packets, Drops: c.Dropin + c.Dropout, Errors: c.Errin + c.Errout})
 		}
 	}

@@ -2,6 +2,8 @@ package wire
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,10 +46,8 @@ func (m Method[In, Out]) Open(ctx context.Context, s *Session, first In) (*Call[
 	c := &Call[In, Out]{stream: stream, reader: bufio.NewReader(stream)}
 	c.ctx, c.cancel = context.WithCancel(ctx)
 	context.AfterFunc(c.ctx, func() { abort(stream) })
-	if err = c.explain(Write(stream, m)); err == nil {
-		err = c.Send(first)
-	}
-	if err != nil {
+	var name bytes.Buffer
+	if err := c.explain(cmp.Or(Write(&name, m), writeAfter(stream, name.Bytes(), first))); err != nil {
 		c.Close()
 		return nil, err
 	}

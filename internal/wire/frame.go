@@ -6,10 +6,12 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/fxamacker/cbor/v2"
 )
@@ -23,7 +25,7 @@ var (
 	encoding = must(cbor.EncOptions{
 		String: cbor.StringToByteString,
 		Time:   cbor.TimeUnixMicro,
-	}.EncMode())
+	}.UserBufferEncMode())
 	decoding = must(cbor.DecOptions{
 		ByteStringToString: cbor.ByteStringToStringAllowed,
 		MaxArrayElements:   1 << 20,
@@ -51,16 +53,29 @@ func Unmarshal[T any](data []byte) (T, error) {
 }
 
 // Write sends one frame, in one call to w.
-func Write[T any](w io.Writer, value T) error {
-	body, err := Marshal(value)
-	if err != nil {
+func Write[T any](w io.Writer, value T) error { return writeAfter(w, nil, value) }
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// writeAfter is Write with some bytes in front.
+func writeAfter[T any](w io.Writer, front []byte, value T) error {
+	frame, _ := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(frame)
+	frame.Reset()
+	frame.Write(front)
+	frame.WriteString("size")
+	if err := encoding.MarshalToBuffer(value, frame); err != nil {
 		return err
 	}
-	if len(body) > MaxFrame {
-		return fmt.Errorf("a message of %d bytes is over the limit of %d", len(body), MaxFrame)
+	size := frame.Len() - len(front) - 4
+	if size > MaxFrame {
+		return fmt.Errorf("a message of %d bytes is over the limit of %d", size, MaxFrame)
 	}
-	frame := binary.BigEndian.AppendUint32(make([]byte, 0, 4+len(body)), uint32(len(body)))
-	_, err = w.Write(append(frame, body...))
+	binary.BigEndian.PutUint32(frame.Bytes()[len(front):], uint32(size))
+	_, err := w.Write(frame.Bytes())
+	if err != nil {
+		*frame = bytes.Buffer{} // a stream that is torn down may still be reading it
+	}
 	return err
 }
 

@@ -109,7 +109,7 @@ func (s *Server) ServeConn(ctx context.Context, conn io.ReadWriteCloser) {
 		_ = conn.Close()
 		return
 	}
-	mux := must(yamux.Server(conn, muxConfig()))
+	mux := must(yamux.Server(&link{Reader: conn, WriteCloser: &coalescer{WriteCloser: conn}}, muxConfig()))
 	var calls sync.WaitGroup
 	defer calls.Wait()
 	defer mux.Close()

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -54,6 +55,29 @@ func (l *link) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// coalescer joins each of yamux's headers to what is sure to follow it at once: its body, or
+// the first message of a stream that it opens. Every write wakes four processes on its way to a peer.
+type coalescer struct {
+	io.WriteCloser
+	held []byte
+	body bool // the next write is one
+}
+
+func (c *coalescer) Write(p []byte) (int, error) {
+	const headerSize, data, windowUpdate, opens = 12, 0, 1, 1
+	header := !c.body && len(p) == headerSize
+	c.body = header && p[1] == data && binary.BigEndian.Uint32(p[8:]) > 0
+	if !c.body && len(c.held) == 0 && (!header || p[1] != windowUpdate || p[3] != opens) {
+		return c.WriteCloser.Write(p)
+	}
+	if c.held = append(c.held, p...); c.body || header && p[1] == windowUpdate && p[3] == opens {
+		return len(p), nil
+	}
+	_, err := c.WriteCloser.Write(c.held)
+	c.held = c.held[:0]
+	return len(p), err
+}
+
 // Connect waits for the server's greeting on conn. It owns conn from then on;
 // ctx bounds only the greeting.
 func Connect(ctx context.Context, conn io.ReadWriteCloser) (*Session, error) {
@@ -64,7 +88,7 @@ func Connect(ctx context.Context, conn io.ReadWriteCloser) (*Session, error) {
 		_ = conn.Close()
 		return nil, err
 	}
-	l := &link{Reader: reader, WriteCloser: conn}
+	l := &link{Reader: reader, WriteCloser: &coalescer{WriteCloser: conn}}
 	return &Session{Server: hello, link: l, mux: must(yamux.Client(l, muxConfig()))}, nil
 }
 
