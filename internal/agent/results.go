@@ -122,6 +122,7 @@ func (a *agent) sweep(l limits) int64 {
 		return false
 	})
 	protected := a.cache.Protected(needed)
+	defer a.held.forget()
 	return freed + l.cache.Sweep(a.cache.Dir, func(path string) bool {
 		arriving := len(needed) > 0 && strings.HasPrefix(filepath.Base(path), "part-")
 		return !protected[path] && !arriving && retention.Remove(path)

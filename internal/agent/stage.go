@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -26,10 +25,20 @@ type stager struct {
 	// owners lets one task of an array lay out the files that all use; transfers
 	// lets one attempt fetch a bundle that several need.
 	owners, transfers turns.Turns
+	held              held
 }
 
 // stage returns the attempt's directory, once its files are there.
 func (a *agent) stage(ctx context.Context, at *attempt) (string, error) {
+	dir, err := a.stageOnce(ctx, at)
+	if errors.Is(err, os.ErrNotExist) { // someone has emptied the cache
+		a.held.forget()
+		return a.stageOnce(ctx, at)
+	}
+	return dir, err
+}
+
+func (a *agent) stageOnce(ctx context.Context, at *attempt) (string, error) {
 	plan := at.Plan
 	if plan.Site != "" {
 		plan.Site = inHome(plan.Site)
@@ -43,6 +52,9 @@ func (a *agent) stage(ctx context.Context, at *attempt) (string, error) {
 	dir, ready := at.depot.areas.Ready(plan)
 	if ready {
 		bundle.Tree = content.Blob{}
+	}
+	if bundle.Script != (content.Blob{}) || bundle.List != (content.Blob{}) {
+		a.held.drop(bundle.Script.Hash, bundle.List.Hash) // these are read later, when it is too late to ask again
 	}
 	if missing, err := a.missing(bundle); err != nil || len(missing) > 0 {
 		if err := cmp.Or(err, a.awaitSupply(ctx, at)); err != nil {
@@ -79,7 +91,7 @@ func (a *agent) missing(bundle content.Bundle) ([]content.Blob, error) {
 	if bundle.Tree != (content.Blob{}) {
 		_ = os.Chtimes(a.cache.Path(bundle.Tree.Hash), time.Time{}, time.Now())
 	}
-	return slices.DeleteFunc(blobs, func(blob content.Blob) bool { return a.cache.Has(blob.Hash) }), err
+	return a.held.lacking(a.cache, blobs), err
 }
 
 func (a *agent) awaitSupply(ctx context.Context, at *attempt) error {

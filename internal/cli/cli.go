@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,6 +54,7 @@ var errHangUp = errors.New("hung up")
 func Run(args []string) error {
 	if len(args) > 0 && slices.Contains([]string{"run", "submit", "pipe"}, args[0]) {
 		runtime.GOMAXPROCS(1) // they only wait and pass on, which is quickest with no thread to wake
+		debug.SetGCPercent(400)
 	}
 	ctx, stop := interruptible()
 	defer stop()

@@ -122,7 +122,7 @@ func (p *Prepared) runInPlace() {
 	if p.Script == nil || p.Script.Slurm != nil || filepath.IsAbs(p.Argv[0]) {
 		return
 	}
-	if path, _ := p.rooted(p.Argv[0]); p.tree.Holds(path) && p.tree.Files[path].Info.Size() == int64(len(p.script.Text)) {
+	if path, _ := p.rooted(p.Argv[0]); p.tree.Holds(path) && p.tree.Files[path].Size == int64(len(p.script.Text)) {
 		p.Argv, p.Script = slices.Concat(p.script.Interpreter, p.Argv), nil
 	}
 }

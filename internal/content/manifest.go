@@ -1,21 +1,18 @@
 package content
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
-	"hecate/internal/wire"
+	"hecate/internal/pack"
 )
 
 // Entry is one file, symlink or empty directory of a tree.
 type Entry struct {
-	_ struct{} `cbor:",toarray"`
 	// Path is relative to the tree's root.
 	Path string
 	Mode fs.FileMode
@@ -23,39 +20,60 @@ type Entry struct {
 	Link string
 }
 
-// AddManifest adds the list of a tree's entries to the batch, as frames.
+// Pack appends the entry to a list.
+func (e Entry) Pack(w *pack.Writer) {
+	w.String(e.Path)
+	w.Int(int64(e.Mode))
+	w.String(string(e.Hash[:]))
+	w.Int(e.Size)
+	w.String(e.Link)
+}
+
+// UnpackEntry is the inverse of Pack.
+func UnpackEntry(r *pack.Reader) (e Entry) {
+	e.Path, e.Mode = r.String(), fs.FileMode(r.Int())
+	copy(e.Hash[:], r.String())
+	e.Size, e.Link = r.Int(), r.String()
+	return e
+}
+
+// manifestVersion begins a manifest.
+const manifestVersion = 1
+
+// AddManifest adds the list of a tree's entries to the batch.
 func (b *Batch) AddManifest(entries []Entry) (Blob, error) {
-	var list bytes.Buffer
+	list := make(pack.Writer, 0, 64*len(entries))
+	list.Int(manifestVersion)
 	for _, entry := range entries {
-		if err := wire.Write(&list, entry); err != nil {
-			return Blob{}, err
-		}
+		entry.Pack(&list)
 	}
-	return b.Add(&list)
+	return b.Add(bytes.NewReader(list))
 }
 
 // Manifest reads the list of a tree's entries. The zero Blob is an empty tree.
-func (s Store) Manifest(blob Blob) (entries []Entry, err error) {
+func (s Store) Manifest(blob Blob) ([]Entry, error) {
 	if blob == (Blob{}) {
 		return nil, nil
 	}
-	file, err := os.Open(s.Path(blob.Hash))
+	data, err := os.ReadFile(s.Path(blob.Hash))
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	for in := bufio.NewReader(file); ; {
-		entry, err := wire.Read[Entry](in)
-		switch {
-		case errors.Is(err, io.EOF):
-			return entries, nil
-		case err != nil:
-			return nil, err
-		case !filepath.IsLocal(entry.Path):
+	return parseManifest(data)
+}
+
+func parseManifest(data []byte) ([]Entry, error) {
+	r, entries := pack.NewReader(data), make([]Entry, 0, len(data)/48)
+	if r.Int() != manifestVersion {
+		return nil, pack.ErrGarbled
+	}
+	for r.More() {
+		entry := UnpackEntry(r)
+		if entries = append(entries, entry); r.Err == nil && !filepath.IsLocal(entry.Path) {
 			return nil, fmt.Errorf("%q is outside its tree", entry.Path)
 		}
-		entries = append(entries, entry)
 	}
+	return entries, r.Err
 }
 
 // Bundle is all the content that travels with a job. Each part may be zero.
@@ -64,19 +82,17 @@ type Bundle struct {
 	Tree, Script, List Blob `cbor:",omitzero"`
 }
 
-// Blobs lists the bundle's parts and, if the store has the manifest, the tree's content, each once.
+// Blobs lists the bundle's parts and, if the store has the manifest, the tree's content, with repeats.
 func (s Store) Blobs(b Bundle) (blobs []Blob, err error) {
 	var entries []Entry
 	if s.Has(b.Tree.Hash) {
 		entries, err = s.Manifest(b.Tree)
 	}
-	listed := map[Blob]bool{{}: true}
-	for _, entry := range append([]Entry{{Blob: b.Tree}, {Blob: b.Script}, {Blob: b.List}}, entries...) {
-		if !listed[entry.Blob] {
-			listed[entry.Blob], blobs = true, append(blobs, entry.Blob)
-		}
+	blobs = append(make([]Blob, 0, 3+len(entries)), b.Tree, b.Script, b.List)
+	for i := range entries {
+		blobs = append(blobs, entries[i].Blob)
 	}
-	return blobs, err
+	return slices.DeleteFunc(blobs, func(blob Blob) bool { return blob == Blob{} }), err
 }
 
 // Protected returns the paths that hold the content of some bundles.

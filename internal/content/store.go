@@ -43,7 +43,10 @@ type Batch struct {
 	// label keeps its partial files apart from other batches'. One with the same label resumes them.
 	label string
 	ready map[Hash]string
+	order []Hash // of ready
 }
+
+func (b *Batch) keep(h Hash, path string) { b.ready[h], b.order = path, append(b.order, h) }
 
 // NewBatch begins a batch.
 func (s Store) NewBatch(label string) (*Batch, error) {
@@ -62,7 +65,7 @@ func (b *Batch) Add(r io.Reader) (Blob, error) {
 	if err = errors.Join(err, temp.Close()); err != nil || b.ready[blob.Hash] != "" || b.store.Has(blob.Hash) {
 		return blob, errors.Join(err, os.Remove(temp.Name()))
 	}
-	b.ready[blob.Hash] = temp.Name()
+	b.keep(blob.Hash, temp.Name())
 	return blob, nil
 }
 
@@ -116,11 +119,11 @@ func (in *Incoming) Finish() error {
 		_ = os.Remove(in.file.Name())
 		return fmt.Errorf("content %.12s: %w", in.blob.Hash, ErrDamaged)
 	}
-	in.batch.ready[in.blob.Hash] = in.file.Name()
+	in.batch.keep(in.blob.Hash, in.file.Name())
 	return nil
 }
 
-// Commit makes the batch's content part of the store.
+// Commit makes the batch's content part of the store, in the order in which it was added.
 func (b *Batch) Commit() error {
 	if len(b.ready) == 0 {
 		return nil
@@ -128,11 +131,11 @@ func (b *Batch) Commit() error {
 	if err := b.sync(); err != nil {
 		return err
 	}
-	for hash, path := range b.ready {
-		if err := os.Rename(path, b.store.Path(hash)); err != nil {
+	for ; len(b.order) > 0; b.order = b.order[1:] {
+		if err := os.Rename(b.ready[b.order[0]], b.store.Path(b.order[0])); err != nil {
 			return err
 		}
-		delete(b.ready, hash)
+		delete(b.ready, b.order[0])
 	}
 	return home.Sync(b.store.Dir)
 }

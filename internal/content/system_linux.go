@@ -1,10 +1,7 @@
 package content
 
 import (
-	"io/fs"
 	"os"
-	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,11 +13,4 @@ func syncDisk(dir string) error {
 	}
 	defer file.Close()
 	return unix.Syncfs(int(file.Fd()))
-}
-
-func changeTime(info fs.FileInfo) time.Time {
-	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
-		return time.Unix(stat.Ctim.Unix())
-	}
-	return info.ModTime()
 }

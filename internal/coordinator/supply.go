@@ -89,8 +89,11 @@ func (c *coordinator) supply(session *wire.Session, s swarm.Supply) {
 		return
 	}
 	defer call.Close()
-	blobs, _ := c.outbox.Blobs(s.Bundle) // what cannot be listed is not sent
-	allowed := setOf(blobs)
+	allowed := sync.OnceValue(func() map[content.Blob]bool {
+		blobs, _ := c.outbox.Blobs(s.Bundle) // what cannot be listed is not sent
+		return setOf(blobs)
+	})
+	go allowed() // while the manifest travels
 	progress := newMeter(func(t api.Transfer) { c.post(func() { c.state.Supplying(s, t) }) })
 	out := bufio.NewWriterSize(wire.Writer(func(data []byte) error {
 		progress.add(int64(len(data)), 0)
@@ -103,7 +106,7 @@ func (c *coordinator) supply(session *wire.Session, s swarm.Supply) {
 			files, sent = files+1, sent+want.Size-want.Offset
 		}
 		for _, want := range wants {
-			if err := c.sendContent(out, want, allowed[want.Blob]); err != nil {
+			if err := c.sendContent(out, want, want.Blob == s.Bundle.Tree || allowed()[want.Blob]); err != nil {
 				return call.Send(agentapi.Piece{Error: err.Error()})
 			}
 		}

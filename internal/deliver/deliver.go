@@ -129,7 +129,7 @@ func (t *Target) settle(node, path, partial string) (string, error) {
 			return name, nil
 		}
 		ours := t.delivered[name] == delivery{node, content.StampOf(old)}
-		if _, taken := t.delivered[name]; ours || !taken && name == path && !old.IsDir() && content.Touched(old).Before(t.since) {
+		if _, taken := t.delivered[name]; ours || !taken && name == path && !old.IsDir() && content.Sight(filepath.Join(t.root.Name(), name)).Touched < t.since.UnixNano() {
 			break
 		}
 		name = beside(path, t.job, node, n)

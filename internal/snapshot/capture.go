@@ -15,8 +15,8 @@ import (
 
 	"hecate/internal/content"
 	"hecate/internal/home"
+	"hecate/internal/pack"
 	"hecate/internal/retention"
-	"hecate/internal/wire"
 )
 
 // Outbox holds what has been captured, until no job needs it.
@@ -32,25 +32,31 @@ func OutboxOf(dir home.Dir) Outbox {
 
 // index remembers the hashes of a root's files, so that an unchanged file is not read again.
 type index struct {
-	Tree  content.Blob
-	Files []known
+	tree  content.Blob
+	files map[string]known // by source
 }
 
 type known struct {
-	_       struct{} `cbor:",toarray"`
-	Source  string
-	Stamp   content.Stamp
-	Touched int64
-	Hash    content.Hash
+	content.Sighting
+	hash content.Hash
 }
 
 func (o Outbox) indexPath(root string) string {
 	return filepath.Join(o.dir, "index", home.Digest(root))
 }
 
+// readIndex returns an empty one if there is none that is whole. Everything is then read.
 func readIndex(path string) index {
 	data, _ := os.ReadFile(path)
-	saved, _ := wire.Unmarshal[index](data) // without one, everything is read
+	r, saved := pack.NewReader(data), index{files: make(map[string]known, len(data)/100)}
+	for source := r.String(); source != ""; source = r.String() {
+		file := known{Sighting: content.UnpackSighting(r)}
+		copy(file.hash[:], r.String())
+		saved.files[source] = file
+	}
+	if saved.tree = content.UnpackEntry(r).Blob; r.Err != nil {
+		return index{}
+	}
 	return saved
 }
 
@@ -74,60 +80,60 @@ func (o Outbox) Write(add func(*content.Batch) error) error {
 
 // Capture adds a tree to the batch, and returns its manifest.
 func (o Outbox) Capture(ctx context.Context, batch *content.Batch, t *Tree) (content.Blob, error) {
-	before := map[string]known{}
-	for _, file := range readIndex(o.indexPath(t.Root)).Files {
-		before[file.Source] = file
+	reading := make(chan index, 1)
+	go func() { reading <- readIndex(o.indexPath(t.Root)) }()
+	paths, before := slices.Sorted(maps.Keys(t.Files)), <-reading
+	if !o.Has(before.tree.Hash) { // a manifest comes into the store after its content, and protects it
+		before = index{}
 	}
-	var after index
-	var entries []content.Entry
-	for _, path := range slices.Sorted(maps.Keys(t.Files)) {
+	after, entries, begun := make(pack.Writer, 0, 128*len(paths)), make([]content.Entry, len(paths)), time.Now()
+	for i, path := range paths {
 		file, err := t.Files[path], ctx.Err()
-		entry := content.Entry{Path: path, Mode: file.Info.Mode() & (fs.ModeType | fs.ModePerm)}
+		entry := content.Entry{Path: path, Mode: file.Mode & (fs.ModeType | fs.ModePerm)}
 		switch {
 		case err != nil:
 		case entry.Mode.IsRegular():
-			entry.Blob, err = o.captureFile(batch, file, before[file.Source], &after)
+			if entry.Blob, err = captureFile(batch, file, before.files[file.Source]); settled(file, begun) {
+				after.String(file.Source)
+				file.Pack(&after)
+				after.String(string(entry.Hash[:]))
+			}
 		case !entry.Mode.IsDir():
 			entry.Link, err = os.Readlink(file.Source)
 		}
-		if err != nil {
+		if entries[i] = entry; err != nil {
 			return content.Blob{}, err
 		}
-		entries = append(entries, entry)
 	}
-	var err error
-	if after.Tree, err = batch.AddManifest(entries); err != nil {
-		return content.Blob{}, err
+	manifest, err := batch.AddManifest(entries)
+	if err == nil {
+		after.String("")
+		content.Entry{Blob: manifest}.Pack(&after)
+		_ = os.Remove(o.indexPath(t.Root))                  // some file systems sync a file that is rewritten
+		_ = os.WriteFile(o.indexPath(t.Root), after, 0o600) // a torn one does not decode
 	}
-	if data, err := wire.Marshal(after); err == nil {
-		_ = os.WriteFile(o.indexPath(t.Root), data, 0o600) // a torn one does not decode
-	}
-	return after.Tree, nil
+	return manifest, err
 }
 
-func (o Outbox) captureFile(batch *content.Batch, file File, was known, into *index) (content.Blob, error) {
-	touched := content.Touched(file.Info)
-	now := known{Source: file.Source, Stamp: content.StampOf(file.Info), Touched: touched.UnixNano(), Hash: was.Hash}
-	blob, begun := content.Blob{Hash: was.Hash, Size: file.Info.Size()}, time.Now()
-	if now != was || !o.Has(was.Hash) {
-		source, err := os.Open(file.Source)
-		if err != nil {
-			return content.Blob{}, err
-		}
-		defer source.Close()
-		if blob, err = batch.Add(source); err != nil {
-			return content.Blob{}, err
-		}
+func captureFile(batch *content.Batch, file File, was known) (content.Blob, error) {
+	if file.Sighting == was.Sighting {
+		return content.Blob{Hash: was.hash, Size: file.Size}, nil
 	}
-	// A file that is edited again within one tick of its file system's clock keeps its stamp.
+	source, err := os.Open(file.Source)
+	if err != nil {
+		return content.Blob{}, err
+	}
+	defer source.Close()
+	return batch.Add(source)
+}
+
+// settled reports whether an edit from now on would show: one within a tick of the file system's clock keeps the file's stamp.
+func settled(file File, now time.Time) bool {
 	tick := 20 * time.Millisecond
-	if touched.Nanosecond() == 0 {
+	if file.Touched%int64(time.Second) == 0 {
 		tick = 2 * time.Second
 	}
-	if now.Hash = blob.Hash; begun.Sub(touched) > tick {
-		into.Files = append(into.Files, now)
-	}
-	return blob, nil
+	return now.Sub(time.Unix(0, file.Touched)) > tick
 }
 
 // Sweep deletes the content that none of the bundles needs, and returns the bytes
@@ -147,7 +153,7 @@ func (o Outbox) Sweep(needed []content.Bundle, thorough bool) int64 {
 	indexes.Sweep(filepath.Join(o.dir, "index"), retention.Remove)
 	left, _ := filepath.Glob(filepath.Join(o.dir, "index", "*"))
 	for _, path := range left {
-		needed = append(needed, content.Bundle{Tree: readIndex(path).Tree})
+		needed = append(needed, content.Bundle{Tree: readIndex(path).tree})
 	}
 	protected := o.Protected(needed)
 	return retention.Policy{Age: inFlight, Size: math.MaxInt64}.Sweep(o.Dir, func(path string) bool { return !protected[path] && retention.Remove(path) })

@@ -11,9 +11,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
+	"hecate/internal/content"
 	"hecate/internal/text"
 	"hecate/internal/units"
 )
@@ -33,7 +37,7 @@ type Tree struct {
 type File struct {
 	// Source is where it really is.
 	Source string
-	Info   fs.FileInfo
+	content.Sighting
 }
 
 // GitRoot returns the top of the git work tree that dir is in.
@@ -49,6 +53,7 @@ func GitRoot(dir string) (string, bool) {
 
 // AddAll adds the whole tree: what git tracks or does not ignore, or everything if git knows nothing of it.
 func (t *Tree) AddAll(ctx context.Context) error {
+	runtime.SetDefaultGOMAXPROCS() // a command that submits starts with one
 	if root, _ := GitRoot(t.Root); root != t.Root {
 		return t.walk(".", t.Root)
 	}
@@ -56,24 +61,45 @@ func (t *Tree) AddAll(ctx context.Context) error {
 }
 
 func (t *Tree) addRepository(ctx context.Context, dir string) error {
-	cmd := exec.CommandContext(ctx, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-	cmd.Dir = filepath.Join(t.Root, dir)
+	var untracked []string
+	var asking errgroup.Group // git looks through the tree while the tracked files are looked at here
+	asking.Go(func() (err error) {
+		untracked, err = gitFiles(ctx, filepath.Join(t.Root, dir), "--others", "--exclude-standard")
+		return err
+	})
+	tracked, err := gitFiles(ctx, filepath.Join(t.Root, dir), "--cached")
+	if err := cmp.Or(err, t.addListed(ctx, dir, tracked), asking.Wait()); err != nil {
+		return err
+	}
+	return t.addListed(ctx, dir, untracked)
+}
+
+func gitFiles(ctx context.Context, dir string, options ...string) ([]string, error) {
+	cmd := exec.CommandContext(ctx, "git", append([]string{"ls-files", "-z"}, options...)...)
+	cmd.Dir = dir
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = errors.New(strings.TrimSpace(strings.SplitN(string(exit.Stderr), "\n", 2)[0]))
 	}
 	if err != nil {
-		return fmt.Errorf("cannot ask git for the files of %s: %w; --workdir none sends none", cmd.Dir, err)
+		return nil, fmt.Errorf("cannot ask git for the files of %s: %w; --workdir none sends none", dir, err)
 	}
-	for name := range strings.SplitSeq(string(out), "\x00") {
-		path := filepath.Join(dir, name)
-		source := filepath.Join(t.Root, path)
-		info, err := os.Lstat(source)
-		if name == "" || err != nil || !t.addDirectory(filepath.Dir(path)) { // tracked, but deleted
+	return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 }), nil
+}
+
+// addListed adds what git has named in the repository at dir.
+func (t *Tree) addListed(ctx context.Context, dir string, names []string) error {
+	top := strings.TrimSuffix(filepath.Join(t.Root, dir), "/") + "/"
+	if t.Files == nil {
+		t.Files = make(map[string]File, len(names)+len(names)/8)
+	}
+	for i, seen := range content.SightAll(top, names) {
+		source := top + strings.TrimSuffix(names[i], "/")
+		path := strings.TrimPrefix(source[len(t.Root):], "/")
+		if parent := path[:max(0, strings.LastIndexByte(path, '/'))]; !seen.Found() || !t.addDirectory(cmp.Or(parent, ".")) { // tracked, but deleted
 			continue
 		}
-		t.add(path, source, info)
-		if _, err := os.Lstat(filepath.Join(source, ".git")); info.IsDir() && err == nil { // a submodule
+		if t.add(path, File{source, seen}); seen.Mode.IsDir() && content.Sight(source+"/.git").Found() { // a submodule
 			if err := t.addRepository(ctx, path); err != nil {
 				return err
 			}
@@ -86,23 +112,23 @@ func (t *Tree) addRepository(ctx context.Context, dir string) error {
 // false if one of them has become something else, such as a symlink.
 func (t *Tree) addDirectory(dir string) bool {
 	if file, ok := t.Files[dir]; ok || dir == "." {
-		return !ok || file.Info.IsDir()
+		return !ok || file.Mode.IsDir()
 	}
-	info, err := os.Lstat(filepath.Join(t.Root, dir))
-	if err != nil || !info.IsDir() || !t.addDirectory(filepath.Dir(dir)) {
+	source := filepath.Join(t.Root, dir)
+	seen := content.Sight(source)
+	if !seen.Mode.IsDir() || !t.addDirectory(filepath.Dir(dir)) {
 		return false
 	}
-	t.add(dir, filepath.Join(t.Root, dir), info)
+	t.add(dir, File{source, seen})
 	return true
 }
 
-func (t *Tree) add(path, source string, info fs.FileInfo) {
-	special := info.Mode().Type()&^(fs.ModeDir|fs.ModeSymlink) != 0
+func (t *Tree) add(path string, file File) {
 	if t.Files == nil {
 		t.Files = map[string]File{}
 	}
-	if !special && path != "." && !strings.HasPrefix(info.Name(), PartialPrefix) {
-		t.Files[path] = File{source, info}
+	if file.Found() && file.Mode&fs.ModeIrregular == 0 && path != "." && !strings.HasPrefix(filepath.Base(file.Source), PartialPrefix) {
+		t.Files[path] = file
 	}
 }
 
@@ -113,7 +139,7 @@ func (t *Tree) Add(path, source string) error {
 		return errors.Unwrap(err)
 	}
 	for dir := filepath.Dir(path); dir != "."; dir = filepath.Dir(dir) {
-		if file, ok := t.Files[dir]; ok && !file.Info.IsDir() { // a symlink, whose target is wanted
+		if file, ok := t.Files[dir]; ok && !file.Mode.IsDir() { // a symlink, whose target is wanted
 			delete(t.Files, dir)
 		}
 	}
@@ -127,11 +153,8 @@ func (t *Tree) walk(path, source string) error {
 		} else if entry.Name() == ".git" && entry.IsDir() {
 			return fs.SkipDir
 		}
-		info, err := entry.Info()
-		if err == nil {
-			t.add(filepath.Join(path, strings.TrimPrefix(file, source)), file, info)
-		}
-		return err
+		t.add(filepath.Join(path, strings.TrimPrefix(file, source)), File{file, content.Sight(file)})
+		return nil
 	})
 }
 
@@ -151,15 +174,19 @@ func (t *Tree) Holds(path string) bool {
 // CheckSize refuses a tree that is over limit, and names its biggest parts.
 func (t *Tree) CheckSize(limit int64) error {
 	var total int64
-	parts := map[string]int64{}
-	for path, file := range t.Files {
-		if top, _, below := strings.Cut(path, "/"); file.Info.Mode().IsRegular() {
-			total += file.Info.Size()
-			parts[top+map[bool]string{true: "/"}[below]] += file.Info.Size()
+	for _, file := range t.Files {
+		if file.Mode.IsRegular() {
+			total += file.Size
 		}
 	}
 	if total <= limit {
 		return nil
+	}
+	parts := map[string]int64{}
+	for path, file := range t.Files {
+		if top, _, below := strings.Cut(path, "/"); file.Mode.IsRegular() {
+			parts[path[:len(top)+map[bool]int{true: 1}[below]]] += file.Size
+		}
 	}
 	names := slices.SortedFunc(maps.Keys(parts), func(a, b string) int { return cmp.Or(cmp.Compare(parts[b], parts[a]), strings.Compare(a, b)) })
 	for i, name := range names {

@@ -16,7 +16,7 @@ import (
 
 // lay makes the tree hold entries. A file that is already right is left alone, and keeps its time.
 func (a *area) lay(entries []content.Entry, cache content.Store) error {
-	if err := os.MkdirAll(a.root(), 0o700); err != nil || len(entries)+len(a.Laid) == 0 {
+	if err := os.MkdirAll(a.root(), 0o700); err != nil || len(entries)+len(a.laid) == 0 {
 		return err
 	}
 	root, err := os.OpenRoot(a.root())
@@ -24,39 +24,45 @@ func (a *area) lay(entries []content.Entry, cache content.Store) error {
 		return err
 	}
 	defer root.Close()
-	wanted, intact := map[content.Entry]bool{}, map[content.Entry]laid{}
-	for _, entry := range entries {
-		wanted[entry] = true
-	}
-	for _, old := range slices.Backward(a.Laid) { // a directory after what is in it
-		info, err := os.Lstat(filepath.Join(a.root(), old.Entry.Path))
-		if err == nil && wanted[old.Entry] && (info.IsDir() && info.Mode() == old.Stamp.Mode || laidAs(old.Entry, info) == old) {
-			intact[old.Entry] = old
-		} else if err == nil {
-			removeUpwards(root, old.Entry.Path)
-		}
-	}
-	a.Laid = make([]laid, len(entries))
+	next, index, stays := make([]laid, len(entries)), a.index, make([]bool, len(a.laid))
 	for i, entry := range entries {
-		var ok bool
-		if a.Laid[i], ok = intact[entry]; ok && !entry.Mode.IsDir() {
+		next[i].Entry = entry
+		if at, known := index[entry.Path]; known && a.laid[at].Entry == entry && a.isIntact(at) {
+			next[i].as, stays[at] = a.laid[at].as, true
+		}
+	}
+	for at, old := range slices.Backward(a.laid) { // a directory after what is in it
+		if !stays[at] {
+			removeUpwards(root, old.Path, func(dir string) bool {
+				above, known := index[dir]
+				return known && stays[above]
+			})
+		}
+	}
+	a.setLaid(next)
+	for i := range next {
+		if next[i].as.Found() {
 			continue
-		}
-		if err := place(root, entry, cache); err != nil {
+		} else if err := place(root, next[i].Entry, cache); err != nil {
 			return err
 		}
-		info, err := root.Lstat(entry.Path)
-		if err != nil {
-			return err
-		}
-		a.Laid[i] = laidAs(entry, info)
+		next[i].as = content.Sight(filepath.Join(a.root(), next[i].Path))
 	}
 	return nil
 }
 
-// removeUpwards deletes a file, and the directories that this leaves empty.
-func removeUpwards(root *os.Root, path string) {
-	for path != "." && root.Remove(path) == nil {
+// isIntact looks for itself at what the last scan did not vouch for: it passes over the directories that stay.
+func (a *area) isIntact(at int) bool {
+	if a.intact != nil && a.intact[at] {
+		return true
+	}
+	was, now := a.laid[at].as, content.Sight(filepath.Join(a.root(), a.laid[at].Path))
+	return now == was || now.Mode.IsDir() && now.Mode == was.Mode
+}
+
+// removeUpwards deletes a file, and the directories that this leaves empty, up to one that stays.
+func removeUpwards(root *os.Root, path string, stays func(string) bool) {
+	for path != "." && !stays(path) && root.Remove(path) == nil {
 		path = filepath.Dir(path)
 	}
 }

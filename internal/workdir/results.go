@@ -45,59 +45,6 @@ func mayMatch(patterns []string, dir string) bool {
 	})
 }
 
-// keeps reports whether path is, or is in, a directory that stays from job to job.
-func (a *area) keeps(path string) bool {
-	return slices.ContainsFunc(a.Plan.Keep, func(kept string) bool {
-		if strings.Contains(kept, "/") {
-			return strings.HasPrefix(path+"/", kept+"/")
-		}
-		return strings.Contains("/"+path+"/", "/"+kept+"/")
-	})
-}
-
-// scan lists the files that differ from what was laid out, and the directories. In
-// those that stay, and in a Site, it looks only for what matches patterns. Once its
-// owner has ended, it also undoes any chmod that would keep hecate out of a directory.
-func (a *area) scan(patterns []string, ended bool) (files []File, dirs []string) {
-	was, root := make(map[string]laid, len(a.Laid)), a.root()+"/"
-	for _, l := range a.Laid {
-		was[l.Entry.Path] = l
-	}
-	if ended && a.Plan.Site == "" {
-		_ = os.Chmod(a.root(), 0o700)
-	}
-	_ = filepath.WalkDir(root, func(full string, entry fs.DirEntry, err error) error {
-		path := strings.TrimPrefix(full, filepath.Clean(root)+"/")
-		if err != nil || full == root {
-			return nil //nolint:nilerr // what cannot be read cannot be fetched, but the rest can
-		}
-		aside := a.Plan.Site != "" || a.keeps(path)
-		if entry.IsDir() && aside && !mayMatch(patterns, path) {
-			return fs.SkipDir
-		} else if entry.IsDir() && !aside {
-			dirs = append(dirs, path)
-			if info, err := entry.Info(); ended && err == nil && info.Mode()&0o700 != 0o700 {
-				_ = os.Chmod(full, info.Mode().Perm()|0o700)
-			}
-		}
-		if info, err := entry.Info(); err == nil && !info.IsDir() && (!aside || Matches(patterns, path)) {
-			if was[path] != laidAs(was[path].Entry, info) && (a.Plan.Site == "" || info.ModTime().After(a.Since)) {
-				files = append(files, describe(path, full, info))
-			}
-		}
-		return nil
-	})
-	return files, dirs
-}
-
-func describe(path, full string, info fs.FileInfo) File {
-	file := File{Path: path, Stamp: content.StampOf(info)}
-	if info.Mode()&fs.ModeSymlink != 0 {
-		file.Link, _ = os.Readlink(full)
-	}
-	return file
-}
-
 // withAreas calls use with an owner's areas, the newest first, while none can change hands.
 func (m *Manager) withAreas(owner string, use func(dirs []string)) {
 	var dirs []string
@@ -124,7 +71,7 @@ func (m *Manager) list(owner string, patterns []string, ended bool) (all []File)
 	m.withAreas(owner, func(dirs []string) {
 		fetched, listed := m.fetched(owner), map[string]bool{}
 		for _, dir := range dirs {
-			files, _ := load(dir).scan(patterns, ended)
+			files, _ := m.recent.load(dir).scan(patterns, ended)
 			for _, file := range files {
 				if file.Stamp.Mode.IsRegular() || file.Link != "" {
 					for listed[file.Path] {

@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -22,7 +21,6 @@ import (
 	"hecate/internal/content"
 	"hecate/internal/home"
 	"hecate/internal/turns"
-	"hecate/internal/wire"
 )
 
 // Plan says how a job's directory is made.
@@ -55,7 +53,8 @@ type Manager struct {
 	busy func(owner string) bool
 
 	// areas has a lock for each, by directory. Take a workspace's before an owner's.
-	areas turns.Turns
+	areas  turns.Turns
+	recent recent
 
 	mu   sync.Mutex
 	held map[string]time.Time // by owner
@@ -64,36 +63,6 @@ type Manager struct {
 // New returns the manager of this machine's areas.
 func New(dir home.Dir, cache content.Store, busy func(owner string) bool) *Manager {
 	return &Manager{owners: dir.Path("files"), workspaces: dir.Path("workspaces"), cache: cache, busy: busy, held: map[string]time.Time{}}
-}
-
-// area is a tree with its record.
-type area struct {
-	dir string
-	// Plan is its owner's. While the tree is being laid out it has none.
-	Plan Plan
-	// Since is when the owner began, for a Site.
-	Since time.Time
-	Laid  []laid
-}
-
-// laid is an entry as it was put in the tree.
-type laid struct {
-	_     struct{} `cbor:",toarray"`
-	Entry content.Entry
-	Stamp content.Stamp
-	// Touched catches an edit that puts the size and the time back.
-	Touched int64
-}
-
-func laidAs(entry content.Entry, info fs.FileInfo) laid {
-	return laid{Entry: entry, Stamp: content.StampOf(info), Touched: content.Touched(info).UnixNano()}
-}
-
-func load(dir string) *area {
-	data, _ := os.ReadFile(filepath.Join(dir, "record"))
-	a, _ := wire.Unmarshal[area](data) // with no record, all that is in the tree was written by its owner
-	a.dir = dir
-	return &a
 }
 
 // ownerOf reads a workspace's owner, without the cost of its record.
@@ -108,16 +77,6 @@ func relink(path, target string) error {
 	}
 	return os.Symlink(target, path)
 }
-
-func (a *area) save() error {
-	data, err := wire.Marshal(a)
-	if err != nil {
-		return err
-	}
-	return home.WriteFile(filepath.Join(a.dir, "record"), data)
-}
-
-func (a *area) root() string { return cmp.Or(a.Plan.Site, filepath.Join(a.dir, "tree")) }
 
 func (m *Manager) own(owner string) string { return filepath.Join(m.owners, filepath.Base(owner)) }
 
@@ -185,7 +144,7 @@ func (m *Manager) Prepare(plan Plan) (string, error) {
 			continue
 		}
 		defer unlock()
-		a := load(dir)
+		a := m.recent.load(dir)
 		if err := cmp.Or(m.vacate(a), relink(filepath.Join(own, "workspace"), dir)); err != nil {
 			return "", err
 		}
@@ -210,6 +169,8 @@ func (m *Manager) take(a *area, plan Plan) (string, error) {
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot lay out its files: %w", err)
+	} else if plan.Project != "" {
+		m.recent.keep(a)
 	}
 	return start, nil
 }
