@@ -13,6 +13,7 @@ import (
 	"hecate/internal/client"
 	"hecate/internal/text"
 	"hecate/ui/internal/draw"
+	"hecate/ui/internal/tty"
 )
 
 // screen is a view, or something opened on top of one.
@@ -42,6 +43,7 @@ type console struct {
 	ctx      context.Context
 	client   *client.Client
 	send     func(tea.Msg)
+	terminal tty.Terminal
 	readOnly bool
 	fatal    error
 
@@ -91,13 +93,10 @@ func nextTick() tea.Cmd { return tea.Every(time.Second, func(t time.Time) tea.Ms
 // Init implements tea.Model.
 func (c *console) Init() tea.Cmd { return nextTick() }
 
-// Update implements tea.Model.
-func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+func (c *console) update(msg tea.Msg) tea.Cmd {
 	c.now = time.Now()
 	var cmd tea.Cmd
 	switch msg := msg.(type) {
-	case tea.WindowSizeMsg:
-		c.width, c.height = msg.Width, msg.Height
 	case tea.KeyMsg:
 		cmd = c.pressAll(msg)
 	case tick:
@@ -113,7 +112,7 @@ func (c *console) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			cmds = append(cmds, r.refresh())
 		}
 	}
-	return c, tea.Batch(cmds...)
+	return tea.Batch(cmds...)
 }
 
 // screens lists the view and what is open on it, bottom first.
@@ -147,8 +146,8 @@ func (c *console) say(style lipgloss.Style, words string) {
 
 func (c *console) fail(err error) { c.say(bad, err.Error()) }
 
-// View implements tea.Model.
-func (c *console) View() string {
+// frame returns the whole screen.
+func (c *console) frame() string {
 	const leastWidth, leastHeight = 30, 8
 	width, height := cmp.Or(c.width, 80), cmp.Or(c.height, 24)
 	if width < leastWidth || height < leastHeight {

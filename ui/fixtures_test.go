@@ -150,5 +150,5 @@ func (c *console) hit(names ...string) {
 
 func (c *console) at(width, height int) string {
 	c.width, c.height = width, height
-	return c.View()
+	return c.frame()
 }

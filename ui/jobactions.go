@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -75,7 +76,10 @@ func (takeover) SetStderr(io.Writer) {}
 
 // handOver gives run the terminal, and says afterwards how that went.
 func (c *console) handOver(run takeover, success string) tea.Cmd {
-	return tea.Exec(run, func(err error) tea.Msg { return c.outcomeOf(err, success) })
+	return tea.Exec(takeover(func() error {
+		c.terminal.Leave()
+		return errors.Join(run(), c.terminal.Enter())
+	}), func(err error) tea.Msg { return c.outcomeOf(err, success) })
 }
 
 // outcomeOf shows an error, or else the words for success.

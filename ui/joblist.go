@@ -23,35 +23,40 @@ type jobList struct {
 	cursor   cursor[job.ID]
 	filter   string
 	order    int // in jobOrders
+	ranked   []ranked
 	madeFrom struct {
 		rev, order int
 		filter     string
 	}
 }
 
-// jobOrders are the ways to sort jobs. Ties go to the newest.
-var jobOrders = []struct {
-	name    string
-	compare func(a, b *api.Job, now time.Time) int
-}{
-	{"active first", func(a, b *api.Job, _ time.Time) int { return cmp.Compare(min(stage(a), 2)/2, min(stage(b), 2)/2) }},
-	{"newest first", func(_, _ *api.Job, _ time.Time) int { return 0 }},
-	{"by state and place in line", func(a, b *api.Job, _ time.Time) int {
-		return cmp.Or(cmp.Compare(stage(a), stage(b)), cmp.Compare(cmp.Or(a.Place, far), cmp.Or(b.Place, far)))
-	}},
-	{"longest first", func(a, b *api.Job, now time.Time) int {
-		first, _ := a.Elapsed(now)
-		second, _ := b.Elapsed(now)
-		return cmp.Compare(second, first)
-	}},
-	{"by node", func(a, b *api.Job, _ time.Time) int { return strings.Compare(a.Node, b.Node) }},
-	{"by type", func(a, b *api.Job, _ time.Time) int { return strings.Compare(a.Type, b.Type) }},
+// ranked is a job with what it is sorted by.
+type ranked struct {
+	number int64
+	word   string
+	id     job.ID
 }
 
-// stage ranks states: running, queued, then the endings with the bad ones first.
-func stage(j *api.Job) int {
-	return slices.Index([]job.State{job.Running, job.Queued, job.Failed, job.Timeout, job.Lost, job.Rejected, job.Expired, job.Cancelled, job.Done}, j.State)
+// jobOrders are the ways to sort jobs: by a number, then a word. Ties go to the newest.
+var jobOrders = []struct {
+	name string
+	rank func(j *api.Job, now time.Time) (int64, string)
+}{
+	{"active first", func(j *api.Job, _ time.Time) (int64, string) { return min(stage(j), 2) / 2, "" }},
+	{"newest first", func(*api.Job, time.Time) (int64, string) { return 0, "" }},
+	{"by state and place in line", func(j *api.Job, _ time.Time) (int64, string) { return stage(j)<<32 + int64(cmp.Or(j.Place, far)), "" }},
+	{"longest first", func(j *api.Job, now time.Time) (int64, string) {
+		elapsed, _ := j.Elapsed(now)
+		return -int64(elapsed), ""
+	}},
+	{"by node", func(j *api.Job, _ time.Time) (int64, string) { return 0, j.Node }},
+	{"by type", func(j *api.Job, _ time.Time) (int64, string) { return 0, j.Type }},
 }
+
+var stages = []job.State{job.Running, job.Queued, job.Failed, job.Timeout, job.Lost, job.Rejected, job.Expired, job.Cancelled, job.Done}
+
+// stage ranks states: running, queued, then the endings with the bad ones first.
+func stage(j *api.Job) int64 { return int64(slices.Index(stages, j.State)) }
 
 func (l *jobList) nextOrder() { l.order = (l.order + 1) % len(jobOrders) }
 
@@ -61,19 +66,26 @@ func (l *jobList) sync() {
 		return
 	}
 	l.madeFrom.rev, l.madeFrom.filter, l.madeFrom.order = m.jobsRev, l.filter, l.order
-	jobs := make([]*api.Job, 0, len(m.jobs))
-	for _, j := range m.jobs {
-		if l.filter == "" || matches(l.filter, j.Ref.String(), j.Type, string(j.State), j.Node, j.Account, j.Name) {
-			jobs = append(jobs, j)
+	wanted, rank := strings.Fields(strings.ToLower(l.filter)), jobOrders[l.order].rank
+	l.ranked = l.ranked[:0]
+	for _, j := range slices.Backward(m.byAge) {
+		if len(wanted) > 0 && j.words == "" {
+			j.words = wordsOf(j.Ref.String(), j.Type, string(j.State), j.Node, j.Account, j.Name)
+		}
+		if hasAll(j.words, wanted) {
+			number, word := rank(&j.Job, l.console.now)
+			l.ranked = append(l.ranked, ranked{number, word, j.Ref.Job})
 		}
 	}
-	compare := jobOrders[l.order].compare
-	slices.SortFunc(jobs, func(a, b *api.Job) int {
-		return cmp.Or(compare(a, b, l.console.now), cmp.Compare(b.Ref.Job, a.Ref.Job))
+	slices.SortFunc(l.ranked, func(a, b ranked) int { // at once if they are in order, as they mostly are
+		if a.number != b.number {
+			return cmp.Compare(a.number, b.number)
+		}
+		return cmp.Or(strings.Compare(a.word, b.word), cmp.Compare(b.id, a.id))
 	})
-	ids := make([]job.ID, len(jobs))
-	for i, j := range jobs {
-		ids[i] = j.Ref.Job
+	ids := l.cursor.ids[:0]
+	for i := range l.ranked {
+		ids = append(ids, l.ranked[i].id)
 	}
 	l.cursor.set(ids)
 }

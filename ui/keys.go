@@ -186,6 +186,7 @@ func generalKeys() []binding {
 		{keys("/"), inLists | inTriage, "filter", "filter the list", false, nil, quietly((*console).askFilter)},
 		{keys("esc"), inPages | typing | inQuestion, "back", "go back one step", false, nil, quietly((*console).back)},
 		{keys("esc"), inLists | inTriage, "", "clear the filter, or the last message", false, nil, quietly((*console).clear)},
+		{keys("ctrl+l"), browsing, "", "draw the screen afresh", false, nil, quietly(func(c *console) { c.terminal.Resized() })},
 		{keys("ctrl+c"), typing | inQuestion, "", "", false, nil, quietly((*console).back)},
 		{keys("?"), browsing &^ inHelp, "help", "this help", false, nil, quietly((*console).openHelp)},
 		{keys("?"), inHelp, "", "", false, nil, quietly((*console).back)},

@@ -70,11 +70,13 @@ func (c *console) table(columns []draw.Column, rows [][]string, width, chosen in
 
 // matches reports whether every word of the filter is somewhere in the fields.
 func matches(filter string, fields ...string) bool {
-	if filter == "" {
-		return true
-	}
-	all := strings.ToLower(strings.Join(fields, " "))
-	return !slices.ContainsFunc(strings.Fields(strings.ToLower(filter)), func(word string) bool { return !strings.Contains(all, word) })
+	return filter == "" || hasAll(wordsOf(fields...), strings.Fields(strings.ToLower(filter)))
+}
+
+func wordsOf(fields ...string) string { return strings.ToLower(strings.Join(fields, " ")) }
+
+func hasAll(words string, wanted []string) bool {
+	return !slices.ContainsFunc(wanted, func(word string) bool { return !strings.Contains(words, word) })
 }
 
 // filter returns the filter of the list that has the focus.

@@ -1,7 +1,9 @@
 package ui
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -18,6 +20,8 @@ type mirror struct {
 	nodes    map[string]api.Node
 	jobs     map[job.ID]*api.Job
 	counts   map[job.State]int
+	// byAge has the same jobs, oldest first.
+	byAge []*listed
 	// nodesRev and jobsRev rise with every change, so that what is derived can be kept until then.
 	nodesRev, jobsRev int
 
@@ -25,6 +29,12 @@ type mirror struct {
 	// trouble says why it is not connected, since lostAt.
 	trouble string
 	lostAt  time.Time
+}
+
+// listed is a job with the words that a filter looks among, once one has.
+type listed struct {
+	api.Job
+	words string
 }
 
 func newMirror() mirror {
@@ -47,15 +57,27 @@ func (m *mirror) apply(u api.Update) {
 		delete(m.nodes, name)
 	}
 	for _, j := range u.Jobs {
-		m.dropJob(j.Ref.Job)
-		m.jobs[j.Ref.Job] = &j
-		m.counts[j.State]++
+		m.putJob(j)
 	}
 	for _, id := range u.GoneJobs {
 		m.dropJob(id)
 	}
+	if len(u.GoneJobs) > 0 {
+		m.byAge = slices.DeleteFunc(m.byAge, func(l *listed) bool { return m.jobs[l.Ref.Job] == nil })
+	}
 	m.nodesRev += min(1, len(u.Nodes)+len(u.GoneNodes))
 	m.jobsRev += min(1, len(u.Jobs)+len(u.GoneJobs))
+}
+
+func (m *mirror) putJob(j api.Job) {
+	m.dropJob(j.Ref.Job)
+	i, known := slices.BinarySearchFunc(m.byAge, j.Ref.Job, func(l *listed, id job.ID) int { return cmp.Compare(l.Ref.Job, id) })
+	if !known {
+		m.byAge = slices.Insert(m.byAge, i, &listed{})
+	}
+	*m.byAge[i] = listed{Job: j}
+	m.jobs[j.Ref.Job] = &m.byAge[i].Job
+	m.counts[j.State]++
 }
 
 func (m *mirror) dropJob(id job.ID) {

@@ -40,9 +40,6 @@ type Options struct {
 	Config string
 }
 
-// framesPerSecond keeps an idle console cheap, and is still quicker than a key repeats.
-const framesPerSecond = 30
-
 // Run shows the console on this process's terminal, until the user quits or ctx ends.
 func Run(ctx context.Context, options Options) error {
 	coordinator, err := client.New(options.Config)
@@ -53,11 +50,7 @@ func Run(ctx context.Context, options Options) error {
 	defer coordinator.Close()
 	defer cancel()
 	c := newConsole(ctx, coordinator, options, glyphsFor(os.Getenv))
-	program := tea.NewProgram(c, tea.WithAltScreen(), tea.WithFPS(framesPerSecond), tea.WithoutSignalHandler())
-	c.send = program.Send
-	defer context.AfterFunc(ctx, program.Quit)()
-	go c.watch()
-	if _, err := program.Run(); err != nil && ctx.Err() == nil {
+	if err := (program{c}).run(ctx); err != nil && ctx.Err() == nil {
 		return err
 	}
 	return c.fatal

@@ -126,7 +126,7 @@ func (a *agent) publish(facts *agentapi.Facts, load *agentapi.Load, worker bool)
 		a.facts = *facts
 	}
 	for _, s := range a.sessions {
-		if worker || s.cluster {
+		if (worker || s.cluster) && (s.samples.passes() || changed) {
 			s.facts, s.load, s.informed = s.facts || changed || !s.informed, true, true
 			s.notify()
 		}

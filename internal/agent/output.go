@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	logBlock = 64 << 10
+	logBlock = 256 << 10
 	// A followed log is looked at often while it grows, and less so while it rests.
 	briskPoll = 5 * time.Millisecond
 	lazyPoll  = 200 * time.Millisecond

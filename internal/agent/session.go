@@ -24,9 +24,11 @@ const (
 type session struct {
 	store   string
 	cluster bool // as in its first order
-	ctx     context.Context
-	end     context.CancelFunc
-	wake    chan struct{}
+	// samples and readings thin those out, if that order asked for it.
+	samples, readings thinner
+	ctx               context.Context
+	end               context.CancelFunc
+	wake              chan struct{}
 
 	facts, load, others bool
 	informed            bool // it has had facts from a sample of its own time
@@ -35,6 +37,17 @@ type session struct {
 	order               []job.Key // of touched
 	gather              *time.Timer
 	said                []agentapi.Status // of attempts that the agent does not keep
+}
+
+// thinner lets every other one pass, after the first few.
+type thinner struct {
+	on   bool
+	seen int
+}
+
+func (t *thinner) passes() bool {
+	t.seen++
+	return !t.on || t.seen <= 3 || t.seen%2 == 1
 }
 
 func (s *session) notify() { wake.Up(s.wake) }
@@ -79,7 +92,7 @@ func (a *agent) holdsChanged(at *attempt) {
 }
 
 func (a *agent) control(ctx context.Context, first agentapi.Order, stream wire.Stream[agentapi.Order, agentapi.Report]) error {
-	s, welcome := a.join(ctx, first.Store, first.Cluster)
+	s, welcome := a.join(ctx, first)
 	defer a.leave(s)
 	if err := stream.Send(agentapi.Report{Welcome: &welcome}); err != nil {
 		return err
@@ -101,7 +114,8 @@ func (a *agent) control(ctx context.Context, first agentapi.Order, stream wire.S
 	}
 }
 
-func (a *agent) join(ctx context.Context, store string, cluster bool) (*session, agentapi.Welcome) {
+func (a *agent) join(ctx context.Context, first agentapi.Order) (*session, agentapi.Welcome) {
+	store, cluster := first.Store, first.Cluster
 	a.orders.Lock()
 	defer a.orders.Unlock()
 	a.mu.Lock()
@@ -110,6 +124,7 @@ func (a *agent) join(ctx context.Context, store string, cluster bool) (*session,
 		old.end()
 	}
 	s := &session{store: store, cluster: cluster, wake: make(chan struct{}, 1), touched: map[job.Key]bool{}, others: true}
+	s.samples.on, s.readings.on = first.Sparse, first.Sparse
 	s.ctx, s.end = context.WithCancel(ctx)
 	// While anyone is connected the last sample is fresh; otherwise one is taken now.
 	s.facts, s.load = a.load != nil, a.load != nil && len(a.sessions) > 0

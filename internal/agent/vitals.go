@@ -77,8 +77,8 @@ func (a *agent) publishVitals(reading *vitals.Reading) (wanted bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, s := range a.sessions {
-		if !s.cluster {
-			s.vitals, wanted = reading, true
+		if wanted = wanted || !s.cluster; !s.cluster && s.readings.passes() {
+			s.vitals = reading
 			s.notify()
 		}
 	}

@@ -49,6 +49,8 @@ type Order struct {
 	Store string `cbor:",omitempty"`
 	// Cluster, beside Store, says that the machine is a login host: it is not to be measured, and sinfo describes it.
 	Cluster bool `cbor:",omitempty"`
+	// Sparse, beside Store, asks for only every other sample and reading. It is for a swarm of many hundreds.
+	Sparse bool `cbor:",omitempty"`
 	// Release lets the agent forget results that the coordinator has committed.
 	Release []job.Key `cbor:",omitempty"`
 	Offers  []Offer   `cbor:",omitempty"`

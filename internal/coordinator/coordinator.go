@@ -5,7 +5,10 @@ package coordinator
 import (
 	"context"
 	"log/slog"
+	"runtime"
+	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"hecate/discovery"
@@ -18,6 +21,7 @@ import (
 	"hecate/internal/swarm"
 	"hecate/internal/turns"
 	"hecate/internal/version"
+	"hecate/internal/wire"
 )
 
 // Config is what a coordinator is started with.
@@ -29,6 +33,8 @@ type Config struct {
 	Discovery bool
 	// AuthSock and Shipped are as in remote.SSH.
 	AuthSock, Shipped string
+	// Connect, unless it is nil, reaches peers in place of ssh. A simulation sets it.
+	Connect func(context.Context, remote.Target) (*wire.Session, error)
 }
 
 type coordinator struct {
@@ -44,6 +50,7 @@ type coordinator struct {
 	deliveries turns.Turns
 	notifier   notifier
 	redialled  chan struct{} // signals that a node has been given a link
+	size       atomic.Int32  // of the swarm, in nodes
 
 	// The rest belongs to the loop.
 	state    *swarm.State
@@ -79,6 +86,7 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	defer runtime.KeepAlive(tuneCollector())
 	ctx, quit := context.WithCancel(ctx)
 	c := newCoordinator(ctx, config, db, saved)
 	defer c.tasks.Wait()
@@ -91,6 +99,13 @@ func Run(ctx context.Context, config Config) error {
 	c.tasks.Go(func() { c.notify(c.notifier.findings) })
 	c.tasks.Go(func() { c.notify(c.notifier.jobs) })
 	return post.Serve(ctx, c.server(), quit)
+}
+
+// tuneCollector lets the heap grow by 12 MB and a quarter between collections. By default a small swarm
+// would collect all the time, and a large one take twice its size. What it returns is never touched, and so takes no memory.
+func tuneCollector() (ballast []byte) {
+	debug.SetGCPercent(25)
+	return make([]byte, 48<<20)
 }
 
 func newCoordinator(ctx context.Context, config Config, db *store.Store, saved store.Snapshot) *coordinator {

@@ -48,6 +48,7 @@ type link struct {
 // steerLinks gives every node a link, and ends the links of nodes that have gone or moved.
 func (c *coordinator) steerLinks() {
 	dials := c.state.Dials()
+	c.size.Store(int32(len(dials)))
 	for name, l := range c.links {
 		dial, wanted := dials[name]
 		if !wanted || dial.Target.Dest != l.dial.Target.Dest || dial.Cluster != l.cluster {
@@ -169,6 +170,9 @@ func (l *link) connect(ctx context.Context, hintFirst bool) (*wire.Session, remo
 	if p.Local {
 		session, err := agent.Connect(ctx, l.c.Home, p.announce, false)
 		return session, remote.Target{}, err
+	} else if l.c.Connect != nil {
+		session, err := l.c.Connect(ctx, p.Target)
+		return session, p.Target, err
 	}
 	select {
 	case l.c.dials <- struct{}{}:

@@ -18,8 +18,12 @@ import (
 
 const (
 	// silence is how long a node may say nothing before it is down.
-	silence    = 8 * time.Second
-	pingPeriod = 2 * time.Second
+	silence = 8 * time.Second
+	// A link is timed this often, and less so in a large swarm. An agent's pipe gives up after a minute without that.
+	leastPingPeriod = 2 * time.Second
+	mostPingPeriod  = 20 * time.Second
+	pingsPerSecond  = 50
+	largeSwarm      = 400
 	// lookPeriod is how often programs are looked for again: one may have been installed.
 	lookPeriod = 15 * time.Second
 )
@@ -65,7 +69,7 @@ func (l *link) greet(ctx context.Context, session *wire.Session, target remote.T
 	if err != nil {
 		return nil, err
 	}
-	call, err := agentapi.Control.Open(ctx, session, agentapi.Order{Store: store, Cluster: l.cluster})
+	call, err := agentapi.Control.Open(ctx, session, agentapi.Order{Store: store, Cluster: l.cluster, Sparse: l.c.size.Load() > largeSwarm})
 	if err != nil {
 		return nil, err
 	}
@@ -144,13 +148,13 @@ func sendOrder(call *control, order agentapi.Order) error {
 	return call.Send(order)
 }
 
-// ping is the heartbeat, and times the link.
+// ping times the link.
 func (l *link) ping(ctx context.Context, session *wire.Session) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(pingPeriod):
+		case <-time.After(min(max(leastPingPeriod, time.Duration(l.c.size.Load())*time.Second/pingsPerSecond), mostPingPeriod)):
 		}
 		if trip, err := session.Ping(); err == nil {
 			l.post(func(s *swarm.State) { s.RoundTrips(l.name, trip) })
@@ -160,7 +164,7 @@ func (l *link) ping(ctx context.Context, session *wire.Session) {
 
 // look keeps what is known of the node's programs and of its link's bandwidth up to date.
 func (l *link) look(ctx context.Context, session *wire.Session) {
-	for pause := time.Second; ; pause = lookPeriod {
+	for pause := time.Second; ; pause = time.Until(time.Now().Add(lookPeriod).Truncate(lookPeriod)) { // all links at one wake-up
 		select {
 		case <-ctx.Done():
 			return

@@ -18,6 +18,8 @@ const (
 	watchedHistory = 2000
 	// updatePause lets changes gather into one update.
 	updatePause = 100 * time.Millisecond
+	// loadPause does the same for new samples, which would otherwise keep an idle console drawing.
+	loadPause = time.Second
 	// sweepCost is the pause between looks at the queue, for each job in it. It
 	// keeps a watcher's share of the loop small, however long the queue.
 	sweepCost = 50 * time.Microsecond
@@ -29,6 +31,7 @@ type watcher struct {
 	// waiting holds the rows of waiting jobs, whose reasons and places change without news of each.
 	waiting   map[job.ID]api.Job
 	nextSweep time.Time
+	nextLoads time.Time
 }
 
 func (c *coordinator) watch(ctx context.Context, _ wire.None, stream wire.Stream[wire.None, api.Update]) error {
@@ -70,7 +73,10 @@ func (w *watcher) collect(c *coordinator, update *api.Update) bool {
 		return false
 	}
 	news := w.news
-	w.news = swarm.News{}
+	if w.news = (swarm.News{Loads: news.Loads}); len(news.Loads) > 0 && time.Now().After(w.nextLoads) {
+		news.Merge(swarm.News{Nodes: news.Loads})
+		w.news.Loads, w.nextLoads = nil, time.Now().Add(loadPause)
+	}
 	if news.Overview {
 		update.Overview = new(c.overview())
 	}

@@ -170,8 +170,10 @@ func (s *State) Report(name string, r agentapi.Report) {
 		for _, a := range n.attempts {
 			insert(&s.news.Jobs, a.Job)
 		}
+		s.showNode(n)
 	}
-	s.showNode(n)
+	insert(&s.news.Loads, name)
+	s.needPlan(soon)
 }
 
 func (s *State) learn(n *node, facts *agentapi.Facts) {

@@ -22,6 +22,8 @@ const (
 	keepJobs = 30 * 24 * time.Hour
 	// lazyPlan is how often the queue is planned for changes that stream in, such as load.
 	lazyPlan = 250 * time.Millisecond
+	// examPause, for each node, lies between looks at them all. It counts only in a swarm of hundreds.
+	examPause = 4 * time.Millisecond
 )
 
 // State is a swarm. It is not safe for concurrent use.
@@ -54,6 +56,7 @@ type State struct {
 	alarms       alarms
 	outcomes     outcomes
 	sweptAt      time.Time
+	examinedAt   time.Time
 	prunedAt     time.Time
 
 	replan    urgency
@@ -144,8 +147,11 @@ func (s *State) sweep() {
 	s.forgetOldJobs()
 	s.collectAll()
 	s.forgetTrialJobs()
-	s.survey()
-	s.examine()
+	if s.now.Sub(s.examinedAt) >= time.Duration(len(s.nodes))*examPause {
+		s.examinedAt = s.now
+		s.survey()
+		s.examine()
+	}
 	s.saveUsual()
 }
 
@@ -193,18 +199,24 @@ type News struct {
 	Overview bool
 	// Queue is set if waiting jobs may have new reasons or places.
 	Queue bool
-	Nodes map[string]bool
-	Jobs  map[job.ID]bool
+	// Loads names the nodes of which there is merely a new sample.
+	Nodes, Loads map[string]bool
+	Jobs         map[job.ID]bool
 }
 
 // Empty reports whether there is no news.
-func (n *News) Empty() bool { return !n.Overview && !n.Queue && len(n.Nodes)+len(n.Jobs) == 0 }
+func (n *News) Empty() bool {
+	return !n.Overview && !n.Queue && len(n.Nodes)+len(n.Loads)+len(n.Jobs) == 0
+}
 
 // Merge adds more to n.
 func (n *News) Merge(more News) {
 	n.Overview, n.Queue = n.Overview || more.Overview, n.Queue || more.Queue
 	for name := range more.Nodes {
 		insert(&n.Nodes, name)
+	}
+	for name := range more.Loads {
+		insert(&n.Loads, name)
 	}
 	for id := range more.Jobs {
 		insert(&n.Jobs, id)

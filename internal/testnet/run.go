@@ -52,12 +52,19 @@ func (h *Host) succeeded(line string, result Result) string {
 	return strings.TrimSpace(result.Stdout)
 }
 
-func (h *Host) start(user int, line string) func() Result {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+// Command returns one that runs a line as Start does.
+func (h *Host) Command(ctx context.Context, line string) *exec.Cmd { return h.command(ctx, uid, line) }
+
+func (h *Host) command(ctx context.Context, user int, line string) *exec.Cmd {
 	id := strconv.Itoa(user)
-	cmd := exec.CommandContext(ctx, "nsenter", "--target", h.init.pid(), "--net", "--uts", "--ipc", "--mount", "--pid", "-S", id, "-G", id,
+	return exec.CommandContext(ctx, "nsenter", "--target", h.init.pid(), "--net", "--uts", "--ipc", "--mount", "--pid", "-S", id, "-G", id,
 		"env", "-i", "-C", "/home/op", "HOME=/home/op", "USER=op", "LOGNAME=op", "SHELL="+h.shell, "LANG=C.UTF-8",
 		"PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin", "GORACE=atexit_sleep_ms=0", "sh", "-c", line)
+}
+
+func (h *Host) start(user int, line string) func() Result {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
+	cmd := h.command(ctx, user, line)
 	var stdout, stderr strings.Builder
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
 	h.lan.check(cmd.Start())

@@ -90,15 +90,17 @@ func Read[T any](r io.Reader) (T, error) {
 	if size > MaxFrame {
 		return none, fmt.Errorf("a message of %d bytes is over the limit of %d", size, MaxFrame)
 	}
-	body := make([]byte, size)
-	_, err := io.ReadFull(r, body)
+	body, _ := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(body)
+	body.Reset()
+	_, err := io.CopyN(body, r, int64(size)) // which takes memory only as the bytes come
 	if errors.Is(err, io.EOF) || size == 0 {
 		err = io.ErrUnexpectedEOF
 	}
 	if err != nil {
 		return none, err
 	}
-	value, err := Unmarshal[T](body)
+	value, err := Unmarshal[T](body.Bytes())
 	if err != nil {
 		return none, fmt.Errorf("%w: %w", errGarbled, err)
 	}

@@ -82,7 +82,7 @@ func (c *coalescer) Write(p []byte) (int, error) {
 // ctx bounds only the greeting.
 func Connect(ctx context.Context, conn io.ReadWriteCloser) (*Session, error) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	reader := bufio.NewReaderSize(conn, 32<<10)
+	reader := bufio.NewReader(conn)
 	hello, err := readGreeting(reader)
 	if err != nil {
 		_ = conn.Close()
@@ -133,6 +133,7 @@ func muxConfig() *yamux.Config {
 	// Liveness is CloseOnSilence's job: a client stopped with Ctrl-Z is not dead.
 	config.EnableKeepAlive = false
 	config.StreamOpenTimeout = 0
+	config.MaxStreamWindowSize = 1 << 20 // 50 MB/s over a round trip of 20 ms
 	config.ConnectionWriteTimeout = time.Hour
 	return config
 }
@@ -147,26 +148,30 @@ func (s *Session) Done() <-chan struct{} { return s.mux.CloseChan() }
 func (s *Session) Ping() (time.Duration, error) { return s.mux.Ping() }
 
 // CloseOnSilence blocks until the session ends, and ends it once nothing has
-// arrived for the given time; it reports whether it did.
+// arrived for the given time, a ping notwithstanding; it reports whether it did.
 func (s *Session) CloseOnSilence(limit time.Duration) bool {
 	defer s.Close()
-	return awaitSilence(&s.link.heard, limit, s.Done())
+	return awaitSilence(&s.link.heard, limit, s.Done(), func() { _, _ = s.Ping() })
 }
 
 // awaitSilence counts its own ticks instead of reading a clock, so that a machine
 // that has slept does not blame its peers.
-func awaitSilence(heard *atomic.Bool, limit time.Duration, done <-chan struct{}) bool {
+func awaitSilence(heard *atomic.Bool, limit time.Duration, done <-chan struct{}, ping func()) bool {
 	const ticks = 8
-	ticker := time.NewTicker(limit / ticks)
-	defer ticker.Stop()
+	tick := limit / ticks
+	timer := time.NewTimer(tick)
+	defer timer.Stop()
 	for quiet := 0; quiet < ticks; quiet++ {
 		select {
 		case <-done:
 			return false
-		case <-ticker.C:
+		case <-timer.C:
 		}
+		timer.Reset(time.Until(time.Now().Add(tick * 3 / 2).Truncate(tick))) // in step with all other sessions, for one wake-up
 		if heard.Swap(false) {
 			quiet = -1
+		} else if quiet == 4 {
+			go ping()
 		}
 	}
 	return true

@@ -102,7 +102,7 @@ func TestOnlySilenceCounts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var heard atomic.Bool
 		silent := make(chan bool)
-		go func() { silent <- awaitSilence(&heard, 8*time.Second, nil) }()
+		go func() { silent <- awaitSilence(&heard, 8*time.Second, nil, func() {}) }()
 		for range 10 {
 			time.Sleep(6500 * time.Millisecond)
 			heard.Store(true)
