@@ -5,6 +5,8 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 	"time"
 
 	"hecate/exec"
@@ -99,11 +101,19 @@ func (a *agent) finish(at *attempt, result exec.Result) {
 // run sees an attempt through. If the agent stops first, the next one takes it up.
 func (a *agent) run(at *attempt) {
 	result, err := a.execute(at)
+	for ; outOfSpace(at, err) && a.awaitSpace(at); result, err = a.execute(at) {
+	}
 	if a.ctx.Err() != nil {
 		return
 	}
 	if err != nil {
 		result = exec.Result{Ending: exec.Exited, Code: 126, Note: "it could not be started: " + err.Error()}
+	}
+	select {
+	case <-at.done: // it has been given back
+		at.depot.areas.Tidy(at.Plan.Owner)
+		return
+	default:
 	}
 	wrote, logSize := a.hasFiles(at), joblog.Size(at.dir)
 	a.breakUp(at, result)
@@ -113,6 +123,29 @@ func (a *agent) run(at *attempt) {
 		at.settleUnbegun(result)
 	}
 	a.finish(at, result)
+}
+
+// outOfSpace reports whether an attempt did not start for want of the little space that any takes.
+// That is its node's fault. Files that do not fit may be its own.
+func outOfSpace(at *attempt, err error) bool {
+	return err != nil && at.Bundle.Tree.Size == 0 && strings.Contains(err.Error(), syscall.ENOSPC.Error())
+}
+
+// awaitSpace declines such an attempt if the journal can take that, and otherwise pauses. It reports whether to try again.
+func (a *agent) awaitSpace(at *attempt) bool {
+	a.orders.Lock()
+	a.mu.Lock()
+	at.committed = false
+	a.giveBack([]*attempt{at}, "its disk is full")
+	a.mu.Unlock()
+	a.orders.Unlock()
+	select {
+	case <-at.done:
+	case <-a.ctx.Done():
+	case <-time.After(time.Second):
+		return true
+	}
+	return false
 }
 
 // settleUnbegun records the result of an attempt that never began, so that a later agent does not start it after all.
@@ -203,7 +236,7 @@ func (at *attempt) status() agentapi.Status {
 
 // tidy removes what a released attempt leaves that nobody could want.
 func (a *agent) tidy(at *attempt) {
-	if exec.Forget(at.dir); at.logSize == 0 && (at.Batch != nil || at.Bundle.Script.Size > 0) {
+	if at.logSize == 0 && (at.Batch != nil || at.Bundle.Script.Size > 0) {
 		_ = os.RemoveAll(at.dir)
 	}
 	if !at.wrote {

@@ -2,9 +2,10 @@ package agent
 
 import (
 	"fmt"
-	"log/slog"
+	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"hecate/exec"
 	"hecate/internal/agentapi"
@@ -26,7 +27,7 @@ func (a *agent) obey(s *session, order agentapi.Order) {
 	a.accept(s, order.Offers)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.giveBack(a.find(s.store, order.Recall))
+	a.giveBack(a.find(s.store, order.Recall), "")
 	for _, at := range a.find(s.store, order.Cancel) {
 		at.cancel()
 		if at.rides() && !at.launched { // it ends at once, as it will never start
@@ -123,9 +124,9 @@ func (a *agent) refusal(s *session, offer agentapi.Offer) string {
 }
 
 // giveBack lets go of the attempts whose commands have not begun. A coordinator that is away
-// finds them missing when it returns. The caller holds orders and mu.
-func (a *agent) giveBack(attempts []*attempt) {
-	attempts = slices.DeleteFunc(slices.Clone(attempts), func(at *attempt) bool { return at.committed || at.phase == job.Finished })
+// finds them missing when it returns. With a reason they count as declined. The caller holds orders and mu.
+func (a *agent) giveBack(attempts []*attempt, reason string) {
+	attempts = slices.DeleteFunc(slices.Clone(attempts), func(at *attempt) bool { return at.committed || !a.holding[at] })
 	// The journal comes first: a later agent must not start what was given back.
 	if len(attempts) == 0 || a.journal.record(releaseOf(attempts)) != nil {
 		return
@@ -134,9 +135,13 @@ func (a *agent) giveBack(attempts []*attempt) {
 		at.cancel()
 		at.launched = true
 	}
+	phase := job.Recalled
+	if reason != "" {
+		phase = job.Declined
+	}
 	for _, at := range attempts {
 		if a.drop(at); a.sessions[at.Store] != nil {
-			a.sessions[at.Store].say(agentapi.Status{Key: at.Key, Phase: job.Recalled})
+			a.sessions[at.Store].say(agentapi.Status{Key: at.Key, Phase: phase, Reason: reason})
 		}
 	}
 }
@@ -156,12 +161,21 @@ func (a *agent) release(store string, keys []job.Key) {
 	if len(done) == 0 {
 		return
 	}
-	if err := a.journal.record(releaseOf(done)); err != nil {
-		slog.Warn("cannot record a release", "error", err)
+	for _, at := range done {
+		a.tidy(at)
+	}
+	if a.journal.record(releaseOf(done)) != nil { // its disk is full
+		time.AfterFunc(time.Second, func() {
+			a.orders.Lock()
+			defer a.orders.Unlock()
+			if a.ctx.Err() == nil {
+				a.release(store, keys)
+			}
+		})
 		return
 	}
 	for _, at := range done {
-		a.tidy(at)
+		exec.Forget(at.dir) // only now: with the journal's entry and no claim, a later agent would start it again
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -170,10 +184,25 @@ func (a *agent) release(store string, keys []job.Key) {
 	}
 }
 
+// forgetReleased deletes the claims of attempts that an earlier agent died while it released. The caller holds mu.
+func (a *agent) forgetReleased() {
+	live := map[string]bool{}
+	for _, at := range a.attempts {
+		live[at.dir] = true
+	}
+	entries, _ := os.ReadDir(a.home.Path("jobs"))
+	for _, entry := range entries {
+		if dir := exec.AttemptOf(a.home.Path("jobs", entry.Name())); !entry.IsDir() && !live[dir] {
+			exec.Forget(dir)
+		}
+	}
+}
+
 // recover takes up what an earlier agent had accepted.
 func (a *agent) recover() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	defer a.forgetReleased()
 	for _, entry := range a.journal.entries() {
 		at := a.admit(entry.Offer)
 		at.adopt()

@@ -80,6 +80,13 @@ var usualLimits = limits{
 	},
 }
 
+// tidyAreas removes the empty ones that a crash, or a coordinator that was away, has left.
+func (a *agent) tidyAreas() {
+	for _, d := range a.depots.list() {
+		d.areas.TidyAll()
+	}
+}
+
 func (a *agent) sweepHourly() {
 	for pause := time.Minute; ; pause = time.Hour {
 		select {

@@ -16,6 +16,7 @@ import (
 const (
 	// statusesPerReport keeps a report, tails included, well within a frame.
 	statusesPerReport = 64
+	mostSaid          = 1024
 	// gathering is how long news of a convoy waits for more, unless it fills a report or the convoy runs out.
 	gathering = 50 * time.Millisecond
 )
@@ -124,6 +125,7 @@ func (a *agent) join(ctx context.Context, first agentapi.Order) (*session, agent
 		old.end()
 	}
 	s := &session{store: store, cluster: cluster, wake: make(chan struct{}, 1), touched: map[job.Key]bool{}, others: true}
+	a.tasks.Go(a.tidyAreas)
 	s.samples.on, s.readings.on = first.Sparse, first.Sparse
 	s.ctx, s.end = context.WithCancel(ctx)
 	// While anyone is connected the last sample is fresh; otherwise one is taken now.
@@ -170,7 +172,10 @@ func (a *agent) report(s *session) (r agentapi.Report) {
 	if r.Vitals, s.vitals = s.vitals, nil; s.others {
 		r.Others = new(a.holdsOfOthers(s.store))
 	}
-	r.Statuses, s.said, s.facts, s.load, s.others = s.said, nil, false, false, false
+	said := min(len(s.said), mostSaid)
+	if r.Statuses, s.said, s.facts, s.load, s.others = s.said[:said:said], s.said[said:], false, false, false; len(s.said) > 0 {
+		s.notify()
+	}
 	if s.gather != nil {
 		s.gather.Stop()
 	}

@@ -135,7 +135,7 @@ func (a *agent) supply(ctx context.Context, first agentapi.Piece, stream wire.St
 }
 
 // wantsPerMessage keeps a request within a frame.
-const wantsPerMessage = 100000
+const wantsPerMessage = 20000
 
 func (a *agent) receive(ctx context.Context, bundle content.Bundle, stream wire.Stream[agentapi.Piece, []agentapi.Want]) error {
 	label := home.Digest(fmt.Sprint(bundle))

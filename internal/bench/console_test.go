@@ -63,8 +63,10 @@ func (s *screen) press(key, text string) time.Duration {
 }
 
 func BenchmarkConsoleUnderLoad(b *testing.B) {
-	desk, _ := simulate(b, 1000)
+	desk, _ := simulate(b, 1)
 	desk.Run("hecate drain held && " + roleVariable + "=submitter simulator 100000")
+	setTable(desk, simulated(1000))
+	desk.Await(countReady, "^1000$")
 	begin := time.Now()
 	s := open(b, desk, "hecate --view jobs")
 	s.press("", "quit")

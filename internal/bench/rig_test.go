@@ -32,8 +32,12 @@ func newDesk(b *testing.B, table string) (*testnet.LAN, *testnet.Host) {
 	lan := testnet.New(b)
 	desk := lan.Host("desk", "bash")
 	desk.Install(testnet.Build(b, []string{"CGO_ENABLED=0"}, "build", "-trimpath", "hecate"), "hecate")
-	desk.Write(".config/hecate/routing.toml", "[guard]\nenabled = false\n[node.desk]\nslots = 0\n"+table)
+	setTable(desk, table)
 	return lan, desk
+}
+
+func setTable(desk *testnet.Host, table string) {
+	desk.Write(".config/hecate/routing.toml", "[guard]\nenabled = false\n[node.desk]\nslots = 0\n"+table)
 }
 
 // newPair adds a peer with two slots, to which plain ssh has a ControlMaster open.

@@ -35,14 +35,19 @@ func BenchmarkFiftyHosts(b *testing.B) {
 	b.ReportMetric(peakMB(b, desk, theCoordinator), "peak-MB")
 }
 
-// simulate returns a desk whose coordinator has that many simulated nodes, one of them "held", and how long they took to be ready.
-func simulate(b *testing.B, nodes int) (*testnet.Host, time.Duration) {
+// simulated returns the table's part for that many simulated nodes, one of them "held".
+func simulated(nodes int) string {
 	var table strings.Builder
 	table.WriteString("[defaults]\nmax_queued = 200000\n[node.held]\nssh = 'held'\n")
 	for i := range nodes - 1 {
 		fmt.Fprintf(&table, "[node.n%04d]\nssh = 'n%04[1]d'\n", i)
 	}
-	_, desk := newDesk(b, table.String())
+	return table.String()
+}
+
+// simulate returns a desk whose coordinator has those, and how long they took to be ready.
+func simulate(b *testing.B, nodes int) (*testnet.Host, time.Duration) {
+	_, desk := newDesk(b, simulated(nodes))
 	self, _ := os.Executable()
 	desk.Install(self, "simulator")
 	desk.Run("hecate agent --detach; " + roleVariable + "=agents setsid -f simulator >agents.log 2>&1")

@@ -14,10 +14,15 @@ import (
 )
 
 func printJSON[T any](value T) error {
-	encoder := json.NewEncoder(os.Stdout)
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := os.Stdout.WriteString(text.EscapeJSON(out.String()))
+	return err
 }
 
 // printTable prints cells in columns, by display width. Those listed in right are aligned to the right.

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"math/rand/v2"
 	"net/netip"
@@ -42,7 +43,9 @@ type link struct {
 
 	mu     sync.Mutex
 	orders []agentapi.Order
-	wake   chan struct{}
+	// backlog counts the keys in those.
+	backlog int
+	wake    chan struct{}
 }
 
 // steerLinks gives every node a link, and ends the links of nodes that have gone or moved.
@@ -219,14 +222,25 @@ func (l *link) login(ctx context.Context, ssh remote.SSH, dial swarm.Dial, hintF
 func (l *link) send(order agentapi.Order) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.orders = append(l.orders, order)
+	l.orders, l.backlog = append(l.orders, order), l.backlog+1+len(order.Release)+len(order.Cancel)
 	wake.Up(l.wake)
+}
+
+// checkBacklog gives up on a node that goes on reporting, and takes no orders.
+func (l *link) checkBacklog() error {
+	const most = 200000
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.backlog > most {
+		return errors.New("its agent takes no orders")
+	}
+	return nil
 }
 
 func (l *link) takeOrders() []agentapi.Order {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	orders := l.orders
-	l.orders = nil
+	l.orders, l.backlog = nil, 0
 	return orders
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	"hecate/internal/agentapi"
 	"hecate/internal/api"
@@ -21,6 +22,7 @@ import (
 	"hecate/internal/home"
 	"hecate/internal/job"
 	"hecate/internal/swarm"
+	"hecate/internal/text"
 	"hecate/internal/wire"
 	"hecate/internal/workdir"
 )
@@ -50,7 +52,7 @@ func (c *coordinator) collect(session *wire.Session, collection swarm.Collection
 	f := &fetch{Collection: collection, session: session, patterns: collection.Request.Out(), dir: collection.Request.Files.Root}
 	f.tell = func(event api.Fetching) {
 		if event.Note != "" {
-			notes = append(notes, event.Note)
+			notes = append(notes, text.Clip(event.Note, 1000))
 		} else if event.Transfer != nil {
 			c.post(func() { c.state.Collecting(collection, event.Transfer) })
 		}
@@ -109,17 +111,7 @@ func (f *fetch) run(ctx context.Context, c *coordinator) (left job.Place, err er
 		return left, err
 	}
 	defer end()
-	var wanted, rest []workdir.File
-	err = agentapi.Results.Each(ctx, f.session, agentapi.ResultsRequest{Owner: f.Place.Owner, Patterns: f.patterns}, func(files []workdir.File) error {
-		for _, file := range files {
-			if f.all || workdir.Matches(f.patterns, file.Path) {
-				wanted = append(wanted, file)
-			} else if !file.Fetched {
-				rest = append(rest, file)
-			}
-		}
-		return nil
-	})
+	wanted, left, err := f.list(ctx)
 	if err == nil && len(wanted) > 0 {
 		err = f.deliver(ctx, c.Home.Path("delivered", f.Job.String()+"-"+home.Digest(f.dir)), wanted)
 	}
@@ -127,10 +119,38 @@ func (f *fetch) run(ctx context.Context, c *coordinator) (left job.Place, err er
 		receipt := agentapi.Receipt{Owner: f.Place.Owner, Files: slices.DeleteFunc(batch, func(file workdir.File) bool { return file.Path == "" }), Last: f.Place.Pending}
 		_, _ = agentapi.Fetched.Ask(ctx, f.session, receipt) // without it, the node only keeps them longer
 	}
-	if left.Left = len(rest) + len(wanted) - len(f.fetched); left.Left > 0 {
-		left.Example = f.fromStart(slices.Concat(rest, wanted)[0].Path)
+	if left.Left += len(wanted) - len(f.fetched); left.Left > 0 && left.Example == "" {
+		left.Example = f.fromStart(wanted[0].Path)
 	}
 	return left, err
+}
+
+// A node's list of a job's files is read up to mostListed of them, and those that are wanted may take mostWanted bytes.
+const (
+	mostListed = 10_000_000
+	mostWanted = 64 << 20
+)
+
+// list returns the files that are wanted, and counts the others that nobody has fetched.
+func (f *fetch) list(ctx context.Context) (wanted []workdir.File, others job.Place, err error) {
+	const entrySize = 64
+	listed, size := 0, 0
+	err = agentapi.Results.Each(ctx, f.session, agentapi.ResultsRequest{Owner: f.Place.Owner, Patterns: f.patterns}, func(files []workdir.File) error {
+		for _, file := range files {
+			if file.Path = text.Clip(file.Path, unix.PathMax); f.all || workdir.Matches(f.patterns, file.Path) {
+				wanted, size = append(wanted, file), size+entrySize+len(file.Path)+len(file.Link)
+			} else if !file.Fetched {
+				if others.Left++; others.Example == "" {
+					others.Example = f.fromStart(file.Path)
+				}
+			}
+		}
+		if listed += len(files) + 1; listed > mostListed || size > mostWanted {
+			return errors.New("they are too many; have the job put them in an archive")
+		}
+		return nil
+	})
+	return wanted, others, err
 }
 
 func (f *fetch) fromStart(rooted string) string {

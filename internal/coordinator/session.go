@@ -10,9 +10,12 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"hecate/internal/agentapi"
 	"hecate/internal/remote"
 	"hecate/internal/swarm"
+	"hecate/internal/text"
 	"hecate/internal/wire"
 )
 
@@ -34,6 +37,7 @@ type control = wire.Call[agentapi.Order, agentapi.Report]
 
 // serve runs a connection until it ends, and returns how long the node was welcome.
 func (l *link) serve(ctx context.Context, session *wire.Session, target remote.Target) (lasted time.Duration, err error) {
+	session.MostItems = agentapi.MostItems
 	ctx, cancel := context.WithCancel(ctx)
 	var helpers sync.WaitGroup
 	silent := false
@@ -56,11 +60,34 @@ func (l *link) serve(ctx context.Context, session *wire.Session, target remote.T
 	helpers.Go(func() { l.ping(ctx, session) })
 	l.lookOnce(ctx, session) // before the first report makes the node ready
 	helpers.Go(func() { l.look(ctx, session) })
-	err = call.Each(func(report agentapi.Report) error {
-		l.post(func(s *swarm.State) { s.Report(l.name, report) })
+	err = l.listen(ctx, call)
+	return time.Since(begin), cmp.Or(err, wire.ErrBroken)
+}
+
+// listen passes reports on to the loop, but no faster than leaves it time for all else, and few at once.
+func (l *link) listen(ctx context.Context, call *control) error {
+	const pointsPerSecond, bytesPerPoint, pointsForFacts = 2000, 4096, 100
+	pace, inLoop := rate.NewLimiter(pointsPerSecond, 3*pointsPerSecond), make(chan struct{}, 2)
+	return call.Each(func(report agentapi.Report) error {
+		points := 1 + call.Size/bytesPerPoint
+		if report.Facts != nil { // which are saved
+			points += pointsForFacts
+		}
+		if err := cmp.Or(report.Check(call.Size), pace.WaitN(ctx, points), l.checkBacklog()); err != nil {
+			return err
+		}
+		select {
+		case inLoop <- struct{}{}:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		l.c.post(func() {
+			if <-inLoop; l.current() {
+				l.c.state.Report(l.name, report)
+			}
+		})
 		return nil
 	})
-	return time.Since(begin), cmp.Or(err, wire.ErrBroken)
 }
 
 // greet opens the control call, times the link and has the swarm welcome the node.
@@ -97,7 +124,7 @@ func (l *link) greet(ctx context.Context, session *wire.Session, target remote.T
 func (l *link) identify(ctx context.Context, session *wire.Session) (string, error) {
 	id, err := agentapi.Identify.Ask(ctx, session, wire.None{})
 	if err == nil {
-		err = l.await(ctx, func(s *swarm.State) error { return s.Identify(l.name, id) })
+		err = l.await(ctx, func(s *swarm.State) error { return s.Identify(l.name, text.Clip(id, 64)) })
 	}
 	if err != nil {
 		return "", err

@@ -69,10 +69,10 @@ func (t *Target) Close() {
 // writes the content from an offset on. If that fails, a later Put resumes.
 func (t *Target) Put(node, path string, file workdir.File, fetch func(offset int64, to io.Writer) error) (string, error) {
 	inGit := slices.ContainsFunc(strings.Split(path, "/"), func(part string) bool { return strings.EqualFold(part, ".git") })
-	if !filepath.IsLocal(path) || inGit {
+	if !filepath.IsLocal(path) || inGit || path != filepath.Clean(path) {
 		return "", errors.New("hecate writes nothing there")
 	}
-	if err := t.root.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+	if err := t.makeDirs(filepath.Dir(path)); err != nil {
 		return "", fmt.Errorf("its directory cannot be made here, so fetch it from another (%w)", err)
 	}
 	partial := filepath.Join(filepath.Dir(path), snapshot.PartialPrefix+home.Digest(fmt.Sprint(t.job, node, path, file.Stamp)))
@@ -86,9 +86,30 @@ func (t *Target) Put(node, path string, file workdir.File, fetch func(offset int
 	return path, err
 }
 
+// makeDirs follows no symlink: one that a node has sent could lead into .git, or change where the next one leads.
+func (t *Target) makeDirs(dir string) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for above := dir; above != "."; above = filepath.Dir(above) {
+		if info, err := t.root.Lstat(above); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+			return fmt.Errorf("%s is a symlink", above)
+		}
+	}
+	return t.root.MkdirAll(dir, 0o777)
+}
+
+// staysInside reports whether a symlink at path is sure to lead inside the directory, whatever others it passes through.
+func staysInside(path, link string) bool {
+	down := strings.Split(link, "/")
+	for len(down) > 0 && (down[0] == ".." || down[0] == ".") {
+		down = down[1:]
+	}
+	return !filepath.IsAbs(link) && !slices.Contains(down, "..") && filepath.IsLocal(filepath.Join(filepath.Dir(path), link))
+}
+
 func (t *Target) receive(partial, path string, file workdir.File, fetch func(int64, io.Writer) error) error {
 	if file.Link != "" {
-		if filepath.IsAbs(file.Link) || !filepath.IsLocal(filepath.Join(filepath.Dir(path), file.Link)) {
+		if !staysInside(path, file.Link) {
 			return fmt.Errorf("it is a symlink to %s, outside the directory", file.Link)
 		}
 		_ = t.root.Remove(partial)

@@ -64,7 +64,19 @@ func TestNothingIsWrittenOutside(t *testing.T) {
 			t.Errorf("%s was written", path)
 		}
 	}
-	if _, err := target.Put("a", "up", workdir.File{Link: "../.."}, nil); err == nil {
-		t.Error("a symlink to outside was made")
+	for _, link := range [][2]string{{"here", "."}, {"git", ".git"}, {"a/up", ".."}} {
+		if _, err := target.Put("a", link[0], workdir.File{Link: link[1]}, nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, link := range [][2]string{{"up", "../.."}, {"above", "here/.."}, {"a/up/above", ".."}} {
+		if _, err := target.Put("a", link[0], workdir.File{Link: link[1]}, nil); err == nil {
+			t.Errorf("%s, a symlink to outside, was made", link[0])
+		}
+	}
+	if err := os.Mkdir(filepath.Join(dir, ".git"), 0o700); err != nil {
+		t.Fatal(err)
+	} else if _, err := put(target, "a", "git/hooks/pre-commit", "x"); err == nil {
+		t.Error("a hook was written through a symlink")
 	}
 }

@@ -12,6 +12,12 @@ import (
 // TailSize is how much of a finished attempt's log travels with its result.
 const TailSize = 64 << 10
 
+// TailChunks and mostChunks bound a tail and a read of a log whose two streams take turns byte by byte.
+const (
+	TailChunks = 256
+	mostChunks = 4096
+)
+
 // Chunk is a run of bytes from one of the two streams.
 type Chunk struct {
 	Offset int64
@@ -34,6 +40,11 @@ func Size(dir string) int64 {
 // Read returns up to limit bytes of the log in dir, from offset on. It returns
 // nothing at the end of the log, and for a log that has not begun.
 func Read(dir string, offset, limit int64) ([]Chunk, error) {
+	chunks, err := read(dir, offset, limit)
+	return chunks[:min(len(chunks), mostChunks)], err
+}
+
+func read(dir string, offset, limit int64) ([]Chunk, error) {
 	if limit = min(limit, Size(dir)-offset); limit <= 0 {
 		return nil, nil
 	}
@@ -52,7 +63,18 @@ func Read(dir string, offset, limit int64) ([]Chunk, error) {
 }
 
 // Tail returns the last TailSize bytes of the log in dir.
-func Tail(dir string) ([]Chunk, error) { return Read(dir, max(0, Size(dir)-TailSize), TailSize) }
+// If that has too many chunks, the first of them pass for one, of stdout.
+func Tail(dir string) ([]Chunk, error) {
+	chunks, err := read(dir, max(0, Size(dir)-TailSize), TailSize)
+	if extra := len(chunks) - TailChunks; extra > 0 {
+		joined := Chunk{Offset: chunks[0].Offset}
+		for _, chunk := range chunks[:extra+1] {
+			joined.Data = append(joined.Data, chunk.Data...)
+		}
+		chunks = append([]Chunk{joined}, chunks[extra+1:]...)
+	}
+	return chunks, err
+}
 
 // Slice returns the part of chunks that lies from offset from up to offset to.
 func Slice(chunks []Chunk, from, to int64) []Chunk {

@@ -19,7 +19,11 @@ const (
 	outputName = "output"
 	spansName  = "stderr.spans"
 	spanSize   = 16
+	// MaxSize keeps a job that prints for ever from taking all of a large disk.
+	MaxSize = 64 << 30
 )
+
+var errTooLong = errors.New("all after the first 64 GB was dropped")
 
 // Writer appends to a log. It creates no file, and not its directory, until there is output.
 type Writer struct {
@@ -54,7 +58,9 @@ func (s stream) Write(p []byte) (int, error) {
 
 func (w *Writer) append(p []byte, stderr bool) error {
 	end := w.size + int64(len(p))
-	if stderr {
+	if end > MaxSize {
+		return errTooLong
+	} else if stderr {
 		span := binary.BigEndian.AppendUint64(nil, uint64(w.size))
 		if err := w.appendTo(&w.spans, spansName, binary.BigEndian.AppendUint64(span, uint64(end))); err != nil {
 			return err

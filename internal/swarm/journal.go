@@ -177,7 +177,7 @@ func (s *State) Committed(err error) {
 }
 
 func (s *State) saveNode(n *node) {
-	s.pending.nodes[n.Name] = true
+	s.pending.nodes[n.Name], n.known = true, nil
 	s.showNode(n)
 }
 

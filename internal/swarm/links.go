@@ -214,6 +214,7 @@ func (s *State) RoundTrips(name string, trips ...time.Duration) {
 	for _, trip := range trips {
 		n.trips = stats.Push(n.trips, trip.Seconds()*1e3, tripsKept)
 	}
+	n.known = nil
 	n.Latency, n.LastHeard, s.tiersAt.stale = profile.Summarise(n.trips, "round trip from "+s.localName), s.now, true
 }
 

@@ -43,6 +43,7 @@ type node struct {
 	guard     profile.Guard
 	trips     []float64 // recent round trips, in milliseconds
 	clusterBy float64
+	known     *strength // nil when it must be worked out again
 
 	sites    map[route.Site]bool // as of this connection
 	attempts map[job.Key]*attempt
@@ -247,7 +248,7 @@ func (n *node) score() *float64 {
 	if n.Facts == nil || n.Facts.Profile == nil || n.isCluster() {
 		return nil
 	}
-	return new(n.profile().Inputs().Score())
+	return new(n.strength().score)
 }
 
 // busy says why the guard keeps jobs off the node, or returns "".

@@ -163,6 +163,7 @@ func (s *State) swarmUnder(table *route.Table) route.Swarm {
 	swarm := route.Swarm{Table: table}
 	for _, n := range s.allNodes() {
 		trial := *n
+		trial.known = nil
 		if trial.entry = cmp.Or(table.Nodes[n.Name], &route.NodeEntry{}); n.Local || n.Added || trial.entry.SSH != "" {
 			swarm.Nodes = append(swarm.Nodes, s.routable(&trial))
 		}

@@ -35,9 +35,7 @@ func (s *State) routable(n *node) route.Node {
 		DeclaredTags: n.entry.Tags, Commands: n.Commands, Sites: n.sites, Executors: n.executors(), Tier: n.Tier, Past: n.Past,
 		Slots: n.slots(), SlotsUsed: n.slotsUsed(),
 	}
-	if p := n.profile(); p != nil {
-		r.RAMGB, r.VRAMGB, r.Score = quantity(p.RAMGB), quantity(p.VRAMGB), p.Inputs().Score()
-	}
+	r.RAMGB, r.VRAMGB, r.Score = n.strength().ram, n.strength().vram, n.strength().score
 	if n.isCluster() {
 		n.describeCluster(&r)
 	}
@@ -61,6 +59,22 @@ func (s *State) routable(n *node) route.Node {
 		}
 	}
 	return r
+}
+
+// strength is what routing takes from a node's profile.
+type strength struct {
+	ram, vram route.Quantity
+	score     float64
+}
+
+func (n *node) strength() *strength {
+	if n.known == nil {
+		n.known = &strength{}
+		if p := n.profile(); p != nil {
+			*n.known = strength{quantity(p.RAMGB), quantity(p.VRAMGB), p.Inputs().Score()}
+		}
+	}
+	return n.known
 }
 
 func quantity(f profile.Figure) route.Quantity {

@@ -34,7 +34,8 @@ mount --bind home /home
 mount --bind bin /usr/local/bin
 mount --bind ../srv /srv
 mount -t tmpfs -o mode=755 tmpfs /run
-mkdir /run/sshd
+mkdir /run/sshd /run/disk
+mount --bind . /run/disk
 cp host_key sshd_config /run/
 exec 3<&0 4>>sshd.log
 mount -t tmpfs -o mode=1777 tmpfs /tmp
@@ -62,6 +63,7 @@ type Host struct {
 	lan        *LAN
 	dir, shell string
 	port       string // on the switch
+	disk       string // its image, if it has one
 	net, init  *process
 }
 
@@ -119,13 +121,24 @@ func (h *Host) PowerOn() {
 		const listeningOn22 = ":0016 00000000:0000 0A"
 		return l.read(filepath.Join(h.dir, "sshd.log")), strings.Contains(l.read("/proc/"+h.net.pid()+"/net/tcp"), listeningOn22)
 	})
+	h.mountDisk()
 	h.Mend()
 }
 
 // PowerOff kills everything on the host. It is unplugged first, so that its peers hear only silence.
 func (h *Host) PowerOff() {
 	h.Cut()
+	h.freeze()
+	h.crashDisk()
 	h.init.stop()
+	h.awaitDisk()
+}
+
+// freeze keeps programs from seeing their disk fail, in the moment before they are killed.
+func (h *Host) freeze() {
+	if h.disk != "" {
+		h.Try("kill -STOP -1")
+	}
 }
 
 // Cut unplugs the host's cable.

@@ -2,6 +2,7 @@
 package text
 
 import (
+	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -37,6 +38,20 @@ func IsPlain(s string) bool {
 // Unsafe reports whether a terminal could do more with r than draw it.
 func Unsafe(r rune) bool {
 	return r == utf8.RuneError || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+}
+
+// EscapeJSON escapes the characters that a terminal may act on and that encoding/json leaves as they are.
+func EscapeJSON(encoded string) string {
+	var out strings.Builder
+	for {
+		i := strings.IndexFunc(encoded, func(r rune) bool { return r > '~' && r != utf8.RuneError && Unsafe(r) })
+		if i < 0 {
+			return out.String() + encoded
+		}
+		r, size := utf8.DecodeRuneInString(encoded[i:])
+		fmt.Fprintf(&out, `%s\u%04x`, encoded[:i], r)
+		encoded = encoded[i+size:]
+	}
 }
 
 // Clip cuts s to at most n runes, ending in "..." if it was longer.

@@ -10,6 +10,8 @@ import (
 	"io"
 	"net"
 	"time"
+
+	"hecate/internal/text"
 )
 
 // ErrBroken means that the connection ended before the call did. The server may
@@ -31,10 +33,14 @@ type reply[T any] struct {
 
 // Call is the client's end of one call. One goroutine may send while another receives.
 type Call[In, Out any] struct {
-	ctx    context.Context
-	cancel context.CancelFunc
-	stream net.Conn
-	reader *bufio.Reader
+	// Size is that of the last message that was received, in bytes.
+	Size int
+
+	session *Session
+	ctx     context.Context
+	cancel  context.CancelFunc
+	stream  net.Conn
+	reader  *bufio.Reader
 }
 
 // Open begins a call with its first message. The call ends with ctx or on Close.
@@ -43,7 +49,7 @@ func (m Method[In, Out]) Open(ctx context.Context, s *Session, first In) (*Call[
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBroken, err)
 	}
-	c := &Call[In, Out]{stream: stream, reader: bufio.NewReader(stream)}
+	c := &Call[In, Out]{session: s, stream: stream, reader: bufio.NewReader(stream)}
 	c.ctx, c.cancel = context.WithCancel(ctx)
 	context.AfterFunc(c.ctx, func() { abort(stream) })
 	var name bytes.Buffer
@@ -67,16 +73,25 @@ func (c *Call[In, Out]) Send(message In) error { return c.explain(Write(c.stream
 // or the server's *Error.
 func (c *Call[In, Out]) Recv() (Out, error) {
 	var none Out
-	r, err := Read[reply[Out]](c.reader)
+	r, err := readChecked[reply[Out]](c.reader, c.check)
 	switch {
 	case err != nil:
 		return none, c.explain(err)
+	case r.Err != nil && c.session.MostItems > 0:
+		return none, &Error{Kind: r.Err.Kind, Message: text.Clip(r.Err.Message, 1000)}
 	case r.Err != nil:
 		return none, r.Err
 	case r.End:
 		return none, io.EOF
 	}
 	return r.Value, nil
+}
+
+func (c *Call[In, Out]) check(body []byte) error {
+	if c.Size = len(body); c.session.MostItems > 0 && len(body) > c.session.MostItems && countItems(body) > c.session.MostItems {
+		return fmt.Errorf("%w: it has over %d values", errGarbled, c.session.MostItems)
+	}
+	return nil
 }
 
 // Close ends the call.

@@ -30,6 +30,7 @@ var (
 		ByteStringToString: cbor.ByteStringToStringAllowed,
 		MaxArrayElements:   1 << 20,
 		MaxMapPairs:        1 << 20,
+		IndefLength:        cbor.IndefLengthForbidden,
 		NaN:                cbor.NaNDecodeForbidden,
 		Inf:                cbor.InfDecodeForbidden,
 	}.DecMode())
@@ -81,6 +82,11 @@ func writeAfter[T any](w io.Writer, front []byte, value T) error {
 
 // Read receives one frame. It returns io.EOF only between frames.
 func Read[T any](r io.Reader) (T, error) {
+	return readChecked[T](r, func([]byte) error { return nil })
+}
+
+// readChecked lets check refuse a frame before it is decoded.
+func readChecked[T any](r io.Reader, check func(body []byte) error) (T, error) {
 	var none T
 	var header [4]byte
 	if _, err := io.ReadFull(r, header[:]); err != nil {
@@ -98,6 +104,8 @@ func Read[T any](r io.Reader) (T, error) {
 		err = io.ErrUnexpectedEOF
 	}
 	if err != nil {
+		return none, err
+	} else if err := check(body.Bytes()); err != nil {
 		return none, err
 	}
 	value, err := Unmarshal[T](body.Bytes())

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/hashicorp/yamux"
 
+	"hecate/internal/text"
 	"hecate/internal/version"
 )
 
@@ -36,8 +36,10 @@ type Hello struct {
 // its own window, so a large transfer does not hold up the others.
 type Session struct {
 	Server Hello
-	mux    *yamux.Session
-	link   *link
+	// MostItems, unless it is zero, bounds the values in one message from a server that is not trusted. Set it before any call.
+	MostItems int
+	mux       *yamux.Session
+	link      *link
 }
 
 // link notes whether anything at all has been read.
@@ -55,29 +57,6 @@ func (l *link) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// coalescer joins each of yamux's headers to what is sure to follow it at once: its body, or
-// the first message of a stream that it opens. Every write wakes four processes on its way to a peer.
-type coalescer struct {
-	io.WriteCloser
-	held []byte
-	body bool // the next write is one
-}
-
-func (c *coalescer) Write(p []byte) (int, error) {
-	const headerSize, data, windowUpdate, opens = 12, 0, 1, 1
-	header := !c.body && len(p) == headerSize
-	c.body = header && p[1] == data && binary.BigEndian.Uint32(p[8:]) > 0
-	if !c.body && len(c.held) == 0 && (!header || p[1] != windowUpdate || p[3] != opens) {
-		return c.WriteCloser.Write(p)
-	}
-	if c.held = append(c.held, p...); c.body || header && p[1] == windowUpdate && p[3] == opens {
-		return len(p), nil
-	}
-	_, err := c.WriteCloser.Write(c.held)
-	c.held = c.held[:0]
-	return len(p), err
-}
-
 // Connect waits for the server's greeting on conn. It owns conn from then on;
 // ctx bounds only the greeting.
 func Connect(ctx context.Context, conn io.ReadWriteCloser) (*Session, error) {
@@ -88,7 +67,7 @@ func Connect(ctx context.Context, conn io.ReadWriteCloser) (*Session, error) {
 		_ = conn.Close()
 		return nil, err
 	}
-	l := &link{Reader: reader, WriteCloser: &coalescer{WriteCloser: conn}}
+	l := &link{Reader: &answersOnly{Reader: reader}, WriteCloser: &coalescer{WriteCloser: conn}}
 	return &Session{Server: hello, link: l, mux: must(yamux.Client(l, muxConfig()))}, nil
 }
 
@@ -97,6 +76,7 @@ func readGreeting(r *bufio.Reader) (Hello, error) {
 		return Hello{}, err
 	}
 	hello, err := Read[Hello](r)
+	hello.Version = text.Clip(hello.Version, 64)
 	if err == nil && hello.Protocol != protocol {
 		err = fmt.Errorf("hecate %q speaks protocol %d and this one speaks %d", hello.Version, hello.Protocol, protocol)
 	}

@@ -1,6 +1,7 @@
 package workdir
 
 import (
+	"errors"
 	"math"
 	"os"
 	"path/filepath"
@@ -21,6 +22,21 @@ func (m *Manager) Tidy(owner string) {
 		if files, _ := a.scan(nil, true); len(files) == 0 {
 			retention.Remove(own)
 		}
+	}
+}
+
+// TidyAll removes every area that is empty and has no job. It reads no tree.
+func (m *Manager) TidyAll() {
+	owners, _ := os.ReadDir(m.owners)
+	for _, owner := range owners {
+		own := m.own(owner.Name())
+		unlock := m.areas.Lock(own)
+		if names, _ := os.ReadDir(own); !m.busy(owner.Name()) && !slices.ContainsFunc(names, func(e os.DirEntry) bool { return e.Name() != "owner" && e.Name() != "tree" }) {
+			if err := os.Remove(filepath.Join(own, "tree")); err == nil || errors.Is(err, os.ErrNotExist) {
+				retention.Remove(own)
+			}
+		}
+		unlock()
 	}
 }
 

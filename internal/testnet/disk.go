@@ -1,0 +1,51 @@
+//go:build linux
+
+package testnet
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"hecate/internal/await"
+	"hecate/internal/need"
+)
+
+// AddDisk gives the user's ~/.local a file system of its own. It can be filled, and when the
+// power is cut it loses all that was not synced. Path does not reach into it.
+func (h *Host) AddDisk() {
+	h.lan.t.Helper()
+	h.disk = filepath.Join(h.dir, "disk")
+	h.lan.must(exec.Command(need.Program(h.lan.t, "mkfs.ext4"), "-q", "-m0", "-E", "root_owner=1988:1988,nodiscard,lazy_journal_init=1", h.disk, "2G"))
+	h.Run("mkdir .local")
+	h.mountDisk()
+}
+
+func (h *Host) mountDisk() {
+	if h.disk != "" {
+		h.lan.must(exec.Command("nsenter", "--target", h.init.pid(), "--mount", "--pid", "mount", "-o", "loop,noinit_itable", "/run/disk/disk", "/home/op/.local"))
+	}
+}
+
+// crashDisk stops the file system where it is, with its journal unwritten.
+func (h *Host) crashDisk() {
+	const shutdown, withoutFlushing = 0x8004587d, 2 // EXT4_IOC_SHUTDOWN
+	if h.disk == "" {
+		return
+	}
+	dir, err := os.Open("/proc/" + h.init.pid() + "/root/home/op/.local")
+	h.lan.check(err)
+	defer dir.Close()
+	h.lan.check(unix.IoctlSetPointerInt(int(dir.Fd()), shutdown, withoutFlushing))
+}
+
+func (h *Host) awaitDisk() {
+	if h.disk != "" {
+		await.That(h.lan.t, "the disk of "+h.Name+" to be let go", func() (string, bool) {
+			out, err := exec.Command(need.Program(h.lan.t, "losetup"), "-j", h.disk).CombinedOutput()
+			return string(out), err == nil && len(out) == 0
+		})
+	}
+}

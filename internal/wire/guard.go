@@ -1,0 +1,87 @@
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+)
+
+// What yamux's specification says of a frame's header.
+const (
+	headerSize                = 12
+	dataFrame, windowFrame    = 0, 1
+	typeAt, flagsAt, lengthAt = 1, 3, 8
+	opens                     = 1 // the flag of a new stream, or of a ping that wants an answer
+)
+
+// coalescer joins each of yamux's headers to what is sure to follow it at once: its body, or
+// the first message of a stream that it opens. Every write wakes four processes on its way to a peer.
+type coalescer struct {
+	io.WriteCloser
+	held []byte
+	body bool // the next write is one
+}
+
+func (c *coalescer) Write(p []byte) (int, error) {
+	header := !c.body && len(p) == headerSize
+	c.body = header && p[typeAt] == dataFrame && binary.BigEndian.Uint32(p[lengthAt:]) > 0
+	if c.body || header && p[typeAt] == windowFrame && p[flagsAt] == opens {
+		c.held = append(c.held, p...)
+		return len(p), nil
+	}
+	c.held = append(c.held, p...)
+	_, err := c.WriteCloser.Write(c.held)
+	if c.held = c.held[:0]; cap(c.held) > 64<<10 && len(p) < 4<<10 { // the transfer is over
+		c.held = nil
+	}
+	return len(p), err
+}
+
+var errUnasked = errors.New("the server spoke out of turn")
+
+// answersOnly fails when a server opens a stream or pings. Neither is part of the protocol,
+// and yamux would spend memory on each without bound.
+type answersOnly struct {
+	io.Reader
+	header []byte
+	body   int64 // bytes of it that are still to come
+}
+
+func (r *answersOnly) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	for rest := p[:n]; len(rest) > 0; {
+		skipped := min(r.body, int64(len(rest)))
+		taken := min(headerSize-len(r.header), len(rest)-int(skipped))
+		r.header, r.body, rest = append(r.header, rest[skipped:][:taken]...), r.body-skipped, rest[int(skipped)+taken:]
+		if len(r.header) < headerSize {
+			break
+		} else if r.header[flagsAt]&opens != 0 {
+			return 0, errUnasked
+		} else if r.header[typeAt] == dataFrame {
+			r.body = int64(binary.BigEndian.Uint32(r.header[lengthAt:]))
+		}
+		r.header = r.header[:0]
+	}
+	return n, err
+}
+
+// countItems returns how many values some CBOR holds. Each may take hundreds of bytes once it is
+// decoded, though it took one on the wire.
+func countItems(data []byte) (count int) {
+	const bytesType, textType, oneByte, eightBytes = 2, 3, 24, 27
+	for ; len(data) > 0; count++ {
+		kind, length := data[0]>>5, uint64(data[0]&31)
+		if data = data[1:]; length >= oneByte && length <= eightBytes {
+			size := min(1<<(length-oneByte), len(data))
+			length = 0
+			for _, b := range data[:size] {
+				length = length<<8 | uint64(b)
+			}
+			data = data[size:]
+		}
+		if kind == bytesType || kind == textType {
+			data = data[min(length, uint64(len(data))):]
+		}
+	}
+	return count
+}
