@@ -91,6 +91,31 @@ func (b *Browser) Run(ctx context.Context, changed func([]Peer)) error {
 	}
 }
 
+// Echo returns the interfaces that can multicast, and whether anyone answers there within a few seconds. This machine's own agent counts.
+func Echo(ctx context.Context) (interfaces []string, heard bool) {
+	for _, link := range links() {
+		interfaces = append(interfaces, link.Name)
+	}
+	conn, err := net.ListenUDP("udp4", nil)
+	if err != nil || len(interfaces) == 0 {
+		return nil, false
+	}
+	defer conn.Close()
+	ctx, cancel := context.WithTimeout(ctx, 3*eagerPoll)
+	defer cancel()
+	answers := make(chan []Peer)
+	go receive(ctx, conn, answers)
+	for ctx.Err() == nil {
+		ask(conn, links())
+		select {
+		case <-answers:
+			return interfaces, true
+		case <-time.After(eagerPoll / 2):
+		}
+	}
+	return interfaces, false
+}
+
 func ask(conn *net.UDPConn, links []link) {
 	multicast := ipv4.NewPacketConn(conn)
 	_ = multicast.SetMulticastTTL(255)

@@ -143,3 +143,16 @@ func FuzzParseTable(f *testing.F) {
 		}
 	})
 }
+
+func FuzzJobFlags(f *testing.F) {
+	f.Add("ram>=8, !battery,cmd:go")
+	f.Fuzz(func(t *testing.T, value string) {
+		for _, option := range route.AllOptions() {
+			if options, err := (route.Options{}).With(route.Setting{Key: option.Key, Value: value}); err == nil {
+				if d := route.Decide(route.Swarm{Table: route.DefaultTable(), Nodes: []route.Node{idle("a")}}, route.Job{Options: options}); d.Why == "" || options.Slots() < 1 {
+					t.Errorf("--%s gives %+v", option.Key, d)
+				}
+			}
+		}
+	})
+}

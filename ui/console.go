@@ -161,7 +161,7 @@ func (c *console) frame() string {
 	bottom = append(bottom, c.footer(width))
 	lines := slices.Concat(top, c.body(c.screens(), width, height-len(top)-len(bottom)), bottom)
 	for i, line := range lines {
-		lines[i] = c.Cut(line, width)
+		lines[i] = c.Cut(text.CleanButColours(line), width) // whatever a screen has let through
 	}
 	return strings.Join(lines, "\n")
 }

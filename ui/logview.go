@@ -199,13 +199,11 @@ func (l *logView) render(i, width int) (rows []string) {
 	if strings.Contains(line, "\x1b") {
 		carried := ""
 		for n, row := range rows {
-			rows[n], carried = carried+row+ansi.ResetStyle, carried+strings.Join(sgr().FindAllString(row, -1), "")
+			rows[n], carried = carried+row+ansi.ResetStyle, carried+strings.Join(text.Colours(row), "")
 		}
 	}
 	return rows
 }
-
-var sgr = text.NewPattern("\x1b\\[[0-9:;]*m")
 
 func (l *logView) note(j api.Job) string {
 	note := string(j.State) + when(j.Node != "", " on "+j.Node)

@@ -91,6 +91,8 @@ func TestScreens(t *testing.T) {
 	}
 }
 
+var colours = regexp.MustCompile("\x1b\\[[0-9;]*m")
+
 func TestEveryScreenFitsEverySizeAndDrawsOnlyText(t *testing.T) {
 	for name, scene := range scenes {
 		for _, glyphs := range []draw.Glyphs{draw.Unicode, draw.ASCII} {
@@ -99,7 +101,7 @@ func TestEveryScreenFitsEverySizeAndDrawsOnlyText(t *testing.T) {
 			scene(c)
 			for width := 30; width <= 200; width += 17 {
 				for height := 8; height <= 50; height += 3 {
-					lines := strings.Split(sgr().ReplaceAllString(c.at(width, height), ""), "\n")
+					lines := strings.Split(colours.ReplaceAllString(c.at(width, height), ""), "\n")
 					for _, line := range lines {
 						if len(lines) != height || draw.Width(line) > width || strings.ContainsFunc(line, text.Unsafe) {
 							t.Fatalf("%s at %dx%d has %d lines, among them %q", name, width, height, len(lines), line)

@@ -153,6 +153,7 @@ func (a *agent) server() *wire.Server {
 	agentapi.Fetch.Serve(&s, a.sendResult)
 	agentapi.Fetched.Answer(&s, a.fetched)
 	agentapi.Clean.Answer(&s, a.clean)
+	agentapi.MayPurge.Answer(&s, a.mayPurge)
 	agentapi.Sample.Answer(&s, a.sampleJob)
 	agentapi.Exec.Answer(&s, a.runCommand)
 	agentapi.Flood.Serve(&s, flood)

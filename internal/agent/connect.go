@@ -39,6 +39,9 @@ func Connect(ctx context.Context, dir home.Dir, announce, replace bool) (*wire.S
 	return session, err
 }
 
+// ErrNewer is why Replace may refuse.
+var ErrNewer = errors.New("agents are never downgraded")
+
 // Replace makes this process the agent, in place of any that is not newer. It
 // calls running once it is, and returns as Run does.
 func Replace(ctx context.Context, dir home.Dir, announce bool, running func()) error {
@@ -46,7 +49,7 @@ func Replace(ctx context.Context, dir home.Dir, announce bool, running func()) e
 	for tries := 0; ; tries++ {
 		if session, err := d.Dial(ctx); err == nil && version.Compare(session.Server.Version) < 0 {
 			session.Close()
-			return fmt.Errorf("a newer agent (version %s) is running, and agents are never downgraded", session.Server.Version)
+			return fmt.Errorf("a newer agent (version %s) is running, and %w", session.Server.Version, ErrNewer)
 		} else if err == nil {
 			if err := d.Stop(ctx, session); err != nil {
 				return err

@@ -29,12 +29,19 @@ type depots struct {
 func (a *agent) openDepots() {
 	a.depots.open = func(dir home.Dir) *depot { return &depot{dir, workdir.New(dir, a.cache, a.ownerBusy)} }
 	a.depots.all = []*depot{a.depots.open(a.home)}
-	links, _ := filepath.Glob(a.home.Path("stages", "*"))
+	for _, dir := range stageDirs(a.home) {
+		a.depots.all = append(a.depots.all, a.depots.open(home.Dir{Machine: dir}))
+	}
+}
+
+func stageDirs(own home.Dir) (dirs []string) {
+	links, _ := os.ReadDir(own.Path("stages"))
 	for _, link := range links {
-		if dir, err := os.Readlink(link); err == nil {
-			a.depots.all = append(a.depots.all, a.depots.open(home.Dir{Machine: dir}))
+		if dir, err := os.Readlink(own.Path("stages", link.Name())); err == nil {
+			dirs = append(dirs, dir)
 		}
 	}
+	return dirs
 }
 
 func (d *depots) list() []*depot {

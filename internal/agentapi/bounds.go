@@ -10,10 +10,8 @@ import (
 
 // What a coordinator takes from a peer, which is far beyond what any honest one sends.
 const (
-	// MostItems bounds the values in one message.
-	MostItems = 400000
-	// MostInReport bounds a report's bytes, but for the ends of logs.
-	MostInReport = 512 << 10
+	// mostInReport bounds a report's bytes, but for the ends of logs.
+	mostInReport = 512 << 10
 	mostSlots    = 1 << 16
 	mostTime     = 10 * 365 * 24 * time.Hour
 )
@@ -22,7 +20,7 @@ var errBounds = errors.New("its agent reported what cannot be true")
 
 // Check refuses a report, of that many bytes, that would cost its coordinator too much to believe.
 func (r Report) Check(size int) error {
-	ok := r.Facts == nil || within(r.Facts.Host.Cores, mostSlots)
+	ok := r.Facts == nil || within(r.Facts.Host.Cores, mostSlots) && (r.Facts.Profile == nil || r.Facts.Profile.LatencyMS.Value >= 0)
 	for _, s := range r.Statuses {
 		for _, chunk := range s.Tail {
 			size, ok = size-len(chunk.Data)-tailOverhead, ok && within(chunk.Offset, 1<<60)
@@ -34,7 +32,7 @@ func (r Report) Check(size int) error {
 			ok = ok && plausible(hold.Claim) && within(hold.Elapsed, mostTime)
 		}
 	}
-	if !ok || size > MostInReport {
+	if !ok || size > mostInReport {
 		return errBounds
 	}
 	return nil

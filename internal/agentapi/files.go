@@ -20,7 +20,15 @@ const (
 	Fetched = wire.Method[Receipt, wire.None]("fetched")
 	// Clean frees disk space, and returns how many bytes.
 	Clean = wire.Method[CleanRequest, int64]("clean")
+	// MayPurge fails if deleting hecate from the machine would lose something.
+	MayPurge = wire.Method[PurgeRequest, wire.None]("may-purge")
 )
+
+// PurgeRequest names the coordinator that asks. With Force, what merely lies there does not count.
+type PurgeRequest struct {
+	Store string
+	Force bool
+}
 
 // Want asks for content from an offset on.
 type Want struct {

@@ -226,10 +226,10 @@ type Progress struct {
 	Node    *NodeDetail
 }
 
-// RemoveRequest names a node to forget. Force cancels its jobs if it is up.
+// RemoveRequest names a node to forget. Force cancels its jobs if it is up. Purge has hecate leave that machine.
 type RemoveRequest struct {
-	Node  string
-	Force bool
+	Node         string
+	Force, Purge bool
 }
 
 // DrainRequest drains nodes, or resumes them.

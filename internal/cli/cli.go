@@ -91,6 +91,9 @@ func interruptible() (context.Context, func()) {
 	return ctx, func() { cancel(nil) }
 }
 
+// Commands returns them all, for the manual.
+func Commands() *cobra.Command { return new(app).root() }
+
 func (a *app) root() *cobra.Command {
 	root := a.consoleCommand()
 	root.SilenceErrors, root.SilenceUsage = true, true
@@ -112,7 +115,7 @@ func (a *app) root() *cobra.Command {
 		}},
 		{"On call:", makers{a.triageCommand, a.silenceCommand, a.execCommand}},
 		{"Capacity:", makers{a.capacityCommand, a.loadtestCommand, a.metricsCommand}},
-		{"This machine:", makers{a.agentCommand, a.initCommand, a.checkCommand, a.stopCommand, a.versionCommand}},
+		{"This machine:", makers{a.agentCommand, a.initCommand, a.checkCommand, a.doctorCommand, a.stopCommand, a.versionCommand}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, build := range group.commands {
@@ -121,6 +124,11 @@ func (a *app) root() *cobra.Command {
 			if root.AddCommand(command); len(a.args) > 0 && a.args[0] == command.Name() {
 				return root // the rest would only cost time
 			}
+		}
+	}
+	if len(a.args) > 0 && strings.HasPrefix(a.args[0], cobra.ShellCompRequestCmd) {
+		for _, command := range append(root.Commands(), root) {
+			a.addCompletion(command)
 		}
 	}
 	root.AddCommand(a.plumbing()...)

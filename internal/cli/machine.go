@@ -9,61 +9,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hecate/internal/agent"
 	"hecate/internal/api"
-	"hecate/internal/client"
 	"hecate/internal/coordinator"
 	"hecate/internal/daemon"
-	"hecate/internal/home"
 	"hecate/internal/schema"
 	"hecate/internal/tablefile"
 	"hecate/internal/text"
 	"hecate/internal/version"
 	"hecate/internal/wire"
-	"hecate/route"
 )
-
-func (a *app) agentCommand() *cobra.Command {
-	var detach bool
-	cmd := a.command("agent [--detach]", "Run this machine's agent, and announce it on the LAN", 0, 0, func(ctx context.Context, _ []string) error {
-		announce, err := a.mayAnnounce()
-		if err != nil {
-			return err
-		}
-		words := "is running, and announces " + home.Hostname() + " on the LAN"
-		if !announce {
-			words = "is running; discovery is off"
-		}
-		if !detach {
-			return agent.Replace(ctx, a.client.Home, announce, func() { notice("the agent %s; Ctrl-C stops it, and jobs go on", words) })
-		}
-		session, err := agent.Connect(ctx, a.client.Home, announce, true)
-		if err == nil {
-			session.Close()
-			notice("the agent (version %s, process %d) %s", session.Server.Version, session.Server.PID, words)
-		}
-		return err
-	})
-	cmd.Long = cmd.Short + ".\nIt takes over from one that is running, with its jobs, unless that is newer."
-	cmd.Flags().BoolVarP(&detach, "detach", "d", false, "run it in the background")
-	return cmd
-}
-
-// mayAnnounce reports whether both the environment and the table allow mDNS.
-func (a *app) mayAnnounce() (bool, error) {
-	allowed, err := client.Discovery()
-	if err != nil || !allowed {
-		return false, err
-	}
-	data, err := tablefile.Read(a.client.Table.Path)
-	if errors.Is(err, os.ErrNotExist) && !a.client.Table.Named {
-		return true, nil
-	} else if err != nil {
-		return false, wire.Invalid.Wrap(err)
-	}
-	table, err := route.ParseTable(a.client.Table.Path, data)
-	return err == nil && table.Discovery, wire.Invalid.Wrap(err)
-}
 
 func (a *app) initCommand() *cobra.Command {
 	return a.command("init", "Write a commented routing.toml", 0, 0, func(context.Context, []string) error {

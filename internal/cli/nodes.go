@@ -49,19 +49,25 @@ func (a *app) nodes(ctx context.Context, _ []string) error {
 
 func (a *app) removeCommand() *cobra.Command {
 	var request api.RemoveRequest
-	cmd := a.command("remove NODE", "Forget a node", 1, 1, func(ctx context.Context, args []string) error {
+	cmd := a.command("remove [--force] [--purge] NODE", "Forget a node", 1, 1, func(ctx context.Context, args []string) error {
 		request.Node = args[0]
 		ended, err := client.Ask(ctx, a.client, api.Remove, request)
 		if err != nil {
 			return err
 		}
-		if notice("removed %s", request.Node); len(ended) > 0 {
+		if request.Purge {
+			notice("removed %s, and all that hecate had put there", request.Node)
+		} else {
+			notice("removed %s", request.Node)
+		}
+		if len(ended) > 0 {
 			notice("that ended job %s", text.List(schema.Map(ended, job.Ref.String), 10))
 		}
 		return nil
 	})
 	cmd.Long = cmd.Short + ".\nIf it is away, its jobs are lost and are not retried."
-	cmd.Flags().BoolVar(&request.Force, "force", false, "cancel the jobs that it is running")
+	cmd.Flags().BoolVar(&request.Force, "force", false, "cancel the jobs that it is running; with --purge, delete results that nobody has fetched")
+	cmd.Flags().BoolVar(&request.Purge, "purge", false, "also stop its agent, and delete all that hecate has put there")
 	return cmd
 }
 

@@ -33,6 +33,9 @@ func (a *app) plumbing() []*cobra.Command {
 		a.command("pipe", "Join stdin and stdout to the agent", 0, 0, func(ctx context.Context, _ []string) error {
 			return agent.Pipe(ctx, a.client.Home, os.Stdin, os.Stdout)
 		}),
+		a.command("purge", "Delete all that hecate has put on this machine", 0, 0, func(ctx context.Context, _ []string) error {
+			return agent.Purge(ctx, a.client.Home)
+		}),
 		bare("keeper SOCKET [terminal]", 1, func(_ context.Context, args []string) error { return exec.Keep(args) }),
 		bare("keep-batch PIECE", 1, func(_ context.Context, args []string) error {
 			code, err := exec.KeepBatch(args[0])

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -124,6 +125,9 @@ func (c *Client) connect(ctx context.Context, greet greeter) (*wire.Session, err
 		return nil, err
 	}
 	self, _ := os.Executable()
+	if resolved, err := filepath.EvalSymlinks(self); err == nil && runtime.GOOS != "linux" { // where it has none
+		self = resolved
+	}
 	session, err := c.Coordinator().Ensure(ctx, "--config", cmp.Or(c.overview.Table, c.Table.Path), "--shipped", filepath.Dir(self))
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ package coordinator
 import (
 	"context"
 	"log/slog"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -64,11 +65,14 @@ type coordinator struct {
 	endBrowse  context.CancelFunc
 }
 
-const (
-	storeName = "state.db"
-	// maxDials bounds concurrent logins, each of which costs a tenth of a second of CPU.
-	maxDials = 16
-)
+// maxDials bounds concurrent logins, each of which costs a tenth of a second of CPU.
+const maxDials = 16
+
+// HasState reports whether a coordinator has ever run on this machine.
+func HasState(dir home.Dir) bool {
+	_, err := os.Stat(dir.Path(home.Database))
+	return err == nil
+}
 
 // Run is the coordinator of config.Home, until ctx ends or a client stops it. Jobs go on after that.
 func Run(ctx context.Context, config Config) error {
@@ -77,7 +81,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer post.Release()
-	db, err := store.Open(ctx, config.Home.Path(storeName))
+	db, err := store.Open(ctx, config.Home.Path(home.Database))
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"time"
 
+	"hecate/internal/home"
 	"hecate/internal/swarm"
 )
 
@@ -61,7 +62,7 @@ func (c *coordinator) committed(err error) {
 		if c.state.Overview().StoreError == "" {
 			slog.Error("cannot save the state; trying again", "error", err)
 		}
-		err, c.retryAt = fmt.Errorf("cannot save to %s: %w", c.Home.Path(storeName), err), time.Now().Add(commitRetry)
+		err, c.retryAt = fmt.Errorf("cannot save to %s: %w", c.Home.Path(home.Database), err), time.Now().Add(commitRetry)
 	}
 	c.state.Committed(err)
 }

@@ -188,6 +188,11 @@ func (c *coordinator) remove(ctx context.Context, r api.RemoveRequest) ([]job.Re
 	if err := c.started(ctx); err != nil {
 		return nil, err
 	}
+	if r.Purge {
+		if err := c.mayPurge(ctx, r); err != nil {
+			return nil, fmt.Errorf("cannot purge %s: %w", r.Node, err)
+		}
+	}
 	var ssh remote.SSH
 	var target remote.Target
 	refs, err := change(ctx, c, func(s *swarm.State) (refs []job.Ref, err error) {
@@ -201,10 +206,27 @@ func (c *coordinator) remove(ctx context.Context, r api.RemoveRequest) ([]job.Re
 	if err := c.until(ctx, func() bool { return !c.state.Winding(r.Node) }); err != nil {
 		return nil, err
 	}
+	if r.Purge {
+		if err := ssh.Purge(ctx, target); err != nil {
+			return nil, fmt.Errorf("%s is removed, but hecate is still there (%w); add it again to try once more", r.Node, err)
+		}
+	}
 	if err := ssh.Forget(ctx, target); err != nil {
 		slog.Warn("cannot forget a host key", "node", r.Node, "error", err)
 	}
 	return refs, nil
+}
+
+func (c *coordinator) mayPurge(ctx context.Context, r api.RemoveRequest) error {
+	l, session, err := c.connected(ctx, r.Node)
+	if err != nil || l.local { // which Remove refuses
+		return err
+	}
+	store, err := peek(ctx, c, (*swarm.State).StoreID)
+	if err == nil {
+		_, err = agentapi.MayPurge.Ask(ctx, session, agentapi.PurgeRequest{Store: store, Force: r.Force})
+	}
+	return err
 }
 
 // connected returns the link of a node that is up.

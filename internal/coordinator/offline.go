@@ -26,8 +26,8 @@ func CheckOffline(ctx context.Context, dir home.Dir, file api.TableFile) ([]stri
 		return nil, wire.Invalid.Wrap(err)
 	}
 	setup := swarm.Setup{LocalName: home.Hostname(), TablePath: file.Path, Table: swarm.TableFile{Data: file.Data}, Now: time.Now()}
-	if _, err := os.Stat(dir.Path(storeName)); err == nil {
-		db, err := store.Open(ctx, dir.Path(storeName))
+	if HasState(dir) {
+		db, err := store.Open(ctx, dir.Path(home.Database))
 		if err != nil {
 			return nil, err
 		}

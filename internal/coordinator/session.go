@@ -37,7 +37,7 @@ type control = wire.Call[agentapi.Order, agentapi.Report]
 
 // serve runs a connection until it ends, and returns how long the node was welcome.
 func (l *link) serve(ctx context.Context, session *wire.Session, target remote.Target) (lasted time.Duration, err error) {
-	session.MostItems = agentapi.MostItems
+	session.Untrusted = true
 	ctx, cancel := context.WithCancel(ctx)
 	var helpers sync.WaitGroup
 	silent := false

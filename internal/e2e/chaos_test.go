@@ -14,7 +14,9 @@ import (
 	"testing"
 	"time"
 
+	"hecate/internal/await"
 	"hecate/internal/testnet"
+	"hecate/internal/text"
 )
 
 var (
@@ -155,8 +157,14 @@ func TestChaos(t *testing.T) {
 		c.round(max(2, missing/(*chaosFaults-caused)+1), faults[caused%len(faults)])
 	}
 	desk.Run(fmt.Sprintf("for i in $(seq %d); do hecate submit -- /srv/traced; done >>/srv/acknowledged", *chaosJobs+caused-len(c.lines("acknowledged"))))
-	desk.Try("hecate wait $(hecate jobs --state queued,running | awk 'NR > 1 { print $1 }') 1")
-	desk.Await("hecate jobs --state queued,running", `\A.*\n\z`)
+	for left := len(c.lines("acknowledged")) + caused; left > 0; { // it gives up only when the queue stands still
+		await.That(t, "the queue to move", func() (string, bool) {
+			listed := desk.Run("hecate jobs --state queued,running")
+			before := left
+			left = min(left, strings.Count(listed, "\n"))
+			return text.Clip(listed, 3000) + "\n" + desk.Run("hecate nodes"), left < before
+		})
+	}
 	t.Logf("seed %d, %d faults: %v", *chaosSeed, caused, c.audit())
 
 	desk.Await("hecate nodes | grep -c ' 0/2 '", "^4$")

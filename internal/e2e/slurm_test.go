@@ -107,7 +107,7 @@ func TestAFirstJobOnACluster(t *testing.T) {
 	}
 
 	c.setEntry("slurm = { stage_dir = '/srv/stage', partition = 'nowhere' }")
-	expect(t, desk.Try("hecate submit --node hpc true"), 69, "Slurm on hpc refused it: invalid partition specified: nowhere")
+	expect(t, desk.Try("hecate submit --node hpc true; hecate wait 6"), 69, "Slurm on hpc refused it: invalid partition specified: nowhere")
 	c.setEntry("")
 	expect(t, desk.Try("hecate retry 6 && hecate wait 6"), 126, "set stage_dir to a directory that they do")
 	if traces := c.hpc.Run("ls .local/state/hecate/*/"); strings.Contains(traces, "profiles") {

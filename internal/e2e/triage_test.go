@@ -120,7 +120,7 @@ func TestPacketsThatAreDroppedAndANameServerThatIsSilent(t *testing.T) {
 	flood()
 
 	desk.Root("echo nameserver " + strings.TrimSuffix(far, "2") + "1 >/etc/resolv.conf; echo options timeout:1 attempts:1 >>/etc/resolv.conf")
-	peer.Root("ip addr flush dev eth1")
+	desk.Root("ip neigh replace " + strings.TrimSuffix(far, "2") + "1 dev eth1 lladdr 02:00:00:00:00:01 nud permanent") // so that not even ARP fails
 	setTable(desk, "[node.ghost]\nssh = 'ghost'")
 	desk.Await("hecate triage desk", `desk network slow-dns(?s:.*)looking up ghost took`)
 }

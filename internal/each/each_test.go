@@ -52,3 +52,18 @@ func TestALineIsNeverShellText(t *testing.T) {
 		}
 	}
 }
+
+func FuzzALineStaysOneWord(f *testing.F) {
+	f.Add("\ufeffa b\r\n\n'$(id)' {}\n")
+	f.Fuzz(func(t *testing.T, list string) {
+		var cleaned strings.Builder
+		count, err := Clean(&cleaned, strings.NewReader(list))
+		if err != nil || count == 0 {
+			return
+		}
+		lines := strings.Split(strings.TrimSuffix(cleaned.String(), "\n"), "\n")
+		if applied := Apply([]string{"echo", "{}"}, lines); int64(len(lines)) != count || !slices.Equal(applied[1:], lines) {
+			t.Errorf("%d lines became %q", count, applied)
+		}
+	})
+}

@@ -24,6 +24,9 @@ type Dir struct {
 	Sockets string
 }
 
+// Database names the coordinator's, in Machine.
+const Database = "state.db"
+
 // maxSocketDir leaves room for a name within the 104 bytes that macOS allows a
 // socket's path, and for the suffix that ssh adds while it sets one up.
 const maxSocketDir = 64
@@ -114,9 +117,12 @@ func private(path string) error {
 
 // DefaultTable returns where routing.toml is when nothing names it.
 func DefaultTable() (string, error) {
-	base, err := xdg("XDG_CONFIG_HOME", ".config")
+	base, err := ConfigDir()
 	return filepath.Join(base, "hecate", "routing.toml"), err
 }
+
+// ConfigDir returns the user's, which is ~/.config on every system unless XDG_CONFIG_HOME is set.
+func ConfigDir() (string, error) { return xdg("XDG_CONFIG_HOME", ".config") }
 
 func xdg(variable, fallback string) (string, error) {
 	if dir := os.Getenv(variable); filepath.IsAbs(dir) {

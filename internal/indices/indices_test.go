@@ -42,3 +42,21 @@ func TestASetAgreesWithAMap(t *testing.T) {
 		}
 	}
 }
+
+func FuzzParse(f *testing.F) {
+	f.Add("1-100:3,7,200-300%4")
+	f.Fuzz(func(t *testing.T, spec string) {
+		var stored Set
+		if stored.UnmarshalBinary([]byte(spec)) == nil {
+			stored.Has(stored.Len())
+		}
+		set, limit, err := Parse(spec)
+		if err != nil {
+			return
+		}
+		data, _ := set.MarshalBinary()
+		if set.Len() < 1 || set.Len() > Max || limit < 0 || !set.Has(set.Min()) || !set.Has(set.Max()) || stored.UnmarshalBinary(data) != nil || !slices.Equal(stored, set) {
+			t.Errorf("got %v, with a limit of %d", set, limit)
+		}
+	})
+}

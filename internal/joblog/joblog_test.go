@@ -2,6 +2,7 @@ package joblog
 
 import (
 	"bytes"
+	"errors"
 	"math/rand/v2"
 	"path/filepath"
 	"testing"
@@ -43,11 +44,28 @@ func TestAnyRangeKeepsTheStreamsApart(t *testing.T) {
 }
 
 func TestAFailingDiskIsReportedButStopsNothing(t *testing.T) {
-	writer := NewWriter(filepath.Join(t.TempDir(), "gone"))
+	writer := NewWriter(filepath.Join(t.TempDir(), "gone", "attempt"))
 	if n, err := writer.Stream(false).Write([]byte("abc")); n != 3 || err != nil {
 		t.Errorf("Write gave %d, %v", n, err)
 	}
 	if writer.Close(false) == nil {
 		t.Error("Close did not report the loss")
+	}
+}
+
+func TestStreamsThatTakeTurnsByteByByteStillFitAMessage(t *testing.T) {
+	dir := t.TempDir()
+	w := NewWriter(dir)
+	for i := range 2 * mostChunks {
+		_, _ = w.Stream(i%2 == 1).Write([]byte{byte(i)})
+	}
+	tail, tailErr := Tail(dir)
+	start, err := Read(dir, 0, 1<<20)
+	if err != nil || tailErr != nil || len(tail) != TailChunks || tail[0].Offset != 0 || tail[0].End() != tail[1].Offset || len(start) != mostChunks {
+		t.Errorf("got %d and %d chunks: %v, %v", len(tail), len(start), tailErr, err)
+	}
+	w.size = MaxSize
+	if _, _ = w.Stream(false).Write([]byte("more")); !errors.Is(w.Close(false), errTooLong) || Size(dir) != 2*mostChunks {
+		t.Error("a log grew past its limit, or did not say so")
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"hecate/internal/text"
 	"hecate/internal/wire"
 )
 
@@ -26,48 +27,68 @@ const (
 // Connect logs in, installs the agent if need be, and returns a session with it.
 // The connection lasts until the session is closed or ctx ends. progress is told
 // of steps that take a while. An error is a *Failure.
-func (s SSH) Connect(ctx context.Context, t Target, progress func(string)) (*wire.Session, error) {
+func (s SSH) Connect(ctx context.Context, t Target, progress func(string)) (session *wire.Session, err error) {
+	err = s.withAgent(ctx, t, progress, func(sh *shell, agent string) error {
+		if _, err := fmt.Fprintf(sh, "exec %s pipe\n", agent); err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+		defer cancel()
+		session, err = wire.Connect(ctx, sh)
+		return err
+	})
+	return session, err
+}
+
+// Purge has hecate delete itself from a machine.
+func (s SSH) Purge(ctx context.Context, t Target) error {
+	return s.withAgent(ctx, t, func(string) {}, func(sh *shell, agent string) error {
+		defer sh.Close()
+		complaint, err := sh.ask(`if said=$(` + agent + ` purge 2>&1 </dev/null); then say; else say "failed: $said"; fi`)
+		if complaint != "" {
+			return &Failure{Said: text.Clip(complaint, 200)}
+		}
+		return err
+	})
+}
+
+// withAgent logs in, and calls use with a word for a hecate that runs there. Unless use fails, the shell is then its own to close.
+func (s SSH) withAgent(ctx context.Context, t Target, progress func(string), use func(sh *shell, agent string) error) error {
 	found, err := s.settings(ctx, t)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// The login shell, whichever it is, sees two plain words. The rest is said to sh.
 	sh, err := startShell(s.command(ctx, t, s.options(t, found), "exec", "/bin/sh"))
 	if err != nil {
-		return nil, diagnose(t, "", err)
+		return diagnose(t, "", err)
 	}
-	session, err := s.bootstrap(ctx, sh, progress)
+	agent, err := s.bootstrap(sh, progress)
 	if err == nil {
-		return session, nil
+		err = use(sh, agent)
+	}
+	if err == nil {
+		return nil
 	}
 	exit := sh.finish()
 	if failure, ok := errors.AsType[*Failure](err); ok {
-		return nil, failure
+		return failure
 	}
 	if sh.timedOut.Load() {
-		return nil, &Failure{Problem: Unreachable, Said: "it stopped answering during the login"}
+		return &Failure{Problem: Unreachable, Said: "it stopped answering during the login"}
 	}
-	return nil, diagnose(t, sh.stderr.String(), cmp.Or(exit, err))
+	return diagnose(t, sh.stderr.String(), cmp.Or(exit, err))
 }
 
-func (s SSH) bootstrap(ctx context.Context, sh *shell, progress func(string)) (*wire.Session, error) {
+func (s SSH) bootstrap(sh *shell, progress func(string)) (string, error) {
 	uname, err := sh.ask(`say() { printf '\n%s%s\n' ` + says + ` "$*"; }
 case $XDG_STATE_HOME in /*) state=$XDG_STATE_HOME;; *) state=$HOME/.local/state;; esac
 state=${HECATE_HOME:-$state/hecate}
 say "$(uname -sm)"`)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	agent, err := s.provide(sh, uname, progress)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := fmt.Fprintf(sh, "exec %s pipe\n", agent); err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
-	defer cancel()
-	return wire.Connect(ctx, sh)
+	return s.provide(sh, uname, progress)
 }
 
 // shell is a running ssh with sh at its far end. sh may read ahead, so nothing is

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"hecate/internal/daemon"
+	"hecate/internal/home"
 	"hecate/internal/text"
 	"hecate/internal/units"
 )
@@ -135,12 +136,12 @@ func (sh *shell) upload(b build) (complaint string, err error) {
 	}
 	defer file.Close()
 	// If the bytes are not all taken, sh must exit: it would run the rest as commands.
-	if _, err := sh.ask(fmt.Sprintf(`new=%s.$$
+	if _, err := sh.ask(fmt.Sprintf(`new=%s.%s
 (umask 077 && mkdir -p "${new%%/*}" && : >"$new") || exit
 say ready
 head -c %d >"$new" || { rm -f "$new"; exit 1; }
 chmod 700 "$new"
-if said=$("$new" settle %s 2>&1 </dev/null); then say; else rm -f "$new"; say "failed: $said"; fi`, b.remotePath(), b.size, b.sum)); err != nil {
+if said=$("$new" settle %s 2>&1 </dev/null); then say; else rm -f "$new"; say "failed: $said"; fi`, b.remotePath(), home.NewID(), b.size, b.sum)); err != nil {
 		return "", err
 	}
 	if _, err := io.CopyN(sh.Writer, file, b.size); err != nil {

@@ -120,3 +120,12 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func FuzzStep(f *testing.F) {
+	f.Add("-n2 --label -c 1 hostname -f")
+	f.Fuzz(func(t *testing.T, args string) {
+		if command, copies, err := Step(strings.Fields(args)); err == nil && (len(command) == 0 || copies < 0) {
+			t.Errorf("got %d of %q", copies, command)
+		}
+	})
+}

@@ -77,3 +77,17 @@ func TestLimits(t *testing.T) {
 		}
 	}
 }
+
+func FuzzWhatSlurmPrints(f *testing.F) {
+	f.Add("c1|main*|up|2/6/0/8|65536|gpu:a100:2|fast|mixed\n7|3|PENDING|Resources|2026-01-01T00:00:00|/x\nMaxArraySize = 10")
+	f.Fuzz(func(t *testing.T, out string) {
+		cluster, _ := parseCluster(out)
+		cluster.Tags()
+		for _, entry := range parseQueue(out) {
+			Explain(entry.Reason)
+		}
+		if Noticed([]byte(out)); parseLimits(out).Tasks < 1 {
+			t.Error("no piece could have a task")
+		}
+	})
+}

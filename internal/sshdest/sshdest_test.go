@@ -1,6 +1,9 @@
 package sshdest
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestParse(t *testing.T) {
 	for in, want := range map[string][2]string{
@@ -20,4 +23,17 @@ func TestParse(t *testing.T) {
 			t.Errorf("Parse(%q) = %+v", in, d)
 		}
 	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add("me@[fe80::1%eth0]:22")
+	f.Fuzz(func(t *testing.T, s string) {
+		dest, err := Parse(s)
+		if err != nil {
+			return
+		}
+		if again, _ := Parse(dest.String()); again != dest || strings.HasPrefix(dest.Host, "-") || strings.HasPrefix(dest.User, "-") || strings.ContainsAny(dest.String(), " \n'\"`$;") {
+			t.Errorf("got %#v, and then %#v", dest, again)
+		}
+	})
 }

@@ -3,17 +3,20 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
+	"path/filepath"
 	"sync"
 
 	_ "modernc.org/sqlite" // the driver
 
 	"hecate/internal/home"
+	"hecate/internal/text"
 	"hecate/internal/wire"
 )
 
@@ -49,13 +52,31 @@ type Store struct {
 // Open opens or creates the database at path and brings its schema up to date.
 // One that is damaged, or from a newer hecate, is left as it is.
 func Open(ctx context.Context, path string) (*Store, error) {
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
+	if _, err := os.Lstat(path); errors.Is(err, os.ErrNotExist) {
+		if err := create(ctx, path); err != nil {
+			return nil, err
+		}
+	}
+	return open(ctx, path, false)
+}
+
+// create makes a database under another name first, so that one that is found empty is known to be damaged.
+func create(ctx context.Context, path string) error {
+	draft := path + ".new"
+	_, _ = os.Rename(path+"-wal", path+"-wal.old"), os.Remove(draft+"-wal") // the first belongs to one that was moved away
+	if err := os.WriteFile(draft, nil, 0o600); err != nil {
+		return err
+	}
+	s, err := open(ctx, draft, true)
 	if err != nil {
-		return nil, err
+		return err
+	} else if err := s.Close(); err != nil {
+		return err
 	}
-	if err := file.Close(); err != nil {
-		return nil, err
-	}
+	return cmp.Or(os.Rename(draft, path), home.Sync(filepath.Dir(path)))
+}
+
+func open(ctx context.Context, path string, empty bool) (*Store, error) {
 	// With an exclusive lock WAL needs no shared memory, which makes it safe on NFS.
 	dsn := url.URL{Scheme: "file", Path: path, RawQuery: url.Values{"_pragma": {
 		"busy_timeout(5000)", "locking_mode(EXCLUSIVE)", "synchronous(FULL)", "fullfsync(ON)",
@@ -66,7 +87,13 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	}
 	db.SetMaxOpenConns(1)
 	s := &Store{db: db, path: path, prepared: map[string]*sql.Stmt{}}
-	if err := s.migrate(ctx, migrations); err != nil {
+	if !empty {
+		err = s.check(ctx)
+	}
+	if err == nil {
+		err = s.migrate(ctx, migrations)
+	}
+	if err != nil {
 		_ = db.Close()
 		return nil, err
 	}
@@ -75,6 +102,22 @@ func Open(ctx context.Context, path string) (*Store, error) {
 
 // Close closes the database.
 func (s *Store) Close() error { return s.db.Close() }
+
+// check looks at every page, since much is read only when it is asked for.
+func (s *Store) check(ctx context.Context) error {
+	var verdict string
+	var tables int
+	err := cmp.Or(s.db.QueryRowContext(ctx, "SELECT count(*) FROM sqlite_schema").Scan(&tables), s.db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&verdict))
+	switch {
+	case err != nil:
+		return s.damaged(err)
+	case tables == 0:
+		return s.damaged(errors.New("it is empty"))
+	case verdict != "ok":
+		return s.damaged(errors.New(text.LastLine(verdict)))
+	}
+	return nil
+}
 
 func (s *Store) migrate(ctx context.Context, steps []string) error {
 	var version int

@@ -12,7 +12,7 @@ import (
 	"hecate/internal/job"
 )
 
-func open(t *testing.T, path string) *Store {
+func mustOpen(t *testing.T, path string) *Store {
 	t.Helper()
 	s, err := Open(t.Context(), path)
 	if err != nil {
@@ -31,13 +31,13 @@ func must(t *testing.T, errs ...error) {
 // filled returns the path of a database that holds one job.
 func filled(t *testing.T) string {
 	path := filepath.Join(t.TempDir(), "odd ?#% name.db")
-	s := open(t, path)
+	s := mustOpen(t, path)
 	must(t, s.Commit(t.Context(), Batch{Jobs: []JobChange{{ID: 1, Request: &job.Request{Argv: []string{"caf\xe9"}}}}}), s.Close())
 	return path
 }
 
 func TestAMigrationKeepsTheDataOrChangesNothing(t *testing.T) {
-	s := open(t, filled(t))
+	s := mustOpen(t, filled(t))
 	defer s.Close()
 	const step = "ALTER TABLE jobs ADD COLUMN extra TEXT"
 	if err := s.migrate(t.Context(), slices.Concat(migrations, []string{step + "; nonsense"})); err == nil {
@@ -53,7 +53,7 @@ func TestAMigrationKeepsTheDataOrChangesNothing(t *testing.T) {
 func TestADatabaseThatCannotBeUsedIsLeftAsItIs(t *testing.T) {
 	for want, spoil := range map[string]func(path string){
 		"newer hecate": func(path string) {
-			s := open(t, path)
+			s := mustOpen(t, path)
 			must(t, s.migrate(t.Context(), slices.Concat(migrations, []string{"SELECT 1"})), s.Close())
 		},
 		"is damaged": func(path string) { must(t, os.WriteFile(path, bytes.Repeat([]byte("junk"), 4096), 0o600)) },

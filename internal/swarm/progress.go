@@ -42,6 +42,9 @@ func (s *State) progress(n *node, status agentapi.Status) {
 		n.declined = text.Clip(status.Reason, maxNote)
 		s.giveBack(a)
 	case status.Phase == job.Recalled:
+		if a.convoy != nil { // it is stuck, or failing
+			a.convoy.until = time.Time{}
+		}
 		s.giveBack(a)
 	case status.Phase.Begun():
 		s.begin(a, status)

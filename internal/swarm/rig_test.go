@@ -143,13 +143,37 @@ func (r *rig) commit() bool {
 	return ok && !r.diskFull
 }
 
+func (a *agent) runs(convoy job.Convoy) bool {
+	for key, status := range a.attempts {
+		if convoy != 0 && a.offers[key.Ref].Convoy == convoy && status.Phase == job.Started {
+			return true
+		}
+	}
+	return false
+}
+
+// follow starts the next of a convoy, if there is one.
+func (a *agent) follow(convoy job.Convoy) (said []agentapi.Status) {
+	var next *agentapi.Status
+	for key, status := range a.attempts {
+		if convoy != 0 && a.offers[key.Ref].Convoy == convoy && status.Phase == job.Accepted && (next == nil || key.Task < next.Key.Task) {
+			next = status
+		}
+	}
+	if next == nil {
+		return nil
+	}
+	next.Phase, next.Elapsed, a.starts = job.Started, 1, append(a.starts, next.Key)
+	return []agentapi.Status{*next}
+}
+
 func (a *agent) obey(order *agentapi.Order) (said []agentapi.Status) {
 	for _, key := range order.Release {
 		delete(a.attempts, key)
 	}
 	for _, offer := range order.Offers {
 		status := &agentapi.Status{Key: offer.Key, Phase: job.Accepted}
-		if !a.slow {
+		if !a.slow && !a.runs(offer.Convoy) {
 			status.Phase, status.Elapsed, a.starts = job.Started, 1, append(a.starts, offer.Key)
 		}
 		a.attempts[offer.Key], a.offers[offer.Ref], said = status, offer, append(said, *status)
@@ -211,8 +235,8 @@ func (r *rig) end(ref string, code int, work time.Duration) {
 		for key, status := range a.attempts {
 			if key.Ref.String() == ref && status.Phase == job.Started {
 				status.Phase, status.Result = job.Finished, &exec.Result{Ending: exec.Exited, Code: code, Work: work}
-				if a.connected && !a.deaf {
-					r.Report(name, agentapi.Report{Statuses: []agentapi.Status{*status}})
+				if said := append([]agentapi.Status{*status}, a.follow(a.offers[key.Ref].Convoy)...); a.connected && !a.deaf {
+					r.Report(name, agentapi.Report{Statuses: said})
 				}
 				r.settle()
 				return

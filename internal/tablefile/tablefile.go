@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"hecate/internal/home"
+	"hecate/route"
 )
 
 // MaxSize is the largest table, in bytes.
@@ -36,6 +37,17 @@ func Locate(flag string) (Location, error) {
 	}
 	path, err := home.DefaultTable()
 	return Location{Path: path}, err
+}
+
+// Load reads and parses a table. With none at the default place, it returns the defaults.
+func Load(at Location) (*route.Table, error) {
+	data, err := Read(at.Path)
+	if errors.Is(err, os.ErrNotExist) && !at.Named {
+		return route.DefaultTable(), nil
+	} else if err != nil {
+		return nil, err
+	}
+	return route.ParseTable(at.Path, data)
 }
 
 // Read returns a table's content.

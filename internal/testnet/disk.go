@@ -35,6 +35,7 @@ func (h *Host) crashDisk() {
 	if h.disk == "" {
 		return
 	}
+	h.Try("kill -KILL -1") // or programs would see it fail
 	dir, err := os.Open("/proc/" + h.init.pid() + "/root/home/op/.local")
 	h.lan.check(err)
 	defer dir.Close()

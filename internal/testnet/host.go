@@ -128,17 +128,9 @@ func (h *Host) PowerOn() {
 // PowerOff kills everything on the host. It is unplugged first, so that its peers hear only silence.
 func (h *Host) PowerOff() {
 	h.Cut()
-	h.freeze()
 	h.crashDisk()
 	h.init.stop()
 	h.awaitDisk()
-}
-
-// freeze keeps programs from seeing their disk fail, in the moment before they are killed.
-func (h *Host) freeze() {
-	if h.disk != "" {
-		h.Try("kill -STOP -1")
-	}
 }
 
 // Cut unplugs the host's cable.

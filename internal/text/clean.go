@@ -25,6 +25,22 @@ func Clean(s string) string {
 	}, s)
 }
 
+var colour = NewPattern("\x1b\\[[0-9:;]*m")
+
+// Colours lists the sequences in s that set colours and styles.
+func Colours(s string) []string { return colour().FindAllString(s, -1) }
+
+// CleanButColours is Clean for what lies between those.
+func CleanButColours(s string) string {
+	var out strings.Builder
+	done := 0
+	for _, at := range colour().FindAllStringIndex(s, -1) {
+		out.WriteString(Clean(s[done:at[0]]) + s[at[0]:at[1]])
+		done = at[1]
+	}
+	return out.String() + Clean(s[done:])
+}
+
 // IsPlain reports whether s is all printable ASCII, and so as wide as it is long.
 func IsPlain(s string) bool {
 	for i := range len(s) {

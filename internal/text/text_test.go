@@ -1,6 +1,7 @@
 package text
 
 import (
+	"encoding/json"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -92,4 +93,25 @@ func TestRangesIsTheInverseOfExpand(t *testing.T) {
 			t.Errorf("%q gives %q, want %q", names, Ranges(names), pattern)
 		}
 	}
+}
+
+func FuzzExpand(f *testing.F) {
+	f.Add("n[01-04,9]x[1-2],gpu")
+	f.Fuzz(func(t *testing.T, pattern string) {
+		if names, err := Expand(pattern); err == nil && (len(names) == 0 || Ranges(names) == "") {
+			t.Errorf("got %q", names)
+		}
+	})
+}
+
+func FuzzEscapeJSON(f *testing.F) {
+	f.Add("a\u009b2J\x7f\u202e")
+	f.Fuzz(func(t *testing.T, s string) {
+		encoded, _ := json.Marshal(s)
+		var before, after string
+		escaped := EscapeJSON(string(encoded))
+		if json.Unmarshal(encoded, &before) != nil || json.Unmarshal([]byte(escaped), &after) != nil || before != after || strings.ContainsAny(escaped, "\u009b\x7f\u202e") {
+			t.Errorf("got %q", escaped)
+		}
+	})
 }

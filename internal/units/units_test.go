@@ -1,6 +1,7 @@
 package units
 
 import (
+	"math"
 	"testing"
 	"time"
 )
@@ -51,4 +52,19 @@ func TestFormats(t *testing.T) {
 			t.Errorf("got %s, want %s", c[0], c[1])
 		}
 	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{"1.5G", "1-02:03:04", "2d4h", "90/m", "60%"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, s string) {
+		size, sizeErr := ParseBytes(s)
+		length, lengthErr := ParseDuration(s)
+		rate, rateErr := ParseRate(s)
+		share, shareErr := ParseShare(s)
+		if sizeErr == nil && size <= 0 || lengthErr == nil && length <= 0 || rateErr == nil && (!(rate > 0) || math.IsInf(rate, 0)) || shareErr == nil && !(share > 0 && share <= 1) {
+			t.Errorf("got %v, %v, %v and %v", size, length, rate, share)
+		}
+	})
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // Number is this build's semantic version. A build may set it with -ldflags -X.
-var Number = "0.2.0"
+var Number = "1.0.0"
 
 // Commit returns the revision that was built, or "" if the build did not record it.
 func Commit() string { return Setting("vcs.revision") }

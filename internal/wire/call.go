@@ -77,7 +77,7 @@ func (c *Call[In, Out]) Recv() (Out, error) {
 	switch {
 	case err != nil:
 		return none, c.explain(err)
-	case r.Err != nil && c.session.MostItems > 0:
+	case r.Err != nil && c.session.Untrusted:
 		return none, &Error{Kind: r.Err.Kind, Message: text.Clip(r.Err.Message, 1000)}
 	case r.Err != nil:
 		return none, r.Err
@@ -88,8 +88,8 @@ func (c *Call[In, Out]) Recv() (Out, error) {
 }
 
 func (c *Call[In, Out]) check(body []byte) error {
-	if c.Size = len(body); c.session.MostItems > 0 && len(body) > c.session.MostItems && countItems(body) > c.session.MostItems {
-		return fmt.Errorf("%w: it has over %d values", errGarbled, c.session.MostItems)
+	if c.Size = len(body); c.session.Untrusted {
+		return vet(body)
 	}
 	return nil
 }

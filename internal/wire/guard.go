@@ -3,7 +3,9 @@ package wire
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
+	"math"
 )
 
 // What yamux's specification says of a frame's header.
@@ -65,12 +67,15 @@ func (r *answersOnly) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// countItems returns how many values some CBOR holds. Each may take hundreds of bytes once it is
-// decoded, though it took one on the wire.
-func countItems(data []byte) (count int) {
-	const bytesType, textType, oneByte, eightBytes = 2, 3, 24, 27
-	for ; len(data) > 0; count++ {
-		kind, length := data[0]>>5, uint64(data[0]&31)
+// mostValues bounds a message from a server that is not trusted. A value may take hundreds of
+// bytes once it is decoded, though it took one on the wire.
+const mostValues = 400000
+
+// vet refuses CBOR with more values than that, or with a number so far from 1 that sums and ratios of it would not be finite.
+func vet(data []byte) error {
+	const bytesType, textType, oneByte, eightBytes, float32Head, float64Head = 2, 3, 24, 27, 0xfa, 0xfb
+	for count := 0; len(data) > 0; count++ {
+		head, kind, length := data[0], data[0]>>5, uint64(data[0]&31)
 		if data = data[1:]; length >= oneByte && length <= eightBytes {
 			size := min(1<<(length-oneByte), len(data))
 			length = 0
@@ -79,9 +84,14 @@ func countItems(data []byte) (count int) {
 			}
 			data = data[size:]
 		}
-		if kind == bytesType || kind == textType {
+		switch size := math.Abs(math.Float64frombits(length)); {
+		case count > mostValues:
+			return fmt.Errorf("%w: it has over %d values", errGarbled, mostValues)
+		case kind == bytesType || kind == textType:
 			data = data[min(length, uint64(len(data))):]
+		case head == float64Head && size != 0 && (size > 1e30 || size < 1e-60), head == float32Head && math.Abs(float64(math.Float32frombits(uint32(length)))) > 1e30:
+			return fmt.Errorf("%w: a number is out of all range", errGarbled)
 		}
 	}
-	return count
+	return nil
 }

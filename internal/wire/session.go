@@ -36,8 +36,8 @@ type Hello struct {
 // its own window, so a large transfer does not hold up the others.
 type Session struct {
 	Server Hello
-	// MostItems, unless it is zero, bounds the values in one message from a server that is not trusted. Set it before any call.
-	MostItems int
+	// Untrusted has every message vetted before it is decoded. Set it before any call.
+	Untrusted bool
 	mux       *yamux.Session
 	link      *link
 }

@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"net"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/iotest"
 	"testing/synctest"
 	"time"
 
@@ -142,4 +145,18 @@ func TestAnEmptyAnswerIsAnAnswer(t *testing.T) {
 	if got, err := nothing.Ask(t.Context(), session, None{}); got != nil || err != nil {
 		t.Errorf("got %v, %v", got, err)
 	}
+}
+
+func FuzzWhatAServerSends(f *testing.F) {
+	body, _ := Marshal([]float64{1, 1e300})
+	f.Add(append([]byte{0, 0, 0, byte(len(body))}, body...))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if value, err := readChecked[[]float64](bytes.NewReader(data), vet); err == nil && slices.ContainsFunc(value, func(x float64) bool { return math.Abs(x) > 1e30 }) {
+			t.Errorf("%v passed", value)
+		}
+		_, wholeErr := io.ReadAll(&answersOnly{Reader: bytes.NewReader(data)})
+		if _, err := io.ReadAll(&answersOnly{Reader: iotest.OneByteReader(bytes.NewReader(data))}); !errors.Is(err, wholeErr) {
+			t.Errorf("byte by byte it gives %v, and otherwise %v", err, wholeErr)
+		}
+	})
 }

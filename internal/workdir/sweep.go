@@ -56,10 +56,19 @@ func (m *Manager) Sweep(limits Limits) (freed int64) {
 		return !m.inUse(ownerOf(dir)) && m.vacate(load(dir)) == nil && retention.Remove(dir)
 	})
 	freed += limits.Fetched.Sweep(m.owners, func(dir string) bool {
-		owner := filepath.Base(dir)
-		return !slices.ContainsFunc(m.List(owner, nil), func(f File) bool { return !f.Fetched }) && m.discard(owner)
+		return !m.hasUnfetched(filepath.Base(dir)) && m.discard(filepath.Base(dir))
 	})
 	return freed + retention.Policy{Age: limits.Unfetched, Size: math.MaxInt64}.Sweep(m.owners, func(dir string) bool { return m.discard(filepath.Base(dir)) })
+}
+
+func (m *Manager) hasUnfetched(owner string) bool {
+	return slices.ContainsFunc(m.List(owner, nil), func(f File) bool { return !f.Fetched })
+}
+
+// Unfetched counts the owners that have files which nobody has fetched.
+func (m *Manager) Unfetched() int {
+	owners, _ := os.ReadDir(m.owners)
+	return len(slices.DeleteFunc(owners, func(owner os.DirEntry) bool { return !m.hasUnfetched(owner.Name()) }))
 }
 
 func (m *Manager) discard(owner string) (gone bool) {

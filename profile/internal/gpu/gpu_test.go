@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -152,6 +153,18 @@ func TestAHungDriverIsNotIdleAndSparesTheOthers(t *testing.T) {
 		hangs.Store(false)
 		if r := pollFor(30 * time.Second); r.Error != "" || !r.Cards[0].Live {
 			t.Errorf("after it recovered: %+v", r)
+		}
+	})
+}
+
+func FuzzWhatDriversPrint(f *testing.F) {
+	f.Add("GPU-a, RTX 3080, 10240, 100, 97, 0x0, 0, 550.1", "GPU-a, 42, python, 9000")
+	f.Add(`"model" = "Apple M2" "Device Utilization %"=7 "In use system memory"=1000`, "")
+	f.Fuzz(func(t *testing.T, cards, processes string) {
+		nvidia, _ := parseSMI(cards, processes)
+		apple, _ := parseIoreg(cards, host.Memory{Total: 1 << 30})
+		if _, err := json.Marshal(append(nvidia, apple...)); err != nil { // as a number that is not finite would not travel
+			t.Error(err)
 		}
 	})
 }

@@ -1,6 +1,8 @@
 package host
 
 import (
+	"encoding/json"
+	"strings"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -93,4 +95,20 @@ func TestBatteryAndDisplay(t *testing.T) {
 			t.Errorf("%s: got %t", name, c[0])
 		}
 	}
+}
+
+func FuzzKernelFiles(f *testing.F) {
+	f.Add("some avg10=1.50 avg60=0\nMemTotal: 100 kB\n0::/a\n")
+	f.Add("200000 100000")
+	f.Fuzz(func(t *testing.T, content string) {
+		root := fstest.MapFS{}
+		for _, path := range strings.Fields(`proc/meminfo proc/self/cgroup proc/pressure/cpu proc/pressure/memory proc/pressure/io sys/fs/cgroup/cpu.max
+			sys/fs/cgroup/memory.max sys/fs/cgroup/memory.current sys/devices/system/cpu/cpu0/cache/index3/size`) {
+			root[path] = &fstest.MapFile{Data: []byte(content)}
+		}
+		root["proc/self/cgroup"] = &fstest.MapFile{Data: []byte("0::/\n" + content)}
+		if _, err := json.Marshal(ReadPressure(root)); err != nil || !(UsableCPUs(root).Capacity() > 0) {
+			t.Error(err, ReadMemory(root), LastCache(root))
+		}
+	})
 }

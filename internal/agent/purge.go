@@ -1,0 +1,66 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"hecate/internal/agentapi"
+	"hecate/internal/daemon"
+	"hecate/internal/home"
+	"hecate/internal/retention"
+	"hecate/internal/service"
+	"hecate/internal/text"
+	"hecate/internal/wire"
+)
+
+// mayPurge says what would be lost if hecate left this machine, that is not the asker's to give up.
+func (a *agent) mayPurge(ctx context.Context, r agentapi.PurgeRequest) (wire.None, error) {
+	a.mu.Lock()
+	shared := len(a.sessions) > 1
+	a.mu.Unlock()
+	own, noCoordinator := daemon.Daemon{Name: daemon.Coordinator, Home: a.home}.Dial(ctx)
+	if noCoordinator == nil {
+		own.Close()
+	}
+	if shared || noCoordinator == nil || a.anyAttempt(func(at *attempt) bool { return at.Store != r.Store }) {
+		return wire.None{}, errors.New("another coordinator uses it")
+	} else if _, err := os.Stat(a.home.Path(home.Database)); err == nil && !r.Force {
+		return wire.None{}, errors.New("it has a queue of its own; --force deletes that too")
+	}
+	unfetched := 0
+	for _, d := range a.depots.list() {
+		unfetched += d.areas.Unfetched()
+	}
+	if unfetched > 0 && !r.Force {
+		return wire.None{}, fmt.Errorf("it holds files of %s that nobody has fetched; `hecate get` fetches them, and --force deletes them", text.Count(unfetched, "job"))
+	}
+	return wire.None{}, nil
+}
+
+// Purge stops this machine's agent, and deletes all that hecate has put there. What other machines keep in a shared home stays.
+func Purge(ctx context.Context, dir home.Dir) error {
+	_, err := service.Uninstall(ctx)
+	d := daemon.Daemon{Name: daemon.Agent, Home: dir}
+	if session, notRunning := d.Dial(ctx); notRunning == nil {
+		err = errors.Join(err, d.Stop(ctx, session))
+	}
+	doomed := []string{dir.Sockets, dir.Machine}
+	for _, stage := range stageDirs(dir) {
+		defer os.Remove(filepath.Dir(stage)) // if it is empty
+		doomed = append(doomed, stage)
+	}
+	if machines, _ := filepath.Glob(filepath.Join(dir.Root, "*", "node-id")); !slices.ContainsFunc(machines, func(id string) bool { return filepath.Dir(id) != dir.Machine }) {
+		defer os.Remove(dir.Root)
+		doomed = append(doomed, filepath.Join(dir.Root, "bin"), filepath.Join(dir.Root, "agents"))
+	}
+	for _, path := range doomed {
+		if !retention.Remove(path) {
+			err = errors.Join(err, fmt.Errorf("cannot delete %s", path))
+		}
+	}
+	return err
+}

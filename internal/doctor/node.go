@@ -1,0 +1,48 @@
+package doctor
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"hecate/internal/api"
+	"hecate/internal/remote"
+	"hecate/internal/text"
+	"hecate/internal/version"
+	"hecate/route"
+)
+
+func node(n api.NodeDetail) Result {
+	check := "node " + n.Name
+	switch {
+	case n.State == api.Down:
+		cause, advice, _ := strings.Cut(n.Reason, "; ")
+		return ill(check, Failed, cause, cmp.Or(advice, cureFor(n)))
+	case n.State == api.Connecting:
+		return ill(check, Warning, "it is still connecting: "+n.Reason, "look again in a moment")
+	case n.Paused:
+		return ill(check, Warning, "it is drained: "+n.Reason, "`hecate resume "+n.Name+"` lets it take jobs again")
+	case len(n.Executors) == 0:
+		return ill(check, Warning, "it has no executor", "change its `executors` in the table")
+	case version.Compare(n.Version) != 0:
+		return ill(check, Warning, "its agent is version "+n.Version+", and this is "+version.Number, "upgrade the older; after an install from source, run `scripts/agents` too")
+	case !n.Local && n.Cluster == nil && !slices.Contains(n.Executors, route.Tmux):
+		return well(check, string(n.State)+"; with tmux there, its jobs could be attached to")
+	}
+	return well(check, strings.TrimSuffix(string(n.State)+", with "+text.List(text.Strings(n.Executors), 3)+"; "+n.Reason, "; "))
+}
+
+func cureFor(n api.NodeDetail) string {
+	switch n.Problem {
+	case remote.NeedsLogin:
+		return "run `hecate login " + n.Name + "`, or give it your key with `ssh-copy-id`"
+	case remote.UnknownKey:
+		return "run `hecate add " + n.Name + "`"
+	case remote.NoAgent:
+		return "it can take no jobs; `hecate remove " + n.Name + "` takes it off the list"
+	case "":
+		return "see whether `sinfo` works there"
+	default:
+		return "see whether it is on, and whether ssh reaches it"
+	}
+}

@@ -1,0 +1,25 @@
+// Manpages writes hecate's manual pages into the directory that it is given. It is a
+// program of its own so that hecate need not carry a Markdown renderer.
+package main
+
+import (
+	"log"
+	"os"
+
+	"github.com/spf13/cobra/doc"
+
+	"hecate/internal/cli"
+	"hecate/internal/version"
+)
+
+func main() {
+	if len(os.Args) != 2 {
+		log.Fatal("usage: manpages DIRECTORY")
+	}
+	root := cli.Commands()
+	root.DisableAutoGenTag = true
+	root.Long += "\n\nThe whole manual is in share/doc/hecate, beside the directory of this page."
+	if err := doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "hecate " + version.Number, Manual: "hecate"}, os.Args[1]); err != nil {
+		log.Fatal(err)
+	}
+}

@@ -1,0 +1,131 @@
+// Package service has the system start hecate's agent at login or boot: by a systemd user unit, or a LaunchAgent.
+package service
+
+import (
+	"cmp"
+	"context"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"hecate/internal/home"
+	"hecate/internal/text"
+)
+
+// Spec is what is started.
+type Spec struct {
+	Argv, Env []string
+	// Log is where its output goes, on a system that keeps no journal.
+	Log string
+}
+
+// manager is one system's way.
+type manager struct {
+	path   string
+	render func(Spec) string
+	// These are commands. The last of start must succeed.
+	start, stop, forget [][]string
+}
+
+const label = "hecate.agent"
+
+func native() (manager, error) {
+	if runtime.GOOS == "darwin" {
+		dir, err := os.UserHomeDir()
+		path, domain := filepath.Join(dir, "Library", "LaunchAgents", label+".plist"), "gui/"+strconv.Itoa(os.Getuid())
+		stop := []string{"launchctl", "bootout", domain + "/" + label}
+		return manager{path, plist, [][]string{stop, {"launchctl", "bootstrap", domain, path}}, [][]string{stop}, nil}, err
+	}
+	dir, err := home.ConfigDir()
+	systemctl := func(args ...string) []string { return append([]string{"systemctl", "--user"}, args...) }
+	return manager{
+		filepath.Join(dir, "systemd", "user", "hecate.service"), unit,
+		[][]string{systemctl("daemon-reload"), systemctl("enable", "hecate.service"), systemctl("restart", "hecate.service")},
+		[][]string{systemctl("disable", "--now", "hecate.service")}, [][]string{systemctl("daemon-reload")},
+	}, err
+}
+
+// Install writes the service's file and starts it. It returns the file's path once that is written, even with an error.
+func Install(ctx context.Context, spec Spec) (string, error) {
+	m, err := native()
+	if err != nil {
+		return "", err
+	}
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(m.path), 0o755), home.WriteFile(m.path, []byte(m.render(spec)))); err != nil {
+		return "", err
+	}
+	return m.path, run(ctx, m.start)
+}
+
+// Uninstall undoes that, and returns the path of the file that it deleted, or "" if there was none.
+func Uninstall(ctx context.Context) (string, error) {
+	m, err := native()
+	if _, missing := os.Stat(m.path); err != nil || missing != nil {
+		return "", err
+	}
+	_ = run(ctx, m.stop) // it may never have been started
+	err = os.Remove(m.path)
+	_ = run(ctx, m.forget)
+	return m.path, err
+}
+
+// run returns how the last command failed.
+func run(ctx context.Context, commands [][]string) (err error) {
+	for _, argv := range commands {
+		out, failure := exec.CommandContext(ctx, argv[0], argv[1:]...).CombinedOutput()
+		if err = nil; errors.Is(failure, exec.ErrNotFound) {
+			err = fmt.Errorf("there is no %s here", argv[0])
+		} else if failure != nil {
+			err = fmt.Errorf("`%s` said: %s", strings.Join(argv, " "), cmp.Or(text.LastLine(string(out)), failure.Error()))
+		}
+	}
+	return err
+}
+
+// unit spares keepers when the agent stops. An agent that gives way to another exits 0, and is not started again.
+func unit(spec Spec) string {
+	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%", "\n", `\n`)
+	lines := "[Unit]\nDescription=hecate's agent\n\n[Service]\nExecStart="
+	for _, word := range spec.Argv {
+		lines += `"` + quoted.Replace(word) + `" `
+	}
+	lines = strings.TrimSuffix(lines, " ") + "\n"
+	for _, entry := range spec.Env {
+		lines += `Environment="` + quoted.Replace(entry) + "\"\n"
+	}
+	return lines + "KillMode=process\nOOMPolicy=continue\nRestart=on-failure\nRestartSec=5\n\n[Install]\nWantedBy=default.target\n"
+}
+
+// plist does the same, and keeps macOS from slowing its jobs as it does those of a background service.
+func plist(spec Spec) string {
+	element := func(tag, content string) string {
+		var escaped strings.Builder
+		_ = xml.EscapeText(&escaped, []byte(content)) // a Builder does not fail
+		return "<" + tag + ">" + escaped.String() + "</" + tag + ">"
+	}
+	var argv, env string
+	for _, word := range spec.Argv {
+		argv += element("string", word)
+	}
+	for _, entry := range spec.Env {
+		name, value, _ := strings.Cut(entry, "=")
+		env += element("key", name) + element("string", value)
+	}
+	return xml.Header + `<plist version="1.0"><dict>
+	<key>Label</key>` + element("string", label) + `
+	<key>ProgramArguments</key><array>` + argv + `</array>
+	<key>EnvironmentVariables</key><dict>` + env + `</dict>
+	<key>StandardErrorPath</key>` + element("string", spec.Log) + `
+	<key>RunAtLoad</key><true/>
+	<key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
+	<key>AbandonProcessGroup</key><true/>
+	<key>ProcessType</key><string>Interactive</string>
+</dict></plist>
+`
+}
