@@ -177,7 +177,7 @@ func TestChaos(t *testing.T) {
 	}
 	for _, h := range c.hosts {
 		h.Run("$(ls -t .local/state/hecate/bin/*/hecate | head -1) stop")
-		h.Await("pgrep -fa '[/]hecate|^ssh '; ls -A .local/state/hecate/*/jobs; echo end", `\Aend`)
+		h.Await("pgrep -a '^hecate|^ssh$'; ls -A .local/state/hecate/*/jobs; echo end", `\Aend`)
 	}
 }
 

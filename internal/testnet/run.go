@@ -118,5 +118,13 @@ func (t *Terminal) Await(pattern string) string {
 	return t.host.Await(t.tmux+" capture-pane -p", pattern)
 }
 
+// Styled returns the screen with its colours.
+func (t *Terminal) Styled() string { return t.host.Run(t.tmux + " capture-pane -e -p") }
+
+// Resize gives the terminal another size.
+func (t *Terminal) Resize(columns, rows int) {
+	t.host.Run(t.tmux + " resize-window -x " + strconv.Itoa(columns) + " -y " + strconv.Itoa(rows))
+}
+
 // HangUp closes the terminal, as a dropped SSH session does.
 func (t *Terminal) HangUp() { t.host.Run(t.tmux + " kill-server") }

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"hecate/internal/cli"
+	"hecate/route"
+)
+
+var update = flag.Bool("update", false, "write docs/commands.md again")
+
+// pages returns the manual, by path. internal/e2e runs its examples.
+func pages(t *testing.T) map[string]string {
+	paths, _ := filepath.Glob("docs/*.md")
+	all := map[string]string{}
+	for _, path := range append(paths, "README.md") {
+		data, err := os.ReadFile(path)
+		if all[path] = string(data); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return all
+}
+
+func TestTheManualsTablesAreValid(t *testing.T) {
+	tables := 0
+	for path, page := range pages(t) {
+		for _, block := range regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllStringSubmatch(page, -1) {
+			if _, err := route.ParseTable(path, []byte(block[1])); err != nil {
+				t.Error(err)
+			}
+			tables++
+		}
+	}
+	if tables == 0 {
+		t.Error("none was found")
+	}
+}
+
+func TestTheCommandsThatTheManualMentionsExist(t *testing.T) {
+	for path, page := range pages(t) {
+		for _, mention := range regexp.MustCompile("`hecate ([a-z-][^`\n]*)`").FindAllStringSubmatch(page, -1) {
+			root, words := cli.Commands(), strings.Fields(strings.Split(mention[1], " -- ")[0])
+			root.InitDefaultCompletionCmd()
+			cmd, _, _ := root.Find(words[:1])
+			if cmd == root && words[0][0] != '-' {
+				t.Errorf("%s: there is no %s", path, mention[0])
+			}
+			for _, name := range regexp.MustCompile(`--([a-z-]+)`).FindAllStringSubmatch(strings.Join(words, " "), -1) {
+				if cmd.Flag(name[1]) == nil && name[1] != "help" {
+					t.Errorf("%s: %s has no %s", path, mention[0], name[0])
+				}
+			}
+		}
+	}
+}
+
+func TestTheManualsLinksLeadSomewhere(t *testing.T) {
+	all := pages(t)
+	for path, page := range all {
+		for _, link := range regexp.MustCompile(`\]\(([^)#]*)#?([^)]*)\)`).FindAllStringSubmatch(page, -1) {
+			target := filepath.Join(filepath.Dir(path), link[1])
+			if link[1] == "" {
+				target = path
+			}
+			heading := regexp.MustCompile(`(?mi)^#+ ` + strings.ReplaceAll(link[2], "-", "[ -]") + `$`)
+			if _, err := os.Stat(target); err != nil || link[2] != "" && !heading.MatchString(all[target]) {
+				t.Errorf("%s: %s leads nowhere", path, link[0])
+			}
+		}
+		if name := filepath.Base(path); path != name && !strings.Contains(all["README.md"], "docs/"+name) {
+			t.Errorf("the README does not list %s", path)
+		}
+	}
+}
+
+func TestTheCommandsPageIsWhatTheyDeclare(t *testing.T) {
+	root := cli.Commands()
+	run, _, _ := root.Find([]string{"run"})
+	isJobFlag := func(f *pflag.Flag) bool { return run.Flag(f.Name) != nil && f.Name != "attach" }
+	page := "# Commands\n\nThis page is generated from the program, which shows the same with `--help`. Every command takes `--config FILE`.\n" + describe(root, nil)
+	for _, group := range root.Groups() {
+		page += "\n## " + strings.TrimSuffix(group.Title, ":") + "\n"
+		for _, cmd := range root.Commands() {
+			if takesThem := strings.Contains(cmd.Use, "JOB FLAGS"); cmd.GroupID == group.ID {
+				page += "\n### " + cmd.Name() + "\n" + describe(cmd, func(f *pflag.Flag) bool { return takesThem && isJobFlag(f) })
+			}
+		}
+	}
+	page += "\n## Job flags\n" + flagTable(run, func(f *pflag.Flag) bool { return !isJobFlag(f) })
+	if *update {
+		_ = os.WriteFile("docs/commands.md", []byte(page), 0o644) // the comparison tells
+	}
+	if pages(t)["docs/commands.md"] != page {
+		t.Error("docs/commands.md is out of date; `go test . -update` writes it again")
+	}
+}
+
+func describe(cmd *cobra.Command, skip func(*pflag.Flag) bool) string {
+	return "\n    " + cmd.UseLine() + "\n\n" + cmp.Or(cmd.Long, cmd.Short+".") + "\n" + flagTable(cmd, skip)
+}
+
+func flagTable(cmd *cobra.Command, skip func(*pflag.Flag) bool) (rows string) {
+	cmd.LocalNonPersistentFlags().VisitAll(func(f *pflag.Flag) {
+		if f.Hidden || skip != nil && skip(f) {
+			return
+		}
+		value, usage := pflag.UnquoteUsage(f)
+		name := strings.TrimSpace("--" + f.Name + " " + value)
+		if f.Shorthand != "" {
+			name = "-" + f.Shorthand + ", " + name
+		}
+		rows += fmt.Sprintf("| `%s` | %s |\n", strings.ReplaceAll(name, "|", `\|`), strings.ReplaceAll(usage, "|", `\|`))
+	})
+	if rows == "" {
+		return ""
+	}
+	return "\n| Flag | Meaning |\n|---|---|\n" + rows
+}

@@ -1,0 +1,65 @@
+//go:build linux
+
+package e2e
+
+import (
+	"encoding/base64"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestTheConsoleCopesWithItsTerminal(t *testing.T) {
+	desk := newLAN(t).host("desk", "bash")
+	desk.Run("hecate run --name 長い名前のジョブですとても長い true")
+	term := desk.Terminal(80, 24)
+	const restored = `; stty -a | grep -o -e '-*icanon' -e ' -*echo '; echo back`
+	for _, c := range []struct{ env, rule, quit string }{
+		{"LANG=C", "- Jobs --", "q"}, {"NO_COLOR=1", "─ Jobs ──", "C-c"}, {"TERM=screen", "─ Jobs ──", ""},
+	} {
+		term.Keys("clear; "+c.env+" hecate"+restored, "Enter")
+		term.Await(c.rule + `(?s:.*)長い名前.*done`)
+		if coloured := regexp.MustCompile(`\x1b\[(\d+;)*3\dm`).MatchString(term.Styled()); coloured == (c.env == "NO_COLOR=1") {
+			t.Errorf("with %s, colour is %t", c.env, coloured)
+		}
+		if c.quit != "" {
+			term.Keys(c.quit)
+		} else {
+			desk.Run("pkill -TERM -fx hecate")
+		}
+		term.Await(`\Aicanon\n echo\nback`)
+	}
+
+	term.Keys("hecate", "Enter")
+	term.Await(`1/1 up`)
+	term.Resize(150, 40)
+	term.Await(`^(─|─ Jobs ){140,}`)
+	term.Resize(60, 15)
+	term.Await(`\A.*1/1 up.*\n(.*\n){13}.*quit\n\z`)
+	kill(desk, "coordinator")
+	desk.Run("hecate submit --name afterwards true")
+	term.Await(`afterwards +done`)
+	term.HangUp()
+	desk.Await("pgrep -cfx hecate", "^0")
+}
+
+func TestTheConsoleEndsOnAHangUpThatItIsNotToldOf(t *testing.T) {
+	desk := newLAN(t).host("desk", "bash")
+	term := desk.Terminal(80, 24)
+	term.Keys("trap '' HUP; hecate", "Enter")
+	term.Await(`1/1 up`)
+	term.HangUp()
+	desk.Await("pgrep -cfx hecate", "^0")
+}
+
+func TestACopyGoesThroughTheTerminal(t *testing.T) {
+	desk := newLAN(t).host("desk", "bash")
+	term := desk.Terminal(100, 24)
+	term.Keys("env -u TMUX script -qfc 'hecate --view triage' sent", "Enter")
+	term.Await("y copy")
+	term.Keys("y")
+	sent := regexp.MustCompile(`\x1b\]52;c;([^\a]+)\a`).FindStringSubmatch(desk.Await("cat sent", `\x1b\]52;c;[^\a]+\a`))
+	if summary, err := base64.StdEncoding.DecodeString(sent[1]); err != nil || !strings.Contains(string(summary), "hecate") {
+		t.Errorf("got %q, %v", summary, err)
+	}
+}
