@@ -73,7 +73,7 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 			if link[1] == "" {
 				target = path
 			}
-			heading := regexp.MustCompile(`(?mi)^#+ ` + strings.ReplaceAll(link[2], "-", "[ -]") + `$`)
+			heading := regexp.MustCompile(`(?mi)^#+ \W*` + strings.ReplaceAll(link[2], "-", "[ -]") + `\W*$`)
 			if _, err := os.Stat(target); err != nil || link[2] != "" && !heading.MatchString(all[target]) {
 				t.Errorf("%s: %s leads nowhere", path, link[0])
 			}

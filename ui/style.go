@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/lipgloss"
+	"github.com/muesli/termenv"
 
 	"hecate/internal/api"
 	"hecate/internal/check"
@@ -25,6 +26,14 @@ var (
 	bad      = plain.Foreground(lipgloss.Color("1"))
 	unusual  = plain.Foreground(lipgloss.Color("5"))
 )
+
+// chooseColours takes every terminal to have bold, reverse and eight colours. lipgloss would
+// drop all three for one called "screen", and under NO_COLOR, which asks only for the last.
+func chooseColours(getenv func(string) string) {
+	if lipgloss.SetColorProfile(termenv.ANSI); getenv("NO_COLOR") != "" {
+		good, active, waiting, bad, unusual = plain, plain, plain, strong, plain
+	}
+}
 
 func nodeStyle(state api.NodeState) lipgloss.Style {
 	switch state {

@@ -49,6 +49,7 @@ func Run(ctx context.Context, options Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer coordinator.Close()
 	defer cancel()
+	chooseColours(os.Getenv)
 	c := newConsole(ctx, coordinator, options, glyphsFor(os.Getenv))
 	if err := (program{c}).run(ctx); err != nil && ctx.Err() == nil {
 		return err

@@ -101,7 +101,8 @@ func (a *agent) finish(at *attempt, result exec.Result) {
 // run sees an attempt through. If the agent stops first, the next one takes it up.
 func (a *agent) run(at *attempt) {
 	result, err := a.execute(at)
-	for ; outOfSpace(at, err) && a.awaitSpace(at); result, err = a.execute(at) {
+	for outOfSpace(at, err) && a.awaitSpace(at) {
+		result, err = a.execute(at)
 	}
 	if a.ctx.Err() != nil {
 		return

@@ -11,9 +11,9 @@ import (
 	"hecate/internal/job"
 )
 
-// ahead returns the attempts that wait for their turn on a node, in order of task.
-func (r *rig) ahead(node string) (keys []job.Key) {
-	for key, status := range r.agents[node].attempts {
+// ahead returns the attempts that wait for their turn on node a, in order of task.
+func (r *rig) ahead() (keys []job.Key) {
+	for key, status := range r.agents["a"].attempts {
 		if status.Phase == job.Accepted {
 			keys = append(keys, key)
 		}
@@ -30,35 +30,35 @@ func withConvoys(t *testing.T, limit int, peers ...string) *rig {
 	} else if _, err := r.Submit(api.Submission{Argv: []string{"work"}, Payload: job.Payload{Tasks: indices.Range(1, 1000), Limit: limit}}); err != nil {
 		t.Fatal(err)
 	}
-	if r.settle(); len(r.ahead("a")) > 0 {
+	if r.settle(); len(r.ahead()) > 0 {
 		t.Fatal("tasks were sent ahead before any had ended")
 	}
-	if r.end("1_1", 0, 10*time.Millisecond); len(r.ahead("a")) < 5 {
-		t.Fatalf("only %v were sent ahead", r.ahead("a"))
+	if r.end("1_1", 0, 10*time.Millisecond); len(r.ahead()) < 5 {
+		t.Fatalf("only %v were sent ahead", r.ahead())
 	}
 	return r
 }
 
-func (r *rig) expectSlots(node string, want int) {
+func (r *rig) expectSlots(want int) {
 	r.t.Helper()
-	if n, _ := r.Node(node); n.SlotsUsed != want {
-		r.t.Errorf("%s has %d slots in use, not %d", node, n.SlotsUsed, want)
+	if n, _ := r.Node("a"); n.SlotsUsed != want {
+		r.t.Errorf("%d slots are in use, not %d", n.SlotsUsed, want)
 	}
 }
 
 func TestTasksThatAreSentAheadTakeNoSlotsAndSurviveARestart(t *testing.T) {
 	r := withConvoys(t, 0)
-	sent := r.ahead("a")
-	r.expectSlots("a", 2)
+	sent := r.ahead()
+	r.expectSlots(2)
 	r.restart()
 	r.connect("a", "desk")
-	r.expectSlots("a", 2)
+	r.expectSlots(2)
 	r.expect(sent[0].Ref.String(), "queued on no node: sent ahead to a")
-	if now := r.ahead("a"); !slices.Equal(now, sent) {
+	if now := r.ahead(); !slices.Equal(now, sent) {
 		t.Errorf("%v became %v", sent, now)
 	}
 	r.cancel("1")
-	r.expectSlots("a", 0)
+	r.expectSlots(0)
 	if counts := r.job("1").Tasks.Counts; counts[job.Cancelled] != 999 || len(r.agents["a"].attempts) > 0 {
 		t.Errorf("got %v, and the node has %v", counts, r.agents["a"].attempts)
 	}
@@ -67,19 +67,19 @@ func TestTasksThatAreSentAheadTakeNoSlotsAndSurviveARestart(t *testing.T) {
 func TestLongTasksAreNotSentAhead(t *testing.T) {
 	r := newRig(t, "", "a")
 	r.submitArray(100)
-	if r.end("1_1", 0, 5*time.Second); len(r.ahead("a")) > 0 {
-		t.Errorf("got %v", r.ahead("a"))
+	if r.end("1_1", 0, 5*time.Second); len(r.ahead()) > 0 {
+		t.Errorf("got %v", r.ahead())
 	}
 }
 
 func TestAnArraysLimitCountsItsConvoys(t *testing.T) {
-	withConvoys(t, 1).expectSlots("a", 1)
+	withConvoys(t, 1).expectSlots(1)
 }
 
 func TestWhatANodeGivesBackGoesToAnother(t *testing.T) {
 	r := withConvoys(t, 0, "b")
 	var report agentapi.Report
-	sent := r.ahead("a")
+	sent := r.ahead()
 	if _, err := r.Drain(api.DrainRequest{Nodes: []string{"b"}, Resume: true}); err != nil {
 		t.Fatal(err)
 	}
@@ -90,14 +90,14 @@ func TestWhatANodeGivesBackGoesToAnother(t *testing.T) {
 	r.Report("a", report)
 	r.settle()
 	r.expect(sent[0].Ref.String(), "running on b")
-	if again := r.ahead("a"); len(again) > 0 {
+	if again := r.ahead(); len(again) > 0 {
 		t.Errorf("a, which is stuck, was sent %v", again)
 	}
 }
 
 func TestAConvoyGivesWayToAJobThatWaits(t *testing.T) {
 	r := withConvoys(t, 0)
-	urgent, sent := r.submit("priority=5"), len(r.ahead("a"))
+	urgent, sent := r.submit("priority=5"), len(r.ahead())
 	for ended := 0; r.job(urgent).State == job.Queued; ended++ {
 		if ended > sent+2 {
 			t.Fatalf("it still waits after %d tasks, though %d were ahead of it", ended, sent)
@@ -112,7 +112,7 @@ func TestDrainingTakesBackWhatWasSentAhead(t *testing.T) {
 	if _, err := r.Drain(api.DrainRequest{Nodes: []string{"a"}}); err != nil {
 		t.Fatal(err)
 	}
-	if r.settle(); len(r.ahead("a")) > 0 {
-		t.Errorf("got %v", r.ahead("a"))
+	if r.settle(); len(r.ahead()) > 0 {
+		t.Errorf("got %v", r.ahead())
 	}
 }

@@ -57,9 +57,11 @@ func (r *answersOnly) Read(p []byte) (int, error) {
 		r.header, r.body, rest = append(r.header, rest[skipped:][:taken]...), r.body-skipped, rest[int(skipped)+taken:]
 		if len(r.header) < headerSize {
 			break
-		} else if r.header[flagsAt]&opens != 0 {
+		}
+		if r.header[flagsAt]&opens != 0 {
 			return 0, errUnasked
-		} else if r.header[typeAt] == dataFrame {
+		}
+		if r.header[typeAt] == dataFrame {
 			r.body = int64(binary.BigEndian.Uint32(r.header[lengthAt:]))
 		}
 		r.header = r.header[:0]
