@@ -119,7 +119,7 @@ func (v *capacityView) draw(width, height int) []string {
 	lines := []string{c.rule(title, fmt.Sprintf("%s%d of %d", when(r.Observed < r.Window*9/10, units.Age(r.Observed)+" observed, "), v.cursor.index+1, len(r.Types)+1), width)}
 	lines = append(lines, v.table(width, max(3, height/5))...)
 	if ramp := v.picture.Ramp; ramp != nil && !ramp.Over {
-		lines = append(lines, " "+active.Render(c.Cut("load test (L): "+describe.RampProgress(*ramp), width-2)))
+		lines = append(lines, " "+strong.Render(c.Cut("load test (L): "+describe.RampProgress(*ramp), width-2)))
 	}
 	if len(r.Types) == 0 {
 		return draw.Fill(slices.Concat(lines, []string{""}, paragraph(faint, "No job came or went in this time. w changes the window, and `hecate loadtest` makes some load.", width)), height)

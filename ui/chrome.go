@@ -29,7 +29,7 @@ func (c *console) tabs(brief bool) (line string) {
 			tab += strings.ToUpper(string(view[:1])) + string(view[1:]) + " "
 		}
 		if count, worst := c.swarm.overview.Findings.Sum(); view == Triage && count > 0 {
-			tab, style = tab+"("+strconv.Itoa(count)+") ", severityStyle(worst).Bold(true)
+			tab, style = tab+"("+strconv.Itoa(count)+") ", alarmStyle(worst)
 		}
 		line += style.Reverse(view == c.view).Render(tab)
 	}

@@ -69,6 +69,11 @@ func studio(t testing.TB, more int) *console {
 			{Ref: job.ID(44).Ref(), Type: "video-edit", Name: "resolve", State: job.Rejected, Reason: "no node can run it (gpu1, laptop, mac: lacks display)"},
 		},
 	}
+	for i := range update.Jobs {
+		update.Jobs[i].Submitted = noon.Add(time.Duration(i-15) * time.Minute)
+	}
+	update.Jobs[0].Wait, update.Jobs[0].Travel = new(2*time.Second), new(40*time.Millisecond)
+	update.Nodes[1].Address, update.Nodes[1].Executors, update.Nodes[1].Load.Contention = "me@laptop.local", []route.Executor{route.SSH, route.Tmux}, new(0.45)
 	const hostile = "名前\x1b]0;title\a\x1b[2J\n"
 	for i := range more {
 		update.Nodes = append(update.Nodes, api.Node{Name: fmt.Sprint("節点", i), State: api.Drained, Reason: hostile, Tags: []string{hostile}})

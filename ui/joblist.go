@@ -118,8 +118,7 @@ func (l *jobList) choose(j api.Job) {
 	l.cursor.choose(j.Ref.Job)
 }
 
-// roomy is the width from which type and name get a column each.
-const roomy = 110
+const whyColumn = 11
 
 func jobColumns(width int) []draw.Column {
 	columns := []draw.Column{
@@ -129,11 +128,15 @@ func jobColumns(width int) []draw.Column {
 		{Title: "STATE", Least: 7},
 		{Title: "NODE", Most: 14, Drop: 4},
 		{Title: "PRIO", Right: true, Drop: 2, Sparse: true},
+		{Title: "ACCOUNT", Most: 12, Drop: 1, Sparse: true},
+		{Title: "SUBMITTED", Right: true, Drop: 1, Sparse: true},
+		{Title: "WAIT", Right: true, Drop: 1, Sparse: true},
+		{Title: "TRAVEL", Right: true, Drop: 1, Sparse: true},
 		{Title: "TIME", Right: true, Least: 5, Drop: 3},
 		{Title: "WHY", Least: min(32, width/2-3)},
 	}
 	if width >= roomy {
-		columns[2].Most, columns[7].Least = width/4, 45
+		columns[2].Most, columns[whyColumn].Least = width/4, 45
 	}
 	return columns
 }
@@ -146,10 +149,21 @@ func (l *jobList) cells(j *api.Job, width int) []string {
 	if j.Priority != 0 {
 		priority = strconv.Itoa(j.Priority)
 	}
+	var account, submitted, wait, travel string
+	if width >= wide {
+		account, submitted, wait, travel = text.Clean(j.Account), describe.Clock(j.Submitted, l.console.now), span(j.Wait), span(j.Travel)
+	}
 	return []string{
-		j.Ref.String(), jobType, text.Clean(name), jobStyle(j.State).Render(string(j.State)), l.where(j), priority,
+		j.Ref.String(), jobType, text.Clean(name), jobStyle(j.State).Render(string(j.State)), l.where(j), priority, account, submitted, wait, travel,
 		describe.Elapsed(*j, l.console.now), l.progress(j) + describe.Reason(*j, l.console.now) + text.Clean(strings.Join(append([]string{""}, j.Notes...), "; ")),
 	}
+}
+
+func span(d *time.Duration) string {
+	if d == nil {
+		return ""
+	}
+	return units.Duration(*d)
 }
 
 // progress is a bar for an array or a transfer that is under way.
@@ -198,7 +212,7 @@ func (l *jobList) table(width, height int, focused bool) (lines []string, cut bo
 	}
 	chosen := l.cursor.index - l.cursor.top
 	lines, widths := l.console.table(jobColumns(width), rows, width, chosen, focused)
-	return lines, chosen >= 0 && chosen < len(rows) && draw.Width(rows[chosen][7]) > widths[7]
+	return lines, chosen >= 0 && chosen < len(rows) && draw.Width(rows[chosen][whyColumn]) > widths[whyColumn]
 }
 
 func (l *jobList) note() string {

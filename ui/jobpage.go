@@ -123,7 +123,7 @@ func (c *console) wrappedTable(columns []draw.Column, rows [][]string, width int
 }
 
 func decisionStyle(action route.Action) lipgloss.Style {
-	return map[route.Action]lipgloss.Style{route.Run: good, route.Queue: waiting, route.Reject: bad}[action]
+	return map[route.Action]lipgloss.Style{route.Run: good, route.Queue: strong, route.Reject: bad}[action]
 }
 
 func stepStyle(step string, code route.Code) lipgloss.Style {

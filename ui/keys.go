@@ -131,6 +131,7 @@ func nodeKeys() []binding {
 		{keys("S"), onNode | inTriage, "shell", "open a shell on it", true, notMember, (*console).shell},
 		{keys("!"), onNode | inTriage, "run", "run a command there; for a finding, the one that it advises", true, notMember, quietly((*console).askExec)},
 		{keys("P"), onNode, "", "profile it again", true, notUp, (*console).reprofile},
+		{keys("C"), onNode | inTriage, "", "free its disk of caches and fetched results (asks)", true, notUp, quietly((*console).askClean)},
 		{keys("X"), onNode, "", "remove it (asks)", true, notMember, quietly((*console).askRemove)},
 	}
 }
@@ -186,6 +187,7 @@ func generalKeys() []binding {
 		{keys("/"), inLists | inTriage, "filter", "filter the list", false, nil, quietly((*console).askFilter)},
 		{keys("esc"), inPages | typing | inQuestion, "back", "go back one step", false, nil, quietly((*console).back)},
 		{keys("esc"), inLists | inTriage, "", "clear the filter, or the last message", false, nil, quietly((*console).clear)},
+		{keys("E"), browsing, "", "edit the table, with $EDITOR", true, nil, (*console).editTable},
 		{keys("ctrl+l"), browsing, "", "draw the screen afresh", false, nil, quietly(func(c *console) { c.terminal.Resized() })},
 		{keys("ctrl+c"), typing | inQuestion, "", "", false, nil, quietly((*console).back)},
 		{keys("?"), browsing &^ inHelp, "help", "this help", false, nil, quietly((*console).openHelp)},
@@ -254,7 +256,7 @@ func (c *console) press(msg tea.KeyMsg) tea.Cmd {
 		bindings := c.bindings()
 		if i := slices.IndexFunc(bindings, func(b binding) bool { return slices.Contains(b.keys, msg.String()) }); i >= 0 {
 			if why := c.hindrance(bindings[i]); why != "" {
-				c.say(waiting, why)
+				c.say(strong, why)
 				return nil
 			}
 			return bindings[i].do(c)

@@ -54,7 +54,7 @@ func TestAKeyThatDoesNothingSaysWhy(t *testing.T) {
 }
 
 func TestReadOnlyDisablesEveryKeyThatChangesSomething(t *testing.T) {
-	for _, keys := range []string{"s", "a", "D", "X", "P", "L", "2x", "2R", "2+", "2-", "2a", "S", "!", "3a", "3z", "3D", "3S", "3!"} {
+	for _, keys := range []string{"s", "a", "D", "X", "P", "L", "C", "E", "2x", "2R", "2+", "2-", "2a", "S", "!", "3a", "3z", "3D", "3S", "3!"} {
 		c := studio(t, 0)
 		c.readOnly = true
 		if c.hit(keys); len(c.stack) > 0 || c.status.text != "this console is read-only" {
@@ -120,4 +120,13 @@ func TestALogFollowsUntilItIsScrolledOrSearched(t *testing.T) {
 	expectLast(0, "line 161")
 	c.hit("G")
 	expectLast(1, "line 201")
+}
+
+func TestHelpBeginsWithTheKeysOfWhereItWasAskedFor(t *testing.T) {
+	for keys, want := range map[string]string{"?": "Nodes", "2?": "Jobs", "3?": "Findings", "4?": "Capacity"} {
+		c := studio(t, 0)
+		if c.hit(keys); c.top().(*help).groups[0].title != want {
+			t.Errorf("%s: got %s", keys, c.top().(*help).groups[0].title)
+		}
+	}
 }

@@ -1,5 +1,11 @@
 package ui
 
+// From these widths on, a job's type and name get a column each; and the lists gain their finer columns.
+const (
+	roomy = 110
+	wide  = 170
+)
+
 // swarmLayout is the height of each part of the Swarm view, titles included. A
 // part with none is left out.
 type swarmLayout struct{ nodes, panes, jobs int }

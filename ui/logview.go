@@ -71,7 +71,7 @@ func (l *logView) read(ctx context.Context) {
 				l.buffer.Note(faint.Render(fmt.Sprintf("hecate: attempt %d", part.Attempt)))
 			}
 			if attempt = part.Attempt; part.Notice != "" {
-				l.buffer.Note(waiting.Render("hecate: " + text.Clean(part.Notice)))
+				l.buffer.Note(unusual.Render("hecate: " + text.Clean(part.Notice)))
 			}
 			for _, chunk := range part.Chunks {
 				if l.buffer.Write(chunk.Data); l.skipped < 0 {
@@ -142,7 +142,7 @@ func (l *logView) seek(by int) tea.Cmd {
 			return nil
 		}
 	}
-	l.console.say(waiting, cmp.Or(when(l.search == "", "/ starts a search"), fmt.Sprintf("no line has %q", l.search)))
+	l.console.say(strong, cmp.Or(when(l.search == "", "/ starts a search"), fmt.Sprintf("no line has %q", l.search)))
 	return nil
 }
 

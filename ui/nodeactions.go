@@ -102,7 +102,7 @@ func (c *console) sayProgress(name string, p api.Progress) {
 	case p.Node == nil:
 		c.say(plain, name+": "+p.Step)
 	case p.Warning != "":
-		c.say(waiting, name+" is added, but "+p.Warning)
+		c.say(strong, name+" is added, but "+p.Warning)
 	default:
 		c.say(good, name+" is added")
 	}
@@ -142,12 +142,27 @@ func (c *console) askRemove() {
 	}, effect)
 }
 
+func (c *console) askClean() {
+	n, _ := c.node()
+	c.askWhether("Clean "+n.Name+"?", func() tea.Cmd {
+		return act(c, api.Clean, api.CleanRequest{Nodes: []string{n.Name}}, func(all []api.Cleaned) {
+			for _, cleaned := range all {
+				c.say(plain, cleaned.Node+": "+cleaned.Outcome())
+			}
+		})
+	}, "Its caches and idle workspaces go. Logs stay, and so do results that nobody has fetched.")
+}
+
+func (c *console) editTable() tea.Cmd {
+	return c.handOver(func() error { return c.client.EditTable(c.ctx) }, "an edit of the table applies within 2 s")
+}
+
 func (c *console) reprofile() tea.Cmd {
 	n, _ := c.node()
 	c.say(plain, "profiling "+n.Name)
 	return act(c, api.Measure, api.MeasureRequest{Node: n.Name}, func(p profile.Profile) {
 		if p.Caveat != "" {
-			c.say(waiting, "the new profile of "+n.Name+" was "+p.Caveat+", so it replaces no clean baseline")
+			c.say(strong, "the new profile of "+n.Name+" was "+p.Caveat+", so it replaces no clean baseline")
 		} else {
 			c.say(good, "profiled "+n.Name+": "+units.Number(p.GFLOPS.Value)+" GFLOPS, "+units.Number(p.MemoryGBps.Value)+" GB/s")
 		}

@@ -35,6 +35,9 @@ var nodeColumns = []draw.Column{
 	{Title: "MEM", Right: true, Least: 4, Drop: 5},
 	{Title: "GPU", Right: true, Drop: 4, Sparse: true},
 	{Title: "TAGS", Least: 16, Most: 30, Drop: 1, Sparse: true},
+	{Title: "CONTENTION", Right: true, Drop: 1, Sparse: true},
+	{Title: "EXECUTORS", Drop: 1, Sparse: true},
+	{Title: "ADDRESS", Most: 24, Drop: 1, Sparse: true},
 	{Title: "NOTE", Least: 24},
 }
 
@@ -82,7 +85,7 @@ func (l *nodeList) scroll(rows int) {
 func (l *nodeList) draw(width, height int, focused bool) []string {
 	c := l.console
 	count := l.len()
-	if count > height-1 || l.filter != "" {
+	if count > height-1 && height > 2 || l.filter != "" {
 		height-- // for the line that says what is left out
 	}
 	var rows [][]string
@@ -95,7 +98,7 @@ func (l *nodeList) draw(width, height int, focused bool) []string {
 		lines = append(lines, faint.Render("  starting the coordinator"))
 	case l.filter != "":
 		lines = append(lines, faint.Render(fmt.Sprintf("  %d of %d match %q; esc clears the filter", count, len(c.swarm.nodes), l.filter)))
-	case len(rows) < count:
+	case len(rows) < count && len(rows) > 0:
 		lines = append(lines, faint.Render(fmt.Sprintf("  %d-%d of %d", l.cursor.top+1, l.cursor.top+len(rows), count)))
 	}
 	return lines
@@ -105,9 +108,12 @@ func (l *nodeList) cells(n api.Node, width int) []string {
 	c := l.console
 	cells := make([]string, len(nodeColumns))
 	cells[0], cells[1] = text.Clean(n.Name), nodeStyle(n.State).Render(string(n.State))
-	if cells[10] = text.Clean(n.Note(c.now)); n.State == api.Seen {
-		cells[10] += ": a adds it"
+	if cells[13] = text.Clean(n.Note(c.now)); n.State == api.Seen {
+		cells[13] += ": a adds it"
 		return cells
+	}
+	if width >= wide {
+		cells[10], cells[11], cells[12] = when(n.State.Up(), describe.Percent(n.Load.Contention)), strings.Join(text.Strings(n.Executors), " "), text.Clean(n.Address)
 	}
 	cells[2], cells[4], cells[9] = string(n.Tier), describe.Slots(n), text.Clean(strings.Join(n.Tags, " "))
 	if n.Score != nil {

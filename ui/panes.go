@@ -40,7 +40,10 @@ func (c *console) profilePane(n api.NodeDetail, width, height int) []string {
 		return nil
 	}
 	tail := c.scoreLines(n, width)
-	if tail = tail[:min(len(tail), max(1, height-4))]; height < 3 {
+	if height <= 5 {
+		tail = tail[:min(len(tail), 1)]
+	}
+	if tail = c.Clip(tail, width, max(1, height-4)); height < 3 {
 		return tail
 	}
 	rows := describe.Profile(n.Profile)
@@ -75,7 +78,7 @@ func (c *console) scoreLines(n api.NodeDetail, width int) (lines []string) {
 	}
 	lines = append(lines, c.labelled("from", shares...)...)
 	if n.Profile.Caveat != "" {
-		lines = append(lines, c.labelled("caveat", waiting.Render(text.Clean(n.Profile.Caveat)))...)
+		lines = append(lines, c.labelled("caveat", strong.Render(text.Clean(n.Profile.Caveat)))...)
 	}
 	return lines
 }
@@ -109,7 +112,7 @@ func (c *console) contentionPane(n api.NodeDetail, width, height int) []string {
 	case n.Cluster != nil:
 		return c.partitionPane(n, width, height)
 	case s == nil && n.Load.Memory == nil && n.Name != "":
-		return paragraph(waiting, "It has sent no sample lately.", width)
+		return paragraph(strong, "It has sent no sample lately.", width)
 	case s == nil:
 		return nil
 	}
@@ -127,7 +130,7 @@ func (c *console) contentionPane(n api.NodeDetail, width, height int) []string {
 	for _, p := range s.Heaviest {
 		process := fmt.Sprintf("%4s %7s  %s", units.Percent(p.Cores), units.Bytes(p.Memory), text.Clean(p.Name))
 		if p.Own {
-			process = active.Render(process)
+			process += faint.Render(" (a job)")
 		}
 		lines, label = append(lines, c.reading(label, process)), ""
 	}
@@ -138,7 +141,7 @@ func guardWords(guard string) string {
 	if guard == "open" || guard == "off" {
 		return "guard " + guard
 	}
-	return waiting.Render(text.Clean(guard))
+	return strong.Render(text.Clean(guard))
 }
 
 // cardLines gives each GPU two lines if there is room, then one, and otherwise one line for all.

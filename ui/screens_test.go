@@ -82,7 +82,7 @@ func TestScreens(t *testing.T) {
 	trailing := regexp.MustCompile(`(?m) +$`)
 	for name, scene := range scenes {
 		var all strings.Builder
-		for _, size := range [][2]int{{60, 15}, {80, 24}, {120, 40}, {160, 20}} {
+		for _, size := range [][2]int{{60, 15}, {80, 24}, {120, 40}, {200, 20}} {
 			c := studio(t, 0)
 			scene(c)
 			fmt.Fprintf(&all, "== %dx%d\n%s\n", size[0], size[1], trailing.ReplaceAllString(ansi.Strip(c.at(size[0], size[1])), ""))

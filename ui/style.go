@@ -15,6 +15,7 @@ import (
 )
 
 // Colours are the terminal's own, by meaning, on its own background. Every state has a word as well.
+// Yellow and cyan are faint on white, and more so in bold: they mark a word or a bar, never a sentence.
 var (
 	plain    = lipgloss.NewStyle()
 	strong   = plain.Bold(true)
@@ -67,6 +68,14 @@ func jobStyle(state job.State) lipgloss.Style {
 
 func severityStyle(severity check.Severity) lipgloss.Style {
 	return map[check.Severity]lipgloss.Style{check.Critical: bad, check.Warning: waiting, check.Info: active}[severity]
+}
+
+// alarmStyle is for a heading about findings.
+func alarmStyle(worst check.Severity) lipgloss.Style {
+	if worst == check.Critical {
+		return bad.Bold(true)
+	}
+	return strong
 }
 
 func loadStyle(load float64) lipgloss.Style {

@@ -112,7 +112,7 @@ func (v *triageView) emptiness(width int) []string {
 	case v.span > 0:
 		return paragraph(faint, "Nothing was found in that time; t looks further back.", width)
 	case len(r.Blind) > 0:
-		return paragraph(waiting, "Nothing is known yet of "+text.Clean(text.Ranges(r.Blind))+".", width)
+		return paragraph(strong, "Nothing is known yet of "+text.Clean(text.Ranges(r.Blind))+".", width)
 	default:
 		return paragraph(good, "Nothing is wrong on "+text.Count(len(r.Checked), "node")+", as far as can be checked. t shows what has cleared.", width)
 	}
@@ -128,7 +128,7 @@ func (v *triageView) coverage(width int) []string {
 	}
 	switch r := v.report; {
 	case len(r.Blind) > 0:
-		return []string{" " + waiting.Render(v.console.Cut("not checked at all: "+text.Clean(text.Ranges(r.Blind)), width-2))}
+		return []string{" " + strong.Render(v.console.Cut("not checked at all: "+text.Clean(text.Ranges(r.Blind)), width-2))}
 	case len(codes) > 0:
 		return []string{" " + faint.Render(fmt.Sprintf("%s; %s cannot run everywhere: u says why", describe.Coverage(r), text.Count(len(codes), "check")))}
 	}
@@ -186,7 +186,7 @@ func (c *console) findingLines(f triage.Finding, width int) []string {
 		rows = slices.Insert(rows, 1, describe.Row{Label: "trend", Value: plot + faint.Render(" over "+units.Duration(time.Duration(len(scaled))*5*time.Second))})
 	}
 	rows.Add("running", c.affected(f))
-	return append(paragraph(severityStyle(f.Severity).Bold(true), text.Clean(f.Summary), width), c.facts(rows, width)...)
+	return append(paragraph(alarmStyle(f.Severity), text.Clean(f.Summary), width), c.facts(rows, width)...)
 }
 
 // affected names a finding's jobs, with the tasks of an array under its name.

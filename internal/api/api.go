@@ -2,12 +2,15 @@
 package api
 
 import (
+	"cmp"
+
 	"hecate/internal/agentapi"
 	"hecate/internal/environ"
 	"hecate/internal/job"
 	"hecate/internal/joblog"
 	"hecate/internal/remote"
 	"hecate/internal/triage"
+	"hecate/internal/units"
 	"hecate/internal/wire"
 	"hecate/profile"
 	"hecate/route"
@@ -154,6 +157,9 @@ type Cleaned struct {
 	Node, Error string
 	Freed       int64
 }
+
+// Outcome says how much was freed, or why nothing was.
+func (c Cleaned) Outcome() string { return cmp.Or(c.Error, "freed "+units.Bytes(c.Freed)) }
 
 // Amendment corrects a job's request. A flag with no value takes an earlier one back.
 type Amendment struct {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +15,6 @@ import (
 	"hecate/internal/job"
 	"hecate/internal/schema"
 	"hecate/internal/text"
-	"hecate/internal/units"
 	"hecate/internal/wire"
 )
 
@@ -89,7 +87,7 @@ func (a *app) cleanCommand() *cobra.Command {
 		} else if a.json {
 			return printJSON(schema.Map(all, func(c api.Cleaned) cleanedJSON { return cleanedJSON{c.Node, c.Freed, schema.Known(c.Error)} }))
 		}
-		return printTable(schema.Map(all, func(c api.Cleaned) []string { return []string{c.Node, cmp.Or(c.Error, "freed "+units.Bytes(c.Freed))} }))
+		return printTable(schema.Map(all, func(c api.Cleaned) []string { return []string{c.Node, c.Outcome()} }))
 	})
 	cmd.Long = cmd.Short + ": caches, idle workspaces and results that have been fetched.\nNothing of a running job is removed."
 	cmd.Flags().BoolVar(&request.Logs, "logs", false, "also delete the logs of finished jobs")

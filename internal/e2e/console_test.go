@@ -63,3 +63,17 @@ func TestACopyGoesThroughTheTerminal(t *testing.T) {
 		t.Errorf("got %q, %v", summary, err)
 	}
 }
+
+func TestTheTableIsEditedAndANodeCleanedFromTheConsole(t *testing.T) {
+	desk := newLAN(t).host("desk", "bash")
+	desk.Run("git init -q tree && cd tree && head -c 3000000 /dev/urandom >data && hecate run true && rm ~/.config/hecate/routing.toml")
+	term := desk.Terminal(120, 30)
+	term.Keys(`EDITOR="sed -i -e '\$a[node.desk]' -e '\$aslots = 7'" hecate`, "Enter")
+	term.Await(`1/1 up`)
+	term.Keys("E")
+	term.Await(`desk .* 0/7`)
+	term.Keys("C")
+	term.Await(`Clean desk\?`)
+	term.Keys("y")
+	term.Await(`desk: freed [\d.]+ MB`)
+}
