@@ -19,7 +19,7 @@ func TestTheConsoleCopesWithItsTerminal(t *testing.T) {
 	} {
 		term.Keys("clear; "+c.env+" hecate"+restored, "Enter")
 		term.Await(c.rule + `(?s:.*)長い名前.*done`)
-		if coloured := regexp.MustCompile(`\x1b\[(\d+;)*3\dm`).MatchString(term.Styled()); coloured == (c.env == "NO_COLOR=1") {
+		if coloured := regexp.MustCompile(`\x1b\[(\d+;)*3[0-7]m`).MatchString(term.Styled()); coloured == (c.env == "NO_COLOR=1") {
 			t.Errorf("with %s, colour is %t", c.env, coloured)
 		}
 		if c.quit != "" {

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 
 	"hecate/internal/need"
 	"hecate/internal/testnet"
+	"hecate/internal/version"
 )
 
 // withPackages returns a bare desk that has some of what scripts/dist made, checked against its sums.
@@ -29,7 +31,11 @@ func withPackages(l lan, pattern string) *testnet.Host {
 	return desk
 }
 
-const versionLine = `hecate [0-9.]+ linux/\w+ [0-9a-f]{40}$`
+// versionLine is what a build of a checkout says of itself.
+func versionLine(checkout string) string {
+	commit, _ := exec.Command("git", "-C", checkout, "rev-parse", "HEAD").Output()
+	return fmt.Sprintf("hecate %s linux/%s %s", version.Number, runtime.GOARCH, commit)
+}
 
 // emulating has the host's port 2222 lead to a shell in which arm64 programs run. Only that user namespace knows how.
 const emulating = `set -e; mkfifo /run/mapped
@@ -46,7 +52,7 @@ func TestTheArchiveInstallsAndAddsAPeerOfAnotherArchitecture(t *testing.T) {
 	need.Program(t, "qemu-aarch64")
 	desk, pi := withPackages(l, "*-linux-"+runtime.GOARCH+".tar.gz"), l.bare("pi", "bash")
 	desk.Run("mkdir .local && tar -xzf hecate-*.tar.gz --strip-components=1 -C .local")
-	desk.Await(".local/bin/hecate version", versionLine)
+	expect(t, desk.Try(".local/bin/hecate version"), 0, versionLine("."))
 	expect(t, desk.Try(".local/bin/hecate run hostname; ls .local/lib/hecate"), 0, "desk\n", "hecate-darwin-amd64\nhecate-darwin-arm64\n")
 
 	pi.Write("bin/uname", "#!/bin/sh\necho Linux aarch64\n")
@@ -62,7 +68,7 @@ func TestTheDebInstalls(t *testing.T) {
 	l.bare("peer", "bash")
 	desk.Root(`set -e; for dir in /usr /var /etc/dpkg; do mkdir -p /tmp/upper$dir /tmp/work$dir; mount -t overlay -o lowerdir=$dir,upperdir=/tmp/upper$dir,workdir=/tmp/work$dir none $dir; done
 		rm -f /etc/dpkg/dpkg.cfg.d/*; dpkg -i hecate_*.deb`) // a container's configuration leaves manuals out
-	desk.Await("hecate version", versionLine)
+	expect(t, desk.Try("hecate version"), 0, versionLine("."))
 	expect(t, desk.Try("hecate add --yes peer && hecate run --node peer hostname && zcat /usr/share/man/man1/hecate-run.1.gz"), 0, "peer\n", "--cpus")
 	expect(t, desk.Try(`bash -c '. /usr/share/bash-completion/completions/hecate; complete -p hecate'; fish -c 'complete -C "hecate run --node p"'`), 0, "__start_hecate", "peer\tready")
 	desk.Run("hecate stop")
@@ -75,8 +81,11 @@ func TestACloneInstallsWithGo(t *testing.T) {
 	if os.Getenv("HECATE_TEST_DIST") == "" {
 		need.Lacking(t, "HECATE_TEST_DIST, which says that builds for every platform are cached")
 	}
-	cmd := exec.Command("sh", "-ec", `git clone -q "file://$1" hecate; cd hecate; go install .; scripts/agents`, "sh", source)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOBIN="+filepath.Join(dir, "bin"))
+	cmd := exec.Command("sh", "-ec", `git init -q origin
+		git -C origin --work-tree "$1" add -A; git -C origin -c user.name=op -c user.email=op@desk commit -qm 'The tree as it is'
+		git clone -q "file://$PWD/origin" hecate; cd hecate; go install .; scripts/agents`, "sh", source)
+	// -trimpath lets a build in a new directory use the cache.
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOBIN="+filepath.Join(dir, "bin"), "GOFLAGS=-buildvcs=auto -trimpath")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
@@ -85,7 +94,7 @@ func TestACloneInstallsWithGo(t *testing.T) {
 	for name := range strings.FieldsSeq("hecate hecate-darwin-arm64") {
 		desk.Install(filepath.Join(dir, "bin", name), name)
 	}
-	desk.Await("hecate version", versionLine)
+	expect(t, desk.Try("hecate version"), 0, versionLine(filepath.Join(dir, "hecate")))
 	expect(t, desk.Try("hecate run hostname"), 0, "desk\n")
 	mac.Write("bin/uname", "#!/bin/sh\necho Darwin arm64\n")
 	mac.Write(".bashrc", "PATH=$HOME/bin:$PATH")

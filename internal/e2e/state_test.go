@@ -20,7 +20,7 @@ const fixtureTable = "[node.desk]\nslots = 2\n[job.tests]\nslo = '1m'\n"
 // TestMakeAFixture is run once for a release that stores anything in a new way. What it leaves is never changed.
 func TestMakeAFixture(t *testing.T) {
 	if !*newFixture {
-		return
+		t.Skip("it runs with -new-fixture")
 	}
 	desk, _ := newLAN(t).pair("")
 	setTable(desk, fixtureTable)

@@ -2,6 +2,7 @@
 package version
 
 import (
+	"cmp"
 	"runtime/debug"
 
 	"golang.org/x/mod/semver"
@@ -10,8 +11,11 @@ import (
 // Number is this build's semantic version. A build may set it with -ldflags -X.
 var Number = "1.0.0"
 
+// commit is set likewise, by builds that must name theirs whatever GOFLAGS says.
+var commit string
+
 // Commit returns the revision that was built, or "" if the build did not record it.
-func Commit() string { return Setting("vcs.revision") }
+func Commit() string { return cmp.Or(commit, Setting("vcs.revision")) }
 
 // Setting returns a build setting such as "-race" or "-gcflags", or "".
 func Setting(key string) string {
