@@ -151,9 +151,9 @@ func capacityKeys() []binding {
 
 func logKeys() []binding {
 	return []binding{
-		{keys("/"), inLog, "search", "search", false, nil, on((*logView).askSearch)},
-		{keys("n"), inLog, "", "go to the next match", false, nil, on(func(l *logView) tea.Cmd { return l.seek(+1) })},
-		{keys("N"), inLog, "", "go to the match before", false, nil, on(func(l *logView) tea.Cmd { return l.seek(-1) })},
+		{keys("/"), inLog, "search", "search all of it: up from its end, or down from where it is paused", false, nil, on((*logView).askSearch)},
+		{keys("n"), inLog, "", "go to the match below", false, nil, on(func(l *logView) tea.Cmd { return l.seek(+1) })},
+		{keys("N"), inLog, "", "go to the match above", false, nil, on(func(l *logView) tea.Cmd { return l.seek(-1) })},
 		{keys("w"), inLog, "wrap", "wrap long lines, or cut them", false, nil, on((*logView).toggleWrap)},
 	}
 }

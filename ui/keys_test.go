@@ -1,13 +1,11 @@
 package ui
 
 import (
-	"fmt"
 	"reflect"
 	"strings"
 	"testing"
 
 	tea "github.com/charmbracelet/bubbletea"
-	"github.com/charmbracelet/x/ansi"
 
 	"hecate/internal/api"
 	"hecate/internal/client"
@@ -92,34 +90,6 @@ func TestTheFormCompletesAndRecalls(t *testing.T) {
 		{Key: "node", Value: "laptop"}, {Key: "needs", Value: "ram>=8,metal"},
 		{Key: "sensitive", Value: "true"}, {Key: "max_wait", Value: "5m"}, {Key: "env", Value: "A=b c"},
 	}})
-}
-
-func TestALogFollowsUntilItIsScrolledOrSearched(t *testing.T) {
-	c := studio(t, 0)
-	log := &logView{console: c, opened: *c.swarm.jobs[42]}
-	c.open(log)
-	written := 0
-	expectLast := func(more int, want string) {
-		t.Helper()
-		for range more {
-			written++
-			log.buffer.Write(fmt.Appendf(nil, "line %d\n", written))
-		}
-		if lines := strings.Split(ansi.Strip(c.at(80, 12)), "\n"); lines[10] != want {
-			t.Errorf("the last line is %q, want %q", lines[10], want)
-		}
-	}
-	expectLast(100, "line 100")
-	c.hit("kk")
-	expectLast(100, "line 98")
-	c.hit("g")
-	expectLast(0, "line 9")
-	c.hit("j")
-	expectLast(0, "line 10")
-	c.hit("/", "LINE 15", "enter", "N")
-	expectLast(0, "line 161")
-	c.hit("G")
-	expectLast(1, "line 201")
 }
 
 func TestHelpBeginsWithTheKeysOfWhereItWasAskedFor(t *testing.T) {

@@ -1,12 +1,10 @@
 package ui
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
 	"sync"
-	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
@@ -18,24 +16,24 @@ import (
 	"hecate/ui/internal/logbuf"
 )
 
-const (
-	// logWindow is how much of its end a log opens with, so that a huge one opens at once.
-	logWindow = 1 << 20
-	// logRedraw is how long output gathers before the screen is drawn again.
-	logRedraw = 50 * time.Millisecond
-)
-
-// logView shows a job's output. It follows the end until it is scrolled.
+// logView shows a job's output. It follows the end until it is scrolled. Only a window
+// of the log is in memory: the end, or a page from elsewhere.
 type logView struct {
 	console *console
 	opened  api.Job
-	stop    context.CancelFunc
+	fetch   func(context.Context, api.LogRequest, func(api.LogPart) error) error
 
-	mu      sync.Mutex // guards the next four, which the reader writes
+	mu      sync.Mutex // guards the next four, which the follower writes
 	buffer  logbuf.Buffer
-	skipped int64 // bytes before the window
+	attempt int
 	done    bool
 	dirty   bool
+
+	stopFollowing, stopMoving context.CancelFunc
+	// page is nil while the window is the end.
+	page *logPage
+	// moving says what is being done to get another page.
+	moving string
 
 	paused bool
 	bottom int // while paused, the number of the line after the last in sight, counting dropped ones
@@ -45,62 +43,29 @@ type logView struct {
 	match  int
 }
 
+func (c *console) newLog(j api.Job) *logView {
+	return &logView{console: c, opened: j, fetch: c.client.Log, stopFollowing: func() {}, stopMoving: func() {}}
+}
+
 func (c *console) openLog() {
 	j, _ := c.job()
-	ctx, stop := context.WithCancel(c.ctx)
-	l := &logView{console: c, opened: j, stop: stop, skipped: -1}
+	l := c.newLog(j)
 	c.open(l)
-	go l.read(ctx)
+	l.follow()
 }
 
 func (*logView) scope() scope { return inLog }
-func (l *logView) close()     { l.stop() }
+
+func (l *logView) close() {
+	l.stopFollowing()
+	l.stay()
+}
 
 func (l *logView) job() api.Job {
 	if j := l.console.swarm.jobs[l.opened.Ref.Job]; j != nil && j.Ref == l.opened.Ref {
 		return *j
 	}
 	return l.opened
-}
-
-func (l *logView) read(ctx context.Context) {
-	attempt := 0
-	err := l.console.client.Log(ctx, api.LogRequest{Ref: l.opened.Ref, Offset: -logWindow, Follow: true}, func(part api.LogPart) error {
-		l.update(func() {
-			if attempt != 0 && part.Attempt != attempt {
-				l.buffer.Note(faint.Render(fmt.Sprintf("hecate: attempt %d", part.Attempt)))
-			}
-			if attempt = part.Attempt; part.Notice != "" {
-				l.buffer.Note(unusual.Render("hecate: " + text.Clean(part.Notice)))
-			}
-			for _, chunk := range part.Chunks {
-				if l.buffer.Write(chunk.Data); l.skipped < 0 {
-					l.skipped = chunk.Offset
-				}
-			}
-		})
-		return nil
-	})
-	l.update(func() {
-		if l.done = true; err != nil {
-			l.buffer.Note(bad.Render("hecate: " + text.Clean(err.Error())))
-		}
-	})
-}
-
-// update changes what the reader writes, and has the screen drawn soon.
-func (l *logView) update(change func()) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if change(); !l.dirty {
-		l.dirty = true
-		time.AfterFunc(logRedraw, func() {
-			l.mu.Lock()
-			l.dirty = false
-			l.mu.Unlock()
-			l.console.post(func() {})
-		})
-	}
 }
 
 // end returns the number of the line after the last.
@@ -112,42 +77,28 @@ func (l *logView) scroll(rows int) {
 	if !l.paused {
 		l.bottom = l.end()
 	}
-	l.bottom = max(l.bottom+rows, l.buffer.Dropped+1)
-	l.paused = l.bottom < l.end()
+	first, wanted := l.buffer.Offset(0), l.bottom+rows
+	above, below := wanted-l.buffer.Dropped, wanted-l.end()
+	switch {
+	case l.page != nil && (rows == far || below >= 0 && l.page.last):
+		l.follow()
+	case rows == -far && first > 0:
+		l.turnTo(0, 1)
+	case l.moving != "" && rows != far:
+	case rows < 0 && above < l.height && first > 0:
+		l.turnTo(first, above)
+	case below > 0 && l.page != nil:
+		l.turnTo(l.page.end-1, below+1)
+	default:
+		l.stay()
+		l.bottom = max(wanted, l.buffer.Dropped+1)
+		l.paused = l.page != nil || below < 0
+	}
 }
 
 func (l *logView) toggleWrap() tea.Cmd {
 	l.cut = !l.cut
 	return nil
-}
-
-func (l *logView) askSearch() tea.Cmd {
-	l.console.open(l.console.newPrompt("search", "", func(typed string) tea.Cmd {
-		l.search, l.match = strings.ToLower(typed), far
-		return l.seek(-1)
-	}))
-	return nil
-}
-
-// seek goes to the nearest match after the present one, or before it, wrapping around.
-func (l *logView) seek(by int) tea.Cmd {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	count := l.buffer.Len()
-	from := min(max(0, l.match-l.buffer.Dropped), count)
-	for step := 1; step <= count && l.search != ""; step++ {
-		if i := (from + by*step + count) % count; l.matches(l.buffer.Line(i)) {
-			l.match = l.buffer.Dropped + i
-			l.bottom, l.paused, l.console.status = min(l.match+1+l.height/3, l.end()), true, message{}
-			return nil
-		}
-	}
-	l.console.say(strong, cmp.Or(when(l.search == "", "/ starts a search"), fmt.Sprintf("no line has %q", l.search)))
-	return nil
-}
-
-func (l *logView) matches(line string) bool {
-	return l.search != "" && strings.Contains(strings.ToLower(ansi.Strip(line)), l.search)
 }
 
 func (l *logView) draw(width, height int) []string {
@@ -158,7 +109,7 @@ func (l *logView) draw(width, height int) []string {
 	rows := l.rows(width)
 	switch {
 	case len(rows) > 0:
-	case l.done:
+	case l.done || l.page != nil:
 		rows = paragraph(faint, "It wrote nothing.", width)
 	default:
 		rows = paragraph(faint, "No output yet.", width)
@@ -208,8 +159,10 @@ func (l *logView) render(i, width int) (rows []string) {
 func (l *logView) note(j api.Job) string {
 	note := string(j.State) + when(j.Node != "", " on "+j.Node)
 	switch {
-	case l.paused && l.bottom-l.height <= l.buffer.Dropped && (l.skipped > 0 || l.buffer.Dropped > 0):
-		return fmt.Sprintf("more is above%s: `hecate logs %s`", when(l.buffer.Dropped == 0, " ("+units.Bytes(l.skipped)+")"), j.Ref)
+	case l.moving != "":
+		return l.moving
+	case l.page != nil:
+		return note + ", at " + units.Bytes(l.buffer.Offset(max(0, l.bottom-l.height))) + ": G follows"
 	case l.paused:
 		return note + ", paused: G follows"
 	case !l.done:

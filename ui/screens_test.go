@@ -35,7 +35,7 @@ var scenes = map[string]func(*console){
 		c.top().(*form).preview.text = waitingJob(c).Decision.Line()
 	},
 	"log": func(c *console) {
-		log := &logView{console: c, opened: *c.swarm.jobs[42]}
+		log := c.newLog(*c.swarm.jobs[42])
 		log.buffer.Write([]byte("epoch 1\tloss \x1b[31m0.52\x1b[0m\n10%\r20%\r\x1b[K30%\n\x1b]0;title\a" + strings.Repeat("長い", 60) + "\nunfinished"))
 		c.open(log)
 	},

@@ -154,7 +154,10 @@ func multicast(ctx context.Context, on bool, nodes []api.NodeDetail) Result {
 	case !heard:
 		return ill("multicast", Warning, "nobody answers on "+text.List(links, 3)+", not even this machine", "let UDP port 5353 through the firewall"+byName)
 	default:
-		seen := len(slices.DeleteFunc(slices.Clone(nodes), func(n api.NodeDetail) bool { return n.State != api.Seen }))
-		return well("multicast", "it works on "+text.List(links, 3)+", where "+text.Count(seen, "machine")+" could be added")
+		detail := "it works on " + text.List(links, 3)
+		if seen := len(slices.DeleteFunc(slices.Clone(nodes), func(n api.NodeDetail) bool { return n.State != api.Seen })); seen > 0 {
+			detail += ", where " + text.Count(seen, "machine") + " could be added"
+		}
+		return well("multicast", detail)
 	}
 }

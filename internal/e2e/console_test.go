@@ -77,3 +77,17 @@ func TestTheTableIsEditedAndANodeCleanedFromTheConsole(t *testing.T) {
 	term.Keys("y")
 	term.Await(`desk: freed [\d.]+ MB`)
 }
+
+func TestTheConsoleReachesAllOfAPeersLog(t *testing.T) {
+	desk, _ := newLAN(t).pair("")
+	desk.Run("hecate run --node peer seq 1000000 >/dev/null")
+	term := desk.Terminal(80, 24)
+	term.Keys("hecate --view jobs", "Enter")
+	term.Await("l log")
+	term.Keys("l")
+	term.Await("^1000000$")
+	term.Keys("g")
+	term.Await(`─\n1\n2\n`)
+	term.Keys("/", "765432", "Enter")
+	term.Await("^765432$")
+}

@@ -4,6 +4,7 @@ package logbuf
 import (
 	"bytes"
 	"slices"
+	"sort"
 	"strings"
 	"unicode/utf8"
 
@@ -11,29 +12,37 @@ import (
 )
 
 const (
-	// MaxLines and maxBytes bound what is kept; the oldest lines go first.
-	MaxLines = 50000
+	// maxBytes bounds what is kept, counting lineCost for each line. The oldest lines go first.
 	maxBytes = 8 << 20
+	lineCost = 24
 	// maxLine is the length at which an endless line is broken.
 	maxLine  = 4096
 	maxStyle = 128
 	tabWidth = 8
 )
 
-// Buffer holds the end of a log. Each line starts with the colours that were in
+type line struct {
+	text   string
+	offset int64 // to within maxLine, for part of an endless one
+}
+
+// Buffer holds a stretch of a log. Each line starts with the colours that were in
 // force there. A line that is rewritten after "\r", as a progress bar is, keeps
 // only its last form.
 type Buffer struct {
 	// Dropped counts the lines that have gone to make room.
 	Dropped int
 
-	filter  text.Filter
-	lines   []string
-	size    int
-	open    []byte // the line that has not ended
-	columns int
-	rewind  bool
-	style   []byte // the colour sequences since the last reset
+	filter text.Filter
+	lines  []line
+	size   int
+	// start and next are the offsets of the line that has not ended, and of the next byte.
+	start, next int64
+	midLine     bool   // the next byte may not be the first of its line
+	open        []byte // the line that has not ended
+	columns     int
+	rewind      bool
+	style       []byte // the colour sequences since the last reset
 }
 
 // Len returns the number of lines, counting one that has not ended.
@@ -49,12 +58,57 @@ func (b *Buffer) Line(i int) string {
 	if i == len(b.lines) {
 		return string(b.open)
 	}
-	return b.lines[i]
+	return b.lines[i].text
+}
+
+// Offset returns where in the log line i begins.
+func (b *Buffer) Offset(i int) int64 {
+	if i >= len(b.lines) {
+		return b.start
+	}
+	return b.lines[i].offset
+}
+
+// LineAt returns the line that holds an offset, or the nearest.
+func (b *Buffer) LineAt(offset int64) int {
+	return max(0, sort.Search(b.Len(), func(i int) bool { return b.Offset(i) > offset })-1)
+}
+
+// SkipTo gives the offset of what is written next. After a gap, the rest of a line is left out.
+func (b *Buffer) SkipTo(offset int64) {
+	if offset != b.next {
+		b.start, b.next, b.midLine = offset, offset, true
+	}
+}
+
+// NextLog says that what follows is another log, from its start. What is kept counts as lying there.
+func (b *Buffer) NextLog() {
+	for i := range b.lines {
+		b.lines[i].offset = 0
+	}
+	b.start, b.next = 0, 0
 }
 
 // Write adds output.
 func (b *Buffer) Write(p []byte) {
-	for safe := b.filter.Append(nil, p); len(safe) > 0; {
+	var safe []byte
+	for len(p) > 0 {
+		piece, _, ends := bytes.Cut(p[:min(len(p), maxLine)], []byte("\n"))
+		if ends {
+			piece = p[:len(piece)+1]
+		}
+		if b.next += int64(len(piece)); b.midLine && ends {
+			b.start = b.next
+		} else {
+			safe = b.filter.Append(safe[:0], piece)
+			b.interpret(safe)
+		}
+		p, b.midLine = p[len(piece):], false
+	}
+}
+
+func (b *Buffer) interpret(safe []byte) {
+	for len(safe) > 0 {
 		n := 1
 		switch safe[0] {
 		case '\n':
@@ -77,11 +131,11 @@ func (b *Buffer) Write(p []byte) {
 }
 
 // Note adds a line of hecate's own.
-func (b *Buffer) Note(line string) {
+func (b *Buffer) Note(words string) {
 	if b.columns > 0 {
 		b.endLine()
 	}
-	b.keep(line)
+	b.keep(words)
 }
 
 func (b *Buffer) print(p []byte) {
@@ -120,10 +174,10 @@ func (b *Buffer) endLine() {
 	b.restart()
 }
 
-func (b *Buffer) keep(line string) {
-	b.lines, b.size = append(b.lines, line), b.size+len(line)
-	for len(b.lines) > MaxLines || b.size > maxBytes {
-		b.size, b.lines[0] = b.size-len(b.lines[0]), ""
+func (b *Buffer) keep(words string) {
+	b.lines, b.size, b.start = append(b.lines, line{words, b.start}), b.size+len(words)+lineCost, b.next
+	for b.size > maxBytes {
+		b.size, b.lines[0] = b.size-len(b.lines[0].text)-lineCost, line{}
 		b.lines, b.Dropped = b.lines[1:], b.Dropped+1
 	}
 }
