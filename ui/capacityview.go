@@ -243,7 +243,7 @@ func (v *capacityView) openLoadTest() tea.Cmd {
 		for _, step := range ramp.Steps {
 			cells = append(cells, describe.Step(step))
 		}
-		columns[len(columns)-1].Least = 7
+		columns[len(columns)-1].Least = min(width/5, 16)
 		table, _ := c.table(columns, cells, width, -1, false)
 		return slices.Concat(c.facts(append(rows, describe.Knee(*ramp)...), width), []string{""}, table, []string{""}, c.charts(describe.RampCharts(*ramp), width, 10, 2))
 	})

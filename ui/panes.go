@@ -129,8 +129,8 @@ func (c *console) contentionPane(n api.NodeDetail, width, height int) []string {
 	label := "heaviest"
 	for _, p := range s.Heaviest {
 		process := fmt.Sprintf("%4s %7s  %s", units.Percent(p.Cores), units.Bytes(p.Memory), text.Clean(p.Name))
-		if p.Own && p.Name != "hecate" {
-			process += faint.Render(" (a job)")
+		if mark := " (a job)"; p.Own && p.Name != "hecate" && readingWidth+draw.Width(process+mark) < width {
+			process += faint.Render(mark)
 		}
 		lines, label = append(lines, c.reading(label, process)), ""
 	}
