@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"hecate/exec"
+	"hecate/internal/await"
 	"hecate/internal/units"
 )
 
@@ -142,5 +143,29 @@ func TestSSHReusesItsKeeper(t *testing.T) {
 	r.run(second)
 	if a, b := r.output(first), r.output(second); a == "" || a != b {
 		t.Errorf("the keepers were %q and %q", a, b)
+	}
+}
+
+func TestAKeeperThatIsKilledWhileIdleLeavesNothing(t *testing.T) {
+	for name, next := range map[string]func(*rig){"another attempt": func(r *rig) { r.run(r.spec("true")) }, "the end": (*rig).restart} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, "ssh")
+			spec := r.spec("sh", "-c", "echo $PPID")
+			r.run(spec)
+			sockets, _ := filepath.Glob(filepath.Join(r.config.Sockets, "*"))
+			registers, _ := filepath.Glob(filepath.Join(filepath.Dir(spec.Dir), ".register-*"))
+			files := slices.Concat(sockets, registers)
+			keeper, _ := strconv.Atoi(strings.TrimSpace(r.output(spec)))
+			if keeper <= 1 || len(files) != 2 || syscall.Kill(keeper, syscall.SIGKILL) != nil {
+				t.Fatalf("cannot kill keeper %d, which has %q", keeper, files)
+			}
+			await.That(t, "its end", func() (string, bool) { return "", syscall.Kill(keeper, 0) != nil })
+			next(r)
+			for _, file := range files {
+				if _, err := os.Stat(file); err == nil {
+					t.Errorf("%s is left", file)
+				}
+			}
+		})
 	}
 }

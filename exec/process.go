@@ -26,6 +26,20 @@ const keeperStart = 20 * time.Second
 type line struct {
 	net.Conn
 	in *bufio.Reader
+	// attempts is where the directory of its last attempt is.
+	attempts string
+}
+
+// discard closes the line and, if the keeper was killed, deletes what that has left.
+func (l *line) discard() {
+	defer l.Close()
+	socket := l.RemoteAddr().String()
+	if probe, err := net.Dial("unix", socket); err == nil {
+		_ = probe.Close()
+	} else if errors.Is(err, syscall.ECONNREFUSED) {
+		_ = os.Remove(socket)
+		Tidy(l.attempts)
+	}
 }
 
 func dial(ctx context.Context, socket string) (*line, error) {
@@ -86,6 +100,7 @@ func start(ctx context.Context, spec Spec, acquire func() (*line, error), releas
 
 func follow(ctx context.Context, l *line, spec Spec, release func(*line)) (*process, error) {
 	var event keeper.Event
+	l.attempts = filepath.Dir(spec.Dir)
 	err := wire.Write(l, keeper.Order{Run: &spec})
 	if err == nil {
 		event, err = l.next(ctx)
@@ -94,7 +109,7 @@ func follow(ctx context.Context, l *line, spec Spec, release func(*line)) (*proc
 		err = errors.New(event.Refused)
 	}
 	if err != nil {
-		_ = l.Close()
+		l.discard()
 		return nil, fmt.Errorf("the keeper did not take the job: %w", err)
 	}
 	return &process{spec: spec, last: event, line: l, release: release}, nil

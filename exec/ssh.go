@@ -74,7 +74,7 @@ func (s *SSH) release(l *line) {
 		_ = l.Close()
 		return
 	}
-	s.idle = append(s.idle, idleLine{l, time.AfterFunc(idleKeeper, func() { _ = l.Close() })})
+	s.idle = append(s.idle, idleLine{l, time.AfterFunc(idleKeeper, l.discard)})
 }
 
 // Close implements Executor.
@@ -83,6 +83,6 @@ func (s *SSH) Close() {
 	s.closed = true
 	s.mu.Unlock()
 	for l := s.takeIdle(); l != nil; l = s.takeIdle() {
-		_ = l.Close()
+		l.discard()
 	}
 }

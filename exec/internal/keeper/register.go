@@ -49,8 +49,7 @@ func (r *register) claim(dir, claimant string) error {
 	if r.file != nil && (r.used >= perRegister || filepath.Dir(r.file.Name()) != filepath.Dir(dir)) {
 		r.close()
 	}
-	fresh := r.file == nil
-	if fresh {
+	if r.file == nil {
 		file, err := os.OpenFile(filepath.Join(filepath.Dir(dir), RegisterPrefix+home.NewID()), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 		if err != nil {
 			return err
@@ -65,7 +64,7 @@ func (r *register) claim(dir, claimant string) error {
 	if err == nil {
 		return nil
 	}
-	if r.close(); errors.Is(err, os.ErrNotExist) && !fresh {
+	if r.close(); errors.Is(err, os.ErrNotExist) { // its name has been tidied away
 		return r.claim(dir, claimant)
 	}
 	return err
