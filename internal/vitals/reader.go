@@ -75,10 +75,20 @@ func (r *Reader) Close() { r.log.close() }
 func (r *Reader) Read() *Reading {
 	reading := &Reading{Uptime: r.uptime(), Probes: map[Probe]string{}}
 	for _, p := range r.probes {
-		reading.Probes[p.name] = explain(p.read(r, reading))
+		reading.Probes[p.name] = explain(r.try(p, reading))
 	}
 	reading.Clock = time.Now()
 	return reading
+}
+
+// try spares the other probes, and the agent: procfs panics on some lines that are shorter than it expects.
+func (r *Reader) try(p probe, reading *Reading) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("its files are in an unknown format (%v)", cause)
+		}
+	}()
+	return p.read(r, reading)
 }
 
 func explain(err error) string {
