@@ -12,7 +12,9 @@ import (
 
 func BenchmarkRun(b *testing.B) {
 	desk, _ := newPair(b)
-	compare(b, "ssh", race(b, desk, 10, 30, "", "hecate run -- true", "ssh plain true"))
+	medians := race(b, desk, 10, 30, "", "hecate run -- true", "ssh plain true", "hecate version")
+	compare(b, "ssh", medians)
+	b.ReportMetric(milliseconds(medians[2]), "start-ms")
 }
 
 func BenchmarkArray(b *testing.B) {

@@ -3,5 +3,5 @@
 //	go test ./internal/bench -bench . -benchtime 1x -timeout 1h
 //
 // Each benchmark reports hecate's figure, its peer's and their ratio. It needs
-// what internal/testnet does, and hyperfine, rsync, task-spooler and VDE.
+// what internal/testnet does, and hyperfine, rsync, task-spooler, btop and VDE.
 package bench
