@@ -21,6 +21,7 @@ func TestALogFollowsUntilItIsScrolledOrSearched(t *testing.T) {
 	c := studio(t, 0)
 	log := c.newLog(*c.swarm.jobs[42])
 	c.open(log)
+	c.at(80, 12)
 	written := 0
 	expectLast := func(more int, want string) {
 		t.Helper()
@@ -47,33 +48,50 @@ func TestALogFollowsUntilItIsScrolledOrSearched(t *testing.T) {
 	expectLast(1, "line 201")
 }
 
-// longLog opens a log of a million numbered lines, 13 MB. press returns once what its keys set off is over.
-func longLog(t *testing.T) (c *console, press func(keys ...string)) {
-	var all []byte
+// longLog has a million numbered lines, 13 MB.
+func longLog() (all []byte) {
 	for i := range 1000000 {
 		all = fmt.Appendf(all, "line %07d\n", i+1)
 	}
-	all = bytes.Replace(all, []byte("line 0400000"), []byte("\xff\xffİ Panic"), 1)
+	return bytes.Replace(all, []byte("line 0400000"), []byte("\xff\xffİ Panic"), 1)
+}
+
+type fetcher = func(context.Context, api.LogRequest, func(api.LogPart) error) error
+
+// serving answers as a coordinator does, of a log of which all from an offset on can be had.
+func serving(all []byte, kept int64) fetcher {
+	return func(_ context.Context, r api.LogRequest, handle func(api.LogPart) error) error {
+		size := int64(len(all))
+		if r.Offset < 0 {
+			r.Offset, r.Limit = max(0, size+r.Offset), size
+		}
+		if r.Offset < kept {
+			if err := handle(api.LogPart{Attempt: 1, Notice: "gpu1 is not connected"}); err != nil {
+				return err
+			}
+			r.Offset = kept
+		}
+		return handle(api.LogPart{Attempt: 1, Chunks: []joblog.Chunk{{Offset: r.Offset, Data: all[r.Offset:min(r.Offset+r.Limit, size)]}}})
+	}
+}
+
+// viewing opens job 41's log. press returns the screen once what its keys set off is over.
+func viewing(t *testing.T, fetch fetcher) (c *console, press func(keys ...string) string) {
 	c = studio(t, 0)
 	posted := make(chan tea.Msg, 1000)
 	c.send = func(msg tea.Msg) { posted <- msg }
 	log := c.newLog(*c.swarm.jobs[41])
-	log.fetch = func(_ context.Context, r api.LogRequest, handle func(api.LogPart) error) error {
-		if r.Offset < 0 {
-			r.Offset, r.Limit = int64(len(all))+r.Offset, -r.Offset
-		}
-		return handle(api.LogPart{Attempt: 1, Chunks: []joblog.Chunk{{Offset: r.Offset, Data: all[r.Offset:min(r.Offset+r.Limit, int64(len(all)))]}}})
-	}
+	log.fetch = fetch
 	busy := func() bool {
 		log.mu.Lock()
 		defer log.mu.Unlock()
 		return log.moving != "" || log.page == nil && !log.done
 	}
-	press = func(keys ...string) {
+	press = func(keys ...string) string {
 		for c.hit(keys...); busy(); {
 			c.update(<-posted)
 		}
-		c.at(80, 12)
+		return ansi.Strip(c.at(80, 12))
 	}
 	c.open(log)
 	log.follow()
@@ -82,7 +100,7 @@ func longLog(t *testing.T) (c *console, press func(keys ...string)) {
 }
 
 func TestAllOfALongLogCanBeReachedWithoutSkippingALine(t *testing.T) {
-	c, press := longLog(t)
+	c, press := viewing(t, serving(longLog(), 0))
 	walk := func(line, rows, steps int) {
 		t.Helper()
 		for range steps {
@@ -103,7 +121,7 @@ func TestAllOfALongLogCanBeReachedWithoutSkippingALine(t *testing.T) {
 }
 
 func TestASearchCoversAllOfALongLog(t *testing.T) {
-	c, press := longLog(t)
+	c, press := viewing(t, serving(longLog(), 0))
 	for _, step := range []struct {
 		keys []string
 		want string
@@ -120,4 +138,63 @@ func TestASearchCoversAllOfALongLog(t *testing.T) {
 			t.Fatalf("after %q, no /%s/ in\n%s", step.keys, step.want, c.frame())
 		}
 	}
+}
+
+func expectShown(t *testing.T, screen, pattern string) {
+	t.Helper()
+	if !regexp.MustCompile(pattern).MatchString(screen) {
+		t.Errorf("no /%s/ in\n%s", pattern, screen)
+	}
+}
+
+func TestMegabytesOfProgressBarsFoldIntoAFewLines(t *testing.T) {
+	var all []byte
+	for epoch := range 4 {
+		all = fmt.Appendf(all, "epoch %d\n", epoch)
+		for step := range 30000 {
+			all = fmt.Appendf(all, "\rstep %d of 30000", step+1)
+		}
+		all = append(all, '\n')
+	}
+	_, press := viewing(t, serving(all, 0))
+	expectShown(t, press(), "more is above")
+	expectShown(t, press("k"), `─\n(epoch \d\nstep 30000 of 30000\n){4}`)
+	expectShown(t, press("g"), `─\n(epoch \d\nstep 30000 of 30000\n){4}`)
+}
+
+func TestEveryRowOfALineThatIsTallerThanTheScreenCanBeSeen(t *testing.T) {
+	var all []byte
+	for row := range 120 {
+		if all = fmt.Appendf(all, "%-80s", fmt.Sprint("row ", row, ".")); row%40 == 39 {
+			all = append(all, '\n')
+		}
+	}
+	c, press := viewing(t, serving(all, 0))
+	for row := 118; row >= 8; row-- {
+		if press("k"); strings.TrimSpace(lastLine(c)) != fmt.Sprint("row ", row, ".") {
+			t.Fatalf("got %q, want row %d", lastLine(c), row)
+		}
+	}
+	expectShown(t, press("/", "row 55.", "enter"), `row 55\.`)
+	expectShown(t, press("w"), `row 55\.`)
+	expectShown(t, press("w"), `row 55\.`)
+}
+
+func TestALogSaysWhatItCannotReachAndRecovers(t *testing.T) {
+	all := longLog()
+	c, press := viewing(t, serving(all, int64(len(all))-joblog.TailSize))
+	log := c.top().(*logView)
+	if press("/", "panic", "enter"); c.status.text != "gpu1 is not connected" {
+		t.Errorf("it says %q", c.status.text)
+	}
+	expectShown(t, press("g"), "hecate: gpu1 is not connected\nline")
+	log.fetch = serving(all, 0)
+	expectShown(t, press("g"), "line 0000001")
+	expectShown(t, ansi.Strip(c.at(60, 15)), "G follows")
+
+	press("G")
+	log.fetch = serving([]byte("the retry's\n"), 0)
+	c.swarm.jobs[41].Attempt = 2
+	log.refresh()
+	expectShown(t, press(), "the retry's")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"hecate/internal/units"
+	"hecate/ui/internal/draw"
 	"hecate/ui/internal/logbuf"
 )
 
@@ -24,8 +25,14 @@ func (l *logView) askSearch() tea.Cmd {
 	return nil
 }
 
-func (l *logView) matches(line string) bool {
-	return l.search != "" && strings.Contains(strings.ToLower(ansi.Strip(line)), l.search)
+// column returns where a line has the text that is searched for, or -1.
+func (l *logView) column(line string) int {
+	if l.search != "" {
+		if before, _, ok := strings.Cut(strings.ToLower(ansi.Strip(line)), l.search); ok {
+			return draw.Width(before)
+		}
+	}
+	return -1
 }
 
 // seek goes to the nearest match after the present one, or before it. A log that is all in the window wraps around.
@@ -37,12 +44,12 @@ func (l *logView) seek(by int) tea.Cmd {
 		return nil
 	}
 	count, from := l.buffer.Len(), l.origin(by)-l.buffer.Dropped
-	moreAbove, moreBelow := l.buffer.Offset(0) > 0, l.page != nil && !l.page.last
+	moreAbove, moreBelow := l.buffer.Offset(0) > 0, l.page != nil && !l.page.Last
 	for step := 1; step <= count; step++ {
 		i := from + by*step
 		if (i < 0 || i >= count) && (moreAbove || moreBelow) {
 			break
-		} else if i = (i + count) % count; l.matches(l.buffer.Line(i)) {
+		} else if i = (i + count) % count; l.column(l.buffer.Line(i)) >= 0 {
 			l.found(l.buffer.Dropped + i)
 			return nil
 		}
@@ -51,7 +58,7 @@ func (l *logView) seek(by int) tea.Cmd {
 	case by < 0 && moreAbove:
 		l.scan(l.buffer.Offset(0), by)
 	case by > 0 && moreBelow:
-		l.scan(l.page.end, by)
+		l.scan(l.page.End, by)
 	case moreAbove || moreBelow:
 		l.console.say(strong, noMatch(l.search, by).Error())
 	default:
@@ -71,8 +78,15 @@ func (l *logView) origin(by int) int {
 	return min(max(line, l.buffer.Dropped-1), l.end())
 }
 
+// found shows a match, two thirds of the way down the screen.
 func (l *logView) found(line int) {
-	l.match, l.bottom, l.paused, l.console.status = line, min(line+1+l.height/3, l.end()), true, message{}
+	if line < l.buffer.Dropped || line >= l.end() {
+		return
+	}
+	l.match, l.atMatch, l.paused, l.console.status = line, true, true, message{}
+	row := max(0, l.column(l.buffer.Line(line-l.buffer.Dropped))) / max(1, l.width)
+	l.bottom, l.hidden = line+1, max(0, l.tall(line)-1-row)
+	l.walk(l.height / 3)
 }
 
 func noMatch(search string, by int) error {

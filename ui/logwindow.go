@@ -14,24 +14,18 @@ import (
 const (
 	// logTail is how much of its end a log opens with, so that a huge one opens at once.
 	logTail = 1 << 20
-	// logPageSize is how much is read around any other place.
-	logPageSize = 256 << 10
 	// logRedraw is how long output gathers before the screen is drawn again.
 	logRedraw = 50 * time.Millisecond
 )
 
-// logPage says where a window that stands still ends, and whether the log did too.
-type logPage struct {
-	end  int64
-	last bool
-}
-
 // follow makes the window the end of the log. The caller holds the lock, if a follower may be running.
 func (l *logView) follow() {
-	l.close()
+	l.stopFollowing()
+	l.stay()
 	ctx, stop := context.WithCancel(l.console.ctx)
-	l.stopFollowing, l.buffer, l.attempt = stop, logbuf.Buffer{}, 0
-	l.page, l.paused, l.done, l.match = nil, false, false, far
+	l.stopFollowing, l.buffer, l.attempt, l.asked = stop, logbuf.Buffer{}, 0, l.job().Attempt
+	l.page, l.match = nil, far
+	l.paused, l.done, l.troubled, l.sawDown = false, false, false, false
 	go func() {
 		err := l.fetch(ctx, api.LogRequest{Ref: l.opened.Ref, Offset: -logTail, Follow: true}, func(part api.LogPart) error {
 			l.update(ctx, func() { l.take(part) })
@@ -39,6 +33,7 @@ func (l *logView) follow() {
 		})
 		l.update(ctx, func() {
 			if l.done = true; err != nil {
+				l.troubled = true
 				l.buffer.Note(bad.Render("hecate: " + text.Clean(err.Error())))
 			}
 		})
@@ -48,9 +43,10 @@ func (l *logView) follow() {
 func (l *logView) take(part api.LogPart) {
 	if l.attempt != 0 && part.Attempt != l.attempt {
 		l.buffer.Note(faint.Render(fmt.Sprintf("hecate: attempt %d", part.Attempt)))
-		l.buffer.NextLog()
+		l.buffer.SkipTo(0)
 	}
 	if l.attempt = part.Attempt; part.Notice != "" {
+		l.troubled = true
 		l.buffer.Note(unusual.Render("hecate: " + text.Clean(part.Notice)))
 	}
 	for _, chunk := range part.Chunks {
@@ -102,7 +98,7 @@ func (l *logView) stay() {
 
 // turnTo moves the window to an offset, with the bottom of the screen that many lines below the start of its line.
 func (l *logView) turnTo(offset int64, lines int) {
-	l.move("reading", func(context.Context, logbuf.Source) (int64, error) { return offset, nil }, func(line int) { l.bottom = max(1, line+lines) })
+	l.move("reading", func(context.Context, logbuf.Source) (int64, error) { return offset, nil }, func(line int) { l.bottom = line + lines })
 }
 
 // move makes the window a page around the offset that find returns, and then calls place with the line there.
@@ -112,11 +108,11 @@ func (l *logView) move(doing string, find func(context.Context, logbuf.Source) (
 	l.stopMoving, l.moving = stop, doing
 	read := l.source(ctx)
 	go func() {
-		var data []byte
+		var buffer logbuf.Buffer
+		var page logbuf.Page
 		offset, err := find(ctx, read)
-		from := max(0, offset-logPageSize/2)
 		if err == nil {
-			data, err = read(from, logPageSize)
+			buffer, page, err = read.Around(offset)
 		}
 		l.console.post(func() {
 			if ctx.Err() != nil {
@@ -128,10 +124,7 @@ func (l *logView) move(doing string, find func(context.Context, logbuf.Source) (
 			l.stopFollowing()
 			l.mu.Lock()
 			defer l.mu.Unlock()
-			l.buffer, l.paused, l.match = logbuf.Buffer{}, true, far
-			l.page = &logPage{end: from + int64(len(data)), last: len(data) < logPageSize}
-			l.buffer.SkipTo(from)
-			l.buffer.Write(data)
+			l.buffer, l.page, l.paused, l.match, l.console.status = buffer, &page, true, far, message{}
 			place(l.buffer.Dropped + l.buffer.LineAt(offset))
 		})
 	}()

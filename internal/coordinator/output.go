@@ -143,6 +143,10 @@ func (r *relay) fromNode(ctx context.Context, src source) error {
 }
 
 func (r *relay) fromTail(ctx context.Context, src source, why string) error {
+	had := r.Offset
+	if r.Offset < 0 || r.Limit > 0 { // it asks for a part, and not for the rest
+		had = 0
+	}
 	if r.Offset < 0 {
 		r.Offset = max(0, src.Size+r.Offset)
 	}
@@ -156,7 +160,7 @@ func (r *relay) fromTail(ctx context.Context, src source, why string) error {
 		kept = tail[0].Offset
 	}
 	if kept > r.Offset {
-		if err := r.notice(fmt.Sprintf("%s; %s of output is left out, as only the last 64 KB is kept here (for an array, of its first 100 failures)", why, units.Bytes(kept-r.Offset))); err != nil {
+		if err := r.notice(fmt.Sprintf("%s; %s of output is left out, as only the last 64 KB is kept here (for an array, of its first 100 failures)", why, units.Bytes(kept-had))); err != nil {
 			return err
 		}
 	}

@@ -79,8 +79,8 @@ func TestTheTableIsEditedAndANodeCleanedFromTheConsole(t *testing.T) {
 }
 
 func TestTheConsoleReachesAllOfAPeersLog(t *testing.T) {
-	desk, _ := newLAN(t).pair("")
-	desk.Run("hecate run --node peer seq 1000000 >/dev/null")
+	desk, peer := newLAN(t).pair("")
+	desk.Run(`hecate run --node peer 'seq 1000000; echo attempt $HECATE_ATTEMPT' >/dev/null`)
 	term := desk.Terminal(80, 24)
 	term.Keys("hecate --view jobs", "Enter")
 	term.Await("l log")
@@ -90,4 +90,21 @@ func TestTheConsoleReachesAllOfAPeersLog(t *testing.T) {
 	term.Await(`─\n1\n2\n`)
 	term.Keys("/", "765432", "Enter")
 	term.Await("^765432$")
+	term.Keys("G")
+	term.Await("^attempt 1$")
+	term.Keys("R")
+	term.Await(`done on peer(?s:.*)^attempt 2$`)
+
+	desk.Run("hecate wait 1")
+	peer.Cut()
+	term.Keys("Escape")
+	term.Await(`1/2 up`)
+	term.Keys("l")
+	term.Await("^attempt 2$")
+	term.Keys("/", "765432", "Enter")
+	term.Await(`peer is not connected; 6.5 MB of output is left out`)
+	peer.Mend()
+	term.Await(`2/2 up`)
+	term.Keys("g")
+	term.Await(`─\n1\n2\n`)
 }

@@ -74,19 +74,16 @@ func (b *Buffer) LineAt(offset int64) int {
 	return max(0, sort.Search(b.Len(), func(i int) bool { return b.Offset(i) > offset })-1)
 }
 
-// SkipTo gives the offset of what is written next. After a gap, the rest of a line is left out.
+// SkipTo gives the offset of what is written next. After a gap, the rest of a line is left out,
+// and what is kept counts as lying there.
 func (b *Buffer) SkipTo(offset int64) {
-	if offset != b.next {
-		b.start, b.next, b.midLine = offset, offset, true
+	if offset == b.next {
+		return
 	}
-}
-
-// NextLog says that what follows is another log, from its start. What is kept counts as lying there.
-func (b *Buffer) NextLog() {
 	for i := range b.lines {
-		b.lines[i].offset = 0
+		b.lines[i].offset = offset
 	}
-	b.start, b.next = 0, 0
+	b.start, b.next, b.midLine = offset, offset, offset > 0
 }
 
 // Write adds output.

@@ -5,11 +5,47 @@ import (
 	"slices"
 )
 
-// searchBlock is how much a search reads at a time.
-const searchBlock = 4 << 20
+const (
+	// searchBlock is how much a search reads at a time.
+	searchBlock = 4 << 20
+	// A page reaches leastSide bytes to each side, and further, up to mostSide, until it has sideLines there:
+	// a progress bar folds megabytes into one.
+	leastSide, mostSide = 128 << 10, 32 << 20
+	sideLines           = 100
+)
 
 // Source returns part of a log. It is shorter than limit only where the log ends.
 type Source func(offset, limit int64) ([]byte, error)
+
+// Page says where a stretch of a log ends, and whether the log did too.
+type Page struct {
+	End  int64
+	Last bool
+}
+
+// Around returns the stretch around an offset.
+func (read Source) Around(offset int64) (b Buffer, page Page, err error) {
+	for side, from := int64(leastSide), offset; from > 0 && b.Len() < sideLines && side <= mostSide; side *= 4 {
+		from = max(0, offset-side)
+		data, err := read(from, offset-from)
+		if err != nil {
+			return Buffer{}, Page{}, err
+		}
+		b = Buffer{}
+		b.SkipTo(from)
+		b.Write(data)
+	}
+	enough := b.Dropped + b.Len() + sideLines
+	for page.End = offset; !page.Last && b.Dropped+b.Len() < enough && page.End-offset < mostSide; {
+		data, err := read(page.End, leastSide)
+		if err != nil {
+			return Buffer{}, Page{}, err
+		}
+		b.Write(data)
+		page = Page{End: page.End + int64(len(data)), Last: len(data) < leastSide}
+	}
+	return b, page, nil
+}
 
 // Search returns the offset of the nearest occurrence of lower-case text, in any case: the first that ends
 // after from or, if by is negative, the last that begins before it. progress is told how far it has got.
