@@ -119,7 +119,7 @@ func (l *logView) place(j api.Job) string {
 	case l.paused && l.attempt != 0 && l.attempt < j.Attempt:
 		return fmt.Sprintf("attempt %d: G follows", l.attempt)
 	case l.page != nil:
-		return "at " + units.Bytes(l.buffer.Offset(max(0, l.bottom-l.buffer.Dropped-1))) + ": G follows"
+		return "at " + units.Bytes(l.buffer.Offset(max(0, l.bottom-l.buffer.Dropped-l.height))) + ": G follows"
 	case l.paused:
 		return "paused: G follows"
 	case l.buffer.Offset(0) > 0 && l.buffer.Len() < l.height:
