@@ -198,3 +198,21 @@ func TestALogSaysWhatItCannotReachAndRecovers(t *testing.T) {
 	log.refresh()
 	expectShown(t, press(), "the retry's")
 }
+
+func TestTheTopCanBeAskedForBeforeTheEndHasCome(t *testing.T) {
+	whole := serving(longLog(), 0)
+	c, press := viewing(t, whole)
+	log := c.top().(*logView)
+	log.fetch = func(ctx context.Context, r api.LogRequest, handle func(api.LogPart) error) error {
+		if r.Follow {
+			<-ctx.Done()
+			return nil
+		}
+		return whole(ctx, r, handle)
+	}
+	log.follow()
+	if c.hit("g"); log.moving == "" {
+		t.Fatal("it stays where it is")
+	}
+	expectShown(t, press(), "line 0000001")
+}

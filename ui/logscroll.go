@@ -59,7 +59,7 @@ func (l *logView) scroll(rows int) {
 	switch { // the console is not told of a task's retry, so G looks for one
 	case rows == far && (l.page != nil || l.done && l.opened.Ref.Task != job.Whole), atEnd && l.page != nil && l.page.Last:
 		l.follow()
-	case rows == -far && first > 0:
+	case rows == -far && (first > 0 || l.buffer.Len() == 0 && !l.done && l.job().State != job.Queued): // the end may not have come yet
 		l.turnTo(0, 0)
 	case rows < 0 && above < l.height && first > 0:
 		l.turnTo(first, above)

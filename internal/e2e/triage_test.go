@@ -119,7 +119,9 @@ func TestPacketsThatAreDroppedAndANameServerThatIsSilent(t *testing.T) {
 	open(peer)
 	flood()
 
-	desk.Root("echo nameserver " + strings.TrimSuffix(far, "2") + "1 >/etc/resolv.conf; echo options timeout:1 attempts:1 >>/etc/resolv.conf")
+	// The wait is well over the check's second, and the next coordinator has read no other resolv.conf.
+	desk.Run("hecate stop")
+	desk.Root("echo nameserver " + strings.TrimSuffix(far, "2") + "1 >/etc/resolv.conf; echo options timeout:2 attempts:1 >>/etc/resolv.conf")
 	desk.Root("ip neigh replace " + strings.TrimSuffix(far, "2") + "1 dev eth1 lladdr 02:00:00:00:00:01 nud permanent") // so that not even ARP fails
 	setTable(desk, "[node.ghost]\nssh = 'ghost'")
 	desk.Await("hecate triage desk", `desk network slow-dns(?s:.*)looking up ghost took`)
