@@ -41,12 +41,21 @@ func runExamples(t *testing.T, page string, lines []string) {
 	desk.Run("cd project; " + takenForGranted[page])
 	for _, line := range lines {
 		if strings.Contains(line, "--attach") {
-			line = "script -qec " + text.Quote(line) + " /dev/null"
+			runOnTerminal(t, desk, line)
+			continue
 		}
 		// Hosts that share two cores may well have findings.
 		if result := desk.Try("cd project; yes | " + line); result.Code != 0 && (!strings.Contains(line, "hecate triage") || result.Code > 2) {
 			t.Errorf("%s: %s", line, result)
 		}
+	}
+}
+
+func runOnTerminal(t *testing.T, desk *testnet.Host, line string) {
+	term := desk.Terminal(120, 30)
+	term.Keys("cd project; sh -c "+text.Quote(line)+"; echo ended with $?", "Enter")
+	if screen := term.Await(`ended with \d`); !strings.Contains(screen, "ended with 0") {
+		t.Errorf("%s:\n%s", line, screen)
 	}
 }
 

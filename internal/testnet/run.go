@@ -112,6 +112,12 @@ func (t *Terminal) Keys(keys ...string) {
 	t.host.Run(line)
 }
 
+// Paste types what a file on the host holds.
+func (t *Terminal) Paste(path string) {
+	t.host.lan.t.Helper()
+	t.host.Run(t.tmux + " load-buffer " + text.Quote(path) + ` \; paste-buffer`)
+}
+
 // Await returns the screen once it matches a regular expression.
 func (t *Terminal) Await(pattern string) string {
 	t.host.lan.t.Helper()
