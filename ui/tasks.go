@@ -20,11 +20,17 @@ import (
 // tasksListed bounds the tasks that are asked for at once.
 const tasksListed = 2000
 
-// taskKinds are the choices of which tasks to list.
-var taskKinds = []struct {
+// taskKind is a choice of which tasks to list.
+type taskKind struct {
 	name   string
-	states []job.State
-}{
+	states []job.State // nil for any
+}
+
+func (k taskKind) has(state job.State) bool {
+	return k.states == nil || slices.Contains(k.states, state)
+}
+
+var taskKinds = []taskKind{
 	{"all", nil},
 	{"unsuccessful", []job.State{job.Failed, job.Timeout, job.Lost, job.Cancelled, job.Rejected, job.Expired}},
 	{"running", []job.State{job.Running}},
@@ -74,7 +80,25 @@ func (p *taskPage) job() api.Job {
 
 func (p *taskPage) nextKind() tea.Cmd {
 	p.kind, p.asked, p.askedAt = (p.kind+1)%len(taskKinds), 0, time.Time{}
+	p.list(p.tasks)
 	return nil
+}
+
+// list shows those of tasks that are of the chosen kind, whichever kind they were fetched for.
+func (p *taskPage) list(tasks map[job.Task]api.Job) {
+	maps.DeleteFunc(tasks, func(_ job.Task, j api.Job) bool { return !taskKinds[p.kind].has(j.State) })
+	p.tasks = tasks
+	p.cursor.set(slices.Sorted(maps.Keys(tasks)))
+}
+
+// none goes by the array's own counts, as the list may lag behind them.
+func (p *taskPage) none() bool {
+	for state, count := range p.array.Tasks.Counts {
+		if count > 0 && taskKinds[p.kind].has(state) {
+			return false
+		}
+	}
+	return true
 }
 
 func (p *taskPage) openArray() tea.Cmd {
@@ -101,10 +125,12 @@ func (p *taskPage) refresh() tea.Cmd {
 			return nil
 		})
 		return result(func() tea.Cmd {
-			if p.busy, p.tasks = false, tasks; err != nil {
+			if p.busy = false; err != nil {
+				p.asked = 0
 				c.fail(err)
+			} else {
+				p.list(tasks)
 			}
-			p.cursor.set(slices.Sorted(maps.Keys(tasks)))
 			return nil
 		})
 	}
@@ -127,7 +153,7 @@ func (p *taskPage) draw(width, height int) []string {
 		rows = append(rows, []string{j.Ref.String(), jobStyle(j.State).Render(string(j.State)), cmp.Or(j.Node, "-"), describe.Elapsed(j, c.now), text.Clean(j.Reason)})
 	}
 	table, _ := c.table(taskColumns, rows, width, p.cursor.index-p.cursor.top, true)
-	if len(rows) == 0 && p.tasks != nil {
+	if len(rows) == 0 && p.none() {
 		table = paragraph(faint, "No task is "+taskKinds[p.kind].name+"; f lists others.", width)
 	}
 	return draw.Fill(append(lines, table...), height)
