@@ -41,7 +41,7 @@ type Bucket struct {
 
 // Tally is one type's part of a bucket. It counts jobs, and each task of an array.
 type Tally struct {
-	// Arrived includes those that were Refused for now, and those Withdrawn before they began: cancelled, or Rejected.
+	// Arrived includes those that were Refused for now, and those that were Withdrawn, then or later, before they began: cancelled or rejected.
 	Arrived, Refused, Withdrawn, Rejected, Expired int64 `cbor:",omitempty"`
 	// Finished counts attempts that ran to an end of their own, and Good those that succeeded within the type's slo.
 	Finished, Good int64 `cbor:",omitempty"`

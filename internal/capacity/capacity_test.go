@@ -133,10 +133,20 @@ func TestScalingSaysWhereMoreCoresStopPaying(t *testing.T) {
 	}
 }
 
-func TestTwoMonthsTakeBoundedSpaceAndLoseNoCount(t *testing.T) {
+func TestTwoMonthsWithRestartsTakeBoundedSpaceAndCountEachRunOnce(t *testing.T) {
 	l, now, stored, runs := NewLedger(nil, noon), noon, map[Key][]byte{}, int64(0)
+	restart := func() {
+		var loaded []Bucket
+		for _, key := range sortedKeys(stored) {
+			b, err := wire.Unmarshal[Bucket](stored[key])
+			if loaded = append(loaded, b); err != nil {
+				t.Fatal(err)
+			}
+		}
+		l = NewLedger(loaded, now)
+	}
 	for end := noon.Add(60 * 24 * time.Hour); now.Before(end); runs++ {
-		now = now.Add(min(20*time.Minute, max(3*time.Second, end.Sub(now)/100)))
+		now = now.Add(min(20*time.Minute, max(3*time.Second, end.Sub(now)/100)) + 1234) // a clock is finer than what is stored
 		l.Advance(now, &Levels{})
 		l.Finish("api", Run{Work: time.Duration(runs) * time.Millisecond})
 		if runs%50 > 0 && now.Before(end) {
@@ -147,15 +157,12 @@ func TestTwoMonthsTakeBoundedSpaceAndLoseNoCount(t *testing.T) {
 			stored[b.Key()], _ = wire.Marshal(b)
 		}
 		maps.DeleteFunc(stored, func(key Key, _ []byte) bool { return slices.Contains(dropped, key) })
-	}
-	var loaded []Bucket
-	for _, key := range sortedKeys(stored) {
-		b, err := wire.Unmarshal[Bucket](stored[key])
-		if loaded = append(loaded, b); err != nil {
-			t.Fatal(err)
+		if runs%500 == 0 {
+			restart()
 		}
 	}
-	books := Books{Buckets: NewLedger(loaded, now).Buckets()}
+	restart()
+	books := Books{Buckets: l.Buckets()}
 	if total := Total(books.Buckets).Types["api"]; len(stored) > 560 || total.Finished != runs || total.Work.AtMost([]float64{1e9})[0] != uint64(runs) {
 		t.Errorf("%d buckets hold %d of %d runs", len(stored), total.Finished, runs)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sort"
 	"time"
 )
 
@@ -26,6 +27,8 @@ type Ledger struct {
 	open   Bucket
 	// lastArrival is by type, and under "" of any.
 	lastArrival map[string]time.Time
+	// late holds the withdrawals that closed buckets have yet to be told of, so that a run of them copies each once.
+	late map[Key][]withdrawal
 
 	// unsaved holds the starts of the buckets that have changed or gone.
 	unsaved  map[Key]bool
@@ -37,11 +40,14 @@ type Ledger struct {
 type Key int64
 
 // Key returns the bucket's own.
-func (b Bucket) Key() Key { return Key(b.Start.UnixMicro()) }
+func (b Bucket) Key() Key { return keyAt(b.Start) }
+
+// keyAt rounds, as a time that was stored comes back a little to either side of its nearest microsecond.
+func keyAt(t time.Time) Key { return Key(t.Round(time.Microsecond).UnixMicro()) }
 
 // NewLedger takes up the buckets that were saved, oldest first.
 func NewLedger(saved []Bucket, now time.Time) *Ledger {
-	l := &Ledger{closed: saved, lastArrival: map[string]time.Time{}, unsaved: map[Key]bool{}, savedAt: now}
+	l := &Ledger{closed: saved, lastArrival: map[string]time.Time{}, late: map[Key][]withdrawal{}, unsaved: map[Key]bool{}, savedAt: now}
 	l.begin(now)
 	return l
 }
@@ -72,6 +78,7 @@ func (l *Ledger) Advance(now time.Time, levels *Levels) {
 	}
 	if b.Observed >= finest.Seconds() {
 		l.closed, l.unsaved[b.Key()] = append(l.closed, frozen(*b)), true
+		l.amend()
 		l.coarsen(now)
 		l.begin(now)
 	}
@@ -125,10 +132,9 @@ func (l *Ledger) Arrive(name string, count int64) {
 // Fate is what became of jobs that never began.
 type Fate int
 
-// The fates. Each follows an arrival, and one that is Rejected is Withdrawn too.
+// The fates. Each follows an arrival.
 const (
 	Refused Fate = iota
-	Withdrawn
 	Expired
 	Rejected
 )
@@ -136,7 +142,51 @@ const (
 // Drop counts jobs that never began.
 func (l *Ledger) Drop(name string, count int64, fate Fate) {
 	t := l.tally(name)
-	*[...]*int64{&t.Refused, &t.Withdrawn, &t.Expired, &t.Rejected}[fate] += count
+	*[...]*int64{&t.Refused, &t.Expired, &t.Rejected}[fate] += count
+}
+
+// withdrawal is so many jobs that came at once.
+type withdrawal struct {
+	name  string
+	count int64
+}
+
+// Withdraw takes back jobs that never began, in the bucket in which they came: a window has both or neither.
+func (l *Ledger) Withdraw(name string, count int64, came time.Time) {
+	w, key := withdrawal{name, count}, keyAt(came)
+	later := sort.Search(len(l.closed), func(i int) bool { return l.closed[i].Key() > key })
+	if l.eventful = true; key >= l.open.Key() || len(l.closed) == 0 {
+		l.open.withdraw(w)
+	} else if later > 0 {
+		key = l.closed[later-1].Key()
+		l.late[key] = append(l.late[key], w)
+	}
+}
+
+// amend replaces the buckets that have late withdrawals.
+func (l *Ledger) amend() {
+	if len(l.late) == 0 {
+		return
+	}
+	l.closed = slices.Clone(l.closed)
+	for i, b := range l.closed {
+		if late := l.late[b.Key()]; late != nil {
+			b = Merge(b)
+			for _, w := range late {
+				b.withdraw(w)
+			}
+			l.closed[i], l.unsaved[b.Key()] = frozen(b), true
+		}
+	}
+	clear(l.late)
+}
+
+// withdraw also takes back the gaps of no length between the jobs.
+func (b *Bucket) withdraw(w withdrawal) {
+	t := b.tally(w.name)
+	count := min(w.count, t.Arrived-t.Withdrawn) // less only if the clock was set back
+	gaps := max(0, count-1)
+	t.Withdrawn, t.Gaps.Count, b.Gaps.Count = t.Withdrawn+count, t.Gaps.Count-gaps, b.Gaps.Count-gaps
 }
 
 // Run is an attempt that ran to an end of its own.
@@ -166,7 +216,10 @@ func (l *Ledger) Finish(name string, r Run) {
 }
 
 // Buckets returns all of them, oldest first. They may be read from any goroutine.
-func (l *Ledger) Buckets() []Bucket { return append(slices.Clip(l.closed), frozen(Merge(l.open))) }
+func (l *Ledger) Buckets() []Bucket {
+	l.amend()
+	return append(slices.Clip(l.closed), frozen(Merge(l.open)))
+}
 
 // TakeChanges returns the buckets to save and those to delete. Unless it is pressed, idle time waits for a while.
 func (l *Ledger) TakeChanges(pressed bool) (saved []Bucket, dropped []Key) {

@@ -96,7 +96,7 @@ func (books Books) Report(window time.Duration) Report {
 
 func newRow(name string, t *Tally, pool Pool, buckets []Bucket, observed float64) Row {
 	row := Row{
-		Type: name, SLO: pool.SLO, Arrived: max(0, t.Arrived-t.Withdrawn), Finished: t.Finished, Good: t.Good, Refused: t.Refused, Expired: t.Expired, Rejected: t.Rejected,
+		Type: name, SLO: pool.SLO, Arrived: t.Arrived - t.Withdrawn, Finished: t.Finished, Good: t.Good, Refused: t.Refused, Expired: t.Expired, Rejected: t.Rejected,
 		Throughput: ratio(float64(t.Finished), observed), Goodput: ratio(float64(t.Good), observed),
 		Service: seconds(t.Service.mean()), Variability: (t.Gaps.variability() + t.Service.variability()) / 2, Latency: t.Total.shape(), Scaling: scalingOf(t.Sizes),
 	}

@@ -100,6 +100,8 @@ type Run struct {
 	Queued  time.Time
 	Started time.Time `cbor:",omitzero"`
 	Ended   time.Time `cbor:",omitzero"`
+	// HeldFrom is what Queued was at first, if it was held back and has since been let go.
+	HeldFrom time.Time `cbor:",omitzero"`
 	// Wait and Travel are set once it has started.
 	Wait, Travel time.Duration `cbor:",omitempty"`
 	Result       *exec.Result  `cbor:",omitempty"`

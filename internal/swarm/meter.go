@@ -71,13 +71,22 @@ func (u unit) unstarted() int64 {
 
 // drop counts the parts of a unit that is stopped and that never began.
 func (s *State) drop(u unit, state job.State) {
-	fate, count := capacity.Withdrawn, u.unstarted()
+	count := u.unstarted()
 	if state == job.Expired {
-		fate = capacity.Expired
+		s.ledger.Drop(u.label(), count, capacity.Expired)
+		return
 	}
-	if s.ledger.Drop(u.label(), count, fate); state == job.Rejected {
+	if s.ledger.Withdraw(u.label(), count, u.came()); state == job.Rejected {
 		s.ledger.Drop(u.label(), count, capacity.Rejected)
 	}
+}
+
+// came returns when a unit was counted as having arrived. A task that has not been retried came with its array.
+func (u unit) came() time.Time {
+	if e := u.entry; u.Queued.Equal(e.Queued) && !e.HeldFrom.IsZero() {
+		return e.HeldFrom
+	}
+	return u.Queued
 }
 
 // returnTime is the most that a result's way back adds to a service time. More than that is a link that was down.

@@ -49,6 +49,42 @@ func TestAnArrayCountsByItsTasks(t *testing.T) {
 	}
 }
 
+func TestCancellingWhatCameLongAgoLeavesThePresentAlone(t *testing.T) {
+	r := newRig(t, "", "a")
+	r.submit("", "", "after=1", "")
+	r.submitArray(500)
+	r.pass(time.Minute)
+	r.end("1", 0, time.Minute) // which lets 3 go
+	r.submit("", "", "")
+	r.pass(6 * time.Second)
+	r.cancel("5")
+	r.cancel("4")
+	r.cancel("6")
+	expect := func() {
+		t.Helper()
+		if lately, all := r.Books().Report(20*time.Second).Swarm, r.Books().Report(time.Hour).Swarm; lately.Arrived != 2 || all.Arrived != 5 {
+			t.Errorf("%d arrived lately and %d in all, want 2 and 5", lately.Arrived, all.Arrived)
+		}
+	}
+	expect()
+	r.Close()
+	r.settle()
+	r.restart()
+	expect()
+}
+
+func TestAJobThatWaitedForAnotherIsWithdrawnFromWhenItCame(t *testing.T) {
+	r := newRig(t, "", "a")
+	r.submit("", "", "after=1 cpus=2")
+	r.pass(time.Minute)
+	r.end("1", 0, time.Minute)
+	r.submit("cpus=2")
+	r.cancel("3")
+	if lately, all := r.Books().Report(20*time.Second).Swarm, r.Books().Report(time.Hour).Swarm; lately.Arrived != 1 || all.Arrived != 3 {
+		t.Errorf("%d arrived lately and %d in all, want 1 and 3", lately.Arrived, all.Arrived)
+	}
+}
+
 func (r *rig) beginTrial() {
 	r.t.Helper()
 	request := api.LoadRequest{Ramp: capacity.Ramp{Rates: []float64{1, 2}, Length: 5 * time.Second}, Submission: api.Submission{Type: "api", Argv: []string{"work"}}}

@@ -30,7 +30,7 @@ func (s *State) review(e *entry) {
 		return
 	}
 	if e.held = s.holdReason(e); e.held == "" && wasHeld && e.State == job.Queued {
-		e.Queued = s.now // its wait for a node begins here
+		e.HeldFrom, e.Queued = e.whole().came(), s.now // its wait for a node begins here
 		s.saveJob(e)
 	}
 	insert(&s.news.Jobs, e.ID)
