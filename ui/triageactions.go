@@ -30,7 +30,7 @@ func notOpen(c *console) string {
 }
 
 func (v *triageView) request(f triage.Finding, request api.SilenceRequest, done string) tea.Cmd {
-	request.Selector = triage.Selector{Codes: []check.Code{f.Code}, Nodes: f.Nodes}
+	request.Codes, request.Nodes = []check.Code{f.Code}, f.Nodes
 	return act(v.console, api.Silence, request, func([]triage.Finding) {
 		v.console.say(plain, string(f.Code)+when(len(f.Nodes) > 0, " on "+describe.Where(f))+" "+done)
 		v.hurry()
@@ -39,10 +39,11 @@ func (v *triageView) request(f triage.Finding, request api.SilenceRequest, done 
 
 func (v *triageView) acknowledge() tea.Cmd {
 	f, _ := v.current()
+	only := triage.Selector{Only: f.ID}
 	if f.Acknowledged {
-		return v.request(f, api.SilenceRequest{Action: api.Lift}, "is no longer acknowledged")
+		return v.request(f, api.SilenceRequest{Action: api.Lift, Selector: only}, "is no longer acknowledged")
 	}
-	return v.request(f, api.SilenceRequest{Action: api.Acknowledge}, "is acknowledged, until it clears or gets worse")
+	return v.request(f, api.SilenceRequest{Action: api.Acknowledge, Selector: only}, "is acknowledged, until it clears or gets worse")
 }
 
 func (v *triageView) askSilence() tea.Cmd {

@@ -44,7 +44,9 @@ type Gauges struct {
 	Nodes []Node
 	// Queued and Running count jobs and tasks, by type.
 	Queued, Running map[string]int64
-	Findings        []triage.Finding
+	// Findings has a shared one for each of its nodes. Counts has it once.
+	Findings []triage.Finding
+	Counts   triage.Counts
 	// Totals is of all time.
 	Totals capacity.Bucket
 }

@@ -86,6 +86,8 @@ type Check struct {
 	hidesFrom Severity
 	// Shared is the next step when most nodes have it, if that differs.
 	Shared string
+	// BySubject is set if each subject is a finding of its own. Otherwise a node has one, as one cause tends to touch several.
+	BySubject bool
 	// Fault is set if it counts towards the node's place on the watch list.
 	Fault bool
 

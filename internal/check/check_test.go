@@ -187,6 +187,7 @@ var scenarios = []scenario{
 	state("straggler", "warning: tasks of job 7 take 4.8 times as long there [a median of 5s over 3 tasks, against 1.1s over 8 elsewhere", array(check.Outcomes{Times: lasting(4, 5, 6)}, nil)),
 	state("straggler", "warning", array(check.Outcomes{Running: lasting(9, 8)}, nil)),
 	state("straggler", quiet, array(check.Outcomes{Times: lasting(1, 1, 30)}, nil)),
+	state("straggler", "warning", array(check.Outcomes{Times: lasting(6, 6, 6), Running: lasting(2.5, 2.5)}, func(e *check.Exam) { e.Profile.GFLOPSScalar.Value /= 1.5 })),
 	state("straggler", quiet, array(check.Outcomes{Times: lasting(4, 5, 6)}, func(e *check.Exam) { e.Profile.GFLOPSScalar.Value = 1 })),
 	state("failing-node", "warning: it fails what succeeds elsewhere [3 of its last 4 tasks of job 7 failed (job 7_3: exit 1), against 0 of 8 elsewhere]",
 		array(check.Outcomes{Ended: []bool{false, true, false, false}, Failed: job.Ref{Job: 7, Task: 3}, How: "exit 1"}, nil)),

@@ -11,11 +11,11 @@ import (
 
 // A vast file system with a tenth to spare is not nearly full.
 var diskFull = Check{
-	Code: "disk-full", Area: Storage, Hides: []Code{"failing-node"}, hidesFrom: Critical, needs: vitals.MountProbe,
+	Code: "disk-full", Area: Storage, BySubject: true, Hides: []Code{"failing-node"}, hidesFrom: Critical, needs: vitals.MountProbe,
 	judge: func(e *Exam) {
 		for _, m := range fullestFirst(e.Now.Mounts, func(m vitals.Mount) float64 { return ratio(float64(m.Free), float64(m.Used)) }) {
 			full := e.fullness(m, m.Used, m.Free)
-			if full < e.nearlyFull() || full < 0.98 && m.Free > uint64(100*units.GB) {
+			if full < e.nearlyFull(m) || full < 0.98 && m.Free > uint64(100*units.GB) {
 				continue
 			}
 			s := Symptom{
@@ -51,8 +51,8 @@ func (e *Exam) fullness(m vitals.Mount, used, free uint64) float64 {
 }
 
 // nearlyFull is lower once it has been passed, so that a finding does not come and go.
-func (e *Exam) nearlyFull() float64 {
-	if e.Track.firing {
+func (e *Exam) nearlyFull(m vitals.Mount) float64 {
+	if slices.Contains(e.Track.subjects, m.Path) {
 		return 0.89
 	}
 	return 0.9

@@ -48,7 +48,7 @@ func (c *Check) Run(e *Exam) Verdict {
 			e.Symptoms[0].Evidence = slices.Insert(e.Symptoms[0].Evidence, min(1, len(e.Symptoms[0].Evidence)), context)
 		}
 	}
-	e.Track.learn(e.Swarm.Now, len(e.Symptoms) > 0)
+	e.Track.learn(e.Swarm.Now, e.Symptoms)
 	return e.Verdict
 }
 

@@ -6,10 +6,10 @@ import (
 )
 
 var inodesFull = Check{
-	Code: "inodes-full", Area: Storage, Hides: []Code{"failing-node"}, hidesFrom: Critical, needs: vitals.MountProbe,
+	Code: "inodes-full", Area: Storage, BySubject: true, Hides: []Code{"failing-node"}, hidesFrom: Critical, needs: vitals.MountProbe,
 	judge: func(e *Exam) {
 		for _, m := range fullestFirst(e.Now.Mounts, func(m vitals.Mount) float64 { return ratio(float64(m.InodesFree), float64(m.InodesUsed)) }) {
-			if full := e.fullness(m, m.InodesUsed, m.InodesFree); full >= e.nearlyFull() {
+			if full := e.fullness(m, m.InodesUsed, m.InodesFree); full >= e.nearlyFull(m) {
 				e.report(Symptom{
 					Severity: severity(full >= 0.98), Subject: m.Path, Summary: m.Path + " has used " + percent(full) + " of its inodes",
 					Evidence: evidence("%s has room for %d more files, of %d", m.Path, m.InodesFree, m.InodesUsed+m.InodesFree),

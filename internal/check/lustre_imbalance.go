@@ -3,7 +3,7 @@ package check
 import "hecate/internal/vitals"
 
 var lustreImbalance = Check{
-	Code: "lustre-imbalance", Area: Storage, needs: vitals.TargetProbe,
+	Code: "lustre-imbalance", Area: Storage, BySubject: true, needs: vitals.TargetProbe,
 	judge: func(e *Exam) {
 		for _, t := range e.Now.Targets {
 			if e.measure(t.Most); t.Most >= 0.8 && t.Most-t.Mean >= 0.2 {

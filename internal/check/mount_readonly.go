@@ -3,7 +3,7 @@ package check
 import "hecate/internal/vitals"
 
 var mountReadOnly = Check{
-	Code: "mount-readonly", Area: Storage, Hides: []Code{"failing-node", "kernel-errors"}, needs: vitals.MountProbe,
+	Code: "mount-readonly", Area: Storage, BySubject: true, Hides: []Code{"failing-node", "kernel-errors"}, needs: vitals.MountProbe,
 	judge: func(e *Exam) {
 		for _, m := range e.Now.Mounts {
 			if !m.Turned {

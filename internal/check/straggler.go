@@ -23,15 +23,15 @@ var straggler = Check{
 			if len(others) < 5 {
 				continue
 			}
-			usual, slow, factor := stats.Quantile(others, 0.5), stats.Quantile(others, 0.75), 2.0
-			// A task that has not ended says only that it takes longer than it has.
-			times := slices.Concat(own.Times, slices.DeleteFunc(slices.Clone(own.Running), func(d time.Duration) bool { return d < 2*slow }))
-			if len(times) == 2 {
-				slow, factor = stats.Quantile(others, 0.95), 3
+			usual, bar := stats.Quantile(others, 0.5), e.farAbove(stats.Quantile(others, 0.75), 2*allowance)
+			// A task that has not ended says only that it takes longer than it has, which is no evidence below the bar.
+			times := slices.Concat(own.Times, slices.DeleteFunc(slices.Clone(own.Running), func(d time.Duration) bool { return d < bar }))
+			if len(times) == 2 && !e.Track.firing() {
+				bar = e.farAbove(stats.Quantile(others, 0.95), 3*allowance)
 			}
 			quick, median := stats.Quantile(times, 0.25), stats.Quantile(times, 0.5)
 			slower := e.measure(ratio(median.Seconds(), usual.Seconds()))
-			if len(times) < 2 || quick.Seconds() < factor*allowance*slow.Seconds() || quick-slow < 200*time.Millisecond {
+			if len(times) < 2 || quick < bar {
 				continue
 			}
 			e.report(Symptom{
@@ -45,6 +45,15 @@ var straggler = Check{
 			})
 		}
 	},
+}
+
+// farAbove returns some times d, and 200 ms more at least. It is less once that has been passed, so that a finding does not come and go.
+func (e *Exam) farAbove(d time.Duration, times float64) time.Duration {
+	more := max(200*time.Millisecond, time.Duration((times-1)*float64(d)))
+	if e.Track.firing() {
+		more = more * 3 / 4
+	}
+	return d + more
 }
 
 // peersCompared bounds the work of comparing one node with the rest.

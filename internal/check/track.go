@@ -27,7 +27,8 @@ type Track struct {
 	Trend    []float32
 	Usual    Usual
 
-	firing    bool
+	// subjects has that of each symptom of the last exam.
+	subjects  []string
 	trendedAt time.Time
 	events    []event
 
@@ -51,16 +52,22 @@ func (u Usual) Level() (float64, bool) {
 	return u.Mean, true
 }
 
+func (t *Track) firing() bool { return len(t.subjects) > 0 }
+
 // learn takes the level into the trend and the mean. A fault moves the mean so
 // slowly that it becomes usual only after hours.
-func (t *Track) learn(now time.Time, firing bool) {
+func (t *Track) learn(now time.Time, found []Symptom) {
+	t.subjects = nil
+	for _, s := range found {
+		t.subjects = append(t.subjects, s.Subject)
+	}
 	step := min(now.Sub(t.trendedAt), 2*trendStep)
-	if t.firing = firing; !t.Measured || step < trendStep {
+	if !t.Measured || step < trendStep {
 		return
 	}
 	t.Trend, t.trendedAt = stats.Push(t.Trend, float32(t.Level), trendLength), now
 	over := memory
-	if !firing {
+	if !t.firing() {
 		t.Usual.Over = min(t.Usual.Over+step, memory)
 		over = t.Usual.Over
 	}

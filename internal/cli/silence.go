@@ -72,10 +72,27 @@ func (a *app) silence(ctx context.Context, request api.SilenceRequest, args []st
 	case api.Lift:
 		notice("lifted; that brings back %s", count)
 	}
+	tellOfOthers(request, open)
 	if a.json {
 		return printJSON(schema.Map(open, schema.FindingOf))
 	}
 	return nil
+}
+
+// tellOfOthers says what a request means for the nodes that it does not name, and that share a finding with one that it does.
+func tellOfOthers(request api.SilenceRequest, open []triage.Finding) {
+	for _, f := range open {
+		others := slices.DeleteFunc(slices.Clone(f.Nodes), func(node string) bool {
+			return slices.ContainsFunc(request.Nodes, func(named string) bool { return strings.EqualFold(named, node) })
+		})
+		switch {
+		case len(request.Nodes) == 0 || len(f.Nodes) < 2 || len(others) == 0:
+		case request.Action == api.Mute:
+			notice("%s is shared with %s, which this does not silence", f.Code, text.Ranges(others))
+		case request.Action == api.Acknowledge:
+			notice("%s is one finding, so that holds for %s too", f.Code, text.Ranges(others))
+		}
+	}
 }
 
 // suggestCode mends the error for an unknown node that was more likely meant as a code.

@@ -30,7 +30,7 @@ func (c *coordinator) capacity(ctx context.Context, window time.Duration) (api.P
 }
 
 func (c *coordinator) metrics(ctx context.Context, _ wire.None) (api.Gauges, error) {
-	report, err := c.triage(ctx, api.TriageRequest{Query: triage.Query{}, Patient: true})
+	report, err := c.triage(ctx, api.TriageRequest{Query: triage.Query{Apart: true}, Patient: true})
 	if err != nil {
 		return api.Gauges{}, err
 	}
@@ -42,6 +42,7 @@ func (c *coordinator) metrics(ctx context.Context, _ wire.None) (api.Gauges, err
 			g.Nodes = append(g.Nodes, node)
 		}
 		g.Queued, g.Running = s.Census()
+		g.Counts = s.Overview().Findings
 		buckets = s.Books().Buckets
 		return g
 	})

@@ -50,11 +50,8 @@ func (e exposition) node(n api.Node) {
 }
 
 func (e exposition) findings(g api.Gauges) {
-	counts, seen := map[check.Severity]int{}, map[[4]string]bool{}
+	seen := map[[4]string]bool{}
 	for _, f := range g.Findings {
-		if f.Silenced.IsZero() {
-			counts[f.Severity]++
-		}
 		for _, node := range append(slices.Clip(f.Nodes), "")[:max(1, len(f.Nodes))] {
 			if labels := [4]string{string(f.Code), f.Severity.String(), node, strconv.FormatBool(!f.Silenced.IsZero())}; !seen[labels] {
 				seen[labels] = true
@@ -63,7 +60,7 @@ func (e exposition) findings(g api.Gauges) {
 		}
 	}
 	for severity := range check.Critical + 1 {
-		e.gauge("findings", "Open findings that are not silenced.", number(counts[severity]), "severity", severity.String())
+		e.gauge("findings", "Open findings that are not silenced.", number(g.Counts[severity]), "severity", severity.String())
 	}
 }
 

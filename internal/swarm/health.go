@@ -127,6 +127,9 @@ func (s *State) Examined() bool {
 func (s *State) Triage(q triage.Query) (report triage.Report, err error) {
 	if q.Nodes, err = s.names(q.Nodes); err != nil {
 		return report, err
+	} else if q.Job > s.meta.LastJob {
+		_, err = s.findUnit(q.Job.Ref())
+		return report, err
 	}
 	s.examine()
 	return s.tracker.Report(q), nil

@@ -148,6 +148,65 @@ func TestWhatMostNodesHaveIsOneFindingAndNoFaultOfTheirs(t *testing.T) {
 	}
 }
 
+func TestASharedFindingIsOnEachNodeWhatItIsThere(t *testing.T) {
+	r := newRig(t, "", "a", "b", "c")
+	r.ail(func(v *vitals.Reading) { v.Mounts[0].Free = 5 }, "a", "b")
+	r.ail(fullDisk, "c")
+	r.pass(3 * time.Second)
+	expect := func(q triage.Query, want string) {
+		t.Helper()
+		report, _ := r.Triage(q)
+		got := report.Worst().String()
+		for _, f := range report.Findings {
+			got += fmt.Sprint(", ", f.Nodes, " ", f.Summary, map[bool]string{false: " silenced"}[f.Silenced.IsZero()])
+		}
+		if got != want {
+			t.Errorf("%+v:\ngot  %s\nwant %s", q, got, want)
+		}
+	}
+	expect(triage.Query{}, "critical, [a b c] / is 100% full")
+	expect(triage.Query{Nodes: []string{"a"}}, "warning, [a b c] / is 95% full")
+	r.silence(api.Mute, "c")
+	expect(triage.Query{}, "warning, [a b c] / is 95% full")
+	expect(triage.Query{Nodes: []string{"c"}}, "info, [a b c] / is 100% full silenced")
+	expect(triage.Query{Apart: true}, "warning, [a] / is 95% full, [b] / is 95% full, [c] / is 100% full silenced")
+}
+
+func TestASecondFullDiskIsNewsOfItsOwn(t *testing.T) {
+	r := newRig(t, notify, "a", "b")
+	disks := func(free ...uint64) {
+		r.ail(func(v *vitals.Reading) {
+			for i, left := range free {
+				v.Mounts = append(v.Mounts, vitals.Mount{Path: fmt.Sprint("/data", i), Space: vitals.Space{Used: 1000 - left, Free: left}})
+			}
+		}, "a")
+		r.pass(5 * time.Second)
+	}
+	disks(80, 105)
+	r.silence(api.Acknowledge, "a")
+	r.expectTold("opened disk-full")
+	disks(80, 40)
+	r.expectTold("opened disk-full")
+	r.restart()
+	r.connect("a", "b", "desk")
+	disks(80, 40)
+	r.expectFindings(0, "warning disk-full [a]", "warning disk-full [a] acknowledged")
+	both := r.report(0).Findings
+	if !both[0].Since.After(both[1].Since) {
+		t.Errorf("got %+v", both)
+	}
+	if _, err := r.Silence(api.SilenceRequest{Action: api.Acknowledge, Selector: triage.Selector{Only: both[1].ID}}); err == nil {
+		t.Error("acknowledging the first reached the second")
+	}
+	disks(500, 40)
+	r.expectFindings(time.Hour, "warning disk-full [a]", "warning disk-full [a] clearedacknowledged")
+	r.expectTold("cleared disk-full")
+	disks(make([]uint64, 50)...)
+	if open := r.report(0).Findings; len(open) != 8 {
+		t.Errorf("50 full disks make %d findings", len(open))
+	}
+}
+
 func TestWhatIsNotKnownIsNeverHealthyAndNeverClears(t *testing.T) {
 	r := newRig(t, notify, "a")
 	r.ail(fullDisk, "a")

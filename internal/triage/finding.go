@@ -10,6 +10,7 @@ import (
 
 	"hecate/internal/check"
 	"hecate/internal/job"
+	"hecate/internal/text"
 )
 
 // ID numbers findings. Later ones have higher ids.
@@ -39,6 +40,9 @@ type Finding struct {
 	Hidden check.Code `cbor:",omitempty"`
 	// Told is set once it has been announced.
 	Told bool `cbor:",omitempty"`
+
+	// sharing is set for one that is shared, once it has been reviewed.
+	sharing *sharing
 }
 
 // Open reports whether it still holds.
@@ -54,7 +58,7 @@ func (f Finding) Pressing() bool { return f.Counts() && !f.Acknowledged }
 type key struct {
 	code check.Code
 	job  job.ID
-	// node is empty for the swarm's, and for a shared one, which has a subject instead.
+	// node is empty for the swarm's, and for a shared one. Only a shared one always has its subject.
 	node, subject string
 }
 
@@ -65,9 +69,28 @@ func jobOf(s check.Symptom) job.ID {
 	return s.Job.Job
 }
 
+// topic tells apart the findings of one check on one node.
+type topic struct {
+	job     job.ID
+	subject string
+}
+
+// topicOf takes nil for a check that this version lacks.
+func topicOf(c *check.Check, s check.Symptom) topic {
+	if c != nil && c.BySubject {
+		return topic{jobOf(s), text.Clip(s.Subject, longestText)}
+	}
+	return topic{job: jobOf(s)}
+}
+
+func compareTopics(a, b topic) int {
+	return cmp.Or(cmp.Compare(a.job, b.job), cmp.Compare(a.subject, b.subject))
+}
+
 func (f Finding) key() key {
 	if len(f.Nodes) == 1 {
-		return key{code: f.Code, job: jobOf(f.Symptom), node: f.Nodes[0]}
+		about := topicOf(check.Find(f.Code), f.Symptom)
+		return key{code: f.Code, job: about.job, node: f.Nodes[0], subject: about.subject}
 	}
 	return key{code: f.Code, job: jobOf(f.Symptom), subject: f.Subject}
 }

@@ -1,15 +1,11 @@
 package triage
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"hecate/internal/check"
-	"hecate/internal/job"
 	"hecate/internal/text"
 )
 
@@ -17,6 +13,7 @@ const (
 	// These bound a finding, whatever a peer sends.
 	mostEvidence = 8
 	mostJobs     = 12
+	mostSubjects = 8
 	longestText  = 400
 	// faultSpacing keeps a burst of events from counting as many faults.
 	faultSpacing = 5 * time.Minute
@@ -63,7 +60,10 @@ func (t *Tracker) present(swarm *check.Swarm) presentation {
 		}
 		most := func(count int) bool { return count >= 2 && 2*count > among }
 		if most(len(group)) {
-			p.join(shared, group, among)
+			p.findings[shared] = t.join(group, among)
+			for _, c := range group {
+				p.outcomes[c.key()] = "shared with other nodes"
+			}
 			continue
 		}
 		for _, c := range group {
@@ -83,11 +83,11 @@ func (c *chart) candidates(pending map[key]int) (all []candidate) {
 		if len(c.lines[i].sightings) == 0 {
 			continue
 		}
-		for _, id := range slices.Sorted(maps.Keys(c.lines[i].sightings)) {
-			if s := c.lines[i].sightings[id]; s.confirmed {
+		for _, about := range slices.SortedFunc(maps.Keys(c.lines[i].sightings), compareTopics) {
+			if s := c.lines[i].sightings[about]; s.confirmed {
 				all = append(all, candidate{c.finding(check.All[i], s, c.lines[i].Trend), check.All[i], s})
 			} else {
-				pending[key{code: check.All[i].Code, job: id, subject: s.Subject}]++
+				pending[key{code: check.All[i].Code, job: about.job, subject: s.Subject}]++
 			}
 		}
 	}
@@ -146,31 +146,6 @@ func (p presentation) hide(all []candidate) (shown []candidate) {
 		}
 	}
 	return shown
-}
-
-// join makes one finding of those that most nodes have, in the words of the worst.
-func (p presentation) join(shared key, group []candidate, among int) {
-	f := slices.MaxFunc(group, func(a, b candidate) int { return int(a.Severity - b.Severity) }).Finding
-	example := f.Nodes[0]
-	f.Nodes, f.Jobs, f.Affected = nil, nil, 0
-	for _, c := range group {
-		f.Nodes, f.Jobs, f.Affected = append(f.Nodes, c.Nodes...), append(f.Jobs, c.Jobs...), f.Affected+c.Affected
-		if p.outcomes[c.key()] = "shared with other nodes"; c.Since.Before(f.Since) {
-			f.Since = c.Since
-		}
-	}
-	slices.SortStableFunc(f.Jobs, func(a, b job.Ref) int { return cmp.Compare(a.Job, b.Job) })
-	f.Jobs = f.Jobs[:min(len(f.Jobs), mostJobs)]
-	f.Evidence = append([]string{fmt.Sprintf("%d of %d nodes have it: %s; on %s, for one:", len(group), among, text.Ranges(f.Nodes), example)}, f.Evidence...)
-	if rest, about := strings.CutPrefix(f.Summary, "it "); about {
-		f.Summary = "each " + rest
-	}
-	if advice := group[0].check.Shared; advice != "" {
-		f.Cause, f.Next = "something that they share, rather than the nodes", advice
-	} else {
-		f.Cause = "the same on all of them, so look first at what they share: " + f.Cause
-	}
-	p.findings[shared] = f
 }
 
 // countFault notes a symptom that is new, or that has happened again, unless it is silenced.

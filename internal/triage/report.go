@@ -21,6 +21,8 @@ type Query struct {
 	Job   job.ID
 	// Since, unless it is zero, asks for a timeline: all that was open in that time, newest first.
 	Since time.Duration
+	// Apart asks for a shared finding once for each of its nodes, as it stands there.
+	Apart bool
 }
 
 // Report is how things stand.
@@ -60,7 +62,7 @@ func (t *Tracker) Report(q Query) Report {
 		return nodes.picks(f) && (q.Job == 0 || affects) && (f.Open() && (f.Hidden == "" || q.Since > 0) || t.now.Sub(f.Ended) <= q.Since)
 	}
 	for _, e := range t.open {
-		r.Findings = append(r.Findings, e.now)
+		r.Findings = append(r.Findings, t.seenFrom(q, e.now)...)
 	}
 	slices.SortFunc(r.Findings, worstFirst)
 	if q.Since > 0 {

@@ -16,6 +16,8 @@ import (
 type Selector struct {
 	Codes []check.Code `cbor:",omitempty"`
 	Nodes []string     `cbor:",omitempty"`
+	// Only, unless it is zero, narrows an acknowledgement to one finding.
+	Only ID `cbor:",omitempty"`
 }
 
 func (s Selector) hasCode(code check.Code) bool {
@@ -27,7 +29,7 @@ func (s Selector) hasNode(node string) bool {
 
 // picks reports whether the finding is on any of the nodes.
 func (s Selector) picks(f Finding) bool {
-	return s.hasCode(f.Code) && slices.ContainsFunc(orSwarm(f.Nodes), s.hasNode)
+	return (s.Only == 0 || s.Only == f.ID) && s.hasCode(f.Code) && slices.ContainsFunc(orSwarm(f.Nodes), s.hasNode)
 }
 
 // Silence keeps findings out of the counts, the exit status and notifications, for a time.
@@ -76,10 +78,10 @@ func (t *Tracker) Lift(s Selector) error {
 			return fmt.Errorf("a wider silence covers that: %s; `hecate silence --lift %s` ends all of it", old, old.Words())
 		}
 		if changed = true; len(otherCodes) > 0 {
-			kept = append(kept, Silence{Selector{otherCodes, old.Nodes}, old.Until})
+			kept = append(kept, Silence{Selector{Codes: otherCodes, Nodes: old.Nodes}, old.Until})
 		}
 		if len(otherNodes) > 0 {
-			kept = append(kept, Silence{Selector{old.Codes, otherNodes}, old.Until})
+			kept = append(kept, Silence{Selector{Codes: old.Codes, Nodes: otherNodes}, old.Until})
 		}
 	}
 	if t.silences = kept; t.acknowledge(s, false) == 0 && !changed {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"hecate/internal/check"
-	"hecate/internal/job"
 	"hecate/internal/vitals"
 )
 
@@ -38,7 +37,7 @@ type chart struct {
 type line struct {
 	check.Track
 	unchecked string
-	sightings map[job.ID]*sighting
+	sightings map[topic]*sighting
 }
 
 // sighting is a symptom that has been seen at every exam since first, or that lingers.
@@ -59,7 +58,7 @@ func New(saved []Finding, silences []Silence) *Tracker {
 			continue
 		}
 		for _, name := range orSwarm(f.Nodes) {
-			t.chart(name).lines[i].put(&sighting{Symptom: f.Symptom, first: f.Since, confirmed: true, countedAt: f.Since})
+			t.chart(name).lines[i].put(topicOf(check.All[i], f.Symptom), &sighting{Symptom: f.Symptom, first: f.Since, confirmed: true, countedAt: f.Since})
 		}
 	}
 	return t
@@ -80,11 +79,11 @@ func (t *Tracker) chart(name string) *chart {
 	return t.charts[name]
 }
 
-func (l *line) put(s *sighting) {
+func (l *line) put(about topic, s *sighting) {
 	if l.sightings == nil {
-		l.sightings = map[job.ID]*sighting{}
+		l.sightings = map[topic]*sighting{}
 	}
-	l.sightings[jobOf(s.Symptom)] = s
+	l.sightings[about] = s
 }
 
 // Record takes a node's vitals, for the next review.
@@ -179,28 +178,32 @@ func (t *Tracker) peers(index int, own *chart) (float64, bool) {
 	return levels[(count-1)/2+1], true
 }
 
-// observe takes an exam's verdict. Symptoms about one job, or about none, are joined under the worst.
+// observe takes an exam's verdict. Symptoms on one topic are joined under the worst, as are subjects past the first few.
 func (l *line) observe(c *check.Check, verdict check.Verdict, now time.Time) {
 	l.unchecked = verdict.Unchecked
 	if len(verdict.Symptoms)+len(l.sightings) == 0 {
 		return
 	}
-	seen := map[job.ID]bool{}
+	seen := map[topic]bool{}
 	for _, symptom := range verdict.Symptoms {
-		s := l.sightings[jobOf(symptom)]
-		if seen[jobOf(symptom)] {
+		about := topicOf(c, symptom)
+		if c.BySubject && len(seen) == mostSubjects {
+			about = topicOf(c, verdict.Symptoms[0])
+		}
+		s := l.sightings[about]
+		if seen[about] {
 			if len(s.Evidence) < mostEvidence {
 				s.Evidence = append(s.Evidence, "also: "+symptom.Summary)
 			}
 			continue
 		} else if s == nil {
 			s = &sighting{Symptom: symptom, first: now}
-			l.put(s)
+			l.put(about, s)
 		}
-		s.Symptom, s.last, s.confirmed, seen[jobOf(symptom)] = symptom, now, s.confirmed || now.Sub(s.first) >= c.Grace, true
+		s.Symptom, s.last, s.confirmed, seen[about] = symptom, now, s.confirmed || now.Sub(s.first) >= c.Grace, true
 	}
-	maps.DeleteFunc(l.sightings, func(id job.ID, s *sighting) bool {
-		s.lingers = !seen[id]
+	maps.DeleteFunc(l.sightings, func(about topic, s *sighting) bool {
+		s.lingers = !seen[about]
 		return s.lingers && (!s.confirmed || now.Sub(s.last) >= min(c.Grace, lingering))
 	})
 }
