@@ -53,6 +53,7 @@ func (c *console) totals() string {
 	if up < known {
 		nodes = bad.Render(nodes)
 	}
+	nodes += when(c.swarm.overview.LoadTest, "  "+unusual.Render("load test"))
 	return fmt.Sprintf("%s  %d run  %d queued", nodes, c.swarm.counts[job.Running], c.swarm.counts[job.Queued])
 }
 

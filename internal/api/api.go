@@ -86,6 +86,8 @@ type Overview struct {
 	Types      []string
 	Discovery  bool
 	Findings   triage.Counts
+	// LoadTest is set while one runs. Its jobs are in no list.
+	LoadTest bool `cbor:",omitempty"`
 }
 
 // Update is a change to what a watcher has been sent.

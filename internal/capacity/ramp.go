@@ -64,6 +64,9 @@ func (r Ramp) Done() []Step {
 	return r.Steps[:max(0, len(r.Steps)-1)]
 }
 
+// Interrupted reports whether it ended before its last step had.
+func (r Ramp) Interrupted() bool { return r.Over && len(r.Steps) < len(r.Rates) }
+
 // Knee returns the highest rate that met the SLO at p99, or zero, and whether a higher one was tried.
 func (r Ramp) Knee() (rate float64, passed bool) {
 	for _, s := range r.Done() {

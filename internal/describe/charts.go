@@ -13,7 +13,7 @@ import (
 // WaitingCurve plots the predicted wait against utilisation, and marks where a queue is and, unless that is nil, where it would be.
 func WaitingCurve(here queueing.Queue, whatIf *queueing.Queue) plot.Chart {
 	const steps = 100
-	c := plot.Chart{Title: "model: wait by utilisation", Unit: units.Seconds, Labels: []string{"0%", "50%", "100%"}}
+	c := plot.Chart{Title: "model: wait by load", Unit: units.Seconds, Labels: []string{"0%", "50%", "100%"}}
 	c.Marks = []plot.Mark{{At: min(1, here.Utilisation()), Label: "you are here"}}
 	q := here
 	if whatIf != nil && whatIf.Servers > 0 {

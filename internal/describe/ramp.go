@@ -35,8 +35,12 @@ func RampProgress(r capacity.Ramp) string {
 		return "starting"
 	}
 	s := r.Steps[len(r.Steps)-1]
-	return fmt.Sprintf("step %d of %d at %s, %s of %s: %d sent, %d good, %d outstanding, %d refused",
-		len(r.Steps), len(r.Rates), units.Rate(s.Offered), units.Age(s.Span), units.Duration(r.Length), s.Sent, s.Good, s.Outstanding(), s.Refused+s.Expired)
+	stage := units.Age(s.Span) + " of " + units.Duration(r.Length)
+	if s.Span > r.Length {
+		stage = "finishing"
+	}
+	return fmt.Sprintf("step %d of %d at %s, %s: %d sent, %d good, %d outstanding, %d refused",
+		len(r.Steps), len(r.Rates), units.Rate(s.Offered), stage, s.Sent, s.Good, s.Outstanding(), s.Refused+s.Expired)
 }
 
 // Knee lists what a load test comes to.
@@ -47,6 +51,8 @@ func Knee(r capacity.Ramp) (rows Rows) {
 		rows.Add("knee", "unknown: no step has ended")
 	case knee == 0:
 		rows.Add("knee", "none: no rate met "+slo+"; try lower ones")
+	case !passed && len(r.Done()) < len(r.Rates):
+		rows.Add("knee", units.Rate(knee)+" or more: the highest rate so far met "+slo)
 	case !passed:
 		rows.Add("knee", units.Rate(knee)+" or more: the highest rate met "+slo+"; try higher ones")
 	default:
@@ -54,6 +60,9 @@ func Knee(r capacity.Ramp) (rows Rows) {
 	}
 	if knee > 0 {
 		rows.Add("plan for", units.Rate(knee*r.Target)+", which is "+units.Percent(r.Target)+" of that")
+	}
+	if r.Interrupted() {
+		rows.Add("note", fmt.Sprintf("it was interrupted in step %d of %d, at %s, which does not count", len(r.Steps)+1, len(r.Rates), units.Rate(r.Rates[len(r.Steps)])))
 	}
 	told := false
 	for _, s := range r.Done() {

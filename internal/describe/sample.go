@@ -45,9 +45,12 @@ func Sampled(s api.Sampled, now time.Time) triage.Finding {
 		}
 	}
 	f.Evidence = append([]string{strings.Join(shares, ", ")}, Details(s.Sample)...)
-	if main == activity.Runnable && s.Threads < 1.5 {
+	switch inKernel := main == activity.Computing && s.Kernel >= 0.5; {
+	case main == activity.Runnable && s.Threads < 1.5:
 		f.Cause, f.Next = "other work takes the node's cores", "`hecate triage "+s.Node+"` may name it"
-	} else if main == activity.Computing && s.Kernel >= 0.5 {
+	case inKernel && s.Shares[activity.Metadata] >= 0.2: // the kernel's work is then mostly those calls' too
+		f.Area, f.Cause, f.Next = check.Storage, stateAdvice[activity.Metadata].cause, stateAdvice[activity.Metadata].next
+	case inKernel:
 		f.Cause, f.Next = "it is bound by system calls that do not block, such as small writes or opens of cached files", "use a buffer, and fewer files"
 	}
 	return f

@@ -19,7 +19,7 @@ func WriteFile(path string, data []byte) error {
 func Replace(path string, r io.Reader, mode os.FileMode) error {
 	temp, err := os.CreateTemp(filepath.Dir(path), ".new-*")
 	if err != nil {
-		return err
+		return &os.PathError{Op: "write", Path: path, Err: errors.Unwrap(err)}
 	}
 	_, err = io.Copy(temp, r)
 	if err = errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err == nil {

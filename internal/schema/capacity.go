@@ -157,6 +157,7 @@ type Ramp struct {
 	Knee   *float64 `json:"knee_rate"`
 	Passed bool     `json:"knee_passed"`
 	Plan   *float64 `json:"plan_rate"`
+	Cut    bool     `json:"interrupted"`
 }
 
 // Step is one step of a Ramp.
@@ -178,7 +179,7 @@ type Step struct {
 // RampOf converts one.
 func RampOf(r capacity.Ramp) Ramp {
 	knee, passed := r.Knee()
-	return Ramp{SLO: r.SLO.Seconds(), Length: r.Length.Seconds(), Knee: Known(knee), Passed: passed, Plan: Known(knee * r.Target), Steps: Map(r.Done(), func(s capacity.Step) Step {
+	return Ramp{SLO: r.SLO.Seconds(), Length: r.Length.Seconds(), Knee: Known(knee), Passed: passed, Plan: Known(knee * r.Target), Cut: r.Interrupted(), Steps: Map(r.Done(), func(s capacity.Step) Step {
 		return Step{s.Offered, s.Achieved(), s.Throughput(), s.Goodput(), latencyOf(s.Latency), s.Sent, s.Good, s.Failed, s.Refused, s.Expired, s.Unfinished, s.Met()}
 	})}
 }

@@ -113,7 +113,10 @@ func TestALoadTestCountsFromWhenAJobWasDueAndLeavesNoTrace(t *testing.T) {
 		t.Errorf("its jobs are listed: %v", jobs)
 	}
 	r.EndStep()
-	r.EndTrial()
+	during := r.Overview().LoadTest
+	if r.EndTrial(); !during || r.Overview().LoadTest || r.Ramp().Interrupted() {
+		t.Errorf("it showed: %t; it still does: %t; it is %+v", during, r.Overview().LoadTest, r.Ramp())
+	}
 	r.pass(3 * time.Second)
 	ramp := r.Ramp()
 	if knee, passed := ramp.Knee(); knee != 1 || !passed || ramp.Steps[1].Good != 0 || ramp.Steps[1].Unfinished != 1 || ramp.Steps[1].Latency.Mean != 4*time.Second {

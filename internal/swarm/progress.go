@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"hecate/exec"
@@ -122,7 +123,7 @@ func (s *State) finish(a *attempt, status agentapi.Status) {
 	}
 	if s.measure(u, a, state, status.Turn); !u.Request.Trial {
 		s.learnFrom(a.node, u, state, how)
-	} else if said := lastWords(status.Tail); state == job.Failed && said != "" { // its log cannot be asked for
+	} else if said := lastWords(status.Tail); state == job.Failed && !strings.HasSuffix(how, strings.TrimPrefix(said, "hecate: ")) { // its log cannot be asked for
 		how += ": " + said
 	}
 	if state != job.Done && state != job.Cancelled && u.Retried < u.Request.Options.Retries {

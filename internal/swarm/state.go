@@ -188,7 +188,7 @@ func (s *State) needPlan(u urgency) { s.replan = max(s.replan, u) }
 // Overview describes the coordinator as a whole.
 func (s *State) Overview() api.Overview {
 	overview := api.Overview{Table: s.tablePath, TableError: s.tableError, Types: s.table.TypeNames(), Discovery: s.table.Discovery, Findings: s.findings}
-	if s.storeError != nil {
+	if overview.LoadTest = s.trial != nil && !s.trial.Over; s.storeError != nil {
 		overview.StoreError = s.storeError.Error()
 	}
 	return overview

@@ -42,7 +42,7 @@ func (s *State) BeginTrial(r api.LoadRequest) (route.Decision, error) {
 	}
 	d := route.Decide(s.world().Swarm, e.whole().routable())
 	if r.Command, r.Began, r.Submission.Trial = e.Request.Command(), s.now, true; d.Action != route.Reject {
-		s.trial = &trial{Ramp: r.Ramp, submission: r.Submission, options: e.Request.Options}
+		s.trial, s.news.Overview = &trial{Ramp: r.Ramp, submission: r.Submission, options: e.Request.Options}, true
 	}
 	return d, nil
 }
@@ -110,7 +110,7 @@ func (s *State) EndTrial() {
 	if t := s.trial; t.due != nil {
 		t.Steps, t.due = t.Steps[:len(t.Steps)-1], nil
 	}
-	s.trial.Over = true
+	s.trial.Over, s.news.Overview = true, true
 	s.cancelTrialJobs()
 }
 

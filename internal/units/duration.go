@@ -9,11 +9,15 @@ import (
 	"hecate/internal/text"
 )
 
-const day = 24 * time.Hour
+const (
+	day = 24 * time.Hour
+	// mostDays keeps a duration far from overflowing when it is added to.
+	mostDays = 10000
+)
 
 var (
 	clockPattern = text.NewPattern(`^(?:(\d{1,4})-)?(\d{1,5}):([0-5]\d):([0-5]\d)$`)
-	daysPattern  = text.NewPattern(`^(\d{1,4}(?:\.\d+)?)d(.*)$`)
+	daysPattern  = text.NewPattern(`^(\d+(?:\.\d+)?)d(.*)$`)
 	longUnits    = strings.NewReplacer(" ", "", "days", "d", "day", "d", "hours", "h", "hour", "h",
 		"minutes", "m", "minute", "m", "mins", "m", "min", "m", "seconds", "s", "second", "s", "secs", "s", "sec", "s")
 )
@@ -35,8 +39,8 @@ func ParseDuration(s string) (time.Duration, error) {
 	if err != nil {
 		return 0, fmt.Errorf("%q is not a duration; give a unit, as in 90s, 30m, 2h or 1d", s)
 	}
-	if d += time.Duration(days * float64(day)); d <= 0 {
-		return 0, fmt.Errorf("%q is out of range; a duration is above zero", s)
+	if d += time.Duration(min(days, mostDays) * float64(day)); d <= 0 || d >= mostDays*day {
+		return 0, fmt.Errorf("%q is out of range; a duration is above zero and under %d days", s, mostDays)
 	}
 	return d, nil
 }

@@ -18,7 +18,7 @@ func ParseRate(s string) (float64, error) {
 	if err != nil {
 		return 0, fmt.Errorf("%q is not a rate; give a number a second, or one such as 30/min", s)
 	} else if !(rate > 0 && rate <= 1e12) {
-		return 0, fmt.Errorf("%q is out of range; a rate is above zero", s)
+		return 0, fmt.Errorf("%q is out of range; a rate is above zero and at most 1e12", s)
 	}
 	return rate / period.Seconds(), nil
 }
@@ -49,7 +49,9 @@ func ParseShare(s string) (float64, error) {
 
 // Seconds is Duration for a number of seconds, which may be less than a millisecond or more than a lifetime.
 func Seconds(s float64) string {
-	if s < 0.01 && s > 0 {
+	if s < 1e-5 && s > 0 {
+		return "<0.01ms"
+	} else if s < 0.01 && s > 0 {
 		return Number(s*1000) + "ms"
 	}
 	return Duration(time.Duration(min(s, 9e9) * float64(time.Second)).Round(time.Millisecond))
