@@ -113,7 +113,7 @@ const (
 func (v *capacityView) draw(width, height int) []string {
 	c, title := v.console, "Capacity over the last "+units.Duration(windows[v.window])
 	if v.picture == nil {
-		return draw.Fill(append([]string{c.rule(title, "", width)}, paragraph(faint, "Asking the coordinator.", width)...), height)
+		return draw.Fill(append([]string{c.rule(title, "", width)}, c.awaiting(width)...), height)
 	}
 	r, row := v.picture.Report, v.current()
 	lines := []string{c.rule(title, fmt.Sprintf("%s%d of %d", when(r.Observed < r.Window*9/10, units.Age(r.Observed)+" observed, "), v.cursor.index+1, len(r.Types)+1), width)}

@@ -77,6 +77,14 @@ func (c *console) banner(width int) (lines []string) {
 	return c.Clip(paragraph(bad, text.Clean(trouble), width), width, 2)
 }
 
+// awaiting stands in for what the coordinator has yet to send.
+func (c *console) awaiting(width int) []string {
+	if c.swarm.trouble != "" {
+		return paragraph(faint, "This shows once the coordinator is back.", width)
+	}
+	return paragraph(faint, "Asking the coordinator.", width)
+}
+
 // footer lists the keys that would do something now, as many as fit. The last two always do.
 func (c *console) footer(width int) string {
 	var hints []string

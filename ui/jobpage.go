@@ -57,7 +57,9 @@ func (p *jobPage) draw(width, height int) []string {
 	switch d := p.detail.Decision; {
 	case p.err != nil:
 		body = paragraph(bad, text.Clean(p.err.Error()), width)
-	case d != nil:
+	case d == nil:
+		body = c.awaiting(width)
+	default:
 		note := "as decided"
 		if p.detail.State == job.Queued {
 			note = "live"

@@ -13,6 +13,8 @@ import (
 type program struct{ *console }
 
 func (p program) run(ctx context.Context) error {
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGQUIT) // which would otherwise leave the terminal raw
+	defer stop()
 	if err := p.terminal.Enter(); err != nil {
 		return err
 	}

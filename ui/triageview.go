@@ -106,7 +106,7 @@ func (v *triageView) title() string {
 func (v *triageView) emptiness(width int) []string {
 	switch r := v.report; {
 	case !v.loaded:
-		return paragraph(faint, "Asking the coordinator.", width)
+		return v.console.awaiting(width)
 	case v.filter != "":
 		return paragraph(faint, "No finding matches the filter; esc clears it.", width)
 	case v.span > 0:

@@ -46,6 +46,7 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
+	coordinator.Onlooker = true
 	ctx, cancel := context.WithCancel(ctx)
 	defer coordinator.Close()
 	defer cancel()

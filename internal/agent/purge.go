@@ -20,15 +20,28 @@ import (
 // mayPurge says what would be lost if hecate left this machine, that is not the asker's to give up.
 func (a *agent) mayPurge(ctx context.Context, r agentapi.PurgeRequest) (wire.None, error) {
 	a.mu.Lock()
-	shared := len(a.sessions) > 1
+	shared, running, ended := len(a.sessions) > 1, 0, 0 // of other stores' attempts
+	for _, at := range a.attempts {
+		if at.Store != r.Store && a.holding[at] {
+			running++
+		} else if at.Store != r.Store {
+			ended++
+		}
+	}
 	a.mu.Unlock()
 	own, noCoordinator := daemon.Daemon{Name: daemon.Coordinator, Home: a.home}.Dial(ctx)
 	if noCoordinator == nil {
 		own.Close()
 	}
-	if shared || noCoordinator == nil || a.anyAttempt(func(at *attempt) bool { return at.Store != r.Store }) {
+	const other = " of another coordinator, or of a database that was moved away"
+	switch _, noQueue := os.Stat(a.home.Path(home.Database)); {
+	case shared || noCoordinator == nil:
 		return wire.None{}, errors.New("another coordinator uses it")
-	} else if _, err := os.Stat(a.home.Path(home.Database)); err == nil && !r.Force {
+	case running > 0:
+		return wire.None{}, errors.New("it runs " + text.Count(running, "job") + other + "; wait, or end that on the node")
+	case ended > 0 && !r.Force:
+		return wire.None{}, errors.New("it holds the results of " + text.Count(ended, "job") + other + "; --force deletes them")
+	case noQueue == nil && !r.Force:
 		return wire.None{}, errors.New("it has a queue of its own; --force deletes that too")
 	}
 	unfetched := 0

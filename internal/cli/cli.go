@@ -56,6 +56,9 @@ func Run(args []string) error {
 		runtime.GOMAXPROCS(1) // they only wait and pass on, which is quickest with no thread to wake
 		debug.SetGCPercent(400)
 	}
+	if slices.Equal(args, []string{"--version"}) {
+		args = []string{"version"}
+	}
 	ctx, stop := interruptible()
 	defer stop()
 	a := &app{args: args}

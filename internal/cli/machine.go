@@ -77,7 +77,7 @@ func (a *app) check(ctx context.Context, file api.TableFile) ([]string, error) {
 }
 
 func (a *app) stopCommand() *cobra.Command {
-	return a.command("stop", "Stop this machine's daemons; jobs go on", 0, 0, func(ctx context.Context, _ []string) error {
+	cmd := a.command("stop", "Stop this machine's daemons; jobs go on", 0, 0, func(ctx context.Context, _ []string) error {
 		var stopped []string
 		for _, name := range []daemon.Name{daemon.Coordinator, daemon.Agent} {
 			d := daemon.Daemon{Name: name, Home: a.client.Home}
@@ -97,6 +97,8 @@ func (a *app) stopCommand() *cobra.Command {
 		}
 		return nil
 	})
+	cmd.Long = cmd.Short + ".\nThe next command starts them again, as does a run, wait or logs -f that is still going."
+	return cmd
 }
 
 type versionJSON struct {

@@ -26,6 +26,8 @@ import (
 type Client struct {
 	Home  home.Dir
 	Table tablefile.Location
+	// Onlooker has what is being followed wait for a coordinator that was stopped on purpose, rather than start it.
+	Onlooker bool
 
 	mu       sync.Mutex
 	session  *wire.Session
@@ -188,11 +190,17 @@ func Each[In, Out any](ctx context.Context, c *Client, method wire.Method[In, Ou
 }
 
 // persist makes a call again for as long as it ends with a lost connection.
-func persist(call func() error) error {
+func (c *Client) persist(ctx context.Context, call func() error) error {
 	for {
 		if err := call(); !errors.Is(err, wire.ErrBroken) {
 			return err
 		}
 		time.Sleep(50 * time.Millisecond)
+		for c.Onlooker && c.Stopped() && ctx.Err() == nil {
+			time.Sleep(300 * time.Millisecond)
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 // Follow passes on each change of a job until it has settled, and returns it then.
 func (c *Client) Follow(ctx context.Context, ref job.Ref, changed func(api.Job) error) (last api.Job, err error) {
-	err = persist(func() error {
+	err = c.persist(ctx, func() error {
 		return Each(ctx, c, api.Follow, ref, func(j api.Job) error {
 			last = j
 			return changed(j)
@@ -32,7 +32,7 @@ func (c *Client) Wait(ctx context.Context, ref job.Ref) (api.Job, error) {
 // Log passes on a job's output, each byte once, even if the coordinator restarts.
 func (c *Client) Log(ctx context.Context, request api.LogRequest, handle func(api.LogPart) error) error {
 	limited := request.Limit > 0
-	return persist(func() error {
+	return c.persist(ctx, func() error {
 		if limited && request.Limit <= 0 {
 			return nil
 		}
@@ -55,7 +55,7 @@ func (c *Client) Log(ctx context.Context, request api.LogRequest, handle func(ap
 // which they end. Short logs come with their tasks: they are fetched many at a time, as each takes a round trip.
 func (c *Client) Ended(ctx context.Context, request api.EndedRequest, handle func(task api.Job, log []api.LogPart) error) error {
 	const atOnce = 64
-	return persist(func() error {
+	return c.persist(ctx, func() error {
 		return Each(ctx, c, api.Ended, request, func(tasks []api.Job) error {
 			for some := range slices.Chunk(tasks, atOnce) {
 				for i, log := range c.shortLogs(ctx, some) {

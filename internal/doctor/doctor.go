@@ -4,6 +4,7 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/shirou/gopsutil/v4/disk"
+	"golang.org/x/sys/unix"
 
 	"hecate/discovery"
 	"hecate/internal/api"
@@ -118,6 +120,12 @@ func keys(ctx context.Context) Result {
 const leastFree = 200 * units.MB
 
 func state(dir home.Dir) Result {
+	entries, _ := os.ReadDir(dir.Machine)
+	for _, entry := range entries {
+		if err := unix.Access(dir.Path(entry.Name()), unix.R_OK|unix.W_OK); errors.Is(err, os.ErrPermission) {
+			return ill("state", Failed, "cannot write to "+dir.Path(entry.Name())+": "+err.Error(), "make it yours, and run `chmod -R u+rwX "+text.Quote(dir.Machine)+"`")
+		}
+	}
 	probe := dir.Path(".doctor")
 	defer os.Remove(probe)
 	if err := home.WriteFile(probe, []byte("x")); err != nil {

@@ -35,7 +35,7 @@ func node(n api.NodeDetail) Result {
 func cureFor(n api.NodeDetail) string {
 	switch n.Problem {
 	case remote.NeedsLogin:
-		return "run `hecate login " + n.Name + "`, or give it your key with `ssh-copy-id`"
+		return "run `hecate login " + n.Name + "`, as nothing else dials it again; `ssh-copy-id` before that spares you the prompts"
 	case remote.UnknownKey:
 		return "run `hecate add " + n.Name + "`"
 	case remote.NoAgent:

@@ -15,17 +15,17 @@ func TestTheConsoleCopesWithItsTerminal(t *testing.T) {
 	term := desk.Terminal(80, 24)
 	const restored = `; stty -a | grep -o -e '-*icanon' -e ' -*echo '; echo back`
 	for _, c := range []struct{ env, rule, quit string }{
-		{"LANG=C", "- Jobs --", "q"}, {"NO_COLOR=1", "─ Jobs ──", "C-c"}, {"TERM=screen", "─ Jobs ──", ""},
+		{"LANG=C", "- Jobs --", "q"}, {"NO_COLOR=1", "─ Jobs ──", "C-c"}, {"TERM=screen", "─ Jobs ──", "-TERM"}, {"", "─ Jobs ──", "-QUIT"},
 	} {
 		term.Keys("clear; "+c.env+" hecate"+restored, "Enter")
 		term.Await(c.rule + `(?s:.*)長い名前.*done`)
 		if coloured := regexp.MustCompile(`\x1b\[(\d+;)*3[0-7]m`).MatchString(term.Styled()); coloured == (c.env == "NO_COLOR=1") {
 			t.Errorf("with %s, colour is %t", c.env, coloured)
 		}
-		if c.quit != "" {
-			term.Keys(c.quit)
+		if strings.HasPrefix(c.quit, "-") {
+			desk.Run("pkill " + c.quit + " -fx hecate")
 		} else {
-			desk.Run("pkill -TERM -fx hecate")
+			term.Keys(c.quit)
 		}
 		term.Await(`\Aicanon\n echo\nback`)
 	}
@@ -50,6 +50,20 @@ func TestTheConsoleEndsOnAHangUpThatItIsNotToldOf(t *testing.T) {
 	term.Await(`1/1 up`)
 	term.HangUp()
 	desk.Await("pgrep -cfx hecate", "^0")
+}
+
+func TestAConsoleThatFollowsALogLetsTheCoordinatorStayStopped(t *testing.T) {
+	desk := newLAN(t).host("desk", "bash")
+	desk.Run("hecate submit 'echo before; " + gate + "; echo after'")
+	term := desk.Terminal(100, 24)
+	term.Keys("hecate --view jobs", "Enter")
+	term.Await("l log")
+	term.Keys("l")
+	term.Await("^before")
+	desk.Run("hecate stop")
+	term.Await("the coordinator was stopped.*what\\s+shows\\s+is\\s+[2-9]s")
+	expect(t, desk.Try("touch go; hecate stop; hecate wait 1"), 0, "nothing was running")
+	term.Await("^before\nafter")
 }
 
 func TestACopyGoesThroughTheTerminal(t *testing.T) {

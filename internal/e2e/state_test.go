@@ -77,3 +77,38 @@ func TestADamagedOrNewerDatabaseIsReportedAndKept(t *testing.T) {
 	}
 	expect(t, desk.Try("cp good db; hecate jobs 1"), 0, "done")
 }
+
+func TestAfterARestoreANewJobIsNeverTakenForTheOldOneOfItsNumber(t *testing.T) {
+	desk, peer := newLAN(t).pair("")
+	desk.Run("hecate stop; ln -s .local/state/hecate/*/state.db db; cp db backup")
+	desk.Run("hecate run 'echo old; echo old >left'; hecate submit 'echo old; " + gate + "'")
+	desk.Await("hecate logs 2", "old")
+	desk.Run("hecate stop; cp backup db")
+	for range 2 {
+		if result := desk.Try("hecate run 'echo new; exit 3'"); result.Code != 3 || result.Stdout != "new\n" {
+			t.Errorf("got %s", result)
+		}
+	}
+	if fetched := desk.Try("hecate get 1; cat left").Stdout; strings.Contains(fetched, "old") {
+		t.Errorf("got %q", fetched)
+	}
+	peer.Await("pgrep -cf '[e]cho old'", "^0")
+}
+
+func TestANodeCanBePurgedAfterAFreshStart(t *testing.T) {
+	desk, peer := newLAN(t).pair("")
+	desk.Run("hecate submit '" + gate + "'")
+	desk.Await("hecate jobs 1", "running")
+	desk.Run("hecate stop; rm .local/state/hecate/*/state.db; hecate add --yes peer")
+	expect(t, desk.Try("hecate remove --purge --force peer"), 1, "it runs 1 job of another coordinator")
+	open(peer)
+	desk.Await("hecate remove --purge peer 2>&1", "results of 1 job of another coordinator.*--force")
+	desk.Run("hecate remove --purge --force peer")
+}
+
+func TestStateThatCannotBeWrittenIsNotCalledDamaged(t *testing.T) {
+	desk := newLAN(t).host("desk", "bash")
+	desk.Run("hecate run true; hecate stop; ln -s .local/state/hecate/*/state.db db; ln -s .local/state/hecate/*/jobs jobs")
+	expect(t, desk.Try("chmod 400 db; hecate jobs"), 1, "state.db: permission denied")
+	expect(t, desk.Try("chmod 600 db; chmod 500 jobs; hecate doctor"), 1, "jobs: permission denied", "chmod -R u+rwX")
+}

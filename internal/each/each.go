@@ -40,7 +40,7 @@ func Clean(to io.Writer, from io.Reader) (count int64, err error) {
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return 0, fmt.Errorf("item %d is over the limit of 64 KB", count+1)
+		return 0, fmt.Errorf("item %d is too long; it must be under 64 KB", count+1)
 	}
 	return count, errors.Join(lines.Err(), out.Flush())
 }

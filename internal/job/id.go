@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // ID numbers a job within one store. Later jobs have higher ids.
@@ -57,7 +58,16 @@ type Key struct {
 	Ref
 	// Attempt counts from 1.
 	Attempt int
+	Stamp   Stamp `cbor:",omitempty"`
 }
 
+// Stamp tells apart two jobs with one id, as a store that was restored from a backup gives out.
+type Stamp int64
+
+// StampAt returns that of a job that is submitted now.
+func StampAt(now time.Time) Stamp { return Stamp(now.UnixMicro()) }
+
 // String is fit to name a directory.
-func (k Key) String() string { return k.Store + "-" + k.Ref.String() + "." + strconv.Itoa(k.Attempt) }
+func (k Key) String() string {
+	return k.Store + "-" + strconv.FormatInt(int64(k.Stamp), 36) + "-" + k.Ref.String() + "." + strconv.Itoa(k.Attempt)
+}

@@ -130,6 +130,7 @@ type Trace struct {
 // Status is the part of a job that changes as it goes. Its slices are replaced, never written to.
 type Status struct {
 	Submitted time.Time
+	Stamp     Stamp
 	// Run, for an array, sums up its tasks.
 	Run
 	Array Array `cbor:",omitzero"`

@@ -73,7 +73,7 @@ func diagnose(t Target, stderr string, exit error) *Failure {
 	}
 	switch {
 	case errors.Is(exit, exec.ErrNotFound):
-		return &Failure{Unreachable, "ssh is not installed here", "install the OpenSSH client"}
+		return &Failure{Unreachable, "ssh is not installed here", "install the OpenSSH client; if it is there, `hecate stop` lets the coordinator start again with your PATH"}
 	case has("REMOTE HOST IDENTIFICATION HAS CHANGED", "REVOKED HOST KEY"):
 		return changedKey(t, stderr)
 	case has("Host key verification failed"):

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"golang.org/x/sys/unix"
 	_ "modernc.org/sqlite" // the driver
 
 	"hecate/internal/home"
@@ -55,6 +56,11 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	if _, err := os.Lstat(path); errors.Is(err, os.ErrNotExist) {
 		if err := create(ctx, path); err != nil {
 			return nil, err
+		}
+	}
+	for _, file := range []string{path, path + "-wal", filepath.Dir(path)} { // of which SQLite would say only "disk I/O error"
+		if err := unix.Access(file, unix.R_OK|unix.W_OK); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return nil, fmt.Errorf("cannot write to %s: %w", file, err)
 		}
 	}
 	return open(ctx, path, false)

@@ -41,6 +41,11 @@ func (n *node) sortedAttempts() []*attempt {
 	return slices.SortedFunc(maps.Values(n.attempts), (*attempt).compare)
 }
 
+// keyOf names one of a unit's attempts.
+func (s *State) keyOf(u unit, attempt int) job.Key {
+	return job.Key{Store: s.meta.ID, Ref: u.ref(), Attempt: attempt, Stamp: u.Stamp}
+}
+
 // place gives a unit a node. The offer goes out once the placement is on disk.
 func (s *State) place(u unit, d *route.Decision) {
 	n, options := s.nodes[d.Node], u.Request.Options
@@ -48,7 +53,7 @@ func (s *State) place(u unit, d *route.Decision) {
 		s.handOver(u.entry, n, d)
 	}
 	a := &attempt{node: n, Placement: job.Placement{
-		Key:    job.Key{Store: s.meta.ID, Ref: u.ref(), Attempt: u.Attempt},
+		Key:    s.keyOf(u, u.Attempt),
 		Claim:  job.Claim{Slots: options.Slots(), Memory: options.Memory, Cards: d.Cards, VRAM: options.VRAM, Time: options.Time},
 		NodeID: n.ID, Executor: d.Executor, Account: options.Account, Following: job.Following{Convoy: s.convoyFor(u, d)},
 	}}

@@ -97,9 +97,9 @@ func (s *State) Supplying(supply Supply, progress api.Transfer) {
 // owner names the area on a node that a unit's files are in. An array's tasks share one.
 func (s *State) owner(u unit) string {
 	if u.isArray() {
-		return job.Key{Store: s.meta.ID, Ref: u.ID.Ref(), Attempt: u.Array.Attempt}.String()
+		return s.keyOf(u.whole(), u.Array.Attempt).String()
 	}
-	return job.Key{Store: s.meta.ID, Ref: u.ID.Ref(), Attempt: u.Attempt}.String()
+	return s.keyOf(u, u.Attempt).String()
 }
 
 // setPlace records that a unit has files on a node, and whether they are still to be looked at.

@@ -34,7 +34,7 @@ func (s *State) Output(ref job.Ref, attempt int, begun bool) (Output, error) {
 		attempt = u.Attempt - 1
 	}
 	out := Output{
-		Key: job.Key{Store: s.meta.ID, Ref: ref, Attempt: cmp.Or(attempt, u.Attempt)}, Node: u.Node, Executor: u.Executor,
+		Key: s.keyOf(u, cmp.Or(attempt, u.Attempt)), Node: u.Node, Executor: u.Executor,
 		Begun: !u.Started.IsZero(), Final: u.State.Ended() && u.attempt() == nil, Size: u.LogSize, Settled: u.State.Ended() && (u.attempt() == nil || !u.attempt().node.connected),
 	}
 	out.Silent = out.Final && out.Size == 0 && u.Result != nil && out.Key.Attempt == u.Attempt

@@ -37,7 +37,7 @@ func TestTheDatabaseOfEveryReleaseOpensWhole(t *testing.T) {
 		} {
 			r.expect(id, want)
 		}
-		tail, _ := db.Tail(t.Context(), job.Key{Store: saved.Meta.ID, Ref: r.ref("3"), Attempt: 1})
+		tail, _ := db.Tail(t.Context(), job.Key{Store: saved.Meta.ID, Ref: r.ref("3"), Attempt: 1, Stamp: saved.Jobs[2].Stamp})
 		tasks, _ := db.Tasks(t.Context(), 2, 1, 3)
 		peer, _ := r.NodeDetail("peer")
 		if len(tail) != 1 || string(tail[0].Data) != "far\n" || len(tasks) != 3 || !peer.Paused || peer.Profile == nil ||

@@ -86,7 +86,7 @@ func checkSize(r *job.Request) error {
 		}
 	}
 	if size > maxRequest {
-		return fmt.Errorf("the command and its variables take %s; the limit is %s", units.Bytes(int64(size)), units.Bytes(maxRequest))
+		return fmt.Errorf("the command and its variables are %s over the limit of %s", units.Bytes(int64(size-maxRequest)), units.Bytes(maxRequest))
 	}
 	return nil
 }
@@ -161,7 +161,7 @@ func (s *State) draft(sub api.Submission) (*entry, error) {
 		return nil, err
 	}
 	run := job.Run{State: job.Queued, Attempt: 1, Queued: s.now}
-	status := job.Status{Submitted: s.now, Run: run}
+	status := job.Status{Submitted: s.now, Stamp: job.StampAt(s.now), Run: run}
 	if len(request.Tasks) > 0 {
 		status.Array = job.Array{Todo: request.Tasks, Attempt: 1}
 	}
