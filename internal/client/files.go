@@ -53,7 +53,7 @@ func (p *Prepared) planFiles(ctx context.Context) error {
 	if files.Mode == route.Copy && inGit {
 		files.Root, files.Start = gitRoot, strings.TrimPrefix(strings.TrimPrefix(start, gitRoot), "/")
 	}
-	if err := cmp.Or(p.listFiles(ctx), p.checkOut()); err != nil {
+	if err := cmp.Or(p.listFiles(ctx, files.Mode == route.Copy), p.checkOut()); err != nil {
 		return err
 	}
 	p.runInPlace()
@@ -71,18 +71,42 @@ func (p *Prepared) planForCluster(ctx context.Context, root string) error {
 		return err
 	}
 	shared := p.Files
+	if _, holdsHome := below(root, userHome()); holdsHome { // as a repository of dotfiles does
+		root = shared.Root
+	}
 	p.Files.Root, p.Files.Start, p.Files.Travels = root, strings.TrimPrefix(strings.TrimPrefix(shared.Root, root), "/"), true
-	if err := cmp.Or(p.listFiles(ctx), p.checkOut(), p.tree.CheckSize(cmp.Or(p.options.MaxTree, defaultMaxTree))); err != nil {
+	_, holdsHome := below(root, userHome())
+	if err := cmp.Or(p.listFiles(ctx, !holdsHome), p.checkOut(), p.tree.CheckSize(cmp.Or(p.options.MaxTree, defaultMaxTree))); err != nil {
 		p.Files, p.tree = shared, snapshot.Tree{}
 		p.Notices = append(p.Notices, "the cluster does not see this directory, and cannot be sent it: "+err.Error())
+	} else if holdsHome {
+		p.Notices = append(p.Notices, "the cluster does not see "+root+", and a home is not sent unasked; there the script has only what --in names")
 	}
 	return nil
 }
 
-func (p *Prepared) listFiles(ctx context.Context) error {
-	if p.tree.Root = p.Files.Root; p.Files.Mode == route.Copy || p.Files.Travels {
+func userHome() string {
+	dir, _ := os.UserHomeDir()
+	return dir
+}
+
+// below returns a directory's path from root, and whether it is at or under that.
+func below(root, dir string) (string, bool) {
+	dir, _ = filepath.EvalSymlinks(dir)
+	path, err := filepath.Rel(root, dir)
+	return path, err == nil && filepath.IsLocal(path)
+}
+
+// listFiles lists what --in names and, if whole is set, the rest of the tree but for ssh's keys and hecate's own state.
+func (p *Prepared) listFiles(ctx context.Context, whole bool) error {
+	if p.tree.Root = p.Files.Root; whole {
 		if err := p.tree.AddAll(ctx); err != nil {
 			return err
+		}
+		for _, private := range []string{filepath.Join(userHome(), ".ssh"), p.client.Home.Root} {
+			if path, inside := below(p.Files.Root, private); inside {
+				p.tree.Drop(path)
+			}
 		}
 	}
 	for _, input := range p.options.In {

@@ -158,6 +158,11 @@ func (t *Tree) walk(path, source string) error {
 	})
 }
 
+// Drop takes out a directory, with all that is below it.
+func (t *Tree) Drop(dir string) {
+	maps.DeleteFunc(t.Files, func(path string, _ File) bool { return path == dir || strings.HasPrefix(path, dir+"/") })
+}
+
 // Holds reports whether path, or anything below it, is in the tree.
 func (t *Tree) Holds(path string) bool {
 	if _, ok := t.Files[path]; ok || path == "." {
