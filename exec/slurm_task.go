@@ -72,7 +72,9 @@ func (t *task) AwaitStart(ctx context.Context, tell func(Holding)) (begun bool) 
 		}
 		var holding Holding
 		t.executor.locked(func() { holding, begun = t.holding, t.begun })
-		tell(holding)
+		if begun || holding != (Holding{}) { // one that was refused has never been held
+			tell(holding)
+		}
 	}
 	return begun
 }

@@ -17,6 +17,8 @@ type Cluster struct {
 	GPUs int
 	// BurstAfter is how long a job must have waited for the rest of the swarm, if that could run it.
 	BurstAfter time.Duration
+	// Limits has the longest job of each partition that sets one, and under "" that for a job that names none.
+	Limits map[string]time.Duration
 	// Room is how many more attempts it may be handed, of Most.
 	Room, Most int
 	// Trouble says why it takes no jobs at present, or is empty.
@@ -57,6 +59,11 @@ func (c *Cluster) live() finding {
 	return finding{}
 }
 
+func (c *Cluster) tooLong(j *demand) bool {
+	limit, limited := c.Limits[j.Partition]
+	return limited && j.Time > limit
+}
+
 // holdBack keeps a job from the clusters that are only for what the swarm cannot do in time. It returns the
 // nodes that still fit, and why a cluster among them may be used.
 func (j *demand) holdBack(fitting []candidate, waiting *[]candidate) (rest []candidate, why func(*Node) string) {
@@ -64,6 +71,8 @@ func (j *demand) holdBack(fitting []candidate, waiting *[]candidate) (rest []can
 	now, later := slices.ContainsFunc(fitting, own), slices.ContainsFunc(*waiting, own)
 	for _, c := range fitting {
 		switch {
+		case !own(c) && (now || later) && c.Cluster.tooLong(j): // Slurm would hold it for good, unless a qos says otherwise
+			c.judge(LiveState, NotYet, "allows "+units.Duration(c.Cluster.Limits[j.Partition])+", needs "+units.Duration(j.Time))
 		case own(c) || c.Cluster.BurstAfter == 0 || !now && (!later || slices.Contains(j.Overdue, c.Name)):
 			rest = append(rest, c)
 		case now:

@@ -11,12 +11,16 @@ import (
 func TestWhenAJobGoesToACluster(t *testing.T) {
 	hpc := idle("hpc", func(n *route.Node) {
 		n.Executors, n.Cores.Value, n.Slots = []route.Executor{route.Slurm}, 64, nil
-		n.Cluster = &route.Cluster{Nodes: 2, Cores: 128, BurstAfter: 10 * time.Minute, Room: 5, Most: 5}
+		n.Cluster = &route.Cluster{Nodes: 2, Cores: 128, BurstAfter: 10 * time.Minute, Limits: map[string]time.Duration{"": time.Hour}, Room: 5, Most: 5}
 	})
 	full := func(n *route.Node) { n.SlotsUsed = 8 }
 	table := route.DefaultTable()
 	overdue := job(t, table, "default")
 	overdue.Overdue = []string{"hpc"}
+	long := overdue
+	long.Time = 2 * time.Hour
+	longElsewhere := long
+	longElsewhere.Partition = "long"
 	for _, c := range []struct {
 		desk route.Node
 		job  route.Job
@@ -26,6 +30,9 @@ func TestWhenAJobGoesToACluster(t *testing.T) {
 		{idle("desk"), overdue, "desk, the only node that fits (hpc: kept for jobs that have waited 10m)"},
 		{idle("desk", full), job(t, table, "default"), "hpc: takes it after 10m of waiting"},
 		{idle("desk", full), overdue, "hpc, as it has waited 10m for the swarm"},
+		{idle("desk", full), long, "hpc: allows 1h, needs 2h"},
+		{idle("desk", full), longElsewhere, "hpc, as it has waited 10m for the swarm"},
+		{idle("desk"), job(t, table, "default", "cpus=32", "time=2h"), "hpc, at once"},
 		{idle("desk", down), job(t, table, "default"), "hpc: takes it after 10m of waiting"},
 		{idle("desk"), job(t, table, "default", "cpus=32"), "hpc, at once, as no other node can ever run it"},
 		{idle("desk"), job(t, table, "default", "cpus=65"), "hpc: has 64 cores on its largest machine, needs 65"},

@@ -40,6 +40,8 @@ type Job struct {
 	NeedsCluster string
 	Spans        bool
 	Machines     int
+	// Partition is the one that it asks a cluster for, or is empty.
+	Partition string
 	// Travels is set if a cluster that does not share its Site can be sent a copy.
 	Travels bool
 	// Overdue lists the clusters whose BurstAfter it has waited for.

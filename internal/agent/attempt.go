@@ -3,6 +3,9 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -106,6 +109,9 @@ func (a *agent) run(at *attempt) {
 	}
 	if a.ctx.Err() != nil {
 		return
+	}
+	if _, ofAFile := errors.AsType[*fs.PathError](err); ofAFile && at.Batch != nil {
+		err = fmt.Errorf("%w; see to stage_dir in the table", err)
 	}
 	if err != nil {
 		result = exec.Result{Ending: exec.Exited, Code: 126, Note: "it could not be started: " + err.Error()}

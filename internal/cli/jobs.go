@@ -16,6 +16,7 @@ import (
 	"hecate/internal/schema"
 	"hecate/internal/text"
 	"hecate/internal/wire"
+	"hecate/route"
 )
 
 func (a *app) jobsCommand() *cobra.Command {
@@ -106,6 +107,9 @@ func (a *app) whyCommand() *cobra.Command {
 func printVerdicts(detail api.JobDetail) error {
 	d := detail.Decision
 	lines := [][]string{{d.Line()}}
+	if detail.State == job.Queued && d.Action == route.Run { // it has a node, and waits there
+		lines = append(lines, []string{detail.Reason})
+	}
 	if standing := describe.Standing(detail.Job, time.Now()); standing != "" {
 		lines = append(lines, []string{standing})
 	}

@@ -92,11 +92,14 @@ func TestAFirstJobOnACluster(t *testing.T) {
 	expect(t, desk.Try("hecate attach 4"), 1, "is a Slurm batch job, and those have no terminal")
 	desk.Run("hecate submit --node hpc true")
 	desk.Await("hecate jobs 5", `queued .*Slurm job \d+ on hpc: it is next, and waits for nodes to come free \(Resources\)`)
+	expect(t, desk.Try("hecate why 5"), 0, "waits for nodes to come free")
 	console := desk.Terminal(120, 36)
 	console.Keys("hecate", "Enter")
 	console.Await("hpc +ready")
 	console.Keys("j")
 	console.Await(`2 machines, 16 cores +detected(?s:.*)main\* +0 +16`)
+	console.Keys("2", "/", "queued", "Enter", "+")
+	console.Await("job 5 has been handed to Slurm")
 	desk.Run("touch /srv/go && hecate wait 2 4 5")
 	expect(t, desk.Try("cat own/two-"+id+".out"), 0, "job "+id)
 	if held := decode[struct {
@@ -113,6 +116,47 @@ func TestAFirstJobOnACluster(t *testing.T) {
 	if traces := c.hpc.Run("ls .local/state/hecate/*/"); strings.Contains(traces, "profiles") {
 		t.Errorf("the login host was measured: %s", traces)
 	}
+}
+
+func TestEveryRefusalReachesItsSubmitterAndASuccessIsQuiet(t *testing.T) {
+	c := newCluster(t, "", "")
+	c.desk.Write("work/bad.sbatch", "#!/bin/sh\n#SBATCH -p nowhere\n")
+	for range 8 {
+		expect(t, c.desk.Try("cd work; hecate submit --node hpc bad.sbatch"), 69, "[pinned] reject", "invalid partition")
+	}
+	if result := c.desk.Try("hecate run --node hpc true"); result.Code != 0 || strings.Count(result.Stderr, "\n") != 1 {
+		t.Errorf("got %s", result)
+	}
+	c.setEntry("slurm = { stage_dir = '/nowhere/stage' }")
+	expect(t, c.desk.Try("hecate run --node hpc true"), 126, "permission denied; see to stage_dir")
+}
+
+func TestAHomeIsNotSentUnaskedAndItsKeysNever(t *testing.T) {
+	desk := newCluster(t, "", "").desk
+	desk.Write("list.sbatch", "#!/bin/sh\n#SBATCH -t 5\nfind . -type f ! -name '*.out' ! -path './.config/*' ! -path './.bash*' ! -name .profile | sort | xargs echo has\n")
+	desk.Write("data", "")
+	expect(t, desk.Try("hecate run --node hpc list.sbatch"), 0, "a home is not sent unasked", "has\n")
+	expect(t, desk.Try("hecate run --node hpc --in data list.sbatch"), 0, "has ./data\n")
+	expect(t, desk.Try("hecate run --node hpc --workdir copy list.sbatch"), 0, "has ./data ./list.sbatch\n")
+}
+
+func TestSensitiveJobsStayOffAClusterWhoseLoginHostThisIs(t *testing.T) {
+	hpc := newLAN(t).host("hpc", "bash")
+	hpc.Slurm("", hpc)
+	setTable(hpc, "[node.hpc]\nexecutors = ['slurm']")
+	expect(t, hpc.Try("hecate run --sensitive true"), 69, "not marked for sensitive jobs")
+}
+
+func TestALongJobWaitsForTheSwarmRatherThanForGoodInSlurm(t *testing.T) {
+	c := newCluster(t, "", "")
+	c.hpc.Root("scontrol update partitionname=main MaxTime=60")
+	c.desk.Run("hecate submit --node desk '" + hold + "'; hecate run --node hpc true")
+	console := c.desk.Terminal(120, 36) // which has sinfo asked again
+	console.Keys("hecate", "Enter")
+	console.Await("hpc +ready")
+	console.Keys("j")
+	c.desk.Await("hecate route --time 2h", "queue: .*hpc: allows 1h, needs 2h")
+	expect(t, c.desk.Try("hecate route --time 1h"), 0, "run: default: hpc")
 }
 
 func TestAnArrayGoesInPiecesThatFitTheCluster(t *testing.T) {

@@ -36,6 +36,14 @@ func (s *Script) keep() {
 // Spans reports whether Slurm may spread the script's tasks over several nodes.
 func (s *Slurm) Spans() bool { return s != nil && (s.Nodes > 1 || s.Tasks > 1 && s.Nodes == 0) }
 
+// Partition returns the one that the script asks for, or "".
+func (s *Slurm) Partition() string {
+	if i := slices.IndexFunc(s.Directives, func(d Directive) bool { return d.Name == "partition" }); i >= 0 {
+		return s.Directives[i].Value
+	}
+	return ""
+}
+
 // Options returns sbatch's for a job, whose script may be nil. The table's come first, so that a
 // script's own directives beat them; those give way to the flags that the job was given besides.
 // isOwn tells the names of hecate's nodes, which mean nothing to a cluster.
@@ -61,6 +69,8 @@ func Options(name string, o route.Options, script *Slurm, site route.SlurmEntry,
 			d.Value = strings.Join(slices.DeleteFunc(names, isOwn), ",")
 			add(d.Value != "", d.Name, d.Value)
 			continue
+		} else if d.Name == "account" && !strings.EqualFold(d.Value, o.Account) {
+			d.Value = cmp.Or(o.Account, d.Value)
 		}
 		add(!slices.ContainsFunc(slices.Collect(maps.Keys(families)), func(key route.Key) bool { return replaced[key] && slices.Contains(families[key], d.Name) }), d.Name, d.Value)
 	}

@@ -108,21 +108,29 @@ func (s *Script) time(value string) error {
 	if lower := strings.ToLower(value); lower == "unlimited" || lower == "infinite" || lower == "-1" {
 		return nil
 	}
+	switch limit, ok := ParseTime(value); {
+	case !ok:
+		return s.set("time", value)
+	case limit == 0:
+		return nil
+	default:
+		return s.set("time", strconv.Itoa(int((limit+time.Minute-1)/time.Minute))+"m")
+	}
+}
+
+// ParseTime reads a time limit in one of Slurm's numeric forms.
+func ParseTime(value string) (limit time.Duration, ok bool) {
 	m := slurmTime().FindStringSubmatch(value)
 	if m == nil || value == "" {
-		return s.set("time", value)
+		return 0, false
 	}
 	fields := []time.Duration{24 * time.Hour, time.Hour, time.Minute, time.Second}
 	if m[1] == "" && m[4] == "" { // minutes, or minutes:seconds
 		fields = []time.Duration{0, time.Minute, time.Second, 0}
 	}
-	var limit time.Duration
 	for i, unit := range fields {
 		n, _ := strconv.Atoi(m[i+1]) // one that is left out is zero
 		limit += time.Duration(n) * unit
 	}
-	if limit == 0 {
-		return nil
-	}
-	return s.set("time", strconv.Itoa(int((limit+time.Minute-1)/time.Minute))+"m")
+	return limit, true
 }

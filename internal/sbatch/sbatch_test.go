@@ -90,6 +90,8 @@ func TestOptionsForACluster(t *testing.T) {
 		{"-n4 --mem-per-cpu=1G --gres=gpu:a100:1", "cpus=2 mem=1G", "--gres=gpu:a100:1 --cpus-per-task=2 --mem=1024M"},
 		{"-x desk,c[1-2]", "", "--exclude=c1,c2"},
 		{"-x desk", "", ""},
+		{"-A Mine", "", "--account=Mine"},
+		{"-A mine", "account=flag", "--account=flag"},
 	} {
 		script, err := Parse([]byte("#!/bin/sh\n#SBATCH "+c.directives+"\n"), nil, nil)
 		if err != nil {

@@ -116,7 +116,9 @@ func (s *State) Amend(a api.Amendment) (api.Receipt, error) {
 	if err != nil {
 		return api.Receipt{}, err
 	}
-	if !u.waits() {
+	if !u.waits() && u.firstHeld() != nil {
+		return api.Receipt{}, fmt.Errorf("job %s has been handed to Slurm, which now decides its turn", a.Ref)
+	} else if !u.waits() {
 		return api.Receipt{}, fmt.Errorf("job %s is no longer waiting", a.Ref)
 	}
 	request, err := s.corrected(u.entry, a)

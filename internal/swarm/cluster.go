@@ -60,10 +60,23 @@ func (n *node) clusterProfile() *profile.Profile {
 func (n *node) describeCluster(r *route.Node) {
 	c, most := n.cluster(), cmp.Or(n.entry.Slurm.MaxJobs, usualMaxJobs)
 	r.Cluster = &route.Cluster{Nodes: c.Nodes, Cores: c.Cores, GPUs: c.NodeGPUs, BurstAfter: n.entry.BurstAfter, Room: most - len(n.attempts), Most: most, Trouble: n.clusterTrouble()}
-	if r.Score = 0; c.Nodes > 0 {
+	if r.Score, r.Cluster.Limits = 0, timeLimits(c, n.entry.Slurm.Partition); c.Nodes > 0 {
 		r.Probed, r.OS, r.Arch, r.Tags = true, n.Facts.Host.OS, n.Facts.Host.Arch, c.Tags()
 		r.Cores = route.Quantity{Value: float64(c.NodeCores), Known: true}
 	}
+}
+
+// timeLimits returns those of a cluster's partitions. usual is the one that the table names, if any.
+func timeLimits(c slurm.Cluster, usual string) map[string]time.Duration {
+	limits := map[string]time.Duration{}
+	for _, p := range c.Partitions {
+		if limit, _ := sbatch.ParseTime(p.Limit); limit > 0 {
+			if limits[p.Name] = limit; p.Name == usual || usual == "" && p.Default {
+				limits[""] = limit
+			}
+		}
+	}
+	return limits
 }
 
 // partitions gives "main: 6 idle, 2 allocated; gpu: down".
@@ -175,7 +188,11 @@ func (s *State) Answered(id job.ID) (refusal *route.Decision, answered bool) {
 }
 
 func refusedBy(e *entry) *route.Decision {
-	return &route.Decision{Action: route.Reject, Basis: route.Rule, Type: e.Request.Type, Why: e.Reason}
+	d := &route.Decision{Action: route.Reject, Basis: route.Rule, Type: e.Request.Type, Why: e.Reason}
+	if e.Request.Options.Node != "" {
+		d.Basis = route.Pinned
+	}
+	return d
 }
 
 // refuse ends a unit that Slurm would not take. If none of its array has begun, the rest would fare no better.

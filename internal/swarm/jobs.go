@@ -53,7 +53,7 @@ func (u unit) attempt() *attempt { return u.attempts[u.task] }
 func (u unit) routable() route.Job {
 	j := route.Job{Type: u.Request.Type, Options: u.Request.Options, Site: u.Request.Files.Site, Impossible: u.Request.Impossible, Travels: u.Request.Files.Travels}
 	if script := u.Request.Script; script != nil && script.Slurm != nil {
-		j.NeedsCluster, j.Spans, j.Machines = script.Slurm.NeedsCluster, script.Slurm.Spans(), script.Slurm.Nodes
+		j.NeedsCluster, j.Spans, j.Machines, j.Partition = script.Slurm.NeedsCluster, script.Slurm.Spans(), script.Slurm.Nodes, script.Slurm.Partition()
 	}
 	for _, earlier := range u.Earlier {
 		if earlier.State != job.Done && earlier.State != job.Cancelled && !slices.Contains(j.Failed, earlier.Node) {

@@ -98,6 +98,9 @@ func (s *State) Welcome(name string, target remote.Target, welcome agentapi.Welc
 	n.Target.Address, n.NoAgent, n.LastHeard = target.Address, false, s.now
 	n.connected, n.failure, n.step, n.load, n.trips, n.guard = true, nil, "profiling", nil, nil, profile.Guard{}
 	n.wasUp, n.sites = true, nil // its mounts may have changed
+	if n.isCluster() {
+		n.step = "asking sinfo"
+	}
 	s.reconcile(n, welcome.Attempts)
 	s.saveNode(n)
 	s.membershipChanged()

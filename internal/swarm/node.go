@@ -186,7 +186,8 @@ func (n *node) slotsUsed() (used int) {
 	return used
 }
 
-func (n *node) sensitive() bool { return *cmp.Or(n.entry.Sensitive, &n.Local) }
+// sensitive is by default this machine alone. A cluster's jobs run on others, even if this is its login host.
+func (n *node) sensitive() bool { return *cmp.Or(n.entry.Sensitive, new(n.Local && !n.isCluster())) }
 
 // executors returns those that both the table allows and the agent has, or nil if that is not known.
 func (n *node) executors() []route.Executor {

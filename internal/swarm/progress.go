@@ -87,7 +87,7 @@ func (s *State) begin(a *attempt, status agentapi.Status) {
 	}
 	u.Wait, u.Travel = u.Wait+held, u.Travel-held
 	if h := status.Holding; h != nil && h.ID != "" && u.State == job.Running {
-		u.Reason = "Slurm job " + text.Clip(h.ID, 40) + "; " + u.Reason
+		u.Reason = strings.Replace(u.Reason, "] ", "] Slurm job "+text.Clip(h.ID, 40)+"; ", 1) // after its basis
 	}
 	if e := u.entry; e.State == job.Queued { // an array runs from its first task on
 		e.State, e.Started, e.Wait, e.Travel = job.Running, u.Started, u.Wait, u.Travel
