@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"hecate/internal/sshdest"
 	"hecate/internal/text"
 	"hecate/internal/units"
@@ -19,8 +17,14 @@ import (
 )
 
 // ParseTable reads a routing.toml. An error begins "FILE:LINE:" and names the cause.
-func ParseTable(file string, data []byte) (*Table, error) {
-	p := parser{table: DefaultTable(), seen: map[string]int{}}
+func ParseTable(file string, data []byte) (*Table, error) { return parseTable(file, data, false) }
+
+// ParseStoredTable reads a table that an earlier version accepted. It lets through the sensitive
+// paths that ParseTable refuses, so that the table's nodes and types stay in force until those are corrected.
+func ParseStoredTable(file string, data []byte) (*Table, error) { return parseTable(file, data, true) }
+
+func parseTable(file string, data []byte, stored bool) (*Table, error) {
+	p := parser{table: DefaultTable(), seen: map[string]int{}, stored: stored}
 	err := p.parse(data)
 	if located, ok := errors.AsType[*tomlwalk.Error](err); ok {
 		return nil, fmt.Errorf("%s:%d: %w", file, located.Line, located.Cause)
@@ -31,8 +35,9 @@ func ParseTable(file string, data []byte) (*Table, error) {
 }
 
 type parser struct {
-	table *Table
-	seen  map[string]int // the line of each key, by its path in lower case
+	table  *Table
+	seen   map[string]int // the line of each key, by its path in lower case
+	stored bool           // as for ParseStoredTable
 }
 
 // setter stores one value of a key.
@@ -120,6 +125,8 @@ func (p *parser) section(entry tomlwalk.Entry) (name string, keys map[string]set
 	switch rest = entry.Path[1:]; {
 	case err != nil:
 		return "", nil, nil, err
+	case kind == "sensitive":
+		return kind, map[string]setter{"paths": many(p.addSensitivePath)}, rest, nil
 	case kind != "node" && kind != "job":
 		return kind, p.table.keys()[kind], rest, nil
 	case len(rest) == 0:
@@ -177,14 +184,6 @@ func (t *Table) keys() map[string]map[string]setter {
 			"command": one(func(s string) error { return put(&t.Notify.Command)(filled(s)) }),
 			"events": many(func(s string) error {
 				return add(&t.Notify.Events, s, func(word string) (EventKind, error) { return text.OneOf("event", word, FindingEvents, JobEvents) })
-			}),
-		},
-		"sensitive": {
-			"paths": many(func(s string) error {
-				if t.SensitivePaths = append(t.SensitivePaths, s); s == "" || !doublestar.ValidatePattern(s) {
-					return fmt.Errorf("%q is not a valid pattern", s)
-				}
-				return nil
 			}),
 		},
 	}

@@ -3,10 +3,7 @@ package route
 import (
 	"maps"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"hecate/internal/text"
 	"hecate/tiering"
@@ -118,22 +115,4 @@ func (t *Table) Resolve(typeName string, flags []Setting) (Options, error) {
 		return Options{}, text.Unknown("job type", typeName, t.TypeNames())
 	}
 	return jobType.With(flags...)
-}
-
-// Protects reports whether a job that touches this absolute path is sensitive:
-// whether a pattern matches the path or a directory above it. Letter case does
-// not count, because on many disks it does not.
-func (t *Table) Protects(path string) bool {
-	if len(t.SensitivePaths) == 0 {
-		return false
-	}
-	path = strings.ToLower(path)
-	return slices.ContainsFunc(t.SensitivePaths, func(pattern string) bool {
-		pattern = strings.TrimSuffix(strings.ToLower(pattern), "/")
-		if !strings.HasPrefix(pattern, "/") && !strings.HasPrefix(pattern, "**/") {
-			pattern = "**/" + pattern
-		}
-		pattern = strings.TrimSuffix(pattern, "/**")
-		return doublestar.MatchUnvalidated(pattern, path) || doublestar.MatchUnvalidated(pattern+"/**", path)
-	})
 }

@@ -109,7 +109,7 @@ func New(setup Setup) *State {
 	s.pending, s.ledger = newChanges(), capacity.NewLedger(setup.Snapshot.Buckets, s.now)
 	s.arrays, s.trialJobs = map[job.ID]*entry{}, map[job.ID]*entry{}
 	s.health = health{tracker: triage.New(setup.Snapshot.Findings, s.meta.Silences), tallies: tallies{}, usualAt: s.now}
-	if lastGood, err := route.ParseTable(s.tablePath, s.meta.Table); err == nil {
+	if lastGood, err := route.ParseStoredTable(s.tablePath, s.meta.Table); err == nil {
 		s.table = lastGood
 		s.table.SensitivePaths = append(s.table.SensitivePaths, s.meta.Aliases...)
 	}

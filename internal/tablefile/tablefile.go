@@ -91,7 +91,7 @@ func Template(name string) string { return strings.ReplaceAll(template, "THIS-MA
 // Aliases returns the patterns that begin with ~ or lead through a symlink, spelled without.
 func Aliases(patterns []string) (aliases []string) {
 	for _, pattern := range patterns {
-		if rest, inHome := strings.CutPrefix(pattern, "~/"); inHome {
+		if rest, inHome := strings.CutPrefix(pattern+"/", "~/"); inHome {
 			pattern = filepath.Join(os.Getenv("HOME"), rest)
 			aliases = append(aliases, pattern)
 		}

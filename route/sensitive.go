@@ -1,0 +1,97 @@
+package route
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/unicode/norm"
+
+	"hecate/internal/text"
+)
+
+// Protects reports whether a job that touches this absolute path is sensitive: whether a pattern
+// matches the path or a directory above it. Letter case and the encoding of accents are ignored,
+// because many disks ignore them.
+func (t *Table) Protects(file string) bool {
+	if len(t.SensitivePaths) == 0 {
+		return false
+	}
+	file = fold(file)
+	return slices.ContainsFunc(t.SensitivePaths, func(pattern string) bool { return matchesPath(fold(pattern), file) })
+}
+
+func fold(s string) string { return strings.ToLower(norm.NFC.String(s)) }
+
+// matchesPath tries the pattern as a glob and also as plain text, since a name may hold [ or {.
+func matchesPath(pattern, file string) bool {
+	pattern = strings.TrimSuffix(strings.TrimSuffix(pattern, "/"), "/**")
+	if pattern == "" || pattern[0] == '/' {
+		if strings.HasPrefix(file+"/", pattern+"/") {
+			return true
+		}
+	} else {
+		if strings.Contains("/"+file+"/", "/"+strings.TrimPrefix(pattern, "**/")+"/") {
+			return true
+		}
+		pattern = "**/" + pattern
+	}
+	return doublestar.MatchUnvalidated(pattern, file) || doublestar.MatchUnvalidated(pattern+"/**", file)
+}
+
+var (
+	homeVariable  = text.NewPattern(`^\$(HOME|\{HOME\})(/|$)`)
+	starsInAName  = text.NewPattern(`(^|/)\*\*([^/*])`)
+	braceContents = text.NewPattern(`\{[^}]*\}`)
+)
+
+// pathMistakes are ways to write a path that would never match, and so would protect nothing.
+var pathMistakes = []struct {
+	form  text.Pattern
+	cause string
+}{
+	{text.NewPattern(`^\.$|(^|/)\.\.(/|$)`), "the table has no current directory; write the path from / or ~/"},
+	{text.NewPattern(`^~[^/]`), "only your own ~ is expanded; write the path from /"},
+	{text.NewPattern("(^|[^\\\\])\\$[\\w{(]|`|%\\w+%"), "no variable is expanded but a leading $HOME; write the path out"},
+	{text.NewPattern(`\\[\pL\pN]`), `write / between directories, not \`},
+	{text.NewPattern(`:/|:~|[,;]\s*[/~]|,\s|\n`), "give one local path in each item of the list"},
+	{text.NewPattern(`^!`), "a pattern cannot be negated"},
+	{text.NewPattern(`^["']`), "leave out the inner quotes"},
+}
+
+// cleanSensitivePath returns a pattern in the form that Protects matches: "$HOME/a//b/" becomes "~/a/b",
+// and "./a" becomes "a".
+func cleanSensitivePath(written string) string {
+	pattern := homeVariable().ReplaceAllString(strings.TrimSpace(written), "~$2")
+	pattern = starsInAName().ReplaceAllString(pattern, "$1**/*$2")
+	if slices.Contains(strings.Split(pattern, "/"), "..") { // what that means depends on symlinks
+		return pattern
+	}
+	return path.Clean(pattern)
+}
+
+// checkSensitivePath says why a cleaned pattern could never match, or returns nil.
+func checkSensitivePath(pattern string) error {
+	outline := braceContents().ReplaceAllString(pattern, "{}")
+	for _, mistake := range pathMistakes {
+		if mistake.form().MatchString(outline) {
+			return errors.New(mistake.cause)
+		}
+	}
+	return nil
+}
+
+func (p *parser) addSensitivePath(written string) error {
+	if strings.TrimSpace(written) == "" && !p.stored || !doublestar.ValidatePattern(written) {
+		return fmt.Errorf("%q is not a valid pattern", written)
+	}
+	pattern := cleanSensitivePath(written)
+	if err := checkSensitivePath(pattern); err != nil && !p.stored {
+		return fmt.Errorf("%q would protect nothing: %w", written, err)
+	}
+	p.table.SensitivePaths = append(p.table.SensitivePaths, pattern)
+	return nil
+}
