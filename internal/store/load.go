@@ -25,7 +25,7 @@ func (s *Store) Load(ctx context.Context) (Snapshot, error) {
 	jobs, jobsErr := s.jobs(ctx)
 	buckets, bucketsErr := records[capacity.Bucket](ctx, s, "SELECT record FROM statistics ORDER BY start")
 	if err := cmp.Or(bucketsErr, findingsErr, tasksErr, metaErr, nodesErr, attemptsErr, historyErr, jobsErr); err != nil {
-		return Snapshot{}, s.damaged(err)
+		return Snapshot{}, s.unreadable(err)
 	} else if len(metas) != 1 {
 		return Snapshot{}, s.damaged(errors.New("it has no id"))
 	}
@@ -43,8 +43,8 @@ func (s *Store) jobs(ctx context.Context) (jobs []job.Job, err error) {
 		var status, request []byte
 		var statusErr, requestErr error
 		scanErr := rows.Scan(&j.ID, &status, &request)
-		j.Status, statusErr = wire.Unmarshal[job.Status](status)
-		j.Request, requestErr = wire.Unmarshal[*job.Request](request)
+		j.Status, statusErr = decode[job.Status](status)
+		j.Request, requestErr = decode[*job.Request](request)
 		if err := cmp.Or(scanErr, statusErr, requestErr); err != nil {
 			return nil, fmt.Errorf("job %d: %w", j.ID, err)
 		}
@@ -106,11 +106,21 @@ func records[T any](ctx context.Context, s *Store, query string, args ...any) (a
 		if err := rows.Scan(&data); err != nil {
 			return nil, err
 		}
-		record, err := wire.Unmarshal[T](data)
+		record, err := decode[T](data)
 		if err != nil {
 			return nil, err
 		}
 		all = append(all, record)
 	}
 	return all, rows.Err()
+}
+
+var errBadRecord = errors.New("a record cannot be decoded")
+
+func decode[T any](data []byte) (T, error) {
+	record, err := wire.Unmarshal[T](data)
+	if err != nil {
+		err = fmt.Errorf("%w: %w", errBadRecord, err)
+	}
+	return record, err
 }

@@ -14,7 +14,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 
 	"hecate/internal/home"
 	"hecate/internal/text"
@@ -116,7 +117,7 @@ func (s *Store) check(ctx context.Context) error {
 	err := cmp.Or(s.db.QueryRowContext(ctx, "SELECT count(*) FROM sqlite_schema").Scan(&tables), s.db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&verdict))
 	switch {
 	case err != nil:
-		return s.damaged(err)
+		return s.unreadable(err)
 	case tables == 0:
 		return s.damaged(errors.New("it is empty"))
 	case verdict != "ok":
@@ -128,7 +129,7 @@ func (s *Store) check(ctx context.Context) error {
 func (s *Store) migrate(ctx context.Context, steps []string) error {
 	var version int
 	if err := s.db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
-		return s.damaged(err)
+		return s.unreadable(err)
 	}
 	if version > len(steps) {
 		return fmt.Errorf("%s is from a newer hecate (schema %d; this one knows up to %d) and was left untouched; upgrade hecate", s.path, version, len(steps))
@@ -148,6 +149,22 @@ func (s *Store) migrate(ctx context.Context, steps []string) error {
 		}
 	}
 	return nil
+}
+
+// unreadable explains an error from reading the database. Only proof of damage leads to the advice
+// to replace the file: a lock, a failing disk or a lack of memory says nothing about its content.
+func (s *Store) unreadable(cause error) error {
+	code := 0
+	if failure, ok := errors.AsType[*sqlite.Error](cause); ok {
+		code = failure.Code() & 0xff // without the extended part
+	}
+	switch {
+	case code == sqlite3.SQLITE_CORRUPT, code == sqlite3.SQLITE_NOTADB, errors.Is(cause, errBadRecord):
+		return s.damaged(cause)
+	case code == sqlite3.SQLITE_BUSY, code == sqlite3.SQLITE_LOCKED:
+		return fmt.Errorf("%s is locked by another program (%w); close that program and try again", s.path, cause)
+	}
+	return fmt.Errorf("cannot read %s: %w; it holds the queue, so leave it in place and try again", s.path, cause)
 }
 
 func (s *Store) damaged(cause error) error {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -64,6 +65,23 @@ func TestADatabaseThatCannotBeUsedIsLeftAsItIs(t *testing.T) {
 		_, err := Open(t.Context(), path)
 		if after, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), want) || !bytes.Equal(before, after) {
 			t.Errorf("want %q and no change, got %v", want, err)
+		}
+	}
+}
+
+func TestOnlyDamageIsCalledDamage(t *testing.T) {
+	path := filled(t)
+	holder := mustOpen(t, path)
+	_, locked := Open(t.Context(), path)
+	interrupted, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, stopped := holder.Load(interrupted)
+	_, err := holder.db.Exec("UPDATE jobs SET status = x'ff'")
+	_, garbled := holder.Load(t.Context())
+	must(t, err, holder.Close())
+	for want, got := range map[string]error{"locked by another": locked, "leave it in place": stopped, "is damaged": garbled} {
+		if got == nil || !strings.Contains(got.Error(), want) || strings.Contains(got.Error(), "move it") != (want == "is damaged") {
+			t.Errorf("want %q, got %v", want, got)
 		}
 	}
 }
