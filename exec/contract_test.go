@@ -169,3 +169,40 @@ func TestAKeeperThatIsKilledWhileIdleLeavesNothing(t *testing.T) {
 		})
 	}
 }
+
+// A cleaner of /tmp may delete a keeper's socket.
+func TestAKeeperThatCannotBeDialledIsNotTakenForDead(t *testing.T) {
+	for _, executor := range []string{"ssh", "tmux"} {
+		for want, end := range map[exec.Ending]func(exec.Spec, exec.Process){
+			exec.Exited:    func(spec exec.Spec, _ exec.Process) { _ = os.WriteFile(filepath.Join(spec.WorkDir, "go"), nil, 0o600) },
+			exec.Cancelled: func(_ exec.Spec, process exec.Process) { process.Cancel() },
+		} {
+			t.Run(executor+" "+string(want), func(t *testing.T) {
+				r := newRig(t, executor)
+				spec := r.spec("sh", "-c", "echo ready; until [ -e go ]; do sleep 0.02; done")
+				gone, cancel := context.WithCancel(t.Context())
+				cancel()
+				_, _ = r.startAndAwait(spec).Wait(gone)
+				sockets, _ := filepath.Glob(filepath.Join(r.config.Sockets, "k-*"))
+				if len(sockets) != 1 || os.Remove(sockets[0]) != nil {
+					t.Fatalf("cannot delete the socket among %q", sockets)
+				}
+				r.restart()
+				adopted := r.start(spec)
+				time.AfterFunc(100*time.Millisecond, func() { end(spec, adopted) }) // so that Wait finds it running
+				if result := r.wait(adopted); result.Ending != want {
+					t.Errorf("got %+v", result)
+				}
+			})
+		}
+	}
+}
+
+func TestAMissingDirectoryIsNotMadeForTheOutputFile(t *testing.T) {
+	r := newRig(t, "ssh")
+	spec := r.spec("true")
+	spec.WorkDir, spec.Stdout = filepath.Join(spec.WorkDir, "renamed"), "logs/out"
+	if result := r.run(spec); result.Code != 127 || !strings.Contains(result.Note, "cannot start in "+spec.WorkDir) {
+		t.Errorf("got %+v", result)
+	}
+}

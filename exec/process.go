@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -88,14 +89,11 @@ func start(ctx context.Context, spec Spec, acquire func() (*line, error), releas
 	if record.Name == "" {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
+	p := &process{spec: spec, release: release}
 	if record.Result == nil {
-		if l, err := dial(ctx, record.Claimant); err == nil {
-			if p, err := follow(ctx, l, spec, release); err == nil {
-				return p, nil
-			}
-		}
+		_ = p.reconnect(ctx, record.Claimant) // Wait finds out whether the keeper has died
 	}
-	return &process{spec: spec}, nil
+	return p, nil
 }
 
 func follow(ctx context.Context, l *line, spec Spec, release func(*line)) (*process, error) {
@@ -118,41 +116,123 @@ func follow(ctx context.Context, l *line, spec Spec, release func(*line)) (*proc
 // process is an attempt under a keeper.
 type process struct {
 	spec    Spec
-	last    keeper.Event // the one that Start had
 	release func(*line)
 
 	mu   sync.Mutex
-	line *line // nil once the keeper has gone or moved on
+	line *line // nil while there is no connection to its keeper
+	// last is the keeper's answer to the order that opened the line.
+	last      keeper.Event
+	cancelled bool
 }
 
+// keeperRedial is the pause between tries to reach a keeper that is alive and does not answer.
+const keeperRedial = 500 * time.Millisecond
+
 func (p *process) Wait(ctx context.Context) (Result, error) {
-	if l := p.line; l != nil {
-		event, err := p.last, error(nil)
-		if event.Ended == nil {
-			event, err = l.next(ctx)
+	for {
+		if result := p.listen(ctx); result != nil {
+			return *result, nil
+		} else if ctx.Err() != nil {
+			return Result{}, ctx.Err()
 		}
-		p.mu.Lock()
-		p.line = nil
-		p.mu.Unlock()
-		if err == nil && !event.Spent {
-			p.release(l)
-		} else {
-			_ = l.Close()
+		socket := keeper.Lookup(p.spec.Dir).Claimant
+		if result, ok := p.recorded(); ok {
+			return result, nil
 		}
-		if event.Ended != nil {
-			return *event.Ended, nil
+		err := p.reconnect(ctx, socket)
+		if err == nil {
+			continue
+		}
+		// A failed dial proves nothing by itself: the socket may have been deleted, or this process may be out of files.
+		pid, alive := findKeeper(socket)
+		if !alive && (errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, os.ErrNotExist) || socket == "") {
+			return p.afterKeeperExit(socket), nil
+		} else if alive && p.isCancelled() {
+			_ = syscall.Kill(pid, syscall.SIGTERM) // it then ends its job as a cancel would
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(keeperRedial):
 		}
 	}
-	if ctx.Err() != nil {
-		return Result{}, ctx.Err()
+}
+
+// listen waits for the keeper to report the result. It returns nil if there is no line, or if that breaks.
+func (p *process) listen(ctx context.Context) *Result {
+	l := p.line
+	if l == nil {
+		return nil
 	}
-	if result, ok := Recorded(p.spec.Dir); ok {
-		return result, nil
+	event, err := p.last, error(nil)
+	if event.Ended == nil {
+		event, err = l.next(ctx)
+	}
+	p.mu.Lock()
+	p.line = nil
+	p.mu.Unlock()
+	if err == nil && !event.Spent {
+		p.release(l)
+	} else {
+		_ = l.Close()
+	}
+	return event.Ended
+}
+
+// reconnect opens a line to the keeper that has the attempt, and repeats a cancel that it missed.
+func (p *process) reconnect(ctx context.Context, socket string) error {
+	l, err := dial(ctx, socket)
+	if err != nil {
+		return err
+	}
+	again, err := follow(ctx, l, p.spec, p.release)
+	if err != nil {
+		return err
+	}
+	p.mu.Lock()
+	p.line, p.last = again.line, again.last
+	p.mu.Unlock()
+	if p.isCancelled() {
+		p.Cancel()
+	}
+	return nil
+}
+
+func (p *process) isCancelled() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.cancelled
+}
+
+// recorded returns the result that the keeper wrote to disk. A keeper that was cancelled by a signal records Lost.
+func (p *process) recorded() (Result, bool) {
+	result, ok := Recorded(p.spec.Dir)
+	if result.Ending == Lost && p.isCancelled() {
+		result.Ending, result.Note = Cancelled, ""
+	}
+	return result, ok
+}
+
+// findKeeper looks for the process that was started to serve a socket.
+func findKeeper(socket string) (pid int, alive bool) {
+	if !filepath.IsAbs(socket) {
+		return 0, false
+	}
+	for pid, words := range proc.WithArgument(socket) {
+		if !slices.Contains(words, newSession) { // a tmux server keeps the command line of its first session
+			return pid, true
+		}
+	}
+	return 0, false
+}
+
+func (p *process) afterKeeperExit(socket string) Result {
+	if result, ok := p.recorded(); ok {
+		return result
 	}
 	killOrphans(p.spec)
-	_ = os.Remove(keeper.Lookup(p.spec.Dir).Claimant)
+	_ = os.Remove(socket)
 	Tidy(filepath.Dir(p.spec.Dir))
-	return Result{Ending: Lost, Note: "its keeper died before it ended"}, nil
+	return Result{Ending: Lost, Note: "its keeper died before it ended"}
 }
 
 // killOrphans ends the processes of an attempt whose keeper has died.
@@ -174,8 +254,9 @@ func (p *process) Ended() bool { return p.last.Ended != nil }
 func (p *process) Cancel() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.cancelled = true
 	if p.line != nil {
-		_ = wire.Write(p.line, keeper.Order{Cancel: true}) // if the keeper has died, Wait cleans up
+		_ = wire.Write(p.line, keeper.Order{Cancel: true}) // if the line is broken, Wait sees to it
 	}
 }
 

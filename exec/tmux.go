@@ -29,6 +29,8 @@ set -g status-right-length 60
 bind -n C-] detach-client
 `
 
+const newSession = "new-session"
+
 // Tmux runs a job in a terminal that people can attach to, on a tmux server of
 // hecate's own. The job has one output stream. tmux sees nothing of its command
 // or environment.
@@ -66,7 +68,7 @@ func (t *Tmux) newSession(ctx context.Context, dir, socket string) error {
 	if cmd, err := t.command(ctx, "kill-session", "-t", "="+session(dir)); err == nil && t.serverRuns() {
 		_ = cmd.Run() // an agent that died may have left a keeper that was never given the job
 	}
-	args := []string{"-f", config, "new-session", "-d", "-x", "120", "-y", "40", "-s", session(dir), "--"}
+	args := []string{"-f", config, newSession, "-d", "-x", "120", "-y", "40", "-s", session(dir), "--"}
 	cmd, err := t.command(ctx, slices.Concat(args, t.config.Keeper, []string{socket, "terminal"})...)
 	if err != nil {
 		return err

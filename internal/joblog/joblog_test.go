@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
+	"reflect"
+	"strings"
 	"testing"
 )
 
@@ -67,5 +70,43 @@ func TestStreamsThatTakeTurnsByteByByteStillFitAMessage(t *testing.T) {
 	w.size = MaxSize
 	if _, _ = w.Stream(false).Write([]byte("more")); !errors.Is(w.Close(false), errTooLong) || Size(dir) != 2*mostChunks {
 		t.Error("a log grew past its limit, or did not say so")
+	}
+}
+
+func TestALogResumesAfterItsDiskFailedAndMarksTheGap(t *testing.T) {
+	parent := filepath.Join(t.TempDir(), "parent")
+	dir := filepath.Join(parent, "attempt")
+	w := NewWriter(dir)
+	_, _ = w.Stream(false).Write([]byte("lost"))
+	_, _ = w.Stream(true).Write([]byte("too"))
+	if err := os.Mkdir(parent, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	_, _ = w.Stream(false).Write([]byte("resumed"))
+	if err := w.Close(false); err == nil || !strings.HasPrefix(err.Error(), "7 B could not be written") {
+		t.Errorf("got %v", err)
+	}
+	const mark = "\nhecate: output is missing here: no such file or directory\n"
+	want := []Chunk{{Data: []byte(mark), Stderr: true}, {Offset: int64(len(mark)), Data: []byte("resumed")}}
+	if got, err := Tail(dir); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestAGapIsMarkedOnceEvenIfTheMarkFitsOnlyInPieces(t *testing.T) {
+	var disk []byte
+	var g gaps
+	for _, room := range []int{5, 2, 0, 9, 0, 100} {
+		write := func(p []byte) (int, error) {
+			n := min(room, len(p))
+			if disk, room = append(disk, p[:n]...), room-n; n < len(p) {
+				return n, errors.New("full")
+			}
+			return n, nil
+		}
+		g.write([]byte("line\n"), write, write)
+	}
+	if want := "line\nli\nhecate: output is missing here: full\nline\n"; string(disk) != want || g.lost != 18 {
+		t.Errorf("got %q, with %d bytes lost", disk, g.lost)
 	}
 }

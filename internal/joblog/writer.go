@@ -31,8 +31,11 @@ type Writer struct {
 
 	mu            sync.Mutex
 	output, spans *os.File
-	size          int64
-	err           error
+	// size and spansSize count the bytes of each file that are valid.
+	size, spansSize int64
+	gaps            gaps
+	// err is set once the log takes no more.
+	err error
 }
 
 // NewWriter returns a Writer for the attempt in dir.
@@ -50,42 +53,63 @@ type stream struct {
 func (s stream) Write(p []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.err == nil {
-		s.err = s.append(p, s.stderr)
+	switch {
+	case s.err != nil:
+	case s.size+int64(len(p)) > MaxSize:
+		s.err = errTooLong
+	case s.stderr:
+		s.gaps.write(p, s.appendStderr, s.appendStderr)
+	default:
+		s.gaps.write(p, s.append, s.appendStderr)
 	}
 	return len(p), nil
 }
 
-func (w *Writer) append(p []byte, stderr bool) error {
-	end := w.size + int64(len(p))
-	if end > MaxSize {
-		return errTooLong
-	} else if stderr {
-		span := binary.BigEndian.AppendUint64(nil, uint64(w.size))
-		if err := w.appendTo(&w.spans, spansName, binary.BigEndian.AppendUint64(span, uint64(end))); err != nil {
-			return err
-		}
+func (w *Writer) append(p []byte) (int, error) {
+	if err := w.open(&w.output, outputName, os.O_APPEND); err != nil {
+		return 0, err
 	}
-	w.size = end
-	return w.appendTo(&w.output, outputName, p)
+	n, err := w.output.Write(p)
+	w.size += int64(n)
+	return n, err
 }
 
-func (w *Writer) appendTo(file **os.File, name string, p []byte) (err error) {
-	if *file == nil {
-		_ = os.Mkdir(w.dir, 0o700) // the open says what is wrong
-		if *file, err = os.OpenFile(filepath.Join(w.dir, name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
-			return err
-		}
+// appendStderr writes a span and then its bytes. If only some of those fit, it shortens the span.
+func (w *Writer) appendStderr(p []byte) (n int, err error) {
+	if err := w.open(&w.spans, spansName, 0); err != nil {
+		return 0, err
 	}
-	_, err = (*file).Write(p)
+	start := w.size
+	if err = w.putSpan(start, start+int64(len(p))); err == nil {
+		n, err = w.append(p)
+	}
+	if n == 0 || n < len(p) && w.putSpan(start, w.size) != nil {
+		_ = w.spans.Truncate(w.spansSize) // if this fails, some stdout passes for stderr
+	} else {
+		w.spansSize += spanSize
+	}
+	return n, err
+}
+
+func (w *Writer) putSpan(from, to int64) error {
+	span := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(from)), uint64(to))
+	_, err := w.spans.WriteAt(span, w.spansSize)
 	return err
 }
 
-// Close ends the log, syncing it if asked. It returns the error that cut it short, if any.
+func (w *Writer) open(file **os.File, name string, flags int) (err error) {
+	if *file == nil {
+		_ = os.Mkdir(w.dir, 0o700) // the open says what is wrong
+		*file, err = os.OpenFile(filepath.Join(w.dir, name), os.O_WRONLY|os.O_CREATE|flags, 0o600)
+	}
+	return err
+}
+
+// Close ends the log, syncing it if asked. Its error says what is missing from the log.
 func (w *Writer) Close(sync bool) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	err := w.err
+	err := errors.Join(w.err, w.gaps.finish(w.appendStderr))
 	for _, file := range []*os.File{w.spans, w.output} {
 		if file != nil && sync {
 			err = errors.Join(err, file.Sync())

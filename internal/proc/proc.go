@@ -48,3 +48,14 @@ func withDescendants(all []Process, isRoot func(Process) bool) []Process {
 	}
 	return found
 }
+
+// WithArgument returns the command lines of the live processes that were given this argument.
+func WithArgument(argument string) map[int][]string {
+	found := map[int][]string{}
+	for _, p := range All() {
+		if words := arguments(p.PID); !p.Zombie && slices.Contains(words, argument) {
+			found[p.PID] = words
+		}
+	}
+	return found
+}

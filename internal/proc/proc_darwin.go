@@ -63,6 +63,8 @@ func environ(pid int) []string {
 	return strings.Split(string(data), "\x00")
 }
 
+func arguments(pid int) []string { return environ(pid) }
+
 // Share returns p's memory. Here shared pages count in full.
 func (p Process) Share() int64 { return p.RSS }
 

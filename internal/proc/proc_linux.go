@@ -84,8 +84,11 @@ func children(pid int) []int {
 	return pids
 }
 
-func environ(pid int) []string {
-	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+func environ(pid int) []string   { return wordsOf(pid, "environ") }
+func arguments(pid int) []string { return wordsOf(pid, "cmdline") }
+
+func wordsOf(pid int, file string) []string {
+	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + file)
 	return strings.Split(string(data), "\x00")
 }
 

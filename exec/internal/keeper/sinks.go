@@ -1,13 +1,11 @@
 package keeper
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"hecate/internal/joblog"
 )
@@ -17,10 +15,10 @@ type sinks [2]io.Writer
 
 // openSinks returns the log, joined by any files that spec names. closeFiles reports what those have missed.
 func openSinks(spec Spec, log *joblog.Writer) (s sinks, closeFiles func() error, err error) {
-	files := map[string]*outputFile{}
+	files := map[string]*joblog.File{}
 	closeFiles = func() (err error) {
 		for _, f := range files {
-			err = errors.Join(err, f.close())
+			err = errors.Join(err, f.Close())
 		}
 		return err
 	}
@@ -31,46 +29,32 @@ func openSinks(spec Spec, log *joblog.Writer) (s sinks, closeFiles func() error,
 		if files[name] == nil {
 			file, err := createOutput(spec, name)
 			if err != nil {
-				return s, nil, errors.Join(fmt.Errorf("cannot open its output file: %w", err), closeFiles())
+				return s, nil, errors.Join(err, closeFiles())
 			}
-			files[name] = &outputFile{file: file}
+			files[name] = joblog.NewFile(file)
 		}
 		s[i] = io.MultiWriter(files[name], s[i])
 	}
 	return s, closeFiles, nil
 }
 
+// createOutput makes the file's directories too, but never the working directory: a job must not
+// run in an empty copy of a directory that has been moved.
 func createOutput(spec Spec, name string) (*os.File, error) {
+	if _, err := os.Stat(spec.WorkDir); err != nil {
+		return nil, fmt.Errorf("cannot start in %s: %w", spec.WorkDir, errors.Unwrap(err))
+	}
 	if !filepath.IsAbs(name) {
 		name = filepath.Join(spec.WorkDir, name)
 	}
-	if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
-		return nil, err
-	}
+	_ = os.MkdirAll(filepath.Dir(name), 0o777) // the open says what is wrong
 	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
 	if !spec.Append {
 		flags |= os.O_TRUNC
 	}
-	return os.OpenFile(name, flags, 0o666)
-}
-
-type outputFile struct {
-	mu   sync.Mutex
-	file *os.File
-	err  error
-}
-
-func (f *outputFile) Write(p []byte) (int, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.err == nil {
-		_, f.err = f.file.Write(p)
+	file, err := os.OpenFile(name, flags, 0o666)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open its output file: %w", err)
 	}
-	return len(p), nil
-}
-
-func (f *outputFile) close() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return cmp.Or(f.err, f.file.Close())
+	return file, nil
 }
