@@ -114,8 +114,35 @@ type Run struct {
 	NotBefore time.Time `cbor:",omitzero"`
 	// Blame is the job whose failure cancelled this one.
 	Blame ID `cbor:",omitempty"`
+	// Own is set for a task that was retried with flags of its own.
+	Own *Override `cbor:",omitempty"`
 	// Turn numbers the tasks of an array in the order in which they ended. One that succeeded in silence has none.
 	Turn int64 `cbor:",omitempty"`
+}
+
+// Override replaces the same fields of an array's Request for one task.
+type Override struct {
+	Type      string
+	Flags     []route.Setting `cbor:",omitempty"`
+	Options   route.Options
+	Inherited environ.Env `cbor:",omitempty"`
+}
+
+// Override returns the parts of r that a retry can change.
+func (r *Request) Override() *Override {
+	return &Override{Type: r.Type, Flags: r.Flags, Options: r.Options, Inherited: r.Inherited}
+}
+
+// With returns the request of a task that has o, which may be nil. A sensitive array's task is always sensitive.
+func (r *Request) With(o *Override) *Request {
+	if o == nil {
+		return r
+	}
+	own := *r
+	own.Type, own.Flags, own.Options, own.Inherited = o.Type, o.Flags, o.Options, o.Inherited
+	own.Options.Sensitive = o.Options.Sensitive || r.Options.Sensitive
+	own.Options.Out, own.Options.Keep = r.Options.Out, r.Options.Keep // its directory is shared with other tasks
+	return &own
 }
 
 // Trace is what is kept of an attempt that was followed by another.

@@ -53,9 +53,16 @@ func (q *Queue) Plan(w World) []Outcome {
 	return p.outcomes
 }
 
-// Preview returns what would be decided for a job that is not in the queue, and
-// where it would stand if it had to wait.
+// Preview returns what would be decided for a job, and where it would stand if it had to wait.
+// It leaves the queue as it was, including any entry that the job has already.
 func (q *Queue) Preview(w World, e Entry, estimate bool) (route.Decision, Standing) {
+	if l := q.laneOf[e.ID]; l != nil {
+		before := Entry{ID: e.ID, Job: l.job, Count: l.waiting[l.find(e.ID)].count}
+		defer func() {
+			q.Put(before)
+			q.laneOf[e.ID].decision = l.decision
+		}()
+	}
 	q.Put(e)
 	defer q.Remove(e.ID)
 	p := q.pass(w)

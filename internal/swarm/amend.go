@@ -34,13 +34,22 @@ func (s *State) Cancel(refs []job.Ref) ([]api.Job, error) {
 	return views, nil
 }
 
-// corrected returns a job's request with an amendment's flags in place of its own.
-func (s *State) corrected(e *entry, a api.Amendment) (*job.Request, error) {
-	request := *e.Request
+var (
+	// fixedKeys are the options that a retry cannot change.
+	fixedKeys = []route.Key{"workdir", "dir", "in", "git", "max_tree", "array", "each", "batch"}
+	// arrayKeys are the options that one task of an array cannot have alone.
+	arrayKeys = []route.Key{"out", "keep", "max_wait", "after", "after_any", "after_fail", "after_each"}
+)
+
+// corrected returns a unit's request with an amendment's flags in place of its own.
+func (s *State) corrected(u unit, a api.Amendment) (*job.Request, error) {
+	e, request := u.entry, *u.request()
 	request.Type, request.Flags = cmp.Or(a.Type, request.Type), slices.Clone(request.Flags)
 	for _, flag := range a.Flags {
-		if slices.Contains([]route.Key{"workdir", "dir", "in", "max_tree", "array", "each", "batch"}, flag.Key) {
+		if slices.Contains(fixedKeys, flag.Key) {
 			return nil, wire.Invalid.Errorf("--%s: a job's files and tasks were fixed when it was submitted; submit a new one", flag.Key.Flag())
+		} else if u.task != job.Whole && slices.Contains(arrayKeys, flag.Key) {
+			return nil, wire.Invalid.Errorf("--%s applies to a whole array; give it to `hecate retry %s`", flag.Key.Flag(), e.ID)
 		}
 		if flag.Key != "env" || flag.Value == "" { // variables add up; the later value wins
 			request.Flags = slices.DeleteFunc(request.Flags, func(old route.Setting) bool { return old.Key == flag.Key })
@@ -79,24 +88,32 @@ func (s *State) Retry(a api.Amendment) (api.Receipt, error) {
 	} else if u.task == job.Whole && u.isArray() && state == job.Done {
 		return api.Receipt{}, fmt.Errorf("every task of job %s succeeded, so there is nothing to run again", a.Ref)
 	}
-	request, err := s.corrected(u.entry, a)
+	request, err := s.corrected(u, a)
 	if err != nil {
 		return api.Receipt{}, err
 	}
 	trial := &entry{Job: u.Job}
 	trial.Request, trial.Run = request, s.nextRun(u.Run)
+	trial.Own = nil // request includes it
 	d, err := s.decide(trial)
 	if err != nil {
 		return api.Receipt{}, err
 	}
-	s.setRequest(u.entry, request)
-	if u.task != job.Whole {
+	switch {
+	case u.task == job.Whole:
+		s.setRequest(u.entry, request)
+	case d.Action == route.Reject: // the task stays as it ended, and the rest of its array goes on
+		return api.Receipt{Job: s.viewJob(u), Request: viewRequest(request), Decision: d}, nil
+	default:
+		if a.Type != "" || len(a.Flags) > 0 {
+			u.Own = request.Override()
+		}
 		s.reopen(u)
 	}
 	s.requeue(u)
 	receipt := s.enqueue(u.entry, d)
 	s.revive(u.entry)
-	receipt.Job = s.viewJob(u)
+	receipt.Job, receipt.Request = s.viewJob(u), viewRequest(request)
 	return receipt, nil
 }
 
@@ -121,7 +138,7 @@ func (s *State) Amend(a api.Amendment) (api.Receipt, error) {
 	} else if !u.waits() {
 		return api.Receipt{}, fmt.Errorf("job %s is no longer waiting", a.Ref)
 	}
-	request, err := s.corrected(u.entry, a)
+	request, err := s.corrected(u.whole(), a)
 	if err != nil {
 		return api.Receipt{}, err
 	}

@@ -77,7 +77,8 @@ func (s *State) remember(ref job.Ref, run *job.Run) {
 	}
 }
 
-// returning returns the first task that is ready to start again, if there is one.
+// returning returns the first task that is ready to start again, if there is one. Tasks with flags
+// of their own come last, since one that must wait would hold up the others.
 func (s *State) returning(e *entry) (u unit, ok bool) {
 	if len(e.tasks) == len(e.attempts) {
 		return unit{}, false
@@ -88,7 +89,9 @@ func (s *State) returning(e *entry) (u unit, ok bool) {
 		}
 		if s.now.Before(run.NotBefore) {
 			s.alarms.set(run.NotBefore, e.ID)
-		} else if !ok || task < u.task {
+		} else if run.Own != nil && len(e.Array.Todo) > 0 {
+			continue
+		} else if !ok || (run.Own == nil) == (u.Own == nil) && task < u.task || run.Own == nil && u.Own != nil {
 			u, ok = e.task(task, run), true
 		}
 	}

@@ -48,7 +48,7 @@ func (s *State) keyOf(u unit, attempt int) job.Key {
 
 // place gives a unit a node. The offer goes out once the placement is on disk.
 func (s *State) place(u unit, d *route.Decision) {
-	n, options := s.nodes[d.Node], u.Request.Options
+	n, options := s.nodes[d.Node], u.request().Options
 	if n.isCluster() {
 		s.handOver(u.entry, n, d)
 	}

@@ -128,7 +128,7 @@ func (s *State) handOver(e *entry, n *node, d *route.Decision) {
 
 // batch returns what a cluster is told of a unit besides.
 func (s *State) batch(u unit, n *node) *agentapi.Batch {
-	r := u.Request
+	r := u.request()
 	var script *sbatch.Slurm
 	if r.Script != nil {
 		script = r.Script.Slurm

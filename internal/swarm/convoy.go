@@ -46,7 +46,7 @@ func (a *attempt) rides() bool { return a.convoy != nil && a.convoy.members[0] !
 
 // convoyFor returns the id of a new convoy for a unit that the router has placed, or zero if nothing may follow it.
 func (s *State) convoyFor(u unit, d *route.Decision) job.Convoy {
-	if u.task == job.Whole || d.Executor != route.SSH || len(d.Cards) > 0 {
+	if u.task == job.Whole || u.Own != nil || d.Executor != route.SSH || len(d.Cards) > 0 {
 		return 0
 	}
 	s.lastConvoy = max(s.lastConvoy+1, job.Convoy(s.now.UnixNano())) // unlike any of an earlier coordinator
@@ -158,7 +158,7 @@ func (s *State) returned(e *entry) (units []unit, retrying bool) {
 	for _, task := range slices.Sorted(maps.Keys(e.tasks)) {
 		if run := e.tasks[task]; run.State != job.Queued || e.attempts[task] != nil || s.now.Before(run.NotBefore) {
 			continue
-		} else if len(run.Earlier) == 0 {
+		} else if len(run.Earlier) == 0 && run.Own == nil {
 			units = append(units, e.task(task, run))
 		} else {
 			retrying = true

@@ -50,9 +50,13 @@ func (u unit) ref() job.Ref { return job.Ref{Job: u.ID, Task: u.task} }
 
 func (u unit) attempt() *attempt { return u.attempts[u.task] }
 
+// request returns what the unit asks for, which for a task may differ from its array's Request.
+func (u unit) request() *job.Request { return u.Request.With(u.Own) }
+
 func (u unit) routable() route.Job {
-	j := route.Job{Type: u.Request.Type, Options: u.Request.Options, Site: u.Request.Files.Site, Impossible: u.Request.Impossible, Travels: u.Request.Files.Travels}
-	if script := u.Request.Script; script != nil && script.Slurm != nil {
+	r := u.request()
+	j := route.Job{Type: r.Type, Options: r.Options, Site: r.Files.Site, Impossible: r.Impossible, Travels: r.Files.Travels}
+	if script := r.Script; script != nil && script.Slurm != nil {
 		j.NeedsCluster, j.Spans, j.Machines, j.Partition = script.Slurm.NeedsCluster, script.Slurm.Spans(), script.Slurm.Nodes, script.Slurm.Partition()
 	}
 	for _, earlier := range u.Earlier {

@@ -63,7 +63,7 @@ func (s *State) Add(c api.Candidate) (bool, error) {
 	return isNew, nil
 }
 
-// Remove forgets a node, and returns how it was dialled and the jobs that it had.
+// Remove forgets a node, and returns how it was dialled and the jobs that this ended.
 // Those of a node that is away are lost, and are not retried.
 func (s *State) Remove(r api.RemoveRequest) (remote.Target, []job.Ref, error) {
 	n, err := s.find(r.Node)
@@ -79,9 +79,12 @@ func (s *State) Remove(r api.RemoveRequest) (remote.Target, []job.Ref, error) {
 	}
 	var refs []job.Ref
 	for _, a := range n.sortedAttempts() {
-		refs = append(refs, a.Ref)
+		// An attempt that is still being killed has no job to end: that was cancelled, or has been retried elsewhere.
+		if u, ok := s.unitOf(a); ok && !u.State.Ended() && (a.sent || n.connected) {
+			refs = append(refs, a.Ref)
+		}
 	}
-	if n.connected && len(refs) > 0 {
+	if n.connected && len(n.attempts) > 0 {
 		for _, a := range n.sortedAttempts() {
 			if u, ok := s.unitOf(a); ok && !u.State.Ended() {
 				s.stop(u, job.Cancelled, "its node was removed")

@@ -22,7 +22,7 @@ func (s *State) offer(a *attempt) {
 	if !ok || a.sent {
 		return
 	}
-	r := u.Request
+	r := u.request()
 	offer := agentapi.Offer{
 		Key: a.Key, Claim: a.Claim, Following: a.Following, NodeSlots: *a.node.slots(), Executor: a.Executor, Argv: r.Argv, Env: u.environment(),
 		Setup: r.Options.Setup, Plan: s.layout(u), Bundle: r.Files.Bundle, FirstLine: (int64(u.task) - 1) * int64(r.Batch), Lines: r.Batch,
@@ -80,19 +80,19 @@ var threadVariables = []string{
 }
 
 func (u unit) environment() (env environ.Env) {
-	options := u.Request.Options
+	options, inherited := u.request().Options, u.request().Inherited
 	cpus := strconv.Itoa(options.Slots())
 	if options.CPUs > 0 && !u.routable().Spans { // the cpus of a script with several tasks are not one process's
 		for _, name := range threadVariables {
 			env = append(env, name+"="+cpus)
 		}
 	}
-	env = env.With(u.Request.Inherited...)
+	env = env.With(inherited...)
 	for _, entry := range options.Env {
 		if strings.Contains(entry, "=") {
 			env = env.With(entry)
 		} else {
-			env = env.With(u.Request.Inherited.Only(entry)...)
+			env = env.With(inherited.Only(entry)...)
 		}
 	}
 	if u.task != job.Whole {

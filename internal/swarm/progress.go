@@ -126,7 +126,7 @@ func (s *State) finish(a *attempt, status agentapi.Status) {
 	} else if said := lastWords(status.Tail); state == job.Failed && !strings.HasSuffix(how, strings.TrimPrefix(said, "hecate: ")) { // its log cannot be asked for
 		how += ": " + said
 	}
-	if state != job.Done && state != job.Cancelled && u.Retried < u.Request.Options.Retries {
+	if state != job.Done && state != job.Cancelled && u.Retried < u.request().Options.Retries {
 		s.retryLater(u, state, how)
 	} else {
 		s.end(u, state, cmp.Or(how, u.Reason))
@@ -204,7 +204,7 @@ func (s *State) retryLater(u unit, state job.State, how string) {
 	s.requeue(u)
 	backoff := min(firstBackoff<<min(retried, 20), maxBackoff)
 	u.Retried, u.NotBefore = retried+1, s.now.Add(backoff)
-	u.Reason = fmt.Sprintf("%s on %s; retry %d of %d after %s", how, node, u.Retried, u.Request.Options.Retries, units.Duration(backoff))
+	u.Reason = fmt.Sprintf("%s on %s; retry %d of %d after %s", how, node, u.Retried, u.request().Options.Retries, units.Duration(backoff))
 	s.review(u.entry)
 }
 
@@ -223,7 +223,7 @@ func (s *State) requeue(u unit) {
 }
 
 func (s *State) nextRun(last *job.Run) job.Run {
-	next := job.Run{State: job.Queued, Attempt: last.Attempt, Earlier: last.Earlier, Queued: s.now}
+	next := job.Run{State: job.Queued, Attempt: last.Attempt, Earlier: last.Earlier, Own: last.Own, Queued: s.now}
 	if last.NodeID != "" {
 		trace := job.Trace{Attempt: last.Attempt, Node: last.Node, NodeID: last.NodeID, State: last.State, Reason: last.Reason, LogSize: last.LogSize}
 		next.Attempt, next.Earlier = last.Attempt+1, stats.Push(last.Earlier, trace, tracesKept)

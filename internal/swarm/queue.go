@@ -129,7 +129,12 @@ func (s *State) plan() {
 				placed[e] = true
 			}
 		default:
-			s.reject(e, outcome.Decision)
+			if u, count := s.next(e); count > 0 && u.Own != nil {
+				s.stop(u, job.Rejected, outcome.Decision.Explanation())
+				s.review(e)
+			} else {
+				s.reject(e, outcome.Decision)
+			}
 		}
 	}
 	for e := range placed {

@@ -113,7 +113,7 @@ func (s *State) reresolve(e *entry) {
 	request.Options.Sensitive = request.Options.Sensitive || e.Request.Options.Sensitive || s.protects(&request)
 	s.setRequest(e, &request)
 	for _, a := range slices.Collect(maps.Values(e.attempts)) {
-		if request.Options.Sensitive && !a.node.sensitive() {
+		if u, _ := s.unitOf(a); u.request().Options.Sensitive && !a.node.sensitive() {
 			s.recall(a)
 		}
 	}

@@ -65,9 +65,10 @@ func (s *State) withStanding(view api.Job, all bool) api.Job {
 }
 
 func (s *State) viewJob(u unit) api.Job {
+	r := u.request()
 	view := api.Job{
-		Ref: u.ref(), Name: u.Request.Name(), Type: u.Request.Type, State: u.State, Node: u.Node, Reason: u.Reason,
-		Executor: u.Executor, Attempt: u.Attempt, Priority: u.Request.Options.Priority, Account: u.Request.Options.Account,
+		Ref: u.ref(), Name: r.Name(), Type: r.Type, State: u.State, Node: u.Node, Reason: u.Reason,
+		Executor: u.Executor, Attempt: u.Attempt, Priority: r.Options.Priority, Account: r.Options.Account,
 		Submitted: u.Submitted, Since: u.Ended, Turn: u.Turn, LogSize: u.LogSize,
 	}
 	if !u.Started.IsZero() {
@@ -253,7 +254,7 @@ func (s *State) JobDetail(ref job.Ref) (api.JobDetail, error) {
 	if err != nil {
 		return api.JobDetail{}, err
 	}
-	detail := api.JobDetail{Job: s.withStanding(s.viewJob(u), true), Request: viewRequest(u.Request), Earlier: u.Earlier, Usage: s.usage(u)}
+	detail := api.JobDetail{Job: s.withStanding(s.viewJob(u), true), Request: viewRequest(u.request()), Earlier: u.Earlier, Usage: s.usage(u)}
 	if n := s.nodeByID(u.NodeID); u.Result != nil {
 		detail.MeasuredIO = n == nil || n.Facts == nil || n.Facts.Host.OS == "linux"
 	}
