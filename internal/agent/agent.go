@@ -12,6 +12,7 @@ import (
 	"os/user"
 	"strings"
 	"sync"
+	"time"
 
 	"hecate/discovery"
 	"hecate/exec"
@@ -23,6 +24,7 @@ import (
 	"hecate/internal/job"
 	"hecate/internal/proc"
 	"hecate/internal/version"
+	"hecate/internal/watchdog"
 	"hecate/internal/wire"
 	"hecate/route"
 )
@@ -40,6 +42,7 @@ type agent struct {
 	surveyor  *surveyor
 	depots    depots
 	lists     lists
+	lookups   watchdog.Files
 	srunDir   func() string
 	joined    chan struct{} // signals a coordinator's arrival
 	stager
@@ -191,11 +194,20 @@ func (a *agent) announce(on bool) {
 	}
 }
 
+// lookupTime is how long a lookup waits for file systems in all.
+const lookupTime = time.Second
+
+// lookup leaves out the paths that get no answer, as on a hung mount.
 func (a *agent) lookup(ctx context.Context, q agentapi.Question) (agentapi.Answer, error) {
 	answer := agentapi.Answer{Commands: a.login.env(ctx).Have(q.Commands), Paths: map[string]bool{}}
+	deadline := time.Now().Add(lookupTime)
 	for _, path := range q.Paths {
-		_, err := os.Stat(inHome(path))
-		answer.Paths[path] = err == nil
+		if answered, err := a.lookups.Do(inHome(path), deadline, func() error {
+			_, err := os.Stat(inHome(path))
+			return err
+		}); answered {
+			answer.Paths[path] = err == nil
+		}
 	}
 	return answer, nil
 }

@@ -97,7 +97,7 @@ type Batch struct {
 // Question asks about programs and paths. A relative path is in the user's home.
 type Question struct{ Commands, Paths []string }
 
-// Answer says which of each were found.
+// Answer says which of each were found. A path is left out if its file system did not answer.
 type Answer struct{ Commands, Paths map[string]bool }
 
 // Report is a message from an agent.

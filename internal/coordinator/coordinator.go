@@ -22,6 +22,7 @@ import (
 	"hecate/internal/swarm"
 	"hecate/internal/turns"
 	"hecate/internal/version"
+	"hecate/internal/watchdog"
 	"hecate/internal/wire"
 )
 
@@ -50,6 +51,7 @@ type coordinator struct {
 	// deliveries lets one fetch at a time write a job's results.
 	deliveries turns.Turns
 	notifier   notifier
+	proofs     watchdog.Files
 	redialled  chan struct{} // signals that a node has been given a link
 	size       atomic.Int32  // of the swarm, in nodes
 

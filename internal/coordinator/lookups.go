@@ -41,36 +41,43 @@ func (c *coordinator) prepare(ctx context.Context, sub api.Submission) error {
 		}
 		return d
 	})
-	lookFor(ctx, d.lookup, d.sessions)
+	c.lookFor(ctx, d.lookup, d.sessions)
 	return nil
 }
 
-func (l *link) lookOnce(ctx context.Context, session *wire.Session) {
+// lookOnce asks a node what the table and the waiting jobs need to know, and waits that long for the answer.
+func (l *link) lookOnce(ctx context.Context, session *wire.Session, patience time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	lookup, _ := peek(ctx, l.c, func(s *swarm.State) (lookup swarm.Lookup) {
 		if l.current() {
 			lookup = s.Routine(l.name)
 		}
 		return lookup
 	})
-	lookFor(ctx, lookup, map[*link]*wire.Session{l: session})
+	l.c.lookFor(ctx, lookup, map[*link]*wire.Session{l: session})
 }
 
 // lookFor asks nodes about programs and directories. The proof that a node shares a
 // directory is that it sees a file which has just been made there under a random name.
-func lookFor(ctx context.Context, lookup swarm.Lookup, sessions map[*link]*wire.Session) {
+func (c *coordinator) lookFor(ctx context.Context, lookup swarm.Lookup, sessions map[*link]*wire.Session) {
 	if lookup.Empty() || len(sessions) == 0 {
 		return
 	}
-	question := agentapi.Question{Commands: lookup.Commands}
+	question, siteOf := agentapi.Question{Commands: lookup.Commands}, map[string]route.Site{}
 	for _, site := range lookup.Sites {
 		path := site.Path
 		if site.Shared {
 			path = filepath.Join(path, snapshot.PartialPrefix+home.NewID())
-			_ = os.WriteFile(path, nil, 0o600) // where it cannot be made, no peer is proven to share it
-			defer os.Remove(path)
+			remove, answered := c.makeProof(path)
+			if !answered {
+				continue
+			}
+			defer remove()
 		}
-		question.Paths = append(question.Paths, path)
+		question.Paths, siteOf[path] = append(question.Paths, path), site
 	}
+
 	var all sync.WaitGroup
 	defer all.Wait()
 	for l, session := range sessions {
@@ -83,10 +90,27 @@ func lookFor(ctx context.Context, lookup swarm.Lookup, sessions map[*link]*wire.
 			for _, name := range lookup.Commands {
 				commands[name] = answer.Commands[name]
 			}
-			for i, site := range lookup.Sites {
-				sites[site] = answer.Paths[question.Paths[i]]
+			for path, site := range siteOf {
+				if found, answered := answer.Paths[path]; answered {
+					sites[site] = found
+				}
 			}
 			l.post(func(s *swarm.State) { s.Found(l.name, commands, sites) })
 		})
 	}
+}
+
+// makeProof makes an empty file. Where it cannot be made, no peer is proven to share the directory.
+// answered is false if the file system hangs, which proves nothing either way.
+func (c *coordinator) makeProof(path string) (remove func(), answered bool) {
+	const patience = time.Second
+	deadline := time.Now().Add(patience)
+	answered, _ = c.proofs.Do(path, deadline, func() error {
+		err := os.WriteFile(path, nil, 0o600)
+		if time.Now().After(deadline) { // nobody else will
+			_ = os.Remove(path)
+		}
+		return err
+	})
+	return func() { _, _ = c.proofs.Do(path, time.Now().Add(patience), func() error { return os.Remove(path) }) }, answered
 }

@@ -58,7 +58,7 @@ func (l *link) serve(ctx context.Context, session *wire.Session, target remote.T
 	begin := time.Now()
 	helpers.Go(func() { l.forward(ctx, call) })
 	helpers.Go(func() { l.ping(ctx, session) })
-	l.lookOnce(ctx, session) // before the first report makes the node ready
+	l.lookOnce(ctx, session, lookPatience) // before the first report makes the node ready
 	helpers.Go(func() { l.look(ctx, session) })
 	err = l.listen(ctx, call)
 	return time.Since(begin), cmp.Or(err, wire.ErrBroken)
@@ -198,7 +198,7 @@ func (l *link) look(ctx context.Context, session *wire.Session) {
 		case <-l.relook:
 		case <-time.After(pause):
 		}
-		l.lookOnce(ctx, session)
+		l.lookOnce(ctx, session, lookPeriod)
 		if due, _ := peek(ctx, l.c, func(s *swarm.State) bool { return l.current() && s.BandwidthDue(l.name) }); due {
 			l.measureBandwidth(ctx, session)
 		}

@@ -11,6 +11,9 @@ import (
 	"github.com/shirou/gopsutil/v4/disk"
 )
 
+// answerTime is how long a reading waits for file systems in all.
+const answerTime = time.Second
+
 // Mount is a file system that holds people's files.
 type Mount struct {
 	Path, Type string
@@ -93,7 +96,7 @@ func (r *Reader) examine(all []device) (mounts []Mount) {
 			continue
 		}
 		var err error
-		d.Space, d.Silent, err = r.spaces.ask(d.Path, patience, func() (Space, error) { return r.Statfs(d.Path) })
+		d.Space, d.Silent, err = r.spaces.Ask(d.Path, patience, func() (Space, error) { return r.Statfs(d.Path) })
 		if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {

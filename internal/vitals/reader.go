@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"hecate/internal/watchdog"
+
 	"github.com/prometheus/procfs"
 )
 
@@ -33,8 +35,8 @@ type Reader struct {
 	probes []probe
 
 	log      kernelLog
-	spaces   watchdog[Space]
-	targets  watchdog[[]Target]
+	spaces   watchdog.Calls[Space]
+	targets  watchdog.Calls[[]Target]
 	fills    []Target
 	fillsAt  time.Duration
 	writable map[string]bool // mounts that have been

@@ -93,7 +93,7 @@ func (r *Reader) readTargets(into *Reading) error {
 		return errors.New("it mounts no Lustre")
 	}
 	if r.fills == nil || into.Uptime-r.fillsAt >= targetPeriod {
-		fills, silent, _ := r.targets.ask("", time.Now().Add(answerTime), func() ([]Target, error) { return r.sumUp(dirs), nil })
+		fills, silent, _ := r.targets.Ask("", time.Now().Add(answerTime), func() ([]Target, error) { return r.sumUp(dirs), nil })
 		if silent > 0 {
 			return errors.New("its Lustre targets do not answer")
 		}

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 )
 
 // Linux's formats are tested with the checks that judge them. Here the probes meet the machine itself.
@@ -41,29 +39,6 @@ func TestWithNothingToReadEveryProbeSaysSo(t *testing.T) {
 			t.Errorf("%s passes for having been read", p.name)
 		}
 	}
-}
-
-func TestACallThatHangsIsMadeOnceAndTimed(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var w watchdog[int]
-		calls, answer := make(chan bool, 10), make(chan int)
-		ask := func() (int, time.Duration) {
-			value, silent, _ := w.ask("/home", time.Now().Add(time.Second), func() (int, error) {
-				calls <- true
-				return <-answer, nil
-			})
-			return value, silent
-		}
-		ask()
-		time.Sleep(time.Minute)
-		if _, silent := ask(); silent < 61*time.Second || len(calls) != 1 {
-			t.Errorf("silent for %s, after %d calls", silent, len(calls))
-		}
-		answer <- 7
-		if value, silent := ask(); value != 7 || silent != 0 {
-			t.Errorf("got %d, silent for %s", value, silent)
-		}
-	})
 }
 
 func FuzzKernelFiles(f *testing.F) {
