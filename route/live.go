@@ -16,6 +16,9 @@ func (t *Table) MemoryFloor(n *Node) int64 {
 
 // live is step 2.
 func live(t *Table, n *Node, j *demand) finding {
+	if n.NoRoom.Why != "" && j.Bulk >= n.NoRoom.From {
+		return finding{NoDisk, "has no room: " + n.NoRoom.Why}
+	}
 	if n.Cluster != nil {
 		return n.Cluster.live()
 	} else if free := max(0, *n.Slots-n.SlotsUsed); free < j.Slots() {

@@ -55,6 +55,8 @@ type Options struct {
 	Dir           string   `cbor:",omitempty"`
 	In, Out, Keep []string `cbor:",omitempty"`
 	Setup         string   `cbor:",omitempty"`
+	// Git sends a repository with the tree, for a job that asks git about its commit.
+	Git bool `cbor:",omitempty"`
 	// MaxTree bounds the files that travel with the job, in bytes.
 	MaxTree int64 `cbor:",omitempty"`
 
@@ -137,7 +139,8 @@ var options = []Option{
 	{"dir", "PATH", "run in this directory of the node instead", false, func(o *Options, s string) error { return put(&o.Dir)(filled(s)) }},
 	{"in", "PATH", "also send this file or directory", true, func(o *Options, s string) error { return addOne(&o.In, s) }},
 	{"out", "GLOB", "fetch these results when it ends", true, (*Options).addOut},
-	{"keep", "DIR", "leave this directory in the workspace for the next job", true, func(o *Options, s string) error { return addOne(&o.Keep, s) }},
+	{"keep", "DIR", "leave this directory in the workspace for the next job that keeps it", true, func(o *Options, s string) error { return addOne(&o.Keep, s) }},
+	{"git", "", "also send a .git, so that git rev-parse and git describe work", false, func(o *Options, s string) error { return put(&o.Git)(boolean(s)) }},
 	{"setup", "LINE", "run this first, in the same shell", false, func(o *Options, s string) error { return put(&o.Setup)(filled(s)) }},
 	{"max_tree", "SIZE", "the most that may be sent (default 1G)", false, func(o *Options, s string) error { return put(&o.MaxTree)(units.ParseBytes(s)) }},
 	{"array", "TASKS", "run as an array, as in 1-100%4", false, (*Options).setArray},

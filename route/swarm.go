@@ -35,6 +35,8 @@ type Job struct {
 	Site Site
 	// Impossible says why no node can run it, whatever they are like, or is empty.
 	Impossible string
+	// Bulk is about the size of its files, in bytes.
+	Bulk int64
 
 	// NeedsCluster says why only a cluster can run it, or is empty. There it may Span machines, and needs so many.
 	NeedsCluster string
@@ -74,6 +76,8 @@ type Node struct {
 	DrainReason      string
 	// SetAside and Busy say why the node gets no new jobs, or are empty.
 	SetAside, Busy string
+	// NoRoom keeps off the jobs whose files its disk cannot take.
+	NoRoom NoRoom
 
 	// Probed is set once its agent has described it. Until then, only what the
 	// table declares is known.
@@ -105,6 +109,12 @@ type Node struct {
 	Reserved *Reservation
 	// Cluster is set if it is a login host.
 	Cluster *Cluster
+}
+
+// NoRoom says why a node takes no job with a Bulk of From or more. It is zero for a node that has room.
+type NoRoom struct {
+	Why  string
+	From int64
 }
 
 // Quantity is a number that may be unknown.

@@ -28,6 +28,7 @@ const (
 const (
 	NoSlots   Code = "no-slots"
 	LowMemory Code = "low-memory"
+	NoDisk    Code = "no-disk-space"
 	IsBusy    Code = "busy"
 	NoGPU     Code = "gpu-busy"
 	NoReading Code = "no-reading"
@@ -96,6 +97,7 @@ var wording = map[Code]struct{ group, until string }{
 	NotNow:       {"not fit at present", "that changes"},
 	NoSlots:      {"too few free slots", "enough are free"},
 	LowMemory:    {"low on memory", "enough is free"},
+	NoDisk:       {"no disk space", "there is room"},
 	IsBusy:       {"busy", "it is quiet"},
 	NoGPU:        {"no free GPU", "one is free"},
 	NoReading:    {"no fresh reading", "there is one"},

@@ -4,16 +4,12 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"strconv"
-	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"hecate/internal/api"
-	"hecate/internal/client"
 	"hecate/internal/job"
-	"hecate/internal/text"
 	"hecate/route"
 )
 
@@ -102,30 +98,6 @@ func (c *console) askCancel() {
 	c.askWhether("Cancel job "+j.Ref.String()+"?", func() tea.Cmd {
 		return act(c, api.Cancel, []job.Ref{j.Ref}, func([]api.Job) { c.say(plain, "cancelled job "+j.Ref.String()) })
 	}, j.Name+" is "+string(j.State)+when(j.Node != "", " on "+j.Node)+".")
-}
-
-func (c *console) askFetch() {
-	j, _ := c.job()
-	dir, _ := os.Getwd()
-	dir, _ = filepath.EvalSymlinks(dir)
-	c.askWhether("Fetch the files of job "+j.Ref.Job.String()+"?", func() tea.Cmd {
-		return func() tea.Msg {
-			var notes []string
-			files := 0
-			err := client.Each(c.ctx, c.client, api.Get, api.GetRequest{Job: j.Ref.Job, Dir: dir}, func(event api.Fetching) error {
-				switch {
-				case event.Transfer != nil:
-					c.post(func() { c.say(plain, "fetching: "+event.Transfer.String()) })
-				case event.Note != "":
-					notes = append(notes, event.Note)
-				default:
-					files++
-				}
-				return nil
-			})
-			return c.outcomeOf(err, strings.Join(append([]string{"fetched " + text.Count(files, "file")}, notes...), "; "))
-		}
-	}, "They go into "+dir+". No file of yours is overwritten.")
 }
 
 func (c *console) retry() tea.Cmd {

@@ -149,12 +149,16 @@ func (l *jobList) cells(j *api.Job, width int) []string {
 	if j.Priority != 0 {
 		priority = strconv.Itoa(j.Priority)
 	}
+	state := jobStyle(j.State)
+	if j.ResultsWaiting && j.State == job.Done {
+		state = waiting
+	}
 	var account, submitted, wait, travel string
 	if width >= wide {
 		account, submitted, wait, travel = text.Clean(j.Account), describe.Clock(j.Submitted, l.console.now), span(j.Wait), span(j.Travel)
 	}
 	return []string{
-		j.Ref.String(), jobType, text.Clean(name), jobStyle(j.State).Render(string(j.State)), l.where(j), priority, account, submitted, wait, travel,
+		j.Ref.String(), jobType, text.Clean(name), state.Render(string(j.State)), l.where(j), priority, account, submitted, wait, travel,
 		describe.Elapsed(*j, l.console.now), l.progress(j) + describe.Reason(*j, l.console.now) + text.Clean(strings.Join(append([]string{""}, j.Notes...), "; ")),
 	}
 }

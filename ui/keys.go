@@ -114,7 +114,8 @@ func jobKeys() []binding {
 		{keys("x"), onJob, "cancel", "cancel it (asks)", true, jobEnded, quietly((*console).askCancel)},
 		{keys("R"), onJob, "retry", "run it again", true, jobNotEnded, (*console).retry},
 		{keys("T"), onJob | inTriage, "sample", "sample it, and see where its time goes", false, nothingToSample, (*console).sample},
-		{keys("F"), inJobs | inJob, "", "fetch its files into this directory (asks)", true, noJob, quietly((*console).askFetch)},
+		{keys("F"), inJobs | inJob, "", "fetch its files into this directory, or deliver results that wait (asks)", true, noJob, quietly((*console).askFetch)},
+		{keys("C"), inJobs | inJob, "", "delete its files and logs from its nodes (asks)", true, jobNotEnded, quietly((*console).askCleanJob)},
 		{keys("+", "="), inJobs | inJob, "sooner", "raise its priority", true, jobNotQueued, reprioritise(+1)},
 		{keys("-"), inJobs | inJob, "", "lower its priority", true, jobNotQueued, reprioritise(-1)},
 		{keys("o"), inJobs, "order", "change the order of the list", false, nil, quietly(func(c *console) { c.jobs.nextOrder() })},
@@ -131,6 +132,7 @@ func nodeKeys() []binding {
 		{keys("S"), onNode | inTriage, "shell", "open a shell on it", true, notMember, (*console).shell},
 		{keys("!"), onNode | inTriage, "run", "run a command there; for a finding, the one that it advises", true, notMember, quietly((*console).askExec)},
 		{keys("P"), onNode, "", "profile it again", true, notUp, (*console).reprofile},
+		{keys("U"), onNode | inTriage, "", "the disk space that hecate takes there, by job", false, notUp, (*console).openDiskUse},
 		{keys("C"), onNode | inTriage, "", "free its disk of caches and fetched results (asks)", true, notUp, quietly((*console).askClean)},
 		{keys("X"), onNode, "", "remove it (asks)", true, notMember, quietly((*console).askRemove)},
 	}

@@ -142,17 +142,6 @@ func (c *console) askRemove() {
 	}, effect)
 }
 
-func (c *console) askClean() {
-	n, _ := c.node()
-	c.askWhether("Clean "+n.Name+"?", func() tea.Cmd {
-		return act(c, api.Clean, api.CleanRequest{Nodes: []string{n.Name}}, func(all []api.Cleaned) {
-			for _, cleaned := range all {
-				c.say(plain, cleaned.Node+": "+cleaned.Outcome())
-			}
-		})
-	}, "Its caches and idle workspaces go. Logs stay, and so do results that nobody has fetched.")
-}
-
 func (c *console) editTable() tea.Cmd {
 	return c.handOver(func() error { return c.client.EditTable(c.ctx) }, "an edit of the table applies within 2 s")
 }

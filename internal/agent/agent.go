@@ -24,6 +24,7 @@ import (
 	"hecate/internal/job"
 	"hecate/internal/proc"
 	"hecate/internal/version"
+	"hecate/internal/wake"
 	"hecate/internal/watchdog"
 	"hecate/internal/wire"
 	"hecate/route"
@@ -41,6 +42,8 @@ type agent struct {
 	monitor   *monitor
 	surveyor  *surveyor
 	depots    depots
+	debts     *debts
+	unsynced  chan struct{} // signals that an attempt with results has ended
 	lists     lists
 	lookups   watchdog.Files
 	srunDir   func() string
@@ -89,7 +92,7 @@ func open(ctx context.Context, dir home.Dir, binary string) (*agent, error) {
 	a := &agent{
 		ctx: ctx, home: dir, binary: binary, boot: proc.BootID(), login: &login{binary: binary},
 		attempts: map[job.Key]*attempt{}, holding: map[*attempt]bool{}, convoys: map[convoyKey]*convoy{},
-		sessions: map[string]*session{}, joined: make(chan struct{}, 1),
+		sessions: map[string]*session{}, joined: make(chan struct{}, 1), unsynced: make(chan struct{}, 1),
 	}
 	var err error
 	if a.id, err = nodeID(dir); err != nil {
@@ -99,6 +102,9 @@ func open(ctx context.Context, dir home.Dir, binary string) (*agent, error) {
 		return nil, err
 	}
 	exec.Tidy(dir.Path("jobs"))
+	if a.debts, err = openDebts(dir.Path("owed"), a.boot); err != nil {
+		return nil, err
+	}
 	if a.journal, err = openJournal(dir.Path("journal")); err != nil {
 		return nil, err
 	}
@@ -115,6 +121,8 @@ func open(ctx context.Context, dir home.Dir, binary string) (*agent, error) {
 	a.tasks.Go(a.readVitals)
 	a.tasks.Go(a.surveyor.run)
 	a.tasks.Go(a.sweepHourly)
+	wake.Up(a.unsynced)
+	go a.syncResults() // not waited for, as a sync may take long
 	return a, nil
 }
 
@@ -156,6 +164,9 @@ func (a *agent) server() *wire.Server {
 	agentapi.Fetch.Serve(&s, a.sendResult)
 	agentapi.Fetched.Answer(&s, a.fetched)
 	agentapi.Clean.Answer(&s, a.clean)
+	agentapi.Discard.Answer(&s, a.discard)
+	agentapi.Areas.Answer(&s, a.listAreas)
+	agentapi.DiskUse.Answer(&s, a.diskUse)
 	agentapi.MayPurge.Answer(&s, a.mayPurge)
 	agentapi.Sample.Answer(&s, a.sampleJob)
 	agentapi.Exec.Answer(&s, a.runCommand)

@@ -8,14 +8,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
-	"syscall"
 	"time"
 
 	"hecate/exec"
 	"hecate/internal/agentapi"
+	"hecate/internal/content"
 	"hecate/internal/job"
 	"hecate/internal/joblog"
+	"hecate/internal/retention"
+	"hecate/internal/wake"
 	"hecate/route"
 )
 
@@ -30,6 +31,8 @@ type attempt struct {
 	cancel    context.CancelFunc
 	supplied  chan error
 	done      chan struct{}
+	// received lists the content that has been sent for it. The agent's transfers lock guards it.
+	received []content.Hash
 	// adopted is set if an earlier agent started it.
 	adopted bool
 
@@ -99,12 +102,15 @@ func (a *agent) finish(at *attempt, result exec.Result) {
 	a.account.ended(result)
 	a.touch(at)
 	a.letGo(at)
+	if len(at.Plan.Out) > 0 {
+		wake.Up(a.unsynced)
+	}
 }
 
 // run sees an attempt through. If the agent stops first, the next one takes it up.
 func (a *agent) run(at *attempt) {
 	result, err := a.execute(at)
-	for outOfSpace(at, err) && a.awaitSpace(at) {
+	for a.handBack(at, err) {
 		result, err = a.execute(at)
 	}
 	if a.ctx.Err() != nil {
@@ -132,22 +138,26 @@ func (a *agent) run(at *attempt) {
 	a.finish(at, result)
 }
 
-// outOfSpace reports whether an attempt did not start for want of the little space that any takes.
-// That is its node's fault. Files that do not fit may be its own.
-func outOfSpace(at *attempt, err error) bool {
-	return err != nil && at.Bundle.Tree.Size == 0 && strings.Contains(err.Error(), syscall.ENOSPC.Error())
-}
-
-// awaitSpace declines such an attempt if the journal can take that, and otherwise pauses. It reports whether to try again.
-func (a *agent) awaitSpace(at *attempt) bool {
+// handBack gives an attempt back if this node, and not the job, kept it from starting: a disk is full, or
+// its files stopped coming. If the journal cannot record that, it pauses and reports that the attempt is to be tried again.
+func (a *agent) handBack(at *attempt, err error) (again bool) {
+	var noRoom *retention.NoRoom
+	if cause, full := retention.AsNoRoom(err, a.home.Machine); full {
+		noRoom = &cause
+	} else if !errors.Is(err, errUnsupplied) {
+		return false
+	}
 	a.orders.Lock()
 	a.mu.Lock()
 	at.committed = false
-	a.giveBack([]*attempt{at}, "its disk is full")
+	a.giveBack([]*attempt{at}, noRoom)
 	a.mu.Unlock()
 	a.orders.Unlock()
 	select {
 	case <-at.done:
+		if noRoom != nil {
+			a.dropReceived(at)
+		}
 	case <-a.ctx.Done():
 	case <-time.After(time.Second):
 		return true
@@ -181,11 +191,27 @@ func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 	if spec.WorkDir, err = a.stage(ctx, at); err != nil {
 		return spec, err
 	}
+	if err := a.recordReady(at); err != nil {
+		return spec, err
+	}
 	spec.Env = a.environment(at, spec.WorkDir)
 	if spec.Argv, err = a.command(at, spec.Env); err == nil && at.Batch != nil {
 		spec.Batch, err = a.batch(at, spec.WorkDir)
 	}
 	return spec, err
+}
+
+// recordReady notes in the journal that the attempt may start. Until then, a restart of the node does not lose it.
+func (a *agent) recordReady(at *attempt) error {
+	if !stagesFiles(at.Offer) {
+		return nil
+	}
+	a.orders.Lock()
+	defer a.orders.Unlock()
+	if at.cancelled.Err() != nil { // it may have been given back, and its key offered again
+		return nil
+	}
+	return a.journal.record(change{Ready: []job.Key{at.Key}})
 }
 
 func (a *agent) execute(at *attempt) (exec.Result, error) {
@@ -247,6 +273,7 @@ func (a *agent) tidy(at *attempt) {
 		_ = os.RemoveAll(at.dir)
 	}
 	if !at.wrote {
+		a.debts.settle(at.Plan.Owner)
 		at.depot.areas.Tidy(at.Plan.Owner)
 	}
 }

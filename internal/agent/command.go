@@ -73,7 +73,11 @@ func (l *lists) lines(path string, first int64, count int) ([]string, error) {
 
 // environment is the login's, then the job's, then the cards that it may see.
 func (a *agent) environment(at *attempt, dir string) environ.Env {
-	env := a.login.env(a.ctx).With(at.Env...)
+	env := a.login.env(a.ctx)
+	if at.Plan.Site == "" { // git must find no repository but one in the job's own tree
+		env = env.Without("GIT_DIR", "GIT_WORK_TREE").With("GIT_CEILING_DIRECTORIES=" + at.depot.Machine)
+	}
+	env = env.With(at.Env...)
 	if at.Slurm {
 		env = env.With("PATH="+a.srunDir()+":"+env.Get("PATH"), "SLURM_SUBMIT_DIR="+cmp.Or(env.Get("SLURM_SUBMIT_DIR"), dir))
 	}

@@ -78,7 +78,7 @@ func (a *agent) giveBackFrom(at *attempt) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if at.rides() && a.ctx.Err() == nil {
-		a.giveBack(at.convoy.members[slices.Index(at.convoy.members, at):], "")
+		a.giveBack(at.convoy.members[slices.Index(at.convoy.members, at):], nil)
 	}
 }
 

@@ -27,7 +27,7 @@ type depots struct {
 }
 
 func (a *agent) openDepots() {
-	a.depots.open = func(dir home.Dir) *depot { return &depot{dir, workdir.New(dir, a.cache, a.ownerBusy)} }
+	a.depots.open = func(dir home.Dir) *depot { return &depot{dir, workdir.New(dir, a.cache, a)} }
 	a.depots.all = []*depot{a.depots.open(a.home)}
 	for _, dir := range stageDirs(a.home) {
 		a.depots.all = append(a.depots.all, a.depots.open(home.Dir{Machine: dir}))

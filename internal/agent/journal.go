@@ -23,25 +23,29 @@ const compactAt = 4 << 20
 // released from. One append and one sync cover a whole batch. It is not safe for
 // concurrent use.
 type journal struct {
-	path     string
-	file     *os.File
-	size     int64
-	liveSize int64 // after the last rewrite
-	live     map[job.Key]accepted
-	order    int
+	path string
+	file *os.File
+	// size is that of its records. Zeros follow them up to length, as room for releases when the disk is full.
+	size, length int64
+	liveSize     int64 // after the last rewrite
+	live         map[job.Key]accepted
+	order        int
 }
 
 // accepted is an attempt as the journal keeps it.
 type accepted struct {
 	Offer agentapi.Offer
 	// Boot tells whether the machine has restarted since.
-	Boot  string
-	order int
+	Boot string
+	// Staging is set until a later record says that its files are ready. Its command cannot start before that.
+	Staging bool `cbor:",omitempty"`
+	order   int
 }
 
 // change is one record. It is stored as a frame that holds a sealed.
 type change struct {
 	Accepted []accepted `cbor:",omitempty"`
+	Ready    []job.Key  `cbor:",omitempty"`
 	Released []job.Key  `cbor:",omitempty"`
 }
 
@@ -71,12 +75,23 @@ func openJournal(path string) (*journal, error) {
 	if j.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600); err != nil {
 		return nil, err
 	}
-	return j, errors.Join(j.file.Truncate(j.size), home.Sync(filepath.Dir(path)))
+	// A torn record is overwritten and not cut off, since the room that it takes may not be had again.
+	j.length = int64(len(data))
+	if torn := data[j.size:]; len(bytes.Trim(torn, "\x00")) > 0 {
+		_, err = j.file.WriteAt(make([]byte, len(torn)), j.size)
+	}
+	return j, errors.Join(err, home.Sync(filepath.Dir(path)))
 }
 
 func (j *journal) apply(c change) {
 	for _, key := range c.Released {
 		delete(j.live, key)
+	}
+	for _, key := range c.Ready {
+		if a, live := j.live[key]; live {
+			a.Staging = false
+			j.live[key] = a
+		}
 	}
 	for _, a := range c.Accepted {
 		j.order++
@@ -90,28 +105,48 @@ func (j *journal) entries() []accepted {
 	return slices.SortedFunc(maps.Values(j.live), func(a, b accepted) int { return a.order - b.order })
 }
 
-// record appends a change. Only acceptances are synced: after a power cut, an
-// attempt whose release was lost is merely reported once more.
+// record appends a change. A release is not synced: after a power cut, an attempt whose release was
+// lost is merely reported once more.
 func (j *journal) record(c change) error {
 	var frame bytes.Buffer
-	err := seal(&frame, c)
-	if err == nil {
-		_, err = j.file.WriteAt(frame.Bytes(), j.size)
+	if err := seal(&frame, c); err != nil {
+		return err
 	}
-	if err == nil && len(c.Accepted) > 0 {
+	end := j.size + int64(frame.Len())
+	if len(c.Accepted) > 0 {
+		if err := j.reserve(end, len(j.live)+len(c.Accepted)); err != nil {
+			return err
+		}
+	}
+	_, err := j.file.WriteAt(frame.Bytes(), j.size)
+	if err == nil && len(c.Accepted)+len(c.Ready) > 0 {
 		err = j.file.Sync()
 	}
 	if err != nil {
+		j.length = j.size
 		return errors.Join(err, j.file.Truncate(j.size))
 	}
 	j.apply(c)
-	j.size += int64(frame.Len())
+	j.size, j.length = end, max(j.length, end)
 	if len(j.live) == 0 && j.file.Truncate(0) == nil { // also drops the jobs' environments
-		j.size, j.liveSize = 0, 0
+		j.size, j.length, j.liveSize = 0, 0, 0
 	} else if j.size > 2*j.liveSize+compactAt {
 		j.rewrite()
 	}
 	return nil
+}
+
+// reserve makes the file long enough for the later records of that many attempts, after offset end.
+// Without that room, a full disk would keep the agent from giving them back.
+func (j *journal) reserve(end int64, attempts int) error {
+	const perAttempt = 320
+	needed := end + int64(attempts)*perAttempt
+	if needed <= j.length {
+		return nil
+	}
+	n, err := j.file.WriteAt(make([]byte, needed-j.length), j.length)
+	j.length += int64(n)
+	return err
 }
 
 // rewrite replaces the file by one with the live attempts alone. If it cannot, the old one goes on.
@@ -126,12 +161,13 @@ func (j *journal) rewrite() {
 	if err != nil {
 		return
 	}
-	if _, err := file.Write(all.Bytes()); err != nil || file.Sync() != nil || os.Rename(file.Name(), j.path) != nil {
+	next := journal{file: file, length: int64(all.Len())}
+	if _, err := file.Write(all.Bytes()); err != nil || next.reserve(next.length, len(j.live)) != nil || file.Sync() != nil || os.Rename(file.Name(), j.path) != nil {
 		_, _ = file.Close(), os.Remove(file.Name())
 		return
 	}
 	_, _ = j.file.Close(), home.Sync(filepath.Dir(j.path))
-	j.file, j.size, j.liveSize = file, int64(all.Len()), int64(all.Len())
+	j.file, j.size, j.length, j.liveSize = file, int64(all.Len()), next.length, int64(all.Len())
 }
 
 func seal(to *bytes.Buffer, c change) error {

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"hecate/internal/agentapi"
+	"hecate/internal/content"
+	"hecate/internal/home"
 	"hecate/internal/job"
 )
 
@@ -42,9 +44,9 @@ func reopened(t *testing.T, path string, changes ...change) (ids []job.ID) {
 func TestATornRecordIsDroppedAndTheRestKept(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "journal")
 	reopened(t, path, accepting(2, 1), accepting(1, 1))
-	first, _ := os.ReadFile(path)
+	first := records(path)
 	reopened(t, path, accepting(3, 1))
-	whole, _ := os.ReadFile(path)
+	whole := records(path)
 	flipped := slices.Clone(whole)
 	flipped[len(flipped)-20] ^= 1
 	for _, damaged := range [][]byte{whole[:len(first)+2], whole[:len(whole)-1], flipped, append(first, make([]byte, 99)...)} {
@@ -65,5 +67,28 @@ func TestAJournalStaysSmallWhileOneJobRunsOn(t *testing.T) {
 	ids := reopened(t, path, changes...)
 	if info, err := os.Stat(path); err != nil || info.Size() > 2*compactAt || !slices.Equal(ids, []job.ID{1}) {
 		t.Errorf("got %v in %v, %v", ids, info.Size(), err)
+	}
+}
+
+// records returns a journal without the zeros that follow its records.
+func records(path string) []byte {
+	j, _ := openJournal(path)
+	defer j.close()
+	data, _ := os.ReadFile(path)
+	return data[:j.size]
+}
+
+func TestAJournalNeedsNoMoreRoomToGiveItsAttemptsBack(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "journal")
+	var accepts, rest []change
+	for id := range job.ID(50) {
+		key := job.Key{Store: home.NewID(), Ref: job.Ref{Job: 1e12 + id, Task: 1e7}, Attempt: 1000, Stamp: 1 << 60}
+		accepts = append(accepts, change{Accepted: []accepted{{Offer: agentapi.Offer{Key: key}, Staging: true}}})
+		rest = append(rest, change{Ready: []job.Key{key}}, change{Released: []job.Key{key}})
+	}
+	reopened(t, path, accepts...)
+	before := content.Sight(path).Size
+	if ids := reopened(t, path, rest[:len(rest)-1]...); len(ids) != 1 || content.Sight(path).Size != before {
+		t.Errorf("it grew from %d to %d bytes, and holds %v", before, content.Sight(path).Size, ids)
 	}
 }

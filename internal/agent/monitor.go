@@ -106,6 +106,7 @@ func (m *monitor) sample(sampler *profile.Sampler, worker bool) *agentapi.Load {
 	if !worker {
 		return load
 	}
+	load.DiskFree = m.agent.diskFree()
 	probe, measuring := m.profiler.state()
 	own.Active = own.Active || measuring
 	detail := m.detail.Load() > 0

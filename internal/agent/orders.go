@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -9,8 +10,10 @@ import (
 
 	"hecate/exec"
 	"hecate/internal/agentapi"
+	"hecate/internal/content"
 	"hecate/internal/job"
 	"hecate/internal/joblog"
+	"hecate/internal/retention"
 	"hecate/internal/text"
 	"hecate/route"
 )
@@ -24,10 +27,15 @@ func (a *agent) obey(s *session, order agentapi.Order) {
 		return
 	}
 	a.release(s.store, order.Release)
+	for _, owner := range order.Settled {
+		if strings.HasPrefix(owner, s.store+"-") {
+			a.debts.settle(owner)
+		}
+	}
 	a.accept(s, order.Offers)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.giveBack(a.find(s.store, order.Recall), "")
+	a.giveBack(a.find(s.store, order.Recall), nil)
 	for _, at := range a.find(s.store, order.Cancel) {
 		at.cancel()
 		if at.rides() && !at.launched { // it ends at once, as it will never start
@@ -64,7 +72,7 @@ func (a *agent) accept(s *session, offers []agentapi.Offer) {
 			s.say(agentapi.Status{Key: offer.Key, Phase: job.Declined, Reason: refusal})
 		} else {
 			batch = append(batch, a.admit(offer))
-			record.Accepted = append(record.Accepted, accepted{Offer: offer, Boot: a.boot})
+			record.Accepted = append(record.Accepted, accepted{Offer: offer, Boot: a.boot, Staging: stagesFiles(offer)})
 		}
 	}
 	a.mu.Unlock()
@@ -72,18 +80,35 @@ func (a *agent) accept(s *session, offers []agentapi.Offer) {
 		return
 	}
 	a.monitor.profiler.yield()
-	err := a.journal.record(record)
+	var err error
+	for _, at := range batch {
+		err = cmp.Or(err, a.debts.incur(at.Offer))
+	}
+	if err == nil {
+		err = a.journal.record(record)
+	}
+	refusal := agentapi.Status{Phase: job.Declined}
+	if noRoom, full := retention.AsNoRoom(err, a.home.Machine); full {
+		refusal.Reason, refusal.NoRoom = noRoom.Error(), &noRoom
+	} else if err != nil {
+		refusal.Reason = "cannot record jobs: " + text.LastLine(err.Error())
+	}
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, at := range batch {
-		if err != nil {
+		if refusal.Key = at.Key; err != nil {
 			a.drop(at)
-			s.say(agentapi.Status{Key: at.Key, Phase: job.Declined, Reason: "cannot record jobs: " + text.LastLine(err.Error())})
+			s.say(refusal)
 		} else {
 			a.launch(at)
 		}
 	}
+}
+
+// stagesFiles reports whether getting an offer's files may take a while. One that is sent ahead has those of its array.
+func stagesFiles(offer agentapi.Offer) bool {
+	return offer.Bundle != content.Bundle{} && offer.Patience == 0
 }
 
 // refusal says why the offer does not fit beside all coordinators' attempts, or returns "".
@@ -124,8 +149,8 @@ func (a *agent) refusal(s *session, offer agentapi.Offer) string {
 }
 
 // giveBack lets go of the attempts whose commands have not begun. A coordinator that is away
-// finds them missing when it returns. With a reason they count as declined. The caller holds orders and mu.
-func (a *agent) giveBack(attempts []*attempt, reason string) {
+// finds them missing when it returns. With noRoom they count as declined. The caller holds orders and mu.
+func (a *agent) giveBack(attempts []*attempt, noRoom *retention.NoRoom) {
 	attempts = slices.DeleteFunc(slices.Clone(attempts), func(at *attempt) bool { return at.committed || !a.holding[at] })
 	// The journal comes first: a later agent must not start what was given back.
 	if len(attempts) == 0 || a.journal.record(releaseOf(attempts)) != nil {
@@ -135,13 +160,17 @@ func (a *agent) giveBack(attempts []*attempt, reason string) {
 		at.cancel()
 		at.launched = true
 	}
-	phase := job.Recalled
-	if reason != "" {
-		phase = job.Declined
+	status := agentapi.Status{Phase: job.Recalled}
+	if noRoom != nil {
+		status = agentapi.Status{Phase: job.Declined, Reason: noRoom.Error(), NoRoom: noRoom}
 	}
 	for _, at := range attempts {
+		if !at.Plan.Array {
+			a.debts.settle(at.Plan.Owner)
+		}
 		if a.drop(at); a.sessions[at.Store] != nil {
-			a.sessions[at.Store].say(agentapi.Status{Key: at.Key, Phase: phase, Reason: reason})
+			status.Key = at.Key
+			a.sessions[at.Store].say(status)
 		}
 	}
 }
@@ -200,6 +229,8 @@ func (a *agent) forgetReleased() {
 
 // recover takes up what an earlier agent had accepted.
 func (a *agent) recover() {
+	a.orders.Lock()
+	defer a.orders.Unlock()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	defer a.forgetReleased()
@@ -207,6 +238,16 @@ func (a *agent) recover() {
 		at := a.admit(entry.Offer)
 		at.adopt()
 		result, ended := exec.Recorded(at.dir)
+		if !a.debts.has(at.Plan.Owner) {
+			_ = a.debts.incur(at.Offer) // an agent of version 1.0 kept no such record
+		}
+		if entry.Staging && !at.adopted && !ended && entry.Boot != a.boot { // it never began, so it can be routed again
+			if a.giveBack([]*attempt{at}, nil); a.holding[at] {
+				a.launch(at)
+			}
+			a.tasks.Go(func() { at.depot.areas.Discard(at.Plan.Owner) }) // it may be half laid out
+			continue
+		}
 		if at.Batch != nil { // a cluster outlives its login host, and may have more to say of a result
 			ended = ended && !exec.Handed(at.dir)
 		} else if !ended && entry.Boot != a.boot {

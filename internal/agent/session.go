@@ -140,6 +140,7 @@ func (a *agent) join(ctx context.Context, first agentapi.Order) (*session, agent
 		a.monitor.hurry()
 	}
 	var welcome agentapi.Welcome
+	welcome.Owed, welcome.Doubtful = a.debts.of(store)
 	for key := range a.attempts {
 		if key.Store == store {
 			welcome.Attempts = append(welcome.Attempts, key)

@@ -9,12 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"hecate/internal/agentapi"
 	"hecate/internal/content"
 	"hecate/internal/home"
 	"hecate/internal/job"
+	"hecate/internal/retention"
 	"hecate/internal/turns"
 	"hecate/internal/wire"
 )
@@ -26,10 +28,37 @@ type stager struct {
 	// lets one attempt fetch a bundle that several need.
 	owners, transfers turns.Turns
 	held              held
+	supplies          supplyTimes
+}
+
+// supplyTimes holds the time at which content last came from each store.
+type supplyTimes struct {
+	mu   sync.Mutex
+	last map[string]time.Time
+}
+
+func (t *supplyTimes) note(store string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.last == nil {
+		t.last = map[string]time.Time{}
+	}
+	t.last[store] = time.Now()
+}
+
+func (t *supplyTimes) silentFor(store string) time.Duration {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return time.Since(t.last[store])
 }
 
 // stage returns the attempt's directory, once its files are there.
 func (a *agent) stage(ctx context.Context, at *attempt) (string, error) {
+	if at.Batch == nil { // a cluster's jobs write elsewhere
+		if err := retention.Require(a.home.Machine, 0); err != nil {
+			return "", err
+		}
+	}
 	dir, err := a.stageOnce(ctx, at)
 	if errors.Is(err, os.ErrNotExist) { // someone has emptied the cache
 		a.held.forget()
@@ -94,6 +123,11 @@ func (a *agent) missing(bundle content.Bundle) ([]content.Blob, error) {
 	return a.held.lacking(a.cache, blobs), err
 }
 
+// supplyPatience is how long an attempt holds its slots and cards while nothing comes from its coordinator.
+const supplyPatience = 30 * time.Second
+
+var errUnsupplied = errors.New("its coordinator sends nothing")
+
 func (a *agent) awaitSupply(ctx context.Context, at *attempt) error {
 	want := func(wants bool) {
 		a.mu.Lock()
@@ -103,11 +137,17 @@ func (a *agent) awaitSupply(ctx context.Context, at *attempt) error {
 	}
 	want(true)
 	defer want(false)
-	select {
-	case err := <-at.supplied:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
+	for {
+		select {
+		case err := <-at.supplied:
+			return err
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Second):
+			if min(time.Since(at.admitted), a.supplies.silentFor(at.Store)) > supplyPatience {
+				return errUnsupplied
+			}
+		}
 	}
 }
 
@@ -124,7 +164,7 @@ func (a *agent) supply(ctx context.Context, first agentapi.Piece, stream wire.St
 	defer cancel()
 	defer context.AfterFunc(s.ctx, cancel)() // a dead link is noticed when its coordinator comes back
 	defer context.AfterFunc(at.cancelled, cancel)()
-	err := a.receive(ctx, at.Bundle, stream)
+	err := a.receive(ctx, at, stream)
 	if ctx.Err() == nil && !errors.Is(err, wire.ErrBroken) {
 		select {
 		case at.supplied <- err:
@@ -137,34 +177,70 @@ func (a *agent) supply(ctx context.Context, first agentapi.Piece, stream wire.St
 // wantsPerMessage keeps a request within a frame.
 const wantsPerMessage = 20000
 
-func (a *agent) receive(ctx context.Context, bundle content.Bundle, stream wire.Stream[agentapi.Piece, []agentapi.Want]) error {
-	label := home.Digest(fmt.Sprint(bundle))
+func (a *agent) receive(ctx context.Context, at *attempt, stream wire.Stream[agentapi.Piece, []agentapi.Want]) error {
+	label := transferLabel(at.Bundle)
 	end, err := a.transfers.Take(ctx, label)
 	if err != nil {
 		return err
 	}
 	defer end()
 	batch, err := a.cache.NewBatch(label)
-	for pieces := (&pieceReader{ctx: ctx, more: stream.More}); err == nil; {
-		var missing []content.Blob
-		if missing, err = a.missing(bundle); len(missing) == 0 {
-			break
-		}
-		var wants []agentapi.Want
-		for _, blob := range missing[:min(len(missing), wantsPerMessage)] {
-			wants = append(wants, agentapi.Want{Blob: blob, Offset: min(blob.Size, batch.Received(blob.Hash))})
-		}
-		if stream.Send(wants) != nil {
+	if err != nil {
+		return err
+	}
+	pieces := &pieceReader{ctx: ctx, more: stream.More, heard: func() { a.supplies.note(at.Store) }}
+	for {
+		wants, err := a.nextWants(at, batch)
+		if err != nil || len(wants) == 0 {
+			return err
+		} else if stream.Send(wants) != nil {
 			return wire.ErrBroken
 		}
 		for _, want := range wants {
+			at.received = append(at.received, want.Hash)
 			if err := receiveOne(batch, want, pieces); err != nil {
 				return err
 			}
 		}
-		err = batch.Commit()
+		if err := batch.Commit(); err != nil {
+			return err
+		}
 	}
-	return err
+}
+
+func transferLabel(bundle content.Bundle) string { return home.Digest(fmt.Sprint(bundle)) }
+
+// nextWants returns some of the content that an attempt lacks. It fails at once if all of that would not fit.
+func (a *agent) nextWants(at *attempt, batch *content.Batch) (wants []agentapi.Want, err error) {
+	missing, err := a.missing(at.Bundle)
+	if err != nil || len(missing) == 0 {
+		return nil, err
+	}
+	var size int64
+	for i, blob := range missing {
+		if size += blob.Size; at.Batch == nil { // once in the cache, and once in the tree
+			size += blob.Size
+		}
+		if i < wantsPerMessage {
+			wants = append(wants, agentapi.Want{Blob: blob, Offset: min(blob.Size, batch.Received(blob.Hash))})
+			size -= wants[i].Offset
+		}
+	}
+	return wants, retention.Require(a.cache.Dir, size)
+}
+
+// dropReceived deletes what was sent for an attempt that then found no room, so that it does not keep the disk full.
+func (a *agent) dropReceived(at *attempt) {
+	unlock := a.transfers.Lock(transferLabel(at.Bundle))
+	received := map[string]bool{}
+	for _, hash := range at.received {
+		received[a.cache.Path(hash)] = true
+	}
+	a.cache.DropPartial(transferLabel(at.Bundle))
+	unlock()
+	if len(received) > 0 {
+		a.sweepCache(retention.Policy{}, func(path string) bool { return received[path] })
+	}
 }
 
 func receiveOne(batch *content.Batch, want agentapi.Want, from io.Reader) error {
@@ -186,7 +262,9 @@ func receiveOne(batch *content.Batch, want agentapi.Want, from io.Reader) error 
 type pieceReader struct {
 	ctx  context.Context
 	more <-chan agentapi.Piece
-	rest []byte
+	// heard is called for each piece.
+	heard func()
+	rest  []byte
 }
 
 func (r *pieceReader) Read(p []byte) (int, error) {
@@ -198,6 +276,7 @@ func (r *pieceReader) Read(p []byte) (int, error) {
 			} else if piece.Error != "" {
 				return 0, errors.New(piece.Error)
 			}
+			r.heard()
 		case <-r.ctx.Done():
 			return 0, r.ctx.Err()
 		}

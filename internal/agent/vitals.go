@@ -28,6 +28,7 @@ func (a *agent) readVitals() {
 	}
 	reader := vitals.NewReader(config)
 	defer reader.Close()
+	hoards := hoardFinder{agent: a}
 	var due <-chan time.Time
 	for {
 		pause := vitalsPeriod
@@ -41,6 +42,7 @@ func (a *agent) readVitals() {
 		reading := reader.Read()
 		reading.Boot = a.boot
 		a.readJobs(reading)
+		hoards.read(reading)
 		if due = nil; a.publishVitals(reading) {
 			due = time.After(pause)
 		}

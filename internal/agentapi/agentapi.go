@@ -9,6 +9,7 @@ import (
 	"hecate/internal/content"
 	"hecate/internal/job"
 	"hecate/internal/joblog"
+	"hecate/internal/retention"
 	"hecate/internal/slurm"
 	"hecate/internal/vitals"
 	"hecate/internal/wire"
@@ -53,7 +54,9 @@ type Order struct {
 	Sparse bool `cbor:",omitempty"`
 	// Release lets the agent forget results that the coordinator has committed.
 	Release []job.Key `cbor:",omitempty"`
-	Offers  []Offer   `cbor:",omitempty"`
+	// Settled names the owners whose results the coordinator no longer needs the node to keep.
+	Settled []string `cbor:",omitempty"`
+	Offers  []Offer  `cbor:",omitempty"`
 	// Recall takes back attempts that have not begun. One that has is left alone.
 	Recall []job.Key `cbor:",omitempty"`
 	Cancel []job.Key `cbor:",omitempty"`
@@ -111,9 +114,15 @@ type Report struct {
 	Statuses []Status `cbor:",omitempty"`
 }
 
-// Welcome says what the agent has of this coordinator's. An attempt that is not
-// listed was never accepted, or has been released.
-type Welcome struct{ Attempts []job.Key }
+// Welcome says what the agent has of this coordinator's.
+type Welcome struct {
+	// Attempts leaves out those that were never accepted, or have been released.
+	Attempts []job.Key
+	// Owed names the owners whose results it keeps until they are Settled.
+	Owed []string `cbor:",omitempty"`
+	// Doubtful names those of them whose files may be incomplete: the node restarted before they were on its disk.
+	Doubtful []string `cbor:",omitempty"`
+}
 
 // Facts is what changes seldom.
 type Facts struct {
@@ -137,6 +146,8 @@ type Load struct {
 	Attempts []Usage `cbor:",omitempty"`
 	// Claimed is the memory that attempts have reserved and are using, in bytes.
 	Claimed int64 `cbor:",omitempty"`
+	// DiskFree is the room for jobs' files and logs, in bytes, or nil if that is not known.
+	DiskFree *int64 `cbor:",omitempty"`
 }
 
 // Usage is what one attempt has used so far.
@@ -155,8 +166,9 @@ type Hold struct {
 type Status struct {
 	Key   job.Key
 	Phase job.Phase
-	// Reason says why it was declined.
-	Reason string `cbor:",omitempty"`
+	// Reason says why it was declined. NoRoom is set if that was for want of disk space.
+	Reason string            `cbor:",omitempty"`
+	NoRoom *retention.NoRoom `cbor:",omitempty"`
 	// Wants asks for a Supply call. Wrote says that a finished attempt has left files.
 	Wants, Wrote bool `cbor:",omitempty"`
 	// Holding is set once a cluster has been asked to take it. StartsIn stands for its estimate, and

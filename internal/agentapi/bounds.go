@@ -25,6 +25,7 @@ func (r Report) Check(size int) error {
 		for _, chunk := range s.Tail {
 			size, ok = size-len(chunk.Data)-tailOverhead, ok && within(chunk.Offset, 1<<60)
 		}
+		ok = ok && (s.NoRoom == nil || within(s.NoRoom.Needed, 1<<60) && within(s.NoRoom.Free, 1<<60))
 		ok = ok && len(s.Tail) <= joblog.TailChunks && within(s.LogSize, 1<<60) && within(s.Elapsed, mostTime) && (s.Result == nil || within(s.Result.Work, mostTime))
 	}
 	if r.Others != nil {

@@ -2,15 +2,12 @@
 package api
 
 import (
-	"cmp"
-
 	"hecate/internal/agentapi"
 	"hecate/internal/environ"
 	"hecate/internal/job"
 	"hecate/internal/joblog"
 	"hecate/internal/remote"
 	"hecate/internal/triage"
-	"hecate/internal/units"
 	"hecate/internal/wire"
 	"hecate/profile"
 	"hecate/route"
@@ -46,9 +43,6 @@ const (
 	Log    = wire.Method[LogRequest, LogPart]("log")
 	// Ended sends an array's tasks in the order in which they end, but for those that succeed in silence.
 	Ended = wire.Method[EndedRequest, []Job]("ended")
-	// Get fetches a job's files, and sends progress.
-	Get   = wire.Method[GetRequest, Fetching]("get")
-	Clean = wire.Method[CleanRequest, []Cleaned]("clean")
 	// Attach is as for an agent, but the first message needs only the key's Ref.
 	Attach = wire.Method[agentapi.Keys, []byte]("attach")
 
@@ -124,6 +118,8 @@ type Resolution struct {
 	SensitivePaths []string
 	// Clusters is set if the table has any.
 	Clusters bool
+	// Inherited holds absolute patterns of the results that the job gets from those that it comes after.
+	Inherited []string `cbor:",omitempty"`
 }
 
 // EndedRequest asks for the tasks that ended after a turn and, with Follow, for all that will.
@@ -132,36 +128,6 @@ type EndedRequest struct {
 	Turn   int64
 	Follow bool
 }
-
-// GetRequest asks for the files that match patterns, or for all, to be put in Dir.
-type GetRequest struct {
-	Job      job.ID
-	Patterns []string
-	Dir      string
-}
-
-// Fetching is progress, a note, or the path of a file that has arrived.
-type Fetching struct {
-	Transfer   *Transfer `cbor:",omitempty"`
-	Note, Path string    `cbor:",omitempty"`
-	// Failed is set if the note is of a file that did not arrive.
-	Failed bool `cbor:",omitempty"`
-}
-
-// CleanRequest frees disk space on nodes: on all, if none is named.
-type CleanRequest struct {
-	Nodes []string
-	agentapi.CleanRequest
-}
-
-// Cleaned is what was freed on a node, in bytes, or why nothing was.
-type Cleaned struct {
-	Node, Error string
-	Freed       int64
-}
-
-// Outcome says how much was freed, or why nothing was.
-func (c Cleaned) Outcome() string { return cmp.Or(c.Error, "freed "+units.Bytes(c.Freed)) }
 
 // Amendment corrects a job's request. A flag with no value takes an earlier one back.
 type Amendment struct {

@@ -38,6 +38,8 @@ type Job struct {
 	Transfer *Transfer `cbor:",omitempty"`
 	// Notes say what became of its files.
 	Notes []string `cbor:",omitempty"`
+	// ResultsWaiting is set if it has ended, and some of its results could not be delivered.
+	ResultsWaiting bool `cbor:",omitempty"`
 	// Tasks is set for an array. Turn and LogSize are set for one of its tasks, once that has ended.
 	Tasks         *Tasks `cbor:",omitempty"`
 	Turn, LogSize int64  `cbor:",omitempty"`
@@ -76,6 +78,7 @@ func (j Job) Elapsed(now time.Time) (time.Duration, bool) {
 type Request struct {
 	Type, Name, Command, Dir string
 	Options                  route.Options
+	Git                      job.Git `cbor:",omitzero"`
 	// Tasks is zero unless it is an array.
 	Tasks int64
 	Limit int
@@ -95,6 +98,8 @@ type JobDetail struct {
 	Spread []Job
 	// Earlier holds the last few attempts before the present one.
 	Earlier []job.Trace
+	// Files lists what each attempt left on each node, oldest first.
+	Files []Files
 	// Decision is the present one for a queued job, and otherwise the one that placed or refused it.
 	Decision *route.Decision
 }

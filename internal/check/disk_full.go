@@ -31,8 +31,9 @@ var diskFull = Check{
 			})
 			if m.HoldsState {
 				s.Evidence = append(s.Evidence, "it holds hecate's state and the files of its jobs")
-				s.Next += "; `hecate clean " + e.Name + "` frees hecate's own caches"
+				s.Next += "; `hecate du " + e.Name + "` lists what hecate keeps there, and `hecate clean " + e.Name + "` frees its caches"
 			}
+			e.nameHoard(&s, m)
 			e.report(s)
 		}
 	},
@@ -56,4 +57,30 @@ func (e *Exam) nearlyFull(m vitals.Mount) float64 {
 		return 0.89
 	}
 	return 0.9
+}
+
+// nameHoard names the job that filled a file system: one that has a twentieth of what is used, or more than is left.
+func (e *Exam) nameHoard(s *Symptom, m vitals.Mount) {
+	h := m.Hoard
+	if size := uint64(max(0, h.Bytes)); size < uint64(units.MB) || size < m.Used/20 && size < max(m.Free, uint64(units.GB)) {
+		return
+	}
+	who, own := "job "+h.Job.Job.String(), h.Job.Store == e.Store
+	if !own {
+		who += " of another coordinator"
+	}
+	running := slices.ContainsFunc(e.Jobs, func(j Job) bool { return j.Key.Identity() == h.Job })
+	s.Summary += "; " + who + " has " + units.Bytes(h.Bytes) + " there"
+	switch s.Cause = "the files or the log of " + who; {
+	case h.Path != "":
+		s.Cause = who + " is writing " + text.Clip(h.Path, 200)
+	case h.InWorkspace:
+		s.Cause = "the workspace of " + who + ", with its kept directories"
+	}
+	switch id := h.Job.Job.String(); {
+	case own && running:
+		s.Next = "`hecate cancel " + id + "` ends it; `hecate du " + e.Name + "` lists what hecate keeps there"
+	case own && !h.InWorkspace:
+		s.Next = "`hecate get " + id + "` fetches its files, and `hecate clean --job " + id + "` deletes them"
+	}
 }

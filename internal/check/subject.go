@@ -28,6 +28,8 @@ type Swarm struct {
 type Node struct {
 	Name      string
 	Local, Up bool
+	// Store is the coordinator's id, which tells its jobs from others'.
+	Store string
 	// Failure says why it is down. It is nil while it is up or connecting.
 	Failure   *remote.Failure
 	LastHeard time.Time

@@ -73,18 +73,19 @@ func (a *adder) one(ctx context.Context, target string) (*api.NodeDetail, error)
 	}
 	if !candidate.Key.Known {
 		notice("%s has the %s key %s", candidate.Target, candidate.Key.Type, candidate.Key.Fingerprint)
-		if !a.yes && !a.confirm(ctx, "Trust it and add "+candidate.Name+"? [y/N] ") {
+		if !a.yes && !confirm(ctx, a.stdin, "Trust it and add "+candidate.Name+"? [y/N] ") {
 			return nil, cmp.Or(ctx.Err(), fmt.Errorf("%s was not added; --yes accepts its key without asking", candidate.Name))
 		}
 	}
 	return a.awaitReady(ctx, candidate)
 }
 
-func (a *adder) confirm(ctx context.Context, question string) bool {
+// confirm asks on stderr, and reports whether the answer was yes.
+func confirm(ctx context.Context, stdin *bufio.Reader, question string) bool {
 	fmt.Fprint(os.Stderr, text.Clean(question))
 	answer := make(chan string, 1)
 	go func() {
-		line, _ := a.stdin.ReadString('\n')
+		line, _ := stdin.ReadString('\n')
 		answer <- line
 	}()
 	line := ""

@@ -32,11 +32,13 @@ func (e Exit) Error() string { return "exit status " + strconv.Itoa(int(e)) }
 
 // The statuses that say what became of a job, when it has none of its own.
 const (
-	ExitRejected  Exit = 69
-	ExitTryLater  Exit = 75
-	ExitTimeout   Exit = 124
-	ExitLost      Exit = 125
-	ExitCancelled Exit = 130
+	ExitRejected Exit = 69
+	// ExitUndelivered is for a job that succeeded, but whose results could not be delivered.
+	ExitUndelivered Exit = 74
+	ExitTryLater    Exit = 75
+	ExitTimeout     Exit = 124
+	ExitLost        Exit = 125
+	ExitCancelled   Exit = 130
 )
 
 // app is what commands share.
@@ -114,7 +116,7 @@ func (a *app) root() *cobra.Command {
 		}},
 		{"Nodes:", makers{
 			a.nodesCommand, a.addCommand, a.removeCommand, a.loginCommand, a.drainCommand, a.resumeCommand,
-			a.cleanCommand, a.profileCommand, a.tiersCommand,
+			a.duCommand, a.cleanCommand, a.profileCommand, a.tiersCommand,
 		}},
 		{"On call:", makers{a.triageCommand, a.silenceCommand, a.execCommand}},
 		{"Capacity:", makers{a.capacityCommand, a.loadtestCommand, a.metricsCommand}},

@@ -61,12 +61,12 @@ func (a *app) addCompletion(cmd *cobra.Command) {
 		"jobs": {anyJob}, "show": {anyJob}, "why": {anyJob}, "logs": {anyJob}, "get": {anyJob}, "wait": {active}, "cancel": {active},
 		"retry": {jobsThat(ended)}, "attach": {jobsThat(running)}, "triage": {members, jobsThat(running)}, "silence": {members, words(codes)},
 		"add": {nodesThat(func(n api.Node) bool { return !n.State.Up() })}, "resume": {nodesThat(func(n api.Node) bool { return n.Paused })},
-		"remove": {members}, "login": {members}, "drain": {members}, "clean": {members}, "exec": {members, words([]string{"all"})},
+		"remove": {members}, "login": {members}, "drain": {members}, "clean": {members}, "du": {members}, "exec": {members, words([]string{"all"})},
 	}[cmd.Name()]; ok {
 		cmd.ValidArgsFunction = a.completing(found...)
 	}
 	for flag, found := range map[string]offers{
-		"type": types, "node": members, "prefer": members, "exclude": members, "after": anyJob, "after-any": anyJob, "after-fail": anyJob, "after-each": anyJob,
+		"type": types, "job": jobsThat(ended), "node": members, "prefer": members, "exclude": members, "after": anyJob, "after-any": anyJob, "after-fail": anyJob, "after-each": anyJob,
 		"state": words(job.States), "view": words(ui.Views()), "executor": words([]route.Executor{route.SSH, route.Tmux, route.Slurm}),
 		"workdir": words([]route.Workdir{route.Copy, route.Shared, route.Scratch}),
 	} {

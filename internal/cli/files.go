@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -19,14 +21,15 @@ import (
 )
 
 func (a *app) getCommand() *cobra.Command {
-	cmd := a.command("get ID [GLOB...]", "Fetch the files that a job has written", 1, -1, func(ctx context.Context, args []string) error {
+	var request api.GetRequest
+	cmd := a.command("get [--attempt N] ID [GLOB...]", "Fetch the files that a job has written", 1, -1, func(ctx context.Context, args []string) error {
 		ref, err := parseRef(args[0])
 		if err != nil {
 			return err
 		} else if ref.Task != job.Whole {
 			return wire.Invalid.Errorf("an array's tasks share their files; `hecate get %s GLOB` picks some", ref.Job)
 		}
-		request := api.GetRequest{Job: ref.Job, Patterns: args[1:]}
+		request.Job, request.Patterns = ref.Job, args[1:]
 		if request.Dir, err = os.Getwd(); err == nil {
 			request.Dir, err = filepath.EvalSymlinks(request.Dir)
 		}
@@ -35,7 +38,15 @@ func (a *app) getCommand() *cobra.Command {
 		}
 		return a.get(ctx, request)
 	})
-	cmd.Long = cmd.Short + ", into this directory, also while it runs.\nA file of yours is never overwritten: the job's is put beside it."
+	cmd.Long = cmd.Short + ", into this directory, also while it runs.\n" +
+		"A file of yours is never overwritten: the job's is put beside it. This also delivers results that are waiting."
+	parsedFlag(cmd, &request.Attempt, "attempt", "the files of attempt `N` (default: the latest)", func(value string) (int, error) {
+		n, err := strconv.Atoi(value)
+		if err != nil || n < 1 {
+			return 0, fmt.Errorf("%q is not the number of an attempt; the first is 1", value)
+		}
+		return n, nil
+	})
 	return a.withJSON(cmd)
 }
 
@@ -61,7 +72,7 @@ func (a *app) get(ctx context.Context, request api.GetRequest) error {
 	case err == nil && failures > 0:
 		err = fmt.Errorf("%s could not be fetched", text.Count(failures, "file"))
 	case err == nil && len(paths) == 0:
-		err = fmt.Errorf("job %s has no files%s on any node", request.Job, map[bool]string{true: " that match"}[len(request.Patterns) > 0])
+		err = a.noFiles(ctx, request)
 	}
 	if a.json {
 		return errors.Join(err, printJSON(paths))
@@ -69,28 +80,21 @@ func (a *app) get(ctx context.Context, request api.GetRequest) error {
 	return errors.Join(err, printTable(schema.Map(paths, func(path string) []string { return []string{path} })))
 }
 
-type cleanedJSON struct {
-	Node  string  `json:"node"`
-	Freed int64   `json:"freed_bytes"`
-	Error *string `json:"error"`
-}
-
-func (a *app) cleanCommand() *cobra.Command {
-	var request api.CleanRequest
-	cmd := a.command("clean [--logs] [--results] [NODE...]", "Free disk space on nodes", 0, -1, func(ctx context.Context, args []string) (err error) {
-		if request.Nodes, err = expand(args); err != nil {
-			return err
+// noFiles is the error of a get that found nothing. It points to another attempt that has files.
+func (a *app) noFiles(ctx context.Context, request api.GetRequest) error {
+	none := "no files"
+	if len(request.Patterns) > 0 {
+		none += " that match"
+	}
+	detail, _ := client.Ask(ctx, a.client, api.Show, request.Job.Ref()) // without it there is only no hint
+	asked := cmp.Or(request.Attempt, detail.Attempt)
+	for _, files := range slices.Backward(detail.Files) {
+		if files.Attempt == asked && files.Cleaned {
+			return fmt.Errorf("job %s has no files on any node; they were cleaned from %s", request.Job, files.Node)
+		} else if files.Attempt != asked && !files.Cleaned && detail.Tasks == nil {
+			return fmt.Errorf("attempt %d of job %s has %s; `hecate get --attempt %d %[2]s` fetches those of attempt %[4]d",
+				asked, request.Job, none, files.Attempt)
 		}
-		all, err := client.Ask(ctx, a.client, api.Clean, request)
-		if err != nil {
-			return err
-		} else if a.json {
-			return printJSON(schema.Map(all, func(c api.Cleaned) cleanedJSON { return cleanedJSON{c.Node, c.Freed, schema.Known(c.Error)} }))
-		}
-		return printTable(schema.Map(all, func(c api.Cleaned) []string { return []string{c.Node, c.Outcome()} }))
-	})
-	cmd.Long = cmd.Short + ": caches, idle workspaces and results that have been fetched.\nNothing of a running job is removed."
-	cmd.Flags().BoolVar(&request.Logs, "logs", false, "also delete the logs of finished jobs")
-	cmd.Flags().BoolVar(&request.Unfetched, "results", false, "also delete results that nobody has fetched")
-	return a.withJSON(cmd)
+	}
+	return fmt.Errorf("job %s has %s on any node", request.Job, none)
 }

@@ -42,9 +42,11 @@ func (a *app) loadtestCommand() *cobra.Command {
 			} else if prepared.IsArray() {
 				return wire.Invalid.Errorf("a load test offers single jobs, so it takes no --array or --each")
 			}
-			if err := prepared.Capture(ctx); err != nil {
+			release, err := prepared.Capture(ctx)
+			if err != nil {
 				return err
 			}
+			defer release()
 			printNotices(prepared.Notices)
 			request.Submission, request.Seed = prepared.Submission, cmp.Or(request.Seed, rand.Uint64())
 			return a.loadtest(ctx, request)

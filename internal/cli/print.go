@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"io"
 	"os"
 	"slices"
 
@@ -26,7 +27,9 @@ func printJSON[T any](value T) error {
 }
 
 // printTable prints cells in columns, by display width. Those listed in right are aligned to the right.
-func printTable(rows [][]string, right ...int) error {
+func printTable(rows [][]string, right ...int) error { return writeTable(os.Stdout, rows, right...) }
+
+func writeTable(to io.Writer, rows [][]string, right ...int) error {
 	var widths []int
 	for _, row := range rows {
 		for i := range row {
@@ -36,7 +39,7 @@ func printTable(rows [][]string, right ...int) error {
 			widths[i] = max(widths[i], width(row[i]))
 		}
 	}
-	out := bufio.NewWriterSize(os.Stdout, 64<<10)
+	out := bufio.NewWriterSize(to, 64<<10)
 	var line []byte
 	for _, row := range rows {
 		line = line[:0]

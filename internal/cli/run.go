@@ -140,6 +140,9 @@ func outcome(j api.Job) string {
 func exitOf(j api.Job) error {
 	switch j.State {
 	case job.Done:
+		if j.ResultsWaiting {
+			return ExitUndelivered
+		}
 		return nil
 	case job.Rejected:
 		return ExitRejected

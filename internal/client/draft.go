@@ -16,6 +16,7 @@ import (
 
 	"hecate/internal/api"
 	"hecate/internal/content"
+	"hecate/internal/deliver"
 	"hecate/internal/each"
 	"hecate/internal/home"
 	"hecate/internal/indices"
@@ -48,6 +49,10 @@ type Prepared struct {
 	script   *sbatch.Script
 	tree     snapshot.Tree
 	once     string // a notice for the first submission from this tree
+	// committed lists the files of the commit that --git sends.
+	committed []string
+	// inherited holds absolute patterns of the results that it gets from the jobs that it comes after.
+	inherited []string
 }
 
 // Prepare works out what a job is, as submitted from this process's directory and
@@ -64,10 +69,11 @@ func (c *Client) Prepare(ctx context.Context, d Draft) (*Prepared, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.options, p.clusters = resolution.Options, resolution.Clusters
+	p.options, p.clusters, p.inherited = resolution.Options, resolution.Clusters, resolution.Inherited
 	if err := cmp.Or(p.planTasks(), p.planFiles(ctx)); err != nil {
 		return nil, wire.Invalid.Wrap(err)
 	}
+	p.Files.RootInode, p.Files.Size = content.Inode(p.Files.Root), p.tree.Size()
 	p.vet(resolution.SensitivePaths)
 	return p, nil
 }
@@ -166,23 +172,29 @@ func (p *Prepared) readList(to io.Writer) error {
 // IsArray reports whether it has tasks, which a list on stdin gives it only once that is captured.
 func (p *Prepared) IsArray() bool { return p.options.Array != "" || p.options.Each != "" }
 
-// Capture reads the job's files into the outbox.
-func (p *Prepared) Capture(ctx context.Context) error {
+// Capture reads the job's files into the outbox. They are safe from any sweep until release is called.
+func (p *Prepared) Capture(ctx context.Context) (release func(), err error) {
+	release = func() {}
 	if len(p.tree.Files) > 0 || p.Script != nil || p.options.Each != "" {
 		outbox := snapshot.OutboxOf(p.client.Home)
-		if err := outbox.Write(func(batch *content.Batch) error { return p.capture(ctx, outbox, batch) }); err != nil {
-			return err
+		if release, err = outbox.Write(func(batch *content.Batch) error { return p.capture(ctx, outbox, batch) }); err != nil {
+			return nil, err
 		}
 	}
+	if len(p.options.Out) > 0 {
+		deliver.LedgerOf(p.client.Home, p.Files.Root).Prune()
+	}
 	p.Notices = append(p.Notices, p.sayOnce()...)
-	return nil
+	return release, nil
 }
 
 // Submit captures the job's files and submits it.
 func (p *Prepared) Submit(ctx context.Context) (api.Receipt, error) {
-	if err := p.Capture(ctx); err != nil {
+	release, err := p.Capture(ctx)
+	if err != nil {
 		return api.Receipt{}, err
 	}
+	defer release()
 	// From here on an interrupt would only hide the job's id.
 	return Ask(context.WithoutCancel(ctx), p.client, api.Submit, p.Submission)
 }

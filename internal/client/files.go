@@ -5,15 +5,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"hecate/internal/api"
-	"hecate/internal/home"
+	"hecate/internal/content"
+	"hecate/internal/deliver"
 	"hecate/internal/job"
 	"hecate/internal/snapshot"
+	"hecate/internal/tablefile"
 	"hecate/internal/units"
 	"hecate/route"
 )
@@ -53,7 +59,10 @@ func (p *Prepared) planFiles(ctx context.Context) error {
 	if files.Mode == route.Copy && inGit {
 		files.Root, files.Start = gitRoot, strings.TrimPrefix(strings.TrimPrefix(start, gitRoot), "/")
 	}
-	if err := cmp.Or(p.listFiles(ctx, files.Mode == route.Copy), p.checkOut()); err != nil {
+	if err := p.checkOut(); err != nil {
+		return err
+	}
+	if err := p.listFiles(ctx, files.Mode == route.Copy); err != nil {
 		return err
 	}
 	p.runInPlace()
@@ -97,17 +106,30 @@ func below(root, dir string) (string, bool) {
 	return path, err == nil && filepath.IsLocal(path)
 }
 
-// listFiles lists what --in names and, if whole is set, the rest of the tree but for ssh's keys and hecate's own state.
+// privateDirs lists the directories that travel only if --in names something inside them.
+func (p *Prepared) privateDirs() []string {
+	return []string{filepath.Join(userHome(), ".ssh"), p.client.Home.Root}
+}
+
+// dropPrivate takes the private directories out of what was added from source, as path.
+func (p *Prepared) dropPrivate(path, source string) {
+	source, _ = filepath.EvalSymlinks(source)
+	for _, private := range p.privateDirs() {
+		if inner, inside := below(source, private); inside && inner != "." {
+			p.tree.Drop(filepath.Join(path, inner))
+		}
+	}
+}
+
+// listFiles lists what --in names and, if whole is set, the rest of the tree.
 func (p *Prepared) listFiles(ctx context.Context, whole bool) error {
 	if p.tree.Root = p.Files.Root; whole {
 		if err := p.tree.AddAll(ctx); err != nil {
 			return err
 		}
-		for _, private := range []string{filepath.Join(userHome(), ".ssh"), p.client.Home.Root} {
-			if path, inside := below(p.Files.Root, private); inside {
-				p.tree.Drop(path)
-			}
-		}
+		p.addHollow()
+		p.dropPrivate(".", p.Files.Root)
+		p.followLinks()
 	}
 	for _, input := range p.options.In {
 		path, inside := p.rooted(input)
@@ -117,10 +139,66 @@ func (p *Prepared) listFiles(ctx context.Context, whole bool) error {
 		}
 		if err := p.tree.Add(path, source); err != nil {
 			return fmt.Errorf("--in: %s: %w", input, err)
+		} else if filepath.Base(source) == ".git" {
+			p.Notices = append(p.Notices, "--in never sends a .git; --git sends one that is made for the job")
 		}
+		p.dropPrivate(path, source)
 		p.source(source)
 	}
-	return nil
+	return p.listRepository(ctx)
+}
+
+// addHollow sends the directories that hold only ignored files, empty. It leaves out those that hecate
+// made for results: the job that wrote those made them itself, and its mkdir would fail the second time.
+func (p *Prepared) addHollow() {
+	if len(p.tree.Hollow) == 0 {
+		return
+	}
+	made := map[string]bool{}
+	for _, record := range deliver.LedgerOf(p.client.Home, p.Files.Root).Records() {
+		made[record.Path] = record.Mode.IsDir()
+	}
+	for _, dir := range p.tree.Hollow {
+		if !made[dir] {
+			p.tree.AddDirectory(dir)
+		}
+	}
+}
+
+// followLinks prepares for results that go through a symlink to a directory. If that directory is in
+// the tree, the results are looked for there. If not, the job gets an empty directory in the symlink's place.
+func (p *Prepared) followLinks() {
+	for _, pattern := range p.Files.Rooted(p.options.Out) {
+		base, _ := doublestar.SplitPattern(pattern + "/")
+		for path := base; filepath.IsLocal(path) && path != "."; path = filepath.Dir(path) {
+			link := p.tree.Files[path]
+			if info, err := os.Stat(link.Source); link.Mode&fs.ModeSymlink == 0 || err != nil || !info.IsDir() {
+				continue
+			}
+			text, _ := os.Readlink(link.Source)
+			if target, inside := below(p.Files.Root, link.Source); !inside || filepath.IsAbs(text) || !p.tree.Holds(target) {
+				p.tree.AddEmpty(path)
+			} else if p.Files.Links == nil {
+				p.Files.Links = map[string]string{path: target}
+			} else {
+				p.Files.Links[path] = target
+			}
+		}
+	}
+}
+
+// listRepository notes the snapshot's commit and, for --git, adds a repository.
+func (p *Prepared) listRepository(ctx context.Context) (err error) {
+	asked := slices.ContainsFunc(p.Flags, func(flag route.Setting) bool { return flag.Key == "git" })
+	switch {
+	case p.tree.Git.Commit != "":
+		if p.Files.Git = p.tree.Git; p.options.Git {
+			p.committed, err = snapshot.OutboxOf(p.client.Home).AddRepository(ctx, &p.tree)
+		}
+	case p.options.Git && asked: // a job type may ask for it wherever it is used
+		err = errors.New("--git needs a copy of a git work tree that has a commit")
+	}
+	return err
 }
 
 // rooted returns a path from the tree's root, given one from where the job starts, and whether it is in the tree.
@@ -151,48 +229,26 @@ func (p *Prepared) runInPlace() {
 	}
 }
 
-// hint warns of local files that the job may expect, and that stay here.
-func (p *Prepared) hint() {
-	words := p.Argv
-	if p.Script != nil {
-		words = words[1:]
-	} else if len(words) == 1 {
-		words = strings.FieldsFunc(words[0], func(r rune) bool { return strings.ContainsRune(" \t\n;|&<()'\"", r) })
-	}
-	for i, word := range words[:min(len(words), 200)] {
-		word = word[strings.IndexByte(word, '=')+1:]
-		path, _ := p.rooted(word)
-		written := i > 0 && strings.HasSuffix(words[i-1], ">") || slices.Contains(p.options.Out, word)
-		program := i == 0 && p.Script == nil && !strings.Contains(word, "/")
-		if _, err := os.Lstat(word); err == nil && !written && !program && !filepath.IsAbs(word) && p.options.Dir == "" && !p.tree.Holds(path) {
-			p.Notices = append(p.Notices, fmt.Sprintf("%s is here, but does not travel with the job; --in %[1]s sends it", word))
-			break
-		}
-	}
-	if _, err := os.Lstat(filepath.Join(p.Files.Root, ".env")); err == nil && p.Files.Mode == route.Copy && !p.tree.Holds(".env") {
-		p.once = "this tree's .env is ignored by git, so it does not travel; --in sends it, and --env passes single variables"
-	}
-}
-
-// sayOnce returns a notice that this tree has not been given before, if there is one.
-func (p *Prepared) sayOnce() []string {
-	if p.once == "" {
-		return nil
-	}
-	said := p.client.Home.Path("hinted", home.Digest(p.Files.Root))
-	if os.MkdirAll(filepath.Dir(said), 0o700) != nil || os.Mkdir(said, 0o700) != nil {
-		return nil
-	}
-	return []string{p.once}
-}
-
-// vet marks the job sensitive if any file that travels with it is.
+// vet marks the job sensitive if any file that travels with it is. Each is tried under its real path,
+// and under the path by which the submitter came to it.
 func (p *Prepared) vet(patterns []string) {
-	table := route.Table{SensitivePaths: patterns}
-	p.Files.Vetted = job.PathsDigest(patterns)
-	for path, file := range p.tree.Files {
-		if len(patterns) > 0 && (table.Protects(file.Source) || table.Protects(filepath.Join(p.Files.Root, path))) {
-			p.Files.Sources = append(p.Files.Sources, file.Source, filepath.Join(p.Files.Root, path))
+	if p.Files.Vetted = job.PathsDigest(patterns); len(patterns) == 0 {
+		return
+	}
+	table := route.Table{SensitivePaths: slices.Concat(patterns, tablefile.Aliases(patterns))} // a symlink may be new
+	roots := []string{p.Files.Root}
+	if typed := strings.TrimSuffix(p.Dir, "/"+p.Files.Start); typed != p.Files.Root && content.Inode(typed) == p.Files.RootInode {
+		roots = append(roots, typed)
+	}
+	p.Files.Sensitive = slices.ContainsFunc(append([]string{p.Dir, p.RealDir}, p.Files.Sources...), table.Protects)
+	for _, path := range slices.AppendSeq(p.committed, maps.Keys(p.tree.Files)) {
+		spellings := []string{p.tree.Files[path].Source}
+		for _, root := range roots {
+			spellings = append(spellings, filepath.Join(root, path))
+		}
+		if slices.ContainsFunc(slices.Compact(spellings), table.Protects) {
+			p.Files.Sensitive = true
+			p.Notices = append(p.Notices, "the job is sensitive, as "+p.Files.FromStart(path)+" travels with it")
 			return
 		}
 	}

@@ -18,9 +18,17 @@ type Entry struct {
 	Mode fs.FileMode
 	Blob
 	Link string
+	// Modified is the source's time in Unix nanoseconds, or zero. Only its order among the tree's files is kept.
+	Modified int64
 }
 
-// Pack appends the entry to a list.
+// Same reports whether two entries differ at most in their times.
+func (e Entry) Same(other Entry) bool {
+	other.Modified = e.Modified
+	return e == other
+}
+
+// Pack appends the entry to a list, without its time.
 func (e Entry) Pack(w *pack.Writer) {
 	w.String(e.Path)
 	w.Int(int64(e.Mode))
@@ -37,8 +45,8 @@ func UnpackEntry(r *pack.Reader) (e Entry) {
 	return e
 }
 
-// manifestVersion begins a manifest.
-const manifestVersion = 1
+// A manifest begins with its version. From version 2 on, each entry is followed by its time.
+const firstVersion, manifestVersion = 1, 2
 
 // AddManifest adds the list of a tree's entries to the batch.
 func (b *Batch) AddManifest(entries []Entry) (Blob, error) {
@@ -46,6 +54,7 @@ func (b *Batch) AddManifest(entries []Entry) (Blob, error) {
 	list.Int(manifestVersion)
 	for _, entry := range entries {
 		entry.Pack(&list)
+		list.Int(entry.Modified)
 	}
 	return b.Add(bytes.NewReader(list))
 }
@@ -64,11 +73,15 @@ func (s Store) Manifest(blob Blob) ([]Entry, error) {
 
 func parseManifest(data []byte) ([]Entry, error) {
 	r, entries := pack.NewReader(data), make([]Entry, 0, len(data)/48)
-	if r.Int() != manifestVersion {
+	version := r.Int()
+	if version < firstVersion || version > manifestVersion {
 		return nil, pack.ErrGarbled
 	}
 	for r.More() {
 		entry := UnpackEntry(r)
+		if version > firstVersion {
+			entry.Modified = r.Int()
+		}
 		if entries = append(entries, entry); r.Err == nil && !filepath.IsLocal(entry.Path) {
 			return nil, fmt.Errorf("%q is outside its tree", entry.Path)
 		}
@@ -105,4 +118,12 @@ func (s Store) Protected(bundles []Bundle) map[string]bool {
 		}
 	}
 	return paths
+}
+
+// TotalSize adds up the sizes of a tree's files.
+func TotalSize(entries []Entry) (total int64) {
+	for i := range entries {
+		total += entries[i].Size
+	}
+	return total
 }

@@ -114,3 +114,10 @@ func modeOf(raw uint32) fs.FileMode {
 	}
 	return mode
 }
+
+// Inode returns the number that a directory keeps when it is renamed, or zero if it does not exist.
+func Inode(dir string) uint64 {
+	var stat unix.Stat_t
+	_ = unix.Stat(dir, &stat)
+	return stat.Ino
+}

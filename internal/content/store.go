@@ -10,6 +10,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"hecate/internal/home"
 )
@@ -37,6 +39,9 @@ func (s Store) Has(h Hash) bool {
 	return err == nil
 }
 
+// Renew is Has, and also makes the content count as new, so that a sweep by age spares it.
+func (s Store) Renew(h Hash) bool { return os.Chtimes(s.Path(h), time.Time{}, time.Now()) == nil }
+
 // Batch adds content to a store. None of it is there until Commit, which takes one sync for all.
 type Batch struct {
 	store Store
@@ -62,15 +67,35 @@ func (b *Batch) Add(r io.Reader) (Blob, error) {
 	sum := sha256.New()
 	size, err := io.Copy(io.MultiWriter(temp, sum), r)
 	blob := Blob{Hash: Hash(sum.Sum(nil)), Size: size}
-	if err = errors.Join(err, temp.Close()); err != nil || b.ready[blob.Hash] != "" || b.store.Has(blob.Hash) {
+	if err = errors.Join(err, temp.Close()); err != nil || b.ready[blob.Hash] != "" || b.store.Renew(blob.Hash) {
 		return blob, errors.Join(err, os.Remove(temp.Name()))
 	}
 	b.keep(blob.Hash, temp.Name())
 	return blob, nil
 }
 
+// AddFile reads a file into the batch.
+func (b *Batch) AddFile(path string) (Blob, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return Blob{}, err
+	}
+	defer file.Close()
+	return b.Add(file)
+}
+
 func (b *Batch) partial(h Hash) string {
 	return filepath.Join(b.store.Dir, "part-"+h.String()+"-"+b.label)
+}
+
+// DropPartial deletes what batches with this label have received and not committed.
+func (s Store) DropPartial(label string) {
+	entries, _ := os.ReadDir(s.Dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), "part-") && strings.HasSuffix(entry.Name(), "-"+label) {
+			_ = os.Remove(filepath.Join(s.Dir, entry.Name()))
+		}
+	}
 }
 
 // Received returns how much of some content an earlier batch with this label got.
@@ -143,7 +168,7 @@ func (b *Batch) Commit() error {
 // sync takes the files one by one only if they are few: the whole disk may have much else to write.
 func (b *Batch) sync() error {
 	if len(b.ready) > 32 {
-		return syncDisk(b.store.Dir)
+		return SyncDisk(b.store.Dir)
 	}
 	for _, path := range b.ready {
 		if err := home.Sync(path); err != nil {
@@ -158,4 +183,11 @@ func (b *Batch) Abort() {
 	for _, path := range b.ready {
 		_ = os.Remove(path)
 	}
+}
+
+// Digest reads r to its end, and names its content.
+func Digest(r io.Reader) (Blob, error) {
+	sum := sha256.New()
+	size, err := io.Copy(sum, r)
+	return Blob{Hash: Hash(sum.Sum(nil)), Size: size}, err
 }

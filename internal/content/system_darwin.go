@@ -4,4 +4,5 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func syncDisk(string) error { return unix.Sync() }
+// SyncDisk makes all that has been written on the file system of a directory survive a power cut.
+func SyncDisk(string) error { return unix.Sync() }

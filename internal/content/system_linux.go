@@ -6,7 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func syncDisk(dir string) error {
+// SyncDisk makes all that has been written on the file system of a directory survive a power cut.
+func SyncDisk(dir string) error {
 	file, err := os.Open(dir)
 	if err != nil {
 		return err

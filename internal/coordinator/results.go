@@ -6,21 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
-	"path/filepath"
-	"slices"
+	"io/fs"
 	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
 
 	"hecate/internal/agentapi"
 	"hecate/internal/api"
+	"hecate/internal/content"
 	"hecate/internal/deliver"
-	"hecate/internal/home"
-	"hecate/internal/job"
+	"hecate/internal/snapshot"
 	"hecate/internal/swarm"
 	"hecate/internal/text"
 	"hecate/internal/wire"
@@ -37,37 +34,51 @@ type fetch struct {
 	// patterns are from the tree's root. With all set, every file is wanted as well.
 	patterns []string
 	all      bool
-	// dir stands for the tree's root or, if it is not the job's own, for where the job started.
-	dir string
+	// dir stands for the tree's root if isRoot is set, and otherwise for where the job started.
+	dir    string
+	isRoot bool
 	// tell is given progress, notes, and each file's path. Calls do not overlap.
 	tell func(api.Fetching)
 
 	mu      sync.Mutex
+	listing *listing
 	fetched []workdir.File
+	// failure says why the first result that failed did.
+	failure string
 }
 
 // collect fetches the results that a job asked for, and counts the files that it leaves.
 func (c *coordinator) collect(session *wire.Session, collection swarm.Collection) {
 	var notes []string
-	f := &fetch{Collection: collection, session: session, patterns: collection.Request.Out(), dir: collection.Request.Files.Root}
+	f := &fetch{Collection: collection, session: session, dir: collection.Request.Files.Root, isRoot: true}
+	if !collection.Superseded && !collection.Place.Withheld {
+		f.patterns = collection.Request.Out()
+	}
 	f.tell = func(event api.Fetching) {
-		if event.Note != "" {
+		if event.Note != "" && !event.Failed { // a failure is told as the place's Trouble, which `get` can clear
 			notes = append(notes, text.Clip(event.Note, 1000))
 		} else if event.Transfer != nil {
 			c.post(func() { c.state.Collecting(collection, event.Transfer) })
 		}
 	}
-	left, err := f.run(c.ctx, c)
-	if err != nil {
-		notes = append(notes, fmt.Sprintf("its results on %s were not fetched (%v); `hecate get %s` tries again", collection.Place.Node, err, collection.Job))
-	} else if len(f.fetched)+len(notes) == 0 && len(collection.Request.Options.Out) > 0 {
-		notes = []string{swarm.NoMatch(collection.Place.Node)}
+	outcome, err := f.run(c.ctx, c)
+	const doubt = " restarted before they were safe on its disk, so they may be incomplete"
+	switch node := collection.Place.Node; {
+	case collection.Place.Withheld:
+		outcome.Trouble = node + doubt
+	case err != nil && len(f.patterns) > 0:
+		outcome.Trouble = text.Clip(err.Error(), 1000)
+	case outcome.Results+len(notes) == 0 && len(collection.Request.Options.Out) > 0:
+		notes = []string{swarm.NoMatch(node)}
+	case collection.Doubtful:
+		notes = append(notes, "check its results: "+node+doubt)
 	}
+	outcome.Notes = notes
 	c.post(func() {
 		if errors.Is(err, wire.ErrBroken) || c.ctx.Err() != nil {
 			c.state.Collecting(collection, nil)
 		} else {
-			c.state.Collected(collection, left, notes)
+			c.state.Collected(collection, outcome)
 		}
 	})
 }
@@ -76,23 +87,18 @@ func (c *coordinator) get(ctx context.Context, r api.GetRequest, stream wire.Str
 	if err := c.started(ctx); err != nil {
 		return err
 	}
-	places, err := asking(c, (*swarm.State).Places)(ctx, r.Job)
+	places, err := asking(c, (*swarm.State).Places)(ctx, r)
 	failures := []error{err}
 	for _, place := range places {
-		files := place.Request.Files
-		f := &fetch{Collection: place, patterns: files.Rooted(r.Patterns), all: len(r.Patterns) == 0, dir: r.Dir}
-		if f.tell = func(event api.Fetching) { _ = stream.Send(event) }; f.all {
-			f.patterns = place.Request.Out()
+		f := fetchFor(r, place)
+		f.tell = func(event api.Fetching) { _ = stream.Send(event) }
+		if _, f.session, err = c.connected(ctx, place.Place.Node); err != nil {
+			failures = append(failures, fmt.Errorf("job %s has files on %s, but %w", r.Job, place.Place.Node, err))
+			continue
 		}
-		if r.Dir == filepath.Join(files.Root, files.Start) {
-			f.dir = files.Root
-		}
-		var left job.Place
-		if _, f.session, err = c.connected(ctx, place.Place.Node); err == nil {
-			left, err = f.run(ctx, c)
-		}
+		outcome, err := f.run(ctx, c)
 		if failures = append(failures, err); err == nil {
-			c.post(func() { c.state.Left(place, left, true) })
+			c.post(func() { c.state.Fetched(place, outcome) })
 		}
 	}
 	if err := errors.Join(failures...); err != nil {
@@ -101,83 +107,110 @@ func (c *coordinator) get(ctx context.Context, r api.GetRequest, stream wire.Str
 	return nil
 }
 
-// run returns what is left there.
-func (f *fetch) run(ctx context.Context, c *coordinator) (left job.Place, err error) {
+// fetchFor works out what a `hecate get` wants from a place, and where that goes.
+func fetchFor(r api.GetRequest, place swarm.Collection) *fetch {
+	files := place.Request.Files
+	f := &fetch{Collection: place, patterns: files.Rooted(r.Patterns), all: len(r.Patterns) == 0 && !r.Finish, dir: r.Dir}
+	if r.Finish {
+		f.patterns = place.Request.Out()
+		if content.Inode(files.Root) != 0 {
+			f.dir = files.Root
+		}
+	}
+	for _, root := range []string{strings.TrimSuffix(f.dir, "/"+files.Start), f.dir} {
+		moved := content.Inode(files.Root) != files.RootInode && content.Inode(root) == files.RootInode
+		if root == files.Root || moved && files.RootInode != 0 {
+			f.dir, f.isRoot = root, true
+			break
+		}
+	}
+	return f
+}
+
+// run lists the place and fetches what is wanted. Even with an error, it returns what it has learnt.
+func (f *fetch) run(ctx context.Context, c *coordinator) (outcome swarm.Collected, err error) {
 	if f.session == nil {
-		return left, wire.ErrBroken
+		return outcome, wire.ErrBroken
 	}
 	end, err := c.deliveries.Take(ctx, f.Job.String())
 	if err != nil {
-		return left, err
+		return outcome, err
 	}
 	defer end()
-	wanted, left, err := f.list(ctx)
-	if err == nil && len(wanted) > 0 {
-		err = f.deliver(ctx, c.Home.Path("delivered", f.Job.String()+"-"+home.Digest(f.dir)), wanted)
-	}
-	for batch := range slices.Chunk(append(f.fetched, workdir.File{}), 10000) { // at least once
-		receipt := agentapi.Receipt{Owner: f.Place.Owner, Files: slices.DeleteFunc(batch, func(file workdir.File) bool { return file.Path == "" }), Last: f.Place.Pending}
-		_, _ = agentapi.Fetched.Ask(ctx, f.session, receipt) // without it, the node only keeps them longer
-	}
-	if left.Left += len(wanted) - len(f.fetched); left.Left > 0 && left.Example == "" {
-		left.Example = f.fromStart(wanted[0].Path)
-	}
-	return left, err
-}
-
-// A node's list of a job's files is read up to mostListed of them, and those that are wanted may take mostWanted bytes.
-const (
-	mostListed = 10_000_000
-	mostWanted = 64 << 20
-)
-
-// list returns the files that are wanted, and counts the others that nobody has fetched.
-func (f *fetch) list(ctx context.Context) (wanted []workdir.File, others job.Place, err error) {
-	const entrySize = 64
-	listed, size := 0, 0
-	err = agentapi.Results.Each(ctx, f.session, agentapi.ResultsRequest{Owner: f.Place.Owner, Patterns: f.patterns}, func(files []workdir.File) error {
-		for _, file := range files {
-			if file.Path = text.Clip(file.Path, unix.PathMax); f.all || workdir.Matches(f.patterns, file.Path) {
-				wanted, size = append(wanted, file), size+entrySize+len(file.Path)+len(file.Link)
-			} else if !file.Fetched {
-				if others.Left++; others.Example == "" {
-					others.Example = f.fromStart(file.Path)
-				}
-			}
-		}
-		if listed += len(files) + 1; listed > mostListed || size > mostWanted {
-			return errors.New("they are too many; have the job put them in an archive")
-		}
-		return nil
+	f.listing, err = list(ctx, f.session, f.Collection, f.patterns, func(file workdir.File) bool {
+		return f.all || workdir.Matches(f.patterns, file.Path)
 	})
-	return wanted, others, err
-}
-
-func (f *fetch) fromStart(rooted string) string {
-	relative, _ := filepath.Rel(path.Join("/", f.Request.Files.Start), path.Join("/", rooted))
-	return relative
-}
-
-func (f *fetch) deliver(ctx context.Context, ledger string, files []workdir.File) error {
-	since := f.Request.Files.Taken
-	if f.dir != f.Request.Files.Root {
-		since = time.Time{} // the job never saw this directory, so nothing in it is replaced
+	if err == nil && len(f.listing.wanted) > 0 {
+		err = f.deliver(ctx, c)
 	}
-	target, err := deliver.Open(f.dir, f.Job.String(), since, ledger)
+	f.acknowledge(ctx)
+	if outcome.Inventory = f.listing.Inventory; f.listing.unfetched > 0 && !f.Superseded {
+		outcome.Trouble = cmp.Or(f.failure, "they have not been fetched")
+		if f.listing.unfetched > 1 {
+			outcome.Trouble += ", and " + text.Count(f.listing.unfetched-1, "other file") + " failed too"
+		}
+	}
+	return outcome, err
+}
+
+// acknowledge tells the node which files are safe here. Without that, it only keeps them longer.
+func (f *fetch) acknowledge(ctx context.Context) {
+	const perMessage = 10000
+	for rest, first := f.fetched, true; first || len(rest) > 0; rest, first = rest[min(len(rest), perMessage):], false {
+		receipt := agentapi.Receipt{Owner: f.Place.Owner, Files: rest[:min(len(rest), perMessage)], Last: f.Place.Pending, SettlesItself: true}
+		_, _ = agentapi.Fetched.Ask(ctx, f.session, receipt)
+	}
+}
+
+func (f *fetch) deliver(ctx context.Context, c *coordinator) error {
+	files := f.listing.wanted
+	target, err := deliver.Open(c.Home, f.dir, f.describe(c.outbox.Store))
 	if err != nil {
 		return err
 	}
-	defer target.Close()
 	progress := newMeter(func(t api.Transfer) { f.say(api.Fetching{Transfer: &t}) })
 	for _, file := range files {
 		progress.Total += file.Stamp.Size
 	}
 	var group errgroup.Group
 	group.SetLimit(fetchesAtOnce)
-	for _, file := range files {
-		group.Go(func() error { return f.one(ctx, target, file, progress) })
+	byAge(files)
+	when := time.Now()
+	for i, file := range files {
+		if i > 0 && file.Stamp.Modified != files[i-1].Stamp.Modified { // they keep the order of their times, for make
+			when = when.Add(time.Microsecond)
+		}
+		result := deliver.Result{File: file, Name: file.Path, Time: when}
+		if !f.isRoot {
+			result.Name = strings.TrimPrefix(file.Path, f.Request.Files.Start+"/")
+		}
+		group.Go(func() error { return f.one(ctx, target, result, progress) })
 	}
+	defer target.Sync()
 	return group.Wait()
+}
+
+// describe gives the delivery rule what it must know of the job. A snapshot that is no longer kept vouches for no file.
+func (f *fetch) describe(outbox content.Store) deliver.Job {
+	j := deliver.Job{Origin: originOf(f.Collection), Array: len(f.Request.Tasks) > 0, Submitted: f.Submitted, Out: f.Request.Out()}
+	if f.isRoot && len(j.Out) > 0 {
+		entries, _ := outbox.Manifest(f.Request.Files.Sent().Tree)
+		wanted := map[string]bool{}
+		for _, file := range f.listing.wanted {
+			wanted[file.Path] = true
+		}
+		j.Snapshot = map[string]content.Entry{}
+		for _, entry := range entries {
+			if wanted[entry.Path] {
+				j.Snapshot[entry.Path] = entry
+			}
+		}
+	}
+	return j
+}
+
+func originOf(c swarm.Collection) deliver.Origin {
+	return deliver.Origin{Job: c.Job, Stamp: c.Stamp, Attempt: c.Place.Attempt, Node: c.Place.Node}
 }
 
 func (f *fetch) say(event api.Fetching) {
@@ -186,39 +219,58 @@ func (f *fetch) say(event api.Fetching) {
 	f.tell(event)
 }
 
-// one returns an error only if the whole fetch is to be tried again.
-func (f *fetch) one(ctx context.Context, target *deliver.Target, file workdir.File, progress *meter) error {
-	name, shown := file.Path, f.fromStart
-	if f.dir != f.Request.Files.Root {
-		name, shown = strings.TrimPrefix(name, f.Request.Files.Start+"/"), path.Clean
+// shown returns a path in dir as its user would type it.
+func (f *fetch) shown(name string) string {
+	if f.isRoot {
+		return f.Request.Files.FromStart(name)
 	}
-	written, err := target.Put(f.Place.Node, name, file, func(offset int64, to io.Writer) error {
+	return name
+}
+
+// one returns an error only if the whole fetch is to be tried again.
+func (f *fetch) one(ctx context.Context, target *deliver.Target, result deliver.Result, progress *meter) error {
+	name := f.shown(result.Name)
+	if why := deliver.Refusal(result.File); why != "" {
+		f.say(api.Fetching{Note: name + " was not fetched: " + why, Failed: !workdir.Matches(f.Request.Out(), result.Path)})
+		return nil
+	}
+	result.Fetch = func(offset int64, to io.Writer) error {
 		progress.add(offset, 0)
-		err := agentapi.Fetch.Each(ctx, f.session, agentapi.FetchRequest{Owner: f.Place.Owner, File: file, Offset: offset}, func(data []byte) error {
-			if offset += int64(len(data)); offset > file.Stamp.Size {
-				return errors.New("it is longer than was announced")
-			}
+		return download(ctx, f.session, f.Place.Owner, result.File, offset, wire.Writer(func(data []byte) error {
 			progress.add(int64(len(data)), 0)
 			_, err := to.Write(data)
 			return err
-		})
-		if ctx.Err() != nil {
-			return wire.ErrBroken // what has arrived is kept
-		}
-		return err
-	})
+		}))
+	}
+	outcome, err := target.Put(result)
 	switch {
 	case errors.Is(err, wire.ErrBroken):
 		return cmp.Or(ctx.Err(), err)
 	case err != nil:
-		f.say(api.Fetching{Note: fmt.Sprintf("%s was not fetched: %v", shown(name), err), Failed: true})
+		f.fail(result.File, name, err)
 		return nil
-	case written != name:
-		f.say(api.Fetching{Note: fmt.Sprintf("%s here differs and was kept; the one from %s is %s", shown(name), f.Place.Node, shown(written))})
+	case outcome.Path != result.Name:
+		f.say(api.Fetching{Note: fmt.Sprintf("%s here differs and was kept; the one from %s is %s", name, f.Place.Node, f.shown(outcome.Path))})
+	case outcome.Moved.Path != "":
+		f.say(api.Fetching{Note: fmt.Sprintf("the %s that job %s delivered before is now %s", name, outcome.Moved.Job, f.shown(outcome.Moved.Path))})
 	}
-	f.say(api.Fetching{Path: shown(written)})
+	f.say(api.Fetching{Path: f.shown(outcome.Path)})
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.fetched = append(f.fetched, file)
+	f.fetched = append(f.fetched, result.File)
 	return nil
+}
+
+func (f *fetch) fail(file workdir.File, name string, err error) {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && strings.Contains(failed.Path, snapshot.PartialPrefix) {
+		err = failed.Err // the temporary name would only confuse
+	}
+	words := text.Clip(fmt.Sprintf("%s was not delivered (%v)", name, err), 1000)
+	f.say(api.Fetching{Note: words, Failed: true})
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	result := isResult(f.Request.Out(), file)
+	if f.listing.leave(file, result); result && f.failure == "" {
+		f.failure = words
+	}
 }

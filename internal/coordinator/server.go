@@ -37,6 +37,7 @@ func (c *coordinator) server() *wire.Server {
 	api.Ended.Serve(&s, c.ended)
 	api.Get.Serve(&s, c.get)
 	api.Clean.Answer(&s, c.clean)
+	api.DiskUse.Answer(&s, c.diskUse)
 	api.Jobs.Serve(&s, func(ctx context.Context, q api.JobQuery, stream wire.Stream[api.JobQuery, []api.Job]) error {
 		return c.jobs(ctx, q, stream.Send)
 	})

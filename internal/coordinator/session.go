@@ -167,8 +167,8 @@ func sendOrder(call *control, order agentapi.Order) error {
 			size += len(word) + 8
 		}
 		if size > wire.MaxFrame/2 {
-			head := agentapi.Order{Release: order.Release, Offers: order.Offers[:i]}
-			order.Release, order.Offers = nil, order.Offers[i:]
+			head := agentapi.Order{Release: order.Release, Settled: order.Settled, Offers: order.Offers[:i]}
+			order.Release, order.Settled, order.Offers = nil, nil, order.Offers[i:]
 			return cmp.Or(call.Send(head), sendOrder(call, order))
 		}
 	}

@@ -2,13 +2,10 @@ package coordinator
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,7 +15,6 @@ import (
 	"hecate/internal/agentapi"
 	"hecate/internal/api"
 	"hecate/internal/content"
-	"hecate/internal/retention"
 	"hecate/internal/swarm"
 	"hecate/internal/wire"
 )
@@ -34,6 +30,9 @@ func (c *coordinator) startChores() {
 	for _, collection := range chores.Collect {
 		session := c.sessionOf(collection.Place.Node)
 		c.transfer(func() { c.collect(session, collection) })
+	}
+	for _, merge := range chores.Merge {
+		c.transfer(func() { c.merge(merge) })
 	}
 	for _, vetting := range chores.Vet {
 		c.tasks.Go(func() { c.vet(vetting) })
@@ -131,56 +130,7 @@ func (c *coordinator) sendContent(to io.Writer, want agentapi.Want, allowed bool
 
 // vet counts a job whose files cannot be listed as sensitive.
 func (c *coordinator) vet(v swarm.Vetting) {
-	entries, err := c.outbox.Manifest(v.Files.Tree)
+	entries, err := c.outbox.Manifest(v.Files.Sent().Tree)
 	sensitive := err != nil || slices.ContainsFunc(entries, func(e content.Entry) bool { return v.Table.Protects(filepath.Join(v.Files.Root, e.Path)) })
 	c.post(func() { c.state.Vetted(v, sensitive) })
-}
-
-// sweep deletes the content that no job needs any more, and returns the bytes that it freed.
-func (c *coordinator) sweep(ctx context.Context, thorough bool) int64 {
-	needed, err := peek(ctx, c, func(s *swarm.State) []content.Bundle { return s.Bundles(thorough) })
-	if err != nil {
-		return 0
-	}
-	ledgers := retention.Policy{Age: 30 * 24 * time.Hour, Size: math.MaxInt64}
-	return c.outbox.Sweep(needed, thorough) + ledgers.Sweep(c.Home.Path("delivered"), retention.Remove)
-}
-
-func (c *coordinator) sweepHourly() {
-	for pause := time.Minute; ; pause = time.Hour {
-		select {
-		case <-c.ctx.Done():
-			return
-		case <-time.After(pause):
-			c.sweep(c.ctx, false)
-		}
-	}
-}
-
-func (c *coordinator) clean(ctx context.Context, r api.CleanRequest) ([]api.Cleaned, error) {
-	if err := c.started(ctx); err != nil {
-		return nil, err
-	}
-	names, err := peek(ctx, c, func(*swarm.State) []string { return slices.Sorted(maps.Keys(c.links)) })
-	if len(r.Nodes) > 0 {
-		names = r.Nodes
-	}
-	var all []api.Cleaned
-	for _, name := range names {
-		cleaned := api.Cleaned{Node: name}
-		l, session, err := c.connected(ctx, name)
-		if err == nil {
-			cleaned.Freed, err = agentapi.Clean.Ask(ctx, session, r.CleanRequest)
-		}
-		switch {
-		case err != nil && wire.AsError(err).Kind == wire.Invalid:
-			return nil, err
-		case err != nil:
-			cleaned.Error = err.Error()
-		case l.local:
-			cleaned.Freed += c.sweep(ctx, true)
-		}
-		all = append(all, cleaned)
-	}
-	return all, err
 }

@@ -1,22 +1,17 @@
-// Package deliver writes a job's results into a directory here. Each is written
-// whole or not at all, never outside that directory, and never over someone's work.
+// Package deliver writes a job's results into a directory here. Each is written whole or not at
+// all, and replaces a file only if that file's content is known to exist elsewhere.
 package deliver
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
-	"sync"
+	"syscall"
 	"time"
 
 	"hecate/internal/content"
@@ -26,183 +21,208 @@ import (
 	"hecate/internal/workdir"
 )
 
-// Target is a directory that receives one job's results.
+// Job describes the attempt whose results are delivered.
+type Job struct {
+	Origin
+	Array     bool
+	Submitted time.Time
+	// Out holds the patterns of the results that it asked for.
+	Out []string
+	// Snapshot holds the files that it started with, by their paths in the directory. It is nil for a directory that the job never saw.
+	Snapshot map[string]content.Entry
+}
+
+// Target is a directory that receives one attempt's results. It is safe for concurrent use.
 type Target struct {
-	root *os.Root
-	job  string
-	// since is when the job took its view of the directory. A file that is older may be replaced.
-	since  time.Time
-	ledger string
-
-	mu sync.Mutex
-	// delivered holds the files that were written for this job, which a later version may replace.
-	delivered map[string]delivery
+	dir    string
+	job    Job
+	ledger *Ledger
+	// written holds the directories that have new names. The ledger's lock guards it.
+	written map[string]bool
 }
 
-type delivery struct {
-	Node  string
-	Stamp content.Stamp
-}
-
-// Open returns a target. ledger is a file in which it remembers what it has written.
-func Open(dir, job string, since time.Time, ledger string) (*Target, error) {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
+// Open returns a target.
+func Open(state home.Dir, dir string, j Job) (*Target, error) {
+	resolved, err := filepath.EvalSymlinks(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s has been moved or deleted", dir)
+	} else if err != nil {
 		return nil, err
 	}
-	t := &Target{root: root, job: job, since: since, ledger: ledger, delivered: map[string]delivery{}}
-	data, _ := os.ReadFile(ledger)
-	saved, _ := wire.Unmarshal[map[string]delivery](data) // with none, nothing is replaced
-	maps.Copy(t.delivered, saved)
-	return t, nil
+	return &Target{dir: resolved, job: j, ledger: LedgerOf(state, resolved), written: map[string]bool{}}, nil
 }
 
-// Close saves the ledger.
-func (t *Target) Close() {
-	if data, err := wire.Marshal(t.delivered); err == nil && len(t.delivered) > 0 && os.MkdirAll(filepath.Dir(t.ledger), 0o700) == nil {
-		_ = os.WriteFile(t.ledger, data, 0o600)
+// Sync makes the names of what has been delivered survive a power cut. No Put may be under way.
+func (t *Target) Sync() {
+	for dir := range t.written {
+		_ = home.Sync(dir) // not every file system can
 	}
-	_ = t.root.Close()
 }
 
-// Put writes a node's file as path, or beside it, and returns where it is. fetch
-// writes the content from an offset on. If that fails, a later Put resumes.
-func (t *Target) Put(node, path string, file workdir.File, fetch func(offset int64, to io.Writer) error) (string, error) {
-	inGit := slices.ContainsFunc(strings.Split(path, "/"), func(part string) bool { return strings.EqualFold(part, ".git") })
-	if !filepath.IsLocal(path) || inGit || path != filepath.Clean(path) {
-		return "", errors.New("hecate writes nothing there")
+// Result is a file to deliver.
+type Result struct {
+	workdir.File
+	// Name is the path that it should get in the directory.
+	Name string
+	// Time is the modification time that it gets.
+	Time time.Time
+	// Fetch writes its content from an offset on. If that fails with wire.ErrBroken, a later Put resumes.
+	Fetch func(offset int64, to io.Writer) error
+}
+
+// Outcome says where a result went. Its paths are in the directory.
+type Outcome struct {
+	// Path differs from the result's Name if a file of that name was kept.
+	Path string
+	// Moved is the new name of the other result that had the name, if there was one.
+	Moved Record
+}
+
+// Put delivers a result.
+func (t *Target) Put(r Result) (outcome Outcome, err error) {
+	if why := Refusal(workdir.File{Path: r.Name, Link: r.Link}); why != "" {
+		return Outcome{}, errors.New(why)
 	}
-	if err := t.makeDirs(filepath.Dir(path)); err != nil {
-		return "", fmt.Errorf("its directory cannot be made here, so fetch it from another (%w)", err)
+	into, err := t.enter(filepath.Dir(r.Name))
+	if err != nil {
+		return Outcome{}, err
+	} else if r.Link != "" && !staysInside(filepath.Join(into.depth, filepath.Base(r.Name)), r.Link) {
+		return Outcome{}, fmt.Errorf("it is a symlink to %s, outside the directory", r.Link)
 	}
-	partial := filepath.Join(filepath.Dir(path), snapshot.PartialPrefix+home.Digest(fmt.Sprint(t.job, node, path, file.Stamp)))
-	err := t.receive(partial, path, file, fetch)
-	if err == nil {
-		path, err = t.settle(node, path, partial)
+	a := arrival{Target: t, dir: into.real, Record: Record{Result: r.Path, Origin: t.job.Origin}}
+	a.partial = filepath.Join(into.real, snapshot.PartialPrefix+home.Digest(fmt.Sprint(t.job.Origin, r.Name, r.Stamp)))
+	if a.Entry, err = receive(a.partial, r); err == nil {
+		outcome, err = a.settle(r.Name)
 	}
 	if !errors.Is(err, wire.ErrBroken) {
-		_ = t.root.Remove(partial)
+		_ = os.Remove(a.partial)
 	}
-	return path, err
+	return outcome, err
 }
 
-// makeDirs follows no symlink: one that a node has sent could lead into .git, or change where the next one leads.
-func (t *Target) makeDirs(dir string) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for above := dir; above != "."; above = filepath.Dir(above) {
-		if info, err := t.root.Lstat(above); err == nil && info.Mode()&fs.ModeSymlink != 0 {
-			return fmt.Errorf("%s is a symlink", above)
-		}
+// receive writes a result under a temporary name, and describes it.
+func receive(partial string, r Result) (content.Entry, error) {
+	entry := content.Entry{Mode: r.Stamp.Mode.Perm(), Link: r.Link, Modified: r.Time.UnixNano()}
+	if r.Link != "" {
+		entry.Mode = fs.ModeSymlink
+		_ = os.Remove(partial)
+		return entry, os.Symlink(r.Link, partial)
 	}
-	return t.root.MkdirAll(dir, 0o777)
-}
-
-// staysInside reports whether a symlink at path is sure to lead inside the directory, whatever others it passes through.
-func staysInside(path, link string) bool {
-	down := strings.Split(link, "/")
-	for len(down) > 0 && (down[0] == ".." || down[0] == ".") {
-		down = down[1:]
-	}
-	return !filepath.IsAbs(link) && !slices.Contains(down, "..") && filepath.IsLocal(filepath.Join(filepath.Dir(path), link))
-}
-
-func (t *Target) receive(partial, path string, file workdir.File, fetch func(int64, io.Writer) error) error {
-	if file.Link != "" {
-		if !staysInside(path, file.Link) {
-			return fmt.Errorf("it is a symlink to %s, outside the directory", file.Link)
-		}
-		_ = t.root.Remove(partial)
-		return t.root.Symlink(file.Link, partial)
-	}
-	out, err := t.root.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	out, err := os.OpenFile(partial, os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
 	if err != nil {
-		return err
+		return entry, err
 	}
 	defer out.Close()
-	offset, err := out.Seek(0, io.SeekEnd)
-	if err == nil && offset < file.Stamp.Size {
-		err = fetch(offset, out)
+	sum := sha256.New()
+	offset, err := io.Copy(sum, out)
+	if err == nil && offset < r.Stamp.Size {
+		err = r.Fetch(offset, io.MultiWriter(out, sum))
 	}
 	if err != nil {
-		return err
+		return entry, err
 	}
-	if size, err := out.Seek(0, io.SeekEnd); err != nil || size != file.Stamp.Size {
-		return cmp.Or(err, errors.New("it changed while it was fetched"))
+	if entry.Size, err = out.Seek(0, io.SeekEnd); err != nil || entry.Size != r.Stamp.Size {
+		return entry, cmp.Or(err, errors.New("it changed while it was fetched"))
 	}
-	return cmp.Or(out.Chmod(file.Stamp.Mode.Perm()), out.Sync())
+	entry.Hash = content.Hash(sum.Sum(nil))
+	_, _ = out.Chmod(entry.Mode), os.Chtimes(partial, time.Time{}, r.Time) // not every file system has these
+	return entry, out.Sync()
 }
 
-// settle gives what has arrived the first name that it may take.
-func (t *Target) settle(node, path, partial string) (string, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	name := path
-	for n := 1; ; n++ {
-		old, err := t.root.Lstat(name)
-		if errors.Is(err, fs.ErrNotExist) {
-			break
-		} else if err != nil {
-			return "", err
+// arrival is a result that is whole, under a temporary name in dir.
+type arrival struct {
+	*Target
+	Record
+	dir, partial string
+}
+
+// real returns the absolute path of a name in the arrival's directory.
+func (a *arrival) real(name string) string { return filepath.Join(a.dir, filepath.Base(name)) }
+
+// settle gives the result the first name that it may take.
+func (a *arrival) settle(wanted string) (outcome Outcome, err error) {
+	for n, name := 1, wanted; outcome.Path == "" && err == nil; n, name = n+1, beside(wanted, a.Origin, n) {
+		seen := content.Sight(a.real(name))
+		local := describe(a.real(name), name, seen) // before the lock, as it reads the whole file
+		a.ledger.locked(true, func(ledger *os.File) {
+			if content.Sight(a.real(name)) == seen {
+				outcome, err = a.take(ledger, local, name == wanted)
+			}
+		})
+	}
+	return outcome, err
+}
+
+// take gives the result the name of local, if the rule allows that. If not, it returns the zero Outcome.
+func (a *arrival) take(ledger *os.File, local content.Entry, isWanted bool) (outcome Outcome, err error) {
+	record, what := a.ledger.records[local.Path], keep
+	a.Path, a.At = local.Path, time.Now()
+	switch {
+	case local.Mode == absent:
+		what = replace
+	case isWanted || record.Origin == a.Origin:
+		what = a.job.decide(a.Result, local, record)
+	}
+	switch same := sameContent(local, a.Entry); {
+	case what == keep && !same:
+		return Outcome{}, nil
+	case what == keep:
+		// A file that only `get` found equal stays its user's. So does a symlink, which would no longer be followed.
+		if a.job.names(a.Result) && a.Link == "" && !sameContent(local, record.Entry) {
+			_ = a.ledger.add(ledger, a.Record)
 		}
-		if t.same(name, partial) {
-			t.record(node, name, old)
-			return name, nil
+		return Outcome{Path: local.Path}, nil
+	case what == moveAside && !same:
+		if outcome.Moved, err = a.moveAside(ledger, record); err != nil {
+			return Outcome{}, err
 		}
-		ours := t.delivered[name] == delivery{node, content.StampOf(old)}
-		if _, taken := t.delivered[name]; ours || !taken && name == path && !old.IsDir() && content.Sight(filepath.Join(t.root.Name(), name)).Touched < t.since.UnixNano() {
-			break
+	}
+	if a.Link != "" { // a symlink that is not on record would pass for the user's
+		if err := a.ledger.add(ledger, a.Record); err != nil {
+			return Outcome{}, fmt.Errorf("cannot record the symlink: %w", err)
 		}
-		name = beside(path, t.job, node, n)
 	}
-	if err := t.root.Rename(partial, name); err != nil {
-		return "", err
+	if err := os.Rename(a.partial, a.real(local.Path)); err != nil {
+		return Outcome{}, err
 	}
-	info, err := t.root.Lstat(name)
-	if err == nil {
-		t.record(node, name, info)
-	}
-	return name, err
+	_ = a.ledger.add(ledger, a.Record) // without it, the next result goes beside this one
+	outcome.Path, a.written[a.dir] = local.Path, true
+	return outcome, nil
 }
 
-// record notes a file as a node's, unless another node delivered it first.
-func (t *Target) record(node, name string, info fs.FileInfo) {
-	if earlier, taken := t.delivered[name]; !taken || earlier.Node == node {
-		t.delivered[name] = delivery{node, content.StampOf(info)}
+func (a *arrival) moveAside(ledger *os.File, record Record) (Record, error) {
+	name := record.Path
+	for n := 1; content.Sight(a.real(record.Path)).Found(); n++ {
+		record.Path = beside(name, record.Origin, n)
 	}
+	if err := os.Rename(a.real(name), a.real(record.Path)); err != nil {
+		return Record{}, err
+	}
+	_ = a.ledger.add(ledger, record)
+	return record, nil
 }
 
-// beside turns "out/report.csv" into "out/report.hecate-7-gpu.csv".
-func beside(path, job, node string, n int) string {
-	extension, mark := filepath.Ext(strings.TrimLeft(filepath.Base(path), ".")), ".hecate-"+job+"-"+node
-	if n > 1 {
-		mark += "-" + strconv.Itoa(n)
-	}
-	return strings.TrimSuffix(path, extension) + mark + extension
-}
+// absent is the mode that describe gives a file that does not exist.
+const absent = fs.ModeType
 
-func (t *Target) same(a, b string) bool {
-	first, firstErr := t.root.Lstat(a)
-	second, secondErr := t.root.Lstat(b)
-	if firstErr != nil || secondErr != nil || first.Size() != second.Size() || first.Mode().Type() != second.Mode().Type() {
-		return false
+// describe reads a local file. One that cannot be read is irregular, and so equal to nothing.
+func describe(path, name string, seen content.Sighting) content.Entry {
+	entry := content.Entry{Path: name, Mode: seen.Mode}
+	var err error
+	switch {
+	case !seen.Found():
+		entry.Mode = absent
+	case seen.Mode&fs.ModeSymlink != 0:
+		entry.Link, err = os.Readlink(path)
+	case seen.Mode.IsRegular():
+		var file *os.File
+		if file, err = os.Open(path); err == nil {
+			defer file.Close()
+			entry.Blob, err = content.Digest(file)
+		}
 	}
-	sum := t.sum(a)
-	return sum != nil && bytes.Equal(sum, t.sum(b))
-}
-
-func (t *Target) sum(path string) []byte {
-	if link, err := t.root.Readlink(path); err == nil {
-		return []byte(link)
-	}
-	file, err := t.root.Open(path)
 	if err != nil {
-		return nil
+		entry.Mode = fs.ModeIrregular
 	}
-	defer file.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, file); err != nil {
-		return nil
-	}
-	return hash.Sum(nil)
+	return entry
 }

@@ -23,7 +23,15 @@ func Why(j api.Job, now time.Time) string {
 }
 
 // Reason returns a job's reason, led by an array's counts: "61/100, 1 failed, about 4m left".
+// Results that are waiting come before all else.
 func Reason(j api.Job, now time.Time) string {
+	if j.ResultsWaiting {
+		return "its results are waiting for `hecate get " + j.Ref.String() + "`; " + reason(j, now)
+	}
+	return reason(j, now)
+}
+
+func reason(j api.Job, now time.Time) string {
 	if j.Tasks == nil {
 		return text.Clean(j.Reason)
 	}
@@ -48,7 +56,7 @@ func Ending(j api.Job, now time.Time) string {
 	if j.Node != "" && j.Tasks == nil {
 		words += " on " + j.Node
 	}
-	if (j.State == job.Done || j.Reason == string(j.State)) && j.Tasks == nil {
+	if (j.State == job.Done || j.Reason == string(j.State)) && j.Tasks == nil && !j.ResultsWaiting {
 		return words
 	}
 	return words + ": " + Reason(j, now)
@@ -98,6 +106,9 @@ func AppendListed(list []byte, j *api.Job, now time.Time) []byte {
 	return list
 }
 
+// mostPlaces bounds the lines about the files of a large array.
+const mostPlaces = 40
+
 // Job lists what was asked for, what happened and what it cost.
 func Job(d api.JobDetail, now time.Time) (rows Rows) {
 	rows.Add("command", d.Request.Command)
@@ -111,6 +122,11 @@ func Job(d api.JobDetail, now time.Time) (rows Rows) {
 	}
 	rows.Add("asked", Request(d.Request.Options))
 	rows.Add("submitted", d.Submitted.Local().Format(time.DateTime)+" from "+d.Request.Dir)
+	if git := d.Request.Git; git.Dirty {
+		rows.Add("commit", git.Commit+", with uncommitted changes")
+	} else {
+		rows.Add("commit", git.Commit)
+	}
 	rows.Add("time", timing(d.Job, now))
 	rows.efficiency(d)
 	for _, note := range d.Notes {
@@ -118,6 +134,12 @@ func Job(d api.JobDetail, now time.Time) (rows Rows) {
 	}
 	for _, earlier := range d.Earlier {
 		rows.Add("attempt "+strconv.Itoa(earlier.Attempt), "on "+earlier.Node+", "+ending(earlier.State, earlier.Reason))
+	}
+	for _, files := range d.Files[max(0, len(d.Files)-mostPlaces):] {
+		rows.Add("attempt "+strconv.Itoa(files.Attempt)+" wrote", Files(files))
+	}
+	if hidden := len(d.Files) - mostPlaces; hidden > 0 {
+		rows.Add("", "--json lists "+strconv.Itoa(hidden)+" more")
 	}
 	return rows
 }
@@ -154,6 +176,8 @@ func Request(o route.Options) string {
 	add(o.Workdir != "" && o.Workdir != route.Scratch, "workdir "+string(o.Workdir))
 	add(o.Dir != "", "in "+o.Dir)
 	add(len(o.Out) > 0, "out "+strings.Join(o.Out, " "))
+	add(len(o.Keep) > 0, "keep "+strings.Join(o.Keep, " "))
+	add(o.Git, "git")
 	add(len(o.Env) > 0, "env "+strings.Join(o.Env, " "))
 	return strings.Join(parts, ", ")
 }

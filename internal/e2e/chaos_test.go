@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -26,15 +27,19 @@ var (
 )
 
 // traced leaves a trace of every start and end where no fault reaches. Some take long enough to have
-// their results synced. Its exit code follows from its numbers.
+// their results synced. Its exit code follows from its numbers. One that was sent an input writes a result from it.
 const traced = `#!/bin/sh
 me="$HECATE_JOB_ID${HECATE_TASK_ID:+_}$HECATE_TASK_ID"
 n=$((HECATE_JOB_ID + ${HECATE_TASK_ID:-0}))
 echo "$me" >>/srv/starts
 case ${HECATE_TASK_ID:-$((n % 20))}$HECATE_TASK_ID in 0) sleep 1.1 ;; 1 | 2 | 3 | 4) sleep 0.2 ;; esac
+[ ! -e input ] || echo "$me $(cat input)" >"result-$me" || exit 9
 echo "$me" >>/srv/ends
 exit $((n % 7 == 0 ? 3 : 0))
 `
+
+// noRoomCode is its exit code if it could not write its result.
+const noRoomCode = 9
 
 // chaos is a desk and three peers, all of which run jobs.
 type chaos struct {
@@ -42,7 +47,9 @@ type chaos struct {
 	random *rand.Rand
 	hosts  []*testnet.Host
 	// mayLose names the nodes that have had a fault which can take a result with it.
-	mayLose  map[string]bool
+	mayLose map[string]bool
+	// filled names those whose disks have been full.
+	filled   map[string]bool
 	versions int
 }
 
@@ -79,7 +86,8 @@ var faults = []fault{
 		h.PowerOff()
 		return h.PowerOn
 	}},
-	{"fill disk", func(_ *chaos, h *testnet.Host) func() {
+	{"fill disk", func(c *chaos, h *testnet.Host) func() {
+		c.filled[h.Name] = true
 		h.Try("cd .local; fallocate -l $(($(df -k --output=avail . | tail -1) - 1024))K filler; cat /dev/zero >filler2")
 		return func() { h.Run("rm -f .local/filler .local/filler2") }
 	}},
@@ -102,7 +110,7 @@ func (c *chaos) install() {
 
 func newChaos(t *testing.T) *chaos {
 	l := newLAN(t)
-	c := &chaos{t: t, random: rand.New(rand.NewPCG(*chaosSeed, 0)), mayLose: map[string]bool{}}
+	c := &chaos{t: t, random: rand.New(rand.NewPCG(*chaosSeed, 0)), mayLose: map[string]bool{}, filled: map[string]bool{}}
 	table := "[triage]\nauto_drain = false\n"
 	for _, name := range []string{"desk", "n1", "n2", "n3"} {
 		h := l.bare(name, "sh")
@@ -113,10 +121,19 @@ func newChaos(t *testing.T) *chaos {
 	setTable(c.hosts[0], table)
 	c.hosts[0].Write("traced", traced)
 	c.hosts[0].Run("cp traced /srv; touch /srv/starts /srv/ends /srv/acknowledged; hecate add --yes 'n[1-3]'")
+	c.hosts[0].Run("git init -q " + chaosProject + "; cd " + chaosProject + "; echo 'result-*' >.gitignore; head -c 1000000 /dev/urandom >bulk")
 	for _, h := range c.hosts {
 		h.Root("sync -f .local; sync -f .")
 	}
 	return c
+}
+
+// chaosProject is on the disk that the faults fill and crash.
+const chaosProject = ".local/project"
+
+// withFiles returns a line that submits a job with a new input and a result. The job's name is its input.
+func withFiles(flags string) string {
+	return `(cd ` + chaosProject + `; word=input-$(date +%N); echo $word >input && hecate submit --name $word --out 'result-*' ` + flags + ` -- /srv/traced)`
 }
 
 // round submits jobs, and causes a fault in the middle of that. One in eight lasts long enough for a node to be found silent.
@@ -127,9 +144,13 @@ func (c *chaos) round(jobs int, f fault) {
 	}
 	c.t.Logf("%s, on %s unless it is the desk's, for %v", f.name, victim.Name, during)
 	submit := func(count int) string {
-		return fmt.Sprintf("for i in $(seq %d); do hecate submit -- /srv/traced; done >>/srv/acknowledged", count)
+		return fmt.Sprintf(`for i in $(seq %d); do if [ $((i %% 3)) = 1 ]; then %s; else hecate submit -- /srv/traced; fi; done >>/srv/acknowledged`, count, withFiles(""))
 	}
-	c.hosts[0].Try(submit(before) + "; hecate submit --array 1-100 -- /srv/traced >>/srv/acknowledged")
+	array := "hecate submit --array 1-100 -- /srv/traced"
+	if c.random.IntN(2) == 0 {
+		array = withFiles("--array 1-100")
+	}
+	c.hosts[0].Try(submit(before) + "; " + array + " >>/srv/acknowledged")
 	wait := c.hosts[0].Start(submit(jobs - before))
 	time.Sleep(time.Duration(c.random.IntN(150)) * time.Millisecond) // these pauses are the faults' timing, and wait for nothing
 	mend := f.cause(c, victim)
@@ -168,9 +189,10 @@ func TestChaos(t *testing.T) {
 	t.Logf("seed %d, %d faults: %v", *chaosSeed, caused, c.audit())
 
 	desk.Await("hecate nodes | grep -c ' 0/2 '", "^4$")
+	desk.Run("hecate clean")
 	desk.Await("hecate nodes --json | grep -c '\"version\": \"9."+strconv.Itoa(1000+c.versions)+"'", "^4$")
 	for _, h := range c.hosts {
-		h.Await("cd .local/state/hecate/*/jobs/..; find jobs files -mindepth 1 ! -name '.register-*' 2>/dev/null; pgrep -fa '/srv/[t]raced|^sleep'; echo end", `\Aend`)
+		h.Await("cd .local/state/hecate/*/jobs/..; find jobs files owed -mindepth 1 ! -name '.register-*' 2>/dev/null; pgrep -fa '/srv/[t]raced|^sleep'; echo end", `\Aend`)
 		if crashes := h.Try("grep -h -A30 -e '^goroutine ' -e 'DATA RACE' .local/state/hecate/*/*.log").Stdout; crashes != "" {
 			t.Errorf("on %s:\n%s", h.Name, crashes)
 		}
@@ -183,8 +205,34 @@ func TestChaos(t *testing.T) {
 
 type tracedJob struct {
 	jobJSON
-	ID    string
-	Tasks map[string]int
+	ID, Name       string
+	Tasks          map[string]int
+	Notes          []string
+	ResultsWaiting bool `json:"results_waiting"`
+}
+
+// auditResults checks that a job's results are here and right, once those that wait have been fetched.
+// It allows for a wrong one only if hecate said that a power cut may have damaged it.
+func (c *chaos) auditResults(j tracedJob, units []tracedJob, counts map[string]int) {
+	desk := c.hosts[0]
+	if j.ResultsWaiting {
+		counts["jobs with results waiting"]++
+		desk.Try("cd " + chaosProject + "; hecate get " + j.ID)
+	}
+	doubted := strings.Contains(strings.Join(j.Notes, ""), "may be incomplete")
+	delivered := strings.Split(desk.Try("cd "+chaosProject+"; grep -aH '' result-"+j.ID+" result-"+j.ID+"_*").Stdout, "\n")
+	for _, u := range units {
+		switch {
+		case u.State == "lost":
+		case slices.Contains(delivered, "result-"+u.ID+":"+u.ID+" "+j.Name):
+			counts["results"]++
+		case doubted && c.mayLose[*u.Node]:
+			counts["results damaged, and said to be"]++
+		case c.filled[*u.Node] && u.ExitCode != nil && *u.ExitCode == noRoomCode:
+		default:
+			c.t.Errorf("the result of %s is missing or wrong; its job's notes are %q", u.ID, j.Notes)
+		}
+	}
 }
 
 // audit checks every acknowledged job and task against the traces, and counts them by kind and state.
@@ -207,6 +255,9 @@ func (c *chaos) audit() map[string]int {
 		if j.Tasks != nil {
 			kind, units = "tasks", decode[[]tracedJob](c.t, desk.Run("hecate jobs --json "+j.ID))
 		}
+		if strings.HasPrefix(j.Name, "input-") {
+			c.auditResults(j, units, counts)
+		}
 		for _, u := range units {
 			if counts[kind+" "+u.State]++; !c.honest(u, ends[u.ID] == 1) {
 				c.t.Errorf("%s is %s (%s), after %d starts and %d ends", u.ID, u.State, u.Reason, starts[u.ID], ends[u.ID])
@@ -222,6 +273,8 @@ func (c *chaos) audit() map[string]int {
 func (c *chaos) honest(u tracedJob, ended bool) bool {
 	if u.State == "lost" {
 		return u.Node != nil && c.mayLose[*u.Node]
+	} else if u.ExitCode != nil && *u.ExitCode == noRoomCode {
+		return c.filled[*u.Node]
 	}
 	sum := 0
 	for part := range strings.SplitSeq(u.ID, "_") {

@@ -177,7 +177,7 @@ func TestNoJobCanSpoilAWorkspaceForTheNext(t *testing.T) {
 		"cp -p src/main /tmp/was; sed -i s/one/two/ src/main; touch -r /tmp/was src/main",
 	} {
 		desk.Try("cd p; hecate run " + text.Quote(mischief))
-		got := desk.Try("cd p; date +%N >edit; hecate run --out none " + text.Quote("test -e cache/kept && "+survey))
+		got := desk.Try("cd p; date +%N >edit; hecate run --keep cache --out none " + text.Quote("test -e cache/kept && "+survey))
 		if expect(t, got, 0, want, "nothing that it wrote on peer matches --out"); strings.TrimSpace(got.Stdout) != want || strings.Contains(got.Stderr, "it left") {
 			t.Errorf("after %s:\n%s", mischief, got)
 		}

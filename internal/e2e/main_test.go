@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	_ "hecate/internal/cli" // so that a change to the program makes `go test` run these again
+	"hecate/internal/need"
 	"hecate/internal/testnet"
 	"hecate/internal/version"
 )
@@ -72,6 +73,30 @@ func (l lan) pair(table string) (desk, peer *testnet.Host) {
 	setTable(desk, "[node.desk]\nslots = 0\n"+table)
 	desk.Run("hecate add --yes peer")
 	return desk, peer
+}
+
+// twoPeers returns a desk that runs no jobs itself, and two peers with two slots each that it has added.
+func (l lan) twoPeers(table string) (desk, a, b *testnet.Host) {
+	l.t.Helper()
+	desk, a, b = l.host("desk", "bash"), l.bare("a", "bash"), l.bare("b", "bash")
+	setTable(desk, "[node.desk]\nslots = 0\n[node.a]\nslots = 2\n[node.b]\nslots = 2\n"+table)
+	desk.Run("hecate add --yes a b")
+	return desk, a, b
+}
+
+// holds checks the output of a line, with its white space folded.
+func holds(t *testing.T, h *testnet.Host, line, want string) {
+	t.Helper()
+	if result := h.Try(line); strings.Join(strings.Fields(result.Stdout), " ") != want {
+		t.Errorf("%s\nwant %q, got %s", line, want, result)
+	}
+}
+
+// project makes ~/p a git work tree with one commit, in which *.csv, target and out are ignored.
+func project(t *testing.T, h *testnet.Host) {
+	need.Program(t, "git")
+	h.Run(`git config --global user.name x; git config --global user.email x@example.org
+git init -q p && cd p && printf '*.csv\ntarget\nout\n.venv\n' >.gitignore && echo committed >notes && git add . && git commit -qm one`)
 }
 
 func setTable(h *testnet.Host, table string) { h.Write(".config/hecate/routing.toml", noGuard+table) }

@@ -54,6 +54,8 @@ type Placement struct {
 	Account  string `cbor:",omitempty"`
 	Phase    Phase
 	Placed   time.Time
+	// Owner names the area on the node that its files are in.
+	Owner string `cbor:",omitempty"`
 	// Cancel is set once it is to be killed, whenever its node can be told.
 	Cancel bool `cbor:",omitempty"`
 }

@@ -2,6 +2,7 @@
 package job
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -71,3 +72,26 @@ func StampAt(now time.Time) Stamp { return Stamp(now.UnixMicro()) }
 func (k Key) String() string {
 	return k.Store + "-" + strconv.FormatInt(int64(k.Stamp), 36) + "-" + k.Ref.String() + "." + strconv.Itoa(k.Attempt)
 }
+
+// ParseKey is the inverse of Key.String.
+func ParseKey(s string) (key Key, ok bool) {
+	rest, attempt, _ := strings.Cut(s, ".")
+	parts := strings.Split(rest, "-")
+	if len(parts) != 3 {
+		return Key{}, false
+	}
+	stamp, stampErr := strconv.ParseInt(parts[1], 36, 64)
+	ref, refErr := ParseRef(parts[2])
+	number, numberErr := strconv.Atoi(attempt)
+	return Key{Store: parts[0], Ref: ref, Attempt: number, Stamp: Stamp(stamp)}, errors.Join(stampErr, refErr, numberErr) == nil
+}
+
+// Identity names one job among those of all coordinators.
+type Identity struct {
+	Store string
+	Job   ID
+	Stamp Stamp
+}
+
+// Identity returns that of the attempt's job.
+func (k Key) Identity() Identity { return Identity{Store: k.Store, Job: k.Job, Stamp: k.Stamp} }

@@ -36,6 +36,9 @@ func NewReader(data []byte) *Reader { return &Reader{data: data, text: string(da
 // More reports whether there is something left to read.
 func (r *Reader) More() bool { return r.Err == nil && r.at < len(r.data) }
 
+// Offset returns how many bytes have been read.
+func (r *Reader) Offset() int { return r.at }
+
 // Int reads a number.
 func (r *Reader) Int() int64 {
 	n, size := binary.Varint(r.data[r.at:])

@@ -88,3 +88,6 @@ const BlockUnit = 0
 
 // Blocked returns zero: macOS does not tell without root.
 func Blocked([]Process) float64 { return 0 }
+
+// LargestWritten finds nothing here.
+func LargestWritten([]int, string) (path string, size int64) { return "", 0 }

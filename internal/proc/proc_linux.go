@@ -147,3 +147,28 @@ func Blocked(processes []Process) float64 {
 	}
 	return states["D"] / max(1, states["D"]+states["R"])
 }
+
+// LargestWritten returns the largest file that the processes have open for writing on the file system
+// of dir, with the disk space that it takes.
+func LargestWritten(pids []int, dir string) (path string, size int64) {
+	const blockSize = 512
+	var mount unix.Stat_t
+	if unix.Stat(dir, &mount) != nil {
+		return "", 0
+	}
+	for _, pid := range pids {
+		fds := "/proc/" + strconv.Itoa(pid) + "/fd/"
+		entries, _ := os.ReadDir(fds)
+		for _, entry := range entries {
+			var link, file unix.Stat_t
+			if unix.Lstat(fds+entry.Name(), &link) != nil || link.Mode&unix.S_IWUSR == 0 || unix.Stat(fds+entry.Name(), &file) != nil {
+				continue
+			}
+			if file.Dev == mount.Dev && file.Mode&unix.S_IFMT == unix.S_IFREG && file.Blocks*blockSize > size {
+				path, _ = os.Readlink(fds + entry.Name())
+				size = file.Blocks * blockSize
+			}
+		}
+	}
+	return path, size
+}

@@ -49,9 +49,9 @@ func New() *Queue {
 }
 
 func laneKey(j route.Job) string {
-	return fmt.Sprintf("%q %q %q %q %q %q %d %d %d %d %d %d %s %t %q %#v %q %q %t %d %t %q %q",
+	return fmt.Sprintf("%q %q %q %q %q %q %d %d %d %d %d %d %s %t %q %#v %q %q %t %d %t %q %q %d",
 		j.Type, j.Node, j.Account, j.Needs, j.Prefer, j.Failed, j.Priority, j.Slots(), j.Memory, j.GPUs, j.VRAM, j.Time, j.Executor, j.Sensitive,
-		j.Exclude, j.Site, j.Impossible, j.NeedsCluster, j.Spans, j.Machines, j.Travels, j.Overdue, j.Partition)
+		j.Exclude, j.Site, j.Impossible, j.NeedsCluster, j.Spans, j.Machines, j.Travels, j.Overdue, j.Partition, j.Bulk)
 }
 
 // Put adds a job, or replaces what the queue knows of it. Its id is its age.

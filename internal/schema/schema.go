@@ -101,25 +101,26 @@ func NodeOf(n api.NodeDetail) Node {
 
 // Job is a row of `hecate jobs`.
 type Job struct {
-	ID        string              `json:"id"`
-	Name      string              `json:"name"`
-	Type      string              `json:"type"`
-	State     job.State           `json:"state"`
-	Node      *string             `json:"node"`
-	Reason    string              `json:"reason"`
-	ExitCode  *int                `json:"exit_code"`
-	Travel    *float64            `json:"travel_s"`
-	Wait      *float64            `json:"wait_s"`
-	Work      *float64            `json:"work_s"`
-	Attempt   int                 `json:"attempt"`
-	Executor  *route.Executor     `json:"executor"`
-	Priority  int                 `json:"priority"`
-	Account   *string             `json:"account"`
-	Submitted time.Time           `json:"submitted_at"`
-	Place     *int                `json:"place"`
-	Start     *time.Time          `json:"estimated_start"`
-	Notes     []string            `json:"notes"`
-	Tasks     map[job.State]int64 `json:"tasks,omitempty"`
+	ID             string              `json:"id"`
+	Name           string              `json:"name"`
+	Type           string              `json:"type"`
+	State          job.State           `json:"state"`
+	Node           *string             `json:"node"`
+	Reason         string              `json:"reason"`
+	ExitCode       *int                `json:"exit_code"`
+	Travel         *float64            `json:"travel_s"`
+	Wait           *float64            `json:"wait_s"`
+	Work           *float64            `json:"work_s"`
+	Attempt        int                 `json:"attempt"`
+	Executor       *route.Executor     `json:"executor"`
+	Priority       int                 `json:"priority"`
+	Account        *string             `json:"account"`
+	Submitted      time.Time           `json:"submitted_at"`
+	Place          *int                `json:"place"`
+	Start          *time.Time          `json:"estimated_start"`
+	Notes          []string            `json:"notes"`
+	ResultsWaiting bool                `json:"results_waiting"`
+	Tasks          map[job.State]int64 `json:"tasks,omitempty"`
 }
 
 // JobOf converts one.
@@ -132,8 +133,8 @@ func JobOf(j api.Job) Job {
 	default:
 	}
 	out := Job{
-		Notes: text.Strings(j.Notes),
-		ID:    j.Ref.String(), Name: j.Name, Type: j.Type, State: j.State, Node: Known(j.Node), Reason: j.Reason, ExitCode: j.ExitCode,
+		Notes: text.Strings(j.Notes), ResultsWaiting: j.ResultsWaiting,
+		ID: j.Ref.String(), Name: j.Name, Type: j.Type, State: j.State, Node: Known(j.Node), Reason: j.Reason, ExitCode: j.ExitCode,
 		Travel: seconds(j.Travel), Wait: seconds(j.Wait), Work: seconds(j.Work), Attempt: j.Attempt, Executor: Known(j.Executor),
 		Priority: j.Priority, Account: Known(j.Account), Submitted: j.Submitted, Place: Known(j.Place), Start: Known(j.Start),
 	}
@@ -174,6 +175,8 @@ type Show struct {
 	Job
 	Request Request `json:"request"`
 	Usage   Usage   `json:"usage"`
+	Git     *Git    `json:"git"`
+	Files   []Files `json:"files"`
 }
 
 // Usage is what a job has used.
@@ -190,7 +193,7 @@ type Usage struct {
 
 // ShowOf converts one.
 func ShowOf(d api.JobDetail) Show {
-	out := Show{Job: JobOf(d.Job), Request: RequestOf(d.Request)}
+	out := Show{Job: JobOf(d.Job), Request: RequestOf(d.Request), Git: Known(Git(d.Request.Git)), Files: Map(d.Files, FilesOf)}
 	if out.Usage.Advice = text.Strings(describe.Advice(d)); d.Usage != nil && d.MeasuredIO {
 		out.Usage.Read, out.Usage.Written, out.Usage.Blocked = &d.Usage.Read, &d.Usage.Written, seconds(&d.Usage.Blocked)
 	}

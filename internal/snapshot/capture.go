@@ -1,14 +1,16 @@
 package snapshot
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"io/fs"
 	"maps"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -60,22 +62,26 @@ func readIndex(path string) index {
 	return saved
 }
 
-// Write runs add, and keeps the content that it adds. No sweep runs meanwhile.
-func (o Outbox) Write(add func(*content.Batch) error) error {
+// Write runs add, and keeps the content that it adds. No sweep runs until release is called, which
+// is to follow once the coordinator knows that a job needs the content. After an error there is nothing to release.
+func (o Outbox) Write(add func(*content.Batch) error) (release func(), err error) {
 	batch, err := o.NewBatch("")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer batch.Abort()
 	lock := flock.New(filepath.Join(o.dir, "lock"))
-	defer lock.Close()
-	if err := cmp.Or(lock.RLock(), os.MkdirAll(filepath.Join(o.dir, "index"), 0o700)); err != nil {
-		return err
+	if err = errors.Join(lock.RLock(), os.MkdirAll(filepath.Join(o.dir, "index"), 0o700)); err == nil {
+		err = add(batch)
 	}
-	if err := add(batch); err != nil {
-		return err
+	if err == nil {
+		err = batch.Commit()
 	}
-	return batch.Commit()
+	if err != nil {
+		_ = lock.Close()
+		return nil, err
+	}
+	return func() { _ = lock.Close() }, nil
 }
 
 // Capture adds a tree to the batch, and returns its manifest.
@@ -86,25 +92,26 @@ func (o Outbox) Capture(ctx context.Context, batch *content.Batch, t *Tree) (con
 	if !o.Has(before.tree.Hash) { // a manifest comes into the store after its content, and protects it
 		before = index{}
 	}
-	after, entries, begun := make(pack.Writer, 0, 128*len(paths)), make([]content.Entry, len(paths)), time.Now()
-	for i, path := range paths {
-		file, err := t.Files[path], ctx.Err()
-		entry := content.Entry{Path: path, Mode: file.Mode & (fs.ModeType | fs.ModePerm)}
-		switch {
-		case err != nil:
-		case entry.Mode.IsRegular():
-			if entry.Blob, err = captureFile(batch, file, before.files[file.Source]); settled(file, begun) {
-				after.String(file.Source)
-				file.Pack(&after)
-				after.String(string(entry.Hash[:]))
-			}
-		case !entry.Mode.IsDir():
-			entry.Link, err = os.Readlink(file.Source)
-		}
-		if entries[i] = entry; err != nil {
+	after, entries, begun := make(pack.Writer, 0, 128*len(paths)), make([]content.Entry, 0, len(paths)), time.Now()
+	for _, path := range paths {
+		if err := ctx.Err(); err != nil {
 			return content.Blob{}, err
 		}
+		file := t.Files[path]
+		entry, found, err := captureEntry(batch, path, file, before.files[file.Source])
+		if err != nil {
+			return content.Blob{}, err
+		} else if !found {
+			continue
+		}
+		entries = append(entries, entry)
+		if entry.Mode.IsRegular() && settled(file, begun) {
+			after.String(file.Source)
+			file.Pack(&after)
+			after.String(string(entry.Hash[:]))
+		}
 	}
+
 	manifest, err := batch.AddManifest(entries)
 	if err == nil {
 		after.String("")
@@ -115,16 +122,26 @@ func (o Outbox) Capture(ctx context.Context, batch *content.Batch, t *Tree) (con
 	return manifest, err
 }
 
-func captureFile(batch *content.Batch, file File, was known) (content.Blob, error) {
-	if file.Sighting == was.Sighting {
-		return content.Blob{Hash: was.hash, Size: file.Size}, nil
+// captureEntry reads one entry of a tree, unless it is known. found is false if it has gone since it was listed.
+func captureEntry(batch *content.Batch, path string, file File, was known) (entry content.Entry, found bool, err error) {
+	entry = content.Entry{Path: path, Mode: file.Mode & (fs.ModeType | fs.ModePerm)}
+	if entry.Mode.IsRegular() && !strings.HasPrefix(path, ".git/") { // git rewrites its own files, and nothing is built from them
+		entry.Modified = file.Modified
 	}
-	source, err := os.Open(file.Source)
-	if err != nil {
-		return content.Blob{}, err
+	switch {
+	case entry.Mode.IsDir():
+	case !entry.Mode.IsRegular():
+		entry.Link, err = os.Readlink(file.Source)
+	case file.Sighting == was.Sighting:
+		entry.Blob = content.Blob{Hash: was.hash, Size: file.Size}
+	default:
+		entry.Blob, err = batch.AddFile(file.Source)
 	}
-	defer source.Close()
-	return batch.Add(source)
+	// The same error from the outbox must not make a file that is there stay behind.
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == file.Source && (vanished(err) || errors.Is(err, syscall.EINVAL)) {
+		return entry, false, nil
+	}
+	return entry, err == nil, err
 }
 
 // settled reports whether an edit from now on would show: one within a tick of the file system's clock keeps the file's stamp.
@@ -136,25 +153,35 @@ func settled(file File, now time.Time) bool {
 	return now.Sub(time.Unix(0, file.Touched)) > tick
 }
 
-// Sweep deletes the content that none of the bundles needs, and returns the bytes
-// that it freed. Unless thorough, it spares each project's last tree for a week.
-func (o Outbox) Sweep(needed []content.Bundle, thorough bool) int64 {
+// Sweep deletes the content that no job needs, and returns the bytes that it freed. It calls jobs for
+// the bundles that they do need. Unless thorough, it spares each project's last tree for a week.
+func (o Outbox) Sweep(jobs func() ([]content.Bundle, error), thorough bool) int64 {
 	lock := flock.New(filepath.Join(o.dir, "lock"))
 	defer lock.Close()
 	if free, _ := lock.TryLock(); !free {
 		return 0
 	}
-	// A submission may lie between its capture and the coordinator.
+	needed, err := jobs() // only now: until the lock is held, a submission may be on its way
+	if err != nil {
+		return 0
+	}
+	// A client that was killed, or is of version 1.0, may have let go of the lock before its job arrived.
 	const inFlight = 2 * time.Minute
 	indexes := retention.Policy{Age: 7 * 24 * time.Hour, Size: math.MaxInt64}
 	if thorough {
 		indexes.Age = inFlight
 	}
-	indexes.Sweep(filepath.Join(o.dir, "index"), retention.Remove)
+	freed := indexes.Sweep(filepath.Join(o.dir, "index"), retention.Free)
+	repositories := retention.Policy{Age: min(indexes.Age, 24*time.Hour), Size: math.MaxInt64}
+	freed += repositories.Sweep(filepath.Join(o.dir, repositoriesDir), retention.Free)
 	left, _ := filepath.Glob(filepath.Join(o.dir, "index", "*"))
 	for _, path := range left {
 		needed = append(needed, content.Bundle{Tree: readIndex(path).tree})
 	}
 	protected := o.Protected(needed)
-	return retention.Policy{Age: inFlight, Size: math.MaxInt64}.Sweep(o.Dir, func(path string) bool { return !protected[path] && retention.Remove(path) })
+	unneeded := retention.Unless(func(path string) bool { return protected[path] })
+	return freed + retention.Policy{Age: inFlight, Size: math.MaxInt64}.Sweep(o.Dir, unneeded)
 }
+
+// Usage returns the disk space that the outbox takes.
+func (o Outbox) Usage() int64 { return retention.Usage(o.dir) }

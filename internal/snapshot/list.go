@@ -9,15 +9,14 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
+	"syscall"
 
 	"hecate/internal/content"
+	"hecate/internal/job"
 	"hecate/internal/text"
 	"hecate/internal/units"
 )
@@ -31,6 +30,10 @@ type Tree struct {
 	Root string
 	// Files holds each entry by its path below Root.
 	Files map[string]File
+	// Git is the state of the repository at Root, if there is one.
+	Git job.Git
+	// Hollow lists the directories that are not ignored, but that hold only ignored files. They are not in Files.
+	Hollow []string
 }
 
 // File is one entry of a tree.
@@ -58,54 +61,6 @@ func (t *Tree) AddAll(ctx context.Context) error {
 		return t.walk(".", t.Root)
 	}
 	return t.addRepository(ctx, ".")
-}
-
-func (t *Tree) addRepository(ctx context.Context, dir string) error {
-	var untracked []string
-	var asking errgroup.Group // git looks through the tree while the tracked files are looked at here
-	asking.Go(func() (err error) {
-		untracked, err = gitFiles(ctx, filepath.Join(t.Root, dir), "--others", "--exclude-standard")
-		return err
-	})
-	tracked, err := gitFiles(ctx, filepath.Join(t.Root, dir), "--cached")
-	if err := cmp.Or(err, t.addListed(ctx, dir, tracked), asking.Wait()); err != nil {
-		return err
-	}
-	return t.addListed(ctx, dir, untracked)
-}
-
-func gitFiles(ctx context.Context, dir string, options ...string) ([]string, error) {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"ls-files", "-z"}, options...)...)
-	cmd.Dir = dir
-	out, err := cmd.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = errors.New(strings.TrimSpace(strings.SplitN(string(exit.Stderr), "\n", 2)[0]))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot ask git for the files of %s: %w; --workdir none sends none", dir, err)
-	}
-	return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 }), nil
-}
-
-// addListed adds what git has named in the repository at dir.
-func (t *Tree) addListed(ctx context.Context, dir string, names []string) error {
-	top := strings.TrimSuffix(filepath.Join(t.Root, dir), "/") + "/"
-	if t.Files == nil {
-		t.Files = make(map[string]File, len(names)+len(names)/8)
-	}
-	for i, seen := range content.SightAll(top, names) {
-		source := top + strings.TrimSuffix(names[i], "/")
-		path := strings.TrimPrefix(source[len(t.Root):], "/")
-		if parent := path[:max(0, strings.LastIndexByte(path, '/'))]; !seen.Found() || !t.addDirectory(cmp.Or(parent, ".")) { // tracked, but deleted
-			continue
-		}
-		if t.add(path, File{source, seen}); seen.Mode.IsDir() && content.Sight(source+"/.git").Found() { // a submodule
-			if err := t.addRepository(ctx, path); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // addDirectory adds a directory and those above it, for their modes. It reports
@@ -148,14 +103,40 @@ func (t *Tree) Add(path, source string) error {
 
 func (t *Tree) walk(path, source string) error {
 	return filepath.WalkDir(source, func(file string, entry fs.DirEntry, err error) error {
-		if err != nil {
+		switch {
+		case vanished(err) && file != source:
+		case err != nil:
 			return err
-		} else if entry.Name() == ".git" && entry.IsDir() {
+		case entry.Name() == ".git" && entry.IsDir():
 			return fs.SkipDir
+		case entry.Name() != ".git": // as a file it would point a job's git at a repository here
+			t.add(filepath.Join(path, strings.TrimPrefix(file, source)), File{file, content.Sight(file)})
 		}
-		t.add(filepath.Join(path, strings.TrimPrefix(file, source)), File{file, content.Sight(file)})
 		return nil
 	})
+}
+
+// vanished reports whether an error means that a file has gone, or has become another kind, since it was listed.
+func vanished(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EISDIR) ||
+		errors.Is(err, syscall.ESTALE)
+}
+
+// AddEmpty makes path an empty directory, in place of whatever the tree has there.
+func (t *Tree) AddEmpty(path string) {
+	t.Drop(path)
+	t.addDirectory(filepath.Dir(path))
+	t.add(path, File{filepath.Join(t.Root, path), content.Sighting{Stamp: content.Stamp{Mode: fs.ModeDir | 0o755}}})
+}
+
+// Size adds up the sizes of the files.
+func (t *Tree) Size() (total int64) {
+	for _, file := range t.Files {
+		if file.Mode.IsRegular() {
+			total += file.Size
+		}
+	}
+	return total
 }
 
 // Drop takes out a directory, with all that is below it.
@@ -178,12 +159,7 @@ func (t *Tree) Holds(path string) bool {
 
 // CheckSize refuses a tree that is over limit, and names its biggest parts.
 func (t *Tree) CheckSize(limit int64) error {
-	var total int64
-	for _, file := range t.Files {
-		if file.Mode.IsRegular() {
-			total += file.Size
-		}
-	}
+	total := t.Size()
 	if total <= limit {
 		return nil
 	}

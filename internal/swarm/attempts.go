@@ -70,7 +70,7 @@ func (s *State) assign(u unit, a *attempt, reason string) {
 		u.Array.Attempts = max(u.Array.Attempts, u.Attempt)
 	}
 	s.placements++
-	a.Phase, a.Placed, a.order = job.Offered, s.now, s.placements
+	a.Phase, a.Placed, a.order, a.Owner = job.Offered, s.now, s.placements, s.owner(u)
 	u.Node, u.NodeID, u.Executor, u.Reason = a.node.Name, a.NodeID, a.Executor, reason
 	s.track(a, u.entry)
 	s.pending.attempts[a] = true
@@ -95,6 +95,13 @@ func (s *State) track(a *attempt, e *entry) {
 
 func (s *State) restoreAttempt(record job.Placement) {
 	a, e := &attempt{Placement: record, node: s.nodeByID(record.NodeID), sent: true}, s.jobs[record.Job]
+	if a.Owner == "" && e != nil { // as version 1.0 named it
+		attempt := record.Attempt
+		if e.isArray() {
+			attempt = e.Array.Attempt
+		}
+		a.Owner = s.keyOf(e.whole(), attempt).String()
+	}
 	if u, err := s.findUnit(record.Ref); err != nil || u.Attempt != record.Attempt || u.isArray() && u.tasks[record.Task] == nil {
 		e = nil
 	}
@@ -168,6 +175,9 @@ func (s *State) afterAttempt(u unit) {
 	s.retire(u)
 	s.review(u.entry)
 	s.collect(u.entry)
+	if u.entry.State.Ended() {
+		s.reviewDependents(u.entry)
+	}
 }
 
 // abandon gives up on all of a node's attempts. They are not retried: for all

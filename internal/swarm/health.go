@@ -71,7 +71,7 @@ func (s *State) examine() {
 // subject returns a node as the checks see it.
 func (s *State) subject(n *node) *check.Node {
 	c := &check.Node{
-		Name: n.Name, Local: n.Local, Up: n.link() == route.Up, LastHeard: n.LastHeard, Resting: n.resting(),
+		Name: n.Name, Store: s.meta.ID, Local: n.Local, Up: n.link() == route.Up, LastHeard: n.LastHeard, Resting: n.resting(),
 		Trip: time.Duration(stats.Quantile(n.trips, 0.5) * float64(time.Millisecond)), Drops: n.drops, Rebooted: n.Rebooted, SetAside: n.evidence, Watch: n.Watch,
 	}
 	if n.link() == route.Down {

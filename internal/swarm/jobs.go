@@ -33,8 +33,10 @@ type entry struct {
 	limitedBy string
 
 	vetting bool
-	// fetching is set while its results are being fetched.
+	merging merging
+	// fetching is set while its results are being fetched, and refetch if a task has ended meanwhile.
 	fetching *api.Transfer
+	refetch  bool
 }
 
 // unit is what runs as one: a plain job, or one task of an array.
@@ -56,6 +58,7 @@ func (u unit) request() *job.Request { return u.Request.With(u.Own) }
 func (u unit) routable() route.Job {
 	r := u.request()
 	j := route.Job{Type: r.Type, Options: r.Options, Site: r.Files.Site, Impossible: r.Impossible, Travels: r.Files.Travels}
+	j.Bulk = bulkOf(r.Files)
 	if script := r.Script; script != nil && script.Slurm != nil {
 		j.NeedsCluster, j.Spans, j.Machines, j.Partition = script.Slurm.NeedsCluster, script.Slurm.Spans(), script.Slurm.Nodes, script.Slurm.Partition()
 	}
@@ -149,7 +152,8 @@ func (s *State) restoreJobs(snapshot store.Snapshot) {
 		if j.Result != nil {
 			s.queue.Recall(j.Request.Options.Account, j.Request.Options.Slots(), max(j.Result.Work, j.Array.Work), cmp.Or(j.Ended, s.now), s.now)
 		}
-		if _, _, pending := s.pendingPlace(e); pending {
+		e.restorePlaces()
+		if slices.ContainsFunc(e.Places, func(p job.Place) bool { return p.Pending }) {
 			s.uncollected[e.ID] = e
 		}
 	}
@@ -174,7 +178,9 @@ func (s *State) forgetOldJobs() {
 	s.outcomes.expire(s.now)
 	s.order = slices.DeleteFunc(s.order, func(id job.ID) bool {
 		e := s.jobs[id]
-		old := e.State.Ended() && len(e.attempts) == 0 && s.now.Sub(e.Ended) > keepJobs
+		old := e.State.Ended() && len(e.attempts) == 0 && s.now.Sub(e.Ended) > keepJobs && !slices.ContainsFunc(e.Places, func(p job.Place) bool {
+			return (p.Pending || e.waiting(p)) && e.counts(p) && s.nodeByID(p.NodeID) != nil // its results are still owed
+		})
 		if old {
 			s.forget(e)
 		}
@@ -183,6 +189,9 @@ func (s *State) forgetOldJobs() {
 }
 
 func (s *State) forget(e *entry) {
+	for _, place := range e.Places {
+		s.settlePlace(place)
+	}
 	delete(s.jobs, e.ID)
 	delete(s.dependents, e.ID)
 	delete(s.uncollected, e.ID)

@@ -41,6 +41,13 @@ type changes struct {
 	buckets         map[capacity.Key]*capacity.Bucket
 	// releases wait for the commit, since the agent forgets a result that it is released from.
 	releases []release
+	// settlements wait for it too, since the agent may then delete results.
+	settlements []settlement
+}
+
+type settlement struct {
+	node  *node
+	owner string
 }
 
 type release struct {
@@ -57,7 +64,7 @@ func newChanges() *changes {
 }
 
 func (c *changes) empty() bool {
-	return !c.meta && len(c.nodes)+len(c.jobs)+len(c.attempts)+len(c.history)+len(c.tails)+len(c.releases)+len(c.findings)+len(c.droppedFindings)+len(c.buckets) == 0
+	return !c.meta && len(c.nodes)+len(c.jobs)+len(c.attempts)+len(c.history)+len(c.tails)+len(c.releases)+len(c.settlements)+len(c.findings)+len(c.droppedFindings)+len(c.buckets) == 0
 }
 
 func (c *changes) merge(later *changes) {
@@ -75,6 +82,7 @@ func (c *changes) merge(later *changes) {
 	maps.Copy(c.buckets, later.buckets)
 	c.findings, c.droppedFindings = append(c.findings, later.findings...), append(c.droppedFindings, later.droppedFindings...)
 	c.tails, c.releases = append(c.tails, later.tails...), append(c.releases, later.releases...)
+	c.settlements = append(c.settlements, later.settlements...)
 }
 
 // rewind forgets an array's tasks that did not succeed.
@@ -170,6 +178,12 @@ func (s *State) Committed(err error) {
 	for _, r := range c.releases {
 		order := s.tell(r.node)
 		order.Release = append(order.Release, r.key)
+	}
+	for _, settled := range c.settlements {
+		if !s.Owes(settled.node.Name, settled.owner) {
+			order := s.tell(settled.node)
+			order.Settled = append(order.Settled, settled.owner)
+		}
 	}
 	for _, a := range slices.SortedFunc(maps.Keys(c.attempts), (*attempt).compare) {
 		s.offer(a)

@@ -102,6 +102,10 @@ func (s *State) Welcome(name string, target remote.Target, welcome agentapi.Welc
 		n.step = "asking sinfo"
 	}
 	s.reconcile(n, welcome.Attempts)
+	n.doubtful = welcome.Doubtful
+	for _, owner := range welcome.Owed {
+		s.SettleOwner(name, owner)
+	}
 	s.saveNode(n)
 	s.membershipChanged()
 }
@@ -117,6 +121,9 @@ func (s *State) reconcile(n *node, known []job.Key) {
 		case held[a.Key]:
 			s.remind(a)
 		case a.Phase.Begun():
+			if e := s.jobs[a.Job]; e != nil {
+				s.addPlace(e, a, true) // its files may still be there
+			}
 			s.lose(a, "its node no longer knows of it")
 		default:
 			s.giveBack(a)
@@ -195,7 +202,7 @@ func (s *State) learn(n *node, facts *agentapi.Facts) {
 }
 
 func (s *State) observe(n *node, load *agentapi.Load) {
-	n.load, n.loadAge, n.declined = load, 0, ""
+	n.load, n.loadAge, n.loadAt, n.declined = load, 0, s.now, ""
 	n.guard.Observe(load.Sample, s.table.Guard.High, s.table.Guard.Low)
 	point := api.Point{CPU: orNegative(load.CPU), Memory: orNegative(load.Memory), Contention: orNegative(load.Contention)}
 	for _, card := range load.GPUs {

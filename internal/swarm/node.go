@@ -39,6 +39,7 @@ type node struct {
 
 	load      *agentapi.Load
 	loadAge   int
+	loadAt    time.Time
 	trend     []api.Point
 	guard     profile.Guard
 	trips     []float64 // recent round trips, in milliseconds
@@ -54,6 +55,9 @@ type node struct {
 	othersAt time.Time
 	// declined is why it last turned a job down. It gets no other until it reports a change.
 	declined string
+	shortage shortage
+	// doubtful is as in its Welcome.
+	doubtful []string
 	suspicion
 	// drops counts the times that it went from up to down. probing is set while the watch list has it measured.
 	drops          uint64
@@ -140,6 +144,7 @@ func (s *State) age(n *node) {
 	if n.loadAge++; n.loadAge == staleAfter && n.connected {
 		s.showNode(n)
 	}
+	s.reviewRoom(n)
 	s.reviewSuspicion(n)
 	s.reviewWatch(n)
 	if n.leaving && len(n.attempts) == 0 {

@@ -1,6 +1,7 @@
 package swarm
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strconv"
@@ -25,7 +26,7 @@ func (s *State) offer(a *attempt) {
 	r := u.request()
 	offer := agentapi.Offer{
 		Key: a.Key, Claim: a.Claim, Following: a.Following, NodeSlots: *a.node.slots(), Executor: a.Executor, Argv: r.Argv, Env: u.environment(),
-		Setup: r.Options.Setup, Plan: s.layout(u), Bundle: r.Files.Bundle, FirstLine: (int64(u.task) - 1) * int64(r.Batch), Lines: r.Batch,
+		Setup: r.Options.Setup, Plan: s.layout(u, a), Bundle: r.Files.Sent(), FirstLine: (int64(u.task) - 1) * int64(r.Batch), Lines: r.Batch,
 	}
 	offer.Bundle.Tree = offer.Plan.Tree
 	if r.Script != nil {
@@ -53,23 +54,14 @@ func (s *State) offer(a *attempt) {
 	a.sent, order.Offers = true, append(order.Offers, offer)
 }
 
-// keptByDefault are the directories that make a second build warm.
-var keptByDefault = []string{"target", "node_modules", ".venv"}
-
-func (s *State) layout(u unit) workdir.Plan {
+func (s *State) layout(u unit, a *attempt) workdir.Plan {
 	files := u.Request.Files
-	plan := workdir.Plan{Owner: s.owner(u), Tree: files.Tree, Start: files.Start, Out: u.Request.Out(), Site: files.Site.Path, Array: u.isArray()}
+	plan := workdir.Plan{Owner: a.Owner, Tree: files.Sent().Tree, Start: files.Start, Out: u.Request.Out(), Site: files.Site.Path, Array: u.isArray()}
 	if files.Site.Shared { // any tree is for a cluster that does not see it
 		plan.Tree, plan.Start = content.Blob{}, ""
 	}
 	if files.Mode == route.Copy {
-		plan.Project, plan.Keep = path.Base(files.Root)+"-"+home.Digest(s.meta.ID+files.Root), slices.Clone(keptByDefault)
-		for _, kept := range u.Request.Options.Keep {
-			if kept = path.Clean(kept); strings.Contains(kept, "/") {
-				kept = path.Join(files.Start, kept)
-			}
-			plan.Keep = append(plan.Keep, kept)
-		}
+		plan.Project, plan.Keep = path.Base(files.Root)+"-"+home.Digest(s.meta.ID+files.Root), files.Kept(u.Request.Options.Keep)
 	}
 	return plan
 }
@@ -94,6 +86,9 @@ func (u unit) environment() (env environ.Env) {
 		} else {
 			env = env.With(inherited.Only(entry)...)
 		}
+	}
+	if git := u.Request.Files.Git; git.Commit != "" && !u.Request.Files.Site.Shared {
+		env = env.With("HECATE_GIT_COMMIT="+git.Commit, "HECATE_GIT_DIRTY="+cmp.Or(when(git.Dirty, "1"), "0"))
 	}
 	if u.task != job.Whole {
 		env = env.With("HECATE_TASK_ID=" + strconv.FormatInt(int64(u.task), 10))

@@ -39,6 +39,9 @@ func (s *State) progress(n *node, status agentapi.Status) {
 	case finished:
 		s.finish(a, status)
 	case a.Phase.Begun():
+	case status.Phase == job.Declined && status.NoRoom != nil:
+		s.declineForRoom(a, *status.NoRoom)
+		s.giveBack(a)
 	case status.Phase == job.Declined:
 		n.declined = text.Clip(status.Reason, maxNote)
 		s.giveBack(a)
@@ -92,7 +95,7 @@ func (s *State) begin(a *attempt, status agentapi.Status) {
 	if e := u.entry; e.State == job.Queued { // an array runs from its first task on
 		e.State, e.Started, e.Wait, e.Travel = job.Running, u.Started, u.Wait, u.Travel
 	}
-	s.setPlace(u, a.node, false)
+	s.addPlace(u.entry, a, false)
 	s.save(u)
 }
 
@@ -104,6 +107,10 @@ func (s *State) finish(a *attempt, status agentapi.Status) {
 	s.untrack(a)
 	s.pending.releases = append(s.pending.releases, release{a.node, a.Key})
 	if !ok {
+		if e := s.jobs[a.Job]; e != nil && status.Wrote { // its job has been retried without it
+			s.addPlace(e, a, true)
+			s.collect(e)
+		}
 		return
 	}
 	result := *status.Result
@@ -154,9 +161,9 @@ func lastWords(tail []joblog.Chunk) string {
 // keepOutput notes an attempt's files, and keeps the end of its log: for an array, that of its first failures.
 func (s *State) keepOutput(u unit, a *attempt, status agentapi.Status, state job.State) {
 	if status.Wrote {
-		s.setPlace(u, a.node, true)
+		s.addPlace(u.entry, a, true)
 	} else if !u.isArray() {
-		if u.Places = nil; len(u.Request.Out()) > 0 && !u.Started.IsZero() {
+		if u.dropPlace(a); len(u.Request.Out()) > 0 && !u.Started.IsZero() {
 			u.Notes = []string{NoMatch(a.node.Name)}
 		}
 	}
@@ -206,6 +213,7 @@ func (s *State) retryLater(u unit, state job.State, how string) {
 	u.Retried, u.NotBefore = retried+1, s.now.Add(backoff)
 	u.Reason = fmt.Sprintf("%s on %s; retry %d of %d after %s", how, node, u.Retried, u.request().Options.Retries, units.Duration(backoff))
 	s.review(u.entry)
+	s.collect(u.entry)
 }
 
 // requeue makes a unit that has ended wait for its next attempt.
@@ -213,7 +221,9 @@ func (s *State) requeue(u unit) {
 	if u.task == job.Whole && u.isArray() {
 		s.rewind(u.entry)
 	} else if u.task == job.Whole {
-		u.Places = nil
+		for _, place := range u.Places {
+			s.settlePlace(place) // the next attempt's results take the place of these
+		}
 	}
 	u.Notes = nil
 	delete(u.attempts, u.task) // one that is still being killed goes on without its job

@@ -84,6 +84,9 @@ func (s *State) holdReason(e *entry) string {
 			return fmt.Sprintf("waits for job %d to %s", id, cmp.Or(when(i < len(options.After), "succeed"), "end"))
 		}
 	}
+	if awaited := s.awaitedResults(e); awaited != "" {
+		return awaited
+	}
 	if s.unvetted(e) {
 		return "its files are being checked against the sensitive paths"
 	}
@@ -190,6 +193,10 @@ func (s *State) concluded(e *entry) {
 	} else if s.table.Notify.Command != "" {
 		s.announce(route.JobEvents, api.Notice{Job: new(s.viewJob(e.whole()))})
 	}
+	s.reviewDependents(e)
+}
+
+func (s *State) reviewDependents(e *entry) {
 	for _, id := range s.dependents[e.ID] {
 		if child := s.jobs[id]; child != nil {
 			s.review(child)

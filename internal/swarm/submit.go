@@ -101,7 +101,9 @@ func (s *State) Resolve(sub api.Submission) (api.Resolution, error) {
 	if err != nil {
 		return api.Resolution{}, err
 	}
-	return api.Resolution{Options: request.Options, SensitivePaths: s.table.SensitivePaths, Clusters: len(s.clusters) > 0}, nil
+	return api.Resolution{
+		Options: request.Options, SensitivePaths: s.table.SensitivePaths, Clusters: len(s.clusters) > 0, Inherited: s.inheritedPatterns(request),
+	}, nil
 }
 
 // decide returns what becomes of a job that is not in the queue, or refuses it for now.

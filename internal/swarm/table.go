@@ -121,7 +121,8 @@ func (s *State) reresolve(e *entry) {
 }
 
 func (s *State) protects(r *job.Request) bool {
-	return slices.ContainsFunc(append([]string{r.Dir, r.RealDir, r.Files.Site.Path}, r.Files.Sources...), s.table.Protects)
+	return r.Files.Sensitive || s.inheritsSensitive(r) ||
+		slices.ContainsFunc(append([]string{r.Dir, r.RealDir, r.Files.Site.Path}, r.Files.Sources...), s.table.Protects)
 }
 
 // Check returns what is doubtful in a table, given the nodes that are known.

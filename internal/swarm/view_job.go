@@ -105,7 +105,7 @@ func (s *State) viewJob(u unit) api.Job {
 
 // viewWhole adds what only a job has, and a task does not: an array's counts, and its files.
 func (s *State) viewWhole(e *entry, view *api.Job) {
-	view.Notes = e.notes()
+	view.Notes, view.ResultsWaiting = e.notes(), e.resultsWait()
 	for _, a := range e.attempts {
 		if t := a.transfer; t != nil && t.Total > 0 && !a.Phase.Begun() {
 			view.Transfer, view.Reason = t, "sending files to "+a.node.Name+": "+t.String()
@@ -120,7 +120,7 @@ func (s *State) viewWhole(e *entry, view *api.Job) {
 		}
 	}
 	place, n, pending := s.pendingPlace(e)
-	if pending = pending && e.State.Ended(); pending && n != nil && n.connected {
+	if pending && e.State.Ended() && n != nil && n.connected {
 		view.Stopping = true
 	}
 	if !e.State.Ended() || e.closing() {
@@ -255,6 +255,9 @@ func (s *State) JobDetail(ref job.Ref) (api.JobDetail, error) {
 		return api.JobDetail{}, err
 	}
 	detail := api.JobDetail{Job: s.withStanding(s.viewJob(u), true), Request: viewRequest(u.request()), Earlier: u.Earlier, Usage: s.usage(u)}
+	if u.task == job.Whole {
+		detail.Files = u.files()
+	}
 	if n := s.nodeByID(u.NodeID); u.Result != nil {
 		detail.MeasuredIO = n == nil || n.Facts == nil || n.Facts.Host.OS == "linux"
 	}
@@ -287,7 +290,7 @@ func (s *State) usage(u unit) *exec.Usage {
 }
 
 func viewRequest(r *job.Request) api.Request {
-	view := api.Request{Type: r.Type, Name: r.Name(), Command: r.Command(), Dir: r.Dir, Options: r.Options, Tasks: r.Tasks.Len(), Limit: r.Limit}
+	view := api.Request{Type: r.Type, Name: r.Name(), Command: r.Command(), Dir: r.Dir, Options: r.Options, Git: r.Files.Git, Tasks: r.Tasks.Len(), Limit: r.Limit}
 	view.Options.Env, view.Options.Workdir = nil, r.Files.Mode
 	for _, entry := range r.Options.Env {
 		name, _, _ := strings.Cut(entry, "=")

@@ -98,6 +98,8 @@ func (s *State) stateOf(n *node) (api.NodeState, string) {
 		return api.Drained, cmp.Or(n.DrainReason, "takes no new jobs until it is resumed")
 	case n.evidence != "":
 		return api.Drained, "set aside: " + n.evidence
+	case s.noRoom(n).Why != "" && s.noRoom(n).From == 0:
+		return api.Busy, s.noRoom(n).Why + "; `hecate du " + n.Name + "` shows what is there"
 	case s.busy(n) != "":
 		return api.Busy, s.busy(n)
 	}
@@ -108,6 +110,8 @@ func (s *State) stateOf(n *node) (api.NodeState, string) {
 func (s *State) remark(n *node) string {
 	r := s.routable(n)
 	switch {
+	case n.roomNote() != "":
+		return n.roomNote()
 	case n.isCluster():
 		return partitions(n.cluster())
 	case n.sample() == nil:

@@ -31,7 +31,7 @@ func (s *State) world() schedule.World {
 func (s *State) routable(n *node) route.Node {
 	r := route.Node{
 		Name: n.Name, Local: n.Local, Sensitive: n.sensitive(), Link: n.link(), Drained: n.Drained, DrainReason: n.DrainReason,
-		SetAside: n.evidence, Busy: cmp.Or(s.busy(n), n.declined),
+		SetAside: n.evidence, Busy: cmp.Or(s.busy(n), n.declined), NoRoom: s.noRoom(n),
 		DeclaredTags: n.entry.Tags, Commands: n.Commands, Sites: n.sites, Executors: n.executors(), Tier: n.Tier, Past: n.Past,
 		Slots: n.slots(), SlotsUsed: n.slotsUsed(),
 	}

@@ -3,6 +3,7 @@
 package testnet
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -49,4 +50,14 @@ func (h *Host) awaitDisk() {
 			return string(out), err == nil && len(out) == 0
 		})
 	}
+}
+
+// Hang mounts a file system that never answers, as a dead file server's, on a new directory in the user's home.
+func (h *Host) Hang(dir string) {
+	h.lan.t.Helper()
+	if _, err := os.Stat("/dev/fuse"); err != nil {
+		need.Lacking(h.lan.t, "/dev/fuse")
+	}
+	h.Root(fmt.Sprintf(`mkdir %s && exec 9<>/dev/fuse && mount -i -t fuse -o fd=9,rootmode=40000,user_id=%d,group_id=%[2]d hung %[1]s &&
+		{ sleep 100000 >/dev/null 2>&1 & }`, dir, uid))
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // Number is this build's semantic version. A build may set it with -ldflags -X.
-var Number = "1.0.0"
+var Number = "1.1.0"
 
 // commit is set likewise, by builds that must name theirs whatever GOFLAGS says.
 var commit string

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"hecate/internal/job"
+
 	"github.com/shirou/gopsutil/v4/disk"
 )
 
@@ -25,6 +27,19 @@ type Mount struct {
 	// Silent is how long it has left a question unanswered, and Error how it failed one. With either, Space is unknown.
 	Silent time.Duration `cbor:",omitempty"`
 	Error  string        `cbor:",omitempty"`
+	// Hoard is known only for one that is nearly full.
+	Hoard Hoard `cbor:",omitzero"`
+}
+
+// Hoard is the most that any one job has on a file system.
+type Hoard struct {
+	Job   job.Identity
+	Bytes int64
+	// Path is set if it is one file that the job is writing. InWorkspace is set if it is the workspace that the job had last.
+	Path        string `cbor:",omitempty"`
+	InWorkspace bool   `cbor:",omitempty"`
+	// Took is how long measuring it took.
+	Took time.Duration `cbor:"-"`
 }
 
 // Space is what a file system has used, and what is left to an ordinary user.

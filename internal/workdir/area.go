@@ -29,10 +29,13 @@ type area struct {
 type record struct {
 	// Plan is its owner's. While the tree is being laid out it has none.
 	Plan Plan
-	// Since is when the owner began, for a Site.
+	// Since is when the owner began.
 	Since time.Time
 	// Packed holds the entries that were laid out.
 	Packed []byte
+	// Before holds the files that matched Plan.Out before the owner began, in a Site or a kept directory.
+	// It is nil if they were too many, and in a record of version 1.0. Since then decides.
+	Before map[string]content.Sighting
 }
 
 // laid is an entry as it was put in the tree.
@@ -100,7 +103,7 @@ func (a *area) save() error {
 	return home.WriteFile(filepath.Join(a.dir, "record"), data)
 }
 
-func (a *area) root() string { return cmp.Or(a.Plan.Site, filepath.Join(a.dir, "tree")) }
+func (a *area) root() string { return cmp.Or(a.Plan.Site, filepath.Join(a.dir, treeDir)) }
 
 func (a *area) setLaid(entries []laid) {
 	same := len(entries) == len(a.laid)
@@ -117,11 +120,20 @@ func (a *area) setLaid(entries []laid) {
 }
 
 // keeps reports whether path is, or is in, a directory that stays from job to job.
-func (a *area) keeps(path string) bool {
-	return slices.ContainsFunc(a.Plan.Keep, func(kept string) bool {
+func (a *area) keeps(path string) bool { return Keeps(a.Plan.Keep, path) }
+
+// Keeps reports whether path is, or is in, one of the directories of a Plan's Keep.
+func Keeps(keep []string, path string) bool {
+	return slices.ContainsFunc(keep, func(kept string) bool {
 		if strings.Contains(kept, "/") {
 			return strings.HasPrefix(path+"/", kept+"/")
 		}
 		return strings.Contains(path, kept) && strings.Contains("/"+path+"/", "/"+kept+"/")
 	})
+}
+
+// inRepository reports whether path is part of the git repository that travelled with the tree, if one did.
+func (a *area) inRepository(path string) bool {
+	_, travelled := a.index[".git"]
+	return travelled && strings.HasPrefix(path, ".git/")
 }

@@ -14,9 +14,10 @@ import (
 	"hecate/internal/retention"
 )
 
-// lay makes the tree hold entries. A file that is already right is left alone, and keeps its time.
-func (a *area) lay(entries []content.Entry, cache content.Store) error {
-	if err := os.MkdirAll(a.root(), 0o700); err != nil || len(entries)+len(a.laid) == 0 {
+// lay makes the tree hold entries. A file that is already right is left alone, and keeps its time
+// where the order of times allows. lastKeep is the Keep of the job that had the tree before.
+func (a *area) lay(entries []content.Entry, cache content.Store, lastKeep []string) error {
+	if err := os.MkdirAll(a.root(), 0o700); err != nil || len(entries)+len(a.laid)+len(lastKeep) == 0 {
 		return err
 	}
 	root, err := os.OpenRoot(a.root())
@@ -24,29 +25,102 @@ func (a *area) lay(entries []content.Entry, cache content.Store) error {
 		return err
 	}
 	defer root.Close()
-	next, index, stays := make([]laid, len(entries)), a.index, make([]bool, len(a.laid))
+
+	a.setLaid(a.removeChanged(root, entries))
+	if err := a.rearrange(lastKeep, a.laid); err != nil {
+		return err
+	}
+	var missing []int
+	var size int64
+	for i := range a.laid {
+		if !a.laid[i].as.Found() {
+			missing, size = append(missing, i), size+a.laid[i].Size
+		}
+	}
+	if err := retention.Require(a.dir, size); err != nil {
+		return err
+	}
+	if err := a.placeAll(root, missing, cache); err != nil {
+		return err
+	}
+	return a.stampInOrder(root)
+}
+
+// removeChanged deletes the laid files that are no longer wanted as they are. It returns the entries,
+// with a sighting for each that stays.
+func (a *area) removeChanged(root *os.Root, entries []content.Entry) []laid {
+	next, stays := make([]laid, len(entries)), make([]bool, len(a.laid))
 	for i, entry := range entries {
 		next[i].Entry = entry
-		if at, known := index[entry.Path]; known && a.laid[at].Entry == entry && a.isIntact(at) {
+		if at, known := a.index[entry.Path]; known && entry.Same(a.laid[at].Entry) && a.isIntact(at) {
 			next[i].as, stays[at] = a.laid[at].as, true
 		}
 	}
 	for at, old := range slices.Backward(a.laid) { // a directory after what is in it
 		if !stays[at] {
 			removeUpwards(root, old.Path, func(dir string) bool {
-				above, known := index[dir]
+				above, known := a.index[dir]
 				return known && stays[above]
 			})
 		}
 	}
-	a.setLaid(next)
-	for i := range next {
-		if next[i].as.Found() {
-			continue
-		} else if err := place(root, next[i].Entry, cache); err != nil {
+	return next
+}
+
+// placeAll writes some of the laid entries. If it fails, it takes them away again, as the disk may be full.
+func (a *area) placeAll(root *os.Root, missing []int, cache content.Store) (err error) {
+	for n, i := range missing {
+		entry := &a.laid[i]
+		if a.keeps(entry.Path) {
+			err = a.shadow(entry.Entry)
+		}
+		if err == nil {
+			n++
+			err = place(root, entry.Entry, cache)
+		}
+		if err != nil {
+			for _, placed := range slices.Backward(missing[:n]) {
+				_ = root.Remove(a.laid[placed].Path)
+			}
 			return err
 		}
-		next[i].as = content.Sight(filepath.Join(a.root(), next[i].Path))
+		if !entry.Mode.IsRegular() { // a file is looked at once it has its time
+			entry.as = content.Sight(filepath.Join(a.root(), entry.Path))
+		}
+	}
+	return nil
+}
+
+// stampInOrder gives the files times that are in the same order as those of their sources, so that make
+// sees what is up to date. The sources' own times would not do: a changed file must be newer than what
+// earlier jobs built here. So a new file gets the present time, and so does each one that must follow it.
+func (a *area) stampInOrder(root *os.Root) error {
+	var files []*laid
+	for i := range a.laid {
+		if a.laid[i].Mode.IsRegular() {
+			files = append(files, &a.laid[i])
+		}
+	}
+	slices.SortFunc(files, func(x, y *laid) int { return cmp.Compare(x.Modified, y.Modified) })
+
+	// floor is the latest time of the files with older sources. Files with equal sources share one stamp.
+	var floor, latest, stamp int64
+	for i, file := range files {
+		if i > 0 && file.Modified != files[i-1].Modified {
+			floor, stamp = latest, 0
+		}
+		if !file.as.Found() || file.as.Modified < floor {
+			if stamp == 0 {
+				stamp = max(time.Now().UnixNano(), floor+int64(time.Microsecond))
+			}
+			if err := root.Chtimes(file.Path, time.Time{}, time.Unix(0, stamp)); err != nil {
+				return err
+			}
+			file.as = content.Sight(filepath.Join(a.root(), file.Path))
+		}
+		if file.Modified != 0 {
+			latest = max(latest, file.as.Modified)
+		}
 	}
 	return nil
 }
@@ -73,9 +147,8 @@ func place(root *os.Root, entry content.Entry, cache content.Store) error {
 	}
 	err := cmp.Or(root.MkdirAll(filepath.Dir(entry.Path), 0o777), root.RemoveAll(entry.Path))
 	if err == nil && entry.Mode.IsRegular() {
-		// A copy, not a link: the job may write to it. Its exact time is unlike any that a write could give it.
+		// A copy, not a link: the job may write to it.
 		err = copyFile(cache.Path(entry.Hash), func() (*os.File, error) { return root.Create(entry.Path) }, entry.Mode)
-		err = cmp.Or(err, root.Chtimes(entry.Path, time.Time{}, time.Now()))
 	} else if err == nil {
 		err = root.Symlink(entry.Link, entry.Path)
 	}
@@ -94,42 +167,4 @@ func copyFile(source string, create func() (*os.File, error), mode fs.FileMode) 
 	}
 	_, err = io.Copy(to, from)
 	return errors.Join(err, to.Chmod(mode.Perm()), to.Close())
-}
-
-// vacate moves what a workspace's owner wrote to that owner's own area. Results
-// inside the directories that stay are copied.
-func (m *Manager) vacate(a *area) error {
-	owner := ownerOf(a.dir)
-	if owner != "" {
-		defer m.areas.Lock(m.own(owner))()
-	}
-	files, dirs := a.scan(a.Plan.Out, true)
-	for _, file := range files {
-		source, target := filepath.Join(a.root(), file.Path), filepath.Join(m.own(owner), "tree", file.Path)
-		if owner == "" { // left by a crash while it was laid out
-			retention.Remove(source)
-		} else if err := preserve(source, target, file, a.keeps(file.Path)); err != nil {
-			return err
-		}
-	}
-	for _, dir := range slices.Backward(dirs) {
-		_ = os.Remove(filepath.Join(a.root(), dir)) // fails unless it is empty
-	}
-	return relink(filepath.Join(a.dir, "owner"), "")
-}
-
-func preserve(source, target string, file File, stays bool) error {
-	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
-		return err
-	}
-	for _, err := os.Lstat(target); err == nil; _, err = os.Lstat(target) { // an array that had this workspace before
-		target += ".later"
-	}
-	if !stays {
-		return os.Rename(source, target)
-	} else if !file.Stamp.Mode.IsRegular() {
-		return nil
-	}
-	err := copyFile(source, func() (*os.File, error) { return os.Create(target) }, file.Stamp.Mode)
-	return cmp.Or(err, os.Chtimes(target, time.Time{}, time.Unix(0, file.Stamp.Modified)))
 }

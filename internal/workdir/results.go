@@ -12,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"hecate/internal/content"
+	"hecate/internal/home"
 	"hecate/internal/wire"
 )
 
@@ -61,7 +62,7 @@ func (m *Manager) withAreas(owner string, use func(dirs []string)) {
 // List returns the files and symlinks that an owner has written: all that are
 // outside the directories that stay, and those inside that match patterns.
 func (m *Manager) List(owner string, patterns []string) []File {
-	return m.list(owner, patterns, !m.busy(owner))
+	return m.list(owner, patterns, !m.jobs.Busy(owner))
 }
 
 // Wrote reports whether the one attempt of an owner, which has just ended, left anything to list.
@@ -71,9 +72,10 @@ func (m *Manager) list(owner string, patterns []string, ended bool) (all []File)
 	m.withAreas(owner, func(dirs []string) {
 		fetched, listed := m.fetched(owner), map[string]bool{}
 		for _, dir := range dirs {
-			files, _ := m.recent.load(dir).scan(patterns, ended)
+			a := m.recent.load(dir)
+			files, _ := a.scan(patterns, ended)
 			for _, file := range files {
-				if file.Stamp.Mode.IsRegular() || file.Link != "" {
+				if (file.Stamp.Mode.IsRegular() || file.Link != "") && !a.inRepository(file.Path) {
 					for listed[file.Path] {
 						file.Path += earlierSuffix
 					}
@@ -103,7 +105,7 @@ func (m *Manager) Open(owner string, file File) (opened *os.File, err error) {
 					continue
 				}
 				// One that is being appended to is still good for the length that was listed.
-				if info, statErr := candidate.Stat(); statErr == nil && (content.StampOf(info) == file.Stamp || info.Size() > file.Stamp.Size && dir == dirs[0] && m.busy(owner)) {
+				if info, statErr := candidate.Stat(); statErr == nil && (content.StampOf(info) == file.Stamp || info.Size() > file.Stamp.Size && dir == dirs[0] && m.jobs.Busy(owner)) {
 					opened, err = candidate, nil
 					return
 				}
@@ -116,8 +118,8 @@ func (m *Manager) Open(owner string, file File) (opened *os.File, err error) {
 
 // rootOf reads an area's record only if it has no tree of its own.
 func rootOf(dir string) string {
-	if _, err := os.Stat(filepath.Join(dir, "tree")); err == nil {
-		return filepath.Join(dir, "tree")
+	if _, err := os.Stat(filepath.Join(dir, treeDir)); err == nil {
+		return filepath.Join(dir, treeDir)
 	}
 	return load(dir).root()
 }
@@ -151,5 +153,5 @@ func (m *Manager) Fetched(owner string, files []File, last bool) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(m.own(owner), "fetched"), data, 0o600)
+	return home.WriteFile(filepath.Join(m.own(owner), "fetched"), data)
 }

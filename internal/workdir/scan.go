@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -22,13 +23,41 @@ func (a *area) scan(patterns []string, ended bool) (files []File, dirs []string)
 		_ = os.Chmod(a.root(), 0o700)
 	}
 	a.intact = make([]bool, len(a.laid))
-	w := walk{area: a, patterns: patterns, ended: ended}
-	w.helpers.SetLimit(runtime.GOMAXPROCS(0))
-	w.enter("")
-	_ = w.helpers.Wait() // none fails
-	slices.SortFunc(w.files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
-	slices.Sort(w.dirs)
+	w := walk{area: a, patterns: patterns, ended: ended, onlyMatches: a.Plan.Site != ""}
+	w.run()
 	return w.files, w.dirs
+}
+
+// mostSurveyed keeps a record small enough to decode.
+const mostSurveyed = 500_000
+
+// survey notes the files that match Plan.Out and are there already, so that they do not pass for the new owner's.
+func (a *area) survey() {
+	// tick is the most by which a file's time may lag behind the clock.
+	const tick = 20 * time.Millisecond
+	a.Since, a.Before = time.Now().Add(-tick), map[string]content.Sighting{}
+	if len(a.Plan.Out) == 0 || a.Plan.Site == "" && a.Plan.Project == "" {
+		return
+	}
+	w := walk{area: a, patterns: a.Plan.Out, onlyMatches: true, found: map[string]content.Sighting{}}
+	w.run()
+	if a.Before = w.found; len(w.found) > mostSurveyed {
+		a.Before = nil
+	}
+	for _, seen := range w.found {
+		if seen.Touched > a.Since.UnixNano() { // a rewrite within the same tick would not show
+			time.Sleep(tick)
+			break
+		}
+	}
+}
+
+// predates reports whether a file in a Site or a kept directory is as it was before the owner began.
+func (a *area) predates(path string, now content.Sighting) bool {
+	if a.Before != nil && Matches(a.Plan.Out, path) {
+		return a.Before[path] == now
+	}
+	return now.Touched <= a.Since.UnixNano()
 }
 
 // walk is one scan. What cannot be read cannot be fetched, but the rest can.
@@ -36,11 +65,23 @@ type walk struct {
 	*area
 	patterns []string
 	ended    bool
-	helpers  errgroup.Group
+	// onlyMatches has it look only for what matches patterns, everywhere.
+	onlyMatches bool
+	helpers     errgroup.Group
 
 	mu    sync.Mutex
 	files []File
 	dirs  []string
+	// found, unless it is nil, takes every file that was not laid out, in place of files.
+	found map[string]content.Sighting
+}
+
+func (w *walk) run() {
+	w.helpers.SetLimit(runtime.GOMAXPROCS(0))
+	w.enter("")
+	_ = w.helpers.Wait() // none fails
+	slices.SortFunc(w.files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	slices.Sort(w.dirs)
 }
 
 // enter takes a directory with its final slash, or "" for the root.
@@ -62,7 +103,7 @@ func (w *walk) look(dir string) (below []string) {
 	names, _ := file.Readdirnames(-1)
 	for _, name := range names {
 		path := dir + name
-		aside := w.Plan.Site != "" || w.keeps(path)
+		aside := w.onlyMatches || w.keeps(path)
 		if aside && !mayMatch(w.patterns, path) && !Matches(w.patterns, path) {
 			continue
 		}
@@ -72,7 +113,7 @@ func (w *walk) look(dir string) (below []string) {
 				w.directory(path, now.Mode)
 			}
 		case now.Found() && (!aside || Matches(w.patterns, path)):
-			w.file(path, now)
+			w.file(path, now, aside)
 		}
 	}
 	return below
@@ -89,11 +130,19 @@ func (w *walk) directory(path string, mode fs.FileMode) {
 	}
 }
 
-func (w *walk) file(path string, now content.Sighting) {
-	if at, known := w.index[path]; known && w.laid[at].as == now {
-		w.intact[at] = true
+func (w *walk) file(path string, now content.Sighting, aside bool) {
+	switch at, known := w.index[path]; {
+	case known && w.laid[at].as == now:
+		if w.intact != nil {
+			w.intact[at] = true
+		}
 		return
-	} else if w.Plan.Site != "" && now.Modified <= w.Since.UnixNano() {
+	case w.found != nil:
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.found[strings.Clone(path)] = now
+		return
+	case aside && w.predates(path, now):
 		return
 	}
 	file := File{Path: strings.Clone(path), Stamp: now.Stamp}

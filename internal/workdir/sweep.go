@@ -31,8 +31,8 @@ func (m *Manager) TidyAll() {
 	for _, owner := range owners {
 		own := m.own(owner.Name())
 		unlock := m.areas.Lock(own)
-		if names, _ := os.ReadDir(own); !m.busy(owner.Name()) && !slices.ContainsFunc(names, func(e os.DirEntry) bool { return e.Name() != "owner" && e.Name() != "tree" }) {
-			if err := os.Remove(filepath.Join(own, "tree")); err == nil || errors.Is(err, os.ErrNotExist) {
+		if names, _ := os.ReadDir(own); !m.jobs.Busy(owner.Name()) && !slices.ContainsFunc(names, func(e os.DirEntry) bool { return e.Name() != "owner" && e.Name() != treeDir }) {
+			if err := os.Remove(filepath.Join(own, treeDir)); err == nil || errors.Is(err, os.ErrNotExist) {
 				retention.Remove(own)
 			}
 		}
@@ -48,17 +48,23 @@ type Limits struct {
 	Unfetched time.Duration
 }
 
-// Sweep deletes idle workspaces and old results, and returns the bytes that it
-// freed. It leaves all that a running job has.
+// Sweep deletes idle workspaces and old results, and returns the bytes that it freed. It leaves all
+// that a running job has, and all that is owed.
 func (m *Manager) Sweep(limits Limits) (freed int64) {
-	freed += limits.Workspaces.Sweep(m.workspaces, func(dir string) bool {
+	freed += limits.Workspaces.Sweep(m.workspaces, func(dir string) int64 {
 		defer m.areas.Lock(dir)()
-		return !m.inUse(ownerOf(dir)) && m.vacate(load(dir)) == nil && retention.Remove(dir)
+		if m.inUse(ownerOf(dir)) || m.vacate(load(dir), true) != nil {
+			return 0
+		}
+		return retention.Free(dir) // measured only now, as the owner's files have moved out
 	})
-	freed += limits.Fetched.Sweep(m.owners, func(dir string) bool {
-		return !m.hasUnfetched(filepath.Base(dir)) && m.discard(filepath.Base(dir))
+	freed += limits.Fetched.Sweep(m.owners, func(dir string) int64 {
+		if m.hasUnfetched(filepath.Base(dir)) {
+			return 0
+		}
+		return m.expire(dir)
 	})
-	return freed + retention.Policy{Age: limits.Unfetched, Size: math.MaxInt64}.Sweep(m.owners, func(dir string) bool { return m.discard(filepath.Base(dir)) })
+	return freed + retention.Policy{Age: limits.Unfetched, Size: math.MaxInt64}.Sweep(m.owners, m.expire)
 }
 
 func (m *Manager) hasUnfetched(owner string) bool {
@@ -71,11 +77,33 @@ func (m *Manager) Unfetched() int {
 	return len(slices.DeleteFunc(owners, func(owner os.DirEntry) bool { return !m.hasUnfetched(owner.Name()) }))
 }
 
-func (m *Manager) discard(owner string) (gone bool) {
-	m.withAreas(owner, func(dirs []string) { // it stays while part of it is in a workspace
-		gone = len(dirs) == 1 && !m.inUse(owner) && retention.Remove(dirs[0])
+// expire deletes an owner's area, unless that is owed, or part of it is in a workspace.
+func (m *Manager) expire(dir string) (freed int64) {
+	owner := filepath.Base(dir)
+	m.withAreas(owner, func(dirs []string) {
+		if len(dirs) == 1 && !m.inUse(owner) && !m.jobs.Owed(owner) {
+			freed = retention.Free(dir)
+		}
 	})
-	return gone
+	return freed
+}
+
+// Discard deletes all that an owner wrote, but for what is in kept directories or in a Site, and returns
+// the bytes that this freed. It deletes nothing of an owner that is running or is owed its results.
+func (m *Manager) Discard(owner string) (freed int64) {
+	m.withAreas(owner, func(dirs []string) {
+		if m.jobs.Busy(owner) || m.jobs.Owed(owner) {
+			return
+		}
+		if len(dirs) > 1 {
+			_ = load(dirs[0]).clear(nil, func(_ File, path string) error {
+				freed += retention.Free(path)
+				return nil
+			})
+		}
+		freed += retention.Free(m.own(owner))
+	})
+	return freed
 }
 
 // Ended notes that an attempt of the owner has ended, from when its files' age counts.

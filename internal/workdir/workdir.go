@@ -20,6 +20,7 @@ import (
 
 	"hecate/internal/content"
 	"hecate/internal/home"
+	"hecate/internal/retention"
 	"hecate/internal/turns"
 )
 
@@ -45,12 +46,19 @@ type Plan struct {
 // arrayHold is how long a workspace waits for an array's next task.
 const arrayHold = time.Minute
 
+// Jobs tells a Manager which owners still need their areas.
+type Jobs interface {
+	// Busy reports whether an attempt of the owner has yet to finish.
+	Busy(owner string) bool
+	// Owed reports whether the owner's coordinator has yet to get its results. They are then never deleted unasked.
+	Owed(owner string) bool
+}
+
 // Manager holds a node's areas.
 type Manager struct {
 	owners, workspaces string
 	cache              content.Store
-	// busy reports whether an attempt of that owner has yet to finish.
-	busy func(owner string) bool
+	jobs               Jobs
 
 	// areas has a lock for each, by directory. Take a workspace's before an owner's.
 	areas  turns.Turns
@@ -61,8 +69,8 @@ type Manager struct {
 }
 
 // New returns the manager of this machine's areas.
-func New(dir home.Dir, cache content.Store, busy func(owner string) bool) *Manager {
-	return &Manager{owners: dir.Path("files"), workspaces: dir.Path("workspaces"), cache: cache, busy: busy, held: map[string]time.Time{}}
+func New(dir home.Dir, cache content.Store, jobs Jobs) *Manager {
+	return &Manager{owners: dir.Path("files"), workspaces: dir.Path("workspaces"), cache: cache, jobs: jobs, held: map[string]time.Time{}}
 }
 
 // ownerOf reads a workspace's owner, without the cost of its record.
@@ -98,7 +106,7 @@ func (m *Manager) Ready(plan Plan) (string, bool) {
 		return "", false
 	}
 	m.hold(plan)
-	return filepath.Join(cmp.Or(plan.Site, filepath.Join(dir, "tree")), plan.Start), true
+	return filepath.Join(cmp.Or(plan.Site, filepath.Join(dir, treeDir)), plan.Start), true
 }
 
 func (m *Manager) hold(plan Plan) {
@@ -121,7 +129,7 @@ func (m *Manager) inUse(owner string) bool {
 	m.mu.Lock()
 	held := time.Now().Before(m.held[owner])
 	m.mu.Unlock()
-	return held || owner != "" && m.busy(owner)
+	return held || owner != "" && m.jobs.Busy(owner)
 }
 
 // Prepare lays out the job's files from the cache, and returns its directory.
@@ -130,6 +138,11 @@ func (m *Manager) Prepare(plan Plan) (string, error) {
 	own := m.own(plan.Owner)
 	if err := os.MkdirAll(own, 0o700); err != nil {
 		return "", err
+	}
+	if plan.Site == "" {
+		if err := m.fence(); err != nil {
+			return "", err
+		}
 	}
 	m.hold(plan)
 	if plan.Project == "" {
@@ -145,7 +158,10 @@ func (m *Manager) Prepare(plan Plan) (string, error) {
 		}
 		defer unlock()
 		a := m.recent.load(dir)
-		if err := cmp.Or(m.vacate(a), relink(filepath.Join(own, "workspace"), dir)); err != nil {
+		if err := m.vacate(a, false); err != nil {
+			return "", err
+		}
+		if err := relink(filepath.Join(own, "workspace"), dir); err != nil {
 			return "", err
 		}
 		return m.take(a, plan)
@@ -154,23 +170,47 @@ func (m *Manager) Prepare(plan Plan) (string, error) {
 
 // take makes an area that has no owner the plan's.
 func (m *Manager) take(a *area, plan Plan) (string, error) {
-	plan.Keep = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Plan.Keep, plan.Keep)))) // once kept, always kept
-	a.Plan, a.Since = plan, time.Now().Add(-20*time.Millisecond)                                    // a file's time comes from a coarser clock
+	lastKeep := a.Plan.Keep
+	plan.Keep = slices.Compact(slices.Sorted(slices.Values(plan.Keep)))
+	if plan.Project != "" && len(lastKeep) > 0 && !slices.Equal(lastKeep, plan.Keep) {
+		// Until the layout is complete both jobs' directories count as kept, so that a crash loses none.
+		a.Plan.Keep = slices.Concat(lastKeep, plan.Keep)
+		if err := a.save(); err != nil {
+			return "", fmt.Errorf("cannot lay out its files: %w", err)
+		}
+	}
+	a.Plan = plan
 	start := filepath.Join(a.root(), plan.Start)
 	entries, err := m.cache.Manifest(plan.Tree)
 	if err == nil && plan.Site == "" {
-		err = cmp.Or(a.lay(entries, m.cache), os.MkdirAll(start, 0o777))
+		if err = a.lay(entries, m.cache, lastKeep); err == nil {
+			err = os.MkdirAll(start, 0o777)
+		}
 	}
 	if bare := plan.Project == "" && plan.Site == "" && len(entries) == 0; err == nil && !bare {
+		a.survey()
 		err = a.save()
 	}
 	if err == nil {
 		err = relink(filepath.Join(a.dir, "owner"), plan.Owner)
 	}
 	if err != nil {
+		if plan.Project == "" && plan.Site == "" { // half a snapshot must not pass for what the job wrote
+			retention.Remove(a.root())
+		}
 		return "", fmt.Errorf("cannot lay out its files: %w", err)
 	} else if plan.Project != "" {
 		m.recent.keep(a)
 	}
 	return start, nil
+}
+
+// fence keeps a job's git out of any repository above the areas, such as a home that holds dotfiles.
+// Git stops at a .git file that it cannot read, whatever its environment says.
+func (m *Manager) fence() error {
+	path := filepath.Join(filepath.Dir(m.owners), ".git")
+	if content.Sight(path).Size > 0 {
+		return nil
+	}
+	return os.WriteFile(path, []byte("This file keeps the git of hecate's jobs out of the repositories above it.\n"), 0o600)
 }

@@ -1,8 +1,12 @@
 package workdir
 
 import (
+	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,13 +18,70 @@ import (
 // bench is a manager whose owners are busy until they are told not to be.
 type bench struct {
 	*Manager
-	t       *testing.T
-	running map[string]bool
+	t             *testing.T
+	running, owed map[string]bool
 }
 
+func (b bench) Busy(owner string) bool { return b.running[owner] }
+func (b bench) Owed(owner string) bool { return b.owed[owner] }
+
 func newBench(t *testing.T) bench {
-	running := map[string]bool{}
-	return bench{New(home.Dir{Machine: t.TempDir()}, content.Store{}, func(owner string) bool { return running[owner] }), t, running}
+	b := bench{t: t, running: map[string]bool{}, owed: map[string]bool{}}
+	b.Manager = New(home.Dir{Machine: t.TempDir()}, content.Store{Dir: t.TempDir()}, b)
+	return b
+}
+
+func (b bench) must(err error) {
+	b.t.Helper()
+	if err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+// tree stores a snapshot of files, given as "path=content" from the oldest to the newest.
+func (b bench) tree(files ...string) content.Blob {
+	batch, err := b.cache.NewBatch("")
+	b.must(err)
+	var entries []content.Entry
+	for i, file := range files {
+		path, data, _ := strings.Cut(file, "=")
+		blob, err := batch.Add(strings.NewReader(data))
+		b.must(err)
+		entries = append(entries, content.Entry{Path: path, Mode: 0o644, Blob: blob, Modified: int64(i + 1)})
+	}
+	slices.SortFunc(entries, func(x, y content.Entry) int { return strings.Compare(x.Path, y.Path) })
+	tree, err := batch.AddManifest(entries)
+	b.must(errors.Join(err, batch.Commit()))
+	return tree
+}
+
+// run runs a line of sh as a job of one project, and returns its output.
+func (b bench) run(plan Plan, line string) string {
+	b.t.Helper()
+	if plan.Site == "" {
+		plan.Project = "p"
+	}
+	dir, err := b.Prepare(plan)
+	b.must(err)
+	cmd := exec.Command("sh", "-c", line)
+	cmd.Dir = dir
+	out, _ := cmd.CombinedOutput()
+	return strings.Join(strings.Fields(string(out)), " ")
+}
+
+func (b bench) check(got, want string) {
+	b.t.Helper()
+	if got != want {
+		b.t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func (b bench) listed(owner string, patterns ...string) string {
+	var paths []string
+	for _, file := range b.List(owner, patterns) {
+		paths = append(paths, file.Path)
+	}
+	return strings.Join(paths, " ")
 }
 
 // start prepares a job of one project, which writes a file named after it.
@@ -71,4 +132,83 @@ func TestNoSizeLimitTakesUnfetchedResultsOrARunningJobs(t *testing.T) {
 	b.Sweep(Limits{})
 	b.expect("unfetched", false)
 	b.expect("running", true)
+}
+
+func TestOwedResultsOutlastEveryCleanUp(t *testing.T) {
+	b := newBench(t)
+	b.start("a")
+	b.running["a"], b.owed["a"] = false, true
+	b.Sweep(Limits{})
+	b.Discard("a")
+	b.expect("a", true)
+	b.owed["a"] = false
+	b.Discard("a")
+	b.expect("a", false)
+}
+
+func TestASweepReportsOnlyWhatItFreed(t *testing.T) {
+	b := newBench(t)
+	outside := filepath.Join(t.TempDir(), "linked")
+	b.run(Plan{Owner: "a", Keep: []string{"target"}}, `head -c 3000000 /dev/urandom >unfetched; mkdir target; cd target
+		head -c 1000000 /dev/urandom >one; ln one same; truncate -s 1G sparse; head -c 3000000 /dev/urandom >shared; ln shared `+outside)
+	if freed := b.Sweep(Limits{Unfetched: time.Hour}); freed < 1_000_000 || freed > 1_200_000 {
+		t.Errorf("it says that it freed %d bytes", freed)
+	}
+	b.check(b.listed("a"), "unfetched")
+}
+
+func TestOnlyWhatAJobWroteIsItsResult(t *testing.T) {
+	for name, plan := range map[string]Plan{"kept": {Keep: []string{"target"}}, "site": {Site: t.TempDir()}} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t)
+			plan.Out = []string{"target/**"}
+			plan.Owner = "first"
+			b.run(plan, "mkdir target; echo 1 >target/app; echo 1 >target/lib")
+			plan.Owner = "failed"
+			b.run(plan, "false")
+			b.check(b.listed("failed", plan.Out...), "")
+			plan.Owner = "rebuilt"
+			b.run(plan, "echo 2 >target/app; touch -t 200001010000 target/unpacked")
+			b.check(b.listed("rebuilt", plan.Out...), "target/app target/unpacked")
+		})
+	}
+}
+
+func TestAKeptDirectoryIsOnlyInTheTreesOfJobsThatKeepIt(t *testing.T) {
+	b := newBench(t)
+	const survey = "find . -type f | LC_ALL=C sort"
+	tree := b.tree("ck/README=x")
+	with := func(owner string, keep ...string) Plan {
+		return Plan{Owner: owner, Tree: tree, Keep: append(keep, "target")}
+	}
+	b.run(with("1", "ck", "a/b"), "mkdir -p target a/b sub/ck; touch target/t a/b/f ck/90 sub/ck/91")
+	b.check(b.run(with("2"), survey+"; touch ck/other"), "./ck/README ./target/t")
+	b.check(b.run(with("3", "ck"), survey), "./ck/90 ./ck/README ./sub/ck/91 ./target/t")
+	b.check(b.run(with("4", "a/b"), survey), "./a/b/f ./ck/README ./target/t")
+	b.check(b.listed("2"), "ck/other")
+}
+
+func TestAFileThatIsSentIntoAKeptDirectoryDoesNotCostTheNodesOwn(t *testing.T) {
+	b := newBench(t)
+	keep, elsewhere := []string{".venv", "node_modules"}, t.TempDir()
+	b.run(Plan{Owner: "1", Keep: keep}, "mkdir -p .venv/bin; echo node >.venv/bin/python; ln -s "+elsewhere+" node_modules; echo node >node_modules/m")
+	const both = "cat .venv/bin/python node_modules/m"
+	sent := b.tree(".venv/bin/python=desk\n", "node_modules/m=desk\n")
+	b.check(b.run(Plan{Owner: "2", Keep: keep, Tree: sent}, both), "desk desk")
+	b.check(b.run(Plan{Owner: "3", Keep: keep, Tree: sent}, both), "desk desk")
+	b.check(b.run(Plan{Owner: "4", Keep: keep}, both), "node node")
+}
+
+func TestFilesKeepTheOrderOfTheirTimes(t *testing.T) {
+	b := newBench(t)
+	const oldestFirst = "ls -tr"
+	b.check(b.run(Plan{Owner: "1", Tree: b.tree("z=1", "source=1", "generated=1")}, oldestFirst), "z source generated")
+	stamp := func() int64 { return content.Sight(filepath.Join(b.workspaces, "p-1", treeDir, "z")).Modified }
+	before := stamp()
+	b.check(b.run(Plan{Owner: "2", Tree: b.tree("z=1", "source=2", "generated=1")}, oldestFirst), "z source generated")
+	b.check(b.run(Plan{Owner: "3", Tree: b.tree("z=1", "generated=1", "source=2")}, oldestFirst+"; echo >generated"), "z generated source")
+	b.check(b.run(Plan{Owner: "4", Tree: b.tree("z=1", "generated=1", "source=2")}, oldestFirst), "z generated source")
+	if stamp() != before {
+		t.Error("a file that did not change got a new time")
+	}
 }

@@ -1,0 +1,150 @@
+package job
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"hecate/internal/content"
+	"hecate/internal/home"
+	"hecate/route"
+)
+
+// Files says what a job starts among, and what comes back.
+type Files struct {
+	Mode route.Workdir `cbor:",omitempty"`
+	// Site is the directory to run in, unless hecate makes one.
+	Site route.Site `cbor:",omitzero"`
+	// Travels is set if a shared Site has been captured too, for a cluster that does not see it.
+	Travels bool `cbor:",omitempty"`
+
+	// Root is the directory here that the job's tree stands for, and Start is where in that the job starts.
+	Root, Start string `cbor:",omitempty"`
+	// RootInode recognises Root after it has been moved.
+	RootInode uint64 `cbor:",omitempty"`
+	content.Bundle
+	// Size is the total of the tree's files, in bytes.
+	Size int64 `cbor:",omitempty"`
+	// Git is zero unless the tree is a copy of a git work tree that has a commit.
+	Git Git `cbor:",omitzero"`
+	// Links maps each symlink that --out leads through to the directory of the tree that it stands for.
+	Links map[string]string `cbor:",omitempty"`
+	// Merged is set once the results of the jobs that it comes after have been laid over Tree.
+	Merged Merged `cbor:",omitzero"`
+
+	// Sources holds the real paths of what was sent by name.
+	Sources []string `cbor:",omitempty"`
+	// Taken is when the files were looked at.
+	Taken time.Time `cbor:",omitzero"`
+	// Vetted stands for the sensitive paths that the files have been checked against.
+	Vetted string `cbor:",omitempty"`
+	// Sensitive is set if one of them matched when the job was submitted.
+	Sensitive bool `cbor:",omitempty"`
+}
+
+// Git says which commit a snapshot was taken from.
+type Git struct {
+	Commit string
+	// Dirty is set if a tracked file differed from the commit, or an untracked file was not ignored.
+	Dirty bool `cbor:",omitempty"`
+}
+
+// Merged is a job's tree with its parents' results laid over it.
+type Merged struct {
+	// From stands for the parents' attempts that the results are of.
+	From string
+	Tree content.Blob `cbor:",omitzero"`
+	Size int64        `cbor:",omitempty"`
+}
+
+// Sent returns the content that a node needs for the job.
+func (f Files) Sent() content.Bundle {
+	bundle := f.Bundle
+	bundle.Tree = cmp.Or(f.Merged.Tree, bundle.Tree)
+	return bundle
+}
+
+// Rooted turns patterns that are relative to where the job starts into ones from its root.
+func (f Files) Rooted(patterns []string) (rooted []string) {
+	for _, pattern := range patterns {
+		pattern = path.Join(EscapeGlob(f.Start), pattern)
+		rooted = append(rooted, pattern)
+		for _, link := range slices.Sorted(maps.Keys(f.Links)) {
+			if rest, through := strings.CutPrefix(pattern+"/", EscapeGlob(link)+"/"); through {
+				rooted = append(rooted, path.Join(EscapeGlob(f.Links[link]), rest))
+			}
+		}
+	}
+	return rooted
+}
+
+// FromStart turns a path from the job's root into one from where it starts.
+func (f Files) FromStart(rooted string) string {
+	relative, _ := filepath.Rel(path.Join("/", f.Start), path.Join("/", rooted)) // both are absolute
+	return relative
+}
+
+// EscapeGlob returns a pattern that matches only this path.
+func EscapeGlob(path string) string { return globEscaper.Replace(path) }
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`)
+
+// Out returns the patterns of the results that come back, from the root. A shared directory needs none.
+func (r *Request) Out() []string {
+	if r.Files.Site.Shared {
+		return nil
+	}
+	patterns := r.Options.Out
+	if r.Script != nil && r.Script.Slurm != nil {
+		patterns = slices.Concat(patterns, slices.DeleteFunc(r.Script.Slurm.Globs(len(r.Tasks) > 0), path.IsAbs))
+	}
+	return r.Files.Rooted(patterns)
+}
+
+// Kept returns the directories that stay in the workspace: names at any depth, and paths from the root.
+func (f Files) Kept(asked []string) []string {
+	kept := []string{"target", "node_modules", ".venv"} // these make a second build warm
+	for _, dir := range asked {
+		if dir = path.Clean(dir); strings.Contains(dir, "/") {
+			dir = path.Join(f.Start, dir)
+		}
+		kept = append(kept, dir)
+	}
+	return kept
+}
+
+// PathsDigest stands for a list of sensitive paths, in Files.Vetted.
+func PathsDigest(paths []string) string { return home.Digest(strings.Join(paths, "\x00")) }
+
+// Place is an area on a node that holds the files of one attempt. In an array, it holds those of all
+// tasks that ran there as their attempt of that number.
+type Place struct {
+	Node, NodeID, Owner string
+	Attempt             int `cbor:",omitempty"`
+	// Pending is set until the files there have been listed, and the results among them fetched.
+	Pending bool `cbor:",omitempty"`
+	// Trouble says why some results could not be delivered. They then wait on the node for `hecate get`.
+	Trouble string `cbor:",omitempty"`
+	// Withheld is set if they wait because the node restarted before they were on its disk.
+	Withheld bool `cbor:",omitempty"`
+	// Cleaned is set once the files have been deleted from the node.
+	Cleaned bool `cbor:",omitempty"`
+	Inventory
+}
+
+// Inventory sums up the files in a Place.
+type Inventory struct {
+	Count int   `cbor:",omitempty"`
+	Bytes int64 `cbor:",omitempty"`
+	// Names holds those of the newest few files, from where the job starts.
+	Names []string `cbor:",omitempty"`
+	// Results counts the files that --out names.
+	Results int `cbor:",omitempty"`
+	// Left counts the files that nobody has fetched. Example names one.
+	Left    int    `cbor:",omitempty"`
+	Example string `cbor:",omitempty"`
+}
