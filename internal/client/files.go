@@ -241,15 +241,20 @@ func (p *Prepared) vet(patterns []string) {
 		roots = append(roots, typed)
 	}
 	p.Files.Sensitive = slices.ContainsFunc(append([]string{p.Dir, p.RealDir}, p.Files.Sources...), table.Protects)
+	example := ""
 	for _, path := range slices.AppendSeq(p.committed, maps.Keys(p.tree.Files)) {
 		spellings := []string{p.tree.Files[path].Source}
 		for _, root := range roots {
 			spellings = append(spellings, filepath.Join(root, path))
 		}
 		if slices.ContainsFunc(slices.Compact(spellings), table.Protects) {
-			p.Files.Sensitive = true
-			p.Notices = append(p.Notices, "the job is sensitive, as "+p.Files.FromStart(path)+" travels with it")
-			return
+			if example = path; !p.tree.Files[path].Mode.IsDir() {
+				break
+			}
 		}
+	}
+	if example != "" {
+		p.Files.Sensitive = true
+		p.Notices = append(p.Notices, "the job is sensitive, as "+p.Files.FromStart(example)+" travels with it")
 	}
 }

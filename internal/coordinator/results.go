@@ -88,7 +88,10 @@ func (c *coordinator) get(ctx context.Context, r api.GetRequest, stream wire.Str
 		return err
 	}
 	places, err := asking(c, (*swarm.State).Places)(ctx, r)
-	failures := []error{err}
+	if err != nil {
+		return err
+	}
+	var failures []error
 	for _, place := range places {
 		f := fetchFor(r, place)
 		f.tell = func(event api.Fetching) { _ = stream.Send(event) }
@@ -193,6 +196,7 @@ func (f *fetch) deliver(ctx context.Context, c *coordinator) error {
 // describe gives the delivery rule what it must know of the job. A snapshot that is no longer kept vouches for no file.
 func (f *fetch) describe(outbox content.Store) deliver.Job {
 	j := deliver.Job{Origin: originOf(f.Collection), Array: len(f.Request.Tasks) > 0, Submitted: f.Submitted, Out: f.Request.Out()}
+	j.Doubtful = f.Doubtful || f.Place.Withheld
 	if f.isRoot && len(j.Out) > 0 {
 		entries, _ := outbox.Manifest(f.Request.Files.Sent().Tree)
 		wanted := map[string]bool{}

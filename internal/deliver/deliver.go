@@ -24,7 +24,9 @@ import (
 // Job describes the attempt whose results are delivered.
 type Job struct {
 	Origin
-	Array     bool
+	Array bool
+	// Doubtful is set if a power cut may have damaged its files. They then replace nothing.
+	Doubtful  bool
 	Submitted time.Time
 	// Out holds the patterns of the results that it asked for.
 	Out []string

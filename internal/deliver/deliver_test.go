@@ -200,6 +200,15 @@ func TestTheDeliveryRule(t *testing.T) {
 			}
 			d.expect("r=newer", "r.hecate-1-c=newest")
 		},
+		"what a power cut may have damaged replaces nothing": func(d *desk) {
+			d.write("seen", "mine")
+			d.put(d.submit(), "r", "good")
+			j := d.submit("seen")
+			j.Doubtful = true
+			d.put(j, "seen", "")
+			d.put(j, "r", "")
+			d.expect("seen=mine", "seen.hecate-2-a=", "r=", "r.hecate-1-a=good")
+		},
 		"a long name is shortened to fit": func(d *desk) {
 			name := strings.Repeat("n", 255)
 			d.write(name, "mine")

@@ -24,9 +24,13 @@ const (
 func (j *Job) decide(result string, local content.Entry, record Record) action {
 	delivered := unchanged(local, record.Entry)
 	switch {
-	case delivered && record.Origin == j.Origin: // fetched earlier, while the job ran
+	case delivered && record.Origin == j.Origin && !j.Doubtful: // fetched earlier, while the job ran
 		return replace
 	case delivered && !record.before(j.Origin): // from a later job or attempt, or from another node
+		return keep
+	case j.Doubtful && delivered:
+		return moveAside
+	case j.Doubtful:
 		return keep
 	case j.names(result) && unchanged(local, j.Snapshot[local.Path]):
 		return replace

@@ -189,7 +189,7 @@ func TestChaos(t *testing.T) {
 	t.Logf("seed %d, %d faults: %v", *chaosSeed, caused, c.audit())
 
 	desk.Await("hecate nodes | grep -c ' 0/2 '", "^4$")
-	desk.Run("hecate clean")
+	desk.Run("hecate clean --results") // after a power cut, files that were fetched may look new
 	desk.Await("hecate nodes --json | grep -c '\"version\": \"9."+strconv.Itoa(1000+c.versions)+"'", "^4$")
 	for _, h := range c.hosts {
 		h.Await("cd .local/state/hecate/*/jobs/..; find jobs files owed -mindepth 1 ! -name '.register-*' 2>/dev/null; pgrep -fa '/srv/[t]raced|^sleep'; echo end", `\Aend`)

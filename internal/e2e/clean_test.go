@@ -58,7 +58,7 @@ func TestCleanListsWhatWouldGoAndReportsWhatItFreed(t *testing.T) {
 	term.Await(`peer +freed 60 MB`)
 	holds(t, peer, "find .local -name large -o -name unlisted | xargs -n1 basename", "unlisted")
 
-	term.Keys("clear; hecate --view nodes", "Enter")
+	term.Keys("clear; hecate", "Enter")
 	term.Await("peer +ready")
 	term.Keys("/", "peer", "Enter", "U")
 	term.Await(`job 3 +unfetched +touch unlisted`)
@@ -79,13 +79,13 @@ func TestANodeWithoutRoomDeclinesAndItsRowSaysWhy(t *testing.T) {
 	holds(t, desk, "hecate run --in big 'echo $HECATE_NODE'; hecate run 'echo $HECATE_NODE'", "b a")
 	console := desk.Terminal(160, 30)
 	console.Keys("hecate", "Enter")
-	console.Await(`a +ready .*declined job 1: its disk has 3\d MB free, and the files need 58 MB`)
+	console.Await(`a +ready .*declined job 1: its disk has [\d.]+ MB free, and the files need 58.2 MB`)
 
 	desk.Run(`hecate submit --node a 'echo before; cat /dev/zero >hoard; seq 5000; touch ~/full; ` + gate + `; rm hoard; echo after'`)
 	a.Await("ls full", "full")
-	holds(t, desk, "hecate run --array 1-60 'echo $HECATE_NODE >where; cat where' | uniq -c | awk '{n[$2] += $1} END {for (k in n) print k, n[k]}'", "b 60")
+	holds(t, desk, "hecate run --array 1-60 'echo $HECATE_NODE | tee where$HECATE_TASK_ID' | uniq -c | awk '{n[$2] += $1} END {for (k in n) print k, n[k]}'", "b 60")
 	console.Await(`a +busy .*its disk is full, with 0 B free`)
-	desk.Await("hecate triage a", `100% full; job 3 has 3\d MB there`)
+	desk.Await("hecate triage a", `100% full; job 3 has [\d.]+ MB there`)
 
 	open(a)
 	expect(t, desk.Try("hecate wait 3; hecate logs 3 2>&1"), 0, "before\n", "hecate: output is missing here: no space left on device\nafter\n")

@@ -36,10 +36,11 @@ type Collected struct {
 }
 
 func (s *State) collection(e *entry, place job.Place) Collection {
+	c := Collection{Job: e.ID, Stamp: e.Stamp, Submitted: e.Submitted, Request: e.Request, Place: place, Superseded: !e.counts(place)}
 	if n := s.nodeByID(place.NodeID); n != nil {
-		place.Node = n.Name
+		c.Place.Node, c.Doubtful = n.Name, slices.Contains(n.doubtful, place.Owner)
 	}
-	return Collection{Job: e.ID, Stamp: e.Stamp, Submitted: e.Submitted, Request: e.Request, Place: place, Superseded: !e.counts(place)}
+	return c
 }
 
 // pendingPlace returns the place that is next to be collected. Those that can be reached come first, and
@@ -74,8 +75,7 @@ func (s *State) collect(e *entry) {
 	case !n.connected && !wanted && !c.Superseded:
 		s.Collected(c, Collected{})
 	case n.connected && !slices.ContainsFunc(slices.Collect(maps.Values(n.attempts)), func(a *attempt) bool { return a.Owner == place.Owner }):
-		c.Doubtful = wanted && !c.Superseded && slices.Contains(n.doubtful, place.Owner)
-		c.Place.Withheld = c.Doubtful && e.State == job.Done
+		c.Place.Withheld = c.Doubtful && !c.Superseded && e.State == job.Done
 		e.fetching, e.refetch, s.chores.Collect = &api.Transfer{}, false, append(s.chores.Collect, c)
 	}
 }
