@@ -69,7 +69,7 @@ func (e *Exam) nameHoard(s *Symptom, m vitals.Mount) {
 	if !own {
 		who += " of another coordinator"
 	}
-	running := slices.ContainsFunc(e.Jobs, func(j Job) bool { return j.Key.Identity() == h.Job })
+	running := slices.ContainsFunc(e.Jobs, func(j Job) bool { return j.Identity() == h.Job })
 	s.Summary += "; " + who + " has " + units.Bytes(h.Bytes) + " there"
 	switch s.Cause = "the files or the log of " + who; {
 	case h.Path != "":

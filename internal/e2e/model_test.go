@@ -142,8 +142,11 @@ func (m *fileModel) expectPresent(lines []string) {
 		present := strings.Fields(m.desk.Try("grep -rhE '^(user|job)-' --exclude='.hecate-part-*' p best saved-*").Stdout)
 		return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(present, line) })
 	}
-	if len(missing()) > 0 && len(missing()) > 0 { // a file may be renamed while it is looked for
-		m.t.Fatalf("these are gone: %q\n%s", missing(), m.desk.Try("hecate jobs --all; grep -r . p/[a-z]* best").Stdout)
+	if len(missing()) == 0 {
+		return
+	}
+	if gone := missing(); len(gone) > 0 { // a second look, as a file may be renamed while it is looked for
+		m.t.Fatalf("these are gone: %q\n%s", gone, m.desk.Try("hecate jobs --all; grep -r . p/[a-z]* best").Stdout)
 	}
 }
 

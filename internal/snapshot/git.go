@@ -19,12 +19,9 @@ import (
 )
 
 // git runs a git command in dir and returns its output. It changes nothing in the repository.
-func git(ctx context.Context, dir, input string, args ...string) (string, error) {
+func git(ctx context.Context, dir string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GIT_OPTIONAL_LOCKS=0")
-	if input != "" {
-		cmd.Stdin = strings.NewReader(input)
-	}
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
 		err = errors.New(strings.TrimSpace(strings.SplitN(string(exit.Stderr), "\n", 2)[0]))
@@ -43,7 +40,7 @@ type status struct {
 }
 
 func readStatus(ctx context.Context, dir string) (s status, err error) {
-	out, err := git(ctx, dir, "", "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames",
+	out, err := git(ctx, dir, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames",
 		"--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty")
 	for _, line := range splitAtNUL(out) {
 		switch kind, rest, _ := strings.Cut(line, " "); kind {
@@ -72,7 +69,7 @@ func (t *Tree) addRepository(ctx context.Context, dir string) error {
 		state, err = readStatus(ctx, top)
 		return err
 	})
-	tracked, listErr := git(ctx, top, "", "ls-files", "-z", "--cached")
+	tracked, listErr := git(ctx, top, "ls-files", "-z", "--cached")
 	dirs, inner := t.addListed(dir, splitAtNUL(tracked))
 	if err := errors.Join(listErr, asking.Wait()); err != nil {
 		return fmt.Errorf("cannot ask git for the files of %s: %w; --workdir none sends none", top, cmp.Or(listErr, err))

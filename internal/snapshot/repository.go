@@ -22,12 +22,12 @@ import (
 // every commit and tag that leads to HEAD, and the files of HEAD alone. It returns the paths of those files.
 func (o Outbox) AddRepository(ctx context.Context, t *Tree) (committed []string, err error) {
 	r := repository{ctx: ctx, source: t.Root, commit: t.Git.Commit}
-	r.refs = r.ask("", "for-each-ref", "--format=%(objectname) %(refname)", "--merged", r.commit, "refs/tags")
-	branch := strings.TrimSpace(r.ask("", "rev-parse", "--symbolic-full-name", "HEAD"))
-	committed = splitAtNUL(r.ask("", "ls-tree", "-r", "-z", "--name-only", r.commit))
+	r.refs = r.ask("for-each-ref", "--format=%(objectname) %(refname)", "--merged", r.commit, "refs/tags")
+	branch := strings.TrimSpace(r.ask("rev-parse", "--symbolic-full-name", "HEAD"))
+	committed = splitAtNUL(r.ask("ls-tree", "-r", "-z", "--name-only", r.commit))
 	shallow, _ := os.ReadFile(r.gitPath("shallow")) // only a shallow clone has one
 
-	dir := filepath.Join(o.dir, repositoriesDir, home.Digest(fmt.Sprint(t.Root, r.commit, r.refs, branch, shallow)))
+	dir := filepath.Join(o.dir, repositoriesDir, home.Digest(fmt.Sprint(t.Root, r.commit, r.refs, branch, string(shallow))))
 	if r.err == nil && os.Chtimes(dir, time.Time{}, time.Now()) != nil {
 		r.build(dir, branch, shallow)
 	}
@@ -52,15 +52,15 @@ type repository struct {
 	err  error
 }
 
-func (r *repository) ask(input string, args ...string) (out string) {
+func (r *repository) ask(args ...string) (out string) {
 	if r.err == nil {
-		out, r.err = git(r.ctx, r.source, input, args...)
+		out, r.err = git(r.ctx, r.source, args...)
 	}
 	return out
 }
 
 func (r *repository) gitPath(name string) string {
-	path := strings.TrimSpace(r.ask("", "rev-parse", "--git-path", name))
+	path := strings.TrimSpace(r.ask("rev-parse", "--git-path", name))
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(r.source, path)
 	}
@@ -94,13 +94,13 @@ func (r *repository) build(dir, branch string, shallow []byte) {
 		r.write(at("shallow"), string(shallow))
 	}
 
-	objects := r.ask("", "rev-list", r.commit) + r.ask("", "rev-list", "--objects", r.commit+"^{tree}")
+	objects := r.ask("rev-list", r.commit) + r.ask("", "rev-list", "--objects", r.commit+"^{tree}")
 	for line := range strings.Lines(r.refs) {
 		object, _, _ := strings.Cut(line, " ")
 		objects += object + "\n"
 	}
 	r.pack(objects, draft)
-	r.ask("", "--git-dir="+draft, "-c", "core.splitIndex=false", "read-tree", "--index-output="+at("index"), r.commit)
+	r.ask("--git-dir="+draft, "-c", "core.splitIndex=false", "read-tree", "--index-output="+at("index"), r.commit)
 	if r.err == nil && os.Rename(draft, dir) != nil && !content.Sight(dir).Found() { // another submit may have made it too
 		r.err = fmt.Errorf("cannot make %s", dir)
 	}
@@ -108,7 +108,7 @@ func (r *repository) build(dir, branch string, shallow []byte) {
 
 // config has the source's hash, and the length to which it shortens one.
 func (r *repository) config() string {
-	abbrev := len(strings.TrimSpace(r.ask("", "rev-parse", "--short", r.commit)))
+	abbrev := len(strings.TrimSpace(r.ask("rev-parse", "--short", r.commit)))
 	config := fmt.Sprintf("[core]\nbare = false\nabbrev = %d\n", abbrev)
 	if len(r.commit) == 2*sha256.Size {
 		config += "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"

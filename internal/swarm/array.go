@@ -87,11 +87,11 @@ func (s *State) returning(e *entry) (u unit, ok bool) {
 		if run.State != job.Queued || e.attempts[task] != nil {
 			continue
 		}
-		if s.now.Before(run.NotBefore) {
+		switch own := run.Own != nil; {
+		case s.now.Before(run.NotBefore):
 			s.alarms.set(run.NotBefore, e.ID)
-		} else if run.Own != nil && len(e.Array.Todo) > 0 {
-			continue
-		} else if !ok || (run.Own == nil) == (u.Own == nil) && task < u.task || run.Own == nil && u.Own != nil {
+		case own && len(e.Array.Todo) > 0:
+		case !ok, own == (u.Own != nil) && task < u.task, !own && u.Own != nil:
 			u, ok = e.task(task, run), true
 		}
 	}
