@@ -13,6 +13,7 @@ import (
 
 	"hecate/exec"
 	"hecate/internal/await"
+	"hecate/internal/need"
 	"hecate/internal/units"
 )
 
@@ -77,10 +78,38 @@ var contract = map[string]func(*testing.T, *rig){
 	},
 	"kills a tree that is over its memory": func(t *testing.T, r *rig) {
 		spec := r.spec("sh", "-c", "hog() { x=$(head -c 30000000 /dev/zero | tr '\\0' x); sleep 600; echo $x; }; hog & hog & hog & wait")
+		if r.name == "slurm" {
+			t.Skip("the limit is Slurm's to enforce")
+		}
 		spec.MemoryLimit = 75 * units.MB
 		result := r.run(spec)
-		if result.Ending != exec.OutOfMemory || result.Memory <= spec.MemoryLimit || !strings.Contains(result.Note, "asked for 75 MB") {
+		if result.Ending != exec.OutOfMemory || result.Memory < spec.MemoryLimit || !strings.Contains(result.Note, "asked for 75 MB") {
 			t.Errorf("got %+v", result)
+		}
+	},
+	"counts once what forked workers share": func(t *testing.T, r *rig) {
+		spec := r.spec(need.Program(t, "python3"), "-c", `
+import multiprocessing
+held = bytearray(b"x") * (100 << 20)
+for _ in range(12):
+    with multiprocessing.get_context("fork").Pool(8) as pool:
+        pool.map(abs, range(8))`)
+		spec.MemoryLimit = 160 * units.MB
+		if result := r.run(spec); result.Code != 0 || result.Memory < 100*units.MB || result.Memory > spec.MemoryLimit {
+			t.Errorf("got %+v and %q", result, r.output(spec))
+		}
+	},
+	"does not count page cache": func(t *testing.T, r *rig) {
+		spec := r.spec(need.Program(t, "python3"), "-c", `
+import mmap, time
+with open("data", "w+b") as f:
+    f.truncate(200 << 20)
+    mapped = mmap.mmap(f.fileno(), 0, prot=mmap.PROT_READ)
+    sum(mapped[::4096])
+    time.sleep(0.5) # to be sampled`)
+		spec.MemoryLimit = 60 * units.MB
+		if result := r.run(spec); result.Code != 0 || result.Memory == 0 || result.Memory > spec.MemoryLimit/2 {
+			t.Errorf("got %+v and %q", result, r.output(spec))
 		}
 	},
 	"outlives its executor and starts only once": func(t *testing.T, r *rig) {

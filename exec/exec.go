@@ -21,6 +21,8 @@ type (
 	Usage = keeper.Usage
 	// Ending is why an attempt ended.
 	Ending = keeper.Ending
+	// MemoryMethod is how an attempt's memory was measured and held to its limit.
+	MemoryMethod = keeper.MemoryMethod
 	// Batch is what a Spec needs besides, to run under Slurm.
 	Batch = keeper.Batch
 )
@@ -35,6 +37,13 @@ const (
 	// These come only from a cluster. One that is Refused never began.
 	Preempted Ending = "preempted"
 	Refused   Ending = "refused"
+)
+
+// The methods.
+const (
+	ByCgroup   = keeper.ByCgroup
+	BySampling = keeper.BySampling
+	BySlurm    = keeper.BySlurm
 )
 
 // Executor is one way to run an attempt.

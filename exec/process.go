@@ -11,9 +11,11 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
+	"hecate/exec/internal/cgroup"
 	"hecate/exec/internal/keeper"
 	"hecate/internal/home"
 	"hecate/internal/proc"
@@ -117,6 +119,8 @@ func follow(ctx context.Context, l *line, spec Spec, release func(*line)) (*proc
 type process struct {
 	spec    Spec
 	release func(*line)
+	// memory is the last figure that its keeper sent.
+	memory atomic.Int64
 
 	mu   sync.Mutex
 	line *line // nil while there is no connection to its keeper
@@ -164,8 +168,9 @@ func (p *process) listen(ctx context.Context) *Result {
 		return nil
 	}
 	event, err := p.last, error(nil)
-	if event.Ended == nil {
+	for event.Ended == nil && err == nil {
 		event, err = l.next(ctx)
+		p.memory.Store(event.Memory)
 	}
 	p.mu.Lock()
 	p.line = nil
@@ -237,6 +242,9 @@ func (p *process) afterKeeperExit(socket string) Result {
 
 // killOrphans ends the processes of an attempt whose keeper has died.
 func killOrphans(spec Spec) {
+	if scope := keeper.Lookup(spec.Dir).Scope; scope != "" {
+		cgroup.Kill(scope)
+	}
 	for range 100 {
 		orphans := proc.Marked(spec.Mark())
 		if len(orphans) == 0 {
@@ -266,5 +274,7 @@ func (p *process) Inspect() (usage Usage, pids []int) {
 	if p.line == nil || p.last.Started == nil {
 		return Usage{}, nil
 	}
-	return keeper.Inspect(*p.last.Started)
+	usage, pids = keeper.Inspect(*p.last.Started)
+	usage.Memory = cmp.Or(p.memory.Load(), usage.Memory)
+	return usage, pids
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"hecate/exec"
 	"hecate/internal/api"
 	"hecate/internal/units"
 )
@@ -39,6 +40,9 @@ func (r *Rows) efficiency(d api.JobDetail) {
 	} else if d.Usage.Memory > 0 {
 		r.Add("memory", units.Bytes(d.Usage.Memory))
 	}
+	if words, known := memoryMethods[d.Usage.Method]; known && (d.Usage.Memory > 0 || d.Request.Options.Memory > 0) {
+		r.Add("measured", words)
+	}
 	if d.MeasuredIO {
 		r.Add("disk", fmt.Sprintf("read %s, wrote %s, blocked for %s", units.Bytes(d.Usage.Read), units.Bytes(d.Usage.Written), units.Duration(d.Usage.Blocked)))
 	}
@@ -53,6 +57,12 @@ func (r *Rows) efficiency(d api.JobDetail) {
 	for _, advice := range Advice(d) {
 		r.Add("verdict", advice)
 	}
+}
+
+var memoryMethods = map[exec.MemoryMethod]string{
+	exec.ByCgroup:   "by its cgroup; the kernel enforces --mem",
+	exec.BySampling: "by sampling its processes, as it has no cgroup of its own; hecate enforces --mem",
+	exec.BySlurm:    "by sampling its processes; enforcing --mem is left to Slurm",
 }
 
 func workOf(j api.Job) string {
@@ -83,7 +93,7 @@ func Advice(d api.JobDetail) (advice []string) {
 		return advice
 	}
 	used, asked := units.Bytes(d.Usage.Memory), units.Bytes(d.Request.Options.Memory)
-	if *memory > 1 {
+	if *memory >= 1 {
 		return append(advice, fmt.Sprintf("outgrew its %s: ask for at least %s", asked, roomFor(2*d.Usage.Memory)))
 	} else if *memory < 0.5 && d.Busy >= judgeable {
 		return append(advice, fmt.Sprintf("used %s of %s: ask for %s", used, asked, roomFor(d.Usage.Memory*5/4)))

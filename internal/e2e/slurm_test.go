@@ -63,7 +63,7 @@ func TestSlurmPassesTheExecutorsContract(t *testing.T) {
 	hpc.Install(testnet.Build(t, nil, "test", "-c", "hecate/exec"), "exec.test")
 	hpc.Slurm("", hpc)
 	result := hpc.Try("HECATE_TEST_SLURM=1 exec.test -test.v -test.run Contract/slurm")
-	if expect(t, result, 0); strings.Count(result.Stdout, "--- PASS: TestContract/slurm") < 11 {
+	if expect(t, result, 0); strings.Count(result.Stdout, "--- PASS: TestContract/slurm") < 12 {
 		t.Errorf("too little of it ran: %s", result)
 	}
 }

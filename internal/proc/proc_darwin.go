@@ -65,9 +65,6 @@ func environ(pid int) []string {
 
 func arguments(pid int) []string { return environ(pid) }
 
-// Share returns p's memory. Here shared pages count in full.
-func (p Process) Share() int64 { return p.RSS }
-
 // AdoptOrphans reports false: on macOS orphans always go to launchd.
 func AdoptOrphans() bool { return false }
 

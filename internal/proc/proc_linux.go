@@ -92,18 +92,6 @@ func wordsOf(pid int, file string) []string {
 	return strings.Split(string(data), "\x00")
 }
 
-// Share returns p's memory with each shared page divided among its users. It is
-// much slower to read than RSS, which it falls back to.
-func (p Process) Share() int64 {
-	if process, err := procfs.NewProc(p.PID); err == nil {
-		if rollup, err := process.ProcSMapsRollup(); err == nil {
-			return int64(rollup.Pss)
-		}
-		return p.RSS
-	}
-	return 0
-}
-
 // AdoptOrphans makes this process the parent of any descendant whose own parent
 // exits. It reports whether the system can do that.
 func AdoptOrphans() bool { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == nil }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"time"
 
+	"hecate/exec"
 	"hecate/internal/api"
 	"hecate/internal/describe"
 	"hecate/internal/job"
@@ -181,14 +182,15 @@ type Show struct {
 
 // Usage is what a job has used.
 type Usage struct {
-	CPU              *float64 `json:"cpu_s"`
-	PeakRSS          *int64   `json:"peak_rss_bytes"`
-	CPUEfficiency    *float64 `json:"cpu_efficiency"`
-	MemoryEfficiency *float64 `json:"memory_efficiency"`
-	Read             *int64   `json:"read_bytes"`
-	Written          *int64   `json:"written_bytes"`
-	Blocked          *float64 `json:"io_wait_s"`
-	Advice           []string `json:"advice"`
+	CPU              *float64           `json:"cpu_s"`
+	PeakRSS          *int64             `json:"peak_rss_bytes"`
+	CPUEfficiency    *float64           `json:"cpu_efficiency"`
+	MemoryEfficiency *float64           `json:"memory_efficiency"`
+	MemoryMethod     *exec.MemoryMethod `json:"memory_method"`
+	Read             *int64             `json:"read_bytes"`
+	Written          *int64             `json:"written_bytes"`
+	Blocked          *float64           `json:"io_wait_s"`
+	Advice           []string           `json:"advice"`
 }
 
 // ShowOf converts one.
@@ -200,6 +202,7 @@ func ShowOf(d api.JobDetail) Show {
 	if d.Usage != nil && !d.Usage.Partial {
 		out.Usage.CPU, out.Usage.PeakRSS = seconds(&d.Usage.CPU), Known(d.Usage.Memory)
 		out.Usage.CPUEfficiency, out.Usage.MemoryEfficiency = describe.Efficiency(d)
+		out.Usage.MemoryMethod = Known(d.Usage.Method)
 	}
 	return out
 }

@@ -178,7 +178,7 @@ func (e *entry) totals() *exec.Result {
 func (e *entry) addUp(r exec.Result) {
 	sum := e.totals()
 	sum.CPU, sum.Memory, sum.Blocked = sum.CPU+r.CPU, max(sum.Memory, r.Memory), sum.Blocked+r.Blocked
-	sum.Partial = sum.Partial || r.Partial
+	sum.Partial, sum.Method = sum.Partial || r.Partial, cmp.Or(r.Method, sum.Method)
 	sum.Read, sum.Written, e.Array.Work = sum.Read+r.Read, sum.Written+r.Written, e.Array.Work+r.Work
 }
 

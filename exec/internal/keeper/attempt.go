@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -33,6 +32,7 @@ type attempt struct {
 	spec      Spec
 	started   Started
 	before    Usage // of the keeper's earlier attempts
+	meter     meter
 	cancel    func()
 	cancelled chan struct{}
 	// lasting is called once it has outlasted brief.
@@ -63,10 +63,10 @@ func (a *attempt) ended() bool {
 	}
 }
 
-func (a *attempt) run(ctx context.Context, r *register, pane *pane, adopts bool) {
+func (a *attempt) run(ctx context.Context, r *register, in setting) {
 	defer close(a.done)
 	log := joblog.NewWriter(a.spec.Dir)
-	if err := a.execute(ctx, log, pane, adopts); err != nil {
+	if err := a.execute(ctx, log, in); err != nil {
 		_, _ = fmt.Fprintf(log.Stream(true), "hecate: %v\n", err)
 		a.result = Result{Ending: Exited, Code: startFailureCode(err), Note: err.Error()}
 	}
@@ -79,7 +79,7 @@ func (a *attempt) run(ctx context.Context, r *register, pane *pane, adopts bool)
 	}
 }
 
-func (a *attempt) execute(ctx context.Context, log *joblog.Writer, pane *pane, adopts bool) error {
+func (a *attempt) execute(ctx context.Context, log *joblog.Writer, in setting) error {
 	sinks, closeFiles, err := openSinks(a.spec, log)
 	if err != nil {
 		return err
@@ -89,18 +89,21 @@ func (a *attempt) execute(ctx context.Context, log *joblog.Writer, pane *pane, a
 			a.note("its output file is incomplete: " + err.Error())
 		}
 	}()
-	streams, err := connect(sinks, pane)
+	streams, err := connect(sinks, in.pane)
 	if err != nil {
 		return err
 	}
 	defer streams.drain()
+	if a.meter.start(a.spec, in.scope); a.meter.group != nil {
+		defer in.scope.Release(a.meter.group)
+	}
 	begin := time.Now()
-	leader, err := spawn(a.spec, streams)
+	leader, err := spawn(a.spec, streams, a.meter.group)
 	streams.closeChildEnds()
 	if err != nil {
 		return err
 	}
-	t := watchTree(leader, a.spec.Mark(), adopts)
+	t := watchTree(leader, a.spec.Mark(), in.adopts, a.meter.group)
 	if a.result.Ending = Exited; !t.reaped() {
 		streams.watch()
 		a.lasting()
@@ -127,10 +130,10 @@ func (a *attempt) supervise(ctx context.Context, t *tree, begin time.Time) Endin
 		limit = time.After(a.spec.TimeLimit - time.Since(begin))
 	}
 	slowest := 500 * time.Millisecond
-	if a.spec.MemoryLimit > 0 {
+	if a.spec.MemoryLimit > 0 && a.meter.method == BySampling {
 		slowest = 200 * time.Millisecond
 	}
-	for pause := 10 * time.Millisecond; ; pause = min(2*pause, slowest) {
+	for pause := 10 * time.Millisecond; ; {
 		select {
 		case <-t.leaderGone:
 			return Exited
@@ -146,15 +149,17 @@ func (a *attempt) supervise(ctx context.Context, t *tree, begin time.Time) Endin
 			return Lost
 		case <-time.After(pause):
 		}
-		members := descendants()
+		sampledAt, members := time.Now(), descendants()
 		a.result.Partial = a.result.Partial || a.spec.Batch != nil && slices.ContainsFunc(members, func(p proc.Process) bool { return p.Name == "srun" })
 		a.result.Blocked += time.Duration(proc.Blocked(members) * float64(pause))
-		used := memory(members, a.result.Memory)
-		a.result.Memory = max(a.result.Memory, used)
-		if a.spec.MemoryLimit > 0 && used > a.spec.MemoryLimit {
-			a.note(fmt.Sprintf("killed for using %s of memory; it asked for %s", units.Bytes(used), units.Bytes(a.spec.MemoryLimit)))
-			t.signal(syscall.SIGKILL)
+		if a.meter.sample(members) {
+			a.note(fmt.Sprintf("killed for using %s of memory; it asked for %s", units.Bytes(a.meter.peak), units.Bytes(a.spec.MemoryLimit)))
+			t.kill()
 			return OutOfMemory
+		}
+		// Processes that share many gigabytes take long to sample, which slows them too.
+		if pause = min(2*pause, slowest); !a.meter.suspect() {
+			pause = max(pause, 5*time.Since(sampledAt))
 		}
 	}
 }
@@ -165,11 +170,17 @@ func (a *attempt) record(t *tree, begin time.Time) {
 	total := usageOf(unix.RUSAGE_CHILDREN)
 	a.result.CPU, a.result.Read, a.result.Written = total.CPU-a.before.CPU, total.Read-a.before.Read, total.Written-a.before.Written
 	// A child's peak starts from its parent's at the fork, so a small one says nothing.
-	if peak > usageOf(unix.RUSAGE_SELF).Memory {
-		a.result.Memory = max(a.result.Memory, peak)
+	if peak <= usageOf(unix.RUSAGE_SELF).Memory {
+		peak = 0
 	}
+	a.result.Memory, a.result.Method = a.meter.finalPeak(peak), a.meter.method
 	if a.result.Code = status.ExitStatus(); status.Signaled() {
 		a.result.Code, a.result.Signal = 128+int(status.Signal()), unix.SignalName(status.Signal())
+	}
+	if cause, atLimit := a.meter.kernelKilled(); cause != "" {
+		if a.note(cause); atLimit && a.result.Ending == Exited && a.result.Code != 0 {
+			a.result.Ending, a.result.Memory = OutOfMemory, max(a.result.Memory, a.spec.MemoryLimit)
+		}
 	}
 }
 

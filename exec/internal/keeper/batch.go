@@ -91,7 +91,7 @@ func RunBatch(piece string) (int, error) {
 	defer tell(Ended)
 	a := newAttempt(underSlurm(spec, os.Environ()))
 	go a.attend()
-	a.run(ctx, &r, nil, proc.AdoptOrphans())
+	a.run(ctx, &r, setting{adopts: proc.AdoptOrphans()})
 	return a.result.Code, nil
 }
 
@@ -126,6 +126,7 @@ func (a *attempt) attend() {
 			}
 		case <-usage.C:
 			used, _ := Inspect(a.started)
+			used.Memory = a.meter.present.Load()
 			data, _ := wire.Marshal(used)
 			_ = os.WriteFile(filepath.Join(a.spec.Dir, UsageName), data, 0o600)
 		}

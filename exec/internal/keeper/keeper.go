@@ -7,13 +7,13 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"sync"
 	"syscall"
 	"time"
 
 	"hecate/internal/daemon"
-	"hecate/internal/proc"
 	"hecate/internal/wake"
 	"hecate/internal/wire"
 )
@@ -23,8 +23,7 @@ const firstCall = 30 * time.Second
 
 type keeper struct {
 	socket  string
-	pane    *pane // nil outside tmux
-	adopts  bool  // orphans become this process's children
+	setting setting
 	changed chan struct{}
 
 	mu      sync.Mutex
@@ -41,15 +40,15 @@ func Serve(socket string, terminal bool) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	k := &keeper{socket: socket, adopts: proc.AdoptOrphans(), changed: make(chan struct{}, 1)}
-	if terminal {
-		k.pane = &pane{}
-	}
 	listener, err := daemon.Listen(socket)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
+	k := &keeper{socket: socket, setting: settle(filepath.Base(socket), terminal), changed: make(chan struct{}, 1)}
+	if k.setting.scope != nil {
+		k.register.scope = k.setting.scope.Dir
+	}
 	defer k.finish()
 	runtime.GOMAXPROCS(1) // waking threads would cost more than all that they do
 	go k.accept(ctx, listener)
@@ -129,7 +128,10 @@ func (k *keeper) take(ctx context.Context, conn net.Conn, spec Spec) (*attempt, 
 	defer k.mu.Unlock()
 	if a := k.current; a != nil && a.spec.Dir == spec.Dir {
 		_ = wire.Write(conn, Event{Started: &a.started})
-		go k.report(conn, a)
+		go func() {
+			a.tellMemory(conn)
+			k.report(conn, a)
+		}()
 		return a, nil
 	} else if a != nil && !a.ended() {
 		return nil, errors.New("the keeper is busy")
@@ -138,17 +140,38 @@ func (k *keeper) take(ctx context.Context, conn net.Conn, spec Spec) (*attempt, 
 		return nil, err
 	}
 	a := newAttempt(spec)
-	k.current, a.lasting = a, func() { _ = wire.Write(conn, Event{Started: &a.started}) }
+	var gauge sync.WaitGroup
+	k.current, a.lasting = a, func() {
+		_ = wire.Write(conn, Event{Started: &a.started})
+		gauge.Go(func() { a.tellMemory(conn) })
+	}
 	go func() {
-		a.run(ctx, &k.register, k.pane, k.adopts)
+		a.run(ctx, &k.register, k.setting)
+		gauge.Wait()
 		k.report(conn, a)
 	}()
 	return a, nil
 }
 
+// tellMemory keeps an agent informed until the attempt ends.
+func (a *attempt) tellMemory(conn net.Conn) {
+	tick := time.NewTicker(time.Second / 2)
+	for told := int64(0); ; {
+		select {
+		case <-a.done:
+			return
+		case <-tick.C:
+		}
+		if used := a.meter.present.Load(); used != told {
+			told = used
+			_ = wire.Write(conn, Event{Memory: used})
+		}
+	}
+}
+
+// report sends the result of an attempt that has ended.
 func (k *keeper) report(conn net.Conn, a *attempt) {
-	<-a.done
-	if wire.Write(conn, Event{Ended: &a.result, Spent: k.pane != nil || a.strays}) == nil {
+	if wire.Write(conn, Event{Ended: &a.result, Spent: k.setting.pane != nil || a.strays}) == nil {
 		a.safe.Store(true)
 	}
 	k.notify()

@@ -61,6 +61,8 @@ type Usage struct {
 	// Memory is in bytes: the peak in a Result, the present use otherwise. Zero
 	// means that the attempt was too brief to measure.
 	Memory int64
+	// Method is empty in the results of version 1.0.
+	Method MemoryMethod `cbor:",omitempty"`
 	// Read and Written are the bytes that reached storage, and Blocked is the time spent
 	// waiting for it, as sampled. They are known only in a Result.
 	Read, Written int64         `cbor:",omitempty"`
@@ -79,7 +81,9 @@ type Order struct {
 // Event is a message from the keeper. For a brief attempt, Ended is the only one.
 type Event struct {
 	Started *Started `cbor:",omitempty"`
-	Ended   *Result  `cbor:",omitempty"`
+	// Memory is what the attempt uses now, in bytes.
+	Memory int64   `cbor:",omitempty"`
+	Ended  *Result `cbor:",omitempty"`
 	// Spent, with Ended, says that the keeper takes no further attempt.
 	Spent bool `cbor:",omitempty"`
 	// Refused answers a Run that the keeper neither started nor has.

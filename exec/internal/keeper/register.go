@@ -18,6 +18,8 @@ import (
 type register struct {
 	file *os.File
 	used int
+	// scope is the keeper's, for its claims.
+	scope string
 }
 
 const (
@@ -38,7 +40,9 @@ type Record struct {
 	// Claimant is the socket of the keeper that started it, At that time.
 	Claimant string    `cbor:",omitempty"`
 	At       time.Time `cbor:",omitzero"`
-	Result   *Result   `cbor:",omitempty"`
+	// Scope is the directory of the cgroup that holds the keeper and its job, if they have one.
+	Scope  string  `cbor:",omitempty"`
+	Result *Result `cbor:",omitempty"`
 }
 
 // Begun reports whether its command may have started.
@@ -54,10 +58,10 @@ func (r *register) claim(dir, claimant string) error {
 		if err != nil {
 			return err
 		}
-		*r = register{file: file}
+		r.file, r.used = file, 0
 	}
 	r.used++
-	err := wire.Write(r.file, Record{Name: filepath.Base(dir), Claimant: claimant, At: time.Now()})
+	err := wire.Write(r.file, Record{Name: filepath.Base(dir), Claimant: claimant, At: time.Now(), Scope: r.scope})
 	if err == nil {
 		err = os.Link(r.file.Name(), dir+ClaimSuffix)
 	}

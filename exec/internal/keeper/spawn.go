@@ -7,17 +7,18 @@ import (
 	"slices"
 	"syscall"
 
+	"hecate/exec/internal/cgroup"
 	"hecate/internal/environ"
 )
 
 var errNotFound = errors.New("command not found on the node's login PATH")
 
-// spawn starts the command as the leader of a new session.
-func spawn(spec Spec, s *streams) (int, error) {
+// spawn starts the command as the leader of a new session, in group unless that is nil.
+func spawn(spec Spec, s *streams, group *cgroup.Group) (int, error) {
 	if len(spec.Argv) == 0 {
 		return 0, errors.New("the job has no command")
 	}
-	pid, err := forkExec(spec, s)
+	pid, err := forkExec(spec, s, group)
 	if err == nil {
 		return pid, nil
 	} else if _, err := os.Stat(spec.WorkDir); err != nil {
@@ -26,7 +27,7 @@ func spawn(spec Spec, s *streams) (int, error) {
 	return 0, fmt.Errorf("%s: %w", spec.Argv[0], err)
 }
 
-func forkExec(spec Spec, s *streams) (int, error) {
+func forkExec(spec Spec, s *streams, group *cgroup.Group) (int, error) {
 	env := environ.Env(spec.Env).With(spec.Mark(), "PWD="+spec.WorkDir)
 	if s.terminal {
 		env = env.With("TERM=" + os.Getenv("TERM"))
@@ -39,6 +40,9 @@ func forkExec(spec Spec, s *streams) (int, error) {
 		Dir: spec.WorkDir, Env: env,
 		Files: s.child[:],
 		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: s.terminal},
+	}
+	if group != nil {
+		group.Receive(attr.Sys)
 	}
 	pid, err := syscall.ForkExec(program, spec.Argv, attr)
 	if errors.Is(err, syscall.ENOEXEC) { // a script without #!, which a shell would also run

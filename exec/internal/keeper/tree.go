@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"hecate/exec/internal/cgroup"
 	"hecate/internal/proc"
 )
 
@@ -19,6 +20,7 @@ const unkillable = 10 * time.Second
 type tree struct {
 	mark       string
 	adopts     bool
+	group      *cgroup.Group // or nil
 	leaderGone chan struct{}
 	childless  chan struct{}
 
@@ -30,9 +32,9 @@ type tree struct {
 }
 
 // watchTree returns once the leader has exited, or has outlasted brief.
-func watchTree(leader int, mark string, adopts bool) *tree {
+func watchTree(leader int, mark string, adopts bool, group *cgroup.Group) *tree {
 	t := &tree{
-		leader: leader, mark: mark, adopts: adopts, leaderGone: make(chan struct{}), childless: make(chan struct{}),
+		leader: leader, mark: mark, adopts: adopts, group: group, leaderGone: make(chan struct{}), childless: make(chan struct{}),
 		status: syscall.WaitStatus(syscall.SIGKILL), // stands if the leader is never reaped
 	}
 	if proc.AwaitExit(leader, brief); !t.reap(syscall.WNOHANG) {
@@ -57,7 +59,8 @@ func (t *tree) reap(options int) bool {
 			return false
 		}
 		t.mu.Lock()
-		t.peak = max(t.peak, usage.Maxrss*proc.RSSUnit)
+		// Maxrss counts mapped files too. Those come in many pages to a fault, and anonymous memory mostly in one.
+		t.peak = max(t.peak, min(usage.Maxrss*proc.RSSUnit, (usage.Minflt+usage.Majflt)*int64(os.Getpagesize())))
 		if pid == t.leader {
 			t.status, t.exitedAt, t.leader = status, time.Now(), 0
 			close(t.leaderGone)
@@ -100,6 +103,13 @@ func (t *tree) signal(signals ...syscall.Signal) {
 	}
 }
 
+func (t *tree) kill() {
+	if t.group != nil {
+		cgroup.Kill(t.group.Path())
+	}
+	t.signal(syscall.SIGKILL) // also to those that moved to a cgroup of their own, as containers do
+}
+
 func (t *tree) reaped() bool {
 	select {
 	case <-t.childless:
@@ -140,30 +150,15 @@ func (t *tree) end(grace time.Duration) bool {
 		return true
 	}
 	for begin := time.Now(); time.Since(begin) < unkillable; { // again and again, for those that fork
-		if t.signal(syscall.SIGKILL); t.awaitEmpty(20 * time.Millisecond) {
+		if t.kill(); t.awaitEmpty(20 * time.Millisecond) {
 			return true
 		}
 	}
 	return false
 }
 
-// memory returns a tree's present use. Adding up RSS counts shared pages many
-// times, so a sum that would be a new peak is confirmed the slow way.
-func memory(members []proc.Process, peak int64) int64 {
-	var rss, shares int64
-	for _, p := range members {
-		rss += p.RSS
-	}
-	if rss <= peak || len(members) == 1 {
-		return rss
-	}
-	for _, p := range members {
-		shares += p.Share()
-	}
-	return shares
-}
-
 // Inspect returns what an attempt's tree has used so far, and its process ids, with its keeper's first.
+// Its memory is a sum of resident sizes, which is quick to read and too high. The keeper's Event has the true figure.
 func Inspect(started Started) (usage Usage, pids []int) {
 	for _, member := range proc.Tree(started.Keeper) {
 		pids = append(pids, member.PID)

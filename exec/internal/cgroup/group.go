@@ -1,0 +1,113 @@
+package cgroup
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"hecate/internal/units"
+)
+
+// reusable is the highest peak after which a group serves another job. The kernel frees a group slowly, so
+// an array of tiny tasks must not make one for each.
+const reusable = 16 * units.MB
+
+// Group holds the processes of one job.
+type Group struct {
+	dir   *os.File
+	limit int64
+}
+
+// Group returns an empty group with a limit in bytes, or with none if that is zero. At the limit the kernel
+// first drops the job's page cache, and then kills all its processes.
+func (s *Scope) Group(limit int64) (*Group, error) {
+	if g := s.spare; g != nil {
+		if s.spare = nil; g.limit == limit {
+			return g, nil
+		}
+		g.remove()
+	}
+	s.made++
+	path := filepath.Join(s.Dir, "job-"+strconv.Itoa(s.made))
+	if err := os.Mkdir(path, 0o755); err != nil {
+		return nil, err
+	}
+	if limit > 0 {
+		_ = write(path, "memory.swap.max", "0") // absent where swap is not accounted
+		if err := cmp.Or(write(path, "memory.max", strconv.FormatInt(limit, 10)), write(path, "memory.oom.group", "1")); err != nil {
+			return nil, err
+		}
+	}
+	dir, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return &Group{dir: dir, limit: limit}, nil
+}
+
+// Release takes back a group whose job has ended.
+func (s *Scope) Release(g *Group) {
+	if max(g.Peak(), g.number("memory.current")) <= reusable && ReadOOM(g.Path()) == (OOM{}) {
+		s.spare = g
+	} else {
+		g.remove()
+	}
+}
+
+func (g *Group) remove() {
+	_, _ = g.dir.Close(), os.Remove(g.Path()) // one that still has processes goes with the scope
+}
+
+// Path returns its directory.
+func (g *Group) Path() string { return g.dir.Name() }
+
+// Memory returns the bytes of anonymous and shared memory, and the rest of what is charged to it, which is mostly page cache.
+func (g *Group) Memory() (used, cache int64) {
+	stat := readTable(g.Path(), "memory.stat")
+	used = stat["anon"] + stat["shmem"]
+	return used, max(0, g.number("memory.current")-used)
+}
+
+// Peak returns the most that was charged to it, with page cache. It is zero before Linux 5.19.
+func (g *Group) Peak() int64 { return g.number("memory.peak") }
+
+func (g *Group) number(file string) int64 {
+	data, _ := os.ReadFile(filepath.Join(g.Path(), file))
+	n, _ := strconv.ParseInt(strings.TrimSpace(string(data)), 10, 64)
+	return n
+}
+
+// OOM counts what the kernel has done to a group for lack of memory.
+type OOM struct {
+	// AtLimit is how often the group's own limit was the cause, and Kills how many of its processes were killed.
+	AtLimit, Kills int64
+}
+
+// ReadOOM returns the counts of the group in dir.
+func ReadOOM(dir string) OOM {
+	events := readTable(dir, "memory.events")
+	return OOM{AtLimit: events["oom"], Kills: events["oom_kill"]}
+}
+
+// OwnKills counts the processes that the kernel has killed for memory in this process's own group, of cgroup v1 or v2.
+func OwnKills() int64 {
+	data, _ := os.ReadFile("/proc/self/cgroup")
+	if _, rest, v1 := strings.Cut(string(data), ":memory:"); v1 {
+		path, _, _ := strings.Cut(rest, "\n")
+		return readTable(filepath.Join(mount, "memory", path), "memory.oom_control")["oom_kill"]
+	}
+	return ReadOOM(filepath.Join(mount, own())).Kills
+}
+
+// readTable reads lines of a name and a number.
+func readTable(dir, file string) map[string]int64 {
+	data, _ := os.ReadFile(filepath.Join(dir, file))
+	table := map[string]int64{}
+	for line := range strings.Lines(string(data)) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		table[name], _ = strconv.ParseInt(value, 10, 64)
+	}
+	return table
+}

@@ -1,0 +1,6 @@
+package cgroup
+
+import "syscall"
+
+// Receive is never called: macOS has no cgroups.
+func (*Group) Receive(*syscall.SysProcAttr) {}
