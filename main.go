@@ -12,10 +12,14 @@ import (
 
 	"hecate/internal/cli"
 	"hecate/internal/text"
+	"hecate/internal/traits"
 	"hecate/internal/wire"
 )
 
-func main() { os.Exit(run()) }
+func main() {
+	traits.Launch()
+	os.Exit(run())
+}
 
 func run() int {
 	err := cli.Run(os.Args[1:])

@@ -153,7 +153,7 @@ func (s *Slurm) submit(ctx context.Context) {
 		if s.locked(func() { options = s.fill(p, tasks) }); options == nil {
 			continue
 		}
-		answer := s.client.Submit(ctx, p.script(), options, s.lock)
+		answer := s.client.Submit(ctx, p.script(), options, tasks[0].spec.Traits, s.lock)
 		if ctx.Err() == nil {
 			s.locked(func() { s.answered(p, answer) })
 		}
@@ -184,7 +184,7 @@ func (s *Slurm) postpone(reason string) {
 
 // fill lays a piece out with those of the tasks that are still wanted, and returns sbatch's options, or nil if there is nothing to submit.
 func (s *Slurm) fill(p *piece, tasks []*task) []string {
-	if tasks = slices.DeleteFunc(tasks, func(t *task) bool { return s.tasks[t.spec.Dir] != t }); len(tasks) == 0 {
+	if tasks = slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return s.tasks[t.spec.Dir] != t }); len(tasks) == 0 {
 		return nil
 	}
 	tasks = s.number(tasks)

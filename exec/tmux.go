@@ -91,7 +91,7 @@ func (t *Tmux) Attach(ctx context.Context, dir, term string) (*osexec.Cmd, error
 func (t *Tmux) command(ctx context.Context, args ...string) (*osexec.Cmd, error) {
 	program, ok := t.program()
 	if !ok {
-		return nil, errors.New("tmux is not on the login PATH")
+		return nil, errors.New(environ.NotFound("tmux"))
 	}
 	cmd := osexec.CommandContext(ctx, program, append([]string{"-u", "-S", t.socket()}, args...)...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = "/", t.config.Env, time.Second

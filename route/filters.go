@@ -86,7 +86,7 @@ func checkExecutor(n *Node, j *demand) finding {
 	case len(n.Executors) == 0:
 		return finding{NoExecutor, "fits, but has no executor yet"}
 	case j.Executor != "" && !slices.Contains(n.Executors, j.Executor):
-		return finding{NoExecutor, "fits, but has no " + string(j.Executor) + " executor"}
+		return finding{NoExecutor, strings.TrimSuffix("fits, but has no "+string(j.Executor)+" executor: "+n.WhyNoExecutor[j.Executor], ": ")}
 	}
 	return finding{}
 }

@@ -92,9 +92,11 @@ type Node struct {
 	Sites map[Site]bool
 	// Executors is nil while they are not known.
 	Executors []Executor
-	Tier      tiering.Tier
-	Score     float64
-	Past      Past
+	// WhyNoExecutor may say why it lacks one.
+	WhyNoExecutor map[Executor]string
+	Tier          tiering.Tier
+	Score         float64
+	Past          Past
 
 	// Slots is nil while it is not known.
 	Slots     *int

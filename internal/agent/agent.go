@@ -109,7 +109,7 @@ func open(ctx context.Context, dir home.Dir, binary string) (*agent, error) {
 		return nil, err
 	}
 	config := exec.Config{Keeper: []string{binary, "keeper"}, Sockets: dir.Sockets, Env: environ.Base()}
-	a.tmux = exec.NewTmux(config, func() (string, bool) { return a.login.env(ctx).LookPath("tmux", "/") })
+	a.tmux = exec.NewTmux(config, func() (string, bool) { return a.login.env(ctx).Find("tmux") })
 	a.executors = map[route.Executor]exec.Executor{
 		route.SSH: exec.NewSSH(config), route.Tmux: a.tmux, route.Slurm: exec.NewSlurm(config, func() []string { return a.login.env(ctx) }),
 	}
@@ -225,7 +225,7 @@ func (a *agent) lookup(ctx context.Context, q agentapi.Question) (agentapi.Answe
 
 // Executors lists those that work in a login environment.
 func Executors(env environ.Env) []route.Executor {
-	if _, ok := env.LookPath("tmux", "/"); ok {
+	if _, ok := env.Find("tmux"); ok {
 		return []route.Executor{route.SSH, route.Tmux}
 	}
 	return []route.Executor{route.SSH}

@@ -194,8 +194,9 @@ func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 	if err := a.recordReady(at); err != nil {
 		return spec, err
 	}
-	spec.Env = a.environment(at, spec.WorkDir)
-	if spec.Argv, err = a.command(at, spec.Env); err == nil && at.Batch != nil {
+	login, _ := a.login.get(a.ctx) // its node's facts tell of a failure
+	spec.Env, spec.Traits = a.environment(at, login.Env, spec.WorkDir), new(login.Traits.With(at.Traits))
+	if spec.Argv, err = a.command(at, spec.Env, login.Functions); err == nil && at.Batch != nil {
 		spec.Batch, err = a.batch(at, spec.WorkDir)
 	}
 	return spec, err

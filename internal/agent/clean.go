@@ -70,7 +70,7 @@ func (a *agent) clean(_ context.Context, r agentapi.CleanRequest) (int64, error)
 func (a *agent) sweep(l limits) (freed int64) {
 	for _, d := range a.depots.list() {
 		freed += d.areas.Sweep(l.areas) + l.logs.Sweep(d.Path("jobs"), retention.Unless(a.usesLog))
-		if idle := !a.anyAttempt(func(at *attempt) bool { return at.depot == d }); idle && d.Machine != a.home.Machine {
+		if idle := !a.anyAttempt(func(at *attempt) bool { return at.depot == d }); idle {
 			freed += l.cache.Sweep(d.Path("bin"), retention.Free) + l.cache.Sweep(d.Path("pieces"), retention.Free)
 		}
 	}

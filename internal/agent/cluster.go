@@ -1,8 +1,8 @@
 package agent
 
 import (
-	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -94,17 +94,9 @@ func (a *agent) roles() (asWorker, asCluster bool) {
 
 // batch returns what an attempt needs to run under Slurm, with a copy of this program where compute nodes see it.
 func (a *agent) batch(at *attempt, dir string) (*exec.Batch, error) {
-	program := at.depot.Path("bin", filepath.Base(a.binary))
-	defer a.owners.Lock(program)()
-	if os.Chtimes(program, time.Time{}, time.Now()) != nil {
-		own, err := os.Open(a.binary)
-		if err != nil {
-			return nil, err
-		}
-		defer own.Close()
-		if err := errors.Join(os.MkdirAll(filepath.Dir(program), 0o700), home.Replace(program, own, 0o700)); err != nil {
-			return nil, fmt.Errorf("cannot copy hecate to the stage directory: %w", err)
-		}
+	program, err := a.provide(at.depot, filepath.Base(a.binary), func() (io.ReadCloser, error) { return os.Open(a.binary) })
+	if err != nil {
+		return nil, fmt.Errorf("cannot copy hecate to the stage directory: %w", err)
 	}
 	batch := &exec.Batch{
 		Stage: at.depot.Machine, Keeper: []string{program, "keep-batch"}, Options: at.Batch.Options, Limit: at.Batch.Limit,

@@ -17,7 +17,7 @@ import (
 )
 
 // command returns what the attempt runs: with its script, its lines of the list and its setup.
-func (a *agent) command(at *attempt, env environ.Env) ([]string, error) {
+func (a *agent) command(at *attempt, env environ.Env, functions environ.Functions) ([]string, error) {
 	argv := slices.Clone(at.Argv)
 	if i := slices.Index(argv, ""); at.Bundle.Script != (content.Blob{}) && i >= 0 {
 		script, err := os.ReadFile(a.cache.Path(at.Bundle.Script.Hash))
@@ -35,22 +35,7 @@ func (a *agent) command(at *attempt, env environ.Env) ([]string, error) {
 		}
 		argv = each.Apply(argv, lines)
 	}
-	if at.Setup != "" {
-		argv = afterSetup(at.Setup, argv, env)
-	}
-	return argv, nil
-}
-
-// afterSetup uses bash where there is one: `module` and `conda` are functions that only it inherits.
-func afterSetup(setup string, argv []string, env environ.Env) []string {
-	shell, prelude := "sh", "{\n"+setup+"\n} || exit\n"
-	if _, ok := env.LookPath("bash", "/"); ok {
-		shell = "bash"
-	}
-	if len(argv) >= 3 && argv[0] == "sh" && argv[1] == "-c" {
-		return slices.Concat([]string{shell, "-c", prelude + argv[2]}, argv[3:])
-	}
-	return slices.Concat([]string{shell, "-c", `hecate_setup() ` + strings.TrimSuffix(prelude, " || exit\n") + "\nhecate_setup || exit\n" + `exec "$@"`, shell}, argv)
+	return a.inShell(at, argv, env, functions)
 }
 
 // lists remembers where the lines are in the lists that were used last.
@@ -72,9 +57,9 @@ func (l *lists) lines(path string, first int64, count int) ([]string, error) {
 }
 
 // environment is the login's, then the job's, then the cards that it may see.
-func (a *agent) environment(at *attempt, dir string) environ.Env {
-	env := a.login.env(a.ctx)
-	if at.Plan.Site == "" { // git must find no repository but one in the job's own tree
+func (a *agent) environment(at *attempt, login environ.Env, dir string) environ.Env {
+	env := environ.Env{"PYTHONUNBUFFERED=1"}.With(login...) // or a log stays empty, and a kill loses what was printed
+	if at.Plan.Site == "" {                                 // git must find no repository but one in the job's own tree
 		env = env.Without("GIT_DIR", "GIT_WORK_TREE").With("GIT_CEILING_DIRECTORIES=" + at.depot.Machine)
 	}
 	env = env.With(at.Env...)

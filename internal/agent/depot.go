@@ -1,10 +1,13 @@
 package agent
 
 import (
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"hecate/internal/home"
 	"hecate/internal/job"
@@ -82,4 +85,19 @@ func (a *agent) dirOf(key job.Key) string {
 
 func (a *agent) areasOf(owner string) *workdir.Manager {
 	return a.depots.holding("files", filepath.Base(owner)).areas
+}
+
+// provide returns the path of a file that a depot's attempts need, and copies it there if it is missing.
+func (a *agent) provide(d *depot, name string, open func() (io.ReadCloser, error)) (string, error) {
+	path := d.Path("bin", name)
+	defer a.owners.Lock(path)()
+	if os.Chtimes(path, time.Time{}, time.Now()) == nil {
+		return path, nil
+	}
+	source, err := open()
+	if err != nil {
+		return "", err
+	}
+	defer source.Close()
+	return path, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), home.Replace(path, source, 0o700))
 }

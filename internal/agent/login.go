@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -21,26 +22,26 @@ type login struct {
 	binary string
 
 	mu               sync.Mutex
-	cached           environ.Env
+	cached           environ.Login
 	err              error
 	stamp            int64
 	checkedAt, ranAt time.Time
 }
 
 func (l *login) env(ctx context.Context) environ.Env {
-	env, _ := l.get(ctx)
-	return env
+	login, _ := l.get(ctx)
+	return login.Env
 }
 
-// get returns a usable environment, even with an error.
-func (l *login) get(ctx context.Context) (environ.Env, error) {
+// get returns a usable result, even with an error.
+func (l *login) get(ctx context.Context) (environ.Login, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if time.Since(l.checkedAt) < loginRecheck {
 		return l.cached, l.err
 	}
-	if stamp := environ.LoginStamp(); l.cached == nil || stamp != l.stamp || l.err != nil && time.Since(l.ranAt) > loginRetry {
-		env, err := environ.Login(ctx, l.binary)
+	if stamp := environ.LoginStamp(); l.cached.Env == nil || stamp != l.stamp || l.mayHaveHealed() {
+		env, err := environ.ReadLogin(ctx, l.binary)
 		if ctx.Err() != nil {
 			return env, err
 		}
@@ -48,4 +49,10 @@ func (l *login) get(ctx context.Context) (environ.Env, error) {
 	}
 	l.checkedAt = time.Now()
 	return l.cached, l.err
+}
+
+// mayHaveHealed reports whether to try a login that failed again. One that works without a terminal's rc files
+// would fail the same way each time, and keep jobs waiting while it does.
+func (l *login) mayHaveHealed() bool {
+	return l.err != nil && !errors.Is(l.err, environ.ErrNotInteractive) && time.Since(l.ranAt) > loginRetry
 }

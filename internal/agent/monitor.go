@@ -81,8 +81,8 @@ func (m *monitor) run() {
 }
 
 func (m *monitor) facts(host profile.Host) agentapi.Facts {
-	env, err := m.agent.login.get(m.agent.ctx)
-	facts := agentapi.Facts{Hostname: home.Hostname(), Version: version.Number, Host: host, Executors: Executors(env), Cluster: m.agent.surveyor.last.Load()}
+	login, err := m.agent.login.get(m.agent.ctx)
+	facts := agentapi.Facts{Hostname: home.Hostname(), Version: version.Number, Host: host, Executors: Executors(login.Env), Cluster: m.agent.surveyor.last.Load()}
 	if err != nil {
 		facts.Warning = err.Error()
 	}

@@ -11,6 +11,7 @@ import (
 	"hecate/internal/joblog"
 	"hecate/internal/retention"
 	"hecate/internal/slurm"
+	"hecate/internal/traits"
 	"hecate/internal/vitals"
 	"hecate/internal/wire"
 	"hecate/internal/workdir"
@@ -77,6 +78,8 @@ type Offer struct {
 	// Env goes on top of the node's login environment, and Setup runs before the command.
 	Env   []string
 	Setup string `cbor:",omitempty"`
+	// Traits are those of a batch script's submitter.
+	Traits *traits.Traits `cbor:",omitempty"`
 
 	Plan   workdir.Plan
 	Bundle content.Bundle `cbor:",omitzero"`

@@ -71,6 +71,8 @@ func (f *jobFlags) attach(cmd *cobra.Command) *cobra.Command {
 		})
 		flags.Lookup(name).Hidden = true
 	}
+	export := flags.Lookup("export")
+	export.Hidden, export.Usage = false, "pass on this `LIST` of variables, as in A,B=1; ALL passes your whole environment"
 	f.command = cmd
 	return cmd
 }

@@ -65,6 +65,7 @@ func (c *Client) Prepare(ctx context.Context, d Draft) (*Prepared, error) {
 	if err := p.readScript(d); err != nil {
 		return nil, wire.Invalid.Wrap(err)
 	}
+	p.readExport(d)
 	resolution, err := c.resolve(ctx, p.Submission)
 	if err != nil {
 		return nil, err
@@ -75,14 +76,17 @@ func (c *Client) Prepare(ctx context.Context, d Draft) (*Prepared, error) {
 	}
 	p.Files.RootInode, p.Files.Size = content.Inode(p.Files.Root), p.tree.Size()
 	p.vet(resolution.SensitivePaths)
+	p.handDown()
+	p.hintAtEnvironment()
 	return p, nil
 }
 
 func (p *Prepared) readScript(d Draft) error {
 	data, ok := scriptAt(d)
+	scriptOnly := slices.IndexFunc(d.Directives, func(d sbatch.Directive) bool { return d.Name != "export" })
 	switch {
-	case !ok && len(d.Directives) > 0:
-		return fmt.Errorf("--%s is for a batch script", d.Directives[0].Name)
+	case !ok && scriptOnly >= 0:
+		return fmt.Errorf("--%s is for a batch script", d.Directives[scriptOnly].Name)
 	case !ok:
 		return nil
 	case len(data) > sbatch.MaxSize:

@@ -53,7 +53,8 @@ func describeLocal(ctx context.Context, state *swarm.State) error {
 		return err
 	}
 	name := state.LocalName()
-	env, _ := environ.Login(ctx, self)
+	login, _ := environ.ReadLogin(ctx, self)
+	env := login.Env
 	if known, _ := state.NodeDetail(name); known.Version == "" {
 		sampler := profile.NewSampler([]string{self, "nvml"})
 		defer sampler.Close()

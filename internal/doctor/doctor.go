@@ -18,6 +18,7 @@ import (
 	"hecate/discovery"
 	"hecate/internal/api"
 	"hecate/internal/client"
+	"hecate/internal/environ"
 	"hecate/internal/home"
 	"hecate/internal/tablefile"
 	"hecate/internal/text"
@@ -79,7 +80,12 @@ func Examine(ctx context.Context, config string) []Result {
 }
 
 func program(ctx context.Context, name string, lacking Outcome, debian, effect string) Result {
-	version, err := exec.CommandContext(ctx, name, "-V").CombinedOutput()
+	path, where := name, "it is not on the PATH"
+	if name == "tmux" {
+		path, _ = environ.Env(os.Environ()).Find(name)
+		where = environ.NotFound("it")
+	}
+	version, err := exec.CommandContext(ctx, path, "-V").CombinedOutput()
 	if err == nil {
 		return well(name, strings.Split(text.LastLine(string(version)), ",")[0])
 	}
@@ -87,7 +93,7 @@ func program(ctx context.Context, name string, lacking Outcome, debian, effect s
 	if runtime.GOOS == "darwin" {
 		cure = "install it, as with `brew install " + strings.TrimSuffix(debian, "-client") + "`"
 	}
-	return ill(name, lacking, "it is not on the PATH or does not run, so "+effect, cure)
+	return ill(name, lacking, where+", or it does not run, so "+effect, cure)
 }
 
 // keys looks where ssh does for a host that its configuration says nothing of. Each node's own check shows whether one opens it.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hecate/internal/api"
+	"hecate/internal/environ"
 	"hecate/internal/remote"
 	"hecate/internal/text"
 	"hecate/internal/version"
@@ -27,7 +28,7 @@ func node(n api.NodeDetail) Result {
 	case version.Compare(n.Version) != 0:
 		return ill(check, Warning, "its agent is version "+n.Version+", and this is "+version.Number, "upgrade the older; after an install from source, run `scripts/agents` too")
 	case !n.Local && n.Cluster == nil && !slices.Contains(n.Executors, route.Tmux):
-		return well(check, string(n.State)+"; with tmux there, its jobs could be attached to")
+		return well(check, string(n.State)+"; with tmux there, its jobs could be attached to, but "+environ.NotFound("it"))
 	}
 	return well(check, strings.TrimSuffix(string(n.State)+", with "+text.List(text.Strings(n.Executors), 3)+"; "+n.Reason, "; "))
 }

@@ -86,3 +86,19 @@ func (e Env) Have(programs []string) map[string]bool {
 	}
 	return found
 }
+
+// OtherDirs are where package managers put programs that a login may not have on its PATH.
+var OtherDirs = []string{
+	"/opt/homebrew/bin", "/usr/local/bin", "/opt/local/bin", "/home/linuxbrew/.linuxbrew/bin", "~/.linuxbrew/bin", "~/.nix-profile/bin", "~/.local/bin",
+}
+
+// Find looks for a program that hecate itself needs, on the PATH and then in OtherDirs.
+func (e Env) Find(name string) (string, bool) {
+	others := strings.ReplaceAll(strings.Join(OtherDirs, ":"), "~", e.Get("HOME"))
+	return e.With("PATH="+e.Get("PATH")+":"+others).LookPath(name, "/")
+}
+
+// NotFound says where Find has looked.
+func NotFound(name string) string {
+	return name + " is not on the login PATH, nor in " + strings.Join(OtherDirs, ", ")
+}

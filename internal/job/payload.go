@@ -6,6 +6,7 @@ import (
 
 	"hecate/internal/indices"
 	"hecate/internal/sbatch"
+	"hecate/internal/traits"
 )
 
 // Payload is the part of a request that is fixed when the job is submitted, from
@@ -20,6 +21,8 @@ type Payload struct {
 	Batch int `cbor:",omitempty"`
 	// Impossible says why no node can run it, or is empty.
 	Impossible string `cbor:",omitempty"`
+	// ExportsAll is set if --export=ALL was typed: the job gets its submitter's environment on any node.
+	ExportsAll bool `cbor:",omitempty"`
 	// Trial is set for a job of a load test.
 	Trial bool `cbor:",omitempty"`
 }
@@ -30,6 +33,8 @@ type Script struct {
 	// Slurm is nil for a plain script.
 	Slurm      *sbatch.Slurm `cbor:",omitempty"`
 	User, Host string
+	// Traits are the submitter's, as far as they are passed on.
+	Traits *traits.Traits `cbor:",omitempty"`
 }
 
 // Array is the progress of an array. Its tasks take no room until they start.
@@ -55,3 +60,8 @@ type Array struct {
 
 // Count returns how many tasks have ended in a state.
 func (a *Array) Count(state State) *int64 { return &a.Ended[slices.Index(States, state)] }
+
+// TakesEnvironment reports whether the job gets all its submitter's variables.
+func (p Payload) TakesEnvironment() bool {
+	return p.ExportsAll || p.Script != nil && p.Script.Slurm != nil && p.Script.Slurm.Inherit && p.Files.Site.Shared
+}

@@ -33,7 +33,8 @@ type Script struct {
 	Impossible string
 	Notices    []string
 
-	given map[string]Directive // the last of each name
+	propagate string
+	given     map[string]Directive // the last of each name
 }
 
 // Is reports whether a file that begins so is a script.
@@ -157,6 +158,7 @@ func (s *Script) translate() error {
 			s.Slurm.Append = mode == "append"
 			return err
 		}),
+		s.take("propagate", store(&s.propagate)),
 		s.take("time", s.time), s.take("export", s.export), s.take("dependency", s.dependency), s.take("constraint", s.constraint),
 		s.take("nodes", s.nodes), s.take("nodelist", s.nodelist), s.take("exclude", s.exclude), s.resources(),
 	)
@@ -210,19 +212,34 @@ func (s *Script) constraint(value string) error {
 }
 
 func (s *Script) export(value string) error {
-	s.Slurm.Inherit = false
-	for item := range strings.SplitSeq(value, ",") {
-		switch strings.ToUpper(item) {
-		case "ALL":
-			s.Slurm.Inherit = true
-		case "NONE", "NIL", "":
-		default:
-			if err := s.set("env", item); err != nil {
-				return err
-			}
+	var variables []string
+	s.Slurm.Inherit, variables = ParseExport(value)
+	for _, variable := range variables {
+		if err := s.set("env", variable); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// ParseExport reads the value of --export: whether it has ALL, and the variables that it lists, as NAME or NAME=VALUE.
+func ParseExport(value string) (all bool, variables []string) {
+	for item := range strings.SplitSeq(value, ",") {
+		switch strings.ToUpper(item) {
+		case "ALL":
+			all = true
+		case "NONE", "NIL", "":
+		default:
+			variables = append(variables, item)
+		}
+	}
+	return all, variables
+}
+
+// Propagates reports whether the script takes a resource limit, such as STACK, from its submitter.
+func (s *Script) Propagates(limit string) bool {
+	names := strings.Split(strings.ToUpper(cmp.Or(s.propagate, "ALL")), ",")
+	return slices.Contains(names, "ALL") || slices.Contains(names, limit)
 }
 
 func (s *Script) dependency(value string) error {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"hecate/internal/text"
+	"hecate/internal/traits"
 )
 
 // Answer is what became of a submission.
@@ -44,8 +45,8 @@ const (
 )
 
 // Submit runs sbatch on a script. It goes on if this process dies, so its answer is left in the script's directory.
-// It holds a lock on the file at lockPath while it runs.
-func (c Client) Submit(ctx context.Context, script string, options []string, lockPath string) Answer {
+// It holds a lock on the file at lockPath while it runs. It has the limits of submitter, which Slurm may pass on to the job.
+func (c Client) Submit(ctx context.Context, script string, options []string, submitter *traits.Traits, lockPath string) Answer {
 	dir := filepath.Dir(script)
 	running, stop := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	cmd, err := c.command(running, "sbatch", append(append([]string{"--parsable"}, options...), script)...)
@@ -54,6 +55,7 @@ func (c Client) Submit(ctx context.Context, script string, options []string, loc
 	lock, lockErr := takeLock(lockPath)
 	if err = errors.Join(err, outErr, errErr, lockErr); err == nil {
 		cmd.Stdout, cmd.Stderr, cmd.ExtraFiles, cmd.SysProcAttr = stdout, stderr, []*os.File{lock}, &syscall.SysProcAttr{Setsid: true}
+		cmd.Path, cmd.Env = submitter.Wrap(cmd.Path, cmd.Env)
 		err = cmd.Start()
 	}
 	_, _, _ = stdout.Close(), stderr.Close(), lock.Close()

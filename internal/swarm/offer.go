@@ -45,6 +45,7 @@ func (s *State) offer(a *attempt) {
 		if !r.Files.Site.Shared {
 			run.Dir = "" // the agent puts the job's own directory there
 		}
+		offer.Traits = r.Script.Traits
 		offer.Stdout, offer.Stderr = r.Script.Slurm.Files(run)
 		if offer.Append = r.Script.Slurm.Append; !run.OnCluster {
 			offer.Env, offer.Slurm = append(offer.Env, r.Script.Slurm.Environment(run)...), true

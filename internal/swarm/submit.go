@@ -47,7 +47,7 @@ func (s *State) resolve(r job.Request, env environ.Env) (*job.Request, error) {
 // inherit keeps the submitter's variables that the job names. A retry keeps the first submitter's.
 func inherit(r *job.Request, env environ.Env) error {
 	known := env.With(r.Inherited...)
-	if r.Script == nil || r.Script.Slurm == nil || !r.Script.Slurm.Inherit || !r.Files.Site.Shared {
+	if !r.TakesEnvironment() {
 		r.Inherited = nil
 	} else if r.Inherited == nil {
 		r.Inherited = sbatch.Inherited(env)

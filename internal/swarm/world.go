@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"hecate/internal/environ"
 	"hecate/internal/job"
 	"hecate/internal/schedule"
 	"hecate/profile"
@@ -28,6 +29,8 @@ func (s *State) world() schedule.World {
 	return w
 }
 
+var withoutTmux = map[route.Executor]string{route.Tmux: environ.NotFound("tmux")}
+
 func (s *State) routable(n *node) route.Node {
 	r := route.Node{
 		Name: n.Name, Local: n.Local, Sensitive: n.sensitive(), Link: n.link(), Drained: n.Drained, DrainReason: n.DrainReason,
@@ -44,6 +47,9 @@ func (s *State) routable(n *node) route.Node {
 	}
 	host := &n.Facts.Host
 	r.Probed, r.OS, r.Arch, r.Tags, r.CardsError = true, host.OS, host.Arch, host.Tags, host.GPUError
+	if !slices.Contains(n.Facts.Executors, route.Tmux) {
+		r.WhyNoExecutor = withoutTmux
+	}
 	r.Cores = route.Quantity{Value: float64(host.Cores), Known: host.Cores > 0}
 	if load := n.sample(); load != nil && load.Memory != nil {
 		free := load.MemoryAvailable + load.Claimed

@@ -49,7 +49,7 @@ func (s *Scope) Group(limit int64) (*Group, error) {
 
 // Release takes back a group whose job has ended.
 func (s *Scope) Release(g *Group) {
-	if max(g.Peak(), g.number("memory.current")) <= reusable && ReadOOM(g.Path()) == (OOM{}) {
+	if max(g.Peak(), g.number("memory.current")) <= reusable && g.OOM() == (OOM{}) {
 		s.spare = g
 	} else {
 		g.remove()
@@ -65,7 +65,7 @@ func (g *Group) Path() string { return g.dir.Name() }
 
 // Memory returns the bytes of anonymous and shared memory, and the rest of what is charged to it, which is mostly page cache.
 func (g *Group) Memory() (used, cache int64) {
-	stat := readTable(g.Path(), "memory.stat")
+	stat := g.table("memory.stat")
 	used = stat["anon"] + stat["shmem"]
 	return used, max(0, g.number("memory.current")-used)
 }
@@ -85,25 +85,15 @@ type OOM struct {
 	AtLimit, Kills int64
 }
 
-// ReadOOM returns the counts of the group in dir.
-func ReadOOM(dir string) OOM {
-	events := readTable(dir, "memory.events")
+// OOM returns its counts.
+func (g *Group) OOM() OOM {
+	events := g.table("memory.events")
 	return OOM{AtLimit: events["oom"], Kills: events["oom_kill"]}
 }
 
-// OwnKills counts the processes that the kernel has killed for memory in this process's own group, of cgroup v1 or v2.
-func OwnKills() int64 {
-	data, _ := os.ReadFile("/proc/self/cgroup")
-	if _, rest, v1 := strings.Cut(string(data), ":memory:"); v1 {
-		path, _, _ := strings.Cut(rest, "\n")
-		return readTable(filepath.Join(mount, "memory", path), "memory.oom_control")["oom_kill"]
-	}
-	return ReadOOM(filepath.Join(mount, own())).Kills
-}
-
-// readTable reads lines of a name and a number.
-func readTable(dir, file string) map[string]int64 {
-	data, _ := os.ReadFile(filepath.Join(dir, file))
+// table reads lines of a name and a number.
+func (g *Group) table(file string) map[string]int64 {
+	data, _ := os.ReadFile(filepath.Join(g.Path(), file))
 	table := map[string]int64{}
 	for line := range strings.Lines(string(data)) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), " ")

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -80,6 +81,9 @@ func (a *attempt) run(ctx context.Context, r *register, in setting) {
 }
 
 func (a *attempt) execute(ctx context.Context, log *joblog.Writer, in setting) error {
+	if t := a.spec.Traits; t != nil {
+		syscall.Umask(t.Umask) // in this process, as its output files follow it too
+	}
 	sinks, closeFiles, err := openSinks(a.spec, log)
 	if err != nil {
 		return err

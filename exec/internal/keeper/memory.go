@@ -26,8 +26,6 @@ type meter struct {
 	method MemoryMethod
 	limit  int64
 	group  *cgroup.Group // nil unless the method is ByCgroup
-	// killsBefore is what cgroup.OwnKills was at the start, under Slurm.
-	killsBefore int64
 
 	present atomic.Int64
 	// previous is the last sample, and cache the most page cache that one has seen.
@@ -38,7 +36,7 @@ type meter struct {
 func (m *meter) start(spec Spec, scope *cgroup.Scope) {
 	m.method, m.limit = BySampling, spec.MemoryLimit
 	if spec.Batch != nil {
-		m.method, m.killsBefore = BySlurm, cgroup.OwnKills()
+		m.method = BySlurm
 	} else if scope != nil {
 		if m.group, _ = scope.Group(m.limit); m.group != nil { // sampling needs no group
 			m.method = ByCgroup
@@ -81,11 +79,9 @@ func (m *meter) finalPeak(largest int64) int64 {
 func (m *meter) kernelKilled() (cause string, atLimit bool) {
 	var oom cgroup.OOM
 	if m.group != nil {
-		oom = cgroup.ReadOOM(m.group.Path())
+		oom = m.group.OOM()
 	}
 	switch {
-	case m.method == BySlurm && cgroup.OwnKills() > m.killsBefore:
-		return "killed for needing more memory than Slurm gave it", true
 	case oom.Kills > 0 && oom.AtLimit > 0:
 		return "killed for needing more memory; it asked for " + units.Bytes(m.limit), true
 	case oom.Kills > 0:

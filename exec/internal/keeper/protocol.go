@@ -5,6 +5,8 @@ package keeper
 
 import (
 	"time"
+
+	"hecate/internal/traits"
 )
 
 // Spec says what to run.
@@ -14,6 +16,8 @@ type Spec struct {
 	Argv    []string
 	Env     []string
 	WorkDir string
+	// Traits are the keeper's own if this is nil.
+	Traits *traits.Traits `cbor:",omitempty"`
 	// TimeLimit and MemoryLimit (bytes, for the whole tree) are off when zero.
 	TimeLimit   time.Duration
 	MemoryLimit int64

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"syscall"
 
 	"hecate/exec/internal/cgroup"
 	"hecate/internal/environ"
+	"hecate/internal/traits"
 )
 
 var errNotFound = errors.New("command not found on the node's login PATH")
@@ -36,6 +36,7 @@ func forkExec(spec Spec, s *streams, group *cgroup.Group) (int, error) {
 	if !ok {
 		return 0, errNotFound
 	}
+	program, env = spec.Traits.Wrap(program, env)
 	attr := &syscall.ProcAttr{
 		Dir: spec.WorkDir, Env: env,
 		Files: s.child[:],
@@ -44,10 +45,11 @@ func forkExec(spec Spec, s *streams, group *cgroup.Group) (int, error) {
 	if group != nil {
 		group.Receive(attr.Sys)
 	}
-	pid, err := syscall.ForkExec(program, spec.Argv, attr)
-	if errors.Is(err, syscall.ENOEXEC) { // a script without #!, which a shell would also run
-		pid, err = syscall.ForkExec("/bin/sh", slices.Concat([]string{"sh", program}, spec.Argv[1:]), attr)
-	}
+	var pid int
+	err := traits.Exec(program, spec.Argv, func(program string, argv []string) (err error) {
+		pid, err = syscall.ForkExec(program, argv, attr)
+		return err
+	})
 	return pid, err
 }
 
