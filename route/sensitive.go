@@ -53,7 +53,7 @@ var pathMistakes = []struct {
 	form  text.Pattern
 	cause string
 }{
-	{text.NewPattern(`^\.$|(^|/)\.\.(/|$)`), "the table has no current directory; write the path from / or ~/"},
+	{text.NewPattern(`^\.$|(^|/)\.\.(/|$)`), "the table has no current directory; write the path from / or ~/, with no .. in it"},
 	{text.NewPattern(`^~[^/]`), "only your own ~ is expanded; write the path from /"},
 	{text.NewPattern("(^|[^\\\\])\\$[\\w{(]|`|%\\w+%"), "no variable is expanded but a leading $HOME; write the path out"},
 	{text.NewPattern(`\\[\pL\pN]`), `write / between directories, not \`},

@@ -54,10 +54,12 @@ const (
 	// Add trusts a candidate's key and sends progress until the node is ready.
 	Add = wire.Method[Candidate, Progress]("add")
 	// Locate says how a node is reached, so that the client can log in to it.
-	Locate  = wire.Method[string, Candidate]("locate")
-	Remove  = wire.Method[RemoveRequest, []job.Ref]("remove")
-	Drain   = wire.Method[DrainRequest, []Node]("drain")
-	Measure = wire.Method[MeasureRequest, profile.Profile]("measure")
+	Locate = wire.Method[string, Candidate]("locate")
+	Remove = wire.Method[RemoveRequest, []job.Ref]("remove")
+	// WaitingOn lists the jobs whose results could not be delivered from a node.
+	WaitingOn = wire.Method[string, []job.ID]("waiting-on")
+	Drain     = wire.Method[DrainRequest, []Node]("drain")
+	Measure   = wire.Method[MeasureRequest, profile.Profile]("measure")
 	// Check returns warnings about a table, given the nodes that are known.
 	Check = wire.Method[TableFile, []string]("check")
 )

@@ -18,6 +18,7 @@ import (
 	"hecate/internal/schema"
 	"hecate/internal/text"
 	"hecate/internal/wire"
+	"hecate/internal/workdir"
 )
 
 func (a *app) getCommand() *cobra.Command {
@@ -95,6 +96,10 @@ func (a *app) noFiles(ctx context.Context, request api.GetRequest) error {
 			return fmt.Errorf("attempt %d of job %s has %s; `hecate get --attempt %d %[2]s` fetches those of attempt %[4]d",
 				asked, request.Job, none, files.Attempt)
 		}
+	}
+	kept := job.Files{}.Kept(detail.Request.Options.Keep)
+	if slices.ContainsFunc(request.Patterns, func(pattern string) bool { return workdir.Keeps(kept, pattern) }) {
+		return fmt.Errorf("job %s has %s; what is in a kept directory belongs to the workspace, unless --out names it", request.Job, none)
 	}
 	return fmt.Errorf("job %s has %s on any node", request.Job, none)
 }

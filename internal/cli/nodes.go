@@ -51,6 +51,7 @@ func (a *app) removeCommand() *cobra.Command {
 	var request api.RemoveRequest
 	cmd := a.command("remove [--force] [--purge] NODE", "Forget a node", 1, 1, func(ctx context.Context, args []string) error {
 		request.Node = args[0]
+		waiting, _ := client.Ask(ctx, a.client, api.WaitingOn, request.Node) // Remove says what is wrong
 		ended, err := client.Ask(ctx, a.client, api.Remove, request)
 		if err != nil {
 			return err
@@ -59,6 +60,9 @@ func (a *app) removeCommand() *cobra.Command {
 			notice("removed %s, and all that hecate had put there", request.Node)
 		} else {
 			notice("removed %s", request.Node)
+		}
+		if len(waiting) > 0 && !request.Purge {
+			notice("the results of job %s still wait there; to get them, `hecate add` it again", text.List(schema.Map(waiting, job.ID.String), 10))
 		}
 		if len(ended) > 0 {
 			notice("that ended job %s", text.List(schema.Map(ended, job.Ref.String), 10))

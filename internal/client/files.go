@@ -20,6 +20,7 @@ import (
 	"hecate/internal/job"
 	"hecate/internal/snapshot"
 	"hecate/internal/tablefile"
+	"hecate/internal/text"
 	"hecate/internal/units"
 	"hecate/route"
 )
@@ -66,6 +67,7 @@ func (p *Prepared) planFiles(ctx context.Context) error {
 		return err
 	}
 	p.runInPlace()
+	p.hintAtKeep()
 	p.hint()
 	return p.tree.CheckSize(cmp.Or(o.MaxTree, defaultMaxTree))
 }
@@ -136,6 +138,9 @@ func (p *Prepared) listFiles(ctx context.Context, whole bool) error {
 		source := filepath.Join(p.Files.Root, path)
 		if !inside { // it arrives where the job starts, under its own name
 			path = filepath.Join(p.Files.Start, filepath.Base(source))
+			if p.tree.Holds(path) {
+				p.Notices = append(p.Notices, "--in "+text.Quote(input)+" arrives as "+text.Quote(filepath.Base(source))+", over another of that name")
+			}
 		}
 		if err := p.tree.Add(path, source); err != nil {
 			return fmt.Errorf("--in: %s: %w", input, err)

@@ -34,6 +34,14 @@ func (p *Prepared) hint() {
 	}
 }
 
+func (p *Prepared) hintAtKeep() {
+	for _, dir := range p.options.Keep {
+		if _, inside := p.rooted(dir); !inside || filepath.IsAbs(dir) || filepath.Clean(dir) == "." {
+			p.Notices = append(p.Notices, "--keep "+text.Quote(dir)+" keeps nothing; name a directory in the job's tree, from where it starts")
+		}
+	}
+}
+
 func (p *Prepared) startsEmpty() bool {
 	if p.Files.Start == "" {
 		return false
@@ -57,7 +65,9 @@ func (p *Prepared) inputWords() (inputs []string) {
 	}
 	for i, word := range words[:min(len(words), 200)] {
 		word = word[strings.IndexByte(word, '=')+1:]
-		written := i > 0 && strings.HasSuffix(words[i-1], ">") || slices.Contains(p.options.Out, word)
+		written := i > 0 && strings.HasSuffix(words[i-1], ">") || slices.ContainsFunc(p.options.Out, func(pattern string) bool {
+			return strings.HasPrefix(filepath.Clean(pattern)+"/", filepath.Clean(word)+"/")
+		})
 		program := i == 0 && p.Script == nil && !strings.Contains(word, "/")
 		if !written && !program && !filepath.IsAbs(word) {
 			inputs = append(inputs, word)

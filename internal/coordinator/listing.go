@@ -39,12 +39,14 @@ type listing struct {
 	// unfetched counts the results that are neither wanted nor fetched before.
 	unfetched int
 	newest    []workdir.File
+	// unmatched holds the patterns of --out that no file has matched.
+	unmatched []string
 }
 
 // list asks a node for the files in a place. more holds patterns to look for besides those of --out.
 func list(ctx context.Context, session *wire.Session, c swarm.Collection, more []string, wants func(workdir.File) bool) (*listing, error) {
 	const entrySize = 64
-	l, out := &listing{Collection: c}, c.Request.Out()
+	l, out := &listing{Collection: c, unmatched: slices.Clone(c.Request.Options.Out)}, c.Request.Out()
 	listed, size := 0, 0
 	request := agentapi.ResultsRequest{Owner: c.Place.Owner, Patterns: slices.Concat(out, more)}
 	err := agentapi.Results.Each(ctx, session, request, func(files []workdir.File) error {
@@ -76,6 +78,9 @@ func (l *listing) count(file workdir.File, wanted, result bool) {
 	l.Count, l.Bytes = l.Count+1, l.Bytes+min(max(0, file.Stamp.Size), 1<<39)
 	if result {
 		l.Results++
+		l.unmatched = slices.DeleteFunc(l.unmatched, func(pattern string) bool {
+			return workdir.Matches(l.Request.Files.Rooted([]string{pattern}), file.Path)
+		})
 	}
 	if !wanted {
 		l.leave(file, result)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -37,6 +38,8 @@ type fetch struct {
 	// dir stands for the tree's root if isRoot is set, and otherwise for where the job started.
 	dir    string
 	isRoot bool
+	// from is the directory from which paths are shown. If it is empty, that is where the job started.
+	from string
 	// tell is given progress, notes, and each file's path. Calls do not overlap.
 	tell func(api.Fetching)
 
@@ -45,6 +48,8 @@ type fetch struct {
 	fetched []workdir.File
 	// failure says why the first result that failed did.
 	failure string
+	// repositories holds each .git whose files have been refused.
+	repositories sync.Map
 }
 
 // collect fetches the results that a job asked for, and counts the files that it leaves.
@@ -72,6 +77,8 @@ func (c *coordinator) collect(session *wire.Session, collection swarm.Collection
 		notes = []string{swarm.NoMatch(node)}
 	case collection.Doubtful:
 		notes = append(notes, "check its results: "+node+doubt)
+	case err == nil && len(f.listing.unmatched) > 0 && outcome.Results > 0 && len(collection.Request.Tasks) == 0:
+		notes = append(notes, swarm.NoMatch(node)+" "+text.List(f.listing.unmatched, 5))
 	}
 	outcome.Notes = notes
 	c.post(func() {
@@ -96,6 +103,9 @@ func (c *coordinator) get(ctx context.Context, r api.GetRequest, stream wire.Str
 		f := fetchFor(r, place)
 		f.tell = func(event api.Fetching) { _ = stream.Send(event) }
 		if _, f.session, err = c.connected(ctx, place.Place.Node); err != nil {
+			if wire.AsError(err).Kind == wire.Invalid {
+				err = errors.New("that node has been removed; `hecate add` it again")
+			}
 			failures = append(failures, fmt.Errorf("job %s has files on %s, but %w", r.Job, place.Place.Node, err))
 			continue
 		}
@@ -113,9 +123,9 @@ func (c *coordinator) get(ctx context.Context, r api.GetRequest, stream wire.Str
 // fetchFor works out what a `hecate get` wants from a place, and where that goes.
 func fetchFor(r api.GetRequest, place swarm.Collection) *fetch {
 	files := place.Request.Files
-	f := &fetch{Collection: place, patterns: files.Rooted(r.Patterns), all: len(r.Patterns) == 0 && !r.Finish, dir: r.Dir}
+	f := &fetch{Collection: place, patterns: files.Rooted(r.Patterns), all: len(r.Patterns) == 0 && !r.Finish, dir: r.Dir, from: r.Dir}
 	if r.Finish {
-		f.patterns = place.Request.Out()
+		f.patterns, f.from = place.Request.Out(), ""
 		if content.Inode(files.Root) != 0 {
 			f.dir = files.Root
 		}
@@ -225,8 +235,10 @@ func (f *fetch) say(event api.Fetching) {
 
 // shown returns a path in dir as its user would type it.
 func (f *fetch) shown(name string) string {
-	if f.isRoot {
-		return f.Request.Files.FromStart(name)
+	if f.from != "" {
+		name, _ = filepath.Rel(f.from, filepath.Join(f.dir, name)) // both are absolute
+	} else if f.isRoot {
+		name = f.Request.Files.FromStart(name)
 	}
 	return name
 }
@@ -235,6 +247,12 @@ func (f *fetch) shown(name string) string {
 func (f *fetch) one(ctx context.Context, target *deliver.Target, result deliver.Result, progress *meter) error {
 	name := f.shown(result.Name)
 	if why := deliver.Refusal(result.File); why != "" {
+		if above, _, inGit := strings.Cut("/"+name, "/.git/"); inGit {
+			name = strings.TrimPrefix(above+"/.git", "/")
+			if _, said := f.repositories.LoadOrStore(name, true); said {
+				return nil
+			}
+		}
 		f.say(api.Fetching{Note: name + " was not fetched: " + why, Failed: !workdir.Matches(f.Request.Out(), result.Path)})
 		return nil
 	}
@@ -255,6 +273,8 @@ func (f *fetch) one(ctx context.Context, target *deliver.Target, result deliver.
 		return nil
 	case outcome.Path != result.Name:
 		f.say(api.Fetching{Note: fmt.Sprintf("%s here differs and was kept; the one from %s is %s", name, f.Place.Node, f.shown(outcome.Path))})
+	case outcome.Moved.Path != "" && outcome.Moved.Job == f.Job:
+		f.say(api.Fetching{Note: fmt.Sprintf("the %s of attempt %d is now %s", name, outcome.Moved.Attempt, f.shown(outcome.Moved.Path))})
 	case outcome.Moved.Path != "":
 		f.say(api.Fetching{Note: fmt.Sprintf("the %s that job %s delivered before is now %s", name, outcome.Moved.Job, f.shown(outcome.Moved.Path))})
 	}

@@ -55,6 +55,7 @@ func (c *coordinator) server() *wire.Server {
 	api.Add.Serve(&s, c.add)
 	api.Locate.Answer(&s, asking(c, (*swarm.State).Locate))
 	api.Remove.Answer(&s, c.remove)
+	api.WaitingOn.Answer(&s, asking(c, (*swarm.State).WaitingOn))
 	api.Drain.Answer(&s, changing(c, (*swarm.State).Drain))
 	api.Measure.Answer(&s, c.measure)
 	api.Check.Answer(&s, c.check)

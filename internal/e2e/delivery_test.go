@@ -130,3 +130,31 @@ func TestAJobGetsItsParentsResultsOnAnyNode(t *testing.T) {
 	desk.Run("hecate run --sensitive --out secret 'touch secret'")
 	expect(t, desk.Try("hecate run --node b --after 9 true"), 69, "not marked for sensitive jobs")
 }
+
+func TestWaitingForATaskCoversItsResults(t *testing.T) {
+	desk, peer := newLAN(t).pair("[node.peer]\nslots = 2\n")
+	project(t, desk)
+	desk.Run(`cd p && hecate submit --array 1-2 --out out 'mkdir -p out; echo $HECATE_ATTEMPT >out/$HECATE_TASK_ID; head -c 20000000 /dev/zero >out/big
+		[ $HECATE_TASK_ID = 1 ] && exit; ` + gate + `; [ $HECATE_ATTEMPT = 2 ]'`)
+	expect(t, desk.Try("hecate wait 1_1"), 0, "its results come when the array's last task has ended")
+	open(peer)
+	holds(t, desk, "cd p; hecate wait 1; hecate retry 1_2 >/dev/null && hecate wait 1_2 && cat out/2", "2")
+
+	desk.Run("cd p && rm -r out && touch out && hecate submit --array 1-2 --out out 'mkdir -p out; touch out/$HECATE_TASK_ID'")
+	expect(t, desk.Try("hecate wait 2"), 74)
+	expect(t, desk.Try("hecate wait 2_1"), 74, "its results wait on peer")
+	expect(t, desk.Try("hecate remove peer"), 0, "the results of job 2 still wait there")
+	expect(t, desk.Try("hecate get 2"), 1, "`hecate add` it again")
+}
+
+func TestWhatDoesNotComeBackIsExplained(t *testing.T) {
+	desk, _ := newLAN(t).pair("")
+	project(t, desk)
+	expect(t, desk.Try("cd p && hecate run --out a --out model.pt 'echo 1 >a'"), 0, "nothing that it wrote on peer matches --out model.pt\n")
+	holds(t, desk, "cd p && hecate run --out u 'echo 1 >u; chmod 000 u' && stat -c '%a %s' u", "0 2")
+	holds(t, desk, "cd p && rm -f u && hecate run --out dep 'git init -q dep' 2>&1 | grep -c 'not fetched'", "1")
+	expect(t, desk.Try("cd p && hecate run --keep ckpt 'mkdir ckpt; touch ckpt/m' && hecate get 4 'ckpt/*'"), 1, "in a kept directory")
+	holds(t, desk, "mkdir p/sub && cd p/sub && hecate run 'touch o ../r' && cd .. && hecate get 5", "r sub/o")
+	expect(t, desk.Try("cd p && hecate run --keep ../x true"), 0, "--keep ../x keeps nothing")
+	expect(t, desk.Try("echo other >notes && cd p && hecate run --in ../notes cat notes"), 0, "--in ../notes arrives as notes, over another")
+}

@@ -94,7 +94,7 @@ func (r *repository) build(dir, branch string, shallow []byte) {
 		r.write(at("shallow"), string(shallow))
 	}
 
-	objects := r.ask("rev-list", r.commit) + r.ask("", "rev-list", "--objects", r.commit+"^{tree}")
+	objects := r.ask("rev-list", r.commit) + r.ask("rev-list", "--objects", r.commit+"^{tree}")
 	for line := range strings.Lines(r.refs) {
 		object, _, _ := strings.Cut(line, " ")
 		objects += object + "\n"

@@ -123,6 +123,21 @@ func (s *State) Owners(node string) (owners []string) {
 	return owners
 }
 
+// WaitingOn lists the jobs whose results wait on a node.
+func (s *State) WaitingOn(node string) (ids []job.ID, err error) {
+	n, err := s.find(node)
+	if err != nil {
+		return nil, err
+	}
+	for id, e := range s.jobs {
+		if slices.ContainsFunc(e.Places, func(p job.Place) bool { return p.NodeID == n.ID && e.waiting(p) }) {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids, nil
+}
+
 // Cleaned records that areas have been deleted from a node.
 func (s *State) Cleaned(node string, owners []string) {
 	for _, owner := range owners {

@@ -44,7 +44,20 @@ func (s *State) Progress(ref job.Ref) (api.Job, error) {
 	if err != nil {
 		return api.Job{}, err
 	}
-	return s.viewJob(u), nil
+	view := s.viewJob(u)
+	if u.task != job.Whole && u.State.Ended() && len(u.Request.Out()) > 0 {
+		u.viewTaskResults(&view)
+	}
+	return view, nil
+}
+
+// viewTaskResults makes a task that has ended share the fate of its array's results, as its own are among them.
+func (e *entry) viewTaskResults(view *api.Job) {
+	if !e.State.Ended() {
+		view.Notes = []string{"its results come when the array's last task has ended; `hecate get " + e.ID.String() + "` fetches them sooner"}
+	} else if view.Stopping = view.Stopping || e.closing(); e.resultsWait() {
+		view.Notes, view.ResultsWaiting = e.notes(), true
+	}
 }
 
 // Over reports whether a job has ended, or is gone.

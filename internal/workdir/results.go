@@ -98,6 +98,9 @@ func (m *Manager) Open(owner string, file File) (opened *os.File, err error) {
 		for _, dir := range dirs {
 			for _, path := range slices.Compact([]string{file.Path, strings.TrimSuffix(file.Path, earlierSuffix)}) {
 				candidate, openErr := os.OpenInRoot(rootOf(dir), path)
+				if errors.Is(openErr, fs.ErrPermission) && !m.jobs.Busy(owner) && load(dir).Plan.Site == "" {
+					candidate, openErr = openUnreadable(rootOf(dir), path, file.Stamp.Mode)
+				}
 				if errors.Is(openErr, fs.ErrPermission) {
 					err = errors.New("the job made it unreadable")
 				}
@@ -114,6 +117,18 @@ func (m *Manager) Open(owner string, file File) (opened *os.File, err error) {
 		}
 	})
 	return opened, err
+}
+
+// openUnreadable opens a file that its owner has no permission to read, and leaves its mode as it was.
+func openUnreadable(dir, path string, mode fs.FileMode) (*os.File, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	_ = root.Chmod(path, mode|0o400) // if that fails, so does the open
+	defer func() { _ = root.Chmod(path, mode) }()
+	return root.Open(path)
 }
 
 // rootOf reads an area's record only if it has no tree of its own.
