@@ -38,6 +38,7 @@ type Slurm struct {
 	pollPause        time.Duration
 	// No sbatch runs before submitAt. mostTasks is lowered when a submit limit is met.
 	submitAt  time.Time
+	backoff   time.Duration
 	mostTasks int
 	limits    *slurm.Limits
 }
@@ -109,7 +110,9 @@ func (s *Slurm) Start(_ context.Context, spec Spec) (Process, error) {
 	}
 	link, _ := os.Readlink(filepath.Join(spec.Dir, keeper.PieceName))
 	s.locked(func() {
-		if s.tasks[spec.Dir] = t; link != "" {
+		s.tasks[spec.Dir] = t
+		s.retrySoon()
+		if link != "" {
 			s.adopt(t, filepath.Dir(filepath.Dir(link)), filepath.Base(link))
 		}
 	})

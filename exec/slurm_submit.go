@@ -21,8 +21,9 @@ import (
 const (
 	// gathering is how long an array's tasks must have stopped coming before they are submitted.
 	gathering = 300 * time.Millisecond
-	// retryPause follows a submission that Slurm could not take for now.
-	retryPause = 10 * time.Second
+	// retryPause follows a submission that Slurm could not take for now. It doubles up to mostRetryPause.
+	retryPause     = 10 * time.Second
+	mostRetryPause = 5 * time.Minute
 )
 
 // piece is one submission: a job, or part of an array.
@@ -32,6 +33,8 @@ type piece struct {
 	// id is empty while it is not known whether Slurm has it. misses counts the squeues that then did not list it.
 	id     string
 	misses int
+	// ownLimit is what sbatch said, if it refused a single job for a limit on the user's own jobs.
+	ownLimit string
 	// withdrawn holds the indices that were cancelled in that time.
 	withdrawn []string
 }
@@ -153,6 +156,8 @@ func (s *Slurm) submit(ctx context.Context) {
 		if s.locked(func() { options = s.fill(p, tasks) }); options == nil {
 			continue
 		}
+		// Without this file, the job gets only Slurm's own variables.
+		_ = home.WriteFile(filepath.Join(p.dir, keeper.EnvName), []byte(strings.Join(s.client.Env(), "\x00")))
 		answer := s.client.Submit(ctx, p.script(), options, tasks[0].spec.Traits, s.lock)
 		if ctx.Err() == nil {
 			s.locked(func() { s.answered(p, answer) })
@@ -174,12 +179,45 @@ func unanswered(said string) string {
 
 // postpone has no sbatch run for a while, and tells all that wait for one why.
 func (s *Slurm) postpone(reason string) {
-	s.submitAt = time.Now().Add(retryPause)
+	s.backoff = min(max(2*s.backoff, retryPause), mostRetryPause)
+	s.submitAt = time.Now().Add(s.backoff)
 	for _, t := range s.tasks {
 		if t.id() == "" && !t.begun {
 			t.hold(reason, time.Time{})
 		}
 	}
+}
+
+// retrySoon cuts a back-off short, after a change that may let a submission through.
+func (s *Slurm) retrySoon() {
+	if soon := time.Now().Add(retryPause); s.submitAt.After(soon) {
+		s.submitAt = soon
+	}
+}
+
+// refuseForGood rejects a piece, and the rest of its array, once it has met a limit on the user's own
+// jobs twice while the user had none: no wait would help. idle says that squeue has just listed none.
+func (s *Slurm) refuseForGood(p *piece, idle bool) bool {
+	if p.ownLimit == "" {
+		return false
+	}
+	refused := slices.Collect(maps.Values(p.tasks))[0]
+	if !idle {
+		refused.refusedIdle = false
+		return false
+	}
+	if !refused.refusedIdle { // a job may have ended between sbatch and squeue
+		refused.refusedIdle, s.submitAt = true, time.Time{}
+		return false
+	}
+	array := refused.spec.Batch.Array
+	note := "no job of yours is queued there, so waiting would not help: " + p.ownLimit
+	for _, t := range slices.Collect(maps.Values(s.tasks)) {
+		if t == refused || array != "" && t.spec.Batch.Array == array && t.piece == nil {
+			s.end(t, Result{Ending: Refused, Note: note})
+		}
+	}
+	return true
 }
 
 // fill lays a piece out with those of the tasks that are still wanted, and returns sbatch's options, or nil if there is nothing to submit.
@@ -224,6 +262,7 @@ func (s *Slurm) fill(p *piece, tasks []*task) []string {
 func (s *Slurm) answered(p *piece, answer slurm.Answer) {
 	switch s.pollSoon(); answer.Kind {
 	case slurm.Accepted:
+		s.backoff = 0
 		delete(s.strays, p.script())
 		s.accept(p, answer.ID)
 	case slurm.Refused:
@@ -231,8 +270,11 @@ func (s *Slurm) answered(p *piece, answer slurm.Answer) {
 			s.end(t, Result{Ending: Refused, Note: answer.Said})
 		}
 	case slurm.Full:
-		if s.postpone("it waits for room under a limit on submitted jobs: " + answer.Said); len(p.tasks) > 1 {
-			s.mostTasks, s.submitAt = len(p.tasks)/2, time.Time{}
+		s.postpone("it waits for room under a limit on submitted jobs: " + answer.Said)
+		if len(p.tasks) > 1 {
+			s.mostTasks, s.submitAt, s.backoff = len(p.tasks)/2, time.Time{}, 0
+		} else if answer.OwnLimit() {
+			p.ownLimit = answer.Said
 		}
 		p.misses = certainty - 1
 	case slurm.Unknown:

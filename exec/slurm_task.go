@@ -26,11 +26,15 @@ type task struct {
 	index   string
 	holding Holding
 	begun   bool
+	// refusedIdle is set if its last submission met a limit while the user had no jobs.
+	refusedIdle bool
 	// state is how Slurm says that it ended, or empty. goneAt is when Slurm was first seen to be done with it.
 	state  slurm.State
 	goneAt time.Time
 	// doubted is when its keeper's result was found, if that needs Slurm's word.
 	doubted time.Time
+	// endedAt is when its result was first found, with part of its log still missing.
+	endedAt time.Time
 	result  Result
 
 	usage   Usage
@@ -136,6 +140,7 @@ func (s *Slurm) end(t *task, result Result) {
 	_ = Record(t.spec.Dir, result) // without it, a later agent works it out again
 	_ = os.Remove(filepath.Join(t.spec.Dir, keeper.SpecName))
 	s.leavePiece(t)
+	s.retrySoon()
 	delete(s.tasks, t.spec.Dir)
 	t.result = result
 	close(t.done)

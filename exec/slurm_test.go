@@ -1,6 +1,7 @@
 package exec_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,30 +24,43 @@ squeue*) cat queue ;;
 esac
 `
 
-// The clock is synctest's, so an hour takes no time; the commands are real processes.
-func TestSlurmIsAPoliteClient(t *testing.T) {
+// standIn installs a script as each of Slurm's commands. It returns their environment, and a function
+// that takes the calls made so far.
+func standIn(t *testing.T, script string) (env func() []string, calls func() string) {
 	bin := t.TempDir()
-	for name, content := range map[string]string{"sbatch": fakeSlurm, "squeue": fakeSlurm, "scancel": fakeSlurm, "scontrol": fakeSlurm, "queue": "", "calls": ""} {
+	files := map[string]string{"sbatch": script, "squeue": script, "scancel": script, "scontrol": script, "queue": "", "calls": ""}
+	for name, content := range files {
 		if err := os.WriteFile(filepath.Join(bin, name), []byte(content), 0o700); err != nil {
 			t.Fatal(err)
 		}
 	}
-	calls := func() string {
+	return func() []string { return []string{"PATH=" + bin + ":/usr/bin:/bin"} }, func() string {
+		synctest.Wait() // the executor's timers may fire at the same instant as the test's
 		data, _ := os.ReadFile(filepath.Join(bin, "calls"))
 		_ = os.Truncate(filepath.Join(bin, "calls"), 0)
 		return string(data)
 	}
-	synctest.Test(t, func(t *testing.T) {
-		executor := exec.NewSlurm(exec.Config{Sockets: t.TempDir()}, func() []string { return []string{"PATH=" + bin + ":/usr/bin:/bin"} })
-		defer executor.Close()
-		var tasks []exec.Process
-		stage := t.TempDir()
-		for index := range int64(6) {
-			process, err := executor.Start(t.Context(), exec.Spec{Dir: t.TempDir(), Batch: &exec.Batch{Stage: stage, Array: "a", Index: index + 1}})
-			if tasks = append(tasks, process); err != nil {
-				t.Fatal(err)
-			}
+}
+
+func startArray(t *testing.T, executor exec.Executor, size int64) (tasks []exec.Process) {
+	stage := t.TempDir()
+	for index := range size {
+		process, err := executor.Start(t.Context(), exec.Spec{Dir: t.TempDir(), Batch: &exec.Batch{Stage: stage, Array: "a", Index: index + 1}})
+		if err != nil {
+			t.Fatal(err)
 		}
+		tasks = append(tasks, process)
+	}
+	return tasks
+}
+
+// The clock is synctest's, so an hour takes no time; the commands are real processes.
+func TestSlurmIsAPoliteClient(t *testing.T) {
+	env, calls := standIn(t, fakeSlurm)
+	synctest.Test(t, func(t *testing.T) {
+		executor := exec.NewSlurm(exec.Config{Sockets: t.TempDir()}, env)
+		defer executor.Close()
+		tasks := startArray(t, executor, 6)
 		time.Sleep(10 * time.Second)
 		if got := calls(); !strings.Contains(got, "sbatch --array=1-6\nsqueue \nsbatch --array=1-3\n") {
 			t.Errorf("it does not halve a piece that is over the limit:\n%s", got)
@@ -71,4 +85,36 @@ func TestSlurmIsAPoliteClient(t *testing.T) {
 			t.Errorf("with no jobs there, it called:\n%s", got)
 		}
 	})
+}
+
+func TestASubmitLimitIsWaitedOutOnlyIfItCanPass(t *testing.T) {
+	for _, c := range []struct {
+		limit, queue string
+		refused      bool
+	}{
+		{"AssocMaxSubmitJobLimit", "", true},
+		{"QOSMaxSubmitJobPerUserLimit", "5|N/A|COMPLETED|N/A|None|x", true},
+		{"AssocMaxSubmitJobLimit", "5|N/A|RUNNING|N/A|None|x", false},
+		{"AssocGrpSubmitJobsLimit", "", false},
+	} {
+		env, calls := standIn(t, fmt.Sprintf(`#!/bin/sh
+echo "${0##*/}" >>"${0%%/*}/calls"
+case $0 in *sbatch) echo 'sbatch: error: %s' >&2; exit 1 ;; *squeue) echo '%s' ;; esac`, c.limit, c.queue))
+		synctest.Test(t, func(t *testing.T) {
+			executor := exec.NewSlurm(exec.Config{Sockets: t.TempDir()}, env)
+			defer executor.Close()
+			tasks := startArray(t, executor, 4)
+			ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+			defer cancel()
+			for _, task := range tasks {
+				result, _ := task.Wait(ctx)
+				if refused := result.Ending == exec.Refused && strings.Contains(result.Note, c.limit); refused != c.refused {
+					t.Errorf("%+v: got %+v", c, result)
+				}
+			}
+			if n := strings.Count(calls(), "sbatch"); n > 20 || !c.refused && n < 12 {
+				t.Errorf("%+v: sbatch ran %d times in an hour", c, n)
+			}
+		})
+	}
 }

@@ -7,10 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
 	"hecate/exec/internal/keeper"
+	"hecate/internal/home"
 	"hecate/internal/slurm"
 	"hecate/internal/text"
 )
@@ -21,8 +23,10 @@ const (
 	mostPoll  = time.Minute
 	// certainty is how many squeues must lack a piece whose submission went unanswered, before it is submitted again.
 	certainty = 2
-	// settling is how long a shared file system may take to show what a compute node wrote.
-	settling = 10 * time.Second
+	// settling is how long a local file system may take to show what a job wrote. A network file system
+	// may answer from its cache for a minute.
+	settling        = 10 * time.Second
+	networkSettling = 75 * time.Second
 	// doubting is how long a keeper's result waits for Slurm to say whether it was behind it.
 	doubting = 45 * time.Second
 )
@@ -98,8 +102,11 @@ func (s *Slurm) heed(entries []slurm.Entry, asked []*task) (forgotten []*task) {
 			t.hold("it is starting", time.Time{})
 		}
 	}
+	idle := !slices.ContainsFunc(entries, func(e slurm.Entry) bool { return !e.State.Ended() })
 	for p := range pieces {
-		s.doubt(p)
+		if !s.refuseForGood(p, idle) {
+			s.doubt(p)
+		}
 	}
 	return forgotten
 }
@@ -152,9 +159,17 @@ func (s *Slurm) noticed(t *task) slurm.State {
 
 // conclude ends a task whose keeper has ended, or that Slurm is done with, once enough is known of how.
 func (s *Slurm) conclude(t *task) {
+	home.Refresh(filepath.Dir(t.spec.Dir))
+	home.Refresh(t.spec.Dir)
 	result, recorded := Recorded(t.spec.Dir)
 	if _, begun := Began(t.spec.Dir); begun && !t.begun {
 		t.begin()
+	}
+	if recorded && !result.Log.Shows(t.spec.Dir) {
+		if t.endedAt = cmp.Or(t.endedAt, time.Now()); time.Since(t.endedAt) < networkSettling {
+			return
+		}
+		result.Note = strings.TrimPrefix(result.Note+"; the end of its output has not reached the login host", "; ")
 	}
 	state := s.noticed(t)
 	if state != slurm.OutOfMemory { // which Slurm may go on to call a mere failure
@@ -177,7 +192,7 @@ func (s *Slurm) conclude(t *task) {
 	case recorded && !signalled && (result.Ending != Exited || result.Code == 0):
 	case recorded:
 		result = blame(result, state)
-	case t.goneAt.IsZero() || (state == "" || state == slurm.Completed) && time.Since(t.goneAt) < settling:
+	case t.goneAt.IsZero() || time.Since(t.goneAt) < t.patience(state):
 		return
 	case !keeper.Forestall(t.spec.Dir):
 		killOrphans(t.spec) // Slurm sees to that, unless it tracks by parent alone; this helps where it runs jobs on this machine
@@ -186,6 +201,17 @@ func (s *Slurm) conclude(t *task) {
 		result = s.unstarted(t, state)
 	}
 	s.end(t, result)
+}
+
+// patience returns how long to look for a keeper's result after Slurm is done with the task.
+func (t *task) patience(state slurm.State) time.Duration {
+	switch {
+	case home.OnNetwork(t.spec.Batch.Stage):
+		return networkSettling
+	case state == "" || state == slurm.Completed:
+		return settling
+	}
+	return 0
 }
 
 // blame puts a result down to Slurm, if that is what ended it.

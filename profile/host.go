@@ -15,13 +15,20 @@ type (
 	GPUProcess = gpu.Process
 )
 
+// The kinds of GPU besides an ordinary card.
+const (
+	IntegratedGPU = gpu.Integrated
+	MIGInstance   = gpu.Instance
+	EmptyMIG      = gpu.Undivided
+)
+
 // Host is what a machine is, as far as that can be looked up.
 type Host struct {
 	OS, Arch, Kernel, CPU string
 	// Cores and RAM (bytes) are what this user may use: affinity and cgroup limits count.
 	Cores int
 	RAM   int64
-	// Tags are those found by detection: cuda, rocm, metal, display, battery.
+	// Tags are those found by detection: cuda, rocm, metal, igpu, display, battery.
 	Tags []string
 	GPUs []GPU
 	// GPUError says why a driver that is present did not answer. GPUs may then be incomplete.
@@ -37,6 +44,9 @@ func detect(reading gpu.Reading) Host {
 		h.GPUs = append(h.GPUs, card.Identity())
 		if card.API != "" {
 			h.Tags = append(h.Tags, string(card.API))
+		}
+		if card.Kind == gpu.Integrated {
+			h.Tags = append(h.Tags, "igpu")
 		}
 	}
 	if host.HasDisplay(host.Root) {

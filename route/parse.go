@@ -161,6 +161,7 @@ func (t *Table) keys() map[string]map[string]setter {
 			"history_min_runs": one(func(s string) error { return put(&t.HistoryMinRuns)(integer(s, 1, MaxHistory)) }),
 			"max_queued":       one(func(s string) error { return put(&t.MaxQueued)(integer(s, 0, 1e7)) }),
 			"discovery":        one(func(s string) error { return put(&t.Discovery)(boolean(s)) }),
+			"gpu_ids":          one(func(s string) error { return put(&t.GPUIDs)(text.OneOf("value", s, ByIndex, ByUUID)) }),
 			"tiers": one(func(s string) error {
 				return put(&t.Tiers)(text.OneOf("method", s, tiering.Thresholds, tiering.Fleet))
 			}),

@@ -138,6 +138,13 @@ type Card struct {
 	API string
 	// Total is zero if it is unknown.
 	Total int64
+	// Integrated is set for the graphics part of a PC's processor. Shadowed adds that the node has a
+	// discrete card with the same API.
+	Integrated, Shadowed bool
+	// Instance is set for a MIG instance, of which a process can use only one.
+	Instance bool
+	// Unusable says why nothing can compute on it, or is empty.
+	Unusable string
 	// Fresh is set if the driver has just been read. Without that it is not free.
 	Fresh bool
 	// Foreign says who other than hecate is computing on it, or is empty.

@@ -20,6 +20,7 @@ type Table struct {
 	MaxQueued  int
 	Tiers      tiering.Method
 	Discovery  bool
+	GPUIDs     GPUIDs
 	Guard      GuardLimits
 	Triage     TriageLimits
 	Notify     Notify
@@ -29,6 +30,15 @@ type Table struct {
 	// Types always holds DefaultType.
 	Types map[string]*Type
 }
+
+// GPUIDs says how CUDA_VISIBLE_DEVICES names a job's cards.
+type GPUIDs string
+
+// The ways.
+const (
+	ByIndex GPUIDs = "index"
+	ByUUID  GPUIDs = "uuid"
+)
 
 // GuardLimits is the [guard] section. High and Low are fractions of the usable cores.
 type GuardLimits struct {
@@ -97,7 +107,7 @@ type Type struct {
 // DefaultTable returns the table that is in force when there is no file.
 func DefaultTable() *Table {
 	return &Table{
-		HistoryMinRuns: 5, MemFreeMin: 0.2, MaxQueued: 100000, Tiers: tiering.Thresholds, Discovery: true,
+		HistoryMinRuns: 5, MemFreeMin: 0.2, MaxQueued: 100000, Tiers: tiering.Thresholds, Discovery: true, GPUIDs: ByIndex,
 		Guard:  GuardLimits{Enabled: true, High: 0.85, Low: 0.60},
 		Triage: TriageLimits{AutoDrain: true, DrainAfter: 5, ProbeAfter: 20 * time.Minute, StallAfter: 15 * time.Minute},
 		Notify: Notify{Events: []EventKind{FindingEvents, JobEvents}},

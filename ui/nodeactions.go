@@ -49,7 +49,9 @@ var (
 	noNode        = unlessNode(func(api.Node) string { return "" })
 	notMember     = unlessNode(func(n api.Node) string { return when(n.State == api.Seen, "has only been seen; a adds it") })
 	notUp         = unlessNode(func(n api.Node) string { return when(!n.State.Up(), "is not connected") })
-	noLoginNeeded = unlessNode(func(n api.Node) string { return when(n.Problem != remote.NeedsLogin, "needs no login") })
+	noLoginNeeded = unlessNode(func(n api.Node) string {
+		return when(n.Problem != remote.NeedsLogin && n.Problem != remote.AccountRefused, "needs no login")
+	})
 )
 
 // addNode adds the selected machine or, if that needs no adding, asks for another.

@@ -13,7 +13,6 @@ import (
 	"hecate/internal/environ"
 	"hecate/internal/home"
 	"hecate/internal/text"
-	"hecate/profile"
 )
 
 // command returns what the attempt runs: with its script, its lines of the list and its setup.
@@ -71,7 +70,9 @@ func (a *agent) environment(at *attempt, login environ.Env, dir string) environ.
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return env.With(visibleCards(a.facts.Host.GPUs, at.Cards)...)
+	// An index means nothing in an order that the job has chosen for itself.
+	ownOrder := cmp.Or(environ.Env(at.Env).Get("CUDA_DEVICE_ORDER"), busOrder) != busOrder
+	return env.With(visibleCards(a.facts.Host.GPUs, at.Cards, at.CardsByUUID || ownOrder)...)
 }
 
 // writeSrun returns a directory with an srun in it, which batch scripts start their steps with.
@@ -80,24 +81,4 @@ func (a *agent) writeSrun() string {
 	_ = os.MkdirAll(dir, 0o700) // without it, a script that calls srun says so
 	_ = home.Replace(filepath.Join(dir, "srun"), strings.NewReader("#!/bin/sh\nexec "+text.Quote(a.binary)+` srun "$@"`+"\n"), 0o700)
 	return dir
-}
-
-// visibleCards hides every card of the node but those that are assigned.
-func visibleCards(all []profile.GPU, assigned []string) (env []string) {
-	for variable, api := range map[string]string{"CUDA_VISIBLE_DEVICES": "cuda", "ROCR_VISIBLE_DEVICES": "rocm"} {
-		var visible []string
-		present := false
-		for _, card := range all {
-			if string(card.API) != api {
-				continue
-			}
-			if present = true; slices.Contains(assigned, card.UUID) {
-				visible = append(visible, card.UUID)
-			}
-		}
-		if present {
-			env = append(env, variable+"="+strings.Join(visible, ","))
-		}
-	}
-	return env
 }

@@ -78,6 +78,8 @@ type Offer struct {
 	// Env goes on top of the node's login environment, and Setup runs before the command.
 	Env   []string
 	Setup string `cbor:",omitempty"`
+	// CardsByUUID puts UUIDs, not indices, in CUDA_VISIBLE_DEVICES.
+	CardsByUUID bool `cbor:",omitempty"`
 	// Traits are those of a batch script's submitter.
 	Traits *traits.Traits `cbor:",omitempty"`
 

@@ -30,6 +30,8 @@ var nodeDown = Check{
 		switch f.Problem {
 		case remote.NeedsLogin:
 			s.Summary, s.Cause, s.Next, s.Command = "it needs a person to log in", "a passphrase, a second factor, or a key that it does not accept", "answer its prompts", "hecate login "+e.Name
+		case remote.AccountRefused:
+			s.Summary, s.Cause, s.Next, s.Command = "it refuses your account", "the account has expired or is barred", f.Advice+"; hecate has stopped dialling", "hecate login "+e.Name
 		case remote.UnknownKey:
 			s.Summary, s.Cause, s.Next, s.Command = "its host key is not trusted yet", "it is in the table, and was never added", "compare its key and accept it", "hecate add "+e.Name
 		case remote.Duplicate:

@@ -118,7 +118,7 @@ func (l *link) run() {
 func backoff(problem remote.Problem, failures int, failingFor time.Duration) time.Duration {
 	pause := min(firstBackoff<<min(failures-1, 10), maxBackoff)
 	switch {
-	case problem == remote.NeedsLogin || problem == remote.UnknownKey || problem == remote.ChangedKey:
+	case problem == remote.NeedsLogin || problem == remote.AccountRefused || problem == remote.UnknownKey || problem == remote.ChangedKey:
 		return 0
 	case problem == remote.NoAgent:
 		pause = 5 * longBackoff
@@ -208,7 +208,7 @@ func (l *link) login(ctx context.Context, ssh remote.SSH, dial swarm.Dial, hintF
 		if err == nil {
 			return session, target, nil
 		}
-		if problem := remote.AsFailure(err).Problem; problem == remote.NeedsLogin || problem == remote.NoAgent {
+		if problem := remote.AsFailure(err).Problem; problem == remote.NeedsLogin || problem == remote.AccountRefused || problem == remote.NoAgent {
 			return nil, target, err // the key was right, so this is the node
 		}
 		if target == dial.Target {

@@ -157,12 +157,19 @@ func Shares(p *profile.Profile) []string {
 	return shares
 }
 
+var gpuKinds = map[string]string{
+	string(profile.IntegratedGPU): "integrated", string(profile.MIGInstance): "MIG", string(profile.EmptyMIG): "MIG mode with no instances",
+}
+
 // Card says what a GPU is doing: "97%, 9.1/24 GB, 71 C, train.py".
 func Card(card profile.GPU) string {
 	if !card.Live {
 		return "no reading"
 	}
 	var parts, users []string
+	if kind := gpuKinds[string(card.Kind)]; kind != "" {
+		parts = append(parts, kind)
+	}
 	for _, p := range card.Processes {
 		users = append(users, cmp.Or(p.Name, "pid "+strconv.Itoa(p.PID)))
 	}
@@ -171,7 +178,7 @@ func Card(card profile.GPU) string {
 		parts = append(parts, text.List(slices.Compact(users), 2))
 	case card.Foreign != "":
 		parts = append(parts, "in use")
-	case card.Utilisation != nil && *card.Utilisation < 0.05:
+	case card.Utilisation == nil || *card.Utilisation < 0.05:
 		parts = append(parts, "idle")
 	}
 	if len(card.Throttles) > 0 {

@@ -20,6 +20,7 @@ import (
 	"hecate/internal/client"
 	"hecate/internal/environ"
 	"hecate/internal/home"
+	"hecate/internal/remote"
 	"hecate/internal/tablefile"
 	"hecate/internal/text"
 	"hecate/internal/units"
@@ -165,6 +166,9 @@ func multicast(ctx context.Context, on bool, nodes []api.NodeDetail) Result {
 	switch links, heard := discovery.Echo(ctx); {
 	case len(links) == 0:
 		return ill("multicast", Warning, "no interface is up with an IPv4 address and multicast, so no machine can be found", "connect to the LAN"+byName)
+	case !heard && runtime.GOOS == "darwin":
+		return ill("multicast", Warning, "nobody answers on "+text.List(links, 3)+", not even this machine",
+			remote.LocalNetworkCure+", and let UDP port 5353 through the firewall")
 	case !heard:
 		return ill("multicast", Warning, "nobody answers on "+text.List(links, 3)+", not even this machine", "let UDP port 5353 through the firewall"+byName)
 	default:

@@ -63,16 +63,17 @@ case $1 in
 esac
 `
 
-func TestCardsAreAssignedByUUIDAndYieldedToOthers(t *testing.T) {
+func TestCardsAreAssignedAndYieldedToOthers(t *testing.T) {
 	l := newLAN(t)
 	desk, box := l.host("desk", "bash"), l.bare("box", "bash")
 	box.Write("smi", fakeSMI)
 	box.Install(box.Path("smi"), "nvidia-smi")
-	box.Write("apps", "GPU-one, 4242, 9000, /usr/bin/blender\n")
+	box.Write("apps", "GPU-one, 4242, 9000, /usr/bin/blender\nGPU-two, 77, 53, /opt/remote-desktop\n")
 	setTable(desk, "[node.box]\nslots = 8")
 	desk.Run("hecate add --yes box")
-	const visible = ` 'echo "[${CUDA_VISIBLE_DEVICES-all}]"'`
-	expect(t, desk.Try("hecate run --needs cuda"+visible), 0, "[GPU-two]")
+	const visible = ` 'echo "[${CUDA_VISIBLE_DEVICES-all}] $CUDA_DEVICE_ORDER $HECATE_GPU_UUIDS"'`
+	expect(t, desk.Try("hecate run --needs cuda"+visible), 0, "[1] PCI_BUS_ID GPU-two")
+	expect(t, desk.Try("hecate run --gpus 1 --env CUDA_VISIBLE_DEVICES=0"+visible), 2, "ask for cards with --gpus")
 	expect(t, desk.Try("hecate run --node box"+visible), 0, "[]", "given no GPU")
 	expect(t, desk.Try("hecate submit --gpus 2"+visible), 0, "box has a GPU in use by blender, pid 4242")
 
@@ -87,7 +88,10 @@ func TestCardsAreAssignedByUUIDAndYieldedToOthers(t *testing.T) {
 	desk.Await("hecate why 3", "no fresh reading of its GPU")
 	expect(t, desk.Try("hecate run --node box true"), 0)
 	box.Run("rm hang")
-	expect(t, desk.Try("hecate wait 3 && hecate logs 3"), 0, "[GPU-one,GPU-two]")
+	expect(t, desk.Try("hecate wait 3 && hecate logs 3"), 0, "[0,1] PCI_BUS_ID GPU-one,GPU-two")
+	expect(t, desk.Try("hecate run --gpus 2 --env CUDA_DEVICE_ORDER=FASTEST_FIRST"+visible), 0, "[GPU-one,GPU-two] FASTEST_FIRST")
+	setTable(desk, "[defaults]\ngpu_ids = \"uuid\"\n[node.box]\nslots = 8")
+	expect(t, desk.Try("hecate run --gpus 2"+visible), 0, "[GPU-one,GPU-two]")
 }
 
 func TestAProfileHonoursAffinityAndSparesAFullDisk(t *testing.T) {

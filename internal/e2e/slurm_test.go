@@ -194,6 +194,13 @@ func TestEachOfSlurmsEndingsIsTheRightState(t *testing.T) {
 	ended(1, 124, "timed out: stopped at the cluster's time limit")
 }
 
+func TestAJobGetsTheVariablesThatItsClusterSets(t *testing.T) {
+	c := newCluster(t, "TaskProlog=/srv/prolog", "")
+	c.hpc.Run(`printf '#!/bin/sh\necho export LOCAL_SCRATCH=/scratch/$SLURM_JOB_ID\necho export SHELL=/site\n' >/srv/prolog; chmod 755 /srv/prolog`)
+	expect(t, c.desk.Try(`hecate run --node hpc 'echo "$LOCAL_SCRATCH $SHELL."'`), 0, "/scratch/1 /site.")
+	expect(t, c.desk.Try(`hecate run --node hpc --env SHELL=/mine 'echo "$LOCAL_SCRATCH $SHELL."'`), 0, "/scratch/2 /mine.")
+}
+
 func TestSlurmsOwnMemoryLimit(t *testing.T) {
 	c := newCluster(t, "SelectTypeParameters=CR_Core_Memory\nJobAcctGatherType=jobacct_gather/linux\nJobAcctGatherFrequency=1\nJobAcctGatherParams=OverMemoryKill", "")
 	c.setEntry("slurm = { stage_dir = '/srv/stage', options = ['--mem=60M'] }")

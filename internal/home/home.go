@@ -78,7 +78,7 @@ func (d Dir) Socket(name string) string { return filepath.Join(d.Sockets, name) 
 // laptops change theirs: diskless nodes share a machine id as well as a home.
 func machineKey(root string) string {
 	id := machineID()
-	if id == "" || onNetwork(root) {
+	if id == "" || OnNetwork(root) {
 		id += Hostname()
 	}
 	return Digest(id)

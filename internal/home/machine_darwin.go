@@ -19,7 +19,11 @@ func machineID() string {
 	return hex.EncodeToString(id[:])
 }
 
-func onNetwork(path string) bool {
+// Refresh does nothing: macOS has no call that bypasses a network file system's cache.
+func Refresh(string) {}
+
+// OnNetwork reports whether path is on a file system that other machines may write to.
+func OnNetwork(path string) bool {
 	var fs unix.Statfs_t
 	return unix.Statfs(path, &fs) == nil && fs.Flags&unix.MNT_LOCAL == 0
 }

@@ -12,7 +12,14 @@ func machineID() string {
 	return strings.TrimSpace(string(id))
 }
 
-func onNetwork(path string) bool {
+// Refresh makes a network file system forget what it has cached of a file, or of the names in a directory.
+func Refresh(path string) {
+	const flags = unix.AT_STATX_FORCE_SYNC | unix.AT_SYMLINK_NOFOLLOW
+	_ = unix.Statx(unix.AT_FDCWD, path, flags, unix.STATX_BASIC_STATS, &unix.Statx_t{}) // the cache expires anyway
+}
+
+// OnNetwork reports whether path is on a file system that other machines may write to.
+func OnNetwork(path string) bool {
 	const lustre, gpfs, beegfs = 0x0bd00bd0, 0x47504653, 0x19830326
 	var fs unix.Statfs_t
 	if unix.Statfs(path, &fs) != nil {

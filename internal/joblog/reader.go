@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"sort"
+
+	"hecate/internal/home"
 )
 
 // TailSize is how much of a finished attempt's log travels with its result.
@@ -35,6 +37,21 @@ func Size(dir string) int64 {
 		return 0
 	}
 	return info.Size()
+}
+
+// Extent is the length of each of a log's files.
+type Extent struct{ Output, Spans int64 }
+
+// Shows reports whether all of a log that another machine wrote in dir can be read here.
+func (e Extent) Shows(dir string) bool {
+	for name, size := range map[string]int64{outputName: e.Output, spansName: e.Spans} {
+		path := filepath.Join(dir, name)
+		home.Refresh(path)
+		if info, err := os.Stat(path); size > 0 && (err != nil || info.Size() < size) {
+			return false
+		}
+	}
+	return true
 }
 
 // Read returns up to limit bytes of the log in dir, from offset on. It returns

@@ -105,6 +105,13 @@ func (w *Writer) open(file **os.File, name string, flags int) (err error) {
 	return err
 }
 
+// Extent returns how much has been written.
+func (w *Writer) Extent() Extent {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return Extent{Output: w.size, Spans: w.spansSize}
+}
+
 // Close ends the log, syncing it if asked. Its error says what is missing from the log.
 func (w *Writer) Close(sync bool) error {
 	w.mu.Lock()

@@ -27,7 +27,15 @@ const (
 // Connect logs in, installs the agent if need be, and returns a session with it.
 // The connection lasts until the session is closed or ctx ends. progress is told
 // of steps that take a while. An error is a *Failure.
-func (s SSH) Connect(ctx context.Context, t Target, progress func(string)) (session *wire.Session, err error) {
+func (s SSH) Connect(ctx context.Context, t Target, progress func(string)) (*wire.Session, error) {
+	session, err := s.connect(ctx, t, progress)
+	if err != nil && AsFailure(err).Said == hungUp { // once, that may be a machine going down
+		return s.connect(ctx, t, progress)
+	}
+	return session, err
+}
+
+func (s SSH) connect(ctx context.Context, t Target, progress func(string)) (session *wire.Session, err error) {
 	err = s.withAgent(ctx, t, progress, func(sh *shell, agent string) error {
 		if _, err := fmt.Fprintf(sh, "exec %s pipe\n", agent); err != nil {
 			return err
@@ -59,7 +67,11 @@ func (s SSH) withAgent(ctx context.Context, t Target, progress func(string), use
 		return err
 	}
 	// The login shell, whichever it is, sees two plain words. The rest is said to sh.
-	sh, err := startShell(s.command(ctx, t, s.options(t, found), "exec", "/bin/sh"))
+	cmd, err := s.unattended(ctx, t, found, nil, "exec", "/bin/sh")
+	if err != nil {
+		return AsFailure(err)
+	}
+	sh, err := startShell(cmd, stepTimeout+found.connectTimeout())
 	if err != nil {
 		return diagnose(t, "", err)
 	}
@@ -99,13 +111,14 @@ type shell struct {
 	cmd      *exec.Cmd
 	pipes    []io.Closer
 	stderr   transcript
+	patience time.Duration
 	timedOut atomic.Bool
 	exited   chan struct{}
 	exit     error
 }
 
-func startShell(cmd *exec.Cmd) (*shell, error) {
-	sh := &shell{cmd: cmd, exited: make(chan struct{})}
+func startShell(cmd *exec.Cmd, patience time.Duration) (*shell, error) {
+	sh := &shell{cmd: cmd, patience: patience, exited: make(chan struct{})}
 	in, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -137,7 +150,7 @@ func (sh *shell) ask(script string) (string, error) {
 }
 
 func (sh *shell) answer() (string, error) {
-	defer time.AfterFunc(stepTimeout, func() {
+	defer time.AfterFunc(sh.patience, func() {
 		sh.timedOut.Store(true)
 		_ = sh.Close()
 	}).Stop()

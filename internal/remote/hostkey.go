@@ -30,14 +30,14 @@ var noLogin = []string{"PreferredAuthentications=none", "ControlPath=none"}
 // HostKey fetches a machine's host key without logging in. A key that differs
 // from the known one is a Failure.
 func (s SSH) HostKey(ctx context.Context, t Target) (HostKey, error) {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
 	found, err := s.settings(ctx, t)
 	if err != nil {
 		return HostKey{}, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, 2*found.connectTimeout()+15*time.Second)
+	defer cancel()
 	switch failure := s.try(ctx, t, found, noLogin...); {
-	case failure == nil || failure.Problem == NeedsLogin:
+	case failure == nil || failure.Problem == NeedsLogin: // if that is a jump host's, the login asks about this key too
 		return HostKey{Known: true}, nil
 	case failure.Problem != UnknownKey:
 		return HostKey{}, failure
@@ -58,7 +58,11 @@ func (s SSH) HostKey(ctx context.Context, t Target) (HostKey, error) {
 
 // try logs in and out again.
 func (s SSH) try(ctx context.Context, t Target, found settings, own ...string) *Failure {
-	cmd, stderr := s.command(ctx, t, s.options(t, found, own...), "exit"), &transcript{}
+	cmd, err := s.unattended(ctx, t, found, own, "exit")
+	if err != nil {
+		return AsFailure(err)
+	}
+	stderr := &transcript{}
 	cmd.Stderr = stderr
 	if err := cmd.Run(); err != nil {
 		return diagnose(t, stderr.String(), err)

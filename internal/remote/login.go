@@ -17,8 +17,8 @@ func (s SSH) Login(ctx context.Context, t Target) (*exec.Cmd, error) {
 		return nil, err
 	}
 	s.Logout(ctx, t)
-	return s.command(ctx, t, s.options(t, found,
-		"BatchMode=no", "StrictHostKeyChecking=ask", "HashKnownHosts=no", "LogLevel=INFO",
+	return s.command(ctx, t, s.attended(t, found,
+		"StrictHostKeyChecking=ask", "HashKnownHosts=no", "LogLevel=INFO",
 		"ControlMaster=yes", "ControlPersist=yes", "ControlPath="+quotePath(s.masterSocket(t)),
 		// Another login costs a person's time, so this one sits out a long silence.
 		"ServerAliveInterval=15", "ServerAliveCountMax=8",
@@ -31,8 +31,17 @@ func (s SSH) Shell(ctx context.Context, t Target) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := slices.DeleteFunc(s.options(t, found, "-t", "BatchMode=no"), func(option string) bool { return option == "-T" })
+	options := slices.DeleteFunc(s.attended(t, found, "-t", "StrictHostKeyChecking=yes", "LogLevel=ERROR"), func(option string) bool { return option == "-T" })
 	return s.command(ctx, t, options), nil
+}
+
+// attended returns the options of an ssh that may prompt. Behind a proxy it gets no timeout but the user's own,
+// which would run while a person answers the jump host.
+func (s SSH) attended(t Target, found settings, own ...string) []string {
+	if own = append(own, "BatchMode=no"); !found.proxied {
+		own = append(own, found.timeoutOption())
+	}
+	return s.options(t, found, own...)
 }
 
 // Logout ends the master connection that Login left, if there is one.

@@ -3,11 +3,13 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -46,30 +48,73 @@ type settings struct {
 	hostName, user string
 	// proxied is set if it is reached through another machine or a command.
 	proxied bool
+	// jumps are the hosts of its ProxyJump.
+	jumps []string
+	// timeout is its ConnectTimeout in seconds, or zero.
+	timeout int
 	// keyName is what the host's key is filed under in known_hosts.
 	keyName    string
 	knownHosts []string
 }
 
-func (s SSH) command(ctx context.Context, t Target, options []string, command ...string) *exec.Cmd {
-	var args []string
+// arguments returns ssh's. An option that does not start with a dash is one for -o.
+func arguments(dest sshdest.Dest, options []string) (args []string) {
 	for _, option := range options {
 		if !strings.HasPrefix(option, "-") {
 			args = append(args, "-o")
 		}
 		args = append(args, option)
 	}
-	if t.Dest.User != "" {
-		args = append(args, "-l", t.Dest.User)
+	if dest.User != "" {
+		args = append(args, "-l", dest.User)
 	}
-	if t.Dest.Port != 0 {
-		args = append(args, "-p", strconv.Itoa(t.Dest.Port))
+	if dest.Port != 0 {
+		args = append(args, "-p", strconv.Itoa(dest.Port))
 	}
-	cmd := exec.CommandContext(ctx, "ssh", append(append(args, "--", t.Dest.Host), command...)...)
+	return append(args, "--", dest.Host)
+}
+
+func (s SSH) command(ctx context.Context, t Target, options []string, command ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "ssh", append(arguments(t.Dest, options), command...)...)
 	// SendEnv must not carry this machine's HECATE_HOME to a peer.
 	cmd.Env = environ.Env(os.Environ()).Without("HECATE_*").With("SSH_AUTH_SOCK=" + s.AuthSock)
 	cmd.WaitDelay = time.Second // a ProxyCommand may hold stderr
 	return cmd
+}
+
+var (
+	// neverPrompt also has ssh say how far it came: a server that refuses an account only hangs up.
+	neverPrompt = []string{"BatchMode=yes", "LogLevel=DEBUG1"}
+	keepAlive   = []string{"ServerAliveInterval=5", "ServerAliveCountMax=4"}
+)
+
+// unattended returns an ssh that never prompts, on any hop. own holds options that beat the usual ones.
+func (s SSH) unattended(ctx context.Context, t Target, found settings, own []string, command ...string) (cmd *exec.Cmd, err error) {
+	own = slices.Concat(own, neverPrompt, []string{"StrictHostKeyChecking=yes", found.timeoutOption()})
+	if len(found.jumps) > 0 {
+		option, err := s.jumpOption(ctx, found.jumps, 0)
+		if err != nil {
+			return nil, err
+		}
+		own = append(own, option)
+	}
+	if cmd = s.command(ctx, t, s.options(t, found, own...), command...); found.proxied {
+		cmd.Env, err = s.guardProxy(cmd.Env)
+	}
+	return cmd, err
+}
+
+// connectTimeout covers the logins on the way, since ssh counts until the target's first words.
+func (found settings) connectTimeout() time.Duration {
+	usual := 8
+	if found.proxied {
+		usual = 20
+	}
+	return time.Duration(cmp.Or(found.timeout, usual)) * time.Second
+}
+
+func (found settings) timeoutOption() string {
+	return "ConnectTimeout=" + strconv.Itoa(int(found.connectTimeout().Seconds()))
 }
 
 func (s SSH) settings(ctx context.Context, t Target) (settings, error) {
@@ -86,6 +131,8 @@ func (s SSH) settings(ctx context.Context, t Target) (settings, error) {
 	}
 	found := settings{hostName: values["hostname"], user: values["user"], keyName: values["hostkeyalias"], knownHosts: strings.Fields(values["userknownhostsfile"])}
 	found.proxied = values["proxyjump"]+values["proxycommand"] != ""
+	found.jumps = strings.FieldsFunc(values["proxyjump"], func(r rune) bool { return r == ',' })
+	found.timeout, _ = strconv.Atoi(values["connecttimeout"]) // it may be "none"
 	if found.keyName == "" && values["port"] != "22" {
 		found.keyName = "[" + found.hostName + "]:" + values["port"]
 	} else if found.keyName == "" {
@@ -103,9 +150,10 @@ func (s SSH) options(t Target, found settings, own ...string) []string {
 			knownHosts = append(knownHosts, quotePath(file))
 		}
 	}
-	own = append(own, "-T", "-x", "BatchMode=yes", "StrictHostKeyChecking=yes", "UpdateHostKeys=no", "CheckHostIP=no",
-		"UserKnownHostsFile="+strings.Join(knownHosts, " "), "ConnectTimeout=8", "ServerAliveInterval=5", "ServerAliveCountMax=4",
-		"ClearAllForwardings=yes", "ForwardAgent=no", "RemoteCommand=none", "PermitLocalCommand=no", "LogLevel=ERROR", "ControlMaster=no")
+	own = slices.Concat(own, keepAlive, []string{
+		"-T", "-x", "UpdateHostKeys=no", "CheckHostIP=no", "UserKnownHostsFile=" + strings.Join(knownHosts, " "),
+		"ClearAllForwardings=yes", "ForwardAgent=no", "RemoteCommand=none", "PermitLocalCommand=no", "ControlMaster=no",
+	})
 	if t.Address.IsValid() {
 		own = append(own, "HostName="+strings.ReplaceAll(t.Address.String(), "%", "%%"), "HostKeyAlias="+found.keyName)
 	}

@@ -102,6 +102,9 @@ var (
 		kill-on-invalid-dep licenses mail-type mail-user mcs-label mem mem-bind mem-per-cpu mem-per-gpu mincpus network nodefile nodelist nodes
 		ntasks ntasks-per-core ntasks-per-gpu ntasks-per-node ntasks-per-socket open-mode output partition power prefer priority profile qos
 		reservation signal sockets-per-node switches tasks-per-node thread-spec threads-per-core time time-min tmp uid wait-all-nodes wckey`)
+	// These came with Slurm 23 to 25.
+	newerSwitches = strings.Fields(`consolidate-segments oom-kill-step resv-ports spread-segments stepmgr`)
+	newerValued   = strings.Fields(`container-id container-type extra resources segment tres-bind tres-per-task`)
 )
 
 // directives reads words as getopt does. A value may be on the next line.
@@ -109,7 +112,7 @@ func directives(words []word) (all []Directive, err error) {
 	for ; len(words) > 0; words = words[1:] {
 		d, hasValue, err := option(words[0].text)
 		d.Line = words[0].line
-		if err == nil && !hasValue && !slices.Contains(switches, d.Name) {
+		if err == nil && !hasValue && !slices.Contains(switches, d.Name) && !slices.Contains(newerSwitches, d.Name) {
 			if words = words[1:]; len(words) == 0 {
 				return nil, fmt.Errorf("line %d: --%s needs a value", d.Line, d.Name)
 			}
@@ -132,10 +135,13 @@ func option(w string) (d Directive, hasValue bool, err error) {
 		return Directive{Name: shortNames[w[1]], Value: w[2:]}, len(w) > 2, nil
 	}
 	d.Name, d.Value, hasValue = strings.Cut(long, "=")
-	names := slices.Concat(switches, valued)
-	matches := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasPrefix(name, d.Name) })
+	names := slices.Concat(switches, valued, newerSwitches, newerValued)
+	matches := withPrefix(slices.Concat(switches, valued), d.Name)
+	if len(matches) == 0 { // so a newer option makes no abbreviation of an older one ambiguous
+		matches = withPrefix(names, d.Name)
+	}
 	switch {
-	case slices.Contains(matches, d.Name):
+	case slices.Contains(names, d.Name):
 	case len(matches) == 1:
 		d.Name = matches[0]
 	case len(matches) == 0:
@@ -144,4 +150,8 @@ func option(w string) (d Directive, hasValue bool, err error) {
 		err = fmt.Errorf("--%s could be %s", d.Name, text.List(matches, 4))
 	}
 	return d, hasValue, err
+}
+
+func withPrefix(names []string, prefix string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasPrefix(name, prefix) })
 }

@@ -69,6 +69,10 @@ func Options(name string, o route.Options, script *Slurm, site route.SlurmEntry,
 			d.Value = strings.Join(slices.DeleteFunc(names, isOwn), ",")
 			add(d.Value != "", d.Name, d.Value)
 			continue
+		} else if d.Name == "tres-per-task" {
+			if d.Value = withoutReplaced(d.Value, replaced); d.Value == "" {
+				continue
+			}
 		} else if d.Name == "account" && !strings.EqualFold(d.Value, o.Account) {
 			d.Value = cmp.Or(o.Account, d.Value)
 		}
@@ -79,4 +83,12 @@ func Options(name string, o route.Options, script *Slurm, site route.SlurmEntry,
 	add(replaced["gpus"] && cards > 0, "gres", "gpu:"+strconv.Itoa(cards))
 	add(o.Time > 0, "time", strconv.Itoa(int((o.Time+time.Minute-1)/time.Minute)))
 	return options
+}
+
+// withoutReplaced drops from a list of trackable resources those that a flag has replaced.
+func withoutReplaced(list string, replaced map[route.Key]bool) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(list, ","), func(resource string) bool {
+		name := tresName(resource)
+		return name == "cpu" && replaced["cpus"] || name == "gpu" && replaced["gpus"]
+	}), ",")
 }

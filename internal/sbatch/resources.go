@@ -57,6 +57,7 @@ func (s *Script) resources() error {
 	var memory, perCPU, memoryPerGPU int64
 	if err := cmp.Or(
 		s.take("tasks-per-node", counted(&tasks)), s.take("ntasks-per-node", counted(&tasks)), s.take("ntasks", counted(&tasks)),
+		s.take("tres-per-task", func(value string) error { return s.tres(value, &perTask, &gpusPerTask) }),
 		s.take("cpus-per-task", counted(&perTask)), s.take("cpus-per-gpu", counted(&perGPU)),
 		s.take("gres", func(value string) error { return s.gres(value, &gpus) }),
 		s.take("gpus-per-node", cards(&gpus)), s.take("gpus", cards(&gpus)), s.take("gpus-per-task", cards(&gpusPerTask)),
@@ -99,6 +100,27 @@ func (s *Script) gres(value string, gpus *int) error {
 		}
 	}
 	return nil
+}
+
+// tres reads a list such as "cpu=4,gres/gpu:a100=1". Slurm 23.02 has ":" for "=".
+func (s *Script) tres(value string, cpus, gpus *int) error {
+	for resource := range strings.SplitSeq(strings.ReplaceAll(value, "=", ":"), ",") {
+		var err error
+		if tresName(resource) == "cpu" {
+			err = counted(cpus)(strings.TrimPrefix(resource, "cpu:"))
+		} else {
+			err = s.gres(resource, gpus)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func tresName(resource string) string {
+	name, _, _ := strings.Cut(strings.ReplaceAll(strings.TrimPrefix(resource, "gres/"), "=", ":"), ":")
+	return name
 }
 
 var slurmTime = text.NewPattern(`^(?:(\d{1,4})-)?(\d{0,6})(?::(\d{1,6}))?(?::(\d{1,6}))?$`)

@@ -163,7 +163,7 @@ func (s *Script) translate() error {
 		s.take("nodes", s.nodes), s.take("nodelist", s.nodelist), s.take("exclude", s.exclude), s.resources(),
 	)
 	// Ignoring these would change what happens.
-	for _, name := range []string{"input", "container", "nodefile", "test-only", "clusters"} {
+	for _, name := range []string{"input", "container", "container-id", "nodefile", "test-only", "clusters"} {
 		_ = s.take(name, func(string) error { return s.refuse("asks for --%s, which hecate cannot honour", name) })
 	}
 	for _, name := range []string{"begin", "hold"} {

@@ -68,6 +68,8 @@ type GPU struct {
 	Celsius     *float64     `json:"temperature_c"`
 	Throttles   []string     `json:"throttle_reasons"`
 	Processes   []GPUProcess `json:"processes"`
+	// Kind is null for an ordinary card.
+	Kind *string `json:"kind"`
 }
 
 // GPUProcess is a process on a card.
@@ -95,6 +97,7 @@ func NodeOf(n api.NodeDetail) Node {
 			Map(card.Processes, func(p profile.GPUProcess) GPUProcess {
 				return GPUProcess{p.PID, Known(p.Name), Known(p.Memory), p.Own}
 			}),
+			Known(string(card.Kind)),
 		}
 	})
 	return out

@@ -20,6 +20,9 @@ type Answer struct {
 	Kind     AnswerKind
 }
 
+// OwnLimit reports whether the limit that was reached counts only this user's jobs.
+func (a Answer) OwnLimit() bool { return ownLimit().MatchString(a.Said) }
+
 // AnswerKind says what to do next.
 type AnswerKind int
 
@@ -33,9 +36,10 @@ const (
 )
 
 var (
-	full = text.NewPattern(`MaxSubmit|GrpSubmit|temporarily unable to accept|temporarily unavailable`)
-	away = text.NewPattern(`(?i)unable to contact|timed out|zero bytes|connection|communication|munge|authentication|standby|not on the login PATH|signal: killed`)
-	id   = text.NewPattern(`(?m)^(\d+)(;\S+)?$`)
+	full     = text.NewPattern(`MaxSubmit|GrpSubmit|temporarily unable to accept|temporarily unavailable`)
+	ownLimit = text.NewPattern(`AssocMaxSubmitJobLimit|QOSMaxSubmitJobPerUserLimit`)
+	away     = text.NewPattern(`(?i)unable to contact|timed out|zero bytes|connection|communication|munge|authentication|standby|not on the login PATH|signal: killed`)
+	id       = text.NewPattern(`(?m)^(\d+)(;\S+)?$`)
 )
 
 // The files of a submission's directory that sbatch writes to. They outlast the process that started it.

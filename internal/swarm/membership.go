@@ -157,6 +157,8 @@ func (n *node) advice() string {
 	switch n.failure.Problem {
 	case remote.NeedsLogin:
 		return n.failure.Advice + ", or run `hecate login " + n.Name + "` to answer its prompts"
+	case remote.AccountRefused:
+		return n.failure.Advice + "; then `hecate login " + n.Name + "` dials it again"
 	case remote.UnknownKey:
 		return "`hecate add " + n.Name + "` shows it and asks"
 	default:

@@ -29,6 +29,7 @@ func (s *State) offer(a *attempt) {
 		Setup: r.Options.Setup, Plan: s.layout(u, a), Bundle: r.Files.Sent(), FirstLine: (int64(u.task) - 1) * int64(r.Batch), Lines: r.Batch,
 	}
 	offer.Bundle.Tree = offer.Plan.Tree
+	offer.CardsByUUID = s.table.GPUIDs == route.ByUUID
 	if r.Script != nil {
 		offer.Argv = slices.Concat(r.Script.Interpreter, []string{""}, r.Argv[1:])
 	} else if len(r.Argv) == 1 {

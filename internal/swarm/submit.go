@@ -38,7 +38,7 @@ func (s *State) resolve(r job.Request, env environ.Env) (*job.Request, error) {
 		return nil, wire.Invalid.Wrap(err)
 	}
 	r.Options.Sensitive = r.Options.Sensitive || wasSensitive || s.protects(&r)
-	if err := cmp.Or(inherit(&r, env), s.checkNames(&r), checkSize(&r)); err != nil {
+	if err := cmp.Or(inherit(&r, env), s.checkNames(&r), checkSize(&r), r.Options.CheckCardVariables()); err != nil {
 		return nil, wire.Invalid.Wrap(err)
 	}
 	return &r, nil

@@ -106,7 +106,16 @@ func (n *node) claims() iter.Seq[job.Claim] {
 // card joins what the driver says of a GPU with what hecate has reserved on it.
 // Either alone would mislead: a job that is starting has not allocated yet.
 func (n *node) card(gpu profile.GPU) route.Card {
-	card := route.Card{UUID: gpu.UUID, API: string(gpu.API), Total: gpu.Total}
+	card := route.Card{
+		UUID: gpu.UUID, API: string(gpu.API), Total: gpu.Total,
+		Integrated: gpu.Kind == profile.IntegratedGPU, Instance: gpu.Kind == profile.MIGInstance,
+	}
+	card.Shadowed = card.Integrated && slices.ContainsFunc(n.Facts.Host.GPUs, func(other profile.GPU) bool {
+		return other.API == gpu.API && other.Kind != profile.IntegratedGPU
+	})
+	if gpu.Kind == profile.EmptyMIG {
+		card.Unusable = "is in MIG mode with no instances"
+	}
 	for claim := range n.claims() {
 		if slices.Contains(claim.Cards, gpu.UUID) {
 			card.Whole, card.Shared = card.Whole || claim.VRAM == 0, card.Shared+claim.VRAM

@@ -81,7 +81,7 @@ func (l *LAN) Host(name, shell string) *Host {
 	for file, content := range map[string]string{
 		"etc/passwd":      l.read("/etc/passwd") + fmt.Sprintf("op:x:%d:%d::/home/op:%s\n", uid, uid, h.shell),
 		"etc/group":       l.read("/etc/group") + fmt.Sprintf("op:x:%d:\n", uid),
-		"etc/shadow":      "root:*:20000::::::\nsshd:*:20000::::::\nop:*:20000::::::\n",
+		"etc/shadow":      otherShadows + "op:*:20000::::::\n",
 		"etc/resolv.conf": "nameserver 127.0.0.1\n",
 		"etc/machine-id":  home.NewID() + home.NewID() + "\n",
 		"sshd_config":     sshdConfig,
@@ -102,6 +102,17 @@ func (h *Host) NewHostKey() {
 	_ = os.Remove(key)
 	h.lan.must(exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key))
 }
+
+// ConfigureSSH restarts the host with settings that beat those in its sshd_config. shadow is the rest of its
+// user's line in /etc/shadow, after the name.
+func (h *Host) ConfigureSSH(settings, shadow string) {
+	h.PowerOff()
+	h.lan.write(filepath.Join(h.dir, "sshd_config"), settings+"\n"+sshdConfig, 0o644)
+	h.lan.write(filepath.Join(h.dir, "etc", "shadow"), otherShadows+"op:"+shadow+"\n", 0o644)
+	h.PowerOn()
+}
+
+const otherShadows = "root:*:20000::::::\nsshd:*:20000::::::\n"
 
 // Fingerprint returns that of its host key.
 func (h *Host) Fingerprint() string {

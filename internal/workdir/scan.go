@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hecate/internal/content"
+	"hecate/internal/home"
 )
 
 // scan lists the files that differ from what was laid out, and the directories that were not. In
@@ -24,6 +25,7 @@ func (a *area) scan(patterns []string, ended bool) (files []File, dirs []string)
 	}
 	a.intact = make([]bool, len(a.laid))
 	w := walk{area: a, patterns: patterns, ended: ended, onlyMatches: a.Plan.Site != ""}
+	w.stale = ended && home.OnNetwork(a.root())
 	w.run()
 	return w.files, w.dirs
 }
@@ -67,7 +69,9 @@ type walk struct {
 	ended    bool
 	// onlyMatches has it look only for what matches patterns, everywhere.
 	onlyMatches bool
-	helpers     errgroup.Group
+	// stale is set if another machine may have changed files whose attributes are still cached here.
+	stale   bool
+	helpers errgroup.Group
 
 	mu    sync.Mutex
 	files []File
@@ -106,6 +110,9 @@ func (w *walk) look(dir string) (below []string) {
 		aside := w.onlyMatches || w.keeps(path)
 		if aside && !mayMatch(w.patterns, path) && !Matches(w.patterns, path) {
 			continue
+		}
+		if w.stale {
+			home.Refresh(w.root() + "/" + path)
 		}
 		switch now := content.SightIn(file.Fd(), name); {
 		case now.Mode.IsDir():

@@ -75,6 +75,9 @@ func (a *attempt) run(ctx context.Context, r *register, in setting) {
 	if err := log.Close(sync); err != nil {
 		a.note("its output is incomplete: " + err.Error())
 	}
+	if a.spec.Batch != nil {
+		a.result.Log = log.Extent()
+	}
 	if r.end(a.spec.Dir, a.result, sync) == nil {
 		a.safe.Store(true)
 	}

@@ -46,6 +46,8 @@ const (
 	PieceName  = "piece"
 	CancelName = "cancel"
 	UsageName  = "usage"
+	// EnvName is the file of a piece that holds sbatch's environment, with a NUL between entries.
+	EnvName = "environment"
 	// PlainIndex stands for the index of a job that is no array.
 	PlainIndex = "job"
 )
@@ -90,10 +92,26 @@ func RunBatch(piece string) (int, error) {
 	tell := func(event string) { _ = os.WriteFile(filepath.Join(piece, Events, index+event), nil, 0o600) } // squeue tells too, only later
 	tell(Begun)
 	defer tell(Ended)
+	if submitted, err := os.ReadFile(filepath.Join(piece, EnvName)); err == nil { // version 1.0 wrote none
+		spec.Env = withSiteVariables(spec.Env, strings.Split(string(submitted), "\x00"), os.Environ())
+	}
 	a := newAttempt(underSlurm(spec, os.Environ()))
 	go a.attend()
 	a.run(ctx, &r, setting{adopts: proc.AdoptOrphans()})
 	return a.result.Code, nil
+}
+
+// withSiteVariables applies to a job's environment what the cluster changed between sbatch and the
+// compute node, as a TaskProlog or a gres plugin does. A variable that the job has replaced stays the job's.
+func withSiteVariables(job, submitted, arrived environ.Env) environ.Env {
+	for _, entry := range arrived.Without("PWD", "OLDPWD", "SHLVL", "_") { // the batch script's shell sets these
+		name, value, _ := strings.Cut(entry, "=")
+		before, existed := submitted.Lookup(name)
+		if own, set := job.Lookup(name); !existed || value != before && (!set || own == before) {
+			job = job.With(entry)
+		}
+	}
+	return job
 }
 
 // underSlurm gives a spec what is known only on the compute node.

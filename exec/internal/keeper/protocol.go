@@ -6,6 +6,7 @@ package keeper
 import (
 	"time"
 
+	"hecate/internal/joblog"
 	"hecate/internal/traits"
 )
 
@@ -57,6 +58,8 @@ type Result struct {
 	Note string `cbor:",omitempty"`
 	Work time.Duration
 	Usage
+	// Log is the log's final length. It is set only under Slurm, where the log is read on another machine.
+	Log joblog.Extent `cbor:",omitzero"`
 }
 
 // Usage is what an attempt's whole process tree has used.

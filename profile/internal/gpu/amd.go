@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"hecate/internal/units"
 	"hecate/profile/internal/host"
 )
 
@@ -29,10 +30,14 @@ func amdDevices(root fs.FS) []string {
 }
 
 func (a amd) read(context.Context) (cards []Card, _ time.Duration, _ error) {
-	for index, dir := range amdDevices(a.root) {
+	for _, dir := range amdDevices(a.root) {
 		card := Card{
-			UUID: strconv.Itoa(index), // all that ROCm knows older cards by
+			UUID: path.Base(path.Dir(dir)), Live: true,
 			Name: cmp.Or(host.Text(a.root, dir+"/product_name"), "AMD GPU "+host.Text(a.root, dir+"/device")),
+		}
+		if id, index := a.computeID(dir); id != "" {
+			card.UUID = strconv.Itoa(index) // ROCm knows older cards only by their index
+			card.API, card.Processes = ROCm, a.processes(id)
 		}
 		if id := host.Text(a.root, dir+"/unique_id"); id != "" {
 			card.UUID = "GPU-" + id
@@ -45,25 +50,36 @@ func (a amd) read(context.Context) (cards []Card, _ time.Duration, _ error) {
 		if sensors, _ := fs.Glob(a.root, dir+"/hwmon/hwmon*/temp1_input"); len(sensors) > 0 {
 			card.Celsius = optional(host.Text(a.root, sensors[0]), 0.001)
 		}
-		if id := a.computeID(dir); id != "" {
-			card.API, card.Processes = ROCm, a.processes(id)
+		if card.Total <= units.GB || a.hasNorthBridge(dir) {
+			card.Kind = Integrated
 		}
-		card.Live = card.Utilisation != nil || card.API != ""
 		cards = append(cards, card)
 	}
 	return cards, 0, nil
 }
 
-// computeID returns the card's id in the compute driver, or "" if that does not know it.
-func (a amd) computeID(device string) string {
-	nodes, _ := fs.Glob(a.root, "sys/class/kfd/kfd/topology/nodes/*")
-	for _, node := range nodes {
+// hasNorthBridge reports whether the device has a "vddnb" voltage, which amdgpu shows only for an APU.
+func (a amd) hasNorthBridge(device string) bool {
+	labels, _ := fs.Glob(a.root, device+"/hwmon/hwmon*/in*_label")
+	return slices.ContainsFunc(labels, func(file string) bool { return host.Text(a.root, file) == "vddnb" })
+}
+
+// computeID returns the card's id in the compute driver and its index among that driver's GPUs.
+// The id is empty if the compute driver does not know the card.
+func (a amd) computeID(device string) (id string, index int) {
+	for number := 0; ; number++ {
+		node := "sys/class/kfd/kfd/topology/nodes/" + strconv.Itoa(number)
+		if id = host.Text(a.root, node+"/gpu_id"); id == "" {
+			return "", 0
+		}
 		minor, _ := host.Keyed(a.root, node+"/properties", "drm_render_minor")
 		if _, err := fs.Stat(a.root, device+"/drm/renderD"+strconv.FormatInt(minor, 10)); err == nil {
-			return host.Text(a.root, node+"/gpu_id")
+			return id, index
+		}
+		if id != "0" { // a CPU has the id 0
+			index++
 		}
 	}
-	return ""
 }
 
 func (a amd) processes(id string) (processes []Process) {

@@ -42,6 +42,6 @@ func parseIoreg(out string, memory host.Memory) ([]Card, error) {
 		card.Name += " " + cores + "-core"
 	}
 	card.Utilisation = optional(property(`"Device Utilization %"=(\d+)`), 0.01)
-	card.Used, card.Live = new(memory.Total-memory.Available), card.Utilisation != nil
+	card.Used, card.Live = new(memory.Total-memory.Available), true
 	return []Card{card}, nil
 }

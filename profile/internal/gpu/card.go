@@ -18,6 +18,19 @@ const (
 	Metal API = "metal"
 )
 
+// Kind says what sort of device a card is.
+type Kind string
+
+// The kinds. An ordinary card has none.
+const (
+	// Integrated is the graphics part of a PC's processor. Jobs get it only if they ask for it.
+	Integrated Kind = "integrated"
+	// Instance is one part of an NVIDIA card that is in MIG mode.
+	Instance Kind = "mig"
+	// Undivided is a card in MIG mode that has no instances. Nothing can compute on it.
+	Undivided Kind = "mig-empty"
+)
+
 // Card is one GPU. Its live fields are nil where the driver does not report them.
 type Card struct {
 	// UUID is what CUDA_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES calls it.
@@ -25,6 +38,7 @@ type Card struct {
 	Name   string
 	API    API    // empty if no compute driver is loaded
 	Driver string `cbor:",omitempty"`
+	Kind   Kind   `cbor:",omitempty"`
 	// Total is in bytes, or zero if unknown. If Unified, it is the machine's RAM.
 	Total   int64
 	Unified bool `cbor:",omitempty"`
@@ -52,7 +66,24 @@ type Process struct {
 
 // Identity returns the card without its live fields.
 func (c Card) Identity() Card {
-	return Card{UUID: c.UUID, Name: c.Name, API: c.API, Driver: c.Driver, Total: c.Total, Unified: c.Unified}
+	return Card{UUID: c.UUID, Name: c.Name, API: c.API, Driver: c.Driver, Kind: c.Kind, Total: c.Total, Unified: c.Unified}
+}
+
+// inMIGMode returns what a card in MIG mode offers: its instances, or else the card itself, marked as unusable.
+func (c Card) inMIGMode(instances []Card) []Card {
+	if len(instances) == 0 {
+		c.Kind = Undivided
+		return []Card{c}
+	}
+	return instances
+}
+
+// instance returns a MIG instance of the card, with the readings that all its instances share.
+func (c Card) instance(uuid string) Card {
+	return Card{
+		UUID: uuid, Name: c.Name, API: c.API, Driver: c.Driver, Kind: Instance,
+		Live: true, Celsius: c.Celsius, Throttles: c.Throttles, Uncorrected: c.Uncorrected,
+	}
 }
 
 // Names gives "2x RTX 3080", or "RTX 4090 + 2x RTX 3080".

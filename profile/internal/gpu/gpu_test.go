@@ -19,8 +19,8 @@ import (
 func summary(cards []Card) string {
 	var lines []string
 	for _, c := range cards {
-		lines = append(lines, fmt.Sprintf("%s %q %s live=%t %s of %d util=%s temp=%s %v %v ecc=%d",
-			c.UUID, c.Name, c.API, c.Live, orUnknown(c.Used), c.Total, orUnknown(c.Utilisation), orUnknown(c.Celsius), c.Throttles, c.Processes, c.Uncorrected))
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %q %s live=%t %s of %d util=%s temp=%s %v %v ecc=%d %s",
+			c.UUID, c.Name, c.API, c.Live, orUnknown(c.Used), c.Total, orUnknown(c.Utilisation), orUnknown(c.Celsius), c.Throttles, c.Processes, c.Uncorrected, c.Kind)))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -57,6 +57,35 @@ GPU-cc, [N/A], [N/A], [Not Supported], [N/A], [Unknown Error], [N/A], 550.54, Or
 	}
 }
 
+func TestNvidiaSMIOffersMIGInstancesAsCards(t *testing.T) {
+	const listing = `GPU 0: NVIDIA A100-SXM4-40GB (UUID: GPU-aa)
+  MIG 3g.20gb     Device  0: (UUID: MIG-big)
+  MIG 1g.5gb      Device  1: (UUID: MIG-small)
+GPU 1: NVIDIA A100-SXM4-40GB (UUID: GPU-bb)
+`
+	const report = `<?xml version="1.0" ?>
+<!DOCTYPE nvidia_smi_log SYSTEM "nvsmi_device_v12.dtd">
+<nvidia_smi_log>
+<gpu id="00000000:07:00.0"><uuid>GPU-aa</uuid><mig_mode><current_mig>Enabled</current_mig></mig_mode>
+ <mig_devices>
+  <mig_device><index>0</index><gpu_instance_id>2</gpu_instance_id><compute_instance_id>0</compute_instance_id>
+   <fb_memory_usage><total>19968 MiB</total><used>1 MiB</used></fb_memory_usage></mig_device>
+  <mig_device><index>1</index><gpu_instance_id>9</gpu_instance_id><compute_instance_id>0</compute_instance_id>
+   <fb_memory_usage><total>4864 MiB</total><used>2 MiB</used></fb_memory_usage></mig_device>
+ </mig_devices>
+ <processes><process_info><gpu_instance_id>9</gpu_instance_id><compute_instance_id>0</compute_instance_id>
+  <pid>412</pid><process_name>/usr/bin/python3</process_name><used_memory>2 MiB</used_memory></process_info></processes>
+</gpu>
+<gpu id="00000000:0F:00.0"><uuid>GPU-bb</uuid><mig_mode><current_mig>Disabled</current_mig></mig_mode><mig_devices>None</mig_devices></gpu>
+</nvidia_smi_log>`
+	whole := []Card{{UUID: "GPU-aa", Name: "A100", API: CUDA, Celsius: new(40.0)}, {UUID: "GPU-bb", Name: "A100", API: CUDA, Live: true}}
+	cards, err := parseMIG(whole, report, listing)
+	expectCards(t, cards, err,
+		`MIG-big "A100 MIG 3g.20gb" cuda live=true 1048576 of 20937965568 util=? temp=40 [] [] ecc=0 mig`,
+		`MIG-small "A100 MIG 1g.5gb" cuda live=true 2097152 of 5100273664 util=? temp=40 [] [{412 python3 2097152 false}] ecc=0 mig`,
+		`GPU-bb "A100" cuda live=true ? of 0 util=? temp=? [] [] ecc=0`)
+}
+
 func TestAMD(t *testing.T) {
 	root := fstest.MapFS{}
 	for path, content := range map[string]string{
@@ -67,6 +96,9 @@ func TestAMD(t *testing.T) {
 		"drm/card2/device/vendor": "0x1002", "drm/card2/device/device": "0x164e", "drm/card2/device/mem_info_vram_total": "536870912",
 		"kfd/kfd/topology/nodes/0/properties": "cpu_cores_count 16\ndrm_render_minor 0", "kfd/kfd/topology/nodes/0/gpu_id": "0",
 		"kfd/kfd/topology/nodes/1/properties": "simd_count 192\ndrm_render_minor 129", "kfd/kfd/topology/nodes/1/gpu_id": "7001",
+		"drm/card3/device/vendor": "0x1002", "drm/card3/device/device": "0x1586", "drm/card3/device/mem_info_vram_total": "68719476736",
+		"drm/card3/device/hwmon/hwmon4/in1_label": "vddnb", "drm/card3/device/drm/renderD130/dev": "226:130",
+		"kfd/kfd/topology/nodes/2/properties": "drm_render_minor 130", "kfd/kfd/topology/nodes/2/gpu_id": "7002",
 		"kfd/kfd/proc/88/vram_7001": "2048", "kfd/kfd/proc/89/vram_7001": "0",
 	} {
 		root["sys/class/"+path] = &fstest.MapFile{Data: []byte(content + "\n")}
@@ -75,7 +107,8 @@ func TestAMD(t *testing.T) {
 	cards, _, err := amd{root}.read(t.Context())
 	expectCards(t, cards, err,
 		`GPU-9a2f "Radeon RX 7900 XTX" rocm live=true 4096 of 25753026560 util=0.5 temp=64 [] [{88 llama 2048 false}] ecc=0`,
-		`1 "AMD GPU 0x164e"  live=false ? of 536870912 util=? temp=? [] [] ecc=0`)
+		`card2 "AMD GPU 0x164e"  live=true ? of 536870912 util=? temp=? [] [] ecc=0 integrated`,
+		`1 "AMD GPU 0x1586" rocm live=true ? of 68719476736 util=? temp=? [] [] ecc=0 integrated`)
 }
 
 func TestApple(t *testing.T) {
@@ -108,6 +141,11 @@ func TestWhoUsesACard(t *testing.T) {
 		{foreign(0, false, nil, trainer), "train.py, pid 7"},
 		{foreign(0.9, true, map[int]bool{7: true}, trainer), ""},
 		{foreign(0.9, false, nil, trainer), ""}, // a reading from before that job ended
+		{foreign(0, false, nil, Process{PID: 8, Name: "streamer", Memory: 53 * units.MB}), ""},
+		{foreign(0, false, nil, Process{PID: 9, Name: "gnome-remote-de", Memory: 260 * units.MB}), ""},
+		{foreign(0, false, nil, Process{PID: 10, Name: "python", Memory: 260 * units.MB}), "python, pid 10"},
+		{foreign(0.9, false, nil) + foreign(0.9, false, nil), ""},
+		{foreign(0.9, false, nil, Process{PID: 8, Name: "miner", Memory: 53 * units.MB}), "miner, pid 8, at 90%"},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("step %d: got %q, want %q", step, c[0], c[1])

@@ -64,7 +64,7 @@ func readNVML() ([]Card, error) {
 	for index := range count {
 		device, status := call(func() (nvml.Device, nvml.Return) { return nvml.DeviceGetHandleByIndex(index) },
 			"nvmlDeviceGetHandleByIndex_v2", "nvmlDeviceGetHandleByIndex")
-		card := Card{Name: "NVIDIA GPU", API: CUDA, Driver: driver}
+		card := Card{Name: "NVIDIA GPU", API: CUDA, Driver: driver, Live: true}
 		if status == nvml.SUCCESS {
 			card.UUID, status = call(device.GetUUID, "nvmlDeviceGetUUID")
 		}
@@ -72,9 +72,38 @@ func readNVML() ([]Card, error) {
 			return nil, fmt.Errorf("cannot open card %d: %s", index, explain(status))
 		}
 		readDevice(device, &card)
-		cards = append(cards, card)
+		if inMIGMode(device) {
+			cards = append(cards, card.inMIGMode(readInstances(device, card))...)
+		} else {
+			cards = append(cards, card)
+		}
 	}
 	return cards, nil
+}
+
+func inMIGMode(device nvml.Device) bool {
+	current, status := call(func() (int, nvml.Return) {
+		current, _, status := device.GetMigMode()
+		return current, status
+	}, "nvmlDeviceGetMigMode")
+	return status == nvml.SUCCESS && current == nvml.DEVICE_MIG_ENABLE
+}
+
+func readInstances(device nvml.Device, parent Card) (instances []Card) {
+	most, _ := call(device.GetMaxMigDeviceCount, "nvmlDeviceGetMaxMigDeviceCount")
+	for index := range most {
+		open := func() (nvml.Device, nvml.Return) { return device.GetMigDeviceHandleByIndex(index) }
+		handle, status := call(open, "nvmlDeviceGetMigDeviceHandleByIndex")
+		if status != nvml.SUCCESS { // no instance has this index
+			continue
+		}
+		if uuid, status := call(handle.GetUUID, "nvmlDeviceGetUUID"); status == nvml.SUCCESS {
+			instance := parent.instance(uuid)
+			readDevice(handle, &instance)
+			instances = append(instances, instance)
+		}
+	}
+	return instances
 }
 
 func readDevice(device nvml.Device, card *Card) {
@@ -104,10 +133,9 @@ func readDevice(device nvml.Device, card *Card) {
 	if count, status := call(eccErrors, "nvmlDeviceGetTotalEccErrors"); status == nvml.SUCCESS {
 		card.Uncorrected = count
 	}
-	processes, status := call(device.GetComputeRunningProcesses,
+	processes, _ := call(device.GetComputeRunningProcesses,
 		"nvmlDeviceGetComputeRunningProcesses_v3", "nvmlDeviceGetComputeRunningProcesses_v2", "nvmlDeviceGetComputeRunningProcesses")
-	// With neither processes nor utilisation, there is no telling whether it is free.
-	card.Live = status == nvml.SUCCESS || card.Utilisation != nil
+
 	for _, info := range processes {
 		named, _ := proc.Get(int(info.Pid))
 		process := Process{PID: int(info.Pid), Name: named.Name}

@@ -56,7 +56,15 @@ func TestNVMLWithMissingSymbols(t *testing.T) {
 	cards, _, err := stub(t, "-DOLD_DRIVER").read(t.Context())
 	expectCards(t, cards, err,
 		`GPU-0 "RTX 3080" cuda live=true 1073741824 of 10737418240 util=0.97 temp=? [] [] ecc=0`,
-		`GPU-1 "RTX 3080" cuda live=false ? of 0 util=? temp=? [] [] ecc=0`)
+		`GPU-1 "RTX 3080" cuda live=true ? of 0 util=? temp=? [] [] ecc=0`)
+}
+
+func TestNVMLOffersMIGInstancesAsCards(t *testing.T) {
+	cards, _, err := stub(t, "-DMIG", "-DOLD_DRIVER").read(t.Context())
+	expectCards(t, cards, err,
+		`GPU-0 "RTX 3080" cuda live=true 1073741824 of 10737418240 util=0.97 temp=? [] [] ecc=0 mig-empty`,
+		`MIG-2 "RTX 3080" cuda live=true 1073741824 of 10737418240 util=? temp=? [] [] ecc=0 mig`,
+		`MIG-3 "RTX 3080" cuda live=true 1073741824 of 10737418240 util=? temp=? [] [] ecc=0 mig`)
 }
 
 func TestNVMLThatFails(t *testing.T) {

@@ -54,6 +54,11 @@ func (s smi) read(ctx context.Context) ([]Card, time.Duration, error) {
 		return nil, cost + more, err
 	}
 	parsed, err := parseSMI(cards, processes)
+	if cost += more; err != nil || !slices.ContainsFunc(parsed, func(c Card) bool { return c.Utilisation == nil }) {
+		return parsed, cost, err
+	}
+	// A card in MIG mode reports no utilisation, so only then are the costly queries worth making.
+	parsed, more, err = s.withInstances(ctx, parsed)
 	return parsed, cost + more, err
 }
 

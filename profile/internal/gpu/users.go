@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"hecate/internal/units"
 )
@@ -12,7 +13,23 @@ const (
 	// inUse is the utilisation above which a card is taken, once it lasts for sustained samples.
 	inUse     = 0.2
 	sustained = 3
+	// token is the most memory that a process can hold without counting as a user of the card.
+	// It is less than the smallest context of a compute framework.
+	token = 128 * units.MB
 )
+
+// desktopPrograms open a compute context to draw or encode a screen. They are prefixes, as Linux cuts names to 15 bytes.
+var desktopPrograms = []string{
+	"anydesk", "dcvagent", "gnome-remote-de", "gnome-shell", "krdpserver", "kwin_", "nxnode", "rustdesk", "sunshine", "Xorg", "Xwayland",
+}
+
+// incidental reports whether the process leaves the card free for as long as the card is idle.
+func (p Process) incidental() bool {
+	isDesktop := slices.ContainsFunc(desktopPrograms, func(prefix string) bool { return strings.HasPrefix(p.Name, prefix) })
+	return isDesktop || p.Memory > 0 && p.Memory <= token
+}
+
+func (p Process) label() string { return fmt.Sprintf("%s, pid %d", cmp.Or(p.Name, "a process"), p.PID) }
 
 // Users tells hecate's use of cards from other people's, over successive samples.
 type Users struct {
@@ -28,11 +45,17 @@ func (u *Users) Attribute(cards []Card, pids map[int]bool, held map[string]bool)
 	for i := range cards {
 		card := &cards[i]
 		card.Processes = slices.Clone(card.Processes)
+		suspect := "something unseen"
 		for j := range card.Processes {
 			p := &card.Processes[j]
 			p.Own = pids[p.PID] || u.own[p.PID]
-			if own[p.PID] = p.Own; !p.Own && card.Foreign == "" {
-				card.Foreign = fmt.Sprintf("%s, pid %d", cmp.Or(p.Name, "a process"), p.PID)
+			own[p.PID] = p.Own
+			switch {
+			case p.Own:
+			case p.incidental():
+				suspect = p.label()
+			case card.Foreign == "":
+				card.Foreign = p.label()
 			}
 		}
 		// A card that is busy when first seen has no quiet past to its credit.
@@ -41,7 +64,7 @@ func (u *Users) Attribute(cards []Card, pids map[int]bool, held map[string]bool)
 			quiet[card.UUID] = max(0, u.quiet[card.UUID]-1)
 		}
 		if quiet[card.UUID] == 0 && card.Foreign == "" {
-			card.Foreign = "something unseen, at " + units.Percent(*card.Utilisation)
+			card.Foreign = suspect + ", at " + units.Percent(*card.Utilisation)
 		}
 	}
 	u.own, u.quiet = own, quiet
