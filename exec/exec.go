@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"hecate/exec/internal/cgroup"
 	"hecate/exec/internal/keeper"
 )
 
@@ -45,6 +46,9 @@ const (
 	BySampling = keeper.BySampling
 	BySlurm    = keeper.BySlurm
 )
+
+// UsesCgroups reports whether a keeper that this process starts will move to a cgroup of the user's systemd.
+func UsesCgroups() bool { return cgroup.Available() }
 
 // Executor is one way to run an attempt.
 type Executor interface {

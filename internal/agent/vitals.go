@@ -22,7 +22,7 @@ const (
 // readVitals sends readings while any coordinator is connected. It runs apart from
 // the samples that routing rests on, since a sick machine may be slow to answer.
 func (a *agent) readVitals() {
-	config := vitals.Config{State: a.home.Machine}
+	config := vitals.Config{State: a.home.Machine, Program: a.binary, JobsLeaveLogin: exec.UsesCgroups()}
 	if me, err := user.Current(); err == nil {
 		config.User = me.Username
 	}

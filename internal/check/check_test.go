@@ -174,7 +174,10 @@ var scenarios = []scenario{
 	tree("logind-kills", "warning: logind kills its jobs at logout [/etc/systemd/logind.conf has", "#KillUserProcesses=yes => KillUserProcesses = Yes\r"),
 	tree("logind-kills", "warning: logind kills its jobs at logout [/usr/lib/systemd/logind.conf.d/9.conf has", "{|} => -- usr/lib/systemd/logind.conf.d/9.conf --\n\ufeffKillOnlyUsers=ann op"),
 	tree("logind-kills", quiet, "#Kill => KillExcludeUsers=op\nKill"),
-	tree("logind-kills", quiet, "#Kill => Kill", "session-4.scope => user@1000.service/app.slice/hecate.service"),
+	tree("logind-kills", "warning: logind kills its jobs at logout [the agent runs under", "session-4.scope => user@1000.service/app.slice/hecate.service"),
+	tree("logind-kills", quiet, "#Kill => Kill", "session-4.scope => user@1000.service/app.slice/hecate.service\n-- var/lib/systemd/linger/op --"),
+	tree("logind-kills", "warning: logind kills its jobs at logout [/etc", "#Kill => Kill", "session-4.scope => session-4.scope\n-- var/lib/systemd/linger/op --"),
+	tree("logind-kills", quiet, "#Kill => Kill", "user.slice/user-1000.slice/session-4.scope => system.slice/ssh.service"),
 	state("unexpected-reboot", "warning: it restarted without being drained", func(e *check.Exam) { e.Rebooted = noon.Add(-time.Minute) }),
 	state("unexpected-reboot", quiet, func(e *check.Exam) { e.Rebooted = noon.Add(-time.Hour) }),
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -93,11 +92,9 @@ func (a *app) mayAnnounce() (bool, error) {
 }
 
 func (a *app) installService(ctx context.Context) error {
-	self, err := os.Executable()
+	self, err := daemon.LastingBinary(a.client.Home)
 	if err != nil {
 		return err
-	} else if strings.Contains(self, "/go-build") || strings.HasPrefix(self, a.client.Home.Root+"/") {
-		return wire.Invalid.Errorf("%s will not be there for long; install hecate first, as with `go install .`", self)
 	}
 	spec := service.Spec{
 		Argv: []string{self, "agent", "--service"}, Log: daemon.Daemon{Name: daemon.Agent, Home: a.client.Home}.LogPath(),
@@ -106,14 +103,21 @@ func (a *app) installService(ctx context.Context) error {
 	if a.client.Table.Named {
 		spec.Env = append(spec.Env, "HECATE_CONFIG="+a.client.Table.Path)
 	}
+	var cannotLinger error
+	if runtime.GOOS == "linux" { // first, as it also starts the user's systemd
+		cannotLinger = service.Linger(ctx)
+	}
 	path, err := service.Install(ctx, spec)
 	switch {
 	case path == "":
 		return err
 	case err != nil:
 		return fmt.Errorf("wrote %s, but could not start it (%w); it starts at your next login, or `hecate agent --uninstall` removes it", path, err)
+	case cannotLinger != nil:
+		notice("wrote %s and started it, but its jobs will be killed at your last logout, as your user may not linger (%v); "+
+			"have root run `loginctl enable-linger %d`, or run `hecate agent --uninstall`", path, cannotLinger, os.Getuid())
 	case runtime.GOOS == "linux":
-		notice("wrote %s and started it; to have it start at boot and outlast your logins, run `loginctl enable-linger`", path)
+		notice("wrote %s and started it; your user now lingers, so it starts at boot and outlasts your logins", path)
 	default:
 		notice("wrote %s and started it", path)
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -45,15 +46,30 @@ func KeepBinary(dir home.Dir) (string, error) {
 	if _, err := os.Stat(kept); err == nil {
 		return kept, nil
 	}
-	source, err := os.Open(self)
+	return kept, copyProgram(self, kept)
+}
+
+// LastingBinary returns a path of the running program for a service to name. A program that will be deleted,
+// as one that came over SSH or from `go run` will, is copied.
+func LastingBinary(dir home.Dir) (string, error) {
+	self, err := os.Executable()
+	if err != nil || !strings.Contains(self, "/go-build") && !strings.HasPrefix(self, dir.Root+"/") {
+		return self, err
+	}
+	lasting := dir.Path("service", "hecate")
+	return lasting, copyProgram(self, lasting)
+}
+
+func copyProgram(from, to string) error {
+	source, err := os.Open(from)
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer source.Close()
-	if err := os.MkdirAll(filepath.Dir(kept), 0o700); err != nil {
-		return "", err
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+		return err
 	}
-	return kept, home.Replace(kept, source, 0o700)
+	return home.Replace(to, source, 0o700)
 }
 
 // Settle ends an upload: the running program checks that it arrived whole and

@@ -139,6 +139,7 @@ func TestTheServiceStartsTheAgentAndTheCoordinator(t *testing.T) {
 	desk, peer := newLAN(t).pair("")
 	desk.Write("systemctl", "#!/bin/sh\necho \"$*\" >>~/calls\n")
 	desk.Install(desk.Path("systemctl"), "systemctl")
+	desk.Install(desk.Path("systemctl"), "loginctl")
 	desk.Run("hecate drain desk && hecate submit '" + gate + "' && hecate submit --after 1 touch /home/op/second && hecate agent --install")
 	desk.Await("hecate jobs 1", "running")
 	desk.PowerOff()
@@ -146,5 +147,5 @@ func TestTheServiceStartsTheAgentAndTheCoordinator(t *testing.T) {
 	open(peer)
 	desk.Run(`eval "setsid -f $(sed -n 's/^ExecStart=//p' .config/systemd/user/hecate.service)" >/dev/null 2>&1`)
 	peer.Await("ls", "second")
-	expect(t, desk.Try("hecate agent --uninstall; cat calls; ! ls .config/systemd/user/hecate.service"), 0, "--user enable hecate.service", "--user disable --now hecate.service")
+	expect(t, desk.Try("hecate agent --uninstall; cat calls; ! ls .config/systemd/user/hecate.service"), 0, "enable-linger", "--user enable hecate.service", "--user disable --now hecate.service")
 }

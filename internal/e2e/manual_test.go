@@ -77,7 +77,7 @@ func stageExamples(t *testing.T, page, all string) (desk *testnet.Host) {
 	}
 	for _, h := range hosts {
 		h.Write("stand-in", "#!/bin/sh\nmkdir -p checkpoints logs; date | tee checkpoints/1 logs/train report.html results\n")
-		for program := range strings.FieldsSeq("go make simulate align python top systemctl") {
+		for program := range strings.FieldsSeq("go make simulate align python top systemctl loginctl") {
 			h.Install(h.Path("stand-in"), program)
 		}
 	}

@@ -63,7 +63,12 @@ func Install(ctx context.Context, spec Spec) (string, error) {
 	return m.path, run(ctx, m.start)
 }
 
-// Uninstall undoes that, and returns the path of the file that it deleted, or "" if there was none.
+// Linger has the user's systemd start at boot and outlast the user's logins.
+func Linger(ctx context.Context) error {
+	return run(ctx, [][]string{{"loginctl", "--no-ask-password", "enable-linger", strconv.Itoa(os.Getuid())}})
+}
+
+// Uninstall undoes Install, and returns the path of the file that it deleted, or "" if there was none.
 func Uninstall(ctx context.Context) (string, error) {
 	m, err := native()
 	if _, missing := os.Stat(m.path); err != nil || missing != nil {

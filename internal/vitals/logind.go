@@ -10,8 +10,11 @@ import (
 	"hecate/internal/text"
 )
 
-// inService matches the cgroup of a process that belongs to a service, and so to no login.
-var inService = text.NewPattern(`(?m)\.service$`)
+// These match a process's cgroup. The user's systemd stops at the last logout, unless the user lingers.
+var (
+	inUserManager = text.NewPattern(`/user@\d+\.service/`)
+	inService     = text.NewPattern(`(?m)\.service$`)
+)
 
 // logindFiles lists logind's configuration in the order in which it applies.
 func (r *Reader) logindFiles() []string {
@@ -44,12 +47,18 @@ func (r *Reader) readLogind(into *Reading) error {
 		}
 	}
 	listed := func(key string) bool { return slices.Contains(strings.Fields(values[key]), r.User) }
+	cgroup, lingers := r.text("proc/self/cgroup"), slices.Contains(r.glob("var/lib/systemd/linger/*"), "var/lib/systemd/linger/"+r.User)
 	switch kills := slices.Contains([]string{"1", "yes", "y", "true", "t", "on"}, strings.ToLower(values["KillUserProcesses"])); {
-	case listed("KillExcludeUsers") || inService().MatchString(r.text("proc/self/cgroup")):
+	case inUserManager().MatchString(cgroup):
+		into.StopsAtLogout = !lingers
+	case listed("KillExcludeUsers") || inService().MatchString(cgroup) || r.JobsLeaveLogin && lingers:
 	case listed("KillOnlyUsers"):
 		into.KillsAtLogout = sources["KillOnlyUsers"]
 	case kills && values["KillOnlyUsers"] == "":
 		into.KillsAtLogout = sources["KillUserProcesses"]
+	}
+	if into.KillsAtLogout != "" && !r.JobsLeaveLogin {
+		into.ServiceProgram = r.Program
 	}
 	return nil
 }

@@ -25,6 +25,10 @@ type Config struct {
 	Root string
 	// User is who jobs run as, and State is where hecate keeps their files.
 	User, State string
+	// Program is the path of the agent's copy of hecate.
+	Program string
+	// JobsLeaveLogin is set where keepers move to units of the user's systemd.
+	JobsLeaveLogin bool
 	// Statfs stands in for the system call, unless it is nil.
 	Statfs func(path string) (Space, error)
 }

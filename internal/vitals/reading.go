@@ -57,7 +57,11 @@ type Reading struct {
 	Log        map[Trouble]Logged `cbor:",omitempty"`
 	// KillsAtLogout names the file that has logind kill this user's processes at logout, or is empty.
 	KillsAtLogout string `cbor:",omitempty"`
-	Jobs          []Job  `cbor:",omitempty"`
+	// ServiceProgram is the agent's program, if its jobs are spared only when it runs as a service.
+	ServiceProgram string `cbor:",omitempty"`
+	// StopsAtLogout is set if the agent belongs to the user's systemd, and the user does not linger.
+	StopsAtLogout bool  `cbor:",omitempty"`
+	Jobs          []Job `cbor:",omitempty"`
 }
 
 // Lacks says why a probe's part of the reading means nothing, or returns "".

@@ -122,6 +122,9 @@ type user struct {
 
 func (m *machine) root() user { return user{m, "root"} }
 
+// in returns the same account, for use in a subtest.
+func (u user) in(t *testing.T) user { return user{&machine{t: t, ssh: u.ssh}, u.name} }
+
 // user makes an account with bash, whose key every such account accepts.
 func (m *machine) user(name string) user {
 	m.t.Helper()
