@@ -33,7 +33,7 @@ func diagnose(t Target, stderr string, exit error) *Failure {
 	} else if match := proxyQuestion().FindStringSubmatch(stderr); match != nil {
 		return &Failure{NeedsLogin, "its ProxyCommand asks: " + text.Clip(strings.TrimSpace(match[1]), 200), "give that host your key"}
 	}
-	said, rest, atJump := strings.Cut(stderr, jumpFailed)
+	said, rest, atJump := strings.Cut(stderr, "\n"+jumpFailed) // ssh also echoes the ProxyCommand, which holds the marker
 	name, _, _ := strings.Cut(rest, "\n")
 	dest, err := sshdest.Parse(name)
 	if !atJump || err != nil {

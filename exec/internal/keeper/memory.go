@@ -71,6 +71,8 @@ func (m *meter) finalPeak(largest int64) int64 {
 	if m.group != nil {
 		m.sample(nil)
 		largest = m.group.Peak()
+	} else if m.cache > largest/8 { // it maps large files, and may have read more of them since the last sample
+		return m.peak
 	}
 	return max(m.peak, largest-m.cache)
 }
