@@ -71,10 +71,10 @@ type Held interface {
 // Holding is how an attempt stands in that queue.
 type Holding struct {
 	// ID is that scheduler's, once it has the attempt.
-	ID string
+	ID string `cbor:"ID"`
 	// Reason is empty once it has begun. Start is an estimate, or zero.
-	Reason string
-	Start  time.Time `cbor:",omitzero"`
+	Reason string    `cbor:"Reason"`
+	Start  time.Time `cbor:"Start,omitzero"`
 }
 
 // Process is an attempt that has begun, or that is Held. Its output is in its directory.

@@ -24,15 +24,18 @@ const (
 
 // Host is what a machine is, as far as that can be looked up.
 type Host struct {
-	OS, Arch, Kernel, CPU string
+	OS     string `cbor:"OS"`
+	Arch   string `cbor:"Arch"`
+	Kernel string `cbor:"Kernel"`
+	CPU    string `cbor:"CPU"`
 	// Cores and RAM (bytes) are what this user may use: affinity and cgroup limits count.
-	Cores int
-	RAM   int64
+	Cores int   `cbor:"Cores"`
+	RAM   int64 `cbor:"RAM"`
 	// Tags are those found by detection: cuda, rocm, metal, igpu, display, battery.
-	Tags []string
-	GPUs []GPU
+	Tags []string `cbor:"Tags"`
+	GPUs []GPU    `cbor:"GPUs"`
 	// GPUError says why a driver that is present did not answer. GPUs may then be incomplete.
-	GPUError string
+	GPUError string `cbor:"GPUError"`
 }
 
 func detect(reading gpu.Reading) Host {

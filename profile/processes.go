@@ -10,13 +10,13 @@ import (
 
 // Process is one of a machine's heaviest processes.
 type Process struct {
-	PID  int
-	Name string
+	PID  int    `cbor:"PID"`
+	Name string `cbor:"Name"`
 	// Cores is how many cores it kept busy; Memory is its RSS in bytes.
-	Cores  float64
-	Memory int64
+	Cores  float64 `cbor:"Cores"`
+	Memory int64   `cbor:"Memory"`
 	// Own is set for hecate's jobs and their keepers.
-	Own bool `cbor:",omitempty"`
+	Own bool `cbor:"Own,omitempty"`
 }
 
 const (

@@ -22,13 +22,13 @@ const (
 
 // Figure is one number of a profile. The zero Figure is absent.
 type Figure struct {
-	Value  float64
-	Source Source
+	Value  float64 `cbor:"Value"`
+	Source Source  `cbor:"Source"`
 	// Spread is how far the rounds of a benchmark lay apart: their interquartile
 	// range as a fraction of Value.
-	Spread float64 `cbor:",omitempty"`
+	Spread float64 `cbor:"Spread,omitempty"`
 	// Note says how the figure was taken, or why it is absent.
-	Note string `cbor:",omitempty"`
+	Note string `cbor:"Note,omitempty"`
 }
 
 // Known reports whether the figure has a value.
@@ -38,29 +38,29 @@ func absent(why string) Figure { return Figure{Source: Absent, Note: why} }
 
 // Profile is what a machine is and how fast it was at one time.
 type Profile struct {
-	NodeID  string
-	TakenAt time.Time
-	Host    Host
+	NodeID  string    `cbor:"NodeID"`
+	TakenAt time.Time `cbor:"TakenAt"`
+	Host    Host      `cbor:"Host"`
 	// Caveat says why the figures understate the machine. A clean profile has none.
-	Caveat string
+	Caveat string `cbor:"Caveat"`
 	// Fast is set if disk and network were left out.
-	Fast bool
+	Fast bool `cbor:"Fast"`
 
-	GFLOPS       Figure // fp64 fused multiply-add, all usable cores
-	GFLOPSScalar Figure // one thread, no vectors
-	MemoryGBps   Figure // triad, all usable cores, in 10^9 bytes a second
-	RAMGB        Figure
-	GPUName      string // with the count, as in "2x RTX 3080"
-	VRAMGB       Figure // the largest card
-	NPUTOPS      Figure
-	DiskWrite    Figure // 10^6 bytes a second, synced
-	DiskRead     Figure // 10^6 bytes a second, uncached
-	DiskFiles    Figure // small files created, examined and deleted a second
-	LatencyMS    Figure // round trip
-	NetworkMBps  Figure // 10^6 bytes a second
+	GFLOPS       Figure `cbor:"GFLOPS"`       // fp64 fused multiply-add, all usable cores
+	GFLOPSScalar Figure `cbor:"GFLOPSScalar"` // one thread, no vectors
+	MemoryGBps   Figure `cbor:"MemoryGBps"`   // triad, all usable cores, in 10^9 bytes a second
+	RAMGB        Figure `cbor:"RAMGB"`
+	GPUName      string `cbor:"GPUName"` // with the count, as in "2x RTX 3080"
+	VRAMGB       Figure `cbor:"VRAMGB"`  // the largest card
+	NPUTOPS      Figure `cbor:"NPUTOPS"`
+	DiskWrite    Figure `cbor:"DiskWrite"`   // 10^6 bytes a second, synced
+	DiskRead     Figure `cbor:"DiskRead"`    // 10^6 bytes a second, uncached
+	DiskFiles    Figure `cbor:"DiskFiles"`   // small files created, examined and deleted a second
+	LatencyMS    Figure `cbor:"LatencyMS"`   // round trip
+	NetworkMBps  Figure `cbor:"NetworkMBps"` // 10^6 bytes a second
 
 	// Probe is how long one unit of the contention probe took.
-	Probe time.Duration
+	Probe time.Duration `cbor:"Probe"`
 }
 
 // Inputs returns what the profile's score rests on.

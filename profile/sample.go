@@ -12,18 +12,19 @@ import (
 // and nil where they could not be measured.
 type Sample struct {
 	// CPU is the use of the usable cores; Foreign is the part that hecate did not cause.
-	CPU, Foreign *float64
-	Memory       *float64
+	CPU     *float64 `cbor:"CPU"`
+	Foreign *float64 `cbor:"Foreign"`
+	Memory  *float64 `cbor:"Memory"`
 	// Contention is 1 - speed now / speed when profiled, of a short arithmetic load.
-	Contention *float64
+	Contention *float64 `cbor:"Contention"`
 	// MemoryAvailable is in bytes, and means nothing if Memory is nil.
-	MemoryAvailable int64
-	Pressure        *Pressure `cbor:",omitempty"`
-	GPUs            []GPU     `cbor:",omitempty"`
+	MemoryAvailable int64     `cbor:"MemoryAvailable"`
+	Pressure        *Pressure `cbor:"Pressure,omitempty"`
+	GPUs            []GPU     `cbor:"GPUs,omitempty"`
 	// Heaviest lists the busiest processes. It is filled only when asked for or under foreign load.
-	Heaviest []Process `cbor:",omitempty"`
+	Heaviest []Process `cbor:"Heaviest,omitempty"`
 	// OwnWork is set if hecate ran anything since the sample before.
-	OwnWork bool
+	OwnWork bool `cbor:"OwnWork"`
 }
 
 // Pressure is the share of the last ten seconds in which some task stalled on each resource.

@@ -16,15 +16,15 @@ import (
 
 // Options says how to take a profile.
 type Options struct {
-	NodeID string
+	NodeID string `cbor:"NodeID"`
 	// Fast leaves out disk and network.
-	Fast bool
+	Fast bool `cbor:"Fast"`
 	// NPUTOPS is declared by the owner; zero means none.
-	NPUTOPS float64
+	NPUTOPS float64 `cbor:"NPUTOPS"`
 	// Dir is on the disk that jobs use.
-	Dir string
+	Dir string `cbor:"Dir"`
 	// NVML is a command that calls ServeNVML. Without one, nvidia-smi is read.
-	NVML []string
+	NVML []string `cbor:"NVML"`
 }
 
 const (

@@ -32,19 +32,19 @@ const (
 
 // Decision says where a job runs, or why it does not.
 type Decision struct {
-	Action Action
-	Basis  Basis
-	Type   string
+	Action Action `cbor:"Action"`
+	Basis  Basis  `cbor:"Basis"`
+	Type   string `cbor:"Type"`
 	// Node is the chosen node or, for Queue, the one that Why speaks of.
-	Node     string
-	Executor Executor
+	Node     string   `cbor:"Node"`
+	Executor Executor `cbor:"Executor"`
 	// Cards holds the UUIDs of the GPUs that the job is given.
-	Cards []string
-	Why   string
+	Cards []string `cbor:"Cards"`
+	Why   string   `cbor:"Why"`
 	// Undecided says what measured history lacked to decide, if it was consulted.
-	Undecided string
+	Undecided string `cbor:"Undecided"`
 	// Verdicts has one for every node, in order of name.
-	Verdicts []Verdict
+	Verdicts []Verdict `cbor:"Verdicts"`
 }
 
 // candidate is a node that has not been ruled out, with its place in the verdicts.

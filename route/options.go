@@ -25,45 +25,47 @@ func parseExecutor(s string) (Executor, error) { return text.OneOf("executor", s
 // Options are what a job asks for. A job type sets them, and flags go on top.
 // A zero field was not asked for.
 type Options struct {
-	Name     string        `cbor:",omitempty"`
-	Node     string        `cbor:",omitempty"`
-	Needs    []Need        `cbor:",omitempty"`
-	Prefer   []string      `cbor:",omitempty"`
-	CPUs     int           `cbor:",omitempty"`
-	Memory   int64         `cbor:",omitempty"` // bytes
-	GPUs     int           `cbor:",omitempty"`
-	VRAM     int64         `cbor:",omitempty"` // bytes, on each card
-	Time     time.Duration `cbor:",omitempty"`
-	Executor Executor      `cbor:",omitempty"`
+	Name     string        `cbor:"Name,omitempty"`
+	Node     string        `cbor:"Node,omitempty"`
+	Needs    []Need        `cbor:"Needs,omitempty"`
+	Prefer   []string      `cbor:"Prefer,omitempty"`
+	CPUs     int           `cbor:"CPUs,omitempty"`
+	Memory   int64         `cbor:"Memory,omitempty"` // bytes
+	GPUs     int           `cbor:"GPUs,omitempty"`
+	VRAM     int64         `cbor:"VRAM,omitempty"` // bytes, on each card
+	Time     time.Duration `cbor:"Time,omitempty"`
+	Executor Executor      `cbor:"Executor,omitempty"`
 	// Env holds "NAME=value", or "NAME" for the submitter's value.
-	Env       []string      `cbor:",omitempty"`
-	Sensitive bool          `cbor:",omitempty"`
-	Priority  int           `cbor:",omitempty"`
-	Account   string        `cbor:",omitempty"`
-	MaxWait   time.Duration `cbor:",omitempty"`
-	Retries   int           `cbor:",omitempty"`
+	Env       []string      `cbor:"Env,omitempty"`
+	Sensitive bool          `cbor:"Sensitive,omitempty"`
+	Priority  int           `cbor:"Priority,omitempty"`
+	Account   string        `cbor:"Account,omitempty"`
+	MaxWait   time.Duration `cbor:"MaxWait,omitempty"`
+	Retries   int           `cbor:"Retries,omitempty"`
 	// After and AfterAny hold the ids of jobs that must first succeed, or just end.
-	After    []int64 `cbor:",omitempty"`
-	AfterAny []int64 `cbor:",omitempty"`
+	After    []int64 `cbor:"After,omitempty"`
+	AfterAny []int64 `cbor:"AfterAny,omitempty"`
 	// AfterFail holds jobs that must fail, and AfterEach arrays whose like tasks must succeed.
-	AfterFail []int64  `cbor:",omitempty"`
-	AfterEach []int64  `cbor:",omitempty"`
-	Exclude   []string `cbor:",omitempty"`
+	AfterFail []int64  `cbor:"AfterFail,omitempty"`
+	AfterEach []int64  `cbor:"AfterEach,omitempty"`
+	Exclude   []string `cbor:"Exclude,omitempty"`
 
-	Workdir Workdir `cbor:",omitempty"`
+	Workdir Workdir `cbor:"Workdir,omitempty"`
 	// Dir is a directory that exists on the node, to run in instead.
-	Dir           string   `cbor:",omitempty"`
-	In, Out, Keep []string `cbor:",omitempty"`
-	Setup         string   `cbor:",omitempty"`
+	Dir   string   `cbor:"Dir,omitempty"`
+	In    []string `cbor:"In,omitempty"`
+	Out   []string `cbor:"Out,omitempty"`
+	Keep  []string `cbor:"Keep,omitempty"`
+	Setup string   `cbor:"Setup,omitempty"`
 	// Git sends a repository with the tree, for a job that asks git about its commit.
-	Git bool `cbor:",omitempty"`
+	Git bool `cbor:"Git,omitempty"`
 	// MaxTree bounds the files that travel with the job, in bytes.
-	MaxTree int64 `cbor:",omitempty"`
+	MaxTree int64 `cbor:"MaxTree,omitempty"`
 
 	// Array is in Slurm's grammar. Each names a file with a line for each task, or for every Batch lines.
-	Array string `cbor:",omitempty"`
-	Each  string `cbor:",omitempty"`
-	Batch int    `cbor:",omitempty"`
+	Array string `cbor:"Array,omitempty"`
+	Each  string `cbor:"Each,omitempty"`
+	Batch int    `cbor:"Batch,omitempty"`
 }
 
 // Workdir says what files a job starts among.
@@ -95,8 +97,8 @@ func (k Key) Flag() string { return strings.ReplaceAll(string(k), "_", "-") }
 
 // Setting is one option as a person wrote it.
 type Setting struct {
-	Key   Key
-	Value string
+	Key   Key    `cbor:"Key"`
+	Value string `cbor:"Value"`
 }
 
 // Option describes one of the Options.

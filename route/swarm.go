@@ -52,9 +52,9 @@ type Job struct {
 
 // Site is a directory that a job runs in.
 type Site struct {
-	Path string
+	Path string `cbor:"Path"`
 	// Shared means that it must be the coordinator's own directory, not merely one of the same name.
-	Shared bool
+	Shared bool `cbor:"Shared"`
 }
 
 // Link says whether a node can be reached.
@@ -127,8 +127,9 @@ type Quantity struct {
 
 // Past records what has ever held of the facts that come and go.
 type Past struct {
-	Battery, Mains bool
-	Tiers          []tiering.Tier
+	Battery bool           `cbor:"Battery"`
+	Mains   bool           `cbor:"Mains"`
+	Tiers   []tiering.Tier `cbor:"Tiers"`
 }
 
 // Card is a GPU. Sizes are in bytes.

@@ -62,11 +62,11 @@ func (s Step) String() string {
 
 // Verdict is what routing made of one node.
 type Verdict struct {
-	Node string
-	Code Code
-	Step Step
+	Node string `cbor:"Node"`
+	Code Code   `cbor:"Code"`
+	Step Step   `cbor:"Step"`
 	// Detail says what was needed and what was found. It follows the node's name in a sentence.
-	Detail string
+	Detail string `cbor:"Detail"`
 }
 
 // Never reports whether the node is ruled out for good.

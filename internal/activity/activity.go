@@ -30,28 +30,31 @@ var States = []State{Computing, Runnable, OnData, Metadata, OnLocks, Asleep}
 
 // Sample is what some processes did for a few seconds.
 type Sample struct {
-	Length time.Duration
+	Length time.Duration `cbor:"Length"`
 	// Shares divides their time, as fractions of 1.
-	Shares map[State]float64
+	Shares map[State]float64 `cbor:"Shares"`
 	// Threads is the mean number that were on a core or waiting for one.
-	Threads float64
+	Threads float64 `cbor:"Threads"`
 	// Kernel is the share of their computing that the kernel did for them.
-	Kernel float64
+	Kernel float64 `cbor:"Kernel"`
 	// Calls names the system calls that they were most often blocked in, the commonest first.
-	Calls []string
+	Calls []string `cbor:"Calls"`
 	// Processes has the most active first.
-	Processes []Process
+	Processes []Process `cbor:"Processes"`
 }
 
 // Process is one process of a Sample. Its rates are for each second of the sample, and count files, pipes and sockets alike.
 type Process struct {
-	PID   int
-	Name  string
-	State State // the one that it was mostly in
-	Cores float64
+	PID   int     `cbor:"PID"`
+	Name  string  `cbor:"Name"`
+	State State   `cbor:"State"` // the one that it was mostly in
+	Cores float64 `cbor:"Cores"`
 	// Read and Written are in bytes, and Reads and Writes in calls. They mean nothing unless HasIO is set.
-	Read, Written, Reads, Writes float64
-	HasIO                        bool
+	Read    float64 `cbor:"Read"`
+	Written float64 `cbor:"Written"`
+	Reads   float64 `cbor:"Reads"`
+	Writes  float64 `cbor:"Writes"`
+	HasIO   bool    `cbor:"HasIO"`
 }
 
 // Main returns the state with the largest share.

@@ -34,24 +34,24 @@ type journal struct {
 
 // accepted is an attempt as the journal keeps it.
 type accepted struct {
-	Offer agentapi.Offer
+	Offer agentapi.Offer `cbor:"Offer"`
 	// Boot tells whether the machine has restarted since.
-	Boot string
+	Boot string `cbor:"Boot"`
 	// Staging is set until a later record says that its files are ready. Its command cannot start before that.
-	Staging bool `cbor:",omitempty"`
+	Staging bool `cbor:"Staging,omitempty"`
 	order   int
 }
 
 // change is one record. It is stored as a frame that holds a sealed.
 type change struct {
-	Accepted []accepted `cbor:",omitempty"`
-	Ready    []job.Key  `cbor:",omitempty"`
-	Released []job.Key  `cbor:",omitempty"`
+	Accepted []accepted `cbor:"Accepted,omitempty"`
+	Ready    []job.Key  `cbor:"Ready,omitempty"`
+	Released []job.Key  `cbor:"Released,omitempty"`
 }
 
 type sealed struct {
-	Body []byte
-	Sum  uint32
+	Body []byte `cbor:"Body"`
+	Sum  uint32 `cbor:"Sum"`
 }
 
 // openJournal reads a journal up to the first record that a crash tore.

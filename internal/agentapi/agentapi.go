@@ -48,21 +48,21 @@ const (
 
 // Order is a message from a coordinator. Its parts take effect from top to bottom.
 type Order struct {
-	Store string `cbor:",omitempty"`
+	Store string `cbor:"Store,omitempty"`
 	// Cluster, beside Store, says that the machine is a login host: it is not to be measured, and sinfo describes it.
-	Cluster bool `cbor:",omitempty"`
+	Cluster bool `cbor:"Cluster,omitempty"`
 	// Sparse, beside Store, asks for only every other sample and reading. It is for a swarm of many hundreds.
-	Sparse bool `cbor:",omitempty"`
+	Sparse bool `cbor:"Sparse,omitempty"`
 	// Release lets the agent forget results that the coordinator has committed.
-	Release []job.Key `cbor:",omitempty"`
+	Release []job.Key `cbor:"Release,omitempty"`
 	// Settled names the owners whose results the coordinator no longer needs the node to keep.
-	Settled []string `cbor:",omitempty"`
-	Offers  []Offer  `cbor:",omitempty"`
+	Settled []string `cbor:"Settled,omitempty"`
+	Offers  []Offer  `cbor:"Offers,omitempty"`
 	// Recall takes back attempts that have not begun. One that has is left alone.
-	Recall []job.Key `cbor:",omitempty"`
-	Cancel []job.Key `cbor:",omitempty"`
+	Recall []job.Key `cbor:"Recall,omitempty"`
+	Cancel []job.Key `cbor:"Cancel,omitempty"`
 	// Detail asks for the heaviest processes in the next few samples.
-	Detail bool `cbor:",omitempty"`
+	Detail bool `cbor:"Detail,omitempty"`
 }
 
 // Offer asks the agent to run an attempt. A repeat is ignored.
@@ -71,152 +71,167 @@ type Offer struct {
 	job.Claim
 	job.Following
 	// NodeSlots is the node's size in the coordinator's table.
-	NodeSlots int
-	Executor  route.Executor
+	NodeSlots int            `cbor:"NodeSlots"`
+	Executor  route.Executor `cbor:"Executor"`
 	// Argv has a script's interpreter first, then "" where its path belongs.
-	Argv []string
+	Argv []string `cbor:"Argv"`
 	// Env goes on top of the node's login environment, and Setup runs before the command.
-	Env   []string
-	Setup string `cbor:",omitempty"`
+	Env   []string `cbor:"Env"`
+	Setup string   `cbor:"Setup,omitempty"`
 	// CardsByUUID puts UUIDs, not indices, in CUDA_VISIBLE_DEVICES.
-	CardsByUUID bool `cbor:",omitempty"`
+	CardsByUUID bool `cbor:"CardsByUUID,omitempty"`
 	// Traits are those of a batch script's submitter.
-	Traits *traits.Traits `cbor:",omitempty"`
+	Traits *traits.Traits `cbor:"Traits,omitempty"`
 
-	Plan   workdir.Plan
-	Bundle content.Bundle `cbor:",omitzero"`
+	Plan   workdir.Plan   `cbor:"Plan"`
+	Bundle content.Bundle `cbor:"Bundle,omitzero"`
 	// Lines of the bundle's list, from line FirstLine on, stand for {} in Argv.
-	FirstLine int64 `cbor:",omitempty"`
-	Lines     int   `cbor:",omitempty"`
+	FirstLine int64 `cbor:"FirstLine,omitempty"`
+	Lines     int   `cbor:"Lines,omitempty"`
 	// Stdout, Stderr and Append are as in exec.Spec. With Slurm set, the job finds an srun.
-	Stdout, Stderr string `cbor:",omitempty"`
-	Append, Slurm  bool   `cbor:",omitempty"`
+	Stdout string `cbor:"Stdout,omitempty"`
+	Stderr string `cbor:"Stderr,omitempty"`
+	Append bool   `cbor:"Append,omitempty"`
+	Slurm  bool   `cbor:"Slurm,omitempty"`
 	// Batch is set for the slurm executor.
-	Batch *Batch `cbor:",omitempty"`
+	Batch *Batch `cbor:"Batch,omitempty"`
 }
 
 // Batch is as in exec.Batch. StageDir is relative to the user's home.
 type Batch struct {
-	StageDir     string
-	Options, Env []string
-	Limit        int
+	StageDir string   `cbor:"StageDir"`
+	Options  []string `cbor:"Options"`
+	Env      []string `cbor:"Env"`
+	Limit    int      `cbor:"Limit"`
 }
 
 // Question asks about programs and paths. A relative path is in the user's home.
-type Question struct{ Commands, Paths []string }
+type Question struct {
+	Commands []string `cbor:"Commands"`
+	Paths    []string `cbor:"Paths"`
+}
 
 // Answer says which of each were found. A path is left out if its file system did not answer.
-type Answer struct{ Commands, Paths map[string]bool }
+type Answer struct {
+	Commands map[string]bool `cbor:"Commands"`
+	Paths    map[string]bool `cbor:"Paths"`
+}
 
 // Report is a message from an agent.
 type Report struct {
-	Welcome *Welcome        `cbor:",omitempty"`
-	Facts   *Facts          `cbor:",omitempty"`
-	Load    *Load           `cbor:",omitempty"`
-	Vitals  *vitals.Reading `cbor:",omitempty"`
+	Welcome *Welcome        `cbor:"Welcome,omitempty"`
+	Facts   *Facts          `cbor:"Facts,omitempty"`
+	Load    *Load           `cbor:"Load,omitempty"`
+	Vitals  *vitals.Reading `cbor:"Vitals,omitempty"`
 	// Others is what other coordinators hold here. It is sent when it changes.
-	Others   *[]Hold  `cbor:",omitempty"`
-	Statuses []Status `cbor:",omitempty"`
+	Others   *[]Hold  `cbor:"Others,omitempty"`
+	Statuses []Status `cbor:"Statuses,omitempty"`
 }
 
 // Welcome says what the agent has of this coordinator's.
 type Welcome struct {
 	// Attempts leaves out those that were never accepted, or have been released.
-	Attempts []job.Key
+	Attempts []job.Key `cbor:"Attempts"`
 	// Owed names the owners whose results it keeps until they are Settled.
-	Owed []string `cbor:",omitempty"`
+	Owed []string `cbor:"Owed,omitempty"`
 	// Doubtful names those of them whose files may be incomplete: the node restarted before they were on its disk.
-	Doubtful []string `cbor:",omitempty"`
+	Doubtful []string `cbor:"Doubtful,omitempty"`
 }
 
 // Facts is what changes seldom.
 type Facts struct {
-	Hostname  string
-	Version   string
-	Host      profile.Host
-	Executors []route.Executor
+	Hostname  string           `cbor:"Hostname"`
+	Version   string           `cbor:"Version"`
+	Host      profile.Host     `cbor:"Host"`
+	Executors []route.Executor `cbor:"Executors"`
 	// Profile is the baseline. It is nil until the first has been taken.
-	Profile *profile.Profile `cbor:",omitempty"`
+	Profile *profile.Profile `cbor:"Profile,omitempty"`
 	// Slowdown is as profile.History words it.
-	Slowdown string `cbor:",omitempty"`
+	Slowdown string `cbor:"Slowdown,omitempty"`
 	// Warning is something wrong that does not stop jobs.
-	Warning string `cbor:",omitempty"`
+	Warning string `cbor:"Warning,omitempty"`
 	// Cluster is nil until a coordinator has taken the machine for a login host, and sinfo has been run.
-	Cluster *slurm.Cluster `cbor:",omitempty"`
+	Cluster *slurm.Cluster `cbor:"Cluster,omitempty"`
 }
 
 // Load is a sample, with what each running attempt was using.
 type Load struct {
 	profile.Sample
-	Attempts []Usage `cbor:",omitempty"`
+	Attempts []Usage `cbor:"Attempts,omitempty"`
 	// Claimed is the memory that attempts have reserved and are using, in bytes.
-	Claimed int64 `cbor:",omitempty"`
+	Claimed int64 `cbor:"Claimed,omitempty"`
 	// DiskFree is the room for jobs' files and logs, in bytes, or nil if that is not known.
-	DiskFree *int64 `cbor:",omitempty"`
+	DiskFree *int64 `cbor:"DiskFree,omitempty"`
 }
 
 // Usage is what one attempt has used so far.
 type Usage struct {
-	Key job.Key
+	Key job.Key `cbor:"Key"`
 	exec.Usage
 }
 
 // Hold is another coordinator's attempt.
 type Hold struct {
 	job.Claim
-	Elapsed time.Duration
+	Elapsed time.Duration `cbor:"Elapsed"`
 }
 
 // Status is an attempt's progress.
 type Status struct {
-	Key   job.Key
-	Phase job.Phase
+	Key   job.Key   `cbor:"Key"`
+	Phase job.Phase `cbor:"Phase"`
 	// Reason says why it was declined. NoRoom is set if that was for want of disk space.
-	Reason string            `cbor:",omitempty"`
-	NoRoom *retention.NoRoom `cbor:",omitempty"`
+	Reason string            `cbor:"Reason,omitempty"`
+	NoRoom *retention.NoRoom `cbor:"NoRoom,omitempty"`
 	// Wants asks for a Supply call. Wrote says that a finished attempt has left files.
-	Wants, Wrote bool `cbor:",omitempty"`
+	Wants bool `cbor:"Wants,omitempty"`
+	Wrote bool `cbor:"Wrote,omitempty"`
 	// Holding is set once a cluster has been asked to take it. StartsIn stands for its estimate, and
 	// Staging is how long it took to get that far; the rest, until it starts, is waiting.
-	Holding           *exec.Holding `cbor:",omitempty"`
-	StartsIn, Staging time.Duration `cbor:",omitempty"`
+	Holding  *exec.Holding `cbor:"Holding,omitempty"`
+	StartsIn time.Duration `cbor:"StartsIn,omitempty"`
+	Staging  time.Duration `cbor:"Staging,omitempty"`
 	// Waited is how long it waited for its turn in a convoy, and Turn how long that then lasted.
-	Waited, Turn time.Duration `cbor:",omitempty"`
+	Waited time.Duration `cbor:"Waited,omitempty"`
+	Turn   time.Duration `cbor:"Turn,omitempty"`
 	// Elapsed is the time since its command started, or zero if it has not.
-	Elapsed time.Duration  `cbor:",omitempty"`
-	Result  *exec.Result   `cbor:",omitempty"`
-	LogSize int64          `cbor:",omitempty"`
-	Tail    []joblog.Chunk `cbor:",omitempty"`
+	Elapsed time.Duration  `cbor:"Elapsed,omitempty"`
+	Result  *exec.Result   `cbor:"Result,omitempty"`
+	LogSize int64          `cbor:"LogSize,omitempty"`
+	Tail    []joblog.Chunk `cbor:"Tail,omitempty"`
 }
 
 // LogRequest asks for part of an attempt's output.
 type LogRequest struct {
-	Key job.Key
+	Key job.Key `cbor:"Key"`
 	// Offset counts back from the end if it is negative.
-	Offset int64
+	Offset int64 `cbor:"Offset"`
 	// Limit is the most bytes to send, or zero for all.
-	Limit int64
+	Limit int64 `cbor:"Limit"`
 	// Follow goes on until the attempt has ended.
-	Follow bool
+	Follow bool `cbor:"Follow"`
 }
 
 // Keys is input for an attached terminal. The first message names the attempt and the terminal's type.
 type Keys struct {
-	Key  job.Key `cbor:",omitzero"`
-	Term string  `cbor:",omitempty"`
-	Data []byte  `cbor:",omitempty"`
+	Key  job.Key `cbor:"Key,omitzero"`
+	Term string  `cbor:"Term,omitempty"`
+	Data []byte  `cbor:"Data,omitempty"`
 	// Rows and Columns are a new size, unless they are zero.
-	Rows, Columns uint16 `cbor:",omitempty"`
+	Rows    uint16 `cbor:"Rows,omitempty"`
+	Columns uint16 `cbor:"Columns,omitempty"`
 }
 
 // MeasureRequest says how to take a profile.
-type MeasureRequest struct{ Fast bool }
+type MeasureRequest struct {
+	Fast bool `cbor:"Fast"`
+}
 
 // Command is an argument vector or, if it has one word, a line for sh. Node is the name that it runs under.
 type Command struct {
-	Argv    []string
-	Node    string
-	Timeout time.Duration
+	Argv    []string      `cbor:"Argv"`
+	Node    string        `cbor:"Node"`
+	Timeout time.Duration `cbor:"Timeout"`
 }
 
 // MaxOutput is how much of each stream an Output holds, in bytes.
@@ -224,8 +239,9 @@ const MaxOutput = 1 << 20
 
 // Output is what a Command did. Note says why hecate ended it, and Cut that it wrote more.
 type Output struct {
-	Code           int
-	Stdout, Stderr []byte
-	Note           string
-	Cut            bool
+	Code   int    `cbor:"Code"`
+	Stdout []byte `cbor:"Stdout"`
+	Stderr []byte `cbor:"Stderr"`
+	Note   string `cbor:"Note"`
+	Cut    bool   `cbor:"Cut"`
 }

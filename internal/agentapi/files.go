@@ -32,65 +32,69 @@ const (
 
 // PurgeRequest names the coordinator that asks. With Force, what merely lies there does not count.
 type PurgeRequest struct {
-	Store string
-	Force bool
+	Store string `cbor:"Store"`
+	Force bool   `cbor:"Force"`
 }
 
 // Want asks for content from an offset on.
 type Want struct {
 	content.Blob
-	Offset int64 `cbor:",omitempty"`
+	Offset int64 `cbor:"Offset,omitempty"`
 }
 
 // Piece is the next bytes of what was wanted. One may hold several small files.
 type Piece struct {
-	Key  job.Key `cbor:",omitzero"`
-	Data []byte  `cbor:",omitempty"`
+	Key  job.Key `cbor:"Key,omitzero"`
+	Data []byte  `cbor:"Data,omitempty"`
 	// Error says why the rest cannot be sent.
-	Error string `cbor:",omitempty"`
+	Error string `cbor:"Error,omitempty"`
 }
 
 // ResultsRequest is as for workdir.Manager.List.
 type ResultsRequest struct {
-	Owner    string
-	Patterns []string
+	Owner    string   `cbor:"Owner"`
+	Patterns []string `cbor:"Patterns"`
 }
 
 // FetchRequest asks for a listed file from an offset on.
 type FetchRequest struct {
-	Owner  string
-	File   workdir.File
-	Offset int64
+	Owner  string       `cbor:"Owner"`
+	File   workdir.File `cbor:"File"`
+	Offset int64        `cbor:"Offset"`
 }
 
 // Receipt is as for workdir.Manager.Fetched.
 type Receipt struct {
-	Owner string
-	Files []workdir.File
-	Last  bool
+	Owner string         `cbor:"Owner"`
+	Files []workdir.File `cbor:"Files"`
+	Last  bool           `cbor:"Last"`
 	// SettlesItself is set by coordinators that use Order.Settled. For those of version 1.0, Last settles the owner.
-	SettlesItself bool `cbor:",omitempty"`
+	SettlesItself bool `cbor:"SettlesItself,omitempty"`
 }
 
 // CleanRequest says what goes besides caches, idle workspaces and fetched results.
-type CleanRequest struct{ Logs, Unfetched bool }
+type CleanRequest struct {
+	Logs      bool `cbor:"Logs"`
+	Unfetched bool `cbor:"Unfetched"`
+}
 
 // DiscardRequest names jobs. With Logs their logs go too, and with Force so do results that are still owed.
 type DiscardRequest struct {
-	Jobs        []job.Identity
-	Logs, Force bool
+	Jobs  []job.Identity `cbor:"Jobs"`
+	Logs  bool           `cbor:"Logs"`
+	Force bool           `cbor:"Force"`
 }
 
 // Area is one owner's. Owed is set until its coordinator has said that it has all the results that it asked for.
 type Area struct {
-	Owner string
-	Owed  bool `cbor:",omitempty"`
+	Owner string `cbor:"Owner"`
+	Owed  bool   `cbor:"Owed,omitempty"`
 }
 
 // Disk is what hecate keeps on a node. Free is the room that is left there, in bytes, or nil.
 type Disk struct {
-	Free  *int64
-	Items []DiskItem
+	Free  *int64     `cbor:"Free"`
+	Items []DiskItem `cbor:"Items"`
 }
 
 // ItemKind says what takes some disk space.
@@ -121,13 +125,14 @@ func (s FileState) String() string {
 
 // DiskItem is the space that one job, one workspace or the cache takes, in bytes.
 type DiskItem struct {
-	Kind ItemKind
+	Kind ItemKind `cbor:"Kind"`
 	// Job is, for a workspace, the last one that had it.
-	Job job.Identity `cbor:",omitzero"`
+	Job job.Identity `cbor:"Job,omitzero"`
 	// Name is a workspace's.
-	Name        string    `cbor:",omitempty"`
-	Files, Logs int64     `cbor:",omitempty"`
-	State       FileState `cbor:",omitempty"`
+	Name  string    `cbor:"Name,omitempty"`
+	Files int64     `cbor:"Files,omitempty"`
+	Logs  int64     `cbor:"Logs,omitempty"`
+	State FileState `cbor:"State,omitempty"`
 }
 
 // Bytes returns all that the item takes.

@@ -67,162 +67,164 @@ const (
 // Greeting is what a client brings.
 type Greeting struct {
 	// Table is the absolute path of the table that the user named, or empty.
-	Table string
+	Table string `cbor:"Table"`
 	// AuthSock is the client's SSH_AUTH_SOCK. The coordinator's own dies with the login that started it.
-	AuthSock string
+	AuthSock string `cbor:"AuthSock"`
 }
 
 // Overview is what a client needs to know of the coordinator as a whole.
 type Overview struct {
-	Table string
+	Table string `cbor:"Table"`
 	// TableError says why the table on disk is not the one in force.
-	TableError string
+	TableError string `cbor:"TableError"`
 	// StoreError says why changes cannot be saved at present.
-	StoreError string
-	Types      []string
-	Discovery  bool
-	Findings   triage.Counts
+	StoreError string        `cbor:"StoreError"`
+	Types      []string      `cbor:"Types"`
+	Discovery  bool          `cbor:"Discovery"`
+	Findings   triage.Counts `cbor:"Findings"`
 	// LoadTest is set while one runs. Its jobs are in no list.
-	LoadTest bool `cbor:",omitempty"`
+	LoadTest bool `cbor:"LoadTest,omitempty"`
 }
 
 // Update is a change to what a watcher has been sent.
 type Update struct {
-	Overview  *Overview `cbor:",omitempty"`
-	Nodes     []Node    `cbor:",omitempty"`
-	GoneNodes []string  `cbor:",omitempty"`
-	Jobs      []Job     `cbor:",omitempty"`
-	GoneJobs  []job.ID  `cbor:",omitempty"`
+	Overview  *Overview `cbor:"Overview,omitempty"`
+	Nodes     []Node    `cbor:"Nodes,omitempty"`
+	GoneNodes []string  `cbor:"GoneNodes,omitempty"`
+	Jobs      []Job     `cbor:"Jobs,omitempty"`
+	GoneJobs  []job.ID  `cbor:"GoneJobs,omitempty"`
 }
 
 // Submission is a new job.
 type Submission struct {
-	Type  string
-	Argv  []string
-	Flags []route.Setting
+	Type  string          `cbor:"Type"`
+	Argv  []string        `cbor:"Argv"`
+	Flags []route.Setting `cbor:"Flags"`
 	// Dir is the working directory, and RealDir the same without symlinks.
-	Dir, RealDir string
+	Dir     string `cbor:"Dir"`
+	RealDir string `cbor:"RealDir"`
 	// Env is the submitter's. Only what the job asks for is kept.
-	Env environ.Env
+	Env environ.Env `cbor:"Env"`
 	job.Payload
 }
 
 // Opening is a submission with a greeting, which saves a round trip.
 type Opening struct {
-	Greeting   Greeting
-	Submission Submission
+	Greeting   Greeting   `cbor:"Greeting"`
+	Submission Submission `cbor:"Submission"`
 }
 
 // Resolution is a submission's options under the table.
 type Resolution struct {
-	Overview       Overview
-	Options        route.Options
-	SensitivePaths []string
+	Overview       Overview      `cbor:"Overview"`
+	Options        route.Options `cbor:"Options"`
+	SensitivePaths []string      `cbor:"SensitivePaths"`
 	// Clusters is set if the table has any.
-	Clusters bool
+	Clusters bool `cbor:"Clusters"`
 	// Inherited holds absolute patterns of the results that the job gets from those that it comes after.
-	Inherited []string `cbor:",omitempty"`
+	Inherited []string `cbor:"Inherited,omitempty"`
 }
 
 // EndedRequest asks for the tasks that ended after a turn and, with Follow, for all that will.
 type EndedRequest struct {
-	Job    job.ID
-	Turn   int64
-	Follow bool
+	Job    job.ID `cbor:"Job"`
+	Turn   int64  `cbor:"Turn"`
+	Follow bool   `cbor:"Follow"`
 }
 
 // Amendment corrects a job's request. A flag with no value takes an earlier one back.
 type Amendment struct {
-	Ref   job.Ref
-	Type  string
-	Flags []route.Setting
-	Env   environ.Env
+	Ref   job.Ref         `cbor:"Ref"`
+	Type  string          `cbor:"Type"`
+	Flags []route.Setting `cbor:"Flags"`
+	Env   environ.Env     `cbor:"Env"`
 }
 
 // Receipt is what became of a submission.
 type Receipt struct {
-	Job      Job
-	Request  Request
-	Decision route.Decision
+	Job      Job            `cbor:"Job"`
+	Request  Request        `cbor:"Request"`
+	Decision route.Decision `cbor:"Decision"`
 }
 
 // JobQuery picks jobs. With neither All nor States it picks the active and the recent.
 type JobQuery struct {
-	All    bool
-	States []job.State
+	All    bool        `cbor:"All"`
+	States []job.State `cbor:"States"`
 	// Ref picks one job or, for an array, its tasks, up to Limit unless that is zero.
-	Ref   *job.Ref
-	Limit int
+	Ref   *job.Ref `cbor:"Ref"`
+	Limit int      `cbor:"Limit"`
 }
 
 // LogRequest asks for part of a job's output.
 type LogRequest struct {
-	Ref job.Ref
+	Ref job.Ref `cbor:"Ref"`
 	// Attempt is the one that Offset is in, or zero for the latest.
-	Attempt int
+	Attempt int `cbor:"Attempt"`
 	// Offset counts back from the end if it is negative.
-	Offset int64
+	Offset int64 `cbor:"Offset"`
 	// Limit is the most bytes to send, or zero for all.
-	Limit int64
+	Limit int64 `cbor:"Limit"`
 	// Follow waits for the job to start, and goes on through retries and cut
 	// links until it has settled.
-	Follow bool
+	Follow bool `cbor:"Follow"`
 	// Whole, with Follow, waits for a node that is away rather than skip to the tail that is kept here.
-	Whole bool
+	Whole bool `cbor:"Whole"`
 }
 
 // LogPart is some output, or a notice about it.
 type LogPart struct {
-	Attempt int
-	Chunks  []joblog.Chunk `cbor:",omitempty"`
-	Notice  string         `cbor:",omitempty"`
+	Attempt int            `cbor:"Attempt"`
+	Chunks  []joblog.Chunk `cbor:"Chunks,omitempty"`
+	Notice  string         `cbor:"Notice,omitempty"`
 }
 
 // ScoutRequest names a machine to add.
 type ScoutRequest struct {
 	// Target is a discovered name, a known node, an ssh alias or [user@]host[:port].
-	Target string
+	Target string `cbor:"Target"`
 	// Name overrides the node's name.
-	Name string
+	Name string `cbor:"Name"`
 	// Seen says that Target is certainly the discovered machine of that name.
-	Seen bool
+	Seen bool `cbor:"Seen"`
 }
 
 // Candidate is a machine that could be added.
 type Candidate struct {
-	Name   string
-	Target remote.Target
-	Key    remote.HostKey
+	Name   string         `cbor:"Name"`
+	Target remote.Target  `cbor:"Target"`
+	Key    remote.HostKey `cbor:"Key"`
 }
 
 // Progress is a step of adding a node. The last has the Node.
 type Progress struct {
-	Step    string `cbor:",omitempty"`
-	Warning string `cbor:",omitempty"`
-	Node    *NodeDetail
+	Step    string      `cbor:"Step,omitempty"`
+	Warning string      `cbor:"Warning,omitempty"`
+	Node    *NodeDetail `cbor:"Node"`
 }
 
 // RemoveRequest names a node to forget. Force cancels its jobs if it is up. Purge has hecate leave that machine.
 type RemoveRequest struct {
-	Node         string
-	Force, Purge bool
+	Node  string `cbor:"Node"`
+	Force bool   `cbor:"Force"`
+	Purge bool   `cbor:"Purge"`
 }
 
 // DrainRequest drains nodes, or resumes them.
 type DrainRequest struct {
-	Nodes  []string
-	Resume bool
-	Reason string
+	Nodes  []string `cbor:"Nodes"`
+	Resume bool     `cbor:"Resume"`
+	Reason string   `cbor:"Reason"`
 }
 
 // MeasureRequest asks for a node to be profiled again.
 type MeasureRequest struct {
-	Node string
-	Fast bool
+	Node string `cbor:"Node"`
+	Fast bool   `cbor:"Fast"`
 }
 
 // TableFile is a routing.toml that need not be the coordinator's.
 type TableFile struct {
-	Path string
-	Data []byte
+	Path string `cbor:"Path"`
+	Data []byte `cbor:"Data"`
 }

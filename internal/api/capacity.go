@@ -21,32 +21,33 @@ const (
 // Picture is a report, with the present load test or the last, if there is one.
 type Picture struct {
 	capacity.Report
-	Ramp *capacity.Ramp
+	Ramp *capacity.Ramp `cbor:"Ramp"`
 }
 
 // LoadRequest is a ramp that has not begun, and the job to offer. With no SLO, the type's holds.
 type LoadRequest struct {
 	capacity.Ramp
-	Submission Submission
-	Seed       uint64
+	Submission Submission `cbor:"Submission"`
+	Seed       uint64     `cbor:"Seed"`
 	// Stop, in a later message, ends the test. The call then ends once its jobs are gone.
-	Stop bool
+	Stop bool `cbor:"Stop"`
 }
 
 // LoadProgress is how a load test stands, or the decision that rejected its job.
 type LoadProgress struct {
-	Ramp     *capacity.Ramp
-	Rejected *route.Decision
+	Ramp     *capacity.Ramp  `cbor:"Ramp"`
+	Rejected *route.Decision `cbor:"Rejected"`
 }
 
 // Gauges is what a monitor is told.
 type Gauges struct {
-	Nodes []Node
+	Nodes []Node `cbor:"Nodes"`
 	// Queued and Running count jobs and tasks, by type.
-	Queued, Running map[string]int64
+	Queued  map[string]int64 `cbor:"Queued"`
+	Running map[string]int64 `cbor:"Running"`
 	// Findings has a shared one for each of its nodes. Counts has it once.
-	Findings []triage.Finding
-	Counts   triage.Counts
+	Findings []triage.Finding `cbor:"Findings"`
+	Counts   triage.Counts    `cbor:"Counts"`
 	// Totals is of all time.
-	Totals capacity.Bucket
+	Totals capacity.Bucket `cbor:"Totals"`
 }

@@ -24,7 +24,7 @@ const (
 // TriageRequest asks how things stand. If Patient, it first waits a moment for nodes that are only just connecting.
 type TriageRequest struct {
 	triage.Query
-	Patient bool
+	Patient bool `cbor:"Patient"`
 }
 
 // SilenceAction is what to do with findings.
@@ -39,15 +39,15 @@ const (
 
 // SilenceRequest silences findings for a time, acknowledges them, or brings them back.
 type SilenceRequest struct {
-	Action SilenceAction
+	Action SilenceAction `cbor:"Action"`
 	triage.Selector
-	For time.Duration
+	For time.Duration `cbor:"For"`
 }
 
 // Running is an attempt that has begun, and its node.
 type Running struct {
-	Key  job.Key
-	Node string
+	Key  job.Key `cbor:"Key"`
+	Node string  `cbor:"Node"`
 }
 
 // Sampled is where an attempt's time went.
@@ -58,13 +58,14 @@ type Sampled struct {
 
 // ExecRequest names nodes, or with none asks all.
 type ExecRequest struct {
-	Nodes []string
+	Nodes []string `cbor:"Nodes"`
 	agentapi.Command
 }
 
 // Executed is what a command did on one node. With an Error it has no exit code.
 type Executed struct {
-	Node, Error string
+	Node  string `cbor:"Node"`
+	Error string `cbor:"Error"`
 	agentapi.Output
 }
 

@@ -30,29 +30,40 @@ func (a *Amounts) add(more Amounts, times float64) {
 
 // Bucket is what happened in one stretch of time.
 type Bucket struct {
-	Start, End time.Time
+	Start time.Time `cbor:"Start"`
+	End   time.Time `cbor:"End"`
 	// Observed is the seconds in which the coordinator ran. Used and Had are integrals over them.
-	Observed  float64
-	Used, Had Amounts
+	Observed float64 `cbor:"Observed"`
+	Used     Amounts `cbor:"Used"`
+	Had      Amounts `cbor:"Had"`
 	// Gaps are those between arrivals of any type.
-	Gaps  Moments           `cbor:",omitzero"`
-	Types map[string]*Tally `cbor:",omitempty"`
+	Gaps  Moments           `cbor:"Gaps,omitzero"`
+	Types map[string]*Tally `cbor:"Types,omitempty"`
 }
 
 // Tally is one type's part of a bucket. It counts jobs, and each task of an array.
 type Tally struct {
 	// Arrived includes those that were Refused for now, and those that were Withdrawn, then or later, before they began: cancelled or rejected.
-	Arrived, Refused, Withdrawn, Rejected, Expired int64 `cbor:",omitempty"`
+	Arrived   int64 `cbor:"Arrived,omitempty"`
+	Refused   int64 `cbor:"Refused,omitempty"`
+	Withdrawn int64 `cbor:"Withdrawn,omitempty"`
+	Rejected  int64 `cbor:"Rejected,omitempty"`
+	Expired   int64 `cbor:"Expired,omitempty"`
 	// Finished counts attempts that ran to an end of their own, and Good those that succeeded within the type's slo.
-	Finished, Good int64 `cbor:",omitempty"`
+	Finished int64 `cbor:"Finished,omitempty"`
+	Good     int64 `cbor:"Good,omitempty"`
 	// Service is for how long attempts held their slots, and Held the integral of all that they held.
-	Gaps, Service             Moments   `cbor:",omitzero"`
-	Held                      Amounts   `cbor:",omitzero"`
-	Travel, Wait, Work, Total Histogram `cbor:",omitzero"`
+	Gaps    Moments   `cbor:"Gaps,omitzero"`
+	Service Moments   `cbor:"Service,omitzero"`
+	Held    Amounts   `cbor:"Held,omitzero"`
+	Travel  Histogram `cbor:"Travel,omitzero"`
+	Wait    Histogram `cbor:"Wait,omitzero"`
+	Work    Histogram `cbor:"Work,omitzero"`
+	Total   Histogram `cbor:"Total,omitzero"`
 	// Sizes holds the work times of successes, by cpus.
-	Sizes map[int]*Histogram `cbor:",omitempty"`
+	Sizes map[int]*Histogram `cbor:"Sizes,omitempty"`
 	// Queued is the integral of the queue's length.
-	Queued float64 `cbor:",omitempty"`
+	Queued float64 `cbor:"Queued,omitempty"`
 }
 
 // These bound a bucket. Further types count as one.

@@ -13,8 +13,9 @@ import (
 
 // Moments adds up a quantity, so that its mean and its spread can be had over any span.
 type Moments struct {
-	Count        int64   `cbor:",omitempty"`
-	Sum, Squares float64 `cbor:",omitempty"`
+	Count   int64   `cbor:"Count,omitempty"`
+	Sum     float64 `cbor:"Sum,omitempty"`
+	Squares float64 `cbor:"Squares,omitempty"`
 }
 
 func (m *Moments) add(x float64) { m.merge(Moments{1, x, x * x}) }
@@ -50,7 +51,7 @@ var bins, _ = mapping.NewLogarithmicMapping(accuracy) // it fails only for an ac
 type Histogram struct {
 	Moments
 	// Frozen is the encoded part. Durations that were added since it was frozen are in live.
-	Frozen []byte `cbor:",omitempty"`
+	Frozen []byte `cbor:"Frozen,omitempty"`
 	live   *ddsketch.DDSketch
 }
 
@@ -122,9 +123,11 @@ func (h *Histogram) AtMost(bounds []float64) []uint64 {
 
 // Summary is what a histogram says. A percentile with too few samples is nil.
 type Summary struct {
-	Count         int64
-	Mean          time.Duration
-	P50, P95, P99 *time.Duration
+	Count int64          `cbor:"Count"`
+	Mean  time.Duration  `cbor:"Mean"`
+	P50   *time.Duration `cbor:"P50"`
+	P95   *time.Duration `cbor:"P95"`
+	P99   *time.Duration `cbor:"P99"`
 }
 
 // Summary sums it up.
@@ -134,8 +137,9 @@ func (h *Histogram) Summary() Summary {
 
 // Shape is a histogram for plotting: counts in steps of equal ratio, from the least duration to the most.
 type Shape struct {
-	Least, Most time.Duration
-	Counts      []float64
+	Least  time.Duration `cbor:"Least"`
+	Most   time.Duration `cbor:"Most"`
+	Counts []float64     `cbor:"Counts"`
 }
 
 func (h *Histogram) shape() Shape {

@@ -10,33 +10,39 @@ const TrialType = "(loadtest)"
 
 // Ramp is a load test: what is to be offered, and what has come of it so far.
 type Ramp struct {
-	Command string
+	Command string `cbor:"Command"`
 	// Rates are for each second, and each is held for Length.
-	Rates       []float64
-	Length, SLO time.Duration
+	Rates  []float64     `cbor:"Rates"`
+	Length time.Duration `cbor:"Length"`
+	SLO    time.Duration `cbor:"SLO"`
 	// Target is the share of the knee to plan for.
-	Target float64
+	Target float64 `cbor:"Target"`
 
-	Began time.Time
+	Began time.Time `cbor:"Began"`
 	// Steps holds those that have begun. The last is under way unless Over is set.
-	Steps []Step
-	Over  bool
+	Steps []Step `cbor:"Steps"`
+	Over  bool   `cbor:"Over"`
 }
 
 // Step is what became of the jobs that were due while one rate was offered.
 type Step struct {
-	Offered float64
+	Offered float64 `cbor:"Offered"`
 	// Sent counts them. Each ends up as one of the next five.
-	Sent                                            int64
-	Succeeded, Failed, Refused, Expired, Unfinished int64
+	Sent       int64 `cbor:"Sent"`
+	Succeeded  int64 `cbor:"Succeeded"`
+	Failed     int64 `cbor:"Failed"`
+	Refused    int64 `cbor:"Refused"`
+	Expired    int64 `cbor:"Expired"`
+	Unfinished int64 `cbor:"Unfinished"`
 	// Good ones succeeded within the SLO of when they were due.
-	Good int64
+	Good int64 `cbor:"Good"`
 	// Sending is how long it took to send them, and Span how long until the last had run. Both are the step's length at least, once it is over.
-	Sending, Span time.Duration
+	Sending time.Duration `cbor:"Sending"`
+	Span    time.Duration `cbor:"Span"`
 	// Latency is from when each was due, of those that ran. An unfinished one counts with the time that it had waited.
-	Latency Summary
+	Latency Summary `cbor:"Latency"`
 	// Trouble says how the first that did not succeed went wrong.
-	Trouble string
+	Trouble string `cbor:"Trouble"`
 }
 
 // Outstanding returns how many have yet to end.

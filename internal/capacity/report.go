@@ -31,45 +31,53 @@ type Machine struct {
 // Report is the queueing picture over a window.
 type Report struct {
 	// Observed is the part of Window in which the coordinator ran. Rates are over that.
-	Window, Observed time.Duration
+	Window   time.Duration `cbor:"Window"`
+	Observed time.Duration `cbor:"Observed"`
 	// Fullness holds the share of each resource that was in use, or nil where the swarm has none of it.
-	Fullness [len(Resources)]*float64
-	Swarm    Row
+	Fullness [len(Resources)]*float64 `cbor:"Fullness"`
+	Swarm    Row                      `cbor:"Swarm"`
 	// Types has the busiest first.
-	Types []Row
+	Types []Row `cbor:"Types"`
 }
 
 // Row is the picture of one type, or of all together.
 type Row struct {
-	Type string
-	SLO  time.Duration
+	Type string        `cbor:"Type"`
+	SLO  time.Duration `cbor:"SLO"`
 	// Arrived leaves out what was withdrawn before it began.
-	Arrived, Finished, Good, Refused, Expired, Rejected int64
+	Arrived  int64 `cbor:"Arrived"`
+	Finished int64 `cbor:"Finished"`
+	Good     int64 `cbor:"Good"`
+	Refused  int64 `cbor:"Refused"`
+	Expired  int64 `cbor:"Expired"`
+	Rejected int64 `cbor:"Rejected"`
 	// These are for each second.
-	Rate, Throughput, Goodput float64
+	Rate       float64 `cbor:"Rate"`
+	Throughput float64 `cbor:"Throughput"`
+	Goodput    float64 `cbor:"Goodput"`
 	// Service is zero until one has finished.
-	Service     time.Duration
-	Variability float64
+	Service     time.Duration `cbor:"Service"`
+	Variability float64       `cbor:"Variability"`
 	// Nodes says how many such jobs each can run at once, the most first. Limit is the resource that most often sets that.
-	Nodes []Share
-	Limit Resource
+	Nodes []Share  `cbor:"Nodes"`
+	Limit Resource `cbor:"Limit"`
 
 	// Times is in the order of Phases. Latency is the last of them, for plotting.
-	Times   [len(Phases)]Summary
-	Latency Shape
+	Times   [len(Phases)]Summary `cbor:"Times"`
+	Latency Shape                `cbor:"Latency"`
 	// Queue is its mean length in equal steps of the window, oldest first, and negative where it was not observed.
-	Queue []float64
-	Span  time.Duration // of Queue
+	Queue []float64     `cbor:"Queue"`
+	Span  time.Duration `cbor:"Span"` // of Queue
 	// Saturated is set if the queue has lately grown, by Growth a second, while throughput has not.
-	Saturated bool
-	Growth    float64
-	Scaling   Scaling
+	Saturated bool    `cbor:"Saturated"`
+	Growth    float64 `cbor:"Growth"`
+	Scaling   Scaling `cbor:"Scaling"`
 }
 
 // Share is a node's part of a type's servers.
 type Share struct {
-	Node    string
-	Servers int
+	Node    string `cbor:"Node"`
+	Servers int    `cbor:"Servers"`
 }
 
 // Report works out the picture over a window that ends with the last bucket.

@@ -7,17 +7,18 @@ const worthwhile = 0.3
 
 // Scaling is how a type's work time follows its cpus. It has no sizes unless there are two to compare.
 type Scaling struct {
-	Sizes []Size
+	Sizes []Size `cbor:"Sizes"`
 	// Enough is the size beyond which more cores stop paying, or zero if they paid all the way.
-	Enough int
+	Enough int `cbor:"Enough"`
 }
 
 // Size is the runs with one number of cpus. Speedup and Efficiency are against the smallest.
 type Size struct {
-	CPUs                int
-	Runs                int64
-	Median              time.Duration
-	Speedup, Efficiency float64
+	CPUs       int           `cbor:"CPUs"`
+	Runs       int64         `cbor:"Runs"`
+	Median     time.Duration `cbor:"Median"`
+	Speedup    float64       `cbor:"Speedup"`
+	Efficiency float64       `cbor:"Efficiency"`
 }
 
 func scalingOf(sizes map[int]*Histogram) (s Scaling) {

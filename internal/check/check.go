@@ -42,22 +42,22 @@ func (s Severity) String() string {
 
 // Symptom is something that is wrong now.
 type Symptom struct {
-	Severity Severity
+	Severity Severity `cbor:"Severity"`
 	// Subject is the mount, device or the like that it is about. Nodes share a cause only if they share this.
-	Subject string `cbor:",omitempty"`
+	Subject string `cbor:"Subject,omitempty"`
 	// Job is set if it is about one job, and not about the whole node.
-	Job      *job.Ref `cbor:",omitempty"`
-	Summary  string
-	Evidence []string
-	Cause    string
-	Next     string
+	Job      *job.Ref `cbor:"Job,omitempty"`
+	Summary  string   `cbor:"Summary"`
+	Evidence []string `cbor:"Evidence"`
+	Cause    string   `cbor:"Cause"`
+	Next     string   `cbor:"Next"`
 	// Command helps with the next step: on the node if Remote is set, and otherwise here.
-	Command string `cbor:",omitempty"`
-	Remote  bool   `cbor:",omitempty"`
+	Command string `cbor:"Command,omitempty"`
+	Remote  bool   `cbor:"Remote,omitempty"`
 	// Since is when it began, if that is known to be before it was first seen.
-	Since time.Time `cbor:",omitzero"`
+	Since time.Time `cbor:"Since,omitzero"`
 	// Latest is when it last happened, for one that is made of events.
-	Latest time.Time `cbor:",omitzero"`
+	Latest time.Time `cbor:"Latest,omitzero"`
 }
 
 // Scope says when a check runs.

@@ -91,18 +91,19 @@ type Outcomes struct {
 
 // Watch is a node's record of small faults.
 type Watch struct {
-	Faults []Fault `cbor:",omitempty"`
+	Faults []Fault `cbor:"Faults,omitempty"`
 	// Drained is when hecate drained it, or zero, and ProbeAt when it is next tried.
-	Drained, ProbeAt time.Time `cbor:",omitzero"`
+	Drained time.Time `cbor:"Drained,omitzero"`
+	ProbeAt time.Time `cbor:"ProbeAt,omitzero"`
 	// Drains counts the times that it was drained or failed a probe, since it last had no faults.
-	Drains int `cbor:",omitempty"`
+	Drains int `cbor:"Drains,omitempty"`
 	// Note says why it is not drained though it should be, or why its last probe failed.
-	Note string `cbor:",omitempty"`
+	Note string `cbor:"Note,omitempty"`
 }
 
 // Fault is one occurrence of a finding that counts against a node.
 type Fault struct {
-	At      time.Time
-	Code    Code
-	Summary string
+	At      time.Time `cbor:"At"`
+	Code    Code      `cbor:"Code"`
+	Summary string    `cbor:"Summary"`
 }

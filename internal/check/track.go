@@ -40,8 +40,8 @@ type Track struct {
 
 // Usual is a moving mean of a level.
 type Usual struct {
-	Mean float64
-	Over time.Duration
+	Mean float64       `cbor:"Mean"`
+	Over time.Duration `cbor:"Over"`
 }
 
 // Level returns the mean, once there is enough of a past.

@@ -92,7 +92,9 @@ func parseManifest(data []byte) ([]Entry, error) {
 // Bundle is all the content that travels with a job. Each part may be zero.
 type Bundle struct {
 	// Tree is a manifest. Script is a batch script, and List has a line for each task.
-	Tree, Script, List Blob `cbor:",omitzero"`
+	Tree   Blob `cbor:"Tree,omitzero"`
+	Script Blob `cbor:"Script,omitzero"`
+	List   Blob `cbor:"List,omitzero"`
 }
 
 // Blobs lists the bundle's parts and, if the store has the manifest, the tree's content, with repeats.

@@ -30,7 +30,7 @@ func StampOf(info fs.FileInfo) Stamp {
 type Sighting struct {
 	Stamp
 	// Touched is when it last changed in any way, in Unix nanoseconds. Unlike Modified, nobody can set that.
-	Touched int64
+	Touched int64 `cbor:"Touched"`
 }
 
 // Found reports whether the file was there.

@@ -23,8 +23,8 @@ func (h Hash) String() string { return hex.EncodeToString(h[:]) }
 
 // Blob is some content, by name and size. The zero Blob is none.
 type Blob struct {
-	Hash Hash
-	Size int64
+	Hash Hash  `cbor:"Hash"`
+	Size int64 `cbor:"Size"`
 }
 
 // Store is a directory of content. What is in it is whole, even after a power cut.

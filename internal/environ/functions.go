@@ -11,9 +11,9 @@ import (
 
 // Functions are shell functions. Tools that change the caller's environment, such as conda and module, must be functions.
 type Functions struct {
-	Names []string
+	Names []string `cbor:"Names"`
 	// Source defines them in bash.
-	Source string
+	Source string `cbor:"Source"`
 }
 
 const functionsMarker = "\x01hecate-functions\x01"

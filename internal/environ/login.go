@@ -32,10 +32,10 @@ var ErrNotInteractive = errors.New("jobs lack what only an interactive login set
 
 // Login is what the user has at a prompt.
 type Login struct {
-	Env    Env
-	Traits traits.Traits
+	Env    Env           `cbor:"Env"`
+	Traits traits.Traits `cbor:"Traits"`
 	// Functions are the shell's, for bash to read.
-	Functions Functions
+	Functions Functions `cbor:"Functions"`
 }
 
 // Print writes this process's environment and traits, for ReadLogin.

@@ -25,13 +25,13 @@ func (p Phase) Begun() bool { return p == Started || p == Finished }
 
 // Claim is what an attempt takes of its node.
 type Claim struct {
-	Slots  int
-	Memory int64 `cbor:",omitempty"`
+	Slots  int   `cbor:"Slots"`
+	Memory int64 `cbor:"Memory,omitempty"`
 	// Cards holds UUIDs. VRAM is reserved on each; zero means all of it.
-	Cards []string `cbor:",omitempty"`
-	VRAM  int64    `cbor:",omitempty"`
+	Cards []string `cbor:"Cards,omitempty"`
+	VRAM  int64    `cbor:"VRAM,omitempty"`
 	// Time is the limit, or zero.
-	Time time.Duration `cbor:",omitempty"`
+	Time time.Duration `cbor:"Time,omitempty"`
 }
 
 // Convoy names attempts of one store that take turns in the same slots of a node. Zero is none.
@@ -39,9 +39,9 @@ type Convoy int64
 
 // Following says how an attempt shares its Claim.
 type Following struct {
-	Convoy Convoy `cbor:",omitempty"`
+	Convoy Convoy `cbor:"Convoy,omitempty"`
 	// Patience is how long it may wait on the node for its turn. It is zero for the first of a convoy.
-	Patience time.Duration `cbor:",omitempty"`
+	Patience time.Duration `cbor:"Patience,omitempty"`
 }
 
 // Placement is an attempt that its node has not yet been seen to finish.
@@ -49,13 +49,13 @@ type Placement struct {
 	Key
 	Claim
 	Following
-	NodeID   string
-	Executor route.Executor
-	Account  string `cbor:",omitempty"`
-	Phase    Phase
-	Placed   time.Time
+	NodeID   string         `cbor:"NodeID"`
+	Executor route.Executor `cbor:"Executor"`
+	Account  string         `cbor:"Account,omitempty"`
+	Phase    Phase          `cbor:"Phase"`
+	Placed   time.Time      `cbor:"Placed"`
 	// Owner names the area on the node that its files are in.
-	Owner string `cbor:",omitempty"`
+	Owner string `cbor:"Owner,omitempty"`
 	// Cancel is set once it is to be killed, whenever its node can be told.
-	Cancel bool `cbor:",omitempty"`
+	Cancel bool `cbor:"Cancel,omitempty"`
 }

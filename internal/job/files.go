@@ -16,49 +16,50 @@ import (
 
 // Files says what a job starts among, and what comes back.
 type Files struct {
-	Mode route.Workdir `cbor:",omitempty"`
+	Mode route.Workdir `cbor:"Mode,omitempty"`
 	// Site is the directory to run in, unless hecate makes one.
-	Site route.Site `cbor:",omitzero"`
+	Site route.Site `cbor:"Site,omitzero"`
 	// Travels is set if a shared Site has been captured too, for a cluster that does not see it.
-	Travels bool `cbor:",omitempty"`
+	Travels bool `cbor:"Travels,omitempty"`
 
 	// Root is the directory here that the job's tree stands for, and Start is where in that the job starts.
-	Root, Start string `cbor:",omitempty"`
+	Root  string `cbor:"Root,omitempty"`
+	Start string `cbor:"Start,omitempty"`
 	// RootInode recognises Root after it has been moved.
-	RootInode uint64 `cbor:",omitempty"`
+	RootInode uint64 `cbor:"RootInode,omitempty"`
 	content.Bundle
 	// Size is the total of the tree's files, in bytes.
-	Size int64 `cbor:",omitempty"`
+	Size int64 `cbor:"Size,omitempty"`
 	// Git is zero unless the tree is a copy of a git work tree that has a commit.
-	Git Git `cbor:",omitzero"`
+	Git Git `cbor:"Git,omitzero"`
 	// Links maps each symlink that --out leads through to the directory of the tree that it stands for.
-	Links map[string]string `cbor:",omitempty"`
+	Links map[string]string `cbor:"Links,omitempty"`
 	// Merged is set once the results of the jobs that it comes after have been laid over Tree.
-	Merged Merged `cbor:",omitzero"`
+	Merged Merged `cbor:"Merged,omitzero"`
 
 	// Sources holds the real paths of what was sent by name.
-	Sources []string `cbor:",omitempty"`
+	Sources []string `cbor:"Sources,omitempty"`
 	// Taken is when the files were looked at.
-	Taken time.Time `cbor:",omitzero"`
+	Taken time.Time `cbor:"Taken,omitzero"`
 	// Vetted stands for the sensitive paths that the files have been checked against.
-	Vetted string `cbor:",omitempty"`
+	Vetted string `cbor:"Vetted,omitempty"`
 	// Sensitive is set if one of them matched when the job was submitted.
-	Sensitive bool `cbor:",omitempty"`
+	Sensitive bool `cbor:"Sensitive,omitempty"`
 }
 
 // Git says which commit a snapshot was taken from.
 type Git struct {
-	Commit string
+	Commit string `cbor:"Commit"`
 	// Dirty is set if a tracked file differed from the commit, or an untracked file was not ignored.
-	Dirty bool `cbor:",omitempty"`
+	Dirty bool `cbor:"Dirty,omitempty"`
 }
 
 // Merged is a job's tree with its parents' results laid over it.
 type Merged struct {
 	// From stands for the parents' attempts that the results are of.
-	From string
-	Tree content.Blob `cbor:",omitzero"`
-	Size int64        `cbor:",omitempty"`
+	From string       `cbor:"From"`
+	Tree content.Blob `cbor:"Tree,omitzero"`
+	Size int64        `cbor:"Size,omitempty"`
 }
 
 // Sent returns the content that a node needs for the job.
@@ -123,28 +124,30 @@ func PathsDigest(paths []string) string { return home.Digest(strings.Join(paths,
 // Place is an area on a node that holds the files of one attempt. In an array, it holds those of all
 // tasks that ran there as their attempt of that number.
 type Place struct {
-	Node, NodeID, Owner string
-	Attempt             int `cbor:",omitempty"`
+	Node    string `cbor:"Node"`
+	NodeID  string `cbor:"NodeID"`
+	Owner   string `cbor:"Owner"`
+	Attempt int    `cbor:"Attempt,omitempty"`
 	// Pending is set until the files there have been listed, and the results among them fetched.
-	Pending bool `cbor:",omitempty"`
+	Pending bool `cbor:"Pending,omitempty"`
 	// Trouble says why some results could not be delivered. They then wait on the node for `hecate get`.
-	Trouble string `cbor:",omitempty"`
+	Trouble string `cbor:"Trouble,omitempty"`
 	// Withheld is set if they wait because the node restarted before they were on its disk.
-	Withheld bool `cbor:",omitempty"`
+	Withheld bool `cbor:"Withheld,omitempty"`
 	// Cleaned is set once the files have been deleted from the node.
-	Cleaned bool `cbor:",omitempty"`
+	Cleaned bool `cbor:"Cleaned,omitempty"`
 	Inventory
 }
 
 // Inventory sums up the files in a Place.
 type Inventory struct {
-	Count int   `cbor:",omitempty"`
-	Bytes int64 `cbor:",omitempty"`
+	Count int   `cbor:"Count,omitempty"`
+	Bytes int64 `cbor:"Bytes,omitempty"`
 	// Names holds those of the newest few files, from where the job starts.
-	Names []string `cbor:",omitempty"`
+	Names []string `cbor:"Names,omitempty"`
 	// Results counts the files that --out names.
-	Results int `cbor:",omitempty"`
+	Results int `cbor:"Results,omitempty"`
 	// Left counts the files that nobody has fetched. Example names one.
-	Left    int    `cbor:",omitempty"`
-	Example string `cbor:",omitempty"`
+	Left    int    `cbor:"Left,omitempty"`
+	Example string `cbor:"Example,omitempty"`
 }

@@ -22,8 +22,8 @@ const Whole Task = -1
 
 // Ref names a job, as in "7", or one task of an array, as in "7_3".
 type Ref struct {
-	Job  ID
-	Task Task
+	Job  ID   `cbor:"Job"`
+	Task Task `cbor:"Task"`
 }
 
 // Ref returns the reference to the whole job.
@@ -55,11 +55,11 @@ func (r Ref) String() string {
 // Key names one attempt among those of all coordinators.
 type Key struct {
 	// Store is the random id of the coordinator's store.
-	Store string
+	Store string `cbor:"Store"`
 	Ref
 	// Attempt counts from 1.
-	Attempt int
-	Stamp   Stamp `cbor:",omitempty"`
+	Attempt int   `cbor:"Attempt"`
+	Stamp   Stamp `cbor:"Stamp,omitempty"`
 }
 
 // Stamp tells apart two jobs with one id, as a store that was restored from a backup gives out.
@@ -88,9 +88,9 @@ func ParseKey(s string) (key Key, ok bool) {
 
 // Identity names one job among those of all coordinators.
 type Identity struct {
-	Store string
-	Job   ID
-	Stamp Stamp
+	Store string `cbor:"Store"`
+	Job   ID     `cbor:"Job"`
+	Stamp Stamp  `cbor:"Stamp"`
 }
 
 // Identity returns that of the attempt's job.

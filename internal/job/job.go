@@ -49,16 +49,17 @@ func (s State) Past() string {
 
 // Request is what was asked for.
 type Request struct {
-	Type string
+	Type string `cbor:"Type"`
 	// Argv is an argument vector or, if it has one word, a line for sh.
-	Argv []string
+	Argv []string `cbor:"Argv"`
 	// Dir is where the job was submitted, and RealDir the same without symlinks.
-	Dir, RealDir string
-	Flags        []route.Setting `cbor:",omitempty"`
+	Dir     string          `cbor:"Dir"`
+	RealDir string          `cbor:"RealDir"`
+	Flags   []route.Setting `cbor:"Flags,omitempty"`
 	// Options are Flags over the type, as the table last defined it.
-	Options route.Options
+	Options route.Options `cbor:"Options"`
 	// Inherited holds the submitter's variables that the job asks for by name.
-	Inherited environ.Env `cbor:",omitempty"`
+	Inherited environ.Env `cbor:"Inherited,omitempty"`
 	Payload
 }
 
@@ -87,45 +88,46 @@ func (r *Request) Name() string {
 
 // Run is the progress of a job, or of one task of an array.
 type Run struct {
-	State State
+	State State `cbor:"State"`
 	// Attempt is the number of its present attempt, or of the next if it is queued.
-	Attempt int
+	Attempt int `cbor:"Attempt"`
 	// Reason says why it ran where it did or, once it has ended badly, why that was.
-	Reason   string         `cbor:",omitempty"`
-	Node     string         `cbor:",omitempty"`
-	NodeID   string         `cbor:",omitempty"`
-	Executor route.Executor `cbor:",omitempty"`
+	Reason   string         `cbor:"Reason,omitempty"`
+	Node     string         `cbor:"Node,omitempty"`
+	NodeID   string         `cbor:"NodeID,omitempty"`
+	Executor route.Executor `cbor:"Executor,omitempty"`
 
 	// Queued is when it last began to wait. All times are the coordinator's.
-	Queued  time.Time
-	Started time.Time `cbor:",omitzero"`
-	Ended   time.Time `cbor:",omitzero"`
+	Queued  time.Time `cbor:"Queued"`
+	Started time.Time `cbor:"Started,omitzero"`
+	Ended   time.Time `cbor:"Ended,omitzero"`
 	// HeldFrom is what Queued was at first, if it was held back and has since been let go.
-	HeldFrom time.Time `cbor:",omitzero"`
+	HeldFrom time.Time `cbor:"HeldFrom,omitzero"`
 	// Wait and Travel are set once it has started.
-	Wait, Travel time.Duration `cbor:",omitempty"`
-	Result       *exec.Result  `cbor:",omitempty"`
-	LogSize      int64         `cbor:",omitempty"`
+	Wait    time.Duration `cbor:"Wait,omitempty"`
+	Travel  time.Duration `cbor:"Travel,omitempty"`
+	Result  *exec.Result  `cbor:"Result,omitempty"`
+	LogSize int64         `cbor:"LogSize,omitempty"`
 
 	// Earlier holds the last few attempts before the present one.
-	Earlier []Trace `cbor:",omitempty"`
+	Earlier []Trace `cbor:"Earlier,omitempty"`
 	// Retried counts the automatic retries that it has used.
-	Retried   int       `cbor:",omitempty"`
-	NotBefore time.Time `cbor:",omitzero"`
+	Retried   int       `cbor:"Retried,omitempty"`
+	NotBefore time.Time `cbor:"NotBefore,omitzero"`
 	// Blame is the job whose failure cancelled this one.
-	Blame ID `cbor:",omitempty"`
+	Blame ID `cbor:"Blame,omitempty"`
 	// Own is set for a task that was retried with flags of its own.
-	Own *Override `cbor:",omitempty"`
+	Own *Override `cbor:"Own,omitempty"`
 	// Turn numbers the tasks of an array in the order in which they ended. One that succeeded in silence has none.
-	Turn int64 `cbor:",omitempty"`
+	Turn int64 `cbor:"Turn,omitempty"`
 }
 
 // Override replaces the same fields of an array's Request for one task.
 type Override struct {
-	Type      string
-	Flags     []route.Setting `cbor:",omitempty"`
-	Options   route.Options
-	Inherited environ.Env `cbor:",omitempty"`
+	Type      string          `cbor:"Type"`
+	Flags     []route.Setting `cbor:"Flags,omitempty"`
+	Options   route.Options   `cbor:"Options"`
+	Inherited environ.Env     `cbor:"Inherited,omitempty"`
 }
 
 // Override returns the parts of r that a retry can change.
@@ -147,23 +149,24 @@ func (r *Request) With(o *Override) *Request {
 
 // Trace is what is kept of an attempt that was followed by another.
 type Trace struct {
-	Attempt      int
-	Node, NodeID string
-	State        State
-	Reason       string
-	LogSize      int64
+	Attempt int    `cbor:"Attempt"`
+	Node    string `cbor:"Node"`
+	NodeID  string `cbor:"NodeID"`
+	State   State  `cbor:"State"`
+	Reason  string `cbor:"Reason"`
+	LogSize int64  `cbor:"LogSize"`
 }
 
 // Status is the part of a job that changes as it goes. Its slices are replaced, never written to.
 type Status struct {
-	Submitted time.Time
-	Stamp     Stamp
+	Submitted time.Time `cbor:"Submitted"`
+	Stamp     Stamp     `cbor:"Stamp"`
 	// Run, for an array, sums up its tasks.
 	Run
-	Array Array `cbor:",omitzero"`
+	Array Array `cbor:"Array,omitzero"`
 	// Places lists where it may have written files, and Notes says what became of them.
-	Places []Place  `cbor:",omitempty"`
-	Notes  []string `cbor:",omitempty"`
+	Places []Place  `cbor:"Places,omitempty"`
+	Notes  []string `cbor:"Notes,omitempty"`
 }
 
 // Job is one submission.

@@ -22,9 +22,9 @@ const (
 
 // Chunk is a run of bytes from one of the two streams.
 type Chunk struct {
-	Offset int64
-	Data   []byte
-	Stderr bool `cbor:",omitempty"`
+	Offset int64  `cbor:"Offset"`
+	Data   []byte `cbor:"Data"`
+	Stderr bool   `cbor:"Stderr,omitempty"`
 }
 
 // End returns the offset that follows the chunk.
@@ -40,7 +40,10 @@ func Size(dir string) int64 {
 }
 
 // Extent is the length of each of a log's files.
-type Extent struct{ Output, Spans int64 }
+type Extent struct {
+	Output int64 `cbor:"Output"`
+	Spans  int64 `cbor:"Spans"`
+}
 
 // Shows reports whether all of a log that another machine wrote in dir can be read here.
 func (e Extent) Shows(dir string) bool {

@@ -17,11 +17,11 @@ import (
 // HostKey is the key that a machine presents.
 type HostKey struct {
 	// Known is set if ssh already trusts it. The rest is then empty.
-	Known       bool
-	Type        string
-	Fingerprint string
+	Known       bool   `cbor:"Known"`
+	Type        string `cbor:"Type"`
+	Fingerprint string `cbor:"Fingerprint"`
 	// Line is its entry for known_hosts.
-	Line string
+	Line string `cbor:"Line"`
 }
 
 // noLogin makes ssh hang up after the key exchange, so that no login is tried.

@@ -21,10 +21,10 @@ import (
 
 // Target is a machine to log in to.
 type Target struct {
-	Dest sshdest.Dest
+	Dest sshdest.Dest `cbor:"Dest"`
 	// Address, if valid, is dialled in place of Dest's host. The host key must
 	// still be the one that is known for Dest.
-	Address netip.Addr `cbor:",omitzero"`
+	Address netip.Addr `cbor:"Address,omitzero"`
 }
 
 func (t Target) String() string {

@@ -26,7 +26,10 @@ func Room(dir string) (free int64, ok bool) {
 }
 
 // NoRoom is the error of a disk that cannot take what is to be written. Both sizes are in bytes.
-type NoRoom struct{ Needed, Free int64 }
+type NoRoom struct {
+	Needed int64 `cbor:"Needed"`
+	Free   int64 `cbor:"Free"`
+}
 
 func (e NoRoom) Error() string {
 	switch {

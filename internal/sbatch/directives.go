@@ -81,9 +81,10 @@ func splitWords(line string) (words []string, err error) {
 
 // Directive is one option, by its long name.
 type Directive struct {
-	Name, Value string
+	Name  string `cbor:"Name"`
+	Value string `cbor:"Value"`
 	// Line is zero for one that is not from the script.
-	Line int
+	Line int `cbor:"Line"`
 }
 
 var (

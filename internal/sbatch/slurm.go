@@ -16,20 +16,23 @@ import (
 // Slurm is what a job keeps of its script, in order to run as it would under Slurm.
 type Slurm struct {
 	// Output and Error are patterns of file names.
-	Output, Error string `cbor:",omitempty"`
-	Append        bool   `cbor:",omitempty"`
+	Output string `cbor:"Output,omitempty"`
+	Error  string `cbor:"Error,omitempty"`
+	Append bool   `cbor:"Append,omitempty"`
 	// Tasks is --ntasks, or zero. PerTask is set if --cpus-per-task was given.
-	Tasks   int  `cbor:",omitempty"`
-	PerTask bool `cbor:",omitempty"`
+	Tasks   int  `cbor:"Tasks,omitempty"`
+	PerTask bool `cbor:"PerTask,omitempty"`
 	// Inherit is set unless --export keeps the submitter's environment back.
-	Inherit bool `cbor:",omitempty"`
+	Inherit bool `cbor:"Inherit,omitempty"`
 
 	// Directives are those that a cluster is given. CPUs, Memory and GPUs are what they come to, and Nodes is their least.
-	Directives        []Directive `cbor:",omitempty"`
-	CPUs, GPUs, Nodes int         `cbor:",omitempty"`
-	Memory            int64       `cbor:",omitempty"`
+	Directives []Directive `cbor:"Directives,omitempty"`
+	CPUs       int         `cbor:"CPUs,omitempty"`
+	GPUs       int         `cbor:"GPUs,omitempty"`
+	Nodes      int         `cbor:"Nodes,omitempty"`
+	Memory     int64       `cbor:"Memory,omitempty"`
 	// NeedsCluster says what it asks for that only a cluster can give, or is empty.
-	NeedsCluster string `cbor:",omitempty"`
+	NeedsCluster string `cbor:"NeedsCluster,omitempty"`
 }
 
 // Inherited returns what a script takes of its submitter's environment: all but

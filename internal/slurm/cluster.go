@@ -15,26 +15,32 @@ import (
 
 // Cluster is what sinfo says.
 type Cluster struct {
-	Partitions []Partition
+	Partitions []Partition `cbor:"Partitions"`
 	// Nodes and Cores count each node once, whatever its partitions and its state.
-	Nodes, Cores int
+	Nodes int `cbor:"Nodes"`
+	Cores int `cbor:"Cores"`
 	// These are the most that any one node has. Memory is in bytes.
-	NodeCores, NodeGPUs int
-	NodeMemory          int64
+	NodeCores  int   `cbor:"NodeCores"`
+	NodeGPUs   int   `cbor:"NodeGPUs"`
+	NodeMemory int64 `cbor:"NodeMemory"`
 	// Features and Models are in lower case. The latter are those of its GPUs, where it names them.
-	Features, Models []string
+	Features []string `cbor:"Features"`
+	Models   []string `cbor:"Models"`
 	// Trouble says why sinfo last failed. The rest is then as it was before.
-	Trouble string `cbor:",omitempty"`
+	Trouble string `cbor:"Trouble,omitempty"`
 }
 
 // Partition counts the cores and GPUs of one. Other is those of nodes that are down or drained.
 type Partition struct {
-	Name                   string
-	Default, Up            bool
-	Idle, Allocated, Other int
-	GPUs                   int
+	Name      string `cbor:"Name"`
+	Default   bool   `cbor:"Default"`
+	Up        bool   `cbor:"Up"`
+	Idle      int    `cbor:"Idle"`
+	Allocated int    `cbor:"Allocated"`
+	Other     int    `cbor:"Other"`
+	GPUs      int    `cbor:"GPUs"`
 	// Limit is its longest job, as Slurm words that.
-	Limit string
+	Limit string `cbor:"Limit"`
 }
 
 // Usable reports whether any partition is up, and has a node that is.

@@ -13,9 +13,9 @@ import (
 
 // Dest is an ssh alias or [user@]host[:port]. What is left out is up to ssh's configuration.
 type Dest struct {
-	User string `cbor:",omitempty"`
-	Host string
-	Port int `cbor:",omitempty"`
+	User string `cbor:"User,omitempty"`
+	Host string `cbor:"Host"`
+	Port int    `cbor:"Port,omitempty"`
 }
 
 // Parse reads a destination. An IPv6 address with a port goes in brackets. No part

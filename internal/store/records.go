@@ -18,56 +18,58 @@ import (
 // Meta is what there is one of.
 type Meta struct {
 	// ID is random. It keeps this store's attempts apart from other coordinators'.
-	ID      string
-	LastJob job.ID
+	ID      string `cbor:"ID"`
+	LastJob job.ID `cbor:"LastJob"`
 	// Table is the last routing.toml that was good, for a start while it is broken.
-	Table []byte
+	Table []byte `cbor:"Table"`
 	// Aliases are its sensitive paths as this machine also spells them.
-	Aliases  []string
-	Silences []triage.Silence `cbor:",omitempty"`
+	Aliases  []string         `cbor:"Aliases"`
+	Silences []triage.Silence `cbor:"Silences,omitempty"`
 }
 
 // Node is what is remembered of a node.
 type Node struct {
-	Name string
+	Name string `cbor:"Name"`
 	// ID is its agent's, once that has been reached.
-	ID    string
-	Local bool
+	ID    string `cbor:"ID"`
+	Local bool   `cbor:"Local"`
 	// Added is set if it came by `hecate add`, rather than from the table alone.
-	Added  bool
-	Target remote.Target
+	Added  bool          `cbor:"Added"`
+	Target remote.Target `cbor:"Target"`
 
-	Drained     bool
-	DrainReason string
+	Drained     bool   `cbor:"Drained"`
+	DrainReason string `cbor:"DrainReason"`
 
-	Facts    *agentapi.Facts
-	Commands map[string]bool
+	Facts    *agentapi.Facts `cbor:"Facts"`
+	Commands map[string]bool `cbor:"Commands"`
 	// NoAgent is set while the last login found that no agent runs there.
-	NoAgent            bool
-	Latency, Bandwidth profile.Figure
-	BandwidthAt        time.Time
-	Tier               tiering.Tier
-	Past               route.Past
-	LastHeard          time.Time
+	NoAgent     bool           `cbor:"NoAgent"`
+	Latency     profile.Figure `cbor:"Latency"`
+	Bandwidth   profile.Figure `cbor:"Bandwidth"`
+	BandwidthAt time.Time      `cbor:"BandwidthAt"`
+	Tier        tiering.Tier   `cbor:"Tier"`
+	Past        route.Past     `cbor:"Past"`
+	LastHeard   time.Time      `cbor:"LastHeard"`
 
 	// Boot is the one that it was last seen in. Rebooted is when it last came back in another without having been drained.
-	Boot     string                     `cbor:",omitempty"`
-	Rebooted time.Time                  `cbor:",omitzero"`
-	Watch    check.Watch                `cbor:",omitzero"`
-	Usual    map[check.Code]check.Usual `cbor:",omitempty"`
+	Boot     string                     `cbor:"Boot,omitempty"`
+	Rebooted time.Time                  `cbor:"Rebooted,omitzero"`
+	Watch    check.Watch                `cbor:"Watch,omitzero"`
+	Usual    map[check.Code]check.Usual `cbor:"Usual,omitempty"`
 }
 
 // History is the recent successful runs of one type on one node, oldest first.
 type History struct {
-	Type, Node string
-	Runs       []Timing
+	Type string   `cbor:"Type"`
+	Node string   `cbor:"Node"`
+	Runs []Timing `cbor:"Runs"`
 }
 
 // Timing is one successful run.
 type Timing struct {
-	Work time.Duration
+	Work time.Duration `cbor:"Work"`
 	// Ended is in Unix seconds.
-	Ended int64
+	Ended int64 `cbor:"Ended"`
 }
 
 // Snapshot is everything that a coordinator keeps in memory.
@@ -84,9 +86,9 @@ type Snapshot struct {
 
 // Task is a task of an array that has left Todo. It is live until it has ended and its attempt is gone.
 type Task struct {
-	Ref  job.Ref
-	Run  job.Run
-	Live bool
+	Ref  job.Ref `cbor:"Ref"`
+	Run  job.Run `cbor:"Run"`
+	Live bool    `cbor:"Live"`
 }
 
 // Batch is a set of changes that are made together or not at all. What it drops
@@ -123,6 +125,6 @@ type JobChange struct {
 
 // Tail is the end of a finished attempt's log.
 type Tail struct {
-	Key    job.Key
-	Chunks []joblog.Chunk
+	Key    job.Key        `cbor:"Key"`
+	Chunks []joblog.Chunk `cbor:"Chunks"`
 }

@@ -14,14 +14,17 @@ import (
 
 // Traits are those of one process.
 type Traits struct {
-	Umask int
-	Nice  int `cbor:",omitempty"`
+	Umask int `cbor:"Umask"`
+	Nice  int `cbor:"Nice,omitempty"`
 	// Limits is keyed by the names that sbatch's --propagate uses, such as NOFILE.
-	Limits map[string]Limit `cbor:",omitempty"`
+	Limits map[string]Limit `cbor:"Limits,omitempty"`
 }
 
 // Limit is a resource limit, in the system's units.
-type Limit struct{ Soft, Hard uint64 }
+type Limit struct {
+	Soft uint64 `cbor:"Soft"`
+	Hard uint64 `cbor:"Hard"`
+}
 
 var resources = map[string]int{
 	"AS": unix.RLIMIT_AS, "CORE": unix.RLIMIT_CORE, "CPU": unix.RLIMIT_CPU, "DATA": unix.RLIMIT_DATA, "FSIZE": unix.RLIMIT_FSIZE,

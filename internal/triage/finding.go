@@ -18,28 +18,28 @@ type ID int64
 
 // Finding is something that is, or was, wrong. Its text may come from a peer.
 type Finding struct {
-	ID   ID
-	Code check.Code
-	Area check.Area
+	ID   ID         `cbor:"ID"`
+	Code check.Code `cbor:"Code"`
+	Area check.Area `cbor:"Area"`
 	check.Symptom
 	// Nodes is empty if it is about the swarm, and has several if they share it.
-	Nodes []string `cbor:",omitempty"`
+	Nodes []string `cbor:"Nodes,omitempty"`
 	// Jobs lists the first few that it affects, of Affected.
-	Jobs     []job.Ref `cbor:",omitempty"`
-	Affected int       `cbor:",omitempty"`
+	Jobs     []job.Ref `cbor:"Jobs,omitempty"`
+	Affected int       `cbor:"Affected,omitempty"`
 	// Trend is its check's level over the last minutes, oldest first.
-	Trend []float32 `cbor:",omitempty"`
+	Trend []float32 `cbor:"Trend,omitempty"`
 
 	// Ended is zero while it is open. Outcome then says what became of it.
-	Ended   time.Time `cbor:",omitzero"`
-	Outcome string    `cbor:",omitempty"`
+	Ended   time.Time `cbor:"Ended,omitzero"`
+	Outcome string    `cbor:"Outcome,omitempty"`
 	// Acknowledged holds until it gets worse. Silenced is when its silence ends, or zero.
-	Acknowledged bool      `cbor:",omitempty"`
-	Silenced     time.Time `cbor:",omitzero"`
+	Acknowledged bool      `cbor:"Acknowledged,omitempty"`
+	Silenced     time.Time `cbor:"Silenced,omitzero"`
 	// Hidden names the finding that has come to explain it. It then stays open, in the timeline alone.
-	Hidden check.Code `cbor:",omitempty"`
+	Hidden check.Code `cbor:"Hidden,omitempty"`
 	// Told is set once it has been announced.
-	Told bool `cbor:",omitempty"`
+	Told bool `cbor:"Told,omitempty"`
 
 	// sharing is set for one that is shared, once it has been reviewed.
 	sharing *sharing

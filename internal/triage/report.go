@@ -17,31 +17,32 @@ const staleAfter = 30 * time.Second
 // Query picks what a report is about.
 type Query struct {
 	// Nodes is empty for all of them, and Job zero for any.
-	Nodes []string
-	Job   job.ID
+	Nodes []string `cbor:"Nodes"`
+	Job   job.ID   `cbor:"Job"`
 	// Since, unless it is zero, asks for a timeline: all that was open in that time, newest first.
-	Since time.Duration
+	Since time.Duration `cbor:"Since"`
 	// Apart asks for a shared finding once for each of its nodes, as it stands there.
-	Apart bool
+	Apart bool `cbor:"Apart"`
 }
 
 // Report is how things stand.
 type Report struct {
 	// Findings has the worst first, and the silenced last.
-	Findings  []Finding
-	Unchecked []Unchecked
-	Silences  []Silence
+	Findings  []Finding   `cbor:"Findings"`
+	Unchecked []Unchecked `cbor:"Unchecked"`
+	Silences  []Silence   `cbor:"Silences"`
 	// Checked lists the nodes that have been. Blind lists those that should have been, and of which nothing is known.
-	Checked, Blind []string
+	Checked []string `cbor:"Checked"`
+	Blind   []string `cbor:"Blind"`
 	// Nodes counts those that it is about.
-	Nodes int
+	Nodes int `cbor:"Nodes"`
 }
 
 // Unchecked is checks that could not run, for one reason. No codes means all.
 type Unchecked struct {
-	Reason string
-	Codes  []check.Code
-	Nodes  []string
+	Reason string       `cbor:"Reason"`
+	Codes  []check.Code `cbor:"Codes"`
+	Nodes  []string     `cbor:"Nodes"`
 }
 
 // Worst returns the highest severity among the findings that are open and not silenced.

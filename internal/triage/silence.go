@@ -14,10 +14,10 @@ import (
 
 // Selector picks findings. With no codes it picks any, and with no nodes those of any.
 type Selector struct {
-	Codes []check.Code `cbor:",omitempty"`
-	Nodes []string     `cbor:",omitempty"`
+	Codes []check.Code `cbor:"Codes,omitempty"`
+	Nodes []string     `cbor:"Nodes,omitempty"`
 	// Only, unless it is zero, narrows an acknowledgement to one finding.
-	Only ID `cbor:",omitempty"`
+	Only ID `cbor:"Only,omitempty"`
 }
 
 func (s Selector) hasCode(code check.Code) bool {
@@ -35,7 +35,7 @@ func (s Selector) picks(f Finding) bool {
 // Silence keeps findings out of the counts, the exit status and notifications, for a time.
 type Silence struct {
 	Selector
-	Until time.Time
+	Until time.Time `cbor:"Until"`
 }
 
 // silencedUntil returns when the first of a finding's nodes stops being silenced, or zero if one is not.

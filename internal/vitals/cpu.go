@@ -8,12 +8,16 @@ import (
 
 // CPU is the time that all cores have spent on each thing, in seconds.
 type CPU struct {
-	Cores int
+	Cores int `cbor:"Cores"`
 	// System includes interrupts.
-	User, System, Idle, IOWait, Steal float64
+	User   float64 `cbor:"User"`
+	System float64 `cbor:"System"`
+	Idle   float64 `cbor:"Idle"`
+	IOWait float64 `cbor:"IOWait"`
+	Steal  float64 `cbor:"Steal"`
 	// Runnable counts the threads that are on a core or waiting for one, but for the reader.
-	Runnable int
-	Forks    uint64
+	Runnable int    `cbor:"Runnable"`
+	Forks    uint64 `cbor:"Forks"`
 }
 
 // Total adds up the times.
@@ -34,7 +38,11 @@ func (r *Reader) readCPU(into *Reading) error {
 }
 
 // Stalls is the time in which some task has waited for each resource.
-type Stalls struct{ CPU, Memory, IO time.Duration }
+type Stalls struct {
+	CPU    time.Duration `cbor:"CPU"`
+	Memory time.Duration `cbor:"Memory"`
+	IO     time.Duration `cbor:"IO"`
+}
 
 func (r *Reader) readStalls(into *Reading) error {
 	proc, err := r.proc()
@@ -54,9 +62,10 @@ func (r *Reader) readStalls(into *Reading) error {
 // Clocks is how a few cores, spread over the machine, are clocked.
 type Clocks struct {
 	// Throttles counts the times that the worst of them was slowed for heat.
-	Throttles uint64
+	Throttles uint64 `cbor:"Throttles"`
 	// MHz is the fastest now, and MaxMHz the most that it can do. Both are zero if unknown.
-	MHz, MaxMHz uint64
+	MHz    uint64 `cbor:"MHz"`
+	MaxMHz uint64 `cbor:"MaxMHz"`
 }
 
 // coresRead keeps a reading cheap on a large machine.
@@ -80,7 +89,10 @@ func (r *Reader) readClocks(into *Reading) error {
 }
 
 // NUMA counts the pages that were allocated on the asking core's own node, and on another.
-type NUMA struct{ Local, Remote uint64 }
+type NUMA struct {
+	Local  uint64 `cbor:"Local"`
+	Remote uint64 `cbor:"Remote"`
+}
 
 func (r *Reader) readNUMA(into *Reading) error {
 	files := r.glob("sys/devices/system/node/node[0-9]*/numastat")

@@ -12,12 +12,14 @@ import (
 
 // Disk is a whole block device.
 type Disk struct {
-	Name          string
-	Reads, Writes uint64
+	Name   string `cbor:"Name"`
+	Reads  uint64 `cbor:"Reads"`
+	Writes uint64 `cbor:"Writes"`
 	// Written is in bytes.
-	Written uint64
+	Written uint64 `cbor:"Written"`
 	// Busy is the time in which it had a request; Waited adds up the times of all requests.
-	Busy, Waited time.Duration
+	Busy   time.Duration `cbor:"Busy"`
+	Waited time.Duration `cbor:"Waited"`
 }
 
 // sector is the unit of /proc/diskstats, whatever the device's own.

@@ -9,13 +9,17 @@ import (
 // Port is a port of an InfiniBand adapter.
 type Port struct {
 	// Name is "mlx5_0/1". State is "ACTIVE", "INIT", "ARMED" or "DOWN", and Physical such as "LinkUp" or "Polling".
-	Name, State, Physical string
+	Name     string `cbor:"Name"`
+	State    string `cbor:"State"`
+	Physical string `cbor:"Physical"`
 	// WasActive is set if it has been seen to work, or has counted a link going down.
-	WasActive bool
+	WasActive bool `cbor:"WasActive"`
 	// Errors adds up symbol errors, bad packets and the link's recoveries.
-	Errors, Discards uint64
+	Errors   uint64 `cbor:"Errors"`
+	Discards uint64 `cbor:"Discards"`
 	// Sent is in words of four bytes. Waited is in ticks in which it had data and could not send.
-	Sent, Waited uint64
+	Sent   uint64 `cbor:"Sent"`
+	Waited uint64 `cbor:"Waited"`
 }
 
 func (r *Reader) readPorts(into *Reading) error {

@@ -26,8 +26,8 @@ const (
 
 // Logged counts the lines of one kind since the Reader began.
 type Logged struct {
-	Count uint64
-	Last  string
+	Count uint64 `cbor:"Count"`
+	Last  string `cbor:"Last"`
 }
 
 // troubles sorts lines. The first that matches wins; most lines match none.

@@ -9,10 +9,12 @@ import (
 // Memory counts what has gone wrong with memory.
 type Memory struct {
 	// SwappedIn and SwappedOut are in bytes.
-	SwappedIn, SwappedOut uint64
-	OOMKills              uint64
+	SwappedIn  uint64 `cbor:"SwappedIn"`
+	SwappedOut uint64 `cbor:"SwappedOut"`
+	OOMKills   uint64 `cbor:"OOMKills"`
 	// Corrected and Uncorrected count ECC errors.
-	Corrected, Uncorrected uint64 `cbor:",omitempty"`
+	Corrected   uint64 `cbor:"Corrected,omitempty"`
+	Uncorrected uint64 `cbor:"Uncorrected,omitempty"`
 }
 
 func (r *Reader) readSwap(into *Reading) error {

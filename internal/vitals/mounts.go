@@ -18,32 +18,39 @@ const answerTime = time.Second
 
 // Mount is a file system that holds people's files.
 type Mount struct {
-	Path, Type string
+	Path string `cbor:"Path"`
+	Type string `cbor:"Type"`
 	// HoldsState is set for the one with hecate's state, and so with jobs' files.
-	HoldsState bool `cbor:",omitempty"`
+	HoldsState bool `cbor:"HoldsState,omitempty"`
 	Space
 	// ReadOnly is set if it takes no writes, and Turned if it once did, or was mounted to.
-	ReadOnly, Turned bool `cbor:",omitempty"`
+	ReadOnly bool `cbor:"ReadOnly,omitempty"`
+	Turned   bool `cbor:"Turned,omitempty"`
 	// Silent is how long it has left a question unanswered, and Error how it failed one. With either, Space is unknown.
-	Silent time.Duration `cbor:",omitempty"`
-	Error  string        `cbor:",omitempty"`
+	Silent time.Duration `cbor:"Silent,omitempty"`
+	Error  string        `cbor:"Error,omitempty"`
 	// Hoard is known only for one that is nearly full.
-	Hoard Hoard `cbor:",omitzero"`
+	Hoard Hoard `cbor:"Hoard,omitzero"`
 }
 
 // Hoard is the most that any one job has on a file system.
 type Hoard struct {
-	Job   job.Identity
-	Bytes int64
+	Job   job.Identity `cbor:"Job"`
+	Bytes int64        `cbor:"Bytes"`
 	// Path is set if it is one file that the job is writing. InWorkspace is set if it is the workspace that the job had last.
-	Path        string `cbor:",omitempty"`
-	InWorkspace bool   `cbor:",omitempty"`
+	Path        string `cbor:"Path,omitempty"`
+	InWorkspace bool   `cbor:"InWorkspace,omitempty"`
 	// Took is how long measuring it took.
 	Took time.Duration `cbor:"-"`
 }
 
 // Space is what a file system has used, and what is left to an ordinary user.
-type Space struct{ Used, Free, InodesUsed, InodesFree uint64 }
+type Space struct {
+	Used       uint64 `cbor:"Used"`
+	Free       uint64 `cbor:"Free"`
+	InodesUsed uint64 `cbor:"InodesUsed"`
+	InodesFree uint64 `cbor:"InodesFree"`
+}
 
 func statfs(path string) (Space, error) {
 	usage, err := disk.Usage(path)

@@ -11,12 +11,15 @@ import (
 
 // Interface is a network interface that has carried packets.
 type Interface struct {
-	Name                   string
-	Packets, Drops, Errors uint64
+	Name    string `cbor:"Name"`
+	Packets uint64 `cbor:"Packets"`
+	Drops   uint64 `cbor:"Drops"`
+	Errors  uint64 `cbor:"Errors"`
 	// Changes counts the times that its carrier came or went.
-	Changes uint64
+	Changes uint64 `cbor:"Changes"`
 	// Speed is in Mb/s, and Fastest the best that it has been seen at. Each is zero unless it is wired.
-	Speed, Fastest int `cbor:",omitempty"`
+	Speed   int `cbor:"Speed,omitempty"`
+	Fastest int `cbor:"Fastest,omitempty"`
 }
 
 // internal matches the interfaces that lead to this machine's own containers and guests.
@@ -44,7 +47,10 @@ func (r *Reader) readInterfaces(into *Reading) error {
 }
 
 // TCP counts segments.
-type TCP struct{ Sent, Resent uint64 }
+type TCP struct {
+	Sent   uint64 `cbor:"Sent"`
+	Resent uint64 `cbor:"Resent"`
+}
 
 func (r *Reader) readTCP(into *Reading) error {
 	self, err := r.self()

@@ -35,33 +35,33 @@ const (
 // Reading is a machine's counters at one moment.
 type Reading struct {
 	// Boot changes when the machine restarts. Uptime times what happens between two readings of one boot.
-	Boot   string
-	Uptime time.Duration
+	Boot   string        `cbor:"Boot"`
+	Uptime time.Duration `cbor:"Uptime"`
 	// Clock is the time of day, as that machine has it.
-	Clock time.Time
+	Clock time.Time `cbor:"Clock"`
 	// Probes has "" for each probe that worked, and otherwise why it did not.
-	Probes map[Probe]string
+	Probes map[Probe]string `cbor:"Probes"`
 
-	CPU        CPU
-	Stalls     Stalls
-	Clocks     Clocks `cbor:",omitzero"`
-	NUMA       NUMA   `cbor:",omitzero"`
-	Memory     Memory
-	Disks      []Disk      `cbor:",omitempty"`
-	Mounts     []Mount     `cbor:",omitempty"`
-	Shares     []Share     `cbor:",omitempty"`
-	Targets    []Target    `cbor:",omitempty"`
-	Interfaces []Interface `cbor:",omitempty"`
-	TCP        TCP
-	Ports      []Port             `cbor:",omitempty"`
-	Log        map[Trouble]Logged `cbor:",omitempty"`
+	CPU        CPU                `cbor:"CPU"`
+	Stalls     Stalls             `cbor:"Stalls"`
+	Clocks     Clocks             `cbor:"Clocks,omitzero"`
+	NUMA       NUMA               `cbor:"NUMA,omitzero"`
+	Memory     Memory             `cbor:"Memory"`
+	Disks      []Disk             `cbor:"Disks,omitempty"`
+	Mounts     []Mount            `cbor:"Mounts,omitempty"`
+	Shares     []Share            `cbor:"Shares,omitempty"`
+	Targets    []Target           `cbor:"Targets,omitempty"`
+	Interfaces []Interface        `cbor:"Interfaces,omitempty"`
+	TCP        TCP                `cbor:"TCP"`
+	Ports      []Port             `cbor:"Ports,omitempty"`
+	Log        map[Trouble]Logged `cbor:"Log,omitempty"`
 	// KillsAtLogout names the file that has logind kill this user's processes at logout, or is empty.
-	KillsAtLogout string `cbor:",omitempty"`
+	KillsAtLogout string `cbor:"KillsAtLogout,omitempty"`
 	// ServiceProgram is the agent's program, if its jobs are spared only when it runs as a service.
-	ServiceProgram string `cbor:",omitempty"`
+	ServiceProgram string `cbor:"ServiceProgram,omitempty"`
 	// StopsAtLogout is set if the agent belongs to the user's systemd, and the user does not linger.
-	StopsAtLogout bool  `cbor:",omitempty"`
-	Jobs          []Job `cbor:",omitempty"`
+	StopsAtLogout bool  `cbor:"StopsAtLogout,omitempty"`
+	Jobs          []Job `cbor:"Jobs,omitempty"`
 }
 
 // Lacks says why a probe's part of the reading means nothing, or returns "".
@@ -75,10 +75,10 @@ func (r *Reading) Lacks(p Probe) string {
 
 // Job is what a running attempt has done so far.
 type Job struct {
-	Key job.Key
+	Key job.Key `cbor:"Key"`
 	// Busy counts its threads that are on a core or waiting for one.
-	Busy int
-	CPU  time.Duration
+	Busy int           `cbor:"Busy"`
+	CPU  time.Duration `cbor:"CPU"`
 	// Moved is the bytes that its processes have read and written, its output included.
-	Moved uint64
+	Moved uint64 `cbor:"Moved"`
 }

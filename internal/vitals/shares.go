@@ -15,10 +15,11 @@ import (
 // Share counts this client's calls to an NFS or Lustre file system.
 type Share struct {
 	// Name is an NFS mount's path, or a Lustre file system's name.
-	Name   string
-	Lustre bool `cbor:",omitempty"`
+	Name   string `cbor:"Name"`
+	Lustre bool   `cbor:"Lustre,omitempty"`
 	// Metadata counts the calls that move no file data, and Resent those that timed out.
-	Metadata, Resent uint64
+	Metadata uint64 `cbor:"Metadata"`
+	Resent   uint64 `cbor:"Resent"`
 }
 
 // dataCalls are NFS's operations that are about a file's content, or about no file.
@@ -79,9 +80,11 @@ func (r *Reader) lustreShares() []Share {
 
 // Target sums up how full the object storage targets of a Lustre file system are, as fractions of 1.
 type Target struct {
-	System, Fullest string
-	Count           int
-	Most, Mean      float64
+	System  string  `cbor:"System"`
+	Fullest string  `cbor:"Fullest"`
+	Count   int     `cbor:"Count"`
+	Most    float64 `cbor:"Most"`
+	Mean    float64 `cbor:"Mean"`
 }
 
 // targetPeriod spares the servers: each target that is read is a call to one.

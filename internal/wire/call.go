@@ -26,9 +26,9 @@ type None struct{}
 
 // reply is one frame from a server: a value, or the end of the call.
 type reply[T any] struct {
-	Value T
-	End   bool   `cbor:",omitempty"`
-	Err   *Error `cbor:",omitempty"`
+	Value T      `cbor:"Value"`
+	End   bool   `cbor:"End,omitempty"`
+	Err   *Error `cbor:"Err,omitempty"`
 }
 
 // Call is the client's end of one call. One goroutine may send while another receives.

@@ -18,10 +18,10 @@ const (
 
 // Error is an error that keeps its kind across a connection.
 type Error struct {
-	Kind    Kind
-	Message string
+	Kind    Kind   `cbor:"Kind"`
+	Message string `cbor:"Message"`
 	// RetryAfter is when a TryLater is worth trying again, or zero.
-	RetryAfter time.Duration `cbor:",omitempty"`
+	RetryAfter time.Duration `cbor:"RetryAfter,omitempty"`
 }
 
 func (e *Error) Error() string { return e.Message }

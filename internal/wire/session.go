@@ -27,9 +27,9 @@ const (
 
 // Hello is what a server says of itself after the marker.
 type Hello struct {
-	Protocol int
-	Version  string
-	PID      int
+	Protocol int    `cbor:"Protocol"`
+	Version  string `cbor:"Version"`
+	PID      int    `cbor:"PID"`
 }
 
 // Session is the client's end of a connection. Each call has its own stream and

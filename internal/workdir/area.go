@@ -28,14 +28,14 @@ type area struct {
 // record is what is saved of an area.
 type record struct {
 	// Plan is its owner's. While the tree is being laid out it has none.
-	Plan Plan
+	Plan Plan `cbor:"Plan"`
 	// Since is when the owner began.
-	Since time.Time
+	Since time.Time `cbor:"Since"`
 	// Packed holds the entries that were laid out.
-	Packed []byte
+	Packed []byte `cbor:"Packed"`
 	// Before holds the files that matched Plan.Out before the owner began, in a Site or a kept directory.
 	// It is nil if they were too many, and in a record of version 1.0. Since then decides.
-	Before map[string]content.Sighting
+	Before map[string]content.Sighting `cbor:"Before"`
 }
 
 // laid is an entry as it was put in the tree.

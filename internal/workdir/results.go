@@ -19,11 +19,11 @@ import (
 // File is something that a job wrote.
 type File struct {
 	// Path is from the tree's root.
-	Path  string
-	Stamp content.Stamp
-	Link  string `cbor:",omitempty"`
+	Path  string        `cbor:"Path"`
+	Stamp content.Stamp `cbor:"Stamp"`
+	Link  string        `cbor:"Link,omitempty"`
 	// Fetched is set if the coordinator has taken this very version.
-	Fetched bool `cbor:",omitempty"`
+	Fetched bool `cbor:"Fetched,omitempty"`
 }
 
 // Matches reports whether a pattern names path, or a directory above it.

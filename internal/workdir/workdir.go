@@ -27,20 +27,20 @@ import (
 // Plan says how a job's directory is made.
 type Plan struct {
 	// Owner is fit to name a directory.
-	Owner string
+	Owner string `cbor:"Owner"`
 	// Project names the workspaces to use. With none, the area is the owner's alone.
-	Project string       `cbor:",omitempty"`
-	Tree    content.Blob `cbor:",omitzero"`
+	Project string       `cbor:"Project,omitempty"`
+	Tree    content.Blob `cbor:"Tree,omitzero"`
 	// Start is where in the tree the job starts.
-	Start string `cbor:",omitempty"`
+	Start string `cbor:"Start,omitempty"`
 	// Keep holds directories that stay from job to job: a name at any depth, or a path from the root.
-	Keep []string `cbor:",omitempty"`
+	Keep []string `cbor:"Keep,omitempty"`
 	// Out holds the patterns of its results, from the root.
-	Out []string `cbor:",omitempty"`
+	Out []string `cbor:"Out,omitempty"`
 	// Site is an existing directory to run in instead. Nothing there is ever cleaned.
-	Site string `cbor:",omitempty"`
+	Site string `cbor:"Site,omitempty"`
 	// Array has the workspace held between tasks.
-	Array bool `cbor:",omitempty"`
+	Array bool `cbor:"Array,omitempty"`
 }
 
 // arrayHold is how long a workspace waits for an array's next task.

@@ -21,17 +21,17 @@ import (
 // Batch is what an attempt needs besides, to run under Slurm.
 type Batch struct {
 	// Stage is a directory that compute nodes see, as they must the attempt's own.
-	Stage string
+	Stage string `cbor:"Stage"`
 	// Keeper is a command that calls KeepBatch there, given one more argument.
-	Keeper []string
+	Keeper []string `cbor:"Keeper"`
 	// Options are sbatch's.
-	Options []string
+	Options []string `cbor:"Options"`
 	// Attempts with the same Array go to Slurm together, each as its Index. Limit of them may run at once, or all if that is zero.
-	Array string `cbor:",omitempty"`
-	Index int64  `cbor:",omitempty"`
-	Limit int    `cbor:",omitempty"`
+	Array string `cbor:"Array,omitempty"`
+	Index int64  `cbor:"Index,omitempty"`
+	Limit int    `cbor:"Limit,omitempty"`
 	// Env goes on top of the variables that Slurm sets.
-	Env []string `cbor:",omitempty"`
+	Env []string `cbor:"Env,omitempty"`
 }
 
 // A piece is one submission. Its directory has, for each task, a symlink in Tasks to the attempt's

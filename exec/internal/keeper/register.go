@@ -36,13 +36,13 @@ const (
 // Record is what a register holds of one attempt.
 type Record struct {
 	// Name is the last part of its directory's.
-	Name string
+	Name string `cbor:"Name"`
 	// Claimant is the socket of the keeper that started it, At that time.
-	Claimant string    `cbor:",omitempty"`
-	At       time.Time `cbor:",omitzero"`
+	Claimant string    `cbor:"Claimant,omitempty"`
+	At       time.Time `cbor:"At,omitzero"`
 	// Scope is the directory of the cgroup that holds the keeper and its job, if they have one.
-	Scope  string  `cbor:",omitempty"`
-	Result *Result `cbor:",omitempty"`
+	Scope  string  `cbor:"Scope,omitempty"`
+	Result *Result `cbor:"Result,omitempty"`
 }
 
 // Begun reports whether its command may have started.

@@ -34,34 +34,34 @@ const (
 // Card is one GPU. Its live fields are nil where the driver does not report them.
 type Card struct {
 	// UUID is what CUDA_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES calls it.
-	UUID   string
-	Name   string
-	API    API    // empty if no compute driver is loaded
-	Driver string `cbor:",omitempty"`
-	Kind   Kind   `cbor:",omitempty"`
+	UUID   string `cbor:"UUID"`
+	Name   string `cbor:"Name"`
+	API    API    `cbor:"API"` // empty if no compute driver is loaded
+	Driver string `cbor:"Driver,omitempty"`
+	Kind   Kind   `cbor:"Kind,omitempty"`
 	// Total is in bytes, or zero if unknown. If Unified, it is the machine's RAM.
-	Total   int64
-	Unified bool `cbor:",omitempty"`
+	Total   int64 `cbor:"Total"`
+	Unified bool  `cbor:"Unified,omitempty"`
 
 	// Live is set if the rest is a fresh reading. Without it, nothing is known.
-	Live        bool      `cbor:",omitempty"`
-	Used        *int64    `cbor:",omitempty"`
-	Utilisation *float64  `cbor:",omitempty"` // a fraction of 1
-	Celsius     *float64  `cbor:",omitempty"`
-	Throttles   []string  `cbor:",omitempty"`
-	Processes   []Process `cbor:",omitempty"`
+	Live        bool      `cbor:"Live,omitempty"`
+	Used        *int64    `cbor:"Used,omitempty"`
+	Utilisation *float64  `cbor:"Utilisation,omitempty"` // a fraction of 1
+	Celsius     *float64  `cbor:"Celsius,omitempty"`
+	Throttles   []string  `cbor:"Throttles,omitempty"`
+	Processes   []Process `cbor:"Processes,omitempty"`
 	// Uncorrected counts memory errors since the driver was loaded, on a card with ECC.
-	Uncorrected uint64 `cbor:",omitempty"`
+	Uncorrected uint64 `cbor:"Uncorrected,omitempty"`
 	// Foreign says who other than hecate is using the card, or is empty.
-	Foreign string `cbor:",omitempty"`
+	Foreign string `cbor:"Foreign,omitempty"`
 }
 
 // Process is a process that computes on a card. A desktop's display is not one.
 type Process struct {
-	PID    int
-	Name   string
-	Memory int64
-	Own    bool `cbor:",omitempty"`
+	PID    int    `cbor:"PID"`
+	Name   string `cbor:"Name"`
+	Memory int64  `cbor:"Memory"`
+	Own    bool   `cbor:"Own,omitempty"`
 }
 
 // Identity returns the card without its live fields.

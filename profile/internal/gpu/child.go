@@ -29,8 +29,8 @@ func nvmlInstalled() bool {
 
 // answer is what the child writes for each byte that it reads.
 type answer struct {
-	Cards []Card
-	Error string
+	Cards []Card `cbor:"Cards"`
+	Error string `cbor:"Error"`
 }
 
 // nvmlChild reads NVIDIA cards through one long-lived child process. A call into

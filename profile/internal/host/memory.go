@@ -37,7 +37,11 @@ func LastCache(root fs.FS) int64 {
 }
 
 // Pressure is the share of the last ten seconds in which some task stalled on each resource.
-type Pressure struct{ CPU, Memory, IO float64 }
+type Pressure struct {
+	CPU    float64 `cbor:"CPU"`
+	Memory float64 `cbor:"Memory"`
+	IO     float64 `cbor:"IO"`
+}
 
 // ReadPressure returns nil where the kernel keeps no such figures.
 func ReadPressure(root fs.FS) *Pressure {
