@@ -19,7 +19,7 @@ import (
 
 var update = flag.Bool("update", false, "write docs/commands.md again")
 
-// pages returns the manual, by path. internal/e2e runs its examples.
+// pages returns the manual, by path. internal/testing/e2e runs its examples.
 func pages(t *testing.T) map[string]string {
 	paths, _ := filepath.Glob("docs/*.md")
 	all := map[string]string{}

@@ -12,7 +12,7 @@ import (
 )
 
 // What decides must be repeatable, so it does no I/O and reads no clock.
-var pure = strings.Fields("route tiering internal/schedule internal/swarm internal/check internal/triage internal/capacity internal/queueing ui/internal/draw")
+var pure = strings.Fields("route tiering internal/coordinator/scheduler internal/coordinator/state internal/health/checks internal/health/findings internal/capacity internal/capacity ui/internal/draw")
 
 // packages lists a template's words for each, by its path within the module.
 func packages(t *testing.T, template string) map[string][]string {
@@ -44,9 +44,9 @@ func TestImportRules(t *testing.T) {
 	}
 	ban(imports, "os os/exec net syscall log/slog math/rand math/rand/v2 database/sql", pure...)
 	// A client knows the daemons only by their protocol, and they know nothing of it or of each other's state.
-	ban(reached, "hecate/internal/coordinator hecate/internal/agent hecate/internal/swarm hecate/internal/store", "ui", "internal/client", "internal/doctor")
+	ban(reached, "hecate/internal/coordinator hecate/internal/agent hecate/internal/coordinator/state hecate/internal/coordinator/store", "ui", "internal/client", "internal/cli/doctor")
 	ban(reached, "hecate/ui hecate/internal/cli hecate/internal/client", "internal/coordinator", "internal/agent")
-	ban(reached, "hecate/internal/swarm hecate/internal/store", "internal/agent")
+	ban(reached, "hecate/internal/coordinator/state hecate/internal/coordinator/store", "internal/agent")
 	// These would slow the start of every command.
 	ban(reached, "net/http testing", "hecate")
 }

@@ -11,13 +11,13 @@ import (
 	"strings"
 
 	"hecate/internal/cli"
-	"hecate/internal/text"
-	"hecate/internal/traits"
-	"hecate/internal/wire"
+	"hecate/internal/host/environ"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/text"
 )
 
 func main() {
-	traits.Launch()
+	environ.Launch()
 	os.Exit(run())
 }
 

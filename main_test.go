@@ -19,9 +19,9 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"hecate/internal/await"
-	"hecate/internal/home"
-	"hecate/internal/proc"
+	"hecate/internal/host/proc"
+	"hecate/internal/host/statedir"
+	"hecate/internal/testing/testutil"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"hecate": main}) }
@@ -34,7 +34,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			for name, value := range map[string]string{
 				"HOME": env.WorkDir, "SHELL": "/bin/sh", "HECATE_HOME": filepath.Join(env.WorkDir, "state"), "HECATE_DISCOVERY": "off",
-				"XDG_CONFIG_HOME": env.WorkDir, "HERE": home.Hostname(), "GORACE": "atexit_sleep_ms=0",
+				"XDG_CONFIG_HOME": env.WorkDir, "HERE": statedir.Hostname(), "GORACE": "atexit_sleep_ms=0",
 			} {
 				env.Setenv(name, value)
 			}
@@ -51,11 +51,11 @@ func stop(t *testing.T, env *testscript.Env) {
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%v: %s", err, out)
 	}
-	await.That(t, "every process of "+env.WorkDir+" to end", func() (string, bool) {
+	testutil.Await(t, "every process of "+env.WorkDir+" to end", func() (string, bool) {
 		left := proc.Marked("HOME=" + env.WorkDir)
 		return fmt.Sprint(left), len(left) == 0
 	})
-	if dir, err := home.At(env.Getenv("HECATE_HOME")); err == nil {
+	if dir, err := statedir.At(env.Getenv("HECATE_HOME")); err == nil {
 		_ = os.RemoveAll(dir.Sockets)
 	}
 }
@@ -65,7 +65,7 @@ func writeTable(dir, more string) error {
 	if err := os.MkdirAll(filepath.Join(dir, "hecate"), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, "hecate", "routing.toml"), fmt.Appendf(nil, "[guard]\nenabled = false\n[node.%q]\nslots = 2\n%s", home.Hostname(), more), 0o600)
+	return os.WriteFile(filepath.Join(dir, "hecate", "routing.toml"), fmt.Appendf(nil, "[guard]\nenabled = false\n[node.%q]\nslots = 2\n%s", statedir.Hostname(), more), 0o600)
 }
 
 // table FILE puts a file's content at the end of the script's table.

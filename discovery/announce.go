@@ -13,9 +13,9 @@ import (
 	"strings"
 	"time"
 
-	"hecate/internal/text"
-
 	"github.com/hashicorp/mdns"
+
+	"hecate/internal/render/text"
 )
 
 const (

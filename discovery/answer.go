@@ -6,11 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"hecate/internal/text"
-
 	"github.com/miekg/dns"
 
-	"hecate/internal/sshdest"
+	"hecate/internal/render/text"
+	"hecate/internal/ssh/sshdest"
 )
 
 var idPattern = text.NewPattern(`^[a-z0-9]{1,32}$`)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/miekg/dns"
 
-	"hecate/internal/sshdest"
+	"hecate/internal/ssh/sshdest"
 )
 
 var sender = netip.MustParseAddr("192.0.2.7")

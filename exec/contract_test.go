@@ -12,9 +12,8 @@ import (
 	"time"
 
 	"hecate/exec"
-	"hecate/internal/await"
-	"hecate/internal/need"
-	"hecate/internal/units"
+	"hecate/internal/render/units"
+	"hecate/internal/testing/testutil"
 )
 
 // contract is what every executor must do.
@@ -88,7 +87,7 @@ var contract = map[string]func(*testing.T, *rig){
 		}
 	},
 	"counts once what forked workers share": func(t *testing.T, r *rig) {
-		spec := r.spec(need.Program(t, "python3"), "-c", `
+		spec := r.spec(testutil.NeedProgram(t, "python3"), "-c", `
 import multiprocessing
 held = bytearray(b"x") * (100 << 20)
 for _ in range(12):
@@ -100,7 +99,7 @@ for _ in range(12):
 		}
 	},
 	"does not count page cache": func(t *testing.T, r *rig) {
-		spec := r.spec(need.Program(t, "python3"), "-c", `
+		spec := r.spec(testutil.NeedProgram(t, "python3"), "-c", `
 import mmap, time
 with open("data", "w+b") as f:
     f.truncate(200 << 20)
@@ -188,7 +187,7 @@ func TestAKeeperThatIsKilledWhileIdleLeavesNothing(t *testing.T) {
 			if keeper <= 1 || len(files) != 2 || syscall.Kill(keeper, syscall.SIGKILL) != nil {
 				t.Fatalf("cannot kill keeper %d, which has %q", keeper, files)
 			}
-			await.That(t, "its end", func() (string, bool) { return "", syscall.Kill(keeper, 0) != nil })
+			testutil.Await(t, "its end", func() (string, bool) { return "", syscall.Kill(keeper, 0) != nil })
 			next(r)
 			for _, file := range files {
 				if _, err := os.Stat(file); err == nil {

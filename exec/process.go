@@ -17,9 +17,9 @@ import (
 
 	"hecate/exec/internal/cgroup"
 	"hecate/exec/internal/keeper"
-	"hecate/internal/home"
-	"hecate/internal/proc"
-	"hecate/internal/wire"
+	"hecate/internal/host/proc"
+	"hecate/internal/host/statedir"
+	"hecate/internal/protocol/wire"
 )
 
 // keeperStart bounds the wait for a new keeper's socket.
@@ -53,7 +53,7 @@ func dial(ctx context.Context, socket string) (*line, error) {
 	return &line{Conn: conn, in: bufio.NewReader(conn)}, nil
 }
 
-func (c Config) newSocket() string { return filepath.Join(c.Sockets, "k-"+home.NewID()[:10]) }
+func (c Config) newSocket() string { return filepath.Join(c.Sockets, "k-"+statedir.NewID()[:10]) }
 
 // dialNew connects to a keeper that has only just been started.
 func dialNew(ctx context.Context, socket string) (*line, error) {

@@ -10,10 +10,9 @@ import (
 	"time"
 
 	"hecate/exec"
-	"hecate/internal/await"
-	"hecate/internal/joblog"
-	"hecate/internal/need"
-	"hecate/internal/proc"
+	"hecate/internal/host/proc"
+	"hecate/internal/job/joblog"
+	"hecate/internal/testing/testutil"
 )
 
 // TestMain lets the test binary stand in for `hecate keeper`.
@@ -41,7 +40,7 @@ func TestMain(m *testing.M) {
 var executors = map[string]func(*testing.T, exec.Config) exec.Executor{
 	"ssh": func(_ *testing.T, config exec.Config) exec.Executor { return exec.NewSSH(config) },
 	"tmux": func(t *testing.T, config exec.Config) exec.Executor {
-		tmux := need.Program(t, "tmux")
+		tmux := testutil.NeedProgram(t, "tmux")
 		return exec.NewTmux(config, func() (string, bool) { return tmux, true })
 	},
 }
@@ -71,7 +70,7 @@ func newRig(t *testing.T, name string) *rig {
 		if r.executor != nil {
 			r.executor.Close()
 		}
-		await.That(t, "keepers and tmux to exit", func() (string, bool) {
+		testutil.Await(t, "keepers and tmux to exit", func() (string, bool) {
 			left := proc.Marked(mark)
 			return fmt.Sprint(left), len(left) == 0
 		})
@@ -115,7 +114,7 @@ func (r *rig) startAndAwait(spec exec.Spec) exec.Process {
 	const output = "ready"
 	r.t.Helper()
 	process := r.start(spec)
-	await.That(r.t, output, func() (string, bool) { return r.output(spec), strings.Contains(r.output(spec), output) })
+	testutil.Await(r.t, output, func() (string, bool) { return r.output(spec), strings.Contains(r.output(spec), output) })
 	return process
 }
 

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"hecate/exec/internal/keeper"
-	"hecate/internal/environ"
-	"hecate/internal/home"
+	"hecate/internal/host/concurrent"
+	"hecate/internal/host/environ"
+	"hecate/internal/host/statedir"
+	"hecate/internal/protocol/wire"
 	"hecate/internal/slurm"
-	"hecate/internal/wake"
-	"hecate/internal/wire"
 )
 
 // Slurm hands attempts to a cluster, from its login host. On a compute node each runs under a
@@ -116,8 +116,8 @@ func (s *Slurm) Start(_ context.Context, spec Spec) (Process, error) {
 			s.adopt(t, filepath.Dir(filepath.Dir(link)), filepath.Base(link))
 		}
 	})
-	wake.Up(s.work)
-	wake.Up(s.look)
+	concurrent.Wake(s.work)
+	concurrent.Wake(s.look)
 	return t, nil
 }
 
@@ -126,7 +126,7 @@ func saveSpec(spec Spec) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(os.MkdirAll(spec.Dir, 0o700), home.WriteFile(filepath.Join(spec.Dir, keeper.SpecName), data))
+	return cmp.Or(os.MkdirAll(spec.Dir, 0o700), statedir.WriteFile(filepath.Join(spec.Dir, keeper.SpecName), data))
 }
 
 // Close implements Executor.

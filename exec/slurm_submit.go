@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"hecate/exec/internal/keeper"
-	"hecate/internal/home"
+	"hecate/internal/host/statedir"
+	"hecate/internal/render/text"
 	"hecate/internal/slurm"
-	"hecate/internal/text"
 )
 
 const (
@@ -151,13 +151,13 @@ func (s *Slurm) submit(ctx context.Context) {
 				return
 			}
 		}
-		p := &piece{dir: filepath.Join(tasks[0].spec.Batch.Stage, "pieces", home.NewID()), tasks: map[string]*task{}}
+		p := &piece{dir: filepath.Join(tasks[0].spec.Batch.Stage, "pieces", statedir.NewID()), tasks: map[string]*task{}}
 		var options []string
 		if s.locked(func() { options = s.fill(p, tasks) }); options == nil {
 			continue
 		}
 		// Without this file, the job gets only Slurm's own variables.
-		_ = home.WriteFile(filepath.Join(p.dir, keeper.EnvName), []byte(strings.Join(s.client.Env(), "\x00")))
+		_ = statedir.WriteFile(filepath.Join(p.dir, keeper.EnvName), []byte(strings.Join(s.client.Env(), "\x00")))
 		answer := s.client.Submit(ctx, p.script(), options, tasks[0].spec.Traits, s.lock)
 		if ctx.Err() == nil {
 			s.locked(func() { s.answered(p, answer) })
@@ -232,14 +232,14 @@ func (s *Slurm) fill(p *piece, tasks []*task) []string {
 		words[i] = text.Quote(word)
 	}
 	err := errors.Join(os.MkdirAll(filepath.Join(p.dir, keeper.Tasks), 0o700), os.Mkdir(filepath.Join(p.dir, keeper.Events), 0o700),
-		home.WriteFile(p.script(), []byte("#!/bin/sh\nexec "+strings.Join(words, " ")+"\n")))
+		statedir.WriteFile(p.script(), []byte("#!/bin/sh\nexec "+strings.Join(words, " ")+"\n")))
 	for i, t := range tasks {
 		link := filepath.Join(p.dir, keeper.Tasks, t.index)
 		t.piece, p.tasks[t.index], indices[i] = p, t, t.index
 		err = cmp.Or(err, os.Symlink(t.spec.Dir, link), os.Symlink(link, filepath.Join(t.spec.Dir, keeper.PieceName)))
 	}
 	if s.pieces[p.dir] = p; err == nil {
-		err = home.Sync(tasks[len(tasks)-1].spec.Dir) // a journalling file system then has the others too
+		err = statedir.Sync(tasks[len(tasks)-1].spec.Dir) // a journalling file system then has the others too
 	}
 	if err != nil {
 		for _, t := range tasks {

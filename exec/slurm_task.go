@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"hecate/exec/internal/keeper"
+	"hecate/internal/host/concurrent"
+	"hecate/internal/protocol/wire"
 	"hecate/internal/slurm"
-	"hecate/internal/wake"
-	"hecate/internal/wire"
 )
 
 // task is an attempt under Slurm. The executor's mu guards the fields after done.
@@ -55,13 +55,13 @@ func (t *task) id() string {
 func (t *task) hold(reason string, start time.Time) {
 	if holding := (Holding{ID: t.id(), Reason: reason, Start: start}); holding != t.holding {
 		t.holding = holding
-		wake.Up(t.changed)
+		concurrent.Wake(t.changed)
 	}
 }
 
 func (t *task) begin() {
 	t.begun, t.holding = true, Holding{ID: cmp.Or(t.id(), keeper.SlurmID(t.spec.Dir))} // sbatch's answer may have been lost
-	wake.Up(t.changed)
+	concurrent.Wake(t.changed)
 }
 
 // AwaitStart implements Held.

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"hecate/exec/internal/keeper"
-	"hecate/internal/home"
+	"hecate/internal/host/statedir"
+	"hecate/internal/render/text"
 	"hecate/internal/slurm"
-	"hecate/internal/text"
 )
 
 const (
@@ -159,8 +159,8 @@ func (s *Slurm) noticed(t *task) slurm.State {
 
 // conclude ends a task whose keeper has ended, or that Slurm is done with, once enough is known of how.
 func (s *Slurm) conclude(t *task) {
-	home.Refresh(filepath.Dir(t.spec.Dir))
-	home.Refresh(t.spec.Dir)
+	statedir.Refresh(filepath.Dir(t.spec.Dir))
+	statedir.Refresh(t.spec.Dir)
 	result, recorded := Recorded(t.spec.Dir)
 	if _, begun := Began(t.spec.Dir); begun && !t.begun {
 		t.begin()
@@ -206,7 +206,7 @@ func (s *Slurm) conclude(t *task) {
 // patience returns how long to look for a keeper's result after Slurm is done with the task.
 func (t *task) patience(state slurm.State) time.Duration {
 	switch {
-	case home.OnNetwork(t.spec.Batch.Stage):
+	case statedir.OnNetwork(t.spec.Batch.Stage):
 		return networkSettling
 	case state == "" || state == slurm.Completed:
 		return settling

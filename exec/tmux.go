@@ -12,9 +12,9 @@ import (
 	"sync"
 	"time"
 
-	"hecate/internal/environ"
-	"hecate/internal/home"
-	"hecate/internal/text"
+	"hecate/internal/host/environ"
+	"hecate/internal/host/statedir"
+	"hecate/internal/render/text"
 )
 
 // tmuxConfig stands in for the user's, whose plugins and hooks could end a job.
@@ -105,7 +105,7 @@ func (t *Tmux) serverRuns() bool {
 	return err == nil
 }
 
-func session(dir string) string { return home.Digest(dir) }
+func session(dir string) string { return statedir.Digest(dir) }
 
 // Close implements Executor. The server exits by itself with its last session.
 func (t *Tmux) Close() {}

@@ -1,6 +1,6 @@
 package profile
 
-import "hecate/internal/units"
+import "hecate/internal/render/units"
 
 const (
 	// sustained is how many samples in a row flip a signal.

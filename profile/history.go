@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"hecate/internal/stats"
-	"hecate/internal/units"
+	"hecate/internal/capacity/stats"
+	"hecate/internal/render/units"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"hecate/internal/text"
+	"hecate/internal/render/text"
 )
 
 // header is the part of a profile's JSON that is not a figure.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"hecate/internal/proc"
+	"hecate/internal/host/proc"
 )
 
 // Process is one of a machine's heaviest processes.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"hecate/internal/units"
+	"hecate/internal/render/units"
 	"hecate/profile"
 )
 

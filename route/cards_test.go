@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"hecate/internal/units"
+	"hecate/internal/render/units"
 	"hecate/route"
 )
 

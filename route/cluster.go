@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"time"
 
-	"hecate/internal/text"
-	"hecate/internal/units"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 )
 
 // Cluster is a Slurm cluster, as the node that is its login host stands for it. The node's Cores

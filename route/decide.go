@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"hecate/internal/text"
-	"hecate/internal/units"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 )
 
 // Action is what becomes of a job.

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"hecate/internal/units"
+	"hecate/internal/render/units"
 	"hecate/route"
 	"hecate/tiering"
 )

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"hecate/internal/units"
+	"hecate/internal/render/units"
 	"hecate/route"
 	"hecate/tiering"
 )

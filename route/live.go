@@ -3,7 +3,7 @@ package route
 import (
 	"strconv"
 
-	"hecate/internal/units"
+	"hecate/internal/render/units"
 )
 
 // maxMemoryFloor caps the floor, so that a large machine is not left a fifth empty.

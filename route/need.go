@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"hecate/internal/text"
-	"hecate/internal/units"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 	"hecate/tiering"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"hecate/internal/text"
-	"hecate/internal/units"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 )
 
 // Executor is a way to run a job.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"hecate/internal/sshdest"
-	"hecate/internal/text"
-	"hecate/internal/units"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
+	"hecate/internal/ssh/sshdest"
 	"hecate/route/internal/tomlwalk"
 	"hecate/tiering"
 )

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"hecate/internal/tablefile"
-	"hecate/internal/units"
+	"hecate/internal/host/tablefile"
+	"hecate/internal/render/units"
 	"hecate/route"
 )
 

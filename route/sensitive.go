@@ -10,7 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/text/unicode/norm"
 
-	"hecate/internal/text"
+	"hecate/internal/render/text"
 )
 
 // Protects reports whether a job that touches this absolute path is sensitive: whether a pattern

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"hecate/internal/tablefile"
+	"hecate/internal/host/tablefile"
 	"hecate/route"
 )
 

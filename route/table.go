@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"hecate/internal/text"
+	"hecate/internal/render/text"
 	"hecate/tiering"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"hecate/internal/indices"
-	"hecate/internal/text"
+	"hecate/internal/job/array"
+	"hecate/internal/render/text"
 )
 
 func put[T any](field *T) func(T, error) error {
@@ -123,7 +123,7 @@ func (o *Options) addOut(s string) error {
 }
 
 func (o *Options) setArray(s string) error {
-	_, _, err := indices.Parse(s)
+	_, _, err := array.Parse(s)
 	o.Array = s
 	return err
 }

@@ -10,13 +10,12 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"hecate/internal/api"
 	"hecate/internal/capacity"
-	"hecate/internal/describe"
-	"hecate/internal/plot"
-	"hecate/internal/queueing"
-	"hecate/internal/text"
-	"hecate/internal/units"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/plot"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 	"hecate/ui/internal/draw"
 )
 
@@ -25,7 +24,7 @@ var windows = []time.Duration{time.Hour, 6 * time.Hour, 24 * time.Hour, 7 * 24 *
 // capacityView lists the swarm and its types, with the queueing picture of the selected one.
 type capacityView struct {
 	console *console
-	picture *api.Picture
+	picture *clientapi.Picture
 	window  int // in windows
 	cursor  cursor[string]
 	// What if there were this many percent more load, and this many more nodes? Either may be negative.
@@ -48,7 +47,7 @@ func (v *capacityView) refresh() tea.Cmd {
 	if !v.due(v.console.now, period) {
 		return nil
 	}
-	return ask(v.console, api.Capacity, windows[v.window], func(picture api.Picture, err error) tea.Cmd {
+	return ask(v.console, clientapi.Capacity, windows[v.window], func(picture clientapi.Picture, err error) tea.Cmd {
 		if v.answered(); err == nil {
 			v.picture = &picture
 		}
@@ -94,7 +93,7 @@ func (v *capacityView) rows() []capacity.Row {
 func (v *capacityView) current() capacity.Row { return v.rows()[v.cursor.index] }
 
 // whatIf returns the queue that is supposed, and says what it is. It is nil if nothing is.
-func (v *capacityView) whatIf(row capacity.Row) (*queueing.Queue, string) {
+func (v *capacityView) whatIf(row capacity.Row) (*capacity.Queue, string) {
 	if v.moreLoad == 0 && v.moreNodes == 0 || !row.Modelled() {
 		return nil, ""
 	}
@@ -161,7 +160,7 @@ func (v *capacityView) table(width, height int) []string {
 // figures sets the percentiles beside the judgement where there is room, and otherwise gives them a line for each phase.
 func (v *capacityView) figures(row capacity.Row, width int) (lines []string) {
 	const tableWidth = 30
-	c, rows := v.console, describe.Judgement(v.picture.Report, row, queueing.DefaultTarget)
+	c, rows := v.console, describe.Judgement(v.picture.Report, row, capacity.DefaultTarget)
 	if _, words := v.whatIf(row); words != "" {
 		rows = slices.Insert(rows, 0, describe.Row{Label: "what if", Value: unusual.Render(words)})
 	}

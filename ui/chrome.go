@@ -5,10 +5,10 @@ import (
 	"strconv"
 	"strings"
 
-	"hecate/internal/api"
 	"hecate/internal/job"
-	"hecate/internal/text"
-	"hecate/internal/units"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 	"hecate/ui/internal/draw"
 )
 
@@ -42,7 +42,7 @@ func (c *console) totals() string {
 	}
 	up, known := 0, 0
 	for _, n := range c.swarm.nodes {
-		if n.State != api.Seen {
+		if n.State != clientapi.Seen {
 			known++
 		}
 		if n.State.Up() {

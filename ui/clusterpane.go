@@ -3,21 +3,21 @@ package ui
 import (
 	"strconv"
 
-	"hecate/internal/api"
-	"hecate/internal/describe"
-	"hecate/internal/text"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/text"
 	"hecate/ui/internal/draw"
 )
 
 // loadTitle names the pane that says how loaded a node is.
-func loadTitle(n api.NodeDetail) string {
+func loadTitle(n clientapi.NodeDetail) string {
 	if n.Cluster != nil {
 		return "Partitions"
 	}
 	return "Contention"
 }
 
-func (c *console) clusterPane(n api.NodeDetail, width, height int) []string {
+func (c *console) clusterPane(n clientapi.NodeDetail, width, height int) []string {
 	lines := c.figures(describe.Cluster(n), width)
 	return lines[:min(len(lines), max(0, height))]
 }
@@ -28,7 +28,7 @@ var partitionColumns = []draw.Column{
 }
 
 // partitionPane counts cores, and shows the allocated share of those that work.
-func (c *console) partitionPane(n api.NodeDetail, width, height int) []string {
+func (c *console) partitionPane(n clientapi.NodeDetail, width, height int) []string {
 	var rows [][]string
 	all := n.Cluster.Partitions
 	for _, p := range all[:min(len(all), max(0, height-1))] {

@@ -8,8 +8,8 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/kballard/go-shellquote"
 
-	"hecate/internal/api"
-	"hecate/internal/text"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/text"
 	"hecate/route"
 )
 
@@ -23,7 +23,7 @@ func (f *form) choices() (choices []string) {
 		choices = text.Strings([]route.Executor{route.SSH, route.Tmux, route.Slurm})
 	case "node":
 		for name, n := range m.nodes {
-			if n.State != api.Seen {
+			if n.State != clientapi.Seen {
 				choices = append(choices, name)
 			}
 		}

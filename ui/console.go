@@ -11,7 +11,7 @@ import (
 	"github.com/charmbracelet/lipgloss"
 
 	"hecate/internal/client"
-	"hecate/internal/text"
+	"hecate/internal/render/text"
 	"hecate/ui/internal/draw"
 	"hecate/ui/internal/tty"
 )

@@ -12,11 +12,11 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"hecate/internal/api"
 	"hecate/internal/client"
-	"hecate/internal/describe"
 	"hecate/internal/job"
-	"hecate/internal/text"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/text"
 	"hecate/ui/internal/draw"
 )
 
@@ -25,7 +25,7 @@ func (c *console) askFetch() {
 	j, _ := c.job()
 	dir, _ := os.Getwd()
 	dir, _ = filepath.EvalSymlinks(dir)
-	request := api.GetRequest{Job: j.Ref.Job, Dir: dir, Finish: j.ResultsWaiting}
+	request := clientapi.GetRequest{Job: j.Ref.Job, Dir: dir, Finish: j.ResultsWaiting}
 	fetch := func() tea.Cmd { return c.fetch(request) }
 	const safety = "No file of yours is overwritten."
 	switch {
@@ -50,11 +50,11 @@ func (c *console) askFetch() {
 	}
 }
 
-func (c *console) fetch(request api.GetRequest) tea.Cmd {
+func (c *console) fetch(request clientapi.GetRequest) tea.Cmd {
 	return func() tea.Msg {
 		var notes []string
 		files, failed := 0, false
-		err := client.Each(c.ctx, c.client, api.Get, request, func(event api.Fetching) error {
+		err := client.Each(c.ctx, c.client, clientapi.Get, request, func(event clientapi.Fetching) error {
 			switch {
 			case event.Transfer != nil:
 				c.post(func() { c.say(plain, "fetching: "+event.Transfer.String()) })
@@ -75,19 +75,19 @@ func (c *console) fetch(request api.GetRequest) tea.Cmd {
 
 func (c *console) askClean() {
 	n, _ := c.node()
-	c.askWhether("Clean "+n.Name+"?", func() tea.Cmd { return c.clean(api.CleanRequest{Nodes: []string{n.Name}}) },
+	c.askWhether("Clean "+n.Name+"?", func() tea.Cmd { return c.clean(clientapi.CleanRequest{Nodes: []string{n.Name}}) },
 		"Its caches and idle workspaces go. Logs stay, and so do results that nobody has fetched.")
 }
 
 func (c *console) askCleanJob() {
 	j, _ := c.job()
 	c.askWhether("Delete the files and logs of job "+j.Ref.Job.String()+" from its nodes?",
-		func() tea.Cmd { return c.clean(api.CleanRequest{Job: j.Ref.Job}) },
+		func() tea.Cmd { return c.clean(clientapi.CleanRequest{Job: j.Ref.Job}) },
 		slices.Concat([]string{"What has not been fetched is gone for good. Results that are waiting stay."}, j.Notes)...)
 }
 
-func (c *console) clean(request api.CleanRequest) tea.Cmd {
-	return act(c, api.Clean, request, func(all []api.Cleaned) {
+func (c *console) clean(request clientapi.CleanRequest) tea.Cmd {
+	return act(c, clientapi.Clean, request, func(all []clientapi.Cleaned) {
 		var outcomes []string
 		for _, cleaned := range all {
 			if cleaned.Freed > 0 || cleaned.Spared > 0 || cleaned.Error != "" || len(all) == 1 {
@@ -101,13 +101,13 @@ func (c *console) clean(request api.CleanRequest) tea.Cmd {
 func (c *console) openDiskUse() tea.Cmd {
 	n, _ := c.node()
 	return c.openPending("What hecate keeps on "+n.Name, "Measuring it.", func() (func(int) []string, error) {
-		disks, err := client.Ask(c.ctx, c.client, api.DiskUse, []string{n.Name})
+		disks, err := client.Ask(c.ctx, c.client, clientapi.DiskUse, []string{n.Name})
 		return func(width int) []string { return c.diskLines(disks, width) }, err
 	})
 }
 
 // diskLines leaves out the first column of describe's list, as the page is of one node.
-func (c *console) diskLines(disks []api.Disk, width int) []string {
+func (c *console) diskLines(disks []clientapi.Disk, width int) []string {
 	var columns []draw.Column
 	for i, title := range describe.DiskTitles[1:] {
 		columns = append(columns, draw.Column{Title: title, Right: i+1 == describe.DiskSizeColumn})

@@ -8,14 +8,14 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"hecate/internal/activity"
-	"hecate/internal/api"
 	"hecate/internal/capacity"
-	"hecate/internal/check"
+	"hecate/internal/health/checks"
+	"hecate/internal/health/findings"
+	"hecate/internal/health/sampler"
 	"hecate/internal/job"
-	"hecate/internal/remote"
-	"hecate/internal/triage"
-	"hecate/internal/units"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/units"
+	"hecate/internal/ssh"
 	"hecate/profile"
 	"hecate/route"
 	"hecate/ui/internal/draw"
@@ -25,7 +25,7 @@ var noon = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 
 func init() { time.Local = time.UTC }
 
-func gpuBox() api.NodeDetail {
+func gpuBox() clientapi.NodeDetail {
 	measured := func(value float64) profile.Figure {
 		return profile.Figure{Value: value, Source: profile.Measured, Spread: 0.02}
 	}
@@ -41,12 +41,12 @@ func gpuBox() api.NodeDetail {
 		CPU: new(0.21), Memory: new(0.34), Contention: new(0.02), Pressure: &profile.Pressure{IO: 0.03}, GPUs: []profile.GPU{busy, card},
 		Heaviest: []profile.Process{{Name: "train.py", Cores: 3.1, Memory: 12 * units.GB, Own: true}},
 	}
-	n := api.NodeDetail{Profile: p, Sample: sample, Guard: "open", Node: api.Node{
-		Name: "gpu1", State: api.Ready, Local: true, Tier: "high", Score: new(p.Inputs().Score()), Tags: []string{"cuda"}, Slots: new(16), SlotsUsed: 3,
-		Load: api.Load{CPU: sample.CPU, Memory: sample.Memory, GPU: busy.Utilisation}, Recent: []float32{0.1, 0.3, 0.6, 0.3, 0.2, 0.2},
+	n := clientapi.NodeDetail{Profile: p, Sample: sample, Guard: "open", Node: clientapi.Node{
+		Name: "gpu1", State: clientapi.Ready, Local: true, Tier: "high", Score: new(p.Inputs().Score()), Tags: []string{"cuda"}, Slots: new(16), SlotsUsed: 3,
+		Load: clientapi.Load{CPU: sample.CPU, Memory: sample.Memory, GPU: busy.Utilisation}, Recent: []float32{0.1, 0.3, 0.6, 0.3, 0.2, 0.2},
 	}}
 	for _, cpu := range n.Recent {
-		n.Trend = append(n.Trend, api.Point{CPU: cpu, Memory: 0.34, GPUs: []float32{0.97, 0}})
+		n.Trend = append(n.Trend, clientapi.Point{CPU: cpu, Memory: 0.34, GPUs: []float32{0.97, 0}})
 	}
 	return n
 }
@@ -54,15 +54,15 @@ func gpuBox() api.NodeDetail {
 // studio returns a console on a small swarm, with that many more nodes and jobs.
 func studio(t testing.TB, more int) *console {
 	c := newConsole(t.Context(), nil, Options{}, draw.Unicode)
-	update := api.Update{
-		Overview: &api.Overview{Types: []string{"default", "render", "tests"}, Findings: triage.Counts{0, 1, 1}},
-		Nodes: []api.Node{
+	update := clientapi.Update{
+		Overview: &clientapi.Overview{Types: []string{"default", "render", "tests"}, Findings: findings.Counts{0, 1, 1}},
+		Nodes: []clientapi.Node{
 			gpuBox().Node,
-			{Name: "laptop", State: api.Busy, Tier: "medium", Slots: new(8), Reason: "yielding to firefox", Load: api.Load{CPU: new(0.93), Memory: new(0.61)}, Recent: []float32{0.3, 0.9}},
-			{Name: "mac", State: api.Down, Tier: "high", Tags: []string{"metal"}, Problem: remote.Unreachable, Reason: "it stopped answering", LastHeard: noon.Add(-4 * time.Minute), NextTry: noon.Add(8 * time.Second)},
-			{Name: "pi", State: api.Seen, Reason: "found on the LAN"},
+			{Name: "laptop", State: clientapi.Busy, Tier: "medium", Slots: new(8), Reason: "yielding to firefox", Load: clientapi.Load{CPU: new(0.93), Memory: new(0.61)}, Recent: []float32{0.3, 0.9}},
+			{Name: "mac", State: clientapi.Down, Tier: "high", Tags: []string{"metal"}, Problem: ssh.Unreachable, Reason: "it stopped answering", LastHeard: noon.Add(-4 * time.Minute), NextTry: noon.Add(8 * time.Second)},
+			{Name: "pi", State: clientapi.Seen, Reason: "found on the LAN"},
 		},
-		Jobs: []api.Job{
+		Jobs: []clientapi.Job{
 			{Ref: job.ID(41).Ref(), Type: "tests", Name: "go test ./...", State: job.Done, Node: "gpu1", Work: new(8 * time.Second), Reason: "[history] median 8s over 12 runs (laptop: 21s over 7)"},
 			{Ref: job.ID(42).Ref(), Type: "default", Name: "python train.py --epochs 100", State: job.Running, Node: "gpu1", Since: noon.Add(-12 * time.Minute), Reason: "[rule] highest score, 12.7"},
 			{Ref: job.ID(43).Ref(), Type: "render", Name: "blender -b scene", State: job.Queued, Since: noon.Add(-4 * time.Minute), Place: 1, Reason: "mac is down; queued until it is ready"},
@@ -76,16 +76,16 @@ func studio(t testing.TB, more int) *console {
 	update.Nodes[1].Address, update.Nodes[1].Executors, update.Nodes[1].Load.Contention = "me@laptop.local", []route.Executor{route.SSH, route.Tmux}, new(0.45)
 	const hostile = "名前\x1b]0;title\a\x1b[2J\n"
 	for i := range more {
-		update.Nodes = append(update.Nodes, api.Node{Name: fmt.Sprint("節点", i), State: api.Drained, Reason: hostile, Tags: []string{hostile}})
-		update.Jobs = append(update.Jobs, api.Job{Ref: job.ID(100 + i).Ref(), Type: "default", Name: hostile, State: job.Failed, Reason: hostile})
+		update.Nodes = append(update.Nodes, clientapi.Node{Name: fmt.Sprint("節点", i), State: clientapi.Drained, Reason: hostile, Tags: []string{hostile}})
+		update.Jobs = append(update.Jobs, clientapi.Job{Ref: job.ID(100 + i).Ref(), Type: "default", Name: hostile, State: job.Failed, Reason: hostile})
 	}
 	c.swarm.apply(update)
 	c.views[Swarm].(*swarmView).node.detail, c.now = gpuBox(), noon
 	return c
 }
 
-func waitingJob(c *console) api.JobDetail {
-	return api.JobDetail{Job: *c.swarm.jobs[43], Request: api.Request{Command: "blender -b scene", Dir: "/home/me"}, Decision: &route.Decision{
+func waitingJob(c *console) clientapi.JobDetail {
+	return clientapi.JobDetail{Job: *c.swarm.jobs[43], Request: clientapi.Request{Command: "blender -b scene", Dir: "/home/me"}, Decision: &route.Decision{
 		Action: route.Queue, Basis: route.Rule, Type: "render", Node: "mac", Why: "mac is down; queued until it is ready",
 		Verdicts: []route.Verdict{
 			{Node: "gpu1", Code: route.Lacks, Step: route.Filters, Detail: "lacks metal"},
@@ -95,26 +95,26 @@ func waitingJob(c *console) api.JobDetail {
 	}}
 }
 
-func badNight() triage.Report {
-	return triage.Report{
+func badNight() findings.Report {
+	return findings.Report{
 		Checked: []string{"gpu1", "laptop"}, Nodes: 3,
-		Unchecked: []triage.Unchecked{{Reason: "it has no InfiniBand", Codes: []check.Code{"ib-link", "ib-errors"}, Nodes: []string{"gpu1", "laptop"}}},
-		Findings: []triage.Finding{
-			{ID: 1, Code: "node-down", Area: check.Fleet, Nodes: []string{"mac"}, Symptom: check.Symptom{Severity: check.Critical, Summary: "it cannot be reached", Since: noon.Add(-4 * time.Minute)}},
-			{ID: 2, Code: "swapping", Area: check.Memory, Nodes: []string{"gpu1"}, Jobs: []job.Ref{job.ID(42).Ref()}, Affected: 1, Trend: []float32{0, 0, 1, 4, 30, 42, 38, 41}, Symptom: check.Symptom{
-				Severity: check.Warning, Summary: "it is swapping 41 MB/s", Since: noon.Add(-11 * time.Minute), Cause: "what runs there needs more memory than it has",
+		Unchecked: []findings.Unchecked{{Reason: "it has no InfiniBand", Codes: []checks.Code{"ib-link", "ib-errors"}, Nodes: []string{"gpu1", "laptop"}}},
+		Findings: []findings.Finding{
+			{ID: 1, Code: "node-down", Area: checks.Fleet, Nodes: []string{"mac"}, Symptom: checks.Symptom{Severity: checks.Critical, Summary: "it cannot be reached", Since: noon.Add(-4 * time.Minute)}},
+			{ID: 2, Code: "swapping", Area: checks.Memory, Nodes: []string{"gpu1"}, Jobs: []job.Ref{job.ID(42).Ref()}, Affected: 1, Trend: []float32{0, 0, 1, 4, 30, 42, 38, 41}, Symptom: checks.Symptom{
+				Severity: checks.Warning, Summary: "it is swapping 41 MB/s", Since: noon.Add(-11 * time.Minute), Cause: "what runs there needs more memory than it has",
 				Evidence: []string{"30 MB/s in and 11 MB/s out", "usually 0 B/s here, and now 0 B/s on its peers", "with it, io-wait: it waits for storage 61% of the time\x1b[2J"},
 				Next:     "stop the largest process", Command: "free -h", Remote: true,
 			}},
-			{ID: 3, Code: "clock-skew", Area: check.Host, Nodes: []string{"gpu1", "laptop"}, Silenced: noon.Add(time.Hour), Symptom: check.Symptom{
-				Severity: check.Warning, Summary: "its clock is 9s behind\x1b]0;x\a", Since: noon.Add(-30 * time.Hour),
+			{ID: 3, Code: "clock-skew", Area: checks.Host, Nodes: []string{"gpu1", "laptop"}, Silenced: noon.Add(time.Hour), Symptom: checks.Symptom{
+				Severity: checks.Warning, Summary: "its clock is 9s behind\x1b]0;x\a", Since: noon.Add(-30 * time.Hour),
 			}},
 		},
 	}
 }
 
 // busyHour is ten minutes of tests that come ever faster, and a load test that is under way.
-func busyHour() *api.Picture {
+func busyHour() *clientapi.Picture {
 	ledger, random, now := capacity.NewLedger(nil, noon), rand.New(rand.NewPCG(1, 2)), noon
 	for i := range 600 {
 		now = now.Add(time.Second)
@@ -131,13 +131,13 @@ func busyHour() *api.Picture {
 	ramp := &capacity.Ramp{Command: "./serve\x1b[2J", Rates: []float64{5, 10, 20, 40}, Length: 10 * time.Second, SLO: time.Second, Target: 0.6, Began: noon, Steps: []capacity.Step{
 		step(5, 48, 48, 110*time.Millisecond), step(10, 103, 103, 150*time.Millisecond), step(20, 190, 31, 3*time.Second), {Offered: 40, Sent: 9, Span: time.Second},
 	}}
-	return &api.Picture{Report: books.Report(time.Hour), Ramp: ramp}
+	return &clientapi.Picture{Report: books.Report(time.Hour), Ramp: ramp}
 }
 
-func syncing() api.Sampled {
-	return api.Sampled{Running: api.Running{Key: job.Key{Ref: job.ID(42).Ref()}, Node: "gpu1"}, Sample: activity.Sample{
-		Length: 3 * time.Second, Shares: map[activity.State]float64{activity.Computing: 0.12, activity.Metadata: 0.88}, Threads: 0.12, Kernel: 0.4, Calls: []string{"fsync"},
-		Processes: []activity.Process{{PID: 4242, Name: "python\x1b[2J", State: activity.Metadata, Cores: 0.12, Written: 51200, Writes: 400, HasIO: true}},
+func syncing() clientapi.Sampled {
+	return clientapi.Sampled{Running: clientapi.Running{Key: job.Key{Ref: job.ID(42).Ref()}, Node: "gpu1"}, Sample: sampler.Sample{
+		Length: 3 * time.Second, Shares: map[sampler.State]float64{sampler.Computing: 0.12, sampler.Metadata: 0.88}, Threads: 0.12, Kernel: 0.4, Calls: []string{"fsync"},
+		Processes: []sampler.Process{{PID: 4242, Name: "python\x1b[2J", State: sampler.Metadata, Cores: 0.12, Written: 51200, Writes: 400, HasIO: true}},
 	}}
 }
 

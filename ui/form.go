@@ -10,10 +10,10 @@ import (
 	"github.com/charmbracelet/bubbles/textinput"
 	tea "github.com/charmbracelet/bubbletea"
 
-	"hecate/internal/api"
 	"hecate/internal/client"
-	"hecate/internal/text"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/text"
 	"hecate/route"
 	"hecate/ui/internal/draw"
 )
@@ -24,7 +24,7 @@ type form struct {
 	fields  []field
 	focus   int
 
-	recent   []api.Request
+	recent   []clientapi.Request
 	recalled int       // how many commands back, or zero
 	draft    [2]string // the command and type that recall has put aside
 
@@ -63,7 +63,7 @@ func (c *console) openForm() tea.Cmd {
 	f.fields[0].input.Focus()
 	c.status = message{}
 	c.open(f)
-	return act(c, api.Recent, wire.None{}, func(recent []api.Request) { f.recent = recent })
+	return act(c, clientapi.Recent, wire.None{}, func(recent []clientapi.Request) { f.recent = recent })
 }
 
 func (*form) scope() scope { return inForm }
@@ -123,15 +123,15 @@ func (f *form) submission() (client.Draft, error) {
 }
 
 // decide prepares a job in the background, asks about it or submits it, and hands on what there is to say.
-func (f *form) decide(draft client.Draft, submit bool, then func(api.Job, message) tea.Cmd) tea.Cmd {
+func (f *form) decide(draft client.Draft, submit bool, then func(clientapi.Job, message) tea.Cmd) tea.Cmd {
 	c := f.console
 	return func() tea.Msg {
-		var receipt api.Receipt
+		var receipt clientapi.Receipt
 		prepared, err := c.client.Prepare(c.ctx, draft)
 		if err == nil && submit {
 			receipt, err = prepared.Submit(c.ctx)
 		} else if err == nil {
-			receipt, err = client.Ask(c.ctx, c.client, api.Route, prepared.Submission)
+			receipt, err = client.Ask(c.ctx, c.client, clientapi.Route, prepared.Submission)
 		}
 		said := outcome(receipt, err)
 		if err == nil {
@@ -158,13 +158,13 @@ func (f *form) refresh() tea.Cmd {
 		return nil
 	}
 	f.previewing = true
-	return f.decide(sub, false, func(_ api.Job, said message) tea.Cmd {
+	return f.decide(sub, false, func(_ clientapi.Job, said message) tea.Cmd {
 		f.previewing, f.preview = false, said
 		return nil
 	})
 }
 
-func outcome(receipt api.Receipt, err error) message {
+func outcome(receipt clientapi.Receipt, err error) message {
 	if err != nil {
 		return message{text.Clean(err.Error()), bad}
 	}
@@ -178,11 +178,11 @@ func (f *form) submit() tea.Cmd {
 		err = errors.New("type a command first")
 	}
 	if err != nil {
-		f.preview = outcome(api.Receipt{}, err)
+		f.preview = outcome(clientapi.Receipt{}, err)
 		return nil
 	}
 	f.submitting = true
-	return f.decide(sub, true, func(submitted api.Job, said message) tea.Cmd {
+	return f.decide(sub, true, func(submitted clientapi.Job, said message) tea.Cmd {
 		if f.submitting, f.preview = false, said; submitted.State != "" {
 			c.status = said
 			c.dismiss(f)
@@ -194,7 +194,7 @@ func (f *form) submit() tea.Cmd {
 	})
 }
 
-func (c *console) focusJob(j api.Job) {
+func (c *console) focusJob(j clientapi.Job) {
 	c.jobs.choose(j)
 	if view, ok := c.views[Swarm].(*swarmView); ok {
 		view.onJobs = true

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"hecate/internal/describe"
+	"hecate/internal/render/describe"
 )
 
 // help lists the key table.

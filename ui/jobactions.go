@@ -8,16 +8,16 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"hecate/internal/api"
 	"hecate/internal/job"
+	"hecate/internal/protocol/clientapi"
 	"hecate/route"
 )
 
 // jobScreen is a screen that is about one job.
-type jobScreen interface{ job() api.Job }
+type jobScreen interface{ job() clientapi.Job }
 
 // job returns the job that keys act on.
-func (c *console) job() (api.Job, bool) {
+func (c *console) job() (clientapi.Job, bool) {
 	if s, ok := c.top().(jobScreen); ok {
 		return s.job(), true
 	}
@@ -25,7 +25,7 @@ func (c *console) job() (api.Job, bool) {
 }
 
 // unlessJob makes a binding's condition from a test of the job.
-func unlessJob(hindrance func(api.Job) string) func(*console) string {
+func unlessJob(hindrance func(clientapi.Job) string) func(*console) string {
 	return func(c *console) string {
 		j, ok := c.job()
 		if !ok {
@@ -45,14 +45,14 @@ func when(holds bool, words string) string {
 }
 
 var (
-	noJob        = unlessJob(func(api.Job) string { return "" })
-	jobEnded     = unlessJob(func(j api.Job) string { return when(j.State.Ended(), "has already ended") })
-	jobNotEnded  = unlessJob(func(j api.Job) string { return when(!j.State.Ended(), "is still "+string(j.State)) })
-	jobNotQueued = unlessJob(func(j api.Job) string {
+	noJob        = unlessJob(func(clientapi.Job) string { return "" })
+	jobEnded     = unlessJob(func(j clientapi.Job) string { return when(j.State.Ended(), "has already ended") })
+	jobNotEnded  = unlessJob(func(j clientapi.Job) string { return when(!j.State.Ended(), "is still "+string(j.State)) })
+	jobNotQueued = unlessJob(func(j clientapi.Job) string {
 		return when(j.State != job.Queued && (j.Tasks == nil || j.State.Ended()), "is not queued")
 	})
 
-	notAttachable = unlessJob(func(j api.Job) string {
+	notAttachable = unlessJob(func(j clientapi.Job) string {
 		if j.Executor == route.Slurm {
 			return "is a Slurm batch job, and those have no terminal; l shows its log"
 		} else if j.State != job.Running {
@@ -96,13 +96,13 @@ func (c *console) attach() tea.Cmd {
 func (c *console) askCancel() {
 	j, _ := c.job()
 	c.askWhether("Cancel job "+j.Ref.String()+"?", func() tea.Cmd {
-		return act(c, api.Cancel, []job.Ref{j.Ref}, func([]api.Job) { c.say(plain, "cancelled job "+j.Ref.String()) })
+		return act(c, clientapi.Cancel, []job.Ref{j.Ref}, func([]clientapi.Job) { c.say(plain, "cancelled job "+j.Ref.String()) })
 	}, j.Name+" is "+string(j.State)+when(j.Node != "", " on "+j.Node)+".")
 }
 
 func (c *console) retry() tea.Cmd {
 	j, _ := c.job()
-	return act(c, api.Retry, api.Amendment{Ref: j.Ref, Env: os.Environ()}, func(receipt api.Receipt) {
+	return act(c, clientapi.Retry, clientapi.Amendment{Ref: j.Ref, Env: os.Environ()}, func(receipt clientapi.Receipt) {
 		c.status = outcome(receipt, nil)
 		c.jobs.cursor.choose(j.Ref.Job)
 	})
@@ -117,8 +117,8 @@ func reprioritise(by int) func(*console) tea.Cmd {
 			row.Priority = priority
 		}
 		c.jobs.cursor.choose(j.Ref.Job)
-		amendment := api.Amendment{Ref: j.Ref.Job.Ref(), Flags: []route.Setting{{Key: "priority", Value: strconv.Itoa(priority)}}}
-		return c.inTurn(act(c, api.Amend, amendment, func(r api.Receipt) {
+		amendment := clientapi.Amendment{Ref: j.Ref.Job.Ref(), Flags: []route.Setting{{Key: "priority", Value: strconv.Itoa(priority)}}}
+		return c.inTurn(act(c, clientapi.Amend, amendment, func(r clientapi.Receipt) {
 			c.say(plain, "job "+j.Ref.String()+" has priority "+strconv.Itoa(r.Job.Priority))
 		}))
 	}

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"hecate/internal/api"
-	"hecate/internal/describe"
 	"hecate/internal/job"
-	"hecate/internal/text"
-	"hecate/internal/units"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 	"hecate/route"
 	"hecate/ui/internal/draw"
 )
@@ -40,23 +40,25 @@ type ranked struct {
 // jobOrders are the ways to sort jobs: by a number, then a word. Ties go to the newest.
 var jobOrders = []struct {
 	name string
-	rank func(j *api.Job, now time.Time) (int64, string)
+	rank func(j *clientapi.Job, now time.Time) (int64, string)
 }{
-	{"active first", func(j *api.Job, _ time.Time) (int64, string) { return min(stage(j), 2) / 2, "" }},
-	{"newest first", func(*api.Job, time.Time) (int64, string) { return 0, "" }},
-	{"by state and place in line", func(j *api.Job, _ time.Time) (int64, string) { return stage(j)<<32 + int64(cmp.Or(j.Place, far)), "" }},
-	{"longest first", func(j *api.Job, now time.Time) (int64, string) {
+	{"active first", func(j *clientapi.Job, _ time.Time) (int64, string) { return min(stage(j), 2) / 2, "" }},
+	{"newest first", func(*clientapi.Job, time.Time) (int64, string) { return 0, "" }},
+	{"by state and place in line", func(j *clientapi.Job, _ time.Time) (int64, string) {
+		return stage(j)<<32 + int64(cmp.Or(j.Place, far)), ""
+	}},
+	{"longest first", func(j *clientapi.Job, now time.Time) (int64, string) {
 		elapsed, _ := j.Elapsed(now)
 		return -int64(elapsed), ""
 	}},
-	{"by node", func(j *api.Job, _ time.Time) (int64, string) { return 0, j.Node }},
-	{"by type", func(j *api.Job, _ time.Time) (int64, string) { return 0, j.Type }},
+	{"by node", func(j *clientapi.Job, _ time.Time) (int64, string) { return 0, j.Node }},
+	{"by type", func(j *clientapi.Job, _ time.Time) (int64, string) { return 0, j.Type }},
 }
 
 var stages = []job.State{job.Running, job.Queued, job.Failed, job.Timeout, job.Lost, job.Rejected, job.Expired, job.Cancelled, job.Done}
 
 // stage ranks states: running, queued, then the endings with the bad ones first.
-func stage(j *api.Job) int64 { return int64(slices.Index(stages, j.State)) }
+func stage(j *clientapi.Job) int64 { return int64(slices.Index(stages, j.State)) }
 
 func (l *jobList) nextOrder() { l.order = (l.order + 1) % len(jobOrders) }
 
@@ -95,12 +97,12 @@ func (l *jobList) len() int {
 	return len(l.cursor.ids)
 }
 
-func (l *jobList) current() (api.Job, bool) {
+func (l *jobList) current() (clientapi.Job, bool) {
 	l.sync()
 	if id, ok := l.cursor.current(); ok {
 		return *l.console.swarm.jobs[id], true
 	}
-	return api.Job{}, false
+	return clientapi.Job{}, false
 }
 
 func (l *jobList) scroll(rows int) {
@@ -109,9 +111,9 @@ func (l *jobList) scroll(rows int) {
 }
 
 // choose selects a job that has just been submitted, which the mirror may not have yet.
-func (l *jobList) choose(j api.Job) {
+func (l *jobList) choose(j clientapi.Job) {
 	if l.console.swarm.jobs[j.Ref.Job] == nil && l.console.swarm.connected {
-		l.console.swarm.apply(api.Update{Jobs: []api.Job{j}})
+		l.console.swarm.apply(clientapi.Update{Jobs: []clientapi.Job{j}})
 	}
 	l.filter = ""
 	l.sync()
@@ -141,7 +143,7 @@ func jobColumns(width int) []draw.Column {
 	return columns
 }
 
-func (l *jobList) cells(j *api.Job, width int) []string {
+func (l *jobList) cells(j *clientapi.Job, width int) []string {
 	jobType, name, priority := when(j.Type != route.DefaultType, j.Type), j.Name, ""
 	if width < roomy {
 		jobType, name = "", cmp.Or(jobType, name)
@@ -171,7 +173,7 @@ func span(d *time.Duration) string {
 }
 
 // progress is a bar for an array or a transfer that is under way.
-func (l *jobList) progress(j *api.Job) string {
+func (l *jobList) progress(j *clientapi.Job) string {
 	var fraction float64
 	switch {
 	case j.Transfer != nil:
@@ -186,7 +188,7 @@ func (l *jobList) progress(j *api.Job) string {
 }
 
 // where gives a job's node or, while it waits, its place and estimated start: "#2 ~4m".
-func (l *jobList) where(j *api.Job) string {
+func (l *jobList) where(j *clientapi.Job) string {
 	if j.Place == 0 && j.Start.IsZero() {
 		return cmp.Or(j.Node, "-")
 	}

@@ -7,10 +7,10 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/lipgloss"
 
-	"hecate/internal/api"
-	"hecate/internal/describe"
 	"hecate/internal/job"
-	"hecate/internal/text"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/text"
 	"hecate/route"
 	"hecate/ui/internal/draw"
 )
@@ -18,7 +18,7 @@ import (
 // jobPage shows a job's details, and what each step of routing made of each node.
 type jobPage struct {
 	console *console
-	detail  api.JobDetail
+	detail  clientapi.JobDetail
 	err     error
 	askedAt time.Time
 	asked   int // the mirror's revision then
@@ -28,12 +28,12 @@ type jobPage struct {
 
 func (c *console) openJob() {
 	j, _ := c.job()
-	c.open(&jobPage{console: c, detail: api.JobDetail{Job: j}})
+	c.open(&jobPage{console: c, detail: clientapi.JobDetail{Job: j}})
 }
 
 func (*jobPage) scope() scope { return inJob }
 
-func (p *jobPage) job() api.Job { return p.detail.Job }
+func (p *jobPage) job() clientapi.Job { return p.detail.Job }
 
 // refresh asks again when any job has changed, and each second while this one is active.
 func (p *jobPage) refresh() tea.Cmd {
@@ -43,7 +43,7 @@ func (p *jobPage) refresh() tea.Cmd {
 		return nil
 	}
 	p.asked, p.askedAt, p.busy = c.swarm.jobsRev, c.now, true
-	return ask(c, api.Show, p.detail.Ref, func(detail api.JobDetail, err error) tea.Cmd {
+	return ask(c, clientapi.Show, p.detail.Ref, func(detail clientapi.JobDetail, err error) tea.Cmd {
 		if p.busy, p.err = false, err; err == nil {
 			p.detail = detail
 		}

@@ -7,9 +7,9 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"hecate/internal/api"
 	"hecate/internal/client"
 	"hecate/internal/job"
+	"hecate/internal/protocol/clientapi"
 	"hecate/route"
 )
 
@@ -21,7 +21,7 @@ func selectedJob(c *console) job.ID {
 func TestTheSelectionFollowsAnIdNotARow(t *testing.T) {
 	c := studio(t, 0)
 	c.hit("2jj") // as one message, from a slow link
-	c.swarm.apply(api.Update{Jobs: []api.Job{{Ref: job.ID(45).Ref(), State: job.Running}}})
+	c.swarm.apply(clientapi.Update{Jobs: []clientapi.Job{{Ref: job.ID(45).Ref(), State: job.Running}}})
 	for range jobOrders {
 		if c.hit("o"); selectedJob(c) != 44 {
 			t.Errorf("sorted %s, job %d is selected", jobOrders[c.jobs.order].name, selectedJob(c))
@@ -76,7 +76,7 @@ func TestTheFormCompletesAndRecalls(t *testing.T) {
 	c := studio(t, 0)
 	c.hit("squit?")
 	f := c.top().(*form)
-	f.recent = []api.Request{{Type: "tests", Command: "go test"}, {Type: "default", Command: "make"}}
+	f.recent = []clientapi.Request{{Type: "tests", Command: "go test"}, {Type: "default", Command: "make"}}
 	expect := func(want client.Draft) {
 		t.Helper()
 		if got, err := f.submission(); err != nil || got.Type != want.Type || !reflect.DeepEqual(got.Argv, want.Argv) || !reflect.DeepEqual(got.Flags, want.Flags) {

@@ -11,8 +11,8 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
 
-	"hecate/internal/api"
-	"hecate/internal/joblog"
+	"hecate/internal/job/joblog"
+	"hecate/internal/protocol/clientapi"
 )
 
 func lastLine(c *console) string { return strings.Split(ansi.Strip(c.at(80, 12)), "\n")[10] }
@@ -56,22 +56,22 @@ func longLog() (all []byte) {
 	return bytes.Replace(all, []byte("line 0400000"), []byte("\xff\xffİ Panic"), 1)
 }
 
-type fetcher = func(context.Context, api.LogRequest, func(api.LogPart) error) error
+type fetcher = func(context.Context, clientapi.LogRequest, func(clientapi.LogPart) error) error
 
 // serving answers as a coordinator does, of a log of which all from an offset on can be had.
 func serving(all []byte, kept int64) fetcher {
-	return func(_ context.Context, r api.LogRequest, handle func(api.LogPart) error) error {
+	return func(_ context.Context, r clientapi.LogRequest, handle func(clientapi.LogPart) error) error {
 		size := int64(len(all))
 		if r.Offset < 0 {
 			r.Offset, r.Limit = max(0, size+r.Offset), size
 		}
 		if r.Offset < kept {
-			if err := handle(api.LogPart{Attempt: 1, Notice: "gpu1 is not connected"}); err != nil {
+			if err := handle(clientapi.LogPart{Attempt: 1, Notice: "gpu1 is not connected"}); err != nil {
 				return err
 			}
 			r.Offset = kept
 		}
-		return handle(api.LogPart{Attempt: 1, Chunks: []joblog.Chunk{{Offset: r.Offset, Data: all[r.Offset:min(r.Offset+r.Limit, size)]}}})
+		return handle(clientapi.LogPart{Attempt: 1, Chunks: []joblog.Chunk{{Offset: r.Offset, Data: all[r.Offset:min(r.Offset+r.Limit, size)]}}})
 	}
 }
 
@@ -203,7 +203,7 @@ func TestTheTopCanBeAskedForBeforeTheEndHasCome(t *testing.T) {
 	whole := serving(longLog(), 0)
 	c, press := viewing(t, whole)
 	log := c.top().(*logView)
-	log.fetch = func(ctx context.Context, r api.LogRequest, handle func(api.LogPart) error) error {
+	log.fetch = func(ctx context.Context, r clientapi.LogRequest, handle func(clientapi.LogPart) error) error {
 		if r.Follow {
 			<-ctx.Done()
 			return nil

@@ -8,7 +8,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"hecate/internal/job"
-	"hecate/internal/text"
+	"hecate/internal/render/text"
 	"hecate/ui/internal/draw"
 )
 

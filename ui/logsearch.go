@@ -8,7 +8,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
 
-	"hecate/internal/units"
+	"hecate/internal/render/units"
 	"hecate/ui/internal/draw"
 	"hecate/ui/internal/logbuf"
 )

@@ -9,9 +9,9 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"hecate/internal/api"
-	"hecate/internal/text"
-	"hecate/internal/units"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 	"hecate/ui/internal/draw"
 	"hecate/ui/internal/logbuf"
 )
@@ -20,8 +20,8 @@ import (
 // of the log is in memory: the end, or a page from elsewhere.
 type logView struct {
 	console *console
-	opened  api.Job
-	fetch   func(context.Context, api.LogRequest, func(api.LogPart) error) error
+	opened  clientapi.Job
+	fetch   func(context.Context, clientapi.LogRequest, func(clientapi.LogPart) error) error
 
 	mu       sync.Mutex // guards the next five, which the follower writes
 	buffer   logbuf.Buffer
@@ -51,7 +51,7 @@ type logView struct {
 	atMatch        bool // nothing has moved the screen since the search
 }
 
-func (c *console) newLog(j api.Job) *logView {
+func (c *console) newLog(j clientapi.Job) *logView {
 	return &logView{console: c, opened: j, fetch: c.client.Log, stopFollowing: func() {}, stopMoving: func() {}}
 }
 
@@ -70,7 +70,7 @@ func (l *logView) close() {
 	l.console.status = message{} // it was about this log
 }
 
-func (l *logView) job() api.Job {
+func (l *logView) job() clientapi.Job {
 	if j := l.console.swarm.jobs[l.opened.Ref.Job]; j != nil && j.Ref == l.opened.Ref {
 		return *j
 	}
@@ -112,7 +112,7 @@ func (l *logView) draw(width, height int) []string {
 }
 
 // place says what part of the log shows.
-func (l *logView) place(j api.Job) string {
+func (l *logView) place(j clientapi.Job) string {
 	switch {
 	case l.moving != "":
 		return l.moving

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"hecate/internal/api"
-	"hecate/internal/text"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/text"
 	"hecate/ui/internal/logbuf"
 )
 
@@ -27,7 +27,7 @@ func (l *logView) follow() {
 	l.page, l.match = nil, far
 	l.paused, l.done, l.troubled, l.sawDown = false, false, false, false
 	go func() {
-		err := l.fetch(ctx, api.LogRequest{Ref: l.opened.Ref, Offset: -logTail, Follow: true}, func(part api.LogPart) error {
+		err := l.fetch(ctx, clientapi.LogRequest{Ref: l.opened.Ref, Offset: -logTail, Follow: true}, func(part clientapi.LogPart) error {
 			l.update(ctx, func() { l.take(part) })
 			return nil
 		})
@@ -40,7 +40,7 @@ func (l *logView) follow() {
 	}()
 }
 
-func (l *logView) take(part api.LogPart) {
+func (l *logView) take(part clientapi.LogPart) {
 	if l.attempt != 0 && part.Attempt != l.attempt {
 		l.buffer.Note(faint.Render(fmt.Sprintf("hecate: attempt %d", part.Attempt)))
 		l.buffer.SkipTo(0)
@@ -77,7 +77,7 @@ func (l *logView) update(ctx context.Context, change func()) {
 func (l *logView) source(ctx context.Context) logbuf.Source {
 	ref, attempt := l.opened.Ref, l.attempt
 	return func(offset, limit int64) (data []byte, err error) {
-		err = l.fetch(ctx, api.LogRequest{Ref: ref, Attempt: attempt, Offset: offset, Limit: limit}, func(part api.LogPart) error {
+		err = l.fetch(ctx, clientapi.LogRequest{Ref: ref, Attempt: attempt, Offset: offset, Limit: limit}, func(part clientapi.LogPart) error {
 			if part.Notice != "" {
 				return errors.New(part.Notice)
 			}

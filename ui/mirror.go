@@ -8,17 +8,17 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"hecate/internal/api"
 	"hecate/internal/client"
 	"hecate/internal/job"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
 )
 
 // mirror is the console's copy of the swarm.
 type mirror struct {
-	overview api.Overview
-	nodes    map[string]api.Node
-	jobs     map[job.ID]*api.Job
+	overview clientapi.Overview
+	nodes    map[string]clientapi.Node
+	jobs     map[job.ID]*clientapi.Job
 	counts   map[job.State]int
 	// byAge has the same jobs, oldest first.
 	byAge []*listed
@@ -33,15 +33,15 @@ type mirror struct {
 
 // listed is a job with the words that a filter looks among, once one has.
 type listed struct {
-	api.Job
+	clientapi.Job
 	words string
 }
 
 func newMirror() mirror {
-	return mirror{nodes: map[string]api.Node{}, jobs: map[job.ID]*api.Job{}, counts: map[job.State]int{}}
+	return mirror{nodes: map[string]clientapi.Node{}, jobs: map[job.ID]*clientapi.Job{}, counts: map[job.State]int{}}
 }
 
-func (m *mirror) apply(u api.Update) {
+func (m *mirror) apply(u clientapi.Update) {
 	if !m.connected { // a new connection starts from nothing
 		fresh := newMirror()
 		fresh.nodesRev, fresh.jobsRev, fresh.loaded, fresh.connected = m.nodesRev+1, m.jobsRev+1, true, true
@@ -69,7 +69,7 @@ func (m *mirror) apply(u api.Update) {
 	m.jobsRev += min(1, len(u.Jobs)+len(u.GoneJobs))
 }
 
-func (m *mirror) putJob(j api.Job) {
+func (m *mirror) putJob(j clientapi.Job) {
 	m.dropJob(j.Ref.Job)
 	i, known := slices.BinarySearchFunc(m.byAge, j.Ref.Job, func(l *listed, id job.ID) int { return cmp.Compare(l.Ref.Job, id) })
 	if !known {
@@ -101,7 +101,7 @@ func (c *console) watch() {
 	for first := true; c.ctx.Err() == nil; first = false {
 		trouble := "the coordinator was stopped; submitting a job, or any hecate command, starts it"
 		if first || !c.client.Stopped() {
-			err := client.Each(c.ctx, c.client, api.Watch, wire.None{}, func(u api.Update) error {
+			err := client.Each(c.ctx, c.client, clientapi.Watch, wire.None{}, func(u clientapi.Update) error {
 				c.post(func() { c.swarm.apply(u) })
 				return nil
 			})

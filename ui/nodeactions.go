@@ -10,17 +10,17 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"hecate/internal/api"
 	"hecate/internal/client"
 	"hecate/internal/job"
-	"hecate/internal/remote"
-	"hecate/internal/text"
-	"hecate/internal/units"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
+	"hecate/internal/ssh"
 	"hecate/profile"
 )
 
 // node returns the node that keys act on.
-func (c *console) node() (api.Node, bool) {
+func (c *console) node() (clientapi.Node, bool) {
 	if p, ok := c.top().(*nodePage); ok {
 		n, listed := c.swarm.nodes[p.name]
 		return n, listed
@@ -33,7 +33,7 @@ func (c *console) node() (api.Node, bool) {
 }
 
 // unlessNode makes a binding's condition from a test of the node.
-func unlessNode(hindrance func(api.Node) string) func(*console) string {
+func unlessNode(hindrance func(clientapi.Node) string) func(*console) string {
 	return func(c *console) string {
 		n, ok := c.node()
 		if !ok {
@@ -46,37 +46,37 @@ func unlessNode(hindrance func(api.Node) string) func(*console) string {
 }
 
 var (
-	noNode        = unlessNode(func(api.Node) string { return "" })
-	notMember     = unlessNode(func(n api.Node) string { return when(n.State == api.Seen, "has only been seen; a adds it") })
-	notUp         = unlessNode(func(n api.Node) string { return when(!n.State.Up(), "is not connected") })
-	noLoginNeeded = unlessNode(func(n api.Node) string {
-		return when(n.Problem != remote.NeedsLogin && n.Problem != remote.AccountRefused, "needs no login")
+	noNode        = unlessNode(func(clientapi.Node) string { return "" })
+	notMember     = unlessNode(func(n clientapi.Node) string { return when(n.State == clientapi.Seen, "has only been seen; a adds it") })
+	notUp         = unlessNode(func(n clientapi.Node) string { return when(!n.State.Up(), "is not connected") })
+	noLoginNeeded = unlessNode(func(n clientapi.Node) string {
+		return when(n.Problem != ssh.NeedsLogin && n.Problem != ssh.AccountRefused, "needs no login")
 	})
 )
 
 // addNode adds the selected machine or, if that needs no adding, asks for another.
 func (c *console) addNode() tea.Cmd {
-	if n, _ := c.node(); n.State == api.Seen || n.Problem == remote.UnknownKey || n.Problem == remote.ChangedKey {
-		return c.scout(api.ScoutRequest{Target: n.Name, Seen: n.State == api.Seen})
+	if n, _ := c.node(); n.State == clientapi.Seen || n.Problem == ssh.UnknownKey || n.Problem == ssh.ChangedKey {
+		return c.scout(clientapi.ScoutRequest{Target: n.Name, Seen: n.State == clientapi.Seen})
 	}
 	p := c.newPrompt("add (a name, an ssh alias or user@host:port)", "", nil)
 	names := slices.Sorted(maps.Keys(c.swarm.nodes))
-	if i := slices.IndexFunc(names, func(name string) bool { return c.swarm.nodes[name].State == api.Seen }); i >= 0 {
+	if i := slices.IndexFunc(names, func(name string) bool { return c.swarm.nodes[name].State == clientapi.Seen }); i >= 0 {
 		p.input.Placeholder = names[i]
 	}
 	p.accepted = func(target string) tea.Cmd {
 		if target = cmp.Or(strings.TrimSpace(target), p.input.Placeholder); target == "" {
 			return nil
 		}
-		return c.scout(api.ScoutRequest{Target: target})
+		return c.scout(clientapi.ScoutRequest{Target: target})
 	}
 	c.open(p)
 	return nil
 }
 
-func (c *console) scout(request api.ScoutRequest) tea.Cmd {
+func (c *console) scout(request clientapi.ScoutRequest) tea.Cmd {
 	c.say(plain, "fetching the host key of "+request.Target)
-	return act(c, api.Scout, request, func(candidate api.Candidate) {
+	return act(c, clientapi.Scout, request, func(candidate clientapi.Candidate) {
 		key := []string{candidate.Target.String() + " has a host key that ssh already trusts."}
 		if !candidate.Key.Known {
 			key = []string{candidate.Target.String() + " has the " + candidate.Key.Type + " host key", candidate.Key.Fingerprint}
@@ -86,10 +86,10 @@ func (c *console) scout(request api.ScoutRequest) tea.Cmd {
 	})
 }
 
-func (c *console) add(candidate api.Candidate) tea.Cmd {
+func (c *console) add(candidate clientapi.Candidate) tea.Cmd {
 	c.nodes.cursor.choose(candidate.Name)
 	return func() tea.Msg {
-		if err := client.Each(c.ctx, c.client, api.Add, candidate, func(p api.Progress) error {
+		if err := client.Each(c.ctx, c.client, clientapi.Add, candidate, func(p clientapi.Progress) error {
 			c.post(func() { c.sayProgress(candidate.Name, p) })
 			return nil
 		}); err != nil {
@@ -99,7 +99,7 @@ func (c *console) add(candidate api.Candidate) tea.Cmd {
 	}
 }
 
-func (c *console) sayProgress(name string, p api.Progress) {
+func (c *console) sayProgress(name string, p clientapi.Progress) {
 	switch {
 	case p.Node == nil:
 		c.say(plain, name+": "+p.Step)
@@ -118,18 +118,18 @@ func (c *console) login() tea.Cmd {
 		if err != nil {
 			return err
 		}
-		return client.Each(c.ctx, c.client, api.Add, candidate, func(api.Progress) error { return nil })
+		return client.Each(c.ctx, c.client, clientapi.Add, candidate, func(clientapi.Progress) error { return nil })
 	}, "logged in to "+n.Name)
 }
 
 func (c *console) askDrain() {
 	n, _ := c.node()
-	request, verb, effect := api.DrainRequest{Nodes: []string{n.Name}, Resume: n.Paused}, "Drain", "Its running jobs finish, and it takes no new ones."
+	request, verb, effect := clientapi.DrainRequest{Nodes: []string{n.Name}, Resume: n.Paused}, "Drain", "Its running jobs finish, and it takes no new ones."
 	if request.Resume {
 		verb, effect = "Resume", "It takes jobs again."
 	}
 	c.askWhether(verb+" "+n.Name+"?", func() tea.Cmd {
-		return act(c, api.Drain, request, func([]api.Node) { c.say(plain, n.Name+" is "+cmp.Or(when(request.Resume, "resumed"), "drained")) })
+		return act(c, clientapi.Drain, request, func([]clientapi.Node) { c.say(plain, n.Name+" is "+cmp.Or(when(request.Resume, "resumed"), "drained")) })
 	}, effect)
 }
 
@@ -140,7 +140,7 @@ func (c *console) askRemove() {
 		effect += " The jobs in its " + text.Count(n.SlotsUsed, "busy slot") + " are cancelled, or lost if it is away."
 	}
 	c.askWhether("Remove "+n.Name+"?", func() tea.Cmd {
-		return act(c, api.Remove, api.RemoveRequest{Node: n.Name, Force: n.SlotsUsed > 0}, func([]job.Ref) { c.say(plain, "removed "+n.Name) })
+		return act(c, clientapi.Remove, clientapi.RemoveRequest{Node: n.Name, Force: n.SlotsUsed > 0}, func([]job.Ref) { c.say(plain, "removed "+n.Name) })
 	}, effect)
 }
 
@@ -151,7 +151,7 @@ func (c *console) editTable() tea.Cmd {
 func (c *console) reprofile() tea.Cmd {
 	n, _ := c.node()
 	c.say(plain, "profiling "+n.Name)
-	return act(c, api.Measure, api.MeasureRequest{Node: n.Name}, func(p profile.Profile) {
+	return act(c, clientapi.Measure, clientapi.MeasureRequest{Node: n.Name}, func(p profile.Profile) {
 		if p.Caveat != "" {
 			c.say(strong, "the new profile of "+n.Name+" was "+p.Caveat+", so it replaces no clean baseline")
 		} else {

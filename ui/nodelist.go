@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"hecate/internal/api"
-	"hecate/internal/describe"
-	"hecate/internal/text"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/text"
 	"hecate/ui/internal/draw"
 )
 
@@ -57,7 +57,7 @@ func (l *nodeList) sync() {
 	group := func(name string) int {
 		if n := m.nodes[name]; n.Local {
 			return 0
-		} else if n.State == api.Seen {
+		} else if n.State == clientapi.Seen {
 			return 2
 		}
 		return 1
@@ -71,7 +71,7 @@ func (l *nodeList) len() int {
 	return len(l.cursor.ids)
 }
 
-func (l *nodeList) current() (api.Node, bool) {
+func (l *nodeList) current() (clientapi.Node, bool) {
 	l.sync()
 	name, ok := l.cursor.current()
 	return l.console.swarm.nodes[name], ok
@@ -104,11 +104,11 @@ func (l *nodeList) draw(width, height int, focused bool) []string {
 	return lines
 }
 
-func (l *nodeList) cells(n api.Node, width int) []string {
+func (l *nodeList) cells(n clientapi.Node, width int) []string {
 	c := l.console
 	cells := make([]string, len(nodeColumns))
 	cells[0], cells[1] = text.Clean(n.Name), nodeStyle(n.State).Render(string(n.State))
-	if cells[13] = text.Clean(n.Note(c.now)); n.State == api.Seen {
+	if cells[13] = text.Clean(n.Note(c.now)); n.State == clientapi.Seen {
 		cells[13] += ": a adds it"
 		return cells
 	}

@@ -7,9 +7,9 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"hecate/internal/api"
-	"hecate/internal/describe"
-	"hecate/internal/text"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/text"
 )
 
 // nodePage shows all that is known of one node.
@@ -44,7 +44,7 @@ func (p *nodePage) draw(width, height int) []string {
 	return p.frame(c, "Node "+p.name, body, width, height)
 }
 
-func nodeFacts(n api.NodeDetail, now time.Time) (rows describe.Rows) {
+func nodeFacts(n clientapi.NodeDetail, now time.Time) (rows describe.Rows) {
 	rows.Add("state", strings.TrimSuffix(string(n.State)+": "+n.Note(now), ": "))
 	if rows.Add("address", n.Address); n.Local {
 		rows.Add("address", "this machine")

@@ -3,7 +3,7 @@ package ui
 import (
 	"fmt"
 
-	"hecate/internal/describe"
+	"hecate/internal/render/describe"
 	"hecate/ui/internal/draw"
 )
 

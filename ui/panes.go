@@ -7,14 +7,14 @@ import (
 	"strings"
 	"time"
 
-	"hecate/internal/api"
-	"hecate/internal/describe"
-	"hecate/internal/text"
-	"hecate/internal/units"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 	"hecate/ui/internal/draw"
 )
 
-func (c *console) profileAge(n api.NodeDetail) string {
+func (c *console) profileAge(n clientapi.NodeDetail) string {
 	switch p := n.Profile; {
 	case p == nil || p.TakenAt.IsZero():
 		return ""
@@ -28,9 +28,9 @@ func (c *console) profileAge(n api.NodeDetail) string {
 }
 
 // profilePane shows as much of a profile as fits, and always the score.
-func (c *console) profilePane(n api.NodeDetail, width, height int) []string {
+func (c *console) profilePane(n clientapi.NodeDetail, width, height int) []string {
 	switch {
-	case n.State == api.Seen:
+	case n.State == clientapi.Seen:
 		return paragraph(faint, "It answers at "+n.Address+". hecate logs in only to machines that you add.", width)
 	case n.Cluster != nil:
 		return c.clusterPane(n, width, height)
@@ -62,7 +62,7 @@ func (c *console) labelled(label string, lines ...string) []string {
 	return lines
 }
 
-func (c *console) scoreLines(n api.NodeDetail, width int) (lines []string) {
+func (c *console) scoreLines(n clientapi.NodeDetail, width int) (lines []string) {
 	if n.Score == nil {
 		return nil
 	}
@@ -102,12 +102,12 @@ func (c *console) figures(rows describe.Rows, width int) (lines []string) {
 }
 
 // contentionPane shows the load and its recent past, and always the verdict of the guard.
-func (c *console) contentionPane(n api.NodeDetail, width, height int) []string {
+func (c *console) contentionPane(n clientapi.NodeDetail, width, height int) []string {
 	s := n.Sample
 	switch {
-	case n.State == api.Down:
+	case n.State == clientapi.Down:
 		return paragraph(bad, text.Clean(n.Note(c.now)), width)
-	case n.State == api.Seen || n.State == api.Connecting:
+	case n.State == clientapi.Seen || n.State == clientapi.Connecting:
 		return paragraph(faint, "No samples until it is connected.", width)
 	case n.Cluster != nil:
 		return c.partitionPane(n, width, height)
@@ -117,9 +117,9 @@ func (c *console) contentionPane(n api.NodeDetail, width, height int) []string {
 		return nil
 	}
 	lines := []string{
-		c.gauge("cpu", s.CPU, series(n.Trend, func(p api.Point) float32 { return p.CPU }), width),
-		c.gauge("memory", s.Memory, series(n.Trend, func(p api.Point) float32 { return p.Memory }), width),
-		c.gauge("contention", s.Contention, series(n.Trend, func(p api.Point) float32 { return p.Contention }), width),
+		c.gauge("cpu", s.CPU, series(n.Trend, func(p clientapi.Point) float32 { return p.CPU }), width),
+		c.gauge("memory", s.Memory, series(n.Trend, func(p clientapi.Point) float32 { return p.Memory }), width),
+		c.gauge("contention", s.Contention, series(n.Trend, func(p clientapi.Point) float32 { return p.Contention }), width),
 	}
 	lines = append(lines, c.cardLines(n, width, height-len(lines)-1)...)
 	lines = append(lines[:min(len(lines), max(0, height-1))], c.reading("effective", describe.Percent(s.Effective())+", "+guardWords(n.Guard)))
@@ -145,7 +145,7 @@ func guardWords(guard string) string {
 }
 
 // cardLines gives each GPU two lines if there is room, then one, and otherwise one line for all.
-func (c *console) cardLines(n api.NodeDetail, width, height int) (lines []string) {
+func (c *console) cardLines(n clientapi.NodeDetail, width, height int) (lines []string) {
 	cards := n.Sample.GPUs
 	if len(cards) == 0 && n.Profile != nil && n.Profile.Host.GPUError != "" {
 		return []string{c.reading("gpu", bad.Render("no reading: "+text.Clean(n.Profile.Host.GPUError)))}
@@ -157,7 +157,9 @@ func (c *console) cardLines(n api.NodeDetail, width, height int) (lines []string
 			lines = append(lines, c.reading(label, strings.TrimPrefix(load+" ", "- ")+describe.Card(card)))
 			continue
 		}
-		trend := series(n.Trend, func(p api.Point) float32 { return slices.Concat(p.GPUs, slices.Repeat([]float32{-1}, len(cards)))[i] })
+		trend := series(n.Trend, func(p clientapi.Point) float32 {
+			return slices.Concat(p.GPUs, slices.Repeat([]float32{-1}, len(cards)))[i]
+		})
 		lines = append(lines, c.gauge(label, card.Utilisation, trend, width), c.reading("", describe.Card(card)))
 	}
 	if len(lines) > max(height, 1) {
@@ -183,7 +185,7 @@ func (c *console) gauge(label string, load *float64, trend []float32, width int)
 	return c.reading(label, loadStyle(*load).Render(filled)+faint.Render(empty)+c.Right(units.Percent(*load), 5)+" "+active.Render(c.Spark(trend, room-barWidth)))
 }
 
-func series(trend []api.Point, of func(api.Point) float32) []float32 {
+func series(trend []clientapi.Point, of func(clientapi.Point) float32) []float32 {
 	values := make([]float32, len(trend))
 	for i, point := range trend {
 		values[i] = of(point)

@@ -5,13 +5,13 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"hecate/internal/activity"
-	"hecate/internal/api"
 	"hecate/internal/client"
-	"hecate/internal/describe"
+	"hecate/internal/health/sampler"
 	"hecate/internal/job"
-	"hecate/internal/text"
-	"hecate/internal/units"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 	"hecate/ui/internal/draw"
 )
 
@@ -19,7 +19,7 @@ import (
 func (c *console) sampleTarget() (ref job.Ref, hindrance string) {
 	if c.top() != screen(c.triage) {
 		j, _ := c.job()
-		return j.Ref, unlessJob(func(j api.Job) string { return when(j.State != job.Running, "is not running") })(c)
+		return j.Ref, unlessJob(func(j clientapi.Job) string { return when(j.State != job.Running, "is not running") })(c)
 	} else if f, _ := c.triage.current(); f.Open() && len(f.Jobs) > 0 {
 		return f.Jobs[0], ""
 	}
@@ -34,15 +34,15 @@ func nothingToSample(c *console) string {
 func (c *console) sample() tea.Cmd {
 	ref, _ := c.sampleTarget()
 	return c.openPending("Where the time of job "+ref.String()+" goes", "Sampling it for three seconds.", func() (func(int) []string, error) {
-		sampled, err := client.Ask(c.ctx, c.client, api.Sample, ref)
+		sampled, err := client.Ask(c.ctx, c.client, clientapi.Sample, ref)
 		return func(width int) []string { return c.sampleLines(sampled, width) }, err
 	})
 }
 
-func (c *console) sampleLines(s api.Sampled, width int) []string {
+func (c *console) sampleLines(s clientapi.Sampled, width int) []string {
 	f := describe.Sampled(s, c.now)
 	lines := append(paragraph(strong, text.Clean(f.Summary+", on "+s.Node), width), "")
-	for _, state := range activity.States {
+	for _, state := range sampler.States {
 		filled, empty := c.Bar(s.Shares[state], min(40, width-28))
 		lines = append(lines, " "+c.Fit(string(state), 20)+active.Render(filled)+faint.Render(empty)+c.Right(units.Percent(s.Shares[state]), 5))
 	}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"hecate/internal/text"
-	"hecate/internal/triage"
+	"hecate/internal/health/findings"
+	"hecate/internal/render/text"
 	"hecate/ui/internal/draw"
 )
 
@@ -47,7 +47,7 @@ var scenes = map[string]func(*console){
 	},
 	"calm": func(c *console) {
 		c.hit("3")
-		c.swarm.overview.Findings, c.triage.report, c.triage.loaded = triage.Counts{}, badNight(), true
+		c.swarm.overview.Findings, c.triage.report, c.triage.loaded = findings.Counts{}, badNight(), true
 		c.triage.report.Findings = nil
 	},
 	"capacity": func(c *console) {

@@ -7,9 +7,9 @@ import (
 	"github.com/charmbracelet/lipgloss"
 	"github.com/muesli/termenv"
 
-	"hecate/internal/api"
-	"hecate/internal/check"
+	"hecate/internal/health/checks"
 	"hecate/internal/job"
+	"hecate/internal/protocol/clientapi"
 	"hecate/profile"
 	"hecate/ui/internal/draw"
 )
@@ -36,15 +36,15 @@ func chooseColours(getenv func(string) string) {
 	}
 }
 
-func nodeStyle(state api.NodeState) lipgloss.Style {
+func nodeStyle(state clientapi.NodeState) lipgloss.Style {
 	switch state {
-	case api.Ready:
+	case clientapi.Ready:
 		return good
-	case api.Busy, api.Connecting:
+	case clientapi.Busy, clientapi.Connecting:
 		return waiting
-	case api.Drained:
+	case clientapi.Drained:
 		return unusual
-	case api.Down:
+	case clientapi.Down:
 		return bad
 	default:
 		return active
@@ -66,13 +66,13 @@ func jobStyle(state job.State) lipgloss.Style {
 	}
 }
 
-func severityStyle(severity check.Severity) lipgloss.Style {
-	return map[check.Severity]lipgloss.Style{check.Critical: bad, check.Warning: waiting, check.Info: active}[severity]
+func severityStyle(severity checks.Severity) lipgloss.Style {
+	return map[checks.Severity]lipgloss.Style{checks.Critical: bad, checks.Warning: waiting, checks.Info: active}[severity]
 }
 
 // alarmStyle is for a heading about findings.
-func alarmStyle(worst check.Severity) lipgloss.Style {
-	if worst == check.Critical {
+func alarmStyle(worst checks.Severity) lipgloss.Style {
+	if worst == checks.Critical {
 		return bad.Bold(true)
 	}
 	return strong

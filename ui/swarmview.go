@@ -6,8 +6,8 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"hecate/internal/api"
-	"hecate/internal/text"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/text"
 	"hecate/ui/internal/draw"
 )
 
@@ -58,7 +58,7 @@ func (v *swarmView) draw(width, height int) []string {
 	return slices.Concat(lines, draw.Fill(c.jobs.draw(width, layout.jobs, v.onJobs), layout.jobs))
 }
 
-func (v *swarmView) panes(n api.NodeDetail, width, height int) []string {
+func (v *swarmView) panes(n clientapi.NodeDetail, width, height int) []string {
 	c, name := v.console, text.Clean(n.Name)
 	leftWidth := width / 2
 	rightWidth := width - leftWidth - 1
@@ -69,26 +69,26 @@ func (v *swarmView) panes(n api.NodeDetail, width, height int) []string {
 
 // inspector keeps one node's details as fresh as its row.
 type inspector struct {
-	detail api.NodeDetail
-	asked  api.Node
+	detail clientapi.NodeDetail
+	asked  clientapi.Node
 	busy   bool
 }
 
-func (i *inspector) follow(c *console, row api.Node) tea.Cmd {
+func (i *inspector) follow(c *console, row clientapi.Node) tea.Cmd {
 	if i.busy || row.Name == "" || reflect.DeepEqual(row, i.asked) {
 		return nil
 	}
 	i.asked, i.busy = row, true
-	return ask(c, api.Inspect, row.Name, func(detail api.NodeDetail, _ error) tea.Cmd {
+	return ask(c, clientapi.Inspect, row.Name, func(detail clientapi.NodeDetail, _ error) tea.Cmd {
 		i.detail, i.busy = detail, false // a node that has gone leaves the list too
 		return nil
 	})
 }
 
 // of returns the details of a row, or just the row until they have come.
-func (i *inspector) of(row api.Node) api.NodeDetail {
+func (i *inspector) of(row clientapi.Node) clientapi.NodeDetail {
 	if i.detail.Name != row.Name {
-		return api.NodeDetail{Node: row}
+		return clientapi.NodeDetail{Node: row}
 	}
 	return i.detail
 }

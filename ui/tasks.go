@@ -9,11 +9,11 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"hecate/internal/api"
 	"hecate/internal/client"
-	"hecate/internal/describe"
 	"hecate/internal/job"
-	"hecate/internal/text"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/text"
 	"hecate/ui/internal/draw"
 )
 
@@ -39,9 +39,9 @@ var taskKinds = []taskKind{
 // taskPage lists the tasks of an array.
 type taskPage struct {
 	console *console
-	array   api.Job
+	array   clientapi.Job
 	kind    int
-	tasks   map[job.Task]api.Job
+	tasks   map[job.Task]clientapi.Job
 	cursor  cursor[job.Task]
 
 	asked   int // the mirror's revision then
@@ -71,7 +71,7 @@ func (*taskPage) scope() scope      { return inTasks }
 func (p *taskPage) scroll(rows int) { p.cursor.move(rows) }
 
 // job returns the selected task, or the array while none is listed.
-func (p *taskPage) job() api.Job {
+func (p *taskPage) job() clientapi.Job {
 	if task, ok := p.cursor.current(); ok {
 		return p.tasks[task]
 	}
@@ -85,8 +85,8 @@ func (p *taskPage) nextKind() tea.Cmd {
 }
 
 // list shows those of tasks that are of the chosen kind, whichever kind they were fetched for.
-func (p *taskPage) list(tasks map[job.Task]api.Job) {
-	maps.DeleteFunc(tasks, func(_ job.Task, j api.Job) bool { return !taskKinds[p.kind].has(j.State) })
+func (p *taskPage) list(tasks map[job.Task]clientapi.Job) {
+	maps.DeleteFunc(tasks, func(_ job.Task, j clientapi.Job) bool { return !taskKinds[p.kind].has(j.State) })
 	p.tasks = tasks
 	p.cursor.set(slices.Sorted(maps.Keys(tasks)))
 }
@@ -102,7 +102,7 @@ func (p *taskPage) none() bool {
 }
 
 func (p *taskPage) openArray() tea.Cmd {
-	p.console.open(&jobPage{console: p.console, detail: api.JobDetail{Job: p.array}})
+	p.console.open(&jobPage{console: p.console, detail: clientapi.JobDetail{Job: p.array}})
 	return nil
 }
 
@@ -115,10 +115,10 @@ func (p *taskPage) refresh() tea.Cmd {
 		return nil
 	}
 	p.asked, p.askedAt, p.busy = c.swarm.jobsRev, c.now, true
-	query := api.JobQuery{Ref: new(p.array.Ref), States: taskKinds[p.kind].states, Limit: tasksListed}
+	query := clientapi.JobQuery{Ref: new(p.array.Ref), States: taskKinds[p.kind].states, Limit: tasksListed}
 	return func() tea.Msg {
-		tasks := map[job.Task]api.Job{}
-		err := client.Each(c.ctx, c.client, api.Jobs, query, func(batch []api.Job) error {
+		tasks := map[job.Task]clientapi.Job{}
+		err := client.Each(c.ctx, c.client, clientapi.Jobs, query, func(batch []clientapi.Job) error {
 			for _, task := range batch {
 				tasks[task.Ref.Task] = task
 			}

@@ -6,19 +6,19 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"hecate/internal/api"
 	"hecate/internal/job"
+	"hecate/internal/protocol/clientapi"
 )
 
 func TestAListOfTasksThatLagsNeverContradictsItsHeading(t *testing.T) {
 	c := studio(t, 0)
-	array := api.Job{Ref: job.Ref{Job: 90, Task: job.Whole}, State: job.Running, Tasks: &api.Tasks{Size: 2, Ended: 1, Counts: map[job.State]int64{job.Failed: 1, job.Queued: 1}}}
+	array := clientapi.Job{Ref: job.Ref{Job: 90, Task: job.Whole}, State: job.Running, Tasks: &clientapi.Tasks{Size: 2, Ended: 1, Counts: map[job.State]int64{job.Failed: 1, job.Queued: 1}}}
 	page := &taskPage{console: c, array: array}
 	c.open(page)
 	fetched := func(states ...job.State) {
-		tasks := map[job.Task]api.Job{}
+		tasks := map[job.Task]clientapi.Job{}
 		for i, state := range states {
-			tasks[job.Task(i)] = api.Job{Ref: job.Ref{Job: 90, Task: job.Task(i)}, State: state}
+			tasks[job.Task(i)] = clientapi.Job{Ref: job.Ref{Job: 90, Task: job.Task(i)}, State: state}
 		}
 		page.list(tasks)
 	}

@@ -6,7 +6,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
 
-	"hecate/internal/text"
+	"hecate/internal/render/text"
 	"hecate/ui/internal/logbuf"
 )
 

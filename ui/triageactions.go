@@ -9,12 +9,12 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
 
-	"hecate/internal/api"
-	"hecate/internal/check"
-	"hecate/internal/describe"
-	"hecate/internal/text"
-	"hecate/internal/triage"
-	"hecate/internal/units"
+	"hecate/internal/health/checks"
+	"hecate/internal/health/findings"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 )
 
 func noFinding(c *console) string {
@@ -29,9 +29,9 @@ func notOpen(c *console) string {
 	return noFinding(c)
 }
 
-func (v *triageView) request(f triage.Finding, request api.SilenceRequest, done string) tea.Cmd {
-	request.Codes, request.Nodes = []check.Code{f.Code}, f.Nodes
-	return act(v.console, api.Silence, request, func([]triage.Finding) {
+func (v *triageView) request(f findings.Finding, request clientapi.SilenceRequest, done string) tea.Cmd {
+	request.Codes, request.Nodes = []checks.Code{f.Code}, f.Nodes
+	return act(v.console, clientapi.Silence, request, func([]findings.Finding) {
 		v.console.say(plain, string(f.Code)+when(len(f.Nodes) > 0, " on "+describe.Where(f))+" "+done)
 		v.hurry()
 	})
@@ -39,18 +39,18 @@ func (v *triageView) request(f triage.Finding, request api.SilenceRequest, done 
 
 func (v *triageView) acknowledge() tea.Cmd {
 	f, _ := v.current()
-	only := triage.Selector{Only: f.ID}
+	only := findings.Selector{Only: f.ID}
 	if f.Acknowledged {
-		return v.request(f, api.SilenceRequest{Action: api.Lift, Selector: only}, "is no longer acknowledged")
+		return v.request(f, clientapi.SilenceRequest{Action: clientapi.Lift, Selector: only}, "is no longer acknowledged")
 	}
-	return v.request(f, api.SilenceRequest{Action: api.Acknowledge, Selector: only}, "is acknowledged, until it clears or gets worse")
+	return v.request(f, clientapi.SilenceRequest{Action: clientapi.Acknowledge, Selector: only}, "is acknowledged, until it clears or gets worse")
 }
 
 func (v *triageView) askSilence() tea.Cmd {
 	c := v.console
 	f, _ := v.current()
 	if !f.Silenced.IsZero() {
-		return v.request(f, api.SilenceRequest{Action: api.Lift}, "is no longer silenced")
+		return v.request(f, clientapi.SilenceRequest{Action: clientapi.Lift}, "is no longer silenced")
 	}
 	p := c.newPrompt("silence "+string(f.Code)+" for", "", nil)
 	p.input.Placeholder = "1h"
@@ -62,7 +62,7 @@ func (v *triageView) askSilence() tea.Cmd {
 			return nil
 		}
 		c.status = message{}
-		return v.request(f, api.SilenceRequest{Action: api.Mute, For: length}, "is silenced for "+units.Duration(length))
+		return v.request(f, clientapi.SilenceRequest{Action: clientapi.Mute, For: length}, "is silenced for "+units.Duration(length))
 	}
 	c.open(p)
 	return nil
@@ -72,7 +72,7 @@ func (v *triageView) openFinding() tea.Cmd {
 	c := v.console
 	f, _ := v.current()
 	c.openText(describe.Headline(f), func(width int) []string {
-		if i := slices.IndexFunc(v.report.Findings, func(now triage.Finding) bool { return now.ID == f.ID }); i >= 0 {
+		if i := slices.IndexFunc(v.report.Findings, func(now findings.Finding) bool { return now.ID == f.ID }); i >= 0 {
 			f = v.report.Findings[i]
 		}
 		return c.findingLines(f, width)
@@ -135,7 +135,7 @@ func (c *console) askExec() {
 }
 
 func (c *console) exec(nodes []string, line string) tea.Cmd {
-	request := api.ExecRequest{Nodes: nodes}
+	request := clientapi.ExecRequest{Nodes: nodes}
 	request.Argv = []string{line}
 	return c.openPending(line, "Running it.", func() (func(int) []string, error) {
 		results, err := c.client.Exec(c.ctx, request, func(int) {})

@@ -9,11 +9,11 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"hecate/internal/api"
-	"hecate/internal/describe"
-	"hecate/internal/text"
-	"hecate/internal/triage"
-	"hecate/internal/units"
+	"hecate/internal/health/findings"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 	"hecate/ui/internal/draw"
 )
 
@@ -23,11 +23,11 @@ var timelineSpans = []time.Duration{0, 6 * time.Hour, 24 * time.Hour, 7 * 24 * t
 // triageView lists findings, the worst first, with all that is known of the selected one.
 type triageView struct {
 	console *console
-	report  triage.Report
+	report  findings.Report
 	loaded  bool
 	span    int // in timelineSpans
 	filter  string
-	cursor  cursor[triage.ID]
+	cursor  cursor[findings.ID]
 	poll
 }
 
@@ -39,7 +39,7 @@ func (v *triageView) refresh() tea.Cmd {
 		return nil
 	}
 	span := v.span
-	return ask(v.console, api.Triage, api.TriageRequest{Query: triage.Query{Since: timelineSpans[span]}}, func(report triage.Report, err error) tea.Cmd {
+	return ask(v.console, clientapi.Triage, clientapi.TriageRequest{Query: findings.Query{Since: timelineSpans[span]}}, func(report findings.Report, err error) tea.Cmd {
 		if v.answered(); err == nil && span == v.span {
 			v.report, v.loaded = report, true
 		}
@@ -54,22 +54,22 @@ func (v *triageView) nextSpan() tea.Cmd {
 }
 
 // listed returns the findings that pass the filter, and has the cursor follow them.
-func (v *triageView) listed() (findings []triage.Finding) {
-	var ids []triage.ID
+func (v *triageView) listed() (found []findings.Finding) {
+	var ids []findings.ID
 	for _, f := range v.report.Findings {
 		if matches(v.filter, f.Severity.String(), strings.Join(f.Nodes, " "), string(f.Area), string(f.Code), f.Summary) {
-			findings, ids = append(findings, f), append(ids, f.ID)
+			found, ids = append(found, f), append(ids, f.ID)
 		}
 	}
 	v.cursor.set(ids)
-	return findings
+	return found
 }
 
-func (v *triageView) current() (triage.Finding, bool) {
+func (v *triageView) current() (findings.Finding, bool) {
 	if findings := v.listed(); len(findings) > 0 {
 		return findings[v.cursor.index], true
 	}
-	return triage.Finding{}, false
+	return findings.Finding{}, false
 }
 
 // sideBySide is the width from which the details stand beside the list.
@@ -140,7 +140,7 @@ var findingColumns = []draw.Column{
 	{Title: "FINDING", Drop: 1}, {Title: "SUMMARY", Least: 30},
 }
 
-func (v *triageView) list(findings []triage.Finding, width, height int) []string {
+func (v *triageView) list(findings []findings.Finding, width, height int) []string {
 	c := v.console
 	var rows [][]string
 	for i := range v.cursor.window(height - 2) {
@@ -160,7 +160,7 @@ func (v *triageView) list(findings []triage.Finding, width, height int) []string
 }
 
 // findingPane gives up evidence before it gives up what to do.
-func (c *console) findingPane(f triage.Finding, width, height int) []string {
+func (c *console) findingPane(f findings.Finding, width, height int) []string {
 	title := string(f.Code) + when(len(f.Nodes) > 0, " on "+describe.Where(f))
 	lines := c.findingLines(f, width)
 	for len(lines) >= height && len(f.Evidence) > 1 {
@@ -175,7 +175,7 @@ func (c *console) findingPane(f triage.Finding, width, height int) []string {
 	return lines[:min(len(lines), max(0, height))]
 }
 
-func (c *console) findingLines(f triage.Finding, width int) []string {
+func (c *console) findingLines(f findings.Finding, width int) []string {
 	rows := slices.DeleteFunc(describe.Finding(f, c.now), func(row describe.Row) bool { return row.Label == "running" })
 	if peak := slices.Max(append([]float32{0}, f.Trend...)); peak > 0 && len(f.Trend) > 1 {
 		scaled := make([]float32, len(f.Trend))
@@ -190,7 +190,7 @@ func (c *console) findingLines(f triage.Finding, width int) []string {
 }
 
 // affected names a finding's jobs, with the tasks of an array under its name.
-func (c *console) affected(f triage.Finding) string {
+func (c *console) affected(f findings.Finding) string {
 	var words []string
 	for i, ref := range f.Jobs {
 		word := ref.String()

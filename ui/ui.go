@@ -9,8 +9,8 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"hecate/internal/client"
-	"hecate/internal/plot"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/plot"
 	"hecate/ui/internal/draw"
 	"hecate/ui/internal/hush"
 )

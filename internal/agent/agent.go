@@ -16,24 +16,23 @@ import (
 
 	"hecate/discovery"
 	"hecate/exec"
-	"hecate/internal/agentapi"
-	"hecate/internal/content"
-	"hecate/internal/daemon"
-	"hecate/internal/environ"
-	"hecate/internal/home"
+	"hecate/internal/files/blob"
+	"hecate/internal/host/concurrent"
+	"hecate/internal/host/daemon"
+	"hecate/internal/host/environ"
+	"hecate/internal/host/proc"
+	"hecate/internal/host/statedir"
+	"hecate/internal/host/version"
 	"hecate/internal/job"
-	"hecate/internal/proc"
-	"hecate/internal/version"
-	"hecate/internal/wake"
-	"hecate/internal/watchdog"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/wire"
 	"hecate/route"
 )
 
 type agent struct {
 	ctx       context.Context // ends when the agent stops
 	tasks     sync.WaitGroup
-	home      home.Dir
+	home      statedir.Dir
 	binary    string
 	id, boot  string
 	login     *login
@@ -41,11 +40,11 @@ type agent struct {
 	executors map[route.Executor]exec.Executor
 	monitor   *monitor
 	surveyor  *surveyor
-	depots    depots
+	volumes   volumes
 	debts     *debts
 	unsynced  chan struct{} // signals that an attempt with results has ended
 	lists     lists
-	lookups   watchdog.Files
+	lookups   concurrent.FileWatchdog
 	srunDir   func() string
 	joined    chan struct{} // signals a coordinator's arrival
 	stager
@@ -54,22 +53,22 @@ type agent struct {
 	orders  sync.Mutex
 	journal *journal
 
-	mu       sync.Mutex
-	attempts map[job.Key]*attempt
-	holding  map[*attempt]bool // those that have not finished
-	convoys  map[convoyKey]*convoy
-	sessions map[string]*session // by store
-	facts    agentapi.Facts
-	load     *agentapi.Load
-	account  account
-	hush     context.CancelFunc // stops the announcer; nil while none runs
+	mu        sync.Mutex
+	attempts  map[job.Key]*attempt
+	holding   map[*attempt]bool // those that have not finished
+	pipelines map[pipelineKey]*pipeline
+	sessions  map[string]*session // by store
+	facts     agentapi.Facts
+	load      *agentapi.Load
+	account   account
+	hush      context.CancelFunc // stops the announcer; nil while none runs
 }
 
 // Run is the agent of dir, until ctx ends or a client stops it. Jobs go on after that.
 // It is silent until it is asked to announce itself.
-func Run(ctx context.Context, dir home.Dir) error { return run(ctx, dir, false, func() {}) }
+func Run(ctx context.Context, dir statedir.Dir) error { return run(ctx, dir, false, func() {}) }
 
-func run(ctx context.Context, dir home.Dir, announce bool, running func()) error {
+func run(ctx context.Context, dir statedir.Dir, announce bool, running func()) error {
 	post, err := daemon.Daemon{Name: daemon.Agent, Home: dir}.Claim()
 	if err != nil {
 		return err
@@ -88,10 +87,10 @@ func run(ctx context.Context, dir home.Dir, announce bool, running func()) error
 	return post.Serve(ctx, a.server(), quit)
 }
 
-func open(ctx context.Context, dir home.Dir, binary string) (*agent, error) {
+func open(ctx context.Context, dir statedir.Dir, binary string) (*agent, error) {
 	a := &agent{
 		ctx: ctx, home: dir, binary: binary, boot: proc.BootID(), login: &login{binary: binary},
-		attempts: map[job.Key]*attempt{}, holding: map[*attempt]bool{}, convoys: map[convoyKey]*convoy{},
+		attempts: map[job.Key]*attempt{}, holding: map[*attempt]bool{}, pipelines: map[pipelineKey]*pipeline{},
 		sessions: map[string]*session{}, joined: make(chan struct{}, 1), unsynced: make(chan struct{}, 1),
 	}
 	var err error
@@ -113,15 +112,15 @@ func open(ctx context.Context, dir home.Dir, binary string) (*agent, error) {
 	a.executors = map[route.Executor]exec.Executor{
 		route.SSH: exec.NewSSH(config), route.Tmux: a.tmux, route.Slurm: exec.NewSlurm(config, func() []string { return a.login.env(ctx) }),
 	}
-	a.cache = content.Store{Dir: dir.Path("cache")}
+	a.cache = blob.Store{Dir: dir.Path("cache")}
 	a.srunDir, a.monitor, a.surveyor = sync.OnceValue(a.writeSrun), newMonitor(a), &surveyor{agent: a, wake: make(chan struct{}, 1)}
-	a.openDepots()
+	a.openVolumes()
 	a.recover()
 	a.tasks.Go(a.monitor.run)
 	a.tasks.Go(a.readVitals)
 	a.tasks.Go(a.surveyor.run)
 	a.tasks.Go(a.sweepHourly)
-	wake.Up(a.unsynced)
+	concurrent.Wake(a.unsynced)
 	go a.syncResults() // not waited for, as a sync may take long
 	return a, nil
 }
@@ -136,7 +135,7 @@ func (a *agent) close(quit func()) {
 }
 
 // nodeID returns the random id by which coordinators know this node.
-func nodeID(dir home.Dir) (string, error) {
+func nodeID(dir statedir.Dir) (string, error) {
 	path := dir.Path("node-id")
 	data, err := os.ReadFile(path)
 	if id := strings.TrimSpace(string(data)); id != "" {
@@ -144,8 +143,8 @@ func nodeID(dir home.Dir) (string, error) {
 	} else if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return "", err
 	}
-	id := home.NewID()
-	if err := home.WriteFile(path, []byte(id+"\n")); err != nil {
+	id := statedir.NewID()
+	if err := statedir.WriteFile(path, []byte(id+"\n")); err != nil {
 		return "", fmt.Errorf("cannot save the node's id: %w", err)
 	}
 	return id, nil
@@ -192,7 +191,7 @@ func (a *agent) announce(on bool) {
 		a.hush()
 		a.hush = nil
 	case on && a.hush == nil:
-		self := discovery.Identity{NodeID: a.id, Name: home.Hostname()}
+		self := discovery.Identity{NodeID: a.id, Name: statedir.Hostname()}
 		if me, err := user.Current(); err == nil {
 			self.User = me.Username
 		}

@@ -11,19 +11,19 @@ import (
 	"time"
 
 	"hecate/exec"
-	"hecate/internal/agentapi"
-	"hecate/internal/content"
+	"hecate/internal/files/blob"
+	"hecate/internal/files/retention"
+	"hecate/internal/host/concurrent"
 	"hecate/internal/job"
-	"hecate/internal/joblog"
-	"hecate/internal/retention"
-	"hecate/internal/wake"
+	"hecate/internal/job/joblog"
+	"hecate/internal/protocol/agentapi"
 	"hecate/route"
 )
 
 // attempt is an accepted offer. The agent's mu guards the fields after done.
 type attempt struct {
 	agentapi.Offer
-	depot    *depot
+	volume   *volume
 	dir      string
 	admitted time.Time
 	// cancelled ends when the attempt is to be killed.
@@ -32,7 +32,7 @@ type attempt struct {
 	supplied  chan error
 	done      chan struct{}
 	// received lists the content that has been sent for it. The agent's transfers lock guards it.
-	received []content.Hash
+	received []blob.Hash
 	// adopted is set if an earlier agent started it.
 	adopted bool
 
@@ -48,7 +48,7 @@ type attempt struct {
 	holding *exec.Holding
 	staging time.Duration
 
-	convoy *convoy
+	pipeline *pipeline
 	// recorded is set once it is in the journal, and launched once it has its slots, at turnAt.
 	recorded, launched bool
 	turnAt, endedAt    time.Time
@@ -57,14 +57,14 @@ type attempt struct {
 
 // admit makes the agent hold an offer's resources. The caller holds mu, as for drop and finish.
 func (a *agent) admit(offer agentapi.Offer) *attempt {
-	at := &attempt{Offer: offer, depot: a.depots.list()[0], admitted: time.Now(), phase: job.Accepted, supplied: make(chan error, 1), done: make(chan struct{})}
+	at := &attempt{Offer: offer, volume: a.volumes.list()[0], admitted: time.Now(), phase: job.Accepted, supplied: make(chan error, 1), done: make(chan struct{})}
 	if offer.Batch != nil {
-		at.depot = a.depots.staged(offer.Batch.StageDir, a.id)
+		at.volume = a.volumes.staged(offer.Batch.StageDir, a.id)
 	}
-	at.dir = at.depot.dirOf(offer.Key)
+	at.dir = at.volume.dirOf(offer.Key)
 	at.cancelled, at.cancel = context.WithCancel(context.Background())
 	a.attempts[at.Key], a.holding[at] = at, true
-	if a.joinConvoy(at); !at.rides() {
+	if a.joinPipeline(at); !at.rides() {
 		a.holdsChanged(at)
 	}
 	return at
@@ -88,7 +88,7 @@ func (a *agent) drop(at *attempt) {
 }
 
 func (a *agent) letGo(at *attempt) {
-	if delete(a.holding, at); a.leaveConvoy(at) {
+	if delete(a.holding, at); a.leavePipeline(at) {
 		a.holdsChanged(at)
 	}
 	close(at.done)
@@ -103,7 +103,7 @@ func (a *agent) finish(at *attempt, result exec.Result) {
 	a.touch(at)
 	a.letGo(at)
 	if len(at.Plan.Out) > 0 {
-		wake.Up(a.unsynced)
+		concurrent.Wake(a.unsynced)
 	}
 }
 
@@ -124,7 +124,7 @@ func (a *agent) run(at *attempt) {
 	}
 	select {
 	case <-at.done: // it has been given back
-		at.depot.areas.Tidy(at.Plan.Owner)
+		at.volume.areas.Tidy(at.Plan.Owner)
 		return
 	default:
 	}
@@ -275,12 +275,12 @@ func (a *agent) tidy(at *attempt) {
 	}
 	if !at.wrote {
 		a.debts.settle(at.Plan.Owner)
-		at.depot.areas.Tidy(at.Plan.Owner)
+		at.volume.areas.Tidy(at.Plan.Owner)
 	}
 }
 
 // hasFiles reports whether an attempt that has ended may have left files. An array's are looked at when it ends.
 func (a *agent) hasFiles(at *attempt) bool {
-	at.depot.areas.Ended(at.Plan)
-	return keepsFiles(at) && (at.Plan.Array || at.depot.areas.Wrote(at.Plan))
+	at.volume.areas.Ended(at.Plan)
+	return keepsFiles(at) && (at.Plan.Array || at.volume.areas.Wrote(at.Plan))
 }

@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"hecate/exec"
-	"hecate/internal/agentapi"
-	"hecate/internal/content"
+	"hecate/internal/files/blob"
+	"hecate/internal/files/retention"
+	"hecate/internal/files/workspace"
 	"hecate/internal/job"
-	"hecate/internal/retention"
-	"hecate/internal/units"
-	"hecate/internal/wire"
-	"hecate/internal/workdir"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/units"
 )
 
 const day = 24 * time.Hour
@@ -23,13 +23,13 @@ const day = 24 * time.Hour
 // limits bounds what a node keeps.
 type limits struct {
 	logs, cache retention.Policy
-	areas       workdir.Limits
+	areas       workspace.Limits
 }
 
 var usualLimits = limits{
 	logs:  retention.Policy{Age: 30 * day, Size: 5 * units.GB},
 	cache: retention.Policy{Age: 30 * day, Size: 20 * units.GB},
-	areas: workdir.Limits{
+	areas: workspace.Limits{
 		Workspaces: retention.Policy{Age: 14 * day, Size: 50 * units.GB},
 		Fetched:    retention.Policy{Age: 7 * day, Size: 5 * units.GB},
 		Unfetched:  30 * day,
@@ -38,7 +38,7 @@ var usualLimits = limits{
 
 // tidyAreas removes the empty ones that a crash, or a coordinator that was away, has left.
 func (a *agent) tidyAreas() {
-	for _, d := range a.depots.list() {
+	for _, d := range a.volumes.list() {
 		d.areas.TidyAll()
 	}
 }
@@ -55,7 +55,7 @@ func (a *agent) sweepHourly() {
 }
 
 func (a *agent) clean(_ context.Context, r agentapi.CleanRequest) (int64, error) {
-	l := limits{logs: usualLimits.logs, areas: workdir.Limits{Unfetched: usualLimits.areas.Unfetched}}
+	l := limits{logs: usualLimits.logs, areas: workspace.Limits{Unfetched: usualLimits.areas.Unfetched}}
 	if r.Logs {
 		l.logs = retention.Policy{}
 	}
@@ -68,9 +68,9 @@ func (a *agent) clean(_ context.Context, r agentapi.CleanRequest) (int64, error)
 
 // sweep returns the bytes that it freed. It spares all that an attempt has, until its release.
 func (a *agent) sweep(l limits) (freed int64) {
-	for _, d := range a.depots.list() {
+	for _, d := range a.volumes.list() {
 		freed += d.areas.Sweep(l.areas) + l.logs.Sweep(d.Path("jobs"), retention.Unless(a.usesLog))
-		if idle := !a.anyAttempt(func(at *attempt) bool { return at.depot == d }); idle {
+		if idle := !a.anyAttempt(func(at *attempt) bool { return at.volume == d }); idle {
 			freed += l.cache.Sweep(d.Path("bin"), retention.Free) + l.cache.Sweep(d.Path("pieces"), retention.Free)
 		}
 	}
@@ -87,7 +87,7 @@ func (a *agent) sweepCache(policy retention.Policy, picked func(path string) boo
 	// No attempt is accepted meanwhile, so none can come to need what is being deleted.
 	a.orders.Lock()
 	defer a.orders.Unlock()
-	needed := map[content.Bundle]bool{}
+	needed := map[blob.Bundle]bool{}
 	a.anyAttempt(func(at *attempt) bool {
 		needed[at.Bundle] = true
 		return false
@@ -120,7 +120,7 @@ func (a *agent) discard(_ context.Context, r agentapi.DiscardRequest) (freed int
 		key, ok := job.ParseKey(name)
 		return ok && named[key.Identity()]
 	}
-	for _, d := range a.depots.list() {
+	for _, d := range a.volumes.list() {
 		for _, owner := range d.areas.Owners() {
 			if !isNamed(owner) {
 				continue
@@ -140,7 +140,7 @@ func (a *agent) discard(_ context.Context, r agentapi.DiscardRequest) (freed int
 }
 
 func (a *agent) listAreas(context.Context, wire.None) (areas []agentapi.Area, _ error) {
-	for _, d := range a.depots.list() {
+	for _, d := range a.volumes.list() {
 		for _, owner := range d.areas.Owners() {
 			areas = append(areas, agentapi.Area{Owner: owner, Owed: a.Owed(owner)})
 		}

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"hecate/exec"
-	"hecate/internal/environ"
-	"hecate/internal/home"
+	"hecate/internal/host/concurrent"
+	"hecate/internal/host/environ"
+	"hecate/internal/host/statedir"
 	"hecate/internal/job"
 	"hecate/internal/slurm"
-	"hecate/internal/wake"
 	"hecate/route"
 )
 
@@ -36,7 +36,7 @@ type surveyor struct {
 // want has the next survey made as soon as is polite.
 func (s *surveyor) want() {
 	s.wanted.Store(true)
-	wake.Up(s.wake)
+	concurrent.Wake(s.wake)
 }
 
 // run asks only while a coordinator that takes this host for a cluster is connected.
@@ -94,16 +94,16 @@ func (a *agent) roles() (asWorker, asCluster bool) {
 
 // batch returns what an attempt needs to run under Slurm, with a copy of this program where compute nodes see it.
 func (a *agent) batch(at *attempt, dir string) (*exec.Batch, error) {
-	program, err := a.provide(at.depot, filepath.Base(a.binary), func() (io.ReadCloser, error) { return os.Open(a.binary) })
+	program, err := a.provide(at.volume, filepath.Base(a.binary), func() (io.ReadCloser, error) { return os.Open(a.binary) })
 	if err != nil {
 		return nil, fmt.Errorf("cannot copy hecate to the stage directory: %w", err)
 	}
 	batch := &exec.Batch{
-		Stage: at.depot.Machine, Keeper: []string{program, "keep-batch"}, Options: at.Batch.Options, Limit: at.Batch.Limit,
+		Stage: at.volume.Machine, Keeper: []string{program, "keep-batch"}, Options: at.Batch.Options, Limit: at.Batch.Limit,
 		Env: append(slices.Clip(at.Batch.Env), "SLURM_SUBMIT_DIR="+dir),
 	}
 	if at.Task != job.Whole {
-		batch.Array, batch.Index = at.Plan.Owner+home.Digest(fmt.Sprint(batch.Options, batch.Limit)), int64(at.Task)
+		batch.Array, batch.Index = at.Plan.Owner+statedir.Digest(fmt.Sprint(batch.Options, batch.Limit)), int64(at.Task)
 	}
 	return batch, nil
 }

@@ -8,17 +8,17 @@ import (
 	"strings"
 	"sync"
 
-	"hecate/internal/content"
-	"hecate/internal/each"
-	"hecate/internal/environ"
-	"hecate/internal/home"
-	"hecate/internal/text"
+	"hecate/internal/files/blob"
+	"hecate/internal/host/environ"
+	"hecate/internal/host/statedir"
+	"hecate/internal/job/array"
+	"hecate/internal/render/text"
 )
 
 // command returns what the attempt runs: with its script, its lines of the list and its setup.
 func (a *agent) command(at *attempt, env environ.Env, functions environ.Functions) ([]string, error) {
 	argv := slices.Clone(at.Argv)
-	if i := slices.Index(argv, ""); at.Bundle.Script != (content.Blob{}) && i >= 0 {
+	if i := slices.Index(argv, ""); at.Bundle.Script != (blob.Blob{}) && i >= 0 {
 		script, err := os.ReadFile(a.cache.Path(at.Bundle.Script.Hash))
 		if argv[i] = filepath.Join(at.dir, "script"); err != nil {
 			return nil, err
@@ -32,7 +32,7 @@ func (a *agent) command(at *attempt, env environ.Env, functions environ.Function
 		if err != nil {
 			return nil, err
 		}
-		argv = each.Apply(argv, lines)
+		argv = array.ApplyLines(argv, lines)
 	}
 	return a.inShell(at, argv, env, functions)
 }
@@ -40,7 +40,7 @@ func (a *agent) command(at *attempt, env environ.Env, functions environ.Function
 // lists remembers where the lines are in the lists that were used last.
 type lists struct {
 	mu     sync.Mutex
-	byPath map[string]*each.List
+	byPath map[string]*array.List
 }
 
 func (l *lists) lines(path string, first int64, count int) ([]string, error) {
@@ -48,9 +48,9 @@ func (l *lists) lines(path string, first int64, count int) ([]string, error) {
 	defer l.mu.Unlock()
 	if l.byPath[path] == nil {
 		if l.byPath == nil || len(l.byPath) >= 16 {
-			l.byPath = map[string]*each.List{}
+			l.byPath = map[string]*array.List{}
 		}
-		l.byPath[path] = each.NewList(path)
+		l.byPath[path] = array.NewList(path)
 	}
 	return l.byPath[path].Lines(first, count)
 }
@@ -59,7 +59,7 @@ func (l *lists) lines(path string, first int64, count int) ([]string, error) {
 func (a *agent) environment(at *attempt, login environ.Env, dir string) environ.Env {
 	env := environ.Env{"PYTHONUNBUFFERED=1"}.With(login...) // or a log stays empty, and a kill loses what was printed
 	if at.Plan.Site == "" {                                 // git must find no repository but one in the job's own tree
-		env = env.Without("GIT_DIR", "GIT_WORK_TREE").With("GIT_CEILING_DIRECTORIES=" + at.depot.Machine)
+		env = env.Without("GIT_DIR", "GIT_WORK_TREE").With("GIT_CEILING_DIRECTORIES=" + at.volume.Machine)
 	}
 	env = env.With(at.Env...)
 	if at.Slurm {
@@ -79,6 +79,6 @@ func (a *agent) environment(at *attempt, login environ.Env, dir string) environ.
 func (a *agent) writeSrun() string {
 	dir := a.home.Path("slurm")
 	_ = os.MkdirAll(dir, 0o700) // without it, a script that calls srun says so
-	_ = home.Replace(filepath.Join(dir, "srun"), strings.NewReader("#!/bin/sh\nexec "+text.Quote(a.binary)+` srun "$@"`+"\n"), 0o700)
+	_ = statedir.Replace(filepath.Join(dir, "srun"), strings.NewReader("#!/bin/sh\nexec "+text.Quote(a.binary)+` srun "$@"`+"\n"), 0o700)
 	return dir
 }

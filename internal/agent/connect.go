@@ -9,17 +9,17 @@ import (
 	"sync/atomic"
 	"time"
 
-	"hecate/internal/agentapi"
-	"hecate/internal/daemon"
-	"hecate/internal/home"
-	"hecate/internal/version"
-	"hecate/internal/wire"
+	"hecate/internal/host/daemon"
+	"hecate/internal/host/statedir"
+	"hecate/internal/host/version"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/wire"
 )
 
 // Connect returns a session with this machine's agent. It starts one if none
 // runs, and replaces one that is older, or that is no newer if replace is set.
 // An agent that announced itself still does afterwards.
-func Connect(ctx context.Context, dir home.Dir, announce, replace bool) (*wire.Session, error) {
+func Connect(ctx context.Context, dir statedir.Dir, announce, replace bool) (*wire.Session, error) {
 	d := daemon.Daemon{Name: daemon.Agent, Home: dir}
 	session, err := d.Dial(ctx)
 	if err == nil {
@@ -44,7 +44,7 @@ var ErrNewer = errors.New("agents are never downgraded")
 
 // Replace makes this process the agent, in place of any that is not newer. It
 // calls running once it is, and returns as Run does.
-func Replace(ctx context.Context, dir home.Dir, announce bool, running func()) error {
+func Replace(ctx context.Context, dir statedir.Dir, announce bool, running func()) error {
 	d := daemon.Daemon{Name: daemon.Agent, Home: dir}
 	for tries := 0; ; tries++ {
 		if session, err := d.Dial(ctx); err == nil && version.Compare(session.Server.Version) < 0 {
@@ -69,7 +69,7 @@ const abandoned = time.Minute
 // Pipe joins an SSH connection's stdin and stdout to the agent's socket. It
 // returns when either side ends or the coordinator falls silent: sshd may not
 // notice a cut cable for hours.
-func Pipe(ctx context.Context, dir home.Dir, in io.Reader, out io.Writer) error {
+func Pipe(ctx context.Context, dir statedir.Dir, in io.Reader, out io.Writer) error {
 	session, err := Connect(ctx, dir, false, false)
 	if err != nil {
 		return err

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"hecate/internal/agentapi"
-	"hecate/internal/content"
+	"hecate/internal/files/blob"
 	"hecate/internal/job"
+	"hecate/internal/protocol/agentapi"
 )
 
 // debts is the set of owners whose results a coordinator has yet to get. No clean-up takes those, even
@@ -128,7 +128,7 @@ func (d *debts) sync(busy func(owner string) bool) {
 	maps.DeleteFunc(due, func(owner string, one debt) bool { return one.target != d.boot || busy(owner) })
 	done := map[string]bool{} // by directory
 	for owner, one := range due {
-		done[one.dir] = done[one.dir] || content.SyncDisk(one.dir) == nil
+		done[one.dir] = done[one.dir] || blob.SyncDisk(one.dir) == nil
 		d.mu.Lock()
 		if done[one.dir] && d.owners[owner] == one {
 			one.target = synced

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"testing"
 
-	"hecate/internal/agentapi"
+	"hecate/internal/files/workspace"
 	"hecate/internal/job"
-	"hecate/internal/workdir"
+	"hecate/internal/protocol/agentapi"
 )
 
 func TestResultsAreInDoubtOnlyAfterARestartBeforeTheirSync(t *testing.T) {
@@ -20,7 +20,7 @@ func TestResultsAreInDoubtOnlyAfterARestartBeforeTheirSync(t *testing.T) {
 		return d
 	}
 	incur := func(d *debts, id job.ID, out ...string) {
-		if err := d.incur(agentapi.Offer{Plan: workdir.Plan{Owner: keyOf(id).String(), Out: out}}); err != nil {
+		if err := d.incur(agentapi.Offer{Plan: workspace.Plan{Owner: keyOf(id).String(), Out: out}}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -5,14 +5,14 @@ import (
 	"os"
 	"time"
 
-	"hecate/internal/agentapi"
+	"hecate/internal/files/retention"
+	"hecate/internal/files/workspace"
+	"hecate/internal/health/counters"
+	"hecate/internal/host/concurrent"
+	"hecate/internal/host/proc"
 	"hecate/internal/job"
-	"hecate/internal/proc"
-	"hecate/internal/retention"
-	"hecate/internal/vitals"
-	"hecate/internal/watchdog"
-	"hecate/internal/wire"
-	"hecate/internal/workdir"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/wire"
 )
 
 func (a *agent) diskUse(context.Context, wire.None) (agentapi.Disk, error) {
@@ -20,7 +20,7 @@ func (a *agent) diskUse(context.Context, wire.None) (agentapi.Disk, error) {
 	if size := retention.Usage(a.cache.Dir); size > 0 {
 		disk.Items = append(disk.Items, agentapi.DiskItem{Kind: agentapi.CacheItem, Files: size})
 	}
-	for _, d := range a.depots.list() {
+	for _, d := range a.volumes.list() {
 		disk.Items = append(disk.Items, a.measure(d)...)
 	}
 	return disk, nil
@@ -33,8 +33,8 @@ func (a *agent) diskFree() *int64 {
 	return nil
 }
 
-// measure returns an item for each workspace in a depot, and for each job that has files or logs there.
-func (a *agent) measure(d *depot) (items []agentapi.DiskItem) {
+// measure returns an item for each workspace in a volume, and for each job that has files or logs there.
+func (a *agent) measure(d *volume) (items []agentapi.DiskItem) {
 	jobs := map[job.Identity]agentapi.DiskItem{}
 	add := func(key job.Key, files, logs int64, state agentapi.FileState) {
 		item := jobs[key.Identity()]
@@ -73,7 +73,7 @@ func (a *agent) measure(d *depot) (items []agentapi.DiskItem) {
 	return items
 }
 
-func (a *agent) stateOf(usage workdir.Usage) agentapi.FileState {
+func (a *agent) stateOf(usage workspace.Usage) agentapi.FileState {
 	switch {
 	case a.Busy(usage.Owner):
 		return agentapi.InUse
@@ -88,9 +88,9 @@ func (a *agent) stateOf(usage workdir.Usage) agentapi.FileState {
 // hoardFinder tells which job has the most on each file system that is nearly full. It belongs to the goroutine that reads the vitals.
 type hoardFinder struct {
 	agent *agent
-	calls watchdog.Calls[vitals.Hoard]
+	calls concurrent.Watchdog[counters.Hoard]
 	// last is the largest among hecate's own files. It is measured again at next, if free has changed.
-	last vitals.Hoard
+	last counters.Hoard
 	free uint64
 	next time.Time
 }
@@ -98,7 +98,7 @@ type hoardFinder struct {
 // nearlyFull is a little below the share at which the disk-full check reports.
 const nearlyFull = 0.88
 
-func (f *hoardFinder) read(reading *vitals.Reading) {
+func (f *hoardFinder) read(reading *counters.Reading) {
 	for i := range reading.Mounts {
 		m := &reading.Mounts[i]
 		if m.ReadOnly || float64(m.Used) <= nearlyFull*float64(m.Used+m.Free) {
@@ -119,15 +119,15 @@ func (f *hoardFinder) read(reading *vitals.Reading) {
 // hoardTime is how long a reading waits for a measurement. A later reading gets what takes longer.
 const hoardTime = 500 * time.Millisecond
 
-func (f *hoardFinder) amongOwnFiles(free uint64) vitals.Hoard {
+func (f *hoardFinder) amongOwnFiles(free uint64) counters.Hoard {
 	if changed := max(free, f.free)-min(free, f.free) > f.free/10; !f.next.IsZero() && (!changed || time.Now().Before(f.next)) {
 		return f.last
 	}
 	begun := time.Now()
-	hoard, silent, _ := f.calls.Ask("", begun.Add(hoardTime), func() (largest vitals.Hoard, _ error) {
-		for _, item := range f.agent.measure(f.agent.depots.list()[0]) {
+	hoard, silent, _ := f.calls.Ask("", begun.Add(hoardTime), func() (largest counters.Hoard, _ error) {
+		for _, item := range f.agent.measure(f.agent.volumes.list()[0]) {
 			if item.Job.Job != 0 && item.Bytes() > largest.Bytes {
-				largest = vitals.Hoard{Job: item.Job, Bytes: item.Bytes(), InWorkspace: item.Kind == agentapi.WorkspaceItem}
+				largest = counters.Hoard{Job: item.Job, Bytes: item.Bytes(), InWorkspace: item.Kind == agentapi.WorkspaceItem}
 			}
 		}
 		largest.Took = time.Since(begun)
@@ -140,10 +140,10 @@ func (f *hoardFinder) amongOwnFiles(free uint64) vitals.Hoard {
 }
 
 // amongOpenFiles returns the largest file that a running attempt is writing on a mount.
-func (f *hoardFinder) amongOpenFiles(key job.Key, pids []int, mount string) vitals.Hoard {
-	hoard, _, _ := f.calls.Ask(key.String()+mount, time.Now().Add(hoardTime), func() (vitals.Hoard, error) {
+func (f *hoardFinder) amongOpenFiles(key job.Key, pids []int, mount string) counters.Hoard {
+	hoard, _, _ := f.calls.Ask(key.String()+mount, time.Now().Add(hoardTime), func() (counters.Hoard, error) {
 		path, size := proc.LargestWritten(pids, mount)
-		return vitals.Hoard{Job: key.Identity(), Bytes: size, Path: path}, nil
+		return counters.Hoard{Job: key.Identity(), Bytes: size, Path: path}, nil
 	})
 	return hoard
 }

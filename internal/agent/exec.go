@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"time"
 
-	"hecate/internal/agentapi"
-	"hecate/internal/units"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/render/units"
 )
 
 // capped keeps the start of what is written to it.

@@ -4,27 +4,27 @@ import (
 	"slices"
 	"sync"
 
-	"hecate/internal/content"
+	"hecate/internal/files/blob"
 )
 
 // held remembers the content that has been found in the cache, so that a tree with one edit costs one look.
 type held struct {
 	mu     sync.Mutex
-	hashes map[content.Hash]bool
+	hashes map[blob.Hash]bool
 }
 
 // mostHeld bounds its memory, to about 20 MB.
 const mostHeld = 250000
 
 // lacking returns those of the blobs that the cache does not have, each once.
-func (h *held) lacking(cache content.Store, blobs []content.Blob) []content.Blob {
+func (h *held) lacking(cache blob.Store, blobs []blob.Blob) []blob.Blob {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.hashes == nil || len(h.hashes) > mostHeld {
-		h.hashes = map[content.Hash]bool{}
+		h.hashes = map[blob.Hash]bool{}
 	}
-	listed := map[content.Hash]bool{}
-	return slices.DeleteFunc(blobs, func(blob content.Blob) bool {
+	listed := map[blob.Hash]bool{}
+	return slices.DeleteFunc(blobs, func(blob blob.Blob) bool {
 		if h.hashes[blob.Hash] || listed[blob.Hash] {
 			return true
 		} else if cache.Has(blob.Hash) {
@@ -36,7 +36,7 @@ func (h *held) lacking(cache content.Store, blobs []content.Blob) []content.Blob
 	})
 }
 
-func (h *held) drop(hashes ...content.Hash) {
+func (h *held) drop(hashes ...blob.Hash) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, hash := range hashes {

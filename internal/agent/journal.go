@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"hecate/internal/agentapi"
-	"hecate/internal/home"
+	"hecate/internal/host/statedir"
 	"hecate/internal/job"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/wire"
 )
 
 // compactAt is how far past twice its live size a journal grows before it is rewritten.
@@ -80,7 +80,7 @@ func openJournal(path string) (*journal, error) {
 	if torn := data[j.size:]; len(bytes.Trim(torn, "\x00")) > 0 {
 		_, err = j.file.WriteAt(make([]byte, len(torn)), j.size)
 	}
-	return j, errors.Join(err, home.Sync(filepath.Dir(path)))
+	return j, errors.Join(err, statedir.Sync(filepath.Dir(path)))
 }
 
 func (j *journal) apply(c change) {
@@ -166,7 +166,7 @@ func (j *journal) rewrite() {
 		_, _ = file.Close(), os.Remove(file.Name())
 		return
 	}
-	_, _ = j.file.Close(), home.Sync(filepath.Dir(j.path))
+	_, _ = j.file.Close(), statedir.Sync(filepath.Dir(j.path))
 	j.file, j.size, j.length, j.liveSize = file, int64(all.Len()), next.length, int64(all.Len())
 }
 

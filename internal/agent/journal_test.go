@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"hecate/internal/agentapi"
-	"hecate/internal/content"
-	"hecate/internal/home"
+	"hecate/internal/files/blob"
+	"hecate/internal/host/statedir"
 	"hecate/internal/job"
+	"hecate/internal/protocol/agentapi"
 )
 
 func keyOf(id job.ID) job.Key { return job.Key{Store: "s", Ref: id.Ref(), Attempt: 1} }
@@ -82,13 +82,13 @@ func TestAJournalNeedsNoMoreRoomToGiveItsAttemptsBack(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "journal")
 	var accepts, rest []change
 	for id := range job.ID(50) {
-		key := job.Key{Store: home.NewID(), Ref: job.Ref{Job: 1e12 + id, Task: 1e7}, Attempt: 1000, Stamp: 1 << 60}
+		key := job.Key{Store: statedir.NewID(), Ref: job.Ref{Job: 1e12 + id, Task: 1e7}, Attempt: 1000, Stamp: 1 << 60}
 		accepts = append(accepts, change{Accepted: []accepted{{Offer: agentapi.Offer{Key: key}, Staging: true}}})
 		rest = append(rest, change{Ready: []job.Key{key}}, change{Released: []job.Key{key}})
 	}
 	reopened(t, path, accepts...)
-	before := content.Sight(path).Size
-	if ids := reopened(t, path, rest[:len(rest)-1]...); len(ids) != 1 || content.Sight(path).Size != before {
-		t.Errorf("it grew from %d to %d bytes, and holds %v", before, content.Sight(path).Size, ids)
+	before := blob.Sight(path).Size
+	if ids := reopened(t, path, rest[:len(rest)-1]...); len(ids) != 1 || blob.Sight(path).Size != before {
+		t.Errorf("it grew from %d to %d bytes, and holds %v", before, blob.Sight(path).Size, ids)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"hecate/internal/environ"
+	"hecate/internal/host/environ"
 )
 
 const (

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"hecate/exec"
-	"hecate/internal/agentapi"
-	"hecate/internal/home"
-	"hecate/internal/version"
-	"hecate/internal/wake"
+	"hecate/internal/host/concurrent"
+	"hecate/internal/host/statedir"
+	"hecate/internal/host/version"
+	"hecate/internal/protocol/agentapi"
 	"hecate/profile"
 )
 
@@ -41,7 +41,7 @@ func newMonitor(a *agent) *monitor {
 }
 
 // hurry brings the next sample forward, with fresh facts.
-func (m *monitor) hurry() { wake.Up(m.wake) }
+func (m *monitor) hurry() { concurrent.Wake(m.wake) }
 
 func (m *monitor) wantDetail() { m.detail.Store(detailSamples) }
 
@@ -82,7 +82,7 @@ func (m *monitor) run() {
 
 func (m *monitor) facts(host profile.Host) agentapi.Facts {
 	login, err := m.agent.login.get(m.agent.ctx)
-	facts := agentapi.Facts{Hostname: home.Hostname(), Version: version.Number, Host: host, Executors: Executors(login.Env), Cluster: m.agent.surveyor.last.Load()}
+	facts := agentapi.Facts{Hostname: statedir.Hostname(), Version: version.Number, Host: host, Executors: Executors(login.Env), Cluster: m.agent.surveyor.last.Load()}
 	if err != nil {
 		facts.Warning = err.Error()
 	}

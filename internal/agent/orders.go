@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"hecate/exec"
-	"hecate/internal/agentapi"
-	"hecate/internal/content"
+	"hecate/internal/files/blob"
+	"hecate/internal/files/retention"
 	"hecate/internal/job"
-	"hecate/internal/joblog"
-	"hecate/internal/retention"
-	"hecate/internal/text"
+	"hecate/internal/job/joblog"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/render/text"
 	"hecate/route"
 )
 
@@ -35,7 +35,7 @@ func (a *agent) obey(s *session, order agentapi.Order) {
 	a.accept(s, order.Offers)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.giveBack(a.find(s.store, order.Recall), nil)
+	a.giveBack(a.find(s.store, order.Revoke), nil)
 	for _, at := range a.find(s.store, order.Cancel) {
 		at.cancel()
 		if at.rides() && !at.launched { // it ends at once, as it will never start
@@ -108,7 +108,7 @@ func (a *agent) accept(s *session, offers []agentapi.Offer) {
 
 // stagesFiles reports whether getting an offer's files may take a while. One that is sent ahead has those of its array.
 func stagesFiles(offer agentapi.Offer) bool {
-	return offer.Bundle != content.Bundle{} && offer.Patience == 0
+	return offer.Bundle != blob.Bundle{} && offer.Patience == 0
 }
 
 // refusal says why the offer does not fit beside all coordinators' attempts, or returns "".
@@ -119,7 +119,7 @@ func (a *agent) refusal(s *session, offer agentapi.Offer) string {
 		return fmt.Sprintf("has no %s executor", offer.Executor)
 	} else if onCluster := offer.Executor == route.Slurm; onCluster != s.cluster || onCluster != (offer.Batch != nil) {
 		return "was offered a job for another kind of node"
-	} else if onCluster || a.convoys[convoyKey{offer.Store, offer.Convoy}] != nil {
+	} else if onCluster || a.pipelines[pipelineKey{offer.Store, offer.Pipeline}] != nil {
 		return ""
 	}
 	slots, memory, vram := offer.Slots, offer.Memory, map[string]int64{}
@@ -160,7 +160,7 @@ func (a *agent) giveBack(attempts []*attempt, noRoom *retention.NoRoom) {
 		at.cancel()
 		at.launched = true
 	}
-	status := agentapi.Status{Phase: job.Recalled}
+	status := agentapi.Status{Phase: job.Revoked}
 	if noRoom != nil {
 		status = agentapi.Status{Phase: job.Declined, Reason: noRoom.Error(), NoRoom: noRoom}
 	}
@@ -245,7 +245,7 @@ func (a *agent) recover() {
 			if a.giveBack([]*attempt{at}, nil); a.holding[at] {
 				a.launch(at)
 			}
-			a.tasks.Go(func() { at.depot.areas.Discard(at.Plan.Owner) }) // it may be half laid out
+			a.tasks.Go(func() { at.volume.areas.Discard(at.Plan.Owner) }) // it may be half laid out
 			continue
 		}
 		if at.Batch != nil { // a cluster outlives its login host, and may have more to say of a result

@@ -10,10 +10,10 @@ import (
 
 	"github.com/creack/pty"
 
-	"hecate/internal/agentapi"
 	"hecate/internal/job"
-	"hecate/internal/joblog"
-	"hecate/internal/wire"
+	"hecate/internal/job/joblog"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/wire"
 	"hecate/route"
 )
 

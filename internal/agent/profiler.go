@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"hecate/exec"
-	"hecate/internal/agentapi"
-	"hecate/internal/home"
-	"hecate/internal/wire"
+	"hecate/internal/host/statedir"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/wire"
 	"hecate/profile"
 )
 
@@ -163,7 +163,7 @@ func (p *profiler) keep(taken profile.Profile) {
 	p.history = p.history.Add(taken)
 	data, err := wire.Marshal(p.history)
 	if err == nil {
-		err = home.WriteFile(p.agent.home.Path("profiles"), data)
+		err = statedir.WriteFile(p.agent.home.Path("profiles"), data)
 	}
 	if err != nil {
 		slog.Warn("cannot save the profile", "error", err)

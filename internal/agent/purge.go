@@ -8,13 +8,12 @@ import (
 	"path/filepath"
 	"slices"
 
-	"hecate/internal/agentapi"
-	"hecate/internal/daemon"
-	"hecate/internal/home"
-	"hecate/internal/retention"
-	"hecate/internal/service"
-	"hecate/internal/text"
-	"hecate/internal/wire"
+	"hecate/internal/files/retention"
+	"hecate/internal/host/daemon"
+	"hecate/internal/host/statedir"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/text"
 )
 
 // mayPurge says what would be lost if hecate left this machine, that is not the asker's to give up.
@@ -34,7 +33,7 @@ func (a *agent) mayPurge(ctx context.Context, r agentapi.PurgeRequest) (wire.Non
 		own.Close()
 	}
 	const other = " of another coordinator, or of a database that was moved away"
-	switch _, noQueue := os.Stat(a.home.Path(home.Database)); {
+	switch _, noQueue := os.Stat(a.home.Path(statedir.Database)); {
 	case shared || noCoordinator == nil:
 		return wire.None{}, errors.New("another coordinator uses it")
 	case running > 0:
@@ -45,7 +44,7 @@ func (a *agent) mayPurge(ctx context.Context, r agentapi.PurgeRequest) (wire.Non
 		return wire.None{}, errors.New("it has a queue of its own; --force deletes that too")
 	}
 	unfetched := 0
-	for _, d := range a.depots.list() {
+	for _, d := range a.volumes.list() {
 		unfetched += d.areas.Unfetched()
 	}
 	if unfetched > 0 && !r.Force {
@@ -55,8 +54,8 @@ func (a *agent) mayPurge(ctx context.Context, r agentapi.PurgeRequest) (wire.Non
 }
 
 // Purge stops this machine's agent, and deletes all that hecate has put there. What other machines keep in a shared home stays.
-func Purge(ctx context.Context, dir home.Dir) error {
-	_, err := service.Uninstall(ctx)
+func Purge(ctx context.Context, dir statedir.Dir) error {
+	_, err := daemon.UninstallService(ctx)
 	d := daemon.Daemon{Name: daemon.Agent, Home: dir}
 	if session, notRunning := d.Dial(ctx); notRunning == nil {
 		err = errors.Join(err, d.Stop(ctx, session))

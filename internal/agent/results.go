@@ -6,13 +6,13 @@ import (
 	"io"
 	"slices"
 
-	"hecate/internal/agentapi"
-	"hecate/internal/content"
-	"hecate/internal/wire"
-	"hecate/internal/workdir"
+	"hecate/internal/files/blob"
+	"hecate/internal/files/workspace"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/wire"
 )
 
-func (a *agent) listResults(_ context.Context, r agentapi.ResultsRequest, stream wire.Stream[agentapi.ResultsRequest, []workdir.File]) error {
+func (a *agent) listResults(_ context.Context, r agentapi.ResultsRequest, stream wire.Stream[agentapi.ResultsRequest, []workspace.File]) error {
 	for batch := range slices.Chunk(a.areasOf(r.Owner).List(r.Owner, r.Patterns), 2000) {
 		if err := stream.Send(batch); err != nil {
 			return err
@@ -34,7 +34,7 @@ func (a *agent) sendResult(_ context.Context, r agentapi.FetchRequest, stream wi
 	if _, err := io.Copy(wire.Writer(stream.Send), io.NewSectionReader(file, r.Offset, r.File.Stamp.Size-r.Offset)); err != nil {
 		return err
 	}
-	if after, err := file.Stat(); err != nil || after.Size() <= before.Size() && content.StampOf(after) != content.StampOf(before) {
+	if after, err := file.Stat(); err != nil || after.Size() <= before.Size() && blob.StampOf(after) != blob.StampOf(before) {
 		return errors.New("it was rewritten while it was fetched")
 	}
 	return nil

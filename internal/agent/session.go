@@ -5,19 +5,19 @@ import (
 	"errors"
 	"time"
 
-	"hecate/internal/agentapi"
+	"hecate/internal/health/counters"
+	"hecate/internal/host/concurrent"
 	"hecate/internal/job"
-	"hecate/internal/joblog"
-	"hecate/internal/vitals"
-	"hecate/internal/wake"
-	"hecate/internal/wire"
+	"hecate/internal/job/joblog"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/wire"
 )
 
 const (
 	// statusesPerReport keeps a report, tails included, well within a frame.
 	statusesPerReport = 64
 	mostSaid          = 1024
-	// gathering is how long news of a convoy waits for more, unless it fills a report or the convoy runs out.
+	// gathering is how long news of a pipeline waits for more, unless it fills a report or the pipeline runs out.
 	gathering = 50 * time.Millisecond
 )
 
@@ -33,7 +33,7 @@ type session struct {
 
 	facts, load, others bool
 	informed            bool // it has had facts from a sample of its own time
-	vitals              *vitals.Reading
+	vitals              *counters.Reading
 	touched             map[job.Key]bool
 	order               []job.Key // of touched
 	gather              *time.Timer
@@ -51,7 +51,7 @@ func (t *thinner) passes() bool {
 	return !t.on || t.seen <= 3 || t.seen%2 == 1
 }
 
-func (s *session) notify() { wake.Up(s.wake) }
+func (s *session) notify() { concurrent.Wake(s.wake) }
 
 func (s *session) touch(key job.Key) {
 	s.note(key)
@@ -73,7 +73,7 @@ func (s *session) say(status agentapi.Status) {
 func (a *agent) touch(at *attempt) {
 	switch s := a.sessions[at.Store]; {
 	case s == nil:
-	case at.Patience == 0 || at.convoy == nil || len(at.convoy.members) == 1 || len(s.order) >= statusesPerReport:
+	case at.Patience == 0 || at.pipeline == nil || len(at.pipeline.members) == 1 || len(s.order) >= statusesPerReport:
 		s.touch(at.Key)
 	default:
 		if s.note(at.Key); s.gather == nil {
@@ -133,7 +133,7 @@ func (a *agent) join(ctx context.Context, first agentapi.Order) (*session, agent
 	if a.sessions[store] = s; cluster {
 		a.surveyor.want()
 	} else {
-		wake.Up(a.joined)
+		concurrent.Wake(a.joined)
 	}
 	if !s.load || !cluster && !a.monitor.measured.Load() {
 		s.facts, s.load = s.facts && cluster, false

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"hecate/internal/environ"
-	"hecate/internal/home"
-	"hecate/internal/text"
+	"hecate/internal/host/environ"
+	"hecate/internal/host/statedir"
+	"hecate/internal/render/text"
 )
 
 // inShell gives a command its setup, and the login's shell functions if it may need them. Only bash has
@@ -23,8 +23,8 @@ func (a *agent) inShell(at *attempt, argv []string, env environ.Env, functions e
 		shell = "bash"
 	}
 	if shell == "bash" && usesFunctions && functions.Source != "" {
-		name := "functions-" + home.Digest(functions.Source)
-		path, err := a.provide(at.depot, name, func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(functions.Source)), nil })
+		name := "functions-" + statedir.Digest(functions.Source)
+		path, err := a.provide(at.volume, name, func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(functions.Source)), nil })
 		if err != nil {
 			return nil, err
 		}

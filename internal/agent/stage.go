@@ -12,21 +12,21 @@ import (
 	"sync"
 	"time"
 
-	"hecate/internal/agentapi"
-	"hecate/internal/content"
-	"hecate/internal/home"
+	"hecate/internal/files/blob"
+	"hecate/internal/files/retention"
+	"hecate/internal/host/concurrent"
+	"hecate/internal/host/statedir"
 	"hecate/internal/job"
-	"hecate/internal/retention"
-	"hecate/internal/turns"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/wire"
 )
 
 // stager is the part of an agent that gets attempts their files.
 type stager struct {
-	cache content.Store
+	cache blob.Store
 	// owners lets one task of an array lay out the files that all use; transfers
 	// lets one attempt fetch a bundle that several need.
-	owners, transfers turns.Turns
+	owners, transfers concurrent.NamedLocks
 	held              held
 	supplies          supplyTimes
 }
@@ -72,17 +72,17 @@ func (a *agent) stageOnce(ctx context.Context, at *attempt) (string, error) {
 	if plan.Site != "" {
 		plan.Site = inHome(plan.Site)
 	}
-	end, err := a.owners.Take(ctx, plan.Owner)
+	end, err := a.owners.LockContext(ctx, plan.Owner)
 	if err != nil {
 		return "", err
 	}
 	defer end()
 	bundle := at.Bundle
-	dir, ready := at.depot.areas.Ready(plan)
+	dir, ready := at.volume.areas.Ready(plan)
 	if ready {
-		bundle.Tree = content.Blob{}
+		bundle.Tree = blob.Blob{}
 	}
-	if bundle.Script != (content.Blob{}) || bundle.List != (content.Blob{}) {
+	if bundle.Script != (blob.Blob{}) || bundle.List != (blob.Blob{}) {
 		a.held.drop(bundle.Script.Hash, bundle.List.Hash) // these are read later, when it is too late to ask again
 	}
 	if missing, err := a.missing(bundle); err != nil || len(missing) > 0 {
@@ -96,7 +96,7 @@ func (a *agent) stageOnce(ctx context.Context, at *attempt) (string, error) {
 	case !keepsFiles(at):
 		return plan.Site, nil
 	}
-	return at.depot.areas.Prepare(plan)
+	return at.volume.areas.Prepare(plan)
 }
 
 // keepsFiles reports whether hecate looks after what the attempt writes.
@@ -112,12 +112,12 @@ func inHome(path string) string {
 }
 
 // missing lists the content that the cache lacks. While that includes the manifest, the list is not whole.
-func (a *agent) missing(bundle content.Bundle) ([]content.Blob, error) {
-	if bundle == (content.Bundle{}) {
+func (a *agent) missing(bundle blob.Bundle) ([]blob.Blob, error) {
+	if bundle == (blob.Bundle{}) {
 		return nil, nil
 	}
 	blobs, err := a.cache.Blobs(bundle)
-	if bundle.Tree != (content.Blob{}) {
+	if bundle.Tree != (blob.Blob{}) {
 		_ = os.Chtimes(a.cache.Path(bundle.Tree.Hash), time.Time{}, time.Now())
 	}
 	return a.held.lacking(a.cache, blobs), err
@@ -179,7 +179,7 @@ const wantsPerMessage = 20000
 
 func (a *agent) receive(ctx context.Context, at *attempt, stream wire.Stream[agentapi.Piece, []agentapi.Want]) error {
 	label := transferLabel(at.Bundle)
-	end, err := a.transfers.Take(ctx, label)
+	end, err := a.transfers.LockContext(ctx, label)
 	if err != nil {
 		return err
 	}
@@ -208,10 +208,10 @@ func (a *agent) receive(ctx context.Context, at *attempt, stream wire.Stream[age
 	}
 }
 
-func transferLabel(bundle content.Bundle) string { return home.Digest(fmt.Sprint(bundle)) }
+func transferLabel(bundle blob.Bundle) string { return statedir.Digest(fmt.Sprint(bundle)) }
 
 // nextWants returns some of the content that an attempt lacks. It fails at once if all of that would not fit.
-func (a *agent) nextWants(at *attempt, batch *content.Batch) (wants []agentapi.Want, err error) {
+func (a *agent) nextWants(at *attempt, batch *blob.Batch) (wants []agentapi.Want, err error) {
 	missing, err := a.missing(at.Bundle)
 	if err != nil || len(missing) == 0 {
 		return nil, err
@@ -243,7 +243,7 @@ func (a *agent) dropReceived(at *attempt) {
 	}
 }
 
-func receiveOne(batch *content.Batch, want agentapi.Want, from io.Reader) error {
+func receiveOne(batch *blob.Batch, want agentapi.Want, from io.Reader) error {
 	incoming, err := batch.Resume(want.Blob)
 	if err != nil {
 		return err
@@ -252,7 +252,7 @@ func receiveOne(batch *content.Batch, want agentapi.Want, from io.Reader) error 
 		incoming.Suspend()
 		return err
 	}
-	if err := incoming.Finish(); want.Offset == 0 || !errors.Is(err, content.ErrDamaged) {
+	if err := incoming.Finish(); want.Offset == 0 || !errors.Is(err, blob.ErrDamaged) {
 		return err
 	}
 	return nil // what was kept from before a power cut was torn; it is asked for again

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"hecate/exec"
-	"hecate/internal/activity"
+	"hecate/internal/health/counters"
+	"hecate/internal/health/sampler"
 	"hecate/internal/job"
-	"hecate/internal/vitals"
 )
 
 const (
@@ -22,11 +22,11 @@ const (
 // readVitals sends readings while any coordinator is connected. It runs apart from
 // the samples that routing rests on, since a sick machine may be slow to answer.
 func (a *agent) readVitals() {
-	config := vitals.Config{State: a.home.Machine, Program: a.binary, JobsLeaveLogin: exec.UsesCgroups()}
+	config := counters.Config{State: a.home.Machine, Program: a.binary, JobsLeaveLogin: exec.UsesCgroups()}
 	if me, err := user.Current(); err == nil {
 		config.User = me.Username
 	}
-	reader := vitals.NewReader(config)
+	reader := counters.NewReader(config)
 	defer reader.Close()
 	hoards := hoardFinder{agent: a}
 	var due <-chan time.Time
@@ -49,16 +49,16 @@ func (a *agent) readVitals() {
 	}
 }
 
-func (a *agent) readJobs(reading *vitals.Reading) {
-	if _, _, err := activity.Glance(nil); err != nil {
-		reading.Probes[vitals.JobProbe] = err.Error()
+func (a *agent) readJobs(reading *counters.Reading) {
+	if _, _, err := sampler.Glance(nil); err != nil {
+		reading.Probes[counters.JobProbe] = err.Error()
 		return
 	}
-	reading.Probes[vitals.JobProbe] = ""
+	reading.Probes[counters.JobProbe] = ""
 	for at, process := range a.running() {
 		usage, pids := process.Inspect()
-		busy, moved, _ := activity.Glance(pids[min(1, len(pids)):])
-		reading.Jobs = append(reading.Jobs, vitals.Job{Key: at.Key, Busy: busy, CPU: usage.CPU, Moved: moved})
+		busy, moved, _ := sampler.Glance(pids[min(1, len(pids)):])
+		reading.Jobs = append(reading.Jobs, counters.Job{Key: at.Key, Busy: busy, CPU: usage.CPU, Moved: moved})
 	}
 }
 
@@ -75,7 +75,7 @@ func (a *agent) running() map[*attempt]exec.Process {
 }
 
 // publishVitals reports whether anyone is there to get them.
-func (a *agent) publishVitals(reading *vitals.Reading) (wanted bool) {
+func (a *agent) publishVitals(reading *counters.Reading) (wanted bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, s := range a.sessions {
@@ -87,16 +87,16 @@ func (a *agent) publishVitals(reading *vitals.Reading) (wanted bool) {
 	return wanted
 }
 
-func (a *agent) sampleJob(ctx context.Context, key job.Key) (activity.Sample, error) {
+func (a *agent) sampleJob(ctx context.Context, key job.Key) (sampler.Sample, error) {
 	for at, process := range a.running() {
 		if at.Key == key && at.Batch != nil {
-			return activity.Sample{}, errors.New("it runs on a cluster's compute node, where hecate has no agent")
+			return sampler.Sample{}, errors.New("it runs on a cluster's compute node, where hecate has no agent")
 		} else if at.Key == key {
-			return activity.Watch(ctx, func() []int {
+			return sampler.Watch(ctx, func() []int {
 				_, pids := process.Inspect()
 				return pids[min(1, len(pids)):] // the first is its keeper
 			}, at.Slots, sampleLength)
 		}
 	}
-	return activity.Sample{}, errors.New("it ended before it could be sampled")
+	return sampler.Sample{}, errors.New("it ended before it could be sampled")
 }

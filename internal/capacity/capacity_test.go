@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"hecate/internal/wire"
+	"hecate/internal/protocol/wire"
 )
 
 var noon = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)

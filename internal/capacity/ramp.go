@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// TrialType is what the jobs of a load test count under, whatever their type. No table can name one so.
-const TrialType = "(loadtest)"
+// LoadTestType is what the jobs of a load test count under, whatever their type. No table can name one so.
+const LoadTestType = "(loadtest)"
 
 // Ramp is a load test: what is to be offered, and what has come of it so far.
 type Ramp struct {

@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 	"time"
-
-	"hecate/internal/queueing"
 )
 
 // Books is all that a report is made from.
@@ -147,11 +145,11 @@ func (p Pool) shares(asked Amounts) (shares []Share, limit Resource) {
 }
 
 // Model returns the row as a queue.
-func (r Row) Model() queueing.Queue { return r.WhatIf(1, 0) }
+func (r Row) Model() Queue { return r.WhatIf(1, 0) }
 
 // WhatIf returns the queue at some times the load, with so many more nodes of a middling size or, if negative, with the largest gone.
-func (r Row) WhatIf(load float64, nodes int) queueing.Queue {
-	q := queueing.Queue{Rate: r.Rate * load, Service: r.Service.Seconds(), Variability: r.Variability}
+func (r Row) WhatIf(load float64, nodes int) Queue {
+	q := Queue{Rate: r.Rate * load, Service: r.Service.Seconds(), Variability: r.Variability}
 	for _, share := range r.Nodes[min(max(0, -nodes), len(r.Nodes)):] {
 		q.Servers += share.Servers
 	}

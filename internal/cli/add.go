@@ -13,12 +13,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"hecate/internal/api"
 	"hecate/internal/client"
-	"hecate/internal/describe"
-	"hecate/internal/schema"
-	"hecate/internal/text"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/jsonout"
+	"hecate/internal/render/text"
 )
 
 // addsAtOnce is how many machines of a range are added side by side.
@@ -52,7 +52,7 @@ func (a *adder) all(ctx context.Context, patterns []string) error {
 	if group.SetLimit(1); a.yes {
 		group.SetLimit(addsAtOnce)
 	}
-	added, failures := make([]*api.NodeDetail, len(targets)), make([]error, len(targets))
+	added, failures := make([]*clientapi.NodeDetail, len(targets)), make([]error, len(targets))
 	for i, target := range targets {
 		group.Go(func() error {
 			added[i], failures[i] = a.one(ctx, target)
@@ -60,14 +60,14 @@ func (a *adder) all(ctx context.Context, patterns []string) error {
 		})
 	}
 	err = errors.Join(append(failures, group.Wait())...)
-	if added = slices.DeleteFunc(added, func(n *api.NodeDetail) bool { return n == nil }); a.json {
-		return errors.Join(err, printJSON(schema.Map(added, func(n *api.NodeDetail) schema.Node { return schema.NodeOf(*n) })))
+	if added = slices.DeleteFunc(added, func(n *clientapi.NodeDetail) bool { return n == nil }); a.json {
+		return errors.Join(err, printJSON(jsonout.Map(added, func(n *clientapi.NodeDetail) jsonout.Node { return jsonout.NodeOf(*n) })))
 	}
 	return err
 }
 
-func (a *adder) one(ctx context.Context, target string) (*api.NodeDetail, error) {
-	candidate, err := client.Ask(ctx, a.client, api.Scout, api.ScoutRequest{Target: target, Name: a.name})
+func (a *adder) one(ctx context.Context, target string) (*clientapi.NodeDetail, error) {
+	candidate, err := client.Ask(ctx, a.client, clientapi.Scout, clientapi.ScoutRequest{Target: target, Name: a.name})
 	if err != nil {
 		return nil, err
 	}
@@ -100,8 +100,8 @@ func confirm(ctx context.Context, stdin *bufio.Reader, question string) bool {
 	return line == "y" || line == "yes"
 }
 
-func (a *app) awaitReady(ctx context.Context, candidate api.Candidate) (node *api.NodeDetail, err error) {
-	err = client.Each(ctx, a.client, api.Add, candidate, func(p api.Progress) error {
+func (a *app) awaitReady(ctx context.Context, candidate clientapi.Candidate) (node *clientapi.NodeDetail, err error) {
+	err = client.Each(ctx, a.client, clientapi.Add, candidate, func(p clientapi.Progress) error {
 		if p.Step != "" {
 			notice("%s: %s", candidate.Name, p.Step)
 		}

@@ -12,12 +12,11 @@ import (
 	"hecate/internal/agent"
 	"hecate/internal/client"
 	"hecate/internal/coordinator"
-	"hecate/internal/daemon"
-	"hecate/internal/environ"
-	"hecate/internal/home"
-	"hecate/internal/service"
-	"hecate/internal/tablefile"
-	"hecate/internal/wire"
+	"hecate/internal/host/daemon"
+	"hecate/internal/host/environ"
+	"hecate/internal/host/statedir"
+	"hecate/internal/host/tablefile"
+	"hecate/internal/protocol/wire"
 )
 
 func (a *app) agentCommand() *cobra.Command {
@@ -47,7 +46,7 @@ func (a *app) runAgent(ctx context.Context, detach, asService bool) error {
 	if err != nil && !asService { // a broken table must not keep a machine's jobs waiting
 		return err
 	}
-	words := "is running, and announces " + home.Hostname() + " on the LAN"
+	words := "is running, and announces " + statedir.Hostname() + " on the LAN"
 	if !announce {
 		words = "is running; discovery is off"
 	}
@@ -96,7 +95,7 @@ func (a *app) installService(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	spec := service.Spec{
+	spec := daemon.Service{
 		Argv: []string{self, "agent", "--service"}, Log: daemon.Daemon{Name: daemon.Agent, Home: a.client.Home}.LogPath(),
 		Env: environ.Env(os.Environ()).Only("HECATE_DISCOVERY", "XDG_CONFIG_HOME", "PATH").With("HECATE_HOME=" + a.client.Home.Root),
 	}
@@ -105,9 +104,9 @@ func (a *app) installService(ctx context.Context) error {
 	}
 	var cannotLinger error
 	if runtime.GOOS == "linux" { // first, as it also starts the user's systemd
-		cannotLinger = service.Linger(ctx)
+		cannotLinger = daemon.Linger(ctx)
 	}
-	path, err := service.Install(ctx, spec)
+	path, err := daemon.InstallService(ctx, spec)
 	switch {
 	case path == "":
 		return err
@@ -125,7 +124,7 @@ func (a *app) installService(ctx context.Context) error {
 }
 
 func uninstallService(ctx context.Context) error {
-	path, err := service.Uninstall(ctx)
+	path, err := daemon.UninstallService(ctx)
 	if err == nil && path == "" {
 		notice("no service was installed")
 	} else if err == nil {

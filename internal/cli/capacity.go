@@ -14,18 +14,17 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"hecate/internal/api"
 	"hecate/internal/capacity"
 	"hecate/internal/client"
-	"hecate/internal/describe"
-	"hecate/internal/home"
-	"hecate/internal/metrics"
-	"hecate/internal/plot"
-	"hecate/internal/queueing"
-	"hecate/internal/schema"
-	"hecate/internal/text"
-	"hecate/internal/units"
-	"hecate/internal/wire"
+	"hecate/internal/host/statedir"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/jsonout"
+	"hecate/internal/render/plot"
+	"hecate/internal/render/prometheus"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 )
 
 // mostServers bounds the calculator, whose time grows with them.
@@ -39,7 +38,7 @@ type capacityOptions struct {
 }
 
 func (a *app) capacityCommand() *cobra.Command {
-	o := capacityOptions{target: queueing.DefaultTarget}
+	o := capacityOptions{target: capacity.DefaultTarget}
 	cmd := a.withJSON(a.command("capacity [--window TIME] [-t TYPE] | --rate N --service TIME [--servers N]", "Show how full the swarm is, and how much more it can take", 0, 0,
 		func(ctx context.Context, _ []string) error { return a.capacity(ctx, o) }))
 	cmd.Long = cmd.Short + ".\nWith --rate and --service it is a calculator for an M/M/c queue, and needs no swarm."
@@ -66,7 +65,7 @@ func (a *app) capacityCommand() *cobra.Command {
 }
 
 func (a *app) calculate(o capacityOptions) error {
-	q := queueing.Queue{Rate: o.rate, Service: o.service.Seconds(), Servers: o.servers, Variability: 1}
+	q := capacity.Queue{Rate: o.rate, Service: o.service.Seconds(), Servers: o.servers, Variability: 1}
 	switch {
 	case o.rate == 0 || o.service == 0:
 		return wire.Invalid.Errorf("the calculator needs both --rate and --service, as in --rate 100 --service 6ms")
@@ -76,7 +75,7 @@ func (a *app) calculate(o capacityOptions) error {
 		return wire.Invalid.Errorf("that load needs more than %d servers, which is the calculator's limit", mostServers)
 	}
 	q.Servers = cmp.Or(q.Servers, q.ServersFor(o.target))
-	c := schema.CalculationOf(q, o.target)
+	c := jsonout.CalculationOf(q, o.target)
 	if a.json {
 		return printJSON(c)
 	}
@@ -95,7 +94,7 @@ func (a *app) capacity(ctx context.Context, o capacityOptions) error {
 	if o.window > capacity.Longest {
 		return wire.Invalid.Errorf("--window: statistics are kept for %s", units.Duration(capacity.Longest))
 	}
-	picture, err := client.Ask(ctx, a.client, api.Capacity, cmp.Or(o.window, time.Hour))
+	picture, err := client.Ask(ctx, a.client, clientapi.Capacity, cmp.Or(o.window, time.Hour))
 	if err != nil {
 		return err
 	}
@@ -110,7 +109,7 @@ func (a *app) capacity(ctx context.Context, o capacityOptions) error {
 		}
 	}
 	if a.json {
-		return printJSON(schema.CapacityOf(r, o.target))
+		return printJSON(jsonout.CapacityOf(r, o.target))
 	}
 	return printCapacity(picture.Report, chosen, o.target)
 }
@@ -119,7 +118,7 @@ func printCapacity(r capacity.Report, chosen capacity.Row, target float64) error
 	rates := [][]string{slices.Clone(describe.CapacityTitles), describe.CapacityRow(r.Swarm)}
 	return cmp.Or(
 		printLine(fmt.Sprintf("The last %s, of which %s was observed.", units.Duration(r.Window), units.Duration(min(r.Window, r.Observed.Round(time.Second))))), printLine(""),
-		printTable(append(rates, schema.Map(r.Types, describe.CapacityRow)...), 1, 2, 3, 4, 5, 6, 7, 8), printLine(""),
+		printTable(append(rates, jsonout.Map(r.Types, describe.CapacityRow)...), 1, 2, 3, 4, 5, 6, 7, 8), printLine(""),
 		printRows(append(describe.Rows{{Label: "details of", Value: describe.RowName(chosen)}}, describe.Judgement(r, chosen, target)...)), printLine(""),
 		printTable(describe.Percentiles(chosen), 1, 2, 3), printCharts(describe.Charts(chosen, nil)...),
 	)
@@ -150,13 +149,13 @@ func printCharts(charts ...plot.Chart) error {
 func (a *app) metricsCommand() *cobra.Command {
 	var out string
 	cmd := a.command("metrics [--out FILE]", "Print the swarm's metrics, for Prometheus", 0, 0, func(ctx context.Context, _ []string) error {
-		gauges, err := client.Ask(ctx, a.client, api.Metrics, wire.None{})
+		gauges, err := client.Ask(ctx, a.client, clientapi.Metrics, wire.None{})
 		var all bytes.Buffer
 		if err == nil {
-			err = metrics.Write(&all, gauges, a.client.Overview().Types)
+			err = prometheus.Write(&all, gauges, a.client.Overview().Types)
 		}
 		if err == nil && out != "" {
-			return home.Replace(out, &all, 0o644)
+			return statedir.Replace(out, &all, 0o644)
 		} else if err == nil {
 			_, err = all.WriteTo(os.Stdout)
 		}

@@ -11,14 +11,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hecate/internal/agentapi"
-	"hecate/internal/api"
 	"hecate/internal/client"
-	"hecate/internal/describe"
 	"hecate/internal/job"
-	"hecate/internal/schema"
-	"hecate/internal/units"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/jsonout"
+	"hecate/internal/render/units"
 )
 
 func (a *app) duCommand() *cobra.Command {
@@ -28,11 +28,11 @@ func (a *app) duCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			disks, err := client.Ask(ctx, a.client, api.DiskUse, nodes)
+			disks, err := client.Ask(ctx, a.client, clientapi.DiskUse, nodes)
 			if err != nil {
 				return err
 			} else if a.json {
-				return printJSON(schema.Map(disks, schema.DiskOf))
+				return printJSON(jsonout.Map(disks, jsonout.DiskOf))
 			}
 			return printTable(describe.Disks(disks), describe.DiskSizeColumn)
 		})
@@ -42,7 +42,7 @@ func (a *app) duCommand() *cobra.Command {
 // cleaner is one `hecate clean`.
 type cleaner struct {
 	*app
-	api.CleanRequest
+	clientapi.CleanRequest
 	yes bool
 }
 
@@ -77,16 +77,16 @@ func (c *cleaner) clean(ctx context.Context, args []string) (err error) {
 			return err
 		}
 	}
-	all, err := client.Ask(ctx, c.client, api.Clean, c.CleanRequest)
+	all, err := client.Ask(ctx, c.client, clientapi.Clean, c.CleanRequest)
 	switch {
 	case err != nil:
 		return err
 	case c.json:
-		err = printJSON(schema.Map(all, schema.CleanedOf))
+		err = printJSON(jsonout.Map(all, jsonout.CleanedOf))
 	default:
-		err = printTable(schema.Map(all, func(c api.Cleaned) []string { return []string{c.Node, c.Outcome()} }))
+		err = printTable(jsonout.Map(all, func(c clientapi.Cleaned) []string { return []string{c.Node, c.Outcome()} }))
 	}
-	if err == nil && c.Job != 0 && slices.ContainsFunc(all, func(c api.Cleaned) bool { return c.Spared > 0 }) {
+	if err == nil && c.Job != 0 && slices.ContainsFunc(all, func(c clientapi.Cleaned) bool { return c.Spared > 0 }) {
 		return fmt.Errorf("the results of job %s have not been delivered; `hecate get %[1]s` does that, and --force deletes them", c.Job)
 	}
 	return err
@@ -94,7 +94,7 @@ func (c *cleaner) clean(ctx context.Context, args []string) (err error) {
 
 // agree lists the files that exist nowhere else and would go, and asks. Only those that it has listed go.
 func (c *cleaner) agree(ctx context.Context) error {
-	disks, err := client.Ask(ctx, c.client, api.DiskUse, c.Nodes)
+	disks, err := client.Ask(ctx, c.client, clientapi.DiskUse, c.Nodes)
 	if err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func (c *cleaner) agree(ctx context.Context) error {
 	return nil
 }
 
-func (c *cleaner) wouldLose(item api.DiskItem) bool {
+func (c *cleaner) wouldLose(item clientapi.DiskItem) bool {
 	if item.Kind != agentapi.JobItem || c.Job != 0 && (!item.Own || item.Job.Job != c.Job) {
 		return false
 	}

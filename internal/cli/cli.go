@@ -20,9 +20,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"hecate/internal/client"
-	"hecate/internal/text"
-	"hecate/internal/units"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 )
 
 // Exit is an error that needs no more words, only this exit status.

@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hecate/internal/api"
-	"hecate/internal/check"
 	"hecate/internal/client"
+	"hecate/internal/health/checks"
+	"hecate/internal/host/tablefile"
 	"hecate/internal/job"
-	"hecate/internal/tablefile"
-	"hecate/internal/text"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/text"
 	"hecate/route"
 	"hecate/ui"
 )
@@ -49,18 +49,18 @@ func (a *app) completing(all ...offers) cobra.CompletionFunc {
 
 // addCompletion goes by a command's name and by those of its flags.
 func (a *app) addCompletion(cmd *cobra.Command) {
-	ended := func(j api.Job) bool { return j.State.Ended() }
-	running := func(j api.Job) bool { return j.State == job.Running }
-	anyJob, active := jobsThat(func(api.Job) bool { return true }), jobsThat(func(j api.Job) bool { return !ended(j) })
-	members := nodesThat(func(n api.Node) bool { return n.State != api.Seen })
+	ended := func(j clientapi.Job) bool { return j.State.Ended() }
+	running := func(j clientapi.Job) bool { return j.State == job.Running }
+	anyJob, active := jobsThat(func(clientapi.Job) bool { return true }), jobsThat(func(j clientapi.Job) bool { return !ended(j) })
+	members := nodesThat(func(n clientapi.Node) bool { return n.State != clientapi.Seen })
 	var codes []string
-	for _, c := range check.All {
+	for _, c := range checks.All {
 		codes = append(codes, string(c.Code))
 	}
 	if found, ok := map[string][]offers{
 		"jobs": {anyJob}, "show": {anyJob}, "why": {anyJob}, "logs": {anyJob}, "get": {anyJob}, "wait": {active}, "cancel": {active},
 		"retry": {jobsThat(ended)}, "attach": {jobsThat(running)}, "triage": {members, jobsThat(running)}, "silence": {members, words(codes)},
-		"add": {nodesThat(func(n api.Node) bool { return !n.State.Up() })}, "resume": {nodesThat(func(n api.Node) bool { return n.Paused })},
+		"add": {nodesThat(func(n clientapi.Node) bool { return !n.State.Up() })}, "resume": {nodesThat(func(n clientapi.Node) bool { return n.Paused })},
 		"remove": {members}, "login": {members}, "drain": {members}, "clean": {members}, "du": {members}, "exec": {members, words([]string{"all"})},
 	}[cmd.Name()]; ok {
 		cmd.ValidArgsFunction = a.completing(found...)
@@ -81,11 +81,11 @@ func words[T ~string](all []T) offers {
 func types(_ context.Context, _ *wire.Session, table *route.Table) []string { return table.TypeNames() }
 
 // jobsThat offers the active and the recent, newest first.
-func jobsThat(wanted func(api.Job) bool) offers {
+func jobsThat(wanted func(clientapi.Job) bool) offers {
 	return func(ctx context.Context, session *wire.Session, _ *route.Table) (found []string) {
 		if session != nil {
-			_ = api.Jobs.Each(ctx, session, api.JobQuery{}, func(jobs []api.Job) error { // what has come is still worth offering
-				for _, j := range slices.DeleteFunc(jobs, func(j api.Job) bool { return !wanted(j) }) {
+			_ = clientapi.Jobs.Each(ctx, session, clientapi.JobQuery{}, func(jobs []clientapi.Job) error { // what has come is still worth offering
+				for _, j := range slices.DeleteFunc(jobs, func(j clientapi.Job) bool { return !wanted(j) }) {
 					found = append(found, cobra.CompletionWithDesc(j.Ref.String(), string(j.State)+": "+text.Clean(j.Name)))
 				}
 				return nil
@@ -96,18 +96,18 @@ func jobsThat(wanted func(api.Job) bool) offers {
 	}
 }
 
-func nodesThat(wanted func(api.Node) bool) offers {
+func nodesThat(wanted func(clientapi.Node) bool) offers {
 	return func(ctx context.Context, session *wire.Session, table *route.Table) (found []string) {
 		if session == nil {
 			return slices.Sorted(maps.Keys(table.Nodes))
 		}
-		call, err := api.Watch.Open(ctx, session, wire.None{}) // its first message comes at once
+		call, err := clientapi.Watch.Open(ctx, session, wire.None{}) // its first message comes at once
 		if err != nil {
 			return nil
 		}
 		defer call.Close()
 		update, _ := call.Recv()
-		for _, n := range slices.DeleteFunc(update.Nodes, func(n api.Node) bool { return !wanted(n) }) {
+		for _, n := range slices.DeleteFunc(update.Nodes, func(n clientapi.Node) bool { return !wanted(n) }) {
 			found = append(found, cobra.CompletionWithDesc(n.Name, string(n.State)))
 		}
 		slices.Sort(found)

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"hecate/internal/text"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/text"
 	"hecate/ui"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hecate/internal/doctor"
+	"hecate/internal/cli/doctor"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

@@ -10,14 +10,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hecate/internal/api"
-	"hecate/internal/describe"
-	"hecate/internal/schema"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/jsonout"
 )
 
 func (a *app) execCommand() *cobra.Command {
-	var request api.ExecRequest
+	var request clientapi.ExecRequest
 	var cmd *cobra.Command
 	cmd = a.command("exec [--timeout TIME] NODES -- CMD...", "Run a command on many nodes at once, outside the queue", 2, -1, func(ctx context.Context, args []string) (err error) {
 		split := cmd.ArgsLenAtDash()
@@ -40,15 +40,15 @@ func (a *app) execCommand() *cobra.Command {
 	return a.withJSON(cmd)
 }
 
-func (a *app) exec(ctx context.Context, request api.ExecRequest) error {
+func (a *app) exec(ctx context.Context, request clientapi.ExecRequest) error {
 	results, err := a.client.Exec(ctx, request, func(answered int) { status.set(fmt.Sprintf("%d have answered", answered)) })
 	if status.set(""); err != nil {
 		return err
 	}
 	groups := describe.Group(results)
 	if a.json {
-		slices.SortFunc(results, func(a, b api.Executed) int { return strings.Compare(a.Node, b.Node) })
-		err = printJSON(schema.Map(results, schema.ExecutedOf))
+		slices.SortFunc(results, func(a, b clientapi.Executed) int { return strings.Compare(a.Node, b.Node) })
+		err = printJSON(jsonout.Map(results, jsonout.ExecutedOf))
 	} else {
 		err = printGroups(groups)
 	}

@@ -12,17 +12,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hecate/internal/api"
 	"hecate/internal/client"
+	"hecate/internal/files/workspace"
 	"hecate/internal/job"
-	"hecate/internal/schema"
-	"hecate/internal/text"
-	"hecate/internal/wire"
-	"hecate/internal/workdir"
+	"hecate/internal/job/jobspec"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/jsonout"
+	"hecate/internal/render/text"
 )
 
 func (a *app) getCommand() *cobra.Command {
-	var request api.GetRequest
+	var request clientapi.GetRequest
 	cmd := a.command("get [--attempt N] ID [GLOB...]", "Fetch the files that a job has written", 1, -1, func(ctx context.Context, args []string) error {
 		ref, err := parseRef(args[0])
 		if err != nil {
@@ -51,9 +52,9 @@ func (a *app) getCommand() *cobra.Command {
 	return a.withJSON(cmd)
 }
 
-func (a *app) get(ctx context.Context, request api.GetRequest) error {
+func (a *app) get(ctx context.Context, request clientapi.GetRequest) error {
 	paths, failures := []string{}, 0
-	err := client.Each(ctx, a.client, api.Get, request, func(event api.Fetching) error {
+	err := client.Each(ctx, a.client, clientapi.Get, request, func(event clientapi.Fetching) error {
 		switch {
 		case event.Transfer != nil:
 			status.set("fetching: " + event.Transfer.String())
@@ -78,16 +79,16 @@ func (a *app) get(ctx context.Context, request api.GetRequest) error {
 	if a.json {
 		return errors.Join(err, printJSON(paths))
 	}
-	return errors.Join(err, printTable(schema.Map(paths, func(path string) []string { return []string{path} })))
+	return errors.Join(err, printTable(jsonout.Map(paths, func(path string) []string { return []string{path} })))
 }
 
 // noFiles is the error of a get that found nothing. It points to another attempt that has files.
-func (a *app) noFiles(ctx context.Context, request api.GetRequest) error {
+func (a *app) noFiles(ctx context.Context, request clientapi.GetRequest) error {
 	none := "no files"
 	if len(request.Patterns) > 0 {
 		none += " that match"
 	}
-	detail, _ := client.Ask(ctx, a.client, api.Show, request.Job.Ref()) // without it there is only no hint
+	detail, _ := client.Ask(ctx, a.client, clientapi.Show, request.Job.Ref()) // without it there is only no hint
 	asked := cmp.Or(request.Attempt, detail.Attempt)
 	for _, files := range slices.Backward(detail.Files) {
 		if files.Attempt == asked && files.Cleaned {
@@ -97,8 +98,8 @@ func (a *app) noFiles(ctx context.Context, request api.GetRequest) error {
 				asked, request.Job, none, files.Attempt)
 		}
 	}
-	kept := job.Files{}.Kept(detail.Request.Options.Keep)
-	if slices.ContainsFunc(request.Patterns, func(pattern string) bool { return workdir.Keeps(kept, pattern) }) {
+	kept := jobspec.Files{}.Kept(detail.Request.Options.Keep)
+	if slices.ContainsFunc(request.Patterns, func(pattern string) bool { return workspace.Keeps(kept, pattern) }) {
 		return fmt.Errorf("job %s has %s; what is in a kept directory belongs to the workspace, unless --out names it", request.Job, none)
 	}
 	return fmt.Errorf("job %s has %s on any node", request.Job, none)

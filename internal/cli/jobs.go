@@ -9,18 +9,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hecate/internal/api"
 	"hecate/internal/client"
-	"hecate/internal/describe"
 	"hecate/internal/job"
-	"hecate/internal/schema"
-	"hecate/internal/text"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/jsonout"
+	"hecate/internal/render/text"
 	"hecate/route"
 )
 
 func (a *app) jobsCommand() *cobra.Command {
-	var query api.JobQuery
+	var query clientapi.JobQuery
 	var states []string
 	cmd := a.command("jobs [--all] [--state S] [ID]", "List the active and the recent jobs, or an array's tasks", 0, 1, func(ctx context.Context, args []string) error {
 		for _, word := range states {
@@ -42,13 +42,13 @@ func (a *app) jobsCommand() *cobra.Command {
 	return a.withJSON(cmd)
 }
 
-func (a *app) jobs(ctx context.Context, query api.JobQuery) error {
+func (a *app) jobs(ctx context.Context, query clientapi.JobQuery) error {
 	defer a.warnOfTrouble()
 	if a.json {
 		return a.jobsAsJSON(ctx, query)
 	}
 	rows := [][]string{describe.ListTitles}
-	if err := client.Each(ctx, a.client, api.Listing, query, func(lines string) error {
+	if err := client.Each(ctx, a.client, clientapi.Listing, query, func(lines string) error {
 		for line := range strings.Lines(lines) {
 			rows = append(rows, strings.Split(strings.TrimSuffix(line, "\n"), "\t"))
 		}
@@ -59,10 +59,10 @@ func (a *app) jobs(ctx context.Context, query api.JobQuery) error {
 	return printTable(rows, 0, 4)
 }
 
-func (a *app) jobsAsJSON(ctx context.Context, query api.JobQuery) error {
-	jobs := []schema.Job{}
-	if err := client.Each(ctx, a.client, api.Jobs, query, func(batch []api.Job) error {
-		jobs = append(jobs, schema.Map(batch, schema.JobOf)...)
+func (a *app) jobsAsJSON(ctx context.Context, query clientapi.JobQuery) error {
+	jobs := []jsonout.Job{}
+	if err := client.Each(ctx, a.client, clientapi.Jobs, query, func(batch []clientapi.Job) error {
+		jobs = append(jobs, jsonout.Map(batch, jsonout.JobOf)...)
 		return nil
 	}); err != nil {
 		return err
@@ -70,12 +70,12 @@ func (a *app) jobsAsJSON(ctx context.Context, query api.JobQuery) error {
 	return printJSON(jobs)
 }
 
-func (a *app) detail(ctx context.Context, arg string) (api.JobDetail, error) {
+func (a *app) detail(ctx context.Context, arg string) (clientapi.JobDetail, error) {
 	ref, err := parseRef(arg)
 	if err != nil {
-		return api.JobDetail{}, err
+		return clientapi.JobDetail{}, err
 	}
-	return client.Ask(ctx, a.client, api.Show, ref)
+	return client.Ask(ctx, a.client, clientapi.Show, ref)
 }
 
 func (a *app) showCommand() *cobra.Command {
@@ -85,7 +85,7 @@ func (a *app) showCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case a.json:
-			return printJSON(schema.ShowOf(detail))
+			return printJSON(jsonout.ShowOf(detail))
 		}
 		return printRows(append(describe.Rows{{Label: "job", Value: detail.Ref.String()}}, describe.Job(detail, time.Now())...))
 	}))
@@ -98,13 +98,13 @@ func (a *app) whyCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case a.json:
-			return printJSON(schema.DecisionOf(detail.Decision, detail.Request))
+			return printJSON(jsonout.DecisionOf(detail.Decision, detail.Request))
 		}
 		return printVerdicts(detail)
 	}))
 }
 
-func printVerdicts(detail api.JobDetail) error {
+func printVerdicts(detail clientapi.JobDetail) error {
 	d := detail.Decision
 	lines := [][]string{{d.Line()}}
 	if detail.State == job.Queued && d.Action == route.Run { // it has a node, and waits there
@@ -133,13 +133,13 @@ func (a *app) waitCommand() *cobra.Command {
 			return err
 		}
 		for _, ref := range refs { // a wrong id fails before the wait, not after it
-			if _, err := client.Ask(ctx, a.client, api.Follow, ref); err != nil {
+			if _, err := client.Ask(ctx, a.client, clientapi.Follow, ref); err != nil {
 				return err
 			}
 		}
 		ended, err := a.waitAll(ctx, refs)
 		if err == nil && a.json {
-			err = printJSON(schema.Map(ended, schema.JobOf))
+			err = printJSON(jsonout.Map(ended, jsonout.JobOf))
 		}
 		for _, j := range ended {
 			if err = cmp.Or(err, exitOf(j)); j.State != job.Done {
@@ -153,7 +153,7 @@ func (a *app) waitCommand() *cobra.Command {
 	return a.withJSON(cmd)
 }
 
-func (a *app) waitAll(ctx context.Context, refs []job.Ref) (ended []api.Job, err error) {
+func (a *app) waitAll(ctx context.Context, refs []job.Ref) (ended []clientapi.Job, err error) {
 	for _, ref := range refs {
 		j, err := a.client.Wait(ctx, ref)
 		if err != nil {
@@ -170,7 +170,7 @@ func (a *app) cancelCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if _, err := client.Ask(ctx, a.client, api.Cancel, refs); err != nil {
+		if _, err := client.Ask(ctx, a.client, clientapi.Cancel, refs); err != nil {
 			return err
 		}
 		ended, err := a.waitAll(ctx, refs)
@@ -182,7 +182,7 @@ func (a *app) cancelCommand() *cobra.Command {
 			}
 		}
 		if err == nil && a.json {
-			return printJSON(schema.Map(ended, schema.JobOf))
+			return printJSON(jsonout.Map(ended, jsonout.JobOf))
 		}
 		return err
 	})

@@ -13,13 +13,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hecate/internal/api"
 	"hecate/internal/capacity"
-	"hecate/internal/describe"
-	"hecate/internal/queueing"
-	"hecate/internal/schema"
-	"hecate/internal/units"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/jsonout"
+	"hecate/internal/render/units"
 )
 
 // These bound a load test, far above what a swarm can do.
@@ -30,7 +29,7 @@ const (
 
 func (a *app) loadtestCommand() *cobra.Command {
 	var flags jobFlags
-	request := api.LoadRequest{Ramp: capacity.Ramp{Length: 10 * time.Second, Target: queueing.DefaultTarget}}
+	request := clientapi.LoadRequest{Ramp: capacity.Ramp{Length: 10 * time.Second, Target: capacity.DefaultTarget}}
 	cmd := a.command("loadtest [JOB FLAGS] --rates N,N... [--step TIME] [--slo TIME] -- CMD...", "Offer real jobs at rising rates, and find the knee", 1, -1,
 		func(ctx context.Context, argv []string) error {
 			if len(request.Rates) == 0 {
@@ -75,19 +74,19 @@ func parseRates(list string) (rates []float64, err error) {
 }
 
 // loadtest prints each step as it ends. An interrupt stops the test, and what was measured until then is still shown.
-func (a *app) loadtest(interrupted context.Context, request api.LoadRequest) error {
+func (a *app) loadtest(interrupted context.Context, request clientapi.LoadRequest) error {
 	session, err := a.client.Session(interrupted)
 	if err != nil {
 		return err
 	}
-	call, err := api.LoadTest.Open(context.WithoutCancel(interrupted), session, request)
+	call, err := clientapi.LoadTest.Open(context.WithoutCancel(interrupted), session, request)
 	if err != nil {
 		return err
 	}
 	defer call.Close()
-	defer context.AfterFunc(interrupted, func() { _ = call.Send(api.LoadRequest{Stop: true}) })()
+	defer context.AfterFunc(interrupted, func() { _ = call.Send(clientapi.LoadRequest{Stop: true}) })()
 	var ramp capacity.Ramp
-	err = call.Each(func(p api.LoadProgress) error {
+	err = call.Each(func(p clientapi.LoadProgress) error {
 		if p.Rejected != nil {
 			printDecision(*p.Rejected)
 			return ExitRejected
@@ -103,7 +102,7 @@ func (a *app) loadtest(interrupted context.Context, request api.LoadRequest) err
 		return a.refusal(err)
 	}
 	if a.json {
-		return cmp.Or(printJSON(schema.RampOf(ramp)), interrupted.Err())
+		return cmp.Or(printJSON(jsonout.RampOf(ramp)), interrupted.Err())
 	} else if len(ramp.Steps) > 0 {
 		err = cmp.Or(printCharts(describe.RampCharts(ramp)...), printLine(""))
 	}
@@ -112,7 +111,7 @@ func (a *app) loadtest(interrupted context.Context, request api.LoadRequest) err
 
 // printSteps prints those from one on, in columns of a fixed width, since the later ones are not known yet.
 func (a *app) printSteps(steps []capacity.Step, from int) error {
-	rows := schema.Map(steps[min(from, len(steps)):], describe.Step)
+	rows := jsonout.Map(steps[min(from, len(steps)):], describe.Step)
 	if len(rows) == 0 || a.json {
 		return nil
 	} else if from == 0 {

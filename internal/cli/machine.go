@@ -9,14 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hecate/internal/api"
 	"hecate/internal/coordinator"
-	"hecate/internal/daemon"
-	"hecate/internal/schema"
-	"hecate/internal/tablefile"
-	"hecate/internal/text"
-	"hecate/internal/version"
-	"hecate/internal/wire"
+	"hecate/internal/host/daemon"
+	"hecate/internal/host/tablefile"
+	"hecate/internal/host/version"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/jsonout"
+	"hecate/internal/render/text"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -37,7 +37,7 @@ type checkJSON struct {
 
 func (a *app) checkCommand() *cobra.Command {
 	return a.withJSON(a.command("check [FILE]", "Validate routing.toml", 0, 1, func(ctx context.Context, args []string) error {
-		file, named := api.TableFile{Path: a.client.Table.Path}, a.client.Table.Named
+		file, named := clientapi.TableFile{Path: a.client.Table.Path}, a.client.Table.Named
 		if len(args) == 1 {
 			file.Path, named = args[0], true
 		}
@@ -67,13 +67,13 @@ func (a *app) checkCommand() *cobra.Command {
 }
 
 // check starts no coordinator, which would dial every machine in a table that may be a draft.
-func (a *app) check(ctx context.Context, file api.TableFile) ([]string, error) {
+func (a *app) check(ctx context.Context, file clientapi.TableFile) ([]string, error) {
 	session, err := a.client.Coordinator().Dial(ctx)
 	if err != nil {
 		return coordinator.CheckOffline(ctx, a.client.Home, file)
 	}
 	defer session.Close()
-	return api.Check.Ask(ctx, session, file)
+	return clientapi.Check.Ask(ctx, session, file)
 }
 
 func (a *app) stopCommand() *cobra.Command {
@@ -112,7 +112,7 @@ func (a *app) versionCommand() *cobra.Command {
 	cmd := a.withJSON(a.command("version", "Print the version", 0, 0, nil))
 	cmd.RunE = func(*cobra.Command, []string) error { // it needs no state directory
 		if a.json {
-			return printJSON(versionJSON{version.Number, schema.Known(version.Commit()), runtime.GOOS, runtime.GOARCH})
+			return printJSON(versionJSON{version.Number, jsonout.Known(version.Commit()), runtime.GOOS, runtime.GOARCH})
 		}
 		return printLine(fmt.Sprintf("hecate %s %s/%s %s", version.Number, runtime.GOOS, runtime.GOARCH, version.Commit()))
 	}

@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hecate/internal/api"
 	"hecate/internal/client"
-	"hecate/internal/describe"
 	"hecate/internal/job"
-	"hecate/internal/schema"
-	"hecate/internal/text"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/jsonout"
+	"hecate/internal/render/text"
 )
 
 func (a *app) nodesCommand() *cobra.Command {
@@ -22,13 +22,13 @@ func (a *app) nodesCommand() *cobra.Command {
 }
 
 func (a *app) nodes(ctx context.Context, _ []string) error {
-	nodes, err := client.Ask(ctx, a.client, api.Nodes, wire.None{})
+	nodes, err := client.Ask(ctx, a.client, clientapi.Nodes, wire.None{})
 	if err != nil {
 		return err
 	}
 	a.warnOfTrouble()
 	if a.json {
-		return printJSON(schema.Map(nodes, schema.NodeOf))
+		return printJSON(jsonout.Map(nodes, jsonout.NodeOf))
 	}
 	rows := [][]string{{"NODE", "STATE", "TIER", "SCORE", "SLOTS", "CPU", "MEM", "GPU", "NOTE"}}
 	for _, n := range nodes {
@@ -36,7 +36,7 @@ func (a *app) nodes(ctx context.Context, _ []string) error {
 		if n.Score != nil {
 			score = strconv.FormatFloat(*n.Score, 'f', 1, 64)
 		}
-		if n.State == api.Seen {
+		if n.State == clientapi.Seen {
 			note += ": `hecate add " + n.Name + "` adds it"
 		}
 		rows = append(rows, []string{
@@ -48,11 +48,11 @@ func (a *app) nodes(ctx context.Context, _ []string) error {
 }
 
 func (a *app) removeCommand() *cobra.Command {
-	var request api.RemoveRequest
+	var request clientapi.RemoveRequest
 	cmd := a.command("remove [--force] [--purge] NODE", "Forget a node", 1, 1, func(ctx context.Context, args []string) error {
 		request.Node = args[0]
-		waiting, _ := client.Ask(ctx, a.client, api.WaitingOn, request.Node) // Remove says what is wrong
-		ended, err := client.Ask(ctx, a.client, api.Remove, request)
+		waiting, _ := client.Ask(ctx, a.client, clientapi.WaitingOn, request.Node) // Remove says what is wrong
+		ended, err := client.Ask(ctx, a.client, clientapi.Remove, request)
 		if err != nil {
 			return err
 		}
@@ -62,10 +62,10 @@ func (a *app) removeCommand() *cobra.Command {
 			notice("removed %s", request.Node)
 		}
 		if len(waiting) > 0 && !request.Purge {
-			notice("the results of job %s still wait there; to get them, `hecate add` it again", text.List(schema.Map(waiting, job.ID.String), 10))
+			notice("the results of job %s still wait there; to get them, `hecate add` it again", text.List(jsonout.Map(waiting, job.ID.String), 10))
 		}
 		if len(ended) > 0 {
-			notice("that ended job %s", text.List(schema.Map(ended, job.Ref.String), 10))
+			notice("that ended job %s", text.List(jsonout.Map(ended, job.Ref.String), 10))
 		}
 		return nil
 	})
@@ -76,7 +76,7 @@ func (a *app) removeCommand() *cobra.Command {
 }
 
 func (a *app) drainCommand() *cobra.Command {
-	var request api.DrainRequest
+	var request clientapi.DrainRequest
 	cmd := a.command("drain NODE... [--reason R]", "Let nodes finish their jobs and take no new ones", 1, -1,
 		func(ctx context.Context, args []string) error { return a.drain(ctx, request, args) })
 	cmd.Flags().StringVar(&request.Reason, "reason", "", "a `NOTE` to show beside them")
@@ -86,15 +86,15 @@ func (a *app) drainCommand() *cobra.Command {
 func (a *app) resumeCommand() *cobra.Command {
 	return a.command("resume NODE...", "Let drained nodes take jobs again", 1, -1,
 		func(ctx context.Context, args []string) error {
-			return a.drain(ctx, api.DrainRequest{Resume: true}, args)
+			return a.drain(ctx, clientapi.DrainRequest{Resume: true}, args)
 		})
 }
 
-func (a *app) drain(ctx context.Context, request api.DrainRequest, patterns []string) (err error) {
+func (a *app) drain(ctx context.Context, request clientapi.DrainRequest, patterns []string) (err error) {
 	if request.Nodes, err = expand(patterns); err != nil {
 		return err
 	}
-	nodes, err := client.Ask(ctx, a.client, api.Drain, request)
+	nodes, err := client.Ask(ctx, a.client, clientapi.Drain, request)
 	for _, n := range nodes {
 		switch {
 		case request.Resume:

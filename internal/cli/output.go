@@ -11,19 +11,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hecate/internal/api"
 	"hecate/internal/client"
 	"hecate/internal/job"
-	"hecate/internal/text"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/text"
 )
 
 func (a *app) logsCommand() *cobra.Command {
-	var request api.LogRequest
+	var request clientapi.LogRequest
 	cmd := a.command("logs [-f] ID", "Print a job's output", 1, 1, func(ctx context.Context, args []string) (err error) {
 		if request.Ref, err = parseRef(args[0]); err != nil {
 			return err
 		}
-		j, err := client.Ask(ctx, a.client, api.Follow, request.Ref)
+		j, err := client.Ask(ctx, a.client, clientapi.Follow, request.Ref)
 		if err != nil {
 			return err
 		}
@@ -35,15 +35,15 @@ func (a *app) logsCommand() *cobra.Command {
 }
 
 // copyOutput is copyLog or, for an array, that for each task as it ends, so that each is whole.
-func (a *app) copyOutput(ctx context.Context, j api.Job, request api.LogRequest) error {
+func (a *app) copyOutput(ctx context.Context, j clientapi.Job, request clientapi.LogRequest) error {
 	if j.Tasks == nil {
 		return a.copyLog(ctx, request)
 	}
-	return a.client.Ended(ctx, api.EndedRequest{Job: j.Ref.Job, Follow: request.Follow}, func(task api.Job, log []api.LogPart) (err error) {
+	return a.client.Ended(ctx, clientapi.EndedRequest{Job: j.Ref.Job, Follow: request.Follow}, func(task clientapi.Job, log []clientapi.LogPart) (err error) {
 		if log != nil {
 			err = writeLog(log)
 		} else if task.LogSize > 0 {
-			err = a.copyLog(ctx, api.LogRequest{Ref: task.Ref, Attempt: task.Attempt, Follow: request.Whole, Whole: request.Whole})
+			err = a.copyLog(ctx, clientapi.LogRequest{Ref: task.Ref, Attempt: task.Attempt, Follow: request.Whole, Whole: request.Whole})
 		}
 		if task.State != job.Done && task.State != job.Cancelled {
 			notice("task %s %s", task.Ref, outcome(task))
@@ -53,11 +53,11 @@ func (a *app) copyOutput(ctx context.Context, j api.Job, request api.LogRequest)
 }
 
 // copyLog writes a job's stdout and stderr to this process's.
-func (a *app) copyLog(ctx context.Context, request api.LogRequest) error {
+func (a *app) copyLog(ctx context.Context, request clientapi.LogRequest) error {
 	streams := newOutlets()
 	defer streams.close()
 	attempt := request.Attempt
-	return a.client.Log(ctx, request, func(part api.LogPart) error {
+	return a.client.Log(ctx, request, func(part clientapi.LogPart) error {
 		if attempt != 0 && part.Attempt != attempt {
 			notice("job %s, attempt %d", request.Ref, part.Attempt)
 		}
@@ -68,7 +68,7 @@ func (a *app) copyLog(ctx context.Context, request api.LogRequest) error {
 	})
 }
 
-func writeLog(parts []api.LogPart) (err error) {
+func writeLog(parts []clientapi.LogPart) (err error) {
 	streams := newOutlets()
 	defer streams.close()
 	for _, part := range parts {
@@ -82,7 +82,7 @@ type outlets map[bool]*outlet
 
 func newOutlets() outlets { return outlets{false: newOutlet(os.Stdout), true: newOutlet(os.Stderr)} }
 
-func (o outlets) write(part api.LogPart) error {
+func (o outlets) write(part clientapi.LogPart) error {
 	for _, chunk := range part.Chunks {
 		if err := o[chunk.Stderr].write(chunk.Data); err != nil {
 			return err
@@ -142,8 +142,8 @@ func (a *app) attachCommand() *cobra.Command {
 }
 
 // attachWhenRunning attaches once a job has started, and returns it as it is after that.
-func (a *app) attachWhenRunning(ctx context.Context, ref job.Ref) (api.Job, error) {
-	last, err := a.client.Follow(ctx, ref, func(j api.Job) error {
+func (a *app) attachWhenRunning(ctx context.Context, ref job.Ref) (clientapi.Job, error) {
+	last, err := a.client.Follow(ctx, ref, func(j clientapi.Job) error {
 		if j.State == job.Running {
 			return io.EOF
 		}

@@ -11,8 +11,8 @@ import (
 	"hecate/internal/agent"
 	"hecate/internal/client"
 	"hecate/internal/coordinator"
-	"hecate/internal/daemon"
-	"hecate/internal/environ"
+	"hecate/internal/host/daemon"
+	"hecate/internal/host/environ"
 	"hecate/profile"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"hecate/internal/describe"
-	"hecate/internal/text"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/text"
 )
 
 func printJSON[T any](value T) error {

@@ -15,13 +15,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hecate/internal/api"
 	"hecate/internal/client"
-	"hecate/internal/describe"
-	"hecate/internal/home"
-	"hecate/internal/schema"
-	"hecate/internal/text"
-	"hecate/internal/wire"
+	"hecate/internal/host/statedir"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/jsonout"
+	"hecate/internal/render/text"
 	"hecate/profile"
 	"hecate/tiering"
 )
@@ -53,13 +53,13 @@ func (a *app) profileCommand() *cobra.Command {
 func (a *app) takeProfile(ctx context.Context, node string, options profile.Options) (profile.Profile, error) {
 	if node == "" {
 		self, err := os.Executable()
-		options.NodeID, options.Dir, options.NVML = cmp.Or(options.NodeID, home.Hostname()), a.client.Home.Machine, []string{self, "nvml"}
+		options.NodeID, options.Dir, options.NVML = cmp.Or(options.NodeID, statedir.Hostname()), a.client.Home.Machine, []string{self, "nvml"}
 		return profile.Take(ctx, options), cmp.Or(err, ctx.Err())
 	}
 	if options.NPUTOPS > 0 {
 		return profile.Profile{}, wire.Invalid.Errorf("--npu-tops: for a node, declare npu_tops under [node.%s] in the table", node)
 	}
-	p, err := client.Ask(ctx, a.client, api.Measure, api.MeasureRequest{Node: node, Fast: options.Fast})
+	p, err := client.Ask(ctx, a.client, clientapi.Measure, clientapi.MeasureRequest{Node: node, Fast: options.Fast})
 	p.NodeID = cmp.Or(options.NodeID, strings.ToLower(node))
 	return p, err
 }
@@ -102,7 +102,7 @@ func (a *app) tiersCommand() *cobra.Command {
 			return err
 		}
 		if len(files) > 0 || method != "" { // otherwise they are the live tiers, by the table's method
-			bounds := by.Bounds(schema.Map(rows, func(row schema.Tier) float64 { return row.Score }))
+			bounds := by.Bounds(jsonout.Map(rows, func(row jsonout.Tier) float64 { return row.Score }))
 			for i := range rows {
 				rows[i].Tier = bounds.Tier(rows[i].Score)
 			}
@@ -114,22 +114,22 @@ func (a *app) tiersCommand() *cobra.Command {
 }
 
 // scores lists saved profiles or, given none, the nodes that have been measured.
-func (a *app) scores(ctx context.Context, files []string) ([]schema.Tier, error) {
-	rows := []schema.Tier{}
+func (a *app) scores(ctx context.Context, files []string) ([]jsonout.Tier, error) {
+	rows := []jsonout.Tier{}
 	for _, file := range files {
 		p, err := readProfile(file)
 		if err != nil {
 			return nil, wire.Invalid.Errorf("%s: %v", file, err)
 		}
-		rows = append(rows, schema.Tier{NodeID: cmp.Or(p.NodeID, strings.TrimSuffix(filepath.Base(file), ".json")), Score: p.Inputs().Score()})
+		rows = append(rows, jsonout.Tier{NodeID: cmp.Or(p.NodeID, strings.TrimSuffix(filepath.Base(file), ".json")), Score: p.Inputs().Score()})
 	}
 	if len(files) > 0 {
 		return rows, nil
 	}
-	nodes, err := client.Ask(ctx, a.client, api.Nodes, wire.None{})
+	nodes, err := client.Ask(ctx, a.client, clientapi.Nodes, wire.None{})
 	for _, n := range nodes {
 		if n.Score != nil {
-			rows = append(rows, schema.Tier{NodeID: n.Name, Score: *n.Score, Tier: n.Tier})
+			rows = append(rows, jsonout.Tier{NodeID: n.Name, Score: *n.Score, Tier: n.Tier})
 		}
 	}
 	return rows, err
@@ -154,8 +154,8 @@ func readProfile(path string) (profile.Profile, error) {
 	return profile.Parse(data)
 }
 
-func (a *app) printTiers(rows []schema.Tier) error {
-	slices.SortStableFunc(rows, func(a, b schema.Tier) int {
+func (a *app) printTiers(rows []jsonout.Tier) error {
+	slices.SortStableFunc(rows, func(a, b jsonout.Tier) int {
 		return cmp.Or(cmp.Compare(b.Score, a.Score), strings.Compare(a.NodeID, b.NodeID))
 	})
 	if a.json {

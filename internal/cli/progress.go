@@ -9,9 +9,9 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
-	"hecate/internal/api"
-	"hecate/internal/describe"
-	"hecate/internal/text"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/text"
 )
 
 // statusLine is the last line of a terminal, kept below whatever else is written.
@@ -73,7 +73,7 @@ func (s *statusLine) draw() {
 }
 
 // showProgress keeps the status line on a job's transfers and tasks.
-func showProgress(j api.Job) error {
+func showProgress(j clientapi.Job) error {
 	if !j.Settled() && (j.Tasks != nil || j.Transfer != nil) {
 		status.set(describe.Why(j, time.Now()))
 	} else {

@@ -14,11 +14,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"hecate/internal/api"
 	"hecate/internal/client"
-	"hecate/internal/describe"
 	"hecate/internal/job"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/describe"
 	"hecate/route"
 )
 
@@ -55,7 +55,7 @@ func (a *app) run(interrupted context.Context, flags *jobFlags, argv []string, a
 	defer context.AfterFunc(interrupted, func() {
 		if errors.Is(context.Cause(interrupted), errHangUp) {
 			leave(errHangUp)
-		} else if _, err := client.Ask(ctx, a.client, api.Cancel, []job.Ref{ref}); err != nil {
+		} else if _, err := client.Ask(ctx, a.client, clientapi.Cancel, []job.Ref{ref}); err != nil {
 			leave(err)
 		}
 	})()
@@ -79,7 +79,7 @@ func (a *app) run(interrupted context.Context, flags *jobFlags, argv []string, a
 }
 
 // accompany shows a job until it has settled or the user has detached, and returns it as it is then.
-func (a *app) accompany(ctx context.Context, j api.Job, attach bool) (api.Job, error) {
+func (a *app) accompany(ctx context.Context, j clientapi.Job, attach bool) (clientapi.Job, error) {
 	ref := j.Ref
 	if attach && j.Tasks == nil {
 		if last, err := a.attachWhenRunning(ctx, ref); err != nil || !last.State.Ended() {
@@ -90,12 +90,12 @@ func (a *app) accompany(ctx context.Context, j api.Job, attach bool) (api.Job, e
 	both, ctx := errgroup.WithContext(ctx)
 	copyOutput := sync.OnceFunc(func() {
 		both.Go(func() error {
-			return a.copyOutput(ctx, j, api.LogRequest{Ref: ref, Attempt: 1, Follow: true, Whole: true})
+			return a.copyOutput(ctx, j, clientapi.LogRequest{Ref: ref, Attempt: 1, Follow: true, Whole: true})
 		})
 	})
-	var last api.Job
+	var last clientapi.Job
 	both.Go(func() (err error) {
-		last, err = a.client.Follow(ctx, ref, func(now api.Job) error {
+		last, err = a.client.Follow(ctx, ref, func(now clientapi.Job) error {
 			// A job that is over at once, and in silence, is spared the call.
 			if now.Attempt > 1 || now.Tasks != nil || now.LogSize > 0 || now.State != job.Queued && now.State != job.Done {
 				copyOutput()
@@ -109,7 +109,7 @@ func (a *app) accompany(ctx context.Context, j api.Job, attach bool) (api.Job, e
 }
 
 // conclude says how a job ended, unless its exit code says it all, and returns that code.
-func conclude(j api.Job) error {
+func conclude(j clientapi.Job) error {
 	defer tellOfFiles(j)
 	if j.Tasks != nil {
 		notice("job %s %s: %s", j.Ref, j.State.Past(), describe.Why(j, time.Now()))
@@ -123,13 +123,13 @@ func conclude(j api.Job) error {
 	return exitOf(j)
 }
 
-func tellOfFiles(j api.Job) {
+func tellOfFiles(j clientapi.Job) {
 	for _, note := range j.Notes {
 		notice("job %s: %s", j.Ref, note)
 	}
 }
 
-func outcome(j api.Job) string {
+func outcome(j clientapi.Job) string {
 	if rest, ok := strings.CutPrefix(j.Reason, string(j.State)); ok {
 		return j.State.Past() + rest
 	}
@@ -137,7 +137,7 @@ func outcome(j api.Job) string {
 }
 
 // exitOf returns the exit status that stands for a job's ending, or nil for success.
-func exitOf(j api.Job) error {
+func exitOf(j clientapi.Job) error {
 	switch j.State {
 	case job.Done:
 		if j.ResultsWaiting {

@@ -9,15 +9,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hecate/internal/api"
-	"hecate/internal/check"
 	"hecate/internal/client"
-	"hecate/internal/describe"
-	"hecate/internal/schema"
-	"hecate/internal/text"
-	"hecate/internal/triage"
-	"hecate/internal/units"
-	"hecate/internal/wire"
+	"hecate/internal/health/checks"
+	"hecate/internal/health/findings"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/jsonout"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 )
 
 func (a *app) silenceCommand() *cobra.Command {
@@ -25,7 +25,7 @@ func (a *app) silenceCommand() *cobra.Command {
 	var ack, lift bool
 	cmd := a.command("silence [--for TIME | --ack | --lift] [CODE | NODE | all]...", "Silence findings for a time, or list the silences", 0, -1,
 		func(ctx context.Context, args []string) error {
-			request := api.SilenceRequest{Action: api.Mute, For: cmp.Or(length, time.Hour)}
+			request := clientapi.SilenceRequest{Action: clientapi.Mute, For: cmp.Or(length, time.Hour)}
 			switch {
 			case ack && lift || (ack || lift) && length > 0:
 				return wire.Invalid.Errorf("--for, --ack and --lift exclude each other")
@@ -34,9 +34,9 @@ func (a *app) silenceCommand() *cobra.Command {
 			case len(args) == 0:
 				return a.listSilences(ctx)
 			case ack:
-				request.Action = api.Acknowledge
+				request.Action = clientapi.Acknowledge
 			case lift:
-				request.Action = api.Lift
+				request.Action = clientapi.Lift
 			}
 			return a.silence(ctx, request, args)
 		})
@@ -48,48 +48,48 @@ func (a *app) silenceCommand() *cobra.Command {
 	return a.withJSON(cmd)
 }
 
-func (a *app) silence(ctx context.Context, request api.SilenceRequest, args []string) error {
+func (a *app) silence(ctx context.Context, request clientapi.SilenceRequest, args []string) error {
 	words, err := expand(args)
 	if err != nil {
 		return err
 	}
 	for _, word := range words {
-		if code := check.Code(strings.ToLower(word)); check.Find(code) != nil {
+		if code := checks.Code(strings.ToLower(word)); checks.Find(code) != nil {
 			request.Codes = append(request.Codes, code)
 		} else if code != "all" {
 			request.Nodes = append(request.Nodes, word)
 		}
 	}
-	open, err := client.Ask(ctx, a.client, api.Silence, request)
+	open, err := client.Ask(ctx, a.client, clientapi.Silence, request)
 	if err != nil {
 		return suggestCode(err, request.Nodes)
 	}
 	switch count := text.Count(len(open), "open finding"); request.Action {
-	case api.Mute:
+	case clientapi.Mute:
 		notice("silenced %s for %s, which covers %s", request.Selector, units.Duration(request.For), count)
-	case api.Acknowledge:
+	case clientapi.Acknowledge:
 		notice("acknowledged %s", count)
-	case api.Lift:
+	case clientapi.Lift:
 		notice("lifted; that brings back %s", count)
 	}
 	tellOfOthers(request, open)
 	if a.json {
-		return printJSON(schema.Map(open, schema.FindingOf))
+		return printJSON(jsonout.Map(open, jsonout.FindingOf))
 	}
 	return nil
 }
 
 // tellOfOthers says what a request means for the nodes that it does not name, and that share a finding with one that it does.
-func tellOfOthers(request api.SilenceRequest, open []triage.Finding) {
+func tellOfOthers(request clientapi.SilenceRequest, open []findings.Finding) {
 	for _, f := range open {
 		others := slices.DeleteFunc(slices.Clone(f.Nodes), func(node string) bool {
 			return slices.ContainsFunc(request.Nodes, func(named string) bool { return strings.EqualFold(named, node) })
 		})
 		switch {
 		case len(request.Nodes) == 0 || len(f.Nodes) < 2 || len(others) == 0:
-		case request.Action == api.Mute:
+		case request.Action == clientapi.Mute:
 			notice("%s is shared with %s, which this does not silence", f.Code, text.Ranges(others))
-		case request.Action == api.Acknowledge:
+		case request.Action == clientapi.Acknowledge:
 			notice("%s is one finding, so that holds for %s too", f.Code, text.Ranges(others))
 		}
 	}
@@ -98,7 +98,7 @@ func tellOfOthers(request api.SilenceRequest, open []triage.Finding) {
 // suggestCode mends the error for an unknown node that was more likely meant as a code.
 func suggestCode(err error, words []string) error {
 	for _, word := range words {
-		if code, near := text.Nearest(word, text.Strings(check.Codes())); near && strings.Contains(err.Error(), `unknown node "`+strings.ToLower(word)+`"`) {
+		if code, near := text.Nearest(word, text.Strings(checks.Codes())); near && strings.Contains(err.Error(), `unknown node "`+strings.ToLower(word)+`"`) {
 			return wire.Invalid.Errorf("%q is neither a node nor a code; did you mean %q?", word, code)
 		}
 	}
@@ -106,17 +106,17 @@ func suggestCode(err error, words []string) error {
 }
 
 func (a *app) listSilences(ctx context.Context) error {
-	report, err := client.Ask(ctx, a.client, api.Triage, api.TriageRequest{})
+	report, err := client.Ask(ctx, a.client, clientapi.Triage, clientapi.TriageRequest{})
 	switch {
 	case err != nil:
 		return err
 	case a.json:
-		return printJSON(schema.Map(report.Silences, schema.SilenceOf))
+		return printJSON(jsonout.Map(report.Silences, jsonout.SilenceOf))
 	case len(report.Silences) == 0:
 		notice("nothing is silenced")
 		return nil
 	}
-	return printTable(slices.Insert(schema.Map(report.Silences, func(s triage.Silence) []string {
+	return printTable(slices.Insert(jsonout.Map(report.Silences, func(s findings.Silence) []string {
 		return []string{describe.Clock(s.Until, time.Now()), s.String()}
 	}), 0, []string{"UNTIL", "SILENCED"}))
 }

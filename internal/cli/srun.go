@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"syscall"
 
-	"hecate/internal/sbatch"
+	"hecate/internal/slurm/sbatch"
 )
 
 // srun stands in for Slurm's inside a batch script: it runs a copy of the command for each of the job's tasks.

@@ -10,13 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hecate/internal/api"
 	"hecate/internal/client"
 	"hecate/internal/job"
-	"hecate/internal/sbatch"
-	"hecate/internal/schema"
-	"hecate/internal/text"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/jsonout"
+	"hecate/internal/render/text"
+	"hecate/internal/slurm/sbatch"
 	"hecate/route"
 )
 
@@ -84,10 +84,10 @@ func (a *app) prepare(ctx context.Context, f *jobFlags, argv []string) (*client.
 }
 
 // submit also passes on what there is to say of the job's script and files.
-func (a *app) submit(ctx context.Context, f *jobFlags, argv []string) (api.Receipt, error) {
+func (a *app) submit(ctx context.Context, f *jobFlags, argv []string) (clientapi.Receipt, error) {
 	prepared, err := a.prepare(ctx, f, argv)
 	if err != nil {
-		return api.Receipt{}, err
+		return clientapi.Receipt{}, err
 	}
 	receipt, err := prepared.Submit(ctx)
 	printNotices(prepared.Notices)
@@ -120,19 +120,19 @@ func (a *app) retryCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.printReceipt(client.Ask(ctx, a.client, api.Retry, api.Amendment{Ref: ref, Type: flags.jobType, Flags: flags.settings, Env: os.Environ()}))
+		return a.printReceipt(client.Ask(ctx, a.client, clientapi.Retry, clientapi.Amendment{Ref: ref, Type: flags.jobType, Flags: flags.settings, Env: os.Environ()}))
 	})
 	cmd.Long = cmd.Short + ", under the same id.\nFlags correct its request; an empty one, as in --node '', takes the earlier one back."
 	return a.withJSON(flags.attach(cmd))
 }
 
-func (a *app) printReceipt(receipt api.Receipt, err error) error {
+func (a *app) printReceipt(receipt clientapi.Receipt, err error) error {
 	if err != nil {
 		return a.refusal(err)
 	}
 	printDecision(receipt.Decision)
 	if a.json {
-		err = printJSON(schema.Receipt{Job: schema.JobOf(receipt.Job), Action: receipt.Decision.Action, Line: receipt.Decision.Line()})
+		err = printJSON(jsonout.Receipt{Job: jsonout.JobOf(receipt.Job), Action: receipt.Decision.Action, Line: receipt.Decision.Line()})
 	} else {
 		err = printLine(receipt.Job.Ref.String())
 	}
@@ -145,7 +145,7 @@ func (a *app) printReceipt(receipt api.Receipt, err error) error {
 // refusal returns err, after giving a script the time to try again at.
 func (a *app) refusal(err error) error {
 	if e := wire.AsError(err); a.json && e.Kind == wire.TryLater {
-		return errors.Join(err, printJSON(schema.Refusal{Error: e.Message, RetryAfter: e.RetryAfter.Seconds()}))
+		return errors.Join(err, printJSON(jsonout.Refusal{Error: e.Message, RetryAfter: e.RetryAfter.Seconds()}))
 	}
 	return err
 }
@@ -161,12 +161,12 @@ func (a *app) routeCommand() *cobra.Command {
 				return err
 			}
 			printNotices(prepared.Notices)
-			receipt, err := client.Ask(ctx, a.client, api.Route, prepared.Submission)
+			receipt, err := client.Ask(ctx, a.client, clientapi.Route, prepared.Submission)
 			switch {
 			case err != nil:
 				return a.refusal(err)
 			case a.json:
-				err = printJSON(schema.DecisionOf(&receipt.Decision, receipt.Request))
+				err = printJSON(jsonout.DecisionOf(&receipt.Decision, receipt.Request))
 			default:
 				err = printLine(receipt.Decision.Line())
 			}

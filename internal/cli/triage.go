@@ -13,15 +13,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hecate/internal/activity"
-	"hecate/internal/api"
-	"hecate/internal/check"
 	"hecate/internal/client"
-	"hecate/internal/describe"
+	"hecate/internal/health/checks"
+	"hecate/internal/health/findings"
+	"hecate/internal/health/sampler"
 	"hecate/internal/job"
-	"hecate/internal/schema"
-	"hecate/internal/triage"
-	"hecate/internal/units"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/jsonout"
+	"hecate/internal/render/units"
 )
 
 // exitUnknown is a monitoring plugin's status when it could not check.
@@ -59,12 +59,12 @@ func (a *app) unknown(err error) error {
 }
 
 func (a *app) triage(ctx context.Context, args []string, options triageOptions) error {
-	query := triage.Query{Since: options.since}
-	var sampled *api.Sampled
+	query := findings.Query{Since: options.since}
+	var sampled *clientapi.Sampled
 	var err error
 	if ref, isJob := a.jobAmong(ctx, args); isJob && options.since == 0 {
 		status.set("sampling job " + ref.String())
-		one, err := client.Ask(ctx, a.client, api.Sample, ref)
+		one, err := client.Ask(ctx, a.client, clientapi.Sample, ref)
 		if status.set(""); err != nil {
 			return err
 		}
@@ -74,14 +74,14 @@ func (a *app) triage(ctx context.Context, args []string, options triageOptions) 
 	} else if query.Nodes, err = expandAll(args); err != nil {
 		return err
 	}
-	report, err := client.Ask(ctx, a.client, api.Triage, api.TriageRequest{Query: query, Patient: true})
+	report, err := client.Ask(ctx, a.client, clientapi.Triage, clientapi.TriageRequest{Query: query, Patient: true})
 	if err != nil {
 		return err
 	}
 	word, exit := verdictOf(report)
 	head := word + ": " + describe.Status(report)
 	if !options.all && options.since == 0 {
-		report.Findings = slices.DeleteFunc(report.Findings, func(f triage.Finding) bool { return !f.Silenced.IsZero() })
+		report.Findings = slices.DeleteFunc(report.Findings, func(f findings.Finding) bool { return !f.Silenced.IsZero() })
 	}
 	return cmp.Or(a.printTriage(head, report, sampled, options), exit)
 }
@@ -92,12 +92,12 @@ func (a *app) jobAmong(ctx context.Context, args []string) (job.Ref, bool) {
 	if err != nil {
 		return ref, false
 	}
-	_, err = client.Ask(ctx, a.client, api.Inspect, args[0])
+	_, err = client.Ask(ctx, a.client, clientapi.Inspect, args[0])
 	return ref, err != nil
 }
 
-func verdictOf(r triage.Report) (word string, exit error) {
-	if worst := r.Worst(); worst > check.Info {
+func verdictOf(r findings.Report) (word string, exit error) {
+	if worst := r.Worst(); worst > checks.Info {
 		return strings.ToUpper(worst.String()), Exit(worst)
 	} else if len(r.Blind) > 0 || len(r.Checked) == 0 {
 		return "UNKNOWN", exitUnknown
@@ -105,18 +105,18 @@ func verdictOf(r triage.Report) (word string, exit error) {
 	return "OK", nil
 }
 
-func (a *app) printTriage(head string, r triage.Report, sampled *api.Sampled, options triageOptions) error {
+func (a *app) printTriage(head string, r findings.Report, sampled *clientapi.Sampled, options triageOptions) error {
 	now := time.Now()
 	switch {
 	case options.unchecked && a.json:
-		return printJSON(schema.Map(r.Unchecked, schema.UncheckedOf))
+		return printJSON(jsonout.Map(r.Unchecked, jsonout.UncheckedOf))
 	case options.unchecked:
 		return printRows(describe.Unchecked(r.Unchecked))
 	case a.json:
-		rows := schema.Map(r.Findings, schema.FindingOf)
+		rows := jsonout.Map(r.Findings, jsonout.FindingOf)
 		if sampled != nil {
-			rows = slices.Insert(rows, 0, schema.FindingOf(describe.Sampled(*sampled, now)))
-			rows[0].Sample = schema.SampleOf(sampled.Sample)
+			rows = slices.Insert(rows, 0, jsonout.FindingOf(describe.Sampled(*sampled, now)))
+			rows[0].Sample = jsonout.SampleOf(sampled.Sample)
 		}
 		return printJSON(rows)
 	case options.since > 0:
@@ -126,12 +126,12 @@ func (a *app) printTriage(head string, r triage.Report, sampled *api.Sampled, op
 	}
 	err := cmp.Or(printLine(head), printFindings(r.Findings, now))
 	if rows := describe.Unchecked(r.Unchecked); err == nil && len(rows) > 0 {
-		return cmp.Or(printLine(""), printLine("Not checked:"), printTable(schema.Map(rows, func(row describe.Row) []string { return []string{"", row.Label, row.Value} })))
+		return cmp.Or(printLine(""), printLine("Not checked:"), printTable(jsonout.Map(rows, func(row describe.Row) []string { return []string{"", row.Label, row.Value} })))
 	}
 	return err
 }
 
-func printFindings(findings []triage.Finding, now time.Time) error {
+func printFindings(findings []findings.Finding, now time.Time) error {
 	for _, f := range findings {
 		if _, err := io.WriteString(os.Stdout, "\n"+describe.FindingText(f, now)); err != nil {
 			return err
@@ -141,7 +141,7 @@ func printFindings(findings []triage.Finding, now time.Time) error {
 }
 
 // printTimeline has the oldest first, as a log does.
-func printTimeline(findings []triage.Finding, since time.Duration, now time.Time) error {
+func printTimeline(findings []findings.Finding, since time.Duration, now time.Time) error {
 	if len(findings) == 0 {
 		return printLine("Nothing was found in the last " + units.Duration(since) + ".")
 	}
@@ -155,10 +155,10 @@ func printTimeline(findings []triage.Finding, since time.Duration, now time.Time
 	return printTable(rows, 1)
 }
 
-func printSample(s api.Sampled, now time.Time) error {
+func printSample(s clientapi.Sampled, now time.Time) error {
 	f := describe.Sampled(s, now)
 	shares := [][]string{}
-	for _, state := range activity.States {
+	for _, state := range sampler.States {
 		shares = append(shares, []string{"", string(state), units.Percent(s.Shares[state]), strings.Repeat("#", int(30*min(1, max(0, s.Shares[state]))+0.5))})
 	}
 	var advice describe.Rows
@@ -167,7 +167,7 @@ func printSample(s api.Sampled, now time.Time) error {
 	}
 	advice.Add("cause", f.Cause)
 	advice.Add("next", f.Next)
-	processes := append([][]string{slices.Clone(describe.ProcessTitles)}, schema.Map(s.Processes, describe.Process)...)
+	processes := append([][]string{slices.Clone(describe.ProcessTitles)}, jsonout.Map(s.Processes, describe.Process)...)
 	return cmp.Or(printLine(fmt.Sprintf("%s (sampled on %s for %s)", f.Summary, s.Node, units.Age(s.Length))), printTable(shares, 2),
 		printLine(""), printTable(processes, 0, 2, 3, 4, 5, 6), printLine(""), printRows(advice))
 }

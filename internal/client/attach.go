@@ -13,10 +13,10 @@ import (
 	"github.com/muesli/cancelreader"
 	"golang.org/x/term"
 
-	"hecate/internal/agentapi"
-	"hecate/internal/api"
 	"hecate/internal/job"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
 )
 
 // resetModes undoes what tmux would have, had its connection not been cut: the
@@ -32,7 +32,7 @@ func (c *Client) Attach(ctx context.Context, ref job.Ref) error {
 	if err != nil {
 		return err
 	}
-	call, err := api.Attach.Open(ctx, session, first)
+	call, err := clientapi.Attach.Open(ctx, session, first)
 	if err != nil {
 		return err
 	}

@@ -14,29 +14,29 @@ import (
 	"sync"
 	"time"
 
-	"hecate/internal/api"
-	"hecate/internal/daemon"
-	"hecate/internal/home"
-	"hecate/internal/remote"
-	"hecate/internal/tablefile"
-	"hecate/internal/wire"
+	"hecate/internal/host/daemon"
+	"hecate/internal/host/statedir"
+	"hecate/internal/host/tablefile"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/ssh"
 )
 
 // Client is a connection that is made when it is first used. It is safe for concurrent use.
 type Client struct {
-	Home  home.Dir
+	Home  statedir.Dir
 	Table tablefile.Location
 	// Onlooker has what is being followed wait for a coordinator that was stopped on purpose, rather than start it.
 	Onlooker bool
 
 	mu       sync.Mutex
 	session  *wire.Session
-	overview api.Overview
+	overview clientapi.Overview
 }
 
 // New returns a client. config is the --config flag, or empty.
 func New(config string) (*Client, error) {
-	dir, err := home.Open()
+	dir, err := statedir.Open()
 	if err != nil {
 		return nil, err
 	}
@@ -65,33 +65,35 @@ func (c *Client) Coordinator() daemon.Daemon {
 }
 
 // SSH returns ssh as this login would run it.
-func (c *Client) SSH() remote.SSH {
-	return remote.SSH{Home: c.Home, AuthSock: os.Getenv("SSH_AUTH_SOCK")}
+func (c *Client) SSH() ssh.Client {
+	return ssh.Client{Home: c.Home, AuthSock: os.Getenv("SSH_AUTH_SOCK")}
 }
 
 // Session returns the connection, making it, and starting the coordinator, if need be.
 func (c *Client) Session(ctx context.Context) (*wire.Session, error) {
-	return c.open(ctx, func(session *wire.Session) (api.Overview, error) { return api.Greet.Ask(ctx, session, c.greeting()) })
+	return c.open(ctx, func(session *wire.Session) (clientapi.Overview, error) {
+		return clientapi.Greet.Ask(ctx, session, c.greeting())
+	})
 }
 
 // resolve greets with its question, if there is no connection yet.
-func (c *Client) resolve(ctx context.Context, sub api.Submission) (resolution api.Resolution, err error) {
-	opening, asked := api.Opening{Greeting: c.greeting(), Submission: sub}, false
-	if _, err := c.open(ctx, func(session *wire.Session) (api.Overview, error) {
-		resolution, err = api.Resolve.Ask(ctx, session, opening)
+func (c *Client) resolve(ctx context.Context, sub clientapi.Submission) (resolution clientapi.Resolution, err error) {
+	opening, asked := clientapi.Opening{Greeting: c.greeting(), Submission: sub}, false
+	if _, err := c.open(ctx, func(session *wire.Session) (clientapi.Overview, error) {
+		resolution, err = clientapi.Resolve.Ask(ctx, session, opening)
 		asked = true
 		return resolution.Overview, err
 	}); err != nil || asked {
 		return resolution, err
 	}
-	return Ask(ctx, c, api.Resolve, opening)
+	return Ask(ctx, c, clientapi.Resolve, opening)
 }
 
 // greeter makes the first call on a new connection.
-type greeter func(*wire.Session) (api.Overview, error)
+type greeter func(*wire.Session) (clientapi.Overview, error)
 
-func (c *Client) greeting() api.Greeting {
-	greeting := api.Greeting{AuthSock: os.Getenv("SSH_AUTH_SOCK")}
+func (c *Client) greeting() clientapi.Greeting {
+	greeting := clientapi.Greeting{AuthSock: os.Getenv("SSH_AUTH_SOCK")}
 	if c.Table.Named {
 		greeting.Table = c.Table.Path
 	}
@@ -144,7 +146,7 @@ func (c *Client) connect(ctx context.Context, greet greeter) (*wire.Session, err
 }
 
 // Overview returns what the coordinator said of itself when the connection was made.
-func (c *Client) Overview() api.Overview {
+func (c *Client) Overview() clientapi.Overview {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.overview

@@ -14,16 +14,15 @@ import (
 	"strings"
 	"time"
 
-	"hecate/internal/api"
-	"hecate/internal/content"
-	"hecate/internal/deliver"
-	"hecate/internal/each"
-	"hecate/internal/home"
-	"hecate/internal/indices"
-	"hecate/internal/job"
-	"hecate/internal/sbatch"
-	"hecate/internal/snapshot"
-	"hecate/internal/wire"
+	"hecate/internal/files/blob"
+	"hecate/internal/files/results"
+	"hecate/internal/files/snapshot"
+	"hecate/internal/host/statedir"
+	"hecate/internal/job/array"
+	"hecate/internal/job/jobspec"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/slurm/sbatch"
 	"hecate/route"
 )
 
@@ -39,7 +38,7 @@ type Draft struct {
 
 // Prepared is a draft whose files have been listed, but not yet read.
 type Prepared struct {
-	api.Submission
+	clientapi.Submission
 	// Notices are for the submitter.
 	Notices []string
 
@@ -58,7 +57,7 @@ type Prepared struct {
 // Prepare works out what a job is, as submitted from this process's directory and
 // environment. That is enough to ask where it would go.
 func (c *Client) Prepare(ctx context.Context, d Draft) (*Prepared, error) {
-	p := &Prepared{client: c, Submission: api.Submission{Type: d.Type, Flags: d.Flags, Argv: d.Argv, Env: os.Environ()}}
+	p := &Prepared{client: c, Submission: clientapi.Submission{Type: d.Type, Flags: d.Flags, Argv: d.Argv, Env: os.Environ()}}
 	p.Files.Taken = time.Now()
 	p.Dir, _ = os.Getwd() // a directory that has been deleted has no name
 	p.RealDir, _ = filepath.EvalSymlinks(p.Dir)
@@ -74,7 +73,7 @@ func (c *Client) Prepare(ctx context.Context, d Draft) (*Prepared, error) {
 	if err := cmp.Or(p.planTasks(), p.planFiles(ctx)); err != nil {
 		return nil, wire.Invalid.Wrap(err)
 	}
-	p.Files.RootInode, p.Files.Size = content.Inode(p.Files.Root), p.tree.Size()
+	p.Files.RootInode, p.Files.Size = blob.Inode(p.Files.Root), p.tree.Size()
 	p.vet(resolution.SensitivePaths)
 	p.handDown()
 	p.hintAtEnvironment()
@@ -105,7 +104,7 @@ func (p *Prepared) readScript(d Draft) error {
 	})
 	me, _ := user.Current()
 	p.script, p.Flags, p.Impossible = script, slices.Concat(directives, d.Flags), script.Impossible
-	p.Script = &job.Script{Interpreter: script.Interpreter, User: cmp.Or(me, &user.User{}).Username, Host: home.Hostname()}
+	p.Script = &jobspec.Script{Interpreter: script.Interpreter, User: cmp.Or(me, &user.User{}).Username, Host: statedir.Hostname()}
 	if extension := filepath.Ext(d.Argv[0]); script.Batch || extension == ".sbatch" || extension == ".slurm" {
 		script.Slurm.Inherit = script.Slurm.Inherit || !script.Batch
 		p.Script.Slurm = &script.Slurm
@@ -143,7 +142,7 @@ func (p *Prepared) planTasks() (err error) {
 	case o.Each == "" && o.Batch > 0:
 		return errors.New("--batch needs --each")
 	case o.Array != "":
-		p.Tasks, p.Limit, err = indices.Parse(o.Array)
+		p.Tasks, p.Limit, err = array.Parse(o.Array)
 	case o.Each != "" && o.Each != "-":
 		p.source(o.Each)
 		err = p.readList(io.Discard)
@@ -160,15 +159,15 @@ func (p *Prepared) readList(to io.Writer) error {
 		}
 		defer list.Close()
 	}
-	lines, err := each.Clean(to, list)
+	lines, err := array.CleanList(to, list)
 	p.Batch = max(1, p.options.Batch)
 	switch tasks := (lines + int64(p.Batch) - 1) / int64(p.Batch); {
 	case err != nil:
 		return fmt.Errorf("--each: %s: %w", list.Name(), err)
-	case tasks == 0 || tasks > indices.Max:
-		return fmt.Errorf("--each: %s makes %d tasks; an array has from 1 to %d", list.Name(), tasks, indices.Max)
+	case tasks == 0 || tasks > array.MaxTasks:
+		return fmt.Errorf("--each: %s makes %d tasks; an array has from 1 to %d", list.Name(), tasks, array.MaxTasks)
 	default:
-		p.Tasks = indices.Range(1, tasks)
+		p.Tasks = array.Range(1, tasks)
 		return nil
 	}
 }
@@ -181,29 +180,29 @@ func (p *Prepared) Capture(ctx context.Context) (release func(), err error) {
 	release = func() {}
 	if len(p.tree.Files) > 0 || p.Script != nil || p.options.Each != "" {
 		outbox := snapshot.OutboxOf(p.client.Home)
-		if release, err = outbox.Write(func(batch *content.Batch) error { return p.capture(ctx, outbox, batch) }); err != nil {
+		if release, err = outbox.Write(func(batch *blob.Batch) error { return p.capture(ctx, outbox, batch) }); err != nil {
 			return nil, err
 		}
 	}
 	if len(p.options.Out) > 0 {
-		deliver.LedgerOf(p.client.Home, p.Files.Root).Prune()
+		results.LedgerOf(p.client.Home, p.Files.Root).Prune()
 	}
 	p.Notices = append(p.Notices, p.sayOnce()...)
 	return release, nil
 }
 
 // Submit captures the job's files and submits it.
-func (p *Prepared) Submit(ctx context.Context) (api.Receipt, error) {
+func (p *Prepared) Submit(ctx context.Context) (clientapi.Receipt, error) {
 	release, err := p.Capture(ctx)
 	if err != nil {
-		return api.Receipt{}, err
+		return clientapi.Receipt{}, err
 	}
 	defer release()
 	// From here on an interrupt would only hide the job's id.
-	return Ask(context.WithoutCancel(ctx), p.client, api.Submit, p.Submission)
+	return Ask(context.WithoutCancel(ctx), p.client, clientapi.Submit, p.Submission)
 }
 
-func (p *Prepared) capture(ctx context.Context, outbox snapshot.Outbox, batch *content.Batch) (err error) {
+func (p *Prepared) capture(ctx context.Context, outbox snapshot.Outbox, batch *blob.Batch) (err error) {
 	if p.options.Each != "" {
 		cleaned, cleaner := io.Pipe()
 		go func() { cleaner.CloseWithError(wire.Invalid.Wrap(p.readList(cleaner))) }()

@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"hecate/internal/environ"
-	"hecate/internal/sbatch"
-	"hecate/internal/text"
-	"hecate/internal/traits"
+	"hecate/internal/host/environ"
+	"hecate/internal/render/text"
+	"hecate/internal/slurm/sbatch"
 	"hecate/route"
 )
 
@@ -36,10 +35,10 @@ func (p *Prepared) handDown() {
 	if p.Script == nil || p.Script.Slurm == nil {
 		return
 	}
-	own := traits.Own()
+	own := environ.OwnTraits()
 	limits := maps.Clone(own.Limits)
-	maps.DeleteFunc(limits, func(name string, _ traits.Limit) bool { return !p.Files.Site.Shared || !p.script.Propagates(name) })
-	p.Script.Traits = &traits.Traits{Umask: own.Umask, Limits: limits}
+	maps.DeleteFunc(limits, func(name string, _ environ.Limit) bool { return !p.Files.Site.Shared || !p.script.Propagates(name) })
+	p.Script.Traits = &environ.Traits{Umask: own.Umask, Limits: limits}
 }
 
 // choosesPython matches a command that sees to its own environment.

@@ -14,14 +14,14 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"hecate/internal/api"
-	"hecate/internal/content"
-	"hecate/internal/deliver"
-	"hecate/internal/job"
-	"hecate/internal/snapshot"
-	"hecate/internal/tablefile"
-	"hecate/internal/text"
-	"hecate/internal/units"
+	"hecate/internal/files/blob"
+	"hecate/internal/files/results"
+	"hecate/internal/files/snapshot"
+	"hecate/internal/host/tablefile"
+	"hecate/internal/job/jobspec"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 	"hecate/route"
 )
 
@@ -77,7 +77,7 @@ func (p *Prepared) planForCluster(ctx context.Context, root string) error {
 	if !p.clusters || p.options.Workdir != "" {
 		return nil
 	}
-	unshared, err := Ask(ctx, p.client, api.Unshared, p.Submission)
+	unshared, err := Ask(ctx, p.client, clientapi.Unshared, p.Submission)
 	if err != nil || !unshared {
 		return err
 	}
@@ -160,7 +160,7 @@ func (p *Prepared) addHollow() {
 		return
 	}
 	made := map[string]bool{}
-	for _, record := range deliver.LedgerOf(p.client.Home, p.Files.Root).Records() {
+	for _, record := range results.LedgerOf(p.client.Home, p.Files.Root).Records() {
 		made[record.Path] = record.Mode.IsDir()
 	}
 	for _, dir := range p.tree.Hollow {
@@ -237,12 +237,12 @@ func (p *Prepared) runInPlace() {
 // vet marks the job sensitive if any file that travels with it is. Each is tried under its real path,
 // and under the path by which the submitter came to it.
 func (p *Prepared) vet(patterns []string) {
-	if p.Files.Vetted = job.PathsDigest(patterns); len(patterns) == 0 {
+	if p.Files.Vetted = jobspec.PathsDigest(patterns); len(patterns) == 0 {
 		return
 	}
 	table := route.Table{SensitivePaths: slices.Concat(patterns, tablefile.Aliases(patterns))} // a symlink may be new
 	roots := []string{p.Files.Root}
-	if typed := strings.TrimSuffix(p.Dir, "/"+p.Files.Start); typed != p.Files.Root && content.Inode(typed) == p.Files.RootInode {
+	if typed := strings.TrimSuffix(p.Dir, "/"+p.Files.Start); typed != p.Files.Root && blob.Inode(typed) == p.Files.RootInode {
 		roots = append(roots, typed)
 	}
 	p.Files.Sensitive = slices.ContainsFunc(append([]string{p.Dir, p.RealDir}, p.Files.Sources...), table.Protects)

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"hecate/internal/content"
-	"hecate/internal/home"
-	"hecate/internal/text"
-	"hecate/internal/workdir"
+	"hecate/internal/files/blob"
+	"hecate/internal/files/workspace"
+	"hecate/internal/host/statedir"
+	"hecate/internal/render/text"
 	"hecate/route"
 )
 
@@ -29,7 +29,7 @@ func (p *Prepared) hint() {
 			break
 		}
 	}
-	if content.Sight(filepath.Join(p.Files.Root, ".env")).Found() && p.Files.Mode == route.Copy && !p.tree.Holds(".env") {
+	if blob.Sight(filepath.Join(p.Files.Root, ".env")).Found() && p.Files.Mode == route.Copy && !p.tree.Holds(".env") {
 		p.once = "this tree's .env is ignored by git, so it does not travel; --in sends it, and --env passes single variables"
 	}
 }
@@ -81,7 +81,7 @@ func (p *Prepared) adviseOn(word string) string {
 	path, inside := p.rooted(word)
 	source := filepath.Join(p.Files.Root, path)
 	switch {
-	case !content.Sight(word).Found() || p.tree.Holds(path) || workdir.Matches(p.inherited, source) || p.touchesPrivate(source):
+	case !blob.Sight(word).Found() || p.tree.Holds(path) || workspace.Matches(p.inherited, source) || p.touchesPrivate(source):
 		return ""
 	case slices.Contains(strings.Split(path, "/"), ".git"):
 		return "--git sends a repository"
@@ -89,7 +89,7 @@ func (p *Prepared) adviseOn(word string) string {
 		return ""
 	case !inside:
 		return "--in " + text.Quote(word) + " sends it, under the name " + text.Quote(filepath.Base(source))
-	case p.Files.Mode == route.Copy && workdir.Keeps(p.Files.Kept(p.options.Keep), path):
+	case p.Files.Mode == route.Copy && workspace.Keeps(p.Files.Kept(p.options.Keep), path):
 		return "the job gets the node's own, which an earlier job or --setup must make"
 	}
 	return "--in " + text.Quote(word) + " sends it"
@@ -111,7 +111,7 @@ func (p *Prepared) sayOnce() []string {
 	if p.once == "" {
 		return nil
 	}
-	said := p.client.Home.Path("hinted", home.Digest(p.Files.Root))
+	said := p.client.Home.Path("hinted", statedir.Digest(p.Files.Root))
 	if os.MkdirAll(filepath.Dir(said), 0o700) != nil || os.Mkdir(said, 0o700) != nil {
 		return nil
 	}

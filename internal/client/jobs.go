@@ -8,15 +8,15 @@ import (
 	"sync"
 	"time"
 
-	"hecate/internal/api"
 	"hecate/internal/job"
-	"hecate/internal/joblog"
+	"hecate/internal/job/joblog"
+	"hecate/internal/protocol/clientapi"
 )
 
 // Follow passes on each change of a job until it has settled, and returns it then.
-func (c *Client) Follow(ctx context.Context, ref job.Ref, changed func(api.Job) error) (last api.Job, err error) {
+func (c *Client) Follow(ctx context.Context, ref job.Ref, changed func(clientapi.Job) error) (last clientapi.Job, err error) {
 	err = c.persist(ctx, func() error {
-		return Each(ctx, c, api.Follow, ref, func(j api.Job) error {
+		return Each(ctx, c, clientapi.Follow, ref, func(j clientapi.Job) error {
 			last = j
 			return changed(j)
 		})
@@ -25,18 +25,18 @@ func (c *Client) Follow(ctx context.Context, ref job.Ref, changed func(api.Job) 
 }
 
 // Wait returns a job once it has settled.
-func (c *Client) Wait(ctx context.Context, ref job.Ref) (api.Job, error) {
-	return c.Follow(ctx, ref, func(api.Job) error { return nil })
+func (c *Client) Wait(ctx context.Context, ref job.Ref) (clientapi.Job, error) {
+	return c.Follow(ctx, ref, func(clientapi.Job) error { return nil })
 }
 
 // Log passes on a job's output, each byte once, even if the coordinator restarts.
-func (c *Client) Log(ctx context.Context, request api.LogRequest, handle func(api.LogPart) error) error {
+func (c *Client) Log(ctx context.Context, request clientapi.LogRequest, handle func(clientapi.LogPart) error) error {
 	limited := request.Limit > 0
 	return c.persist(ctx, func() error {
 		if limited && request.Limit <= 0 {
 			return nil
 		}
-		return Each(ctx, c, api.Log, request, func(part api.LogPart) error {
+		return Each(ctx, c, clientapi.Log, request, func(part clientapi.LogPart) error {
 			if request.Attempt != 0 && part.Attempt != request.Attempt {
 				request.Offset = 0
 			}
@@ -53,10 +53,10 @@ func (c *Client) Log(ctx context.Context, request api.LogRequest, handle func(ap
 
 // Ended passes on each task of an array that wrote something or did not succeed, once, in the order in
 // which they end. Short logs come with their tasks: they are fetched many at a time, as each takes a round trip.
-func (c *Client) Ended(ctx context.Context, request api.EndedRequest, handle func(task api.Job, log []api.LogPart) error) error {
+func (c *Client) Ended(ctx context.Context, request clientapi.EndedRequest, handle func(task clientapi.Job, log []clientapi.LogPart) error) error {
 	const atOnce = 64
 	return c.persist(ctx, func() error {
-		return Each(ctx, c, api.Ended, request, func(tasks []api.Job) error {
+		return Each(ctx, c, clientapi.Ended, request, func(tasks []clientapi.Job) error {
 			for some := range slices.Chunk(tasks, atOnce) {
 				for i, log := range c.shortLogs(ctx, some) {
 					if err := handle(some[i], log); err != nil {
@@ -71,15 +71,15 @@ func (c *Client) Ended(ctx context.Context, request api.EndedRequest, handle fun
 }
 
 // shortLogs has nil for a log that is long, or that cannot be had whole at present.
-func (c *Client) shortLogs(ctx context.Context, tasks []api.Job) [][]api.LogPart {
-	logs := make([][]api.LogPart, len(tasks))
+func (c *Client) shortLogs(ctx context.Context, tasks []clientapi.Job) [][]clientapi.LogPart {
+	logs := make([][]clientapi.LogPart, len(tasks))
 	var all sync.WaitGroup
 	for i, task := range tasks {
 		if task.LogSize == 0 || task.LogSize > joblog.TailSize {
 			continue
 		}
 		all.Go(func() {
-			if Each(ctx, c, api.Log, api.LogRequest{Ref: task.Ref, Attempt: task.Attempt, Limit: task.LogSize}, func(part api.LogPart) error {
+			if Each(ctx, c, clientapi.Log, clientapi.LogRequest{Ref: task.Ref, Attempt: task.Attempt, Limit: task.LogSize}, func(part clientapi.LogPart) error {
 				if logs[i] = append(logs[i], part); part.Notice != "" {
 					return io.ErrUnexpectedEOF
 				}
@@ -97,9 +97,9 @@ func (c *Client) shortLogs(ctx context.Context, tasks []api.Job) [][]api.LogPart
 const execTimeout = 30 * time.Second
 
 // Exec runs a command on nodes, and returns once all have answered. progress is told how many have.
-func (c *Client) Exec(ctx context.Context, request api.ExecRequest, progress func(int)) (results []api.Executed, err error) {
+func (c *Client) Exec(ctx context.Context, request clientapi.ExecRequest, progress func(int)) (results []clientapi.Executed, err error) {
 	request.Timeout = cmp.Or(request.Timeout, execTimeout)
-	err = Each(ctx, c, api.Exec, request, func(result api.Executed) error {
+	err = Each(ctx, c, clientapi.Exec, request, func(result clientapi.Executed) error {
 		results = append(results, result)
 		progress(len(results))
 		return nil

@@ -8,32 +8,32 @@ import (
 	"os"
 	"os/exec"
 
-	"hecate/internal/api"
+	"hecate/internal/protocol/clientapi"
 )
 
 // Login lets ssh prompt on this process's terminal, and leaves the connection
 // open for the coordinator. Passing what it returns to api.Add has that used.
-func (c *Client) Login(ctx context.Context, node string) (api.Candidate, error) {
-	candidate, err := Ask(ctx, c, api.Locate, node)
+func (c *Client) Login(ctx context.Context, node string) (clientapi.Candidate, error) {
+	candidate, err := Ask(ctx, c, clientapi.Locate, node)
 	if err != nil {
-		return api.Candidate{}, err
+		return clientapi.Candidate{}, err
 	}
 	ssh, err := c.SSH().Login(ctx, candidate.Target)
 	if err != nil {
-		return api.Candidate{}, err
+		return clientapi.Candidate{}, err
 	}
 	ssh.Stderr = os.Stderr
 	if err := ssh.Run(); err != nil {
-		return api.Candidate{}, fmt.Errorf("the login to %s failed (ssh: %w)", candidate.Name, err)
+		return clientapi.Candidate{}, fmt.Errorf("the login to %s failed (ssh: %w)", candidate.Name, err)
 	}
 	return candidate, nil
 }
 
 // Shell hands this process's terminal to a login shell on a node. It uses ssh itself, so it works where the agent does not.
-func (c *Client) Shell(ctx context.Context, node api.Node) error {
+func (c *Client) Shell(ctx context.Context, node clientapi.Node) error {
 	shell := exec.CommandContext(ctx, cmp.Or(os.Getenv("SHELL"), "sh"))
 	if !node.Local {
-		candidate, err := Ask(ctx, c, api.Locate, node.Name)
+		candidate, err := Ask(ctx, c, clientapi.Locate, node.Name)
 		if err == nil {
 			shell, err = c.SSH().Shell(ctx, candidate.Target)
 		}

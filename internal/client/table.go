@@ -8,7 +8,7 @@ import (
 	"os"
 	"os/exec"
 
-	"hecate/internal/tablefile"
+	"hecate/internal/host/tablefile"
 )
 
 // EditTable hands this process's terminal to the user's editor, on the coordinator's table. If there is none, it writes the commented one first.

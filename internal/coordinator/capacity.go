@@ -5,37 +5,37 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"hecate/internal/api"
 	"hecate/internal/capacity"
-	"hecate/internal/swarm"
-	"hecate/internal/triage"
-	"hecate/internal/wire"
+	"hecate/internal/coordinator/state"
+	"hecate/internal/health/findings"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
 	"hecate/route"
 )
 
 // capacity merges the buckets outside the loop, as there may be hundreds.
-func (c *coordinator) capacity(ctx context.Context, window time.Duration) (api.Picture, error) {
+func (c *coordinator) capacity(ctx context.Context, window time.Duration) (clientapi.Picture, error) {
 	if err := c.started(ctx); err != nil {
-		return api.Picture{}, err
+		return clientapi.Picture{}, err
 	}
 	var ramp *capacity.Ramp
-	books, err := peek(ctx, c, func(s *swarm.State) capacity.Books {
+	books, err := peek(ctx, c, func(s *state.State) capacity.Books {
 		ramp = s.Ramp()
 		return s.Books()
 	})
 	if err != nil {
-		return api.Picture{}, err
+		return clientapi.Picture{}, err
 	}
-	return api.Picture{Report: books.Report(window), Ramp: ramp}, nil
+	return clientapi.Picture{Report: books.Report(window), Ramp: ramp}, nil
 }
 
-func (c *coordinator) metrics(ctx context.Context, _ wire.None) (api.Gauges, error) {
-	report, err := c.triage(ctx, api.TriageRequest{Query: triage.Query{Apart: true}, Patient: true})
+func (c *coordinator) metrics(ctx context.Context, _ wire.None) (clientapi.Gauges, error) {
+	report, err := c.triage(ctx, clientapi.TriageRequest{Query: findings.Query{Apart: true}, Patient: true})
 	if err != nil {
-		return api.Gauges{}, err
+		return clientapi.Gauges{}, err
 	}
 	var buckets []capacity.Bucket
-	gauges, err := peek(ctx, c, func(s *swarm.State) (g api.Gauges) {
+	gauges, err := peek(ctx, c, func(s *state.State) (g clientapi.Gauges) {
 		names, _ := s.Members(nil)
 		for _, name := range names {
 			node, _ := s.Node(name)
@@ -55,16 +55,16 @@ func (c *coordinator) metrics(ctx context.Context, _ wire.None) (api.Gauges, err
 // progressPeriod is how often a load test's client is told how it stands.
 const progressPeriod = 250 * time.Millisecond
 
-func (c *coordinator) loadTest(ctx context.Context, r api.LoadRequest, stream wire.Stream[api.LoadRequest, api.LoadProgress]) error {
+func (c *coordinator) loadTest(ctx context.Context, r clientapi.LoadRequest, stream wire.Stream[clientapi.LoadRequest, clientapi.LoadProgress]) error {
 	if err := c.prepare(ctx, r.Submission); err != nil {
 		return err
 	}
 	// Once it has begun it must be ended, so the answer is awaited even if the client has gone.
-	d, err := asking(c, (*swarm.State).BeginTrial)(c.ctx, r)
+	d, err := asking(c, (*state.State).BeginTrial)(c.ctx, r)
 	if err != nil {
 		return err
 	} else if d.Action == route.Reject {
-		return stream.Send(api.LoadProgress{Rejected: &d})
+		return stream.Send(clientapi.LoadProgress{Rejected: &d})
 	}
 	offering, stop := context.WithCancel(ctx)
 	defer stop()
@@ -84,8 +84,8 @@ func (c *coordinator) loadTest(ctx context.Context, r api.LoadRequest, stream wi
 			<-over
 		case <-ticker.C:
 		}
-		if ramp, err := peek(ctx, c, (*swarm.State).Ramp); err == nil {
-			_ = stream.Send(api.LoadProgress{Ramp: ramp}) // a client that has gone ends ctx
+		if ramp, err := peek(ctx, c, (*state.State).Ramp); err == nil {
+			_ = stream.Send(clientapi.LoadProgress{Ramp: ramp}) // a client that has gone ends ctx
 		}
 	}
 	return nil
@@ -93,7 +93,7 @@ func (c *coordinator) loadTest(ctx context.Context, r api.LoadRequest, stream wi
 
 // ramp is an open loop: when each job is due depends on the seed alone. It runs apart from
 // the client's progress, so that nothing but the coordinator's own loop can make it late.
-func (c *coordinator) ramp(ctx context.Context, r api.LoadRequest) {
+func (c *coordinator) ramp(ctx context.Context, r clientapi.LoadRequest) {
 	random := rand.New(rand.NewPCG(r.Seed, 0))
 	sleepUntil := func(t time.Time) bool {
 		select {
@@ -103,7 +103,7 @@ func (c *coordinator) ramp(ctx context.Context, r api.LoadRequest) {
 		return ctx.Err() == nil
 	}
 	for _, rate := range r.Rates {
-		begin, _ := peek(c.ctx, c, (*swarm.State).BeginStep)
+		begin, _ := peek(c.ctx, c, (*state.State).BeginStep)
 		for at := random.ExpFloat64() / rate; at < r.Length.Seconds(); at += random.ExpFloat64() / rate {
 			due := begin.Add(time.Duration(at * float64(time.Second)))
 			if !sleepUntil(due) {
@@ -119,7 +119,7 @@ func (c *coordinator) ramp(ctx context.Context, r api.LoadRequest) {
 
 // finishStep gives what is outstanding as long again as the step, and the SLO at least, so that the next starts on an empty queue.
 func (c *coordinator) finishStep(ctx context.Context) bool {
-	ramp, err := peek(ctx, c, (*swarm.State).Ramp)
+	ramp, err := peek(ctx, c, (*state.State).Ramp)
 	if err != nil {
 		return false
 	}

@@ -11,14 +11,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"hecate/internal/agentapi"
-	"hecate/internal/api"
-	"hecate/internal/content"
-	"hecate/internal/deliver"
+	"hecate/internal/coordinator/state"
+	"hecate/internal/files/blob"
+	"hecate/internal/files/results"
+	"hecate/internal/files/retention"
 	"hecate/internal/job"
-	"hecate/internal/retention"
-	"hecate/internal/swarm"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
 )
 
 // ledgerAge is how long hecate remembers what it delivered into a directory that gets nothing more.
@@ -26,11 +26,11 @@ const ledgerAge = 400 * 24 * time.Hour
 
 // sweep deletes the content that no job needs any more, and returns the bytes that it freed.
 func (c *coordinator) sweep(ctx context.Context, thorough bool) int64 {
-	needed := func() ([]content.Bundle, error) {
-		return peek(ctx, c, func(s *swarm.State) []content.Bundle { return s.Bundles(thorough) })
+	needed := func() ([]blob.Bundle, error) {
+		return peek(ctx, c, func(s *state.State) []blob.Bundle { return s.Bundles(thorough) })
 	}
 	ledgers := retention.Policy{Age: ledgerAge, Size: math.MaxInt64}
-	return c.outbox.Sweep(needed, thorough) + ledgers.Sweep(c.Home.Path(deliver.LedgerDir), retention.Free)
+	return c.outbox.Sweep(needed, thorough) + ledgers.Sweep(c.Home.Path(results.LedgerDir), retention.Free)
 }
 
 func (c *coordinator) sweepHourly() {
@@ -51,7 +51,7 @@ func onDisks[T any](ctx context.Context, c *coordinator, named []string, visit f
 	if err := c.started(ctx); err != nil {
 		return nil, err
 	}
-	names, err := asking(c, (*swarm.State).Members)(ctx, named)
+	names, err := asking(c, (*state.State).Members)(ctx, named)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (d nodeDisk) catchUp(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		behind, err := peek(ctx, d.c, func(s *swarm.State) (behind bool) {
+		behind, err := peek(ctx, d.c, func(s *state.State) (behind bool) {
 			for _, area := range areas {
 				if area.Owed && strings.HasPrefix(area.Owner, s.StoreID()+"-") && !s.Owes(d.name, area.Owner) {
 					s.SettleOwner(d.name, area.Owner)
@@ -107,9 +107,9 @@ func (d nodeDisk) catchUp(ctx context.Context) error {
 	return nil
 }
 
-func (c *coordinator) diskUse(ctx context.Context, nodes []string) ([]api.Disk, error) {
-	return onDisks(ctx, c, nodes, func(d nodeDisk, err error) api.Disk {
-		var disk api.Disk
+func (c *coordinator) diskUse(ctx context.Context, nodes []string) ([]clientapi.Disk, error) {
+	return onDisks(ctx, c, nodes, func(d nodeDisk, err error) clientapi.Disk {
+		var disk clientapi.Disk
 		if err == nil {
 			disk, err = d.measure(ctx)
 		}
@@ -120,10 +120,10 @@ func (c *coordinator) diskUse(ctx context.Context, nodes []string) ([]api.Disk, 
 	})
 }
 
-func (d nodeDisk) measure(ctx context.Context) (api.Disk, error) {
+func (d nodeDisk) measure(ctx context.Context) (clientapi.Disk, error) {
 	disk, err := agentapi.DiskUse.Ask(ctx, d.session, wire.None{})
 	if err != nil {
-		return api.Disk{}, err
+		return clientapi.Disk{}, err
 	}
 	if size := d.c.outbox.Usage(); d.local && size > 0 {
 		disk.Items = append(disk.Items, agentapi.DiskItem{Kind: agentapi.SnapshotsItem, Files: size})
@@ -131,24 +131,24 @@ func (d nodeDisk) measure(ctx context.Context) (api.Disk, error) {
 	slices.SortFunc(disk.Items, func(a, b agentapi.DiskItem) int {
 		return cmp.Or(cmp.Compare(b.Bytes(), a.Bytes()), cmp.Compare(a.Job.Job, b.Job.Job))
 	})
-	return peek(ctx, d.c, func(s *swarm.State) api.Disk {
-		measured := api.Disk{Free: disk.Free}
+	return peek(ctx, d.c, func(s *state.State) clientapi.Disk {
+		measured := clientapi.Disk{Free: disk.Free}
 		for _, item := range disk.Items {
 			own := item.Job.Store == s.StoreID()
 			if known, _ := s.Identity(item.Job.Job); item.Kind == agentapi.JobItem && known == item.Job {
 				request, _ := s.Request(item.Job.Job)
 				item.Name = request.Name()
 			}
-			measured.Items = append(measured.Items, api.DiskItem{DiskItem: item, Own: own})
+			measured.Items = append(measured.Items, clientapi.DiskItem{DiskItem: item, Own: own})
 		}
 		return measured
 	})
 }
 
-func (c *coordinator) clean(ctx context.Context, r api.CleanRequest) ([]api.Cleaned, error) {
+func (c *coordinator) clean(ctx context.Context, r clientapi.CleanRequest) ([]clientapi.Cleaned, error) {
 	discard := agentapi.DiscardRequest{Jobs: r.Agreed}
 	if r.Job != 0 {
-		identity, err := ask(ctx, c, func(s *swarm.State) (job.Identity, error) {
+		identity, err := ask(ctx, c, func(s *state.State) (job.Identity, error) {
 			if !s.Over(r.Job) {
 				return job.Identity{}, fmt.Errorf("job %s has not ended; cancel it first", r.Job)
 			}
@@ -159,8 +159,8 @@ func (c *coordinator) clean(ctx context.Context, r api.CleanRequest) ([]api.Clea
 		}
 		discard = agentapi.DiscardRequest{Jobs: []job.Identity{identity}, Logs: true, Force: r.Force}
 	}
-	return onDisks(ctx, c, r.Nodes, func(d nodeDisk, err error) api.Cleaned {
-		cleaned := api.Cleaned{Node: d.name}
+	return onDisks(ctx, c, r.Nodes, func(d nodeDisk, err error) clientapi.Cleaned {
+		cleaned := clientapi.Cleaned{Node: d.name}
 		if err == nil {
 			err = d.clean(ctx, r, discard, &cleaned)
 		}
@@ -171,8 +171,8 @@ func (c *coordinator) clean(ctx context.Context, r api.CleanRequest) ([]api.Clea
 	})
 }
 
-func (d nodeDisk) clean(ctx context.Context, r api.CleanRequest, discard agentapi.DiscardRequest, cleaned *api.Cleaned) error {
-	had, err := peek(ctx, d.c, func(s *swarm.State) []string { return s.Owners(d.name) })
+func (d nodeDisk) clean(ctx context.Context, r clientapi.CleanRequest, discard agentapi.DiscardRequest, cleaned *clientapi.Cleaned) error {
+	had, err := peek(ctx, d.c, func(s *state.State) []string { return s.Owners(d.name) })
 	if err == nil && len(discard.Jobs) > 0 {
 		cleaned.Freed, err = agentapi.Discard.Ask(ctx, d.session, discard)
 	}

@@ -13,22 +13,21 @@ import (
 	"time"
 
 	"hecate/discovery"
-	"hecate/internal/agentapi"
-	"hecate/internal/daemon"
-	"hecate/internal/home"
-	"hecate/internal/remote"
-	"hecate/internal/snapshot"
-	"hecate/internal/store"
-	"hecate/internal/swarm"
-	"hecate/internal/turns"
-	"hecate/internal/version"
-	"hecate/internal/watchdog"
-	"hecate/internal/wire"
+	"hecate/internal/coordinator/state"
+	"hecate/internal/coordinator/store"
+	"hecate/internal/files/snapshot"
+	"hecate/internal/host/concurrent"
+	"hecate/internal/host/daemon"
+	"hecate/internal/host/statedir"
+	"hecate/internal/host/version"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/ssh"
 )
 
 // Config is what a coordinator is started with.
 type Config struct {
-	Home home.Dir
+	Home statedir.Dir
 	// Table is the path of routing.toml, which need not exist.
 	Table string
 	// Discovery is false if the environment turns mDNS off. The table may, too.
@@ -36,7 +35,7 @@ type Config struct {
 	// AuthSock and Shipped are as in remote.SSH.
 	AuthSock, Shipped string
 	// Connect, unless it is nil, reaches peers in place of ssh. A simulation sets it.
-	Connect func(context.Context, remote.Target) (*wire.Session, error)
+	Connect func(context.Context, ssh.Target) (*wire.Session, error)
 }
 
 type coordinator struct {
@@ -49,17 +48,17 @@ type coordinator struct {
 	table  tableFile
 	outbox snapshot.Outbox
 	// deliveries lets one fetch at a time write a job's results.
-	deliveries turns.Turns
+	deliveries concurrent.NamedLocks
 	notifier   notifier
-	proofs     watchdog.Files
+	proofs     concurrent.FileWatchdog
 	redialled  chan struct{} // signals that a node has been given a link
 	size       atomic.Int32  // of the swarm, in nodes
 
 	// The rest belongs to the loop.
-	state    *swarm.State
+	state    *state.State
 	links    map[string]*link
 	waiters  map[*waiter]bool
-	watchers map[*swarm.News]bool
+	watchers map[*state.News]bool
 	retryAt  time.Time // of a commit that failed
 	// triedSocks holds the ssh-agents that nodes which need a login have been tried with.
 	triedSocks map[string]bool
@@ -71,8 +70,8 @@ type coordinator struct {
 const maxDials = 16
 
 // HasState reports whether a coordinator has ever run on this machine.
-func HasState(dir home.Dir) bool {
-	_, err := os.Stat(dir.Path(home.Database))
+func HasState(dir statedir.Dir) bool {
+	_, err := os.Stat(dir.Path(statedir.Database))
 	return err == nil
 }
 
@@ -83,7 +82,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer post.Release()
-	db, err := store.Open(ctx, config.Home.Path(home.Database))
+	db, err := store.Open(ctx, config.Home.Path(statedir.Database))
 	if err != nil {
 		return err
 	}
@@ -117,20 +116,20 @@ func tuneCollector() (ballast []byte) {
 func newCoordinator(ctx context.Context, config Config, db *store.Store, saved store.Snapshot) *coordinator {
 	c := &coordinator{
 		Config: config, ctx: ctx, store: db, events: make(chan func(), 256), dials: make(chan struct{}, maxDials),
-		links: map[string]*link{}, waiters: map[*waiter]bool{}, watchers: map[*swarm.News]bool{}, browser: discovery.NewBrowser(),
+		links: map[string]*link{}, waiters: map[*waiter]bool{}, watchers: map[*state.News]bool{}, browser: discovery.NewBrowser(),
 		triedSocks: map[string]bool{config.AuthSock: true}, notifier: newNotifier(), redialled: make(chan struct{}, 1),
 	}
 	c.table.last, c.outbox = readTable(config.Table), snapshot.OutboxOf(config.Home)
-	c.state = swarm.New(swarm.Setup{
-		Snapshot: saved, LocalName: home.Hostname(), Now: time.Now(),
+	c.state = state.New(state.Setup{
+		Snapshot: saved, LocalName: statedir.Hostname(), Now: time.Now(),
 		TablePath: config.Table, Table: withAliases(c.table.last),
 	})
 	return c
 }
 
 // ssh is called in the loop, where AuthSock is kept up to date.
-func (c *coordinator) ssh() remote.SSH {
-	return remote.SSH{Home: c.Home, AuthSock: c.AuthSock, Shipped: c.Shipped}
+func (c *coordinator) ssh() ssh.Client {
+	return ssh.Client{Home: c.Home, AuthSock: c.AuthSock, Shipped: c.Shipped}
 }
 
 func (c *coordinator) discovering() bool { return c.Discovery && c.state.Overview().Discovery }

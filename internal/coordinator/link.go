@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"hecate/internal/agent"
-	"hecate/internal/agentapi"
-	"hecate/internal/remote"
-	"hecate/internal/swarm"
-	"hecate/internal/wake"
-	"hecate/internal/wire"
+	"hecate/internal/coordinator/state"
+	"hecate/internal/host/concurrent"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/ssh"
 )
 
 const (
@@ -37,9 +37,9 @@ type link struct {
 	redial, relook chan struct{}
 
 	// These belong to the loop.
-	dial    swarm.Dial
+	dial    state.Dial
 	session *wire.Session
-	problem remote.Problem
+	problem ssh.Problem
 
 	mu     sync.Mutex
 	orders []agentapi.Order
@@ -60,8 +60,8 @@ func (c *coordinator) steerLinks() {
 			continue
 		}
 		// A stranger's word must not make hecate try a login that may lock an account.
-		if dial.Hint.IsValid() && dial.Hint != l.dial.Hint && (l.problem == remote.Unreachable || l.problem == remote.ChangedKey) {
-			wake.Up(l.redial)
+		if dial.Hint.IsValid() && dial.Hint != l.dial.Hint && (l.problem == ssh.Unreachable || l.problem == ssh.ChangedKey) {
+			concurrent.Wake(l.redial)
 		}
 		l.dial = dial
 	}
@@ -71,7 +71,7 @@ func (c *coordinator) steerLinks() {
 			l.ctx, l.end = context.WithCancel(c.ctx)
 			c.links[name] = l
 			c.tasks.Go(l.run)
-			wake.Up(c.redialled)
+			concurrent.Wake(c.redialled)
 		}
 	}
 }
@@ -82,7 +82,7 @@ func (l *link) current() bool {
 }
 
 // post has the loop run an event, unless the node has gone or moved by then.
-func (l *link) post(event func(*swarm.State)) {
+func (l *link) post(event func(*state.State)) {
 	l.c.post(func() {
 		if l.current() {
 			event(l.c.state)
@@ -91,7 +91,7 @@ func (l *link) post(event func(*swarm.State)) {
 }
 
 func (l *link) run() {
-	var last *remote.Failure
+	var last *ssh.Failure
 	failures, failingSince := 0, time.Now()
 	for l.ctx.Err() == nil {
 		lasted, failure := l.connectAndServe(failures > 0)
@@ -115,26 +115,26 @@ func (l *link) run() {
 }
 
 // backoff returns the pause before the next try, or zero if a person must act first.
-func backoff(problem remote.Problem, failures int, failingFor time.Duration) time.Duration {
+func backoff(problem ssh.Problem, failures int, failingFor time.Duration) time.Duration {
 	pause := min(firstBackoff<<min(failures-1, 10), maxBackoff)
 	switch {
-	case problem == remote.NeedsLogin || problem == remote.AccountRefused || problem == remote.UnknownKey || problem == remote.ChangedKey:
+	case problem == ssh.NeedsLogin || problem == ssh.AccountRefused || problem == ssh.UnknownKey || problem == ssh.ChangedKey:
 		return 0
-	case problem == remote.NoAgent:
+	case problem == ssh.NoAgent:
 		pause = 5 * longBackoff
-	case problem == remote.Duplicate || failingFor > time.Hour:
+	case problem == ssh.Duplicate || failingFor > time.Hour:
 		pause = longBackoff
 	}
 	return pause/2 + rand.N(pause/2)
 }
 
-func (l *link) pause(failure *remote.Failure, length time.Duration) {
+func (l *link) pause(failure *ssh.Failure, length time.Duration) {
 	var over <-chan time.Time
 	var nextTry time.Time
 	if length > 0 {
 		over, nextTry = time.After(length), time.Now().Add(length)
 	}
-	l.post(func(s *swarm.State) {
+	l.post(func(s *state.State) {
 		if l.session, l.problem = nil, ""; failure != nil {
 			l.problem = failure.Problem
 		}
@@ -148,31 +148,31 @@ func (l *link) pause(failure *remote.Failure, length time.Duration) {
 }
 
 // connectAndServe returns how long the node was connected, and why that ended or never began.
-func (l *link) connectAndServe(hintFirst bool) (time.Duration, *remote.Failure) {
+func (l *link) connectAndServe(hintFirst bool) (time.Duration, *ssh.Failure) {
 	ctx, cancel := context.WithCancel(l.ctx)
 	defer cancel()
 	session, target, err := l.connect(ctx, hintFirst)
 	if err != nil {
-		return 0, remote.AsFailure(err)
+		return 0, ssh.AsFailure(err)
 	}
 	defer session.Close()
 	lasted, err := l.serve(ctx, session, target)
-	return lasted, remote.AsFailure(err)
+	return lasted, ssh.AsFailure(err)
 }
 
-func (l *link) connect(ctx context.Context, hintFirst bool) (*wire.Session, remote.Target, error) {
+func (l *link) connect(ctx context.Context, hintFirst bool) (*wire.Session, ssh.Target, error) {
 	type plan struct {
-		swarm.Dial
-		ssh      remote.SSH
+		state.Dial
+		ssh      ssh.Client
 		announce bool
 	}
-	p, err := peek(ctx, l.c, func(*swarm.State) plan { return plan{l.dial, l.c.ssh(), l.c.discovering()} })
+	p, err := peek(ctx, l.c, func(*state.State) plan { return plan{l.dial, l.c.ssh(), l.c.discovering()} })
 	if err != nil {
-		return nil, remote.Target{}, err
+		return nil, ssh.Target{}, err
 	}
 	if p.Local {
 		session, err := agent.Connect(ctx, l.c.Home, p.announce, false)
-		return session, remote.Target{}, err
+		return session, ssh.Target{}, err
 	} else if l.c.Connect != nil {
 		session, err := l.c.Connect(ctx, p.Target)
 		return session, p.Target, err
@@ -180,7 +180,7 @@ func (l *link) connect(ctx context.Context, hintFirst bool) (*wire.Session, remo
 	select {
 	case l.c.dials <- struct{}{}:
 	case <-ctx.Done():
-		return nil, remote.Target{}, ctx.Err()
+		return nil, ssh.Target{}, ctx.Err()
 	}
 	// A node that does not answer costs no CPU, and must not keep the others waiting.
 	free := sync.OnceFunc(func() { <-l.c.dials })
@@ -191,7 +191,7 @@ func (l *link) connect(ctx context.Context, hintFirst bool) (*wire.Session, remo
 
 // login tries where the node was last reached, where mDNS has seen it, and its
 // plain name. Wherever it is, it must present the key that is known for that name.
-func (l *link) login(ctx context.Context, ssh remote.SSH, dial swarm.Dial, hintFirst bool) (*wire.Session, remote.Target, error) {
+func (l *link) login(ctx context.Context, client ssh.Client, dial state.Dial, hintFirst bool) (*wire.Session, ssh.Target, error) {
 	addresses := []netip.Addr{dial.Target.Address}
 	if dial.Hint.IsValid() && hintFirst {
 		addresses = []netip.Addr{dial.Hint, dial.Target.Address}
@@ -203,12 +203,12 @@ func (l *link) login(ctx context.Context, ssh remote.SSH, dial swarm.Dial, hintF
 	}
 	var usual error
 	for _, address := range addresses {
-		target := remote.Target{Dest: dial.Target.Dest, Address: address}
-		session, err := ssh.Connect(ctx, target, func(step string) { l.post(func(s *swarm.State) { s.Connecting(l.name, step) }) })
+		target := ssh.Target{Dest: dial.Target.Dest, Address: address}
+		session, err := client.Connect(ctx, target, func(step string) { l.post(func(s *state.State) { s.Connecting(l.name, step) }) })
 		if err == nil {
 			return session, target, nil
 		}
-		if problem := remote.AsFailure(err).Problem; problem == remote.NeedsLogin || problem == remote.AccountRefused || problem == remote.NoAgent {
+		if problem := ssh.AsFailure(err).Problem; problem == ssh.NeedsLogin || problem == ssh.AccountRefused || problem == ssh.NoAgent {
 			return nil, target, err // the key was right, so this is the node
 		}
 		if target == dial.Target {
@@ -223,7 +223,7 @@ func (l *link) send(order agentapi.Order) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.orders, l.backlog = append(l.orders, order), l.backlog+1+len(order.Release)+len(order.Cancel)
-	wake.Up(l.wake)
+	concurrent.Wake(l.wake)
 }
 
 // checkBacklog gives up on a node that goes on reporting, and takes no orders.

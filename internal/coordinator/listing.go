@@ -10,13 +10,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"hecate/internal/agentapi"
-	"hecate/internal/deliver"
+	"hecate/internal/coordinator/state"
+	"hecate/internal/files/results"
+	"hecate/internal/files/workspace"
 	"hecate/internal/job"
-	"hecate/internal/swarm"
-	"hecate/internal/text"
-	"hecate/internal/wire"
-	"hecate/internal/workdir"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/text"
 )
 
 // A node's list of a job's files is read up to mostListed of them, and those that are wanted may take mostWanted bytes.
@@ -32,24 +32,24 @@ var errTooMany = errors.New("they are too many; have the job put them in an arch
 
 // listing is the files that a job wrote in one place.
 type listing struct {
-	swarm.Collection
+	state.Collection
 	job.Inventory
 	// wanted holds the files to fetch. The Inventory does not count them as Left.
-	wanted []workdir.File
+	wanted []workspace.File
 	// unfetched counts the results that are neither wanted nor fetched before.
 	unfetched int
-	newest    []workdir.File
+	newest    []workspace.File
 	// unmatched holds the patterns of --out that no file has matched.
 	unmatched []string
 }
 
 // list asks a node for the files in a place. more holds patterns to look for besides those of --out.
-func list(ctx context.Context, session *wire.Session, c swarm.Collection, more []string, wants func(workdir.File) bool) (*listing, error) {
+func list(ctx context.Context, session *wire.Session, c state.Collection, more []string, wants func(workspace.File) bool) (*listing, error) {
 	const entrySize = 64
 	l, out := &listing{Collection: c, unmatched: slices.Clone(c.Request.Options.Out)}, c.Request.Out()
 	listed, size := 0, 0
 	request := agentapi.ResultsRequest{Owner: c.Place.Owner, Patterns: slices.Concat(out, more)}
-	err := agentapi.Results.Each(ctx, session, request, func(files []workdir.File) error {
+	err := agentapi.Results.Each(ctx, session, request, func(files []workspace.File) error {
 		for _, file := range files {
 			file.Path = text.Clip(file.Path, unix.PathMax)
 			wanted := wants(file)
@@ -70,16 +70,16 @@ func list(ctx context.Context, session *wire.Session, c swarm.Collection, more [
 }
 
 // isResult reports whether a job asked for a file, and it is of a kind that is ever delivered.
-func isResult(out []string, file workdir.File) bool {
-	return workdir.Matches(out, file.Path) && deliver.Refusal(file) == ""
+func isResult(out []string, file workspace.File) bool {
+	return workspace.Matches(out, file.Path) && results.Refusal(file) == ""
 }
 
-func (l *listing) count(file workdir.File, wanted, result bool) {
+func (l *listing) count(file workspace.File, wanted, result bool) {
 	l.Count, l.Bytes = l.Count+1, l.Bytes+min(max(0, file.Stamp.Size), 1<<39)
 	if result {
 		l.Results++
 		l.unmatched = slices.DeleteFunc(l.unmatched, func(pattern string) bool {
-			return workdir.Matches(l.Request.Files.Rooted([]string{pattern}), file.Path)
+			return workspace.Matches(l.Request.Files.Rooted([]string{pattern}), file.Path)
 		})
 	}
 	if !wanted {
@@ -89,7 +89,7 @@ func (l *listing) count(file workdir.File, wanted, result bool) {
 	if len(l.Request.Tasks) > 0 {
 		most = namesKeptInArray
 	}
-	if at, _ := slices.BinarySearchFunc(l.newest, file, func(a, b workdir.File) int {
+	if at, _ := slices.BinarySearchFunc(l.newest, file, func(a, b workspace.File) int {
 		return cmp.Or(cmp.Compare(b.Stamp.Modified, a.Stamp.Modified), strings.Compare(a.Path, b.Path))
 	}); at < most {
 		l.newest = slices.Insert(l.newest[:min(len(l.newest), most-1)], at, file)
@@ -97,8 +97,8 @@ func (l *listing) count(file workdir.File, wanted, result bool) {
 }
 
 // leave counts a file that is not fetched now.
-func (l *listing) leave(file workdir.File, result bool) {
-	if file.Fetched || deliver.Refusal(file) != "" {
+func (l *listing) leave(file workspace.File, result bool) {
+	if file.Fetched || results.Refusal(file) != "" {
 		return
 	}
 	l.Left, l.Example = l.Left+1, cmp.Or(l.Example, l.shortName(file))
@@ -107,12 +107,12 @@ func (l *listing) leave(file workdir.File, result bool) {
 	}
 }
 
-func (l *listing) shortName(file workdir.File) string {
+func (l *listing) shortName(file workspace.File) string {
 	return text.Clip(l.Request.Files.FromStart(file.Path), longestName)
 }
 
 // download writes a listed file from an offset on.
-func download(ctx context.Context, session *wire.Session, owner string, file workdir.File, offset int64, to io.Writer) error {
+func download(ctx context.Context, session *wire.Session, owner string, file workspace.File, offset int64, to io.Writer) error {
 	err := agentapi.Fetch.Each(ctx, session, agentapi.FetchRequest{Owner: owner, File: file, Offset: offset}, func(data []byte) error {
 		if offset += int64(len(data)); offset > file.Stamp.Size {
 			return errors.New("it is longer than was announced")
@@ -127,6 +127,6 @@ func download(ctx context.Context, session *wire.Session, owner string, file wor
 }
 
 // byAge sorts files by the times at which the job wrote them, oldest first.
-func byAge(files []workdir.File) {
-	slices.SortStableFunc(files, func(a, b workdir.File) int { return cmp.Compare(a.Stamp.Modified, b.Stamp.Modified) })
+func byAge(files []workspace.File) {
+	slices.SortStableFunc(files, func(a, b workspace.File) int { return cmp.Compare(a.Stamp.Modified, b.Stamp.Modified) })
 }

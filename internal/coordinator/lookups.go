@@ -7,12 +7,12 @@ import (
 	"sync"
 	"time"
 
-	"hecate/internal/agentapi"
-	"hecate/internal/api"
-	"hecate/internal/home"
-	"hecate/internal/snapshot"
-	"hecate/internal/swarm"
-	"hecate/internal/wire"
+	"hecate/internal/coordinator/state"
+	"hecate/internal/files/snapshot"
+	"hecate/internal/host/statedir"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
 	"hecate/route"
 )
 
@@ -21,17 +21,17 @@ const lookPatience = 2 * time.Second
 
 // prepare makes sure that a decision about a job rests on fresh facts: a program
 // that was installed a moment ago must not get the job rejected.
-func (c *coordinator) prepare(ctx context.Context, sub api.Submission) error {
+func (c *coordinator) prepare(ctx context.Context, sub clientapi.Submission) error {
 	if err := c.started(ctx); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookPatience)
 	defer cancel()
 	type doubt struct {
-		lookup   swarm.Lookup
+		lookup   state.Lookup
 		sessions map[*link]*wire.Session
 	}
-	d, _ := peek(ctx, c, func(s *swarm.State) doubt {
+	d, _ := peek(ctx, c, func(s *state.State) doubt {
 		lookup, nodes := s.Doubts(sub)
 		d := doubt{lookup, map[*link]*wire.Session{}}
 		for _, name := range nodes {
@@ -49,7 +49,7 @@ func (c *coordinator) prepare(ctx context.Context, sub api.Submission) error {
 func (l *link) lookOnce(ctx context.Context, session *wire.Session, patience time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	lookup, _ := peek(ctx, l.c, func(s *swarm.State) (lookup swarm.Lookup) {
+	lookup, _ := peek(ctx, l.c, func(s *state.State) (lookup state.Lookup) {
 		if l.current() {
 			lookup = s.Routine(l.name)
 		}
@@ -60,7 +60,7 @@ func (l *link) lookOnce(ctx context.Context, session *wire.Session, patience tim
 
 // lookFor asks nodes about programs and directories. The proof that a node shares a
 // directory is that it sees a file which has just been made there under a random name.
-func (c *coordinator) lookFor(ctx context.Context, lookup swarm.Lookup, sessions map[*link]*wire.Session) {
+func (c *coordinator) lookFor(ctx context.Context, lookup state.Lookup, sessions map[*link]*wire.Session) {
 	if lookup.Empty() || len(sessions) == 0 {
 		return
 	}
@@ -68,7 +68,7 @@ func (c *coordinator) lookFor(ctx context.Context, lookup swarm.Lookup, sessions
 	for _, site := range lookup.Sites {
 		path := site.Path
 		if site.Shared {
-			path = filepath.Join(path, snapshot.PartialPrefix+home.NewID())
+			path = filepath.Join(path, snapshot.PartialPrefix+statedir.NewID())
 			remove, answered := c.makeProof(path)
 			if !answered {
 				continue
@@ -95,7 +95,7 @@ func (c *coordinator) lookFor(ctx context.Context, lookup swarm.Lookup, sessions
 					sites[site] = found
 				}
 			}
-			l.post(func(s *swarm.State) { s.Found(l.name, commands, sites) })
+			l.post(func(s *state.State) { s.Found(l.name, commands, sites) })
 		})
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"log/slog"
 	"time"
 
-	"hecate/internal/home"
-	"hecate/internal/swarm"
+	"hecate/internal/coordinator/state"
+	"hecate/internal/host/statedir"
 )
 
 const (
@@ -62,7 +62,7 @@ func (c *coordinator) committed(err error) {
 		if c.state.Overview().StoreError == "" {
 			slog.Error("cannot save the state; trying again", "error", err)
 		}
-		err, c.retryAt = fmt.Errorf("cannot save to %s: %w", c.Home.Path(home.Database), err), time.Now().Add(commitRetry)
+		err, c.retryAt = fmt.Errorf("cannot save to %s: %w", c.Home.Path(statedir.Database), err), time.Now().Add(commitRetry)
 	}
 	c.state.Committed(err)
 }
@@ -131,7 +131,7 @@ func (c *coordinator) until(ctx context.Context, ready func() bool) error {
 }
 
 // ask runs f in the loop and returns its result.
-func ask[T any](ctx context.Context, c *coordinator, f func(*swarm.State) (T, error)) (T, error) {
+func ask[T any](ctx context.Context, c *coordinator, f func(*state.State) (T, error)) (T, error) {
 	type result struct {
 		value T
 		err   error
@@ -154,15 +154,15 @@ func ask[T any](ctx context.Context, c *coordinator, f func(*swarm.State) (T, er
 }
 
 // peek is ask for an f that cannot fail.
-func peek[T any](ctx context.Context, c *coordinator, f func(*swarm.State) T) (T, error) {
-	return ask(ctx, c, func(s *swarm.State) (T, error) { return f(s), nil })
+func peek[T any](ctx context.Context, c *coordinator, f func(*state.State) T) (T, error) {
+	return ask(ctx, c, func(s *state.State) (T, error) { return f(s), nil })
 }
 
 // change is ask, and then waits until what f changed is on disk. If that fails,
 // undo runs in the loop; with a nil undo the change stays, and is saved when it can be.
-func change[T any](ctx context.Context, c *coordinator, f func(*swarm.State) (T, error), undo func(T)) (T, error) {
+func change[T any](ctx context.Context, c *coordinator, f func(*state.State) (T, error), undo func(T)) (T, error) {
 	saved := make(chan error, 1)
-	value, err := ask(ctx, c, func(s *swarm.State) (T, error) {
+	value, err := ask(ctx, c, func(s *state.State) (T, error) {
 		value, err := f(s)
 		if err == nil {
 			c.whenSaved(func(err error) {

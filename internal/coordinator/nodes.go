@@ -12,13 +12,13 @@ import (
 	"time"
 
 	"hecate/discovery"
-	"hecate/internal/agentapi"
-	"hecate/internal/api"
+	"hecate/internal/coordinator/state"
 	"hecate/internal/job"
-	"hecate/internal/remote"
-	"hecate/internal/sshdest"
-	"hecate/internal/swarm"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/ssh"
+	"hecate/internal/ssh/sshdest"
 	"hecate/profile"
 	"hecate/route"
 )
@@ -28,18 +28,18 @@ const answerTime = 300 * time.Millisecond
 
 // lookAround asks the LAN afresh, unless that is being done every second anyway.
 func (c *coordinator) lookAround(ctx context.Context) {
-	if stale, _ := peek(ctx, c, func(*swarm.State) bool { return c.endBrowse != nil && len(c.watchers) == 0 }); stale {
+	if stale, _ := peek(ctx, c, func(*state.State) bool { return c.endBrowse != nil && len(c.watchers) == 0 }); stale {
 		c.browser.Ask()
 		time.Sleep(answerTime)
 	}
 }
 
-func (c *coordinator) nodes(ctx context.Context, _ wire.None) ([]api.NodeDetail, error) {
+func (c *coordinator) nodes(ctx context.Context, _ wire.None) ([]clientapi.NodeDetail, error) {
 	c.lookAround(ctx)
 	if err := c.started(ctx); err != nil {
 		return nil, err
 	}
-	return peek(ctx, c, func(s *swarm.State) (all []api.NodeDetail) {
+	return peek(ctx, c, func(s *state.State) (all []clientapi.NodeDetail) {
 		for _, name := range s.NodeNames() {
 			detail, _ := s.NodeDetail(name)
 			if detail.Trend = nil; detail.Cluster != nil {
@@ -51,27 +51,27 @@ func (c *coordinator) nodes(ctx context.Context, _ wire.None) ([]api.NodeDetail,
 	})
 }
 
-func (c *coordinator) inspect(ctx context.Context, name string) (api.NodeDetail, error) {
-	return ask(ctx, c, func(s *swarm.State) (api.NodeDetail, error) {
+func (c *coordinator) inspect(ctx context.Context, name string) (clientapi.NodeDetail, error) {
+	return ask(ctx, c, func(s *state.State) (clientapi.NodeDetail, error) {
 		s.WantDetail(name)
 		return s.NodeDetail(name)
 	})
 }
 
-func (c *coordinator) scout(ctx context.Context, r api.ScoutRequest) (api.Candidate, error) {
+func (c *coordinator) scout(ctx context.Context, r clientapi.ScoutRequest) (clientapi.Candidate, error) {
 	dest, err := sshdest.Parse(r.Target)
 	if err != nil {
-		return api.Candidate{}, wire.Invalid.Wrap(err)
+		return clientapi.Candidate{}, wire.Invalid.Wrap(err)
 	}
 	name, err := route.ParseName(cmp.Or(r.Name, dest.Name()))
 	if err != nil {
-		return api.Candidate{}, wire.Invalid.Wrap(err)
+		return clientapi.Candidate{}, wire.Invalid.Wrap(err)
 	}
 	c.lookAround(ctx)
-	candidate := api.Candidate{Name: name, Target: remote.Target{Dest: dest}}
-	var ssh remote.SSH
+	candidate := clientapi.Candidate{Name: name, Target: ssh.Target{Dest: dest}}
+	var ssh ssh.Client
 	var peer discovery.Peer
-	if _, err := peek(ctx, c, func(s *swarm.State) wire.None {
+	if _, err := peek(ctx, c, func(s *state.State) wire.None {
 		ssh = c.ssh()
 		if known, err := s.Locate(r.Target); err == nil && r.Name == "" {
 			candidate = known
@@ -80,28 +80,28 @@ func (c *coordinator) scout(ctx context.Context, r api.ScoutRequest) (api.Candid
 		}
 		return wire.None{}
 	}); err != nil {
-		return api.Candidate{}, err
+		return clientapi.Candidate{}, err
 	}
 	if peer.Name != "" {
 		candidate.Target = targetOf(ctx, ssh, dest, peer, r.Seen)
 	}
-	if _, err := ask(ctx, c, func(s *swarm.State) (wire.None, error) { return wire.None{}, s.Admissible(candidate) }); err != nil {
-		return api.Candidate{}, err
+	if _, err := ask(ctx, c, func(s *state.State) (wire.None, error) { return wire.None{}, s.Admissible(candidate) }); err != nil {
+		return clientapi.Candidate{}, err
 	}
 	if candidate.Key, err = ssh.HostKey(ctx, candidate.Target); err != nil {
-		return api.Candidate{}, fmt.Errorf("cannot add %s: %w", r.Target, err)
+		return clientapi.Candidate{}, fmt.Errorf("cannot add %s: %w", r.Target, err)
 	}
 	return candidate, nil
 }
 
 // targetOf returns how to dial a name that a peer has announced. Unless the user
 // picked that very peer, ssh's configuration and DNS come first: anyone can announce any name.
-func targetOf(ctx context.Context, ssh remote.SSH, dest sshdest.Dest, peer discovery.Peer, picked bool) remote.Target {
+func targetOf(ctx context.Context, client ssh.Client, dest sshdest.Dest, peer discovery.Peer, picked bool) ssh.Target {
 	me, _ := user.Current()
-	plainHost, plainUser, _ := ssh.Plain(ctx, dest, cmp.Or(me, &user.User{}).Username)
+	plainHost, plainUser, _ := client.Plain(ctx, dest, cmp.Or(me, &user.User{}).Username)
 	address := peer.Addr.Addr()
 	if !picked && (!plainHost || resolvesElsewhere(ctx, dest.Host, address.String())) {
-		return remote.Target{Dest: dest}
+		return ssh.Target{Dest: dest}
 	}
 	if !plainHost {
 		dest.Host = address.String()
@@ -112,7 +112,7 @@ func targetOf(ctx context.Context, ssh remote.SSH, dest sshdest.Dest, peer disco
 	if dest.Port == 0 && peer.Addr.Port() != 22 {
 		dest.Port = int(peer.Addr.Port())
 	}
-	return remote.Target{Dest: dest, Address: address}
+	return ssh.Target{Dest: dest, Address: address}
 }
 
 func resolvesElsewhere(ctx context.Context, host, address string) bool {
@@ -122,15 +122,15 @@ func resolvesElsewhere(ctx context.Context, host, address string) bool {
 	return len(found) > 0 && !slices.Contains(found, address)
 }
 
-func (c *coordinator) add(ctx context.Context, candidate api.Candidate, stream wire.Stream[api.Candidate, api.Progress]) error {
-	ssh, err := ask(ctx, c, func(s *swarm.State) (remote.SSH, error) { return c.ssh(), s.Admissible(candidate) })
+func (c *coordinator) add(ctx context.Context, candidate clientapi.Candidate, stream wire.Stream[clientapi.Candidate, clientapi.Progress]) error {
+	client, err := ask(ctx, c, func(s *state.State) (ssh.Client, error) { return c.ssh(), s.Admissible(candidate) })
 	if err != nil {
 		return err
 	}
-	if err := ssh.Trust(candidate.Key); err != nil {
+	if err := client.Trust(candidate.Key); err != nil {
 		return fmt.Errorf("cannot save the host key: %w", err)
 	}
-	isNew, err := change(ctx, c, func(s *swarm.State) (bool, error) {
+	isNew, err := change(ctx, c, func(s *state.State) (bool, error) {
 		if l := c.links[candidate.Name]; l != nil && l.session == nil { // a try that is under way lacks the key
 			l.end()
 			delete(c.links, candidate.Name)
@@ -142,28 +142,28 @@ func (c *coordinator) add(ctx context.Context, candidate api.Candidate, stream w
 		return err
 	}
 	if err := c.awaitArrival(ctx, candidate.Name, stream); err != nil {
-		if isNew && remote.AsFailure(err).Problem == remote.Duplicate {
-			_, _ = change(ctx, c, func(s *swarm.State) ([]job.Ref, error) {
-				_, refs, err := s.Remove(api.RemoveRequest{Node: candidate.Name})
+		if isNew && ssh.AsFailure(err).Problem == ssh.Duplicate {
+			_, _ = change(ctx, c, func(s *state.State) ([]job.Ref, error) {
+				_, refs, err := s.Remove(clientapi.RemoveRequest{Node: candidate.Name})
 				return refs, err
 			}, nil)
 			return fmt.Errorf("cannot add %s: %w", candidate.Name, err)
 		}
 		return fmt.Errorf("%s is listed, but not ready: %w", candidate.Name, err)
 	}
-	var last api.Progress
-	if ssh.NeedsAgent(ctx, candidate.Target) {
+	var last clientapi.Progress
+	if client.NeedsAgent(ctx, candidate.Target) {
 		last.Warning = fmt.Sprintf("the key that opens %s is in this login's ssh-agent, and will not outlive this login. If the link drops after that, "+
 			"%[1]s waits for your next hecate command; to avoid that, authorise a key that is on this machine's disk", candidate.Name)
 	}
-	detail, err := asking(c, (*swarm.State).NodeDetail)(ctx, candidate.Name)
+	detail, err := asking(c, (*state.State).NodeDetail)(ctx, candidate.Name)
 	if last.Node = &detail; err != nil {
 		return err
 	}
 	return stream.Send(last)
 }
 
-func (c *coordinator) awaitArrival(ctx context.Context, name string, stream wire.Stream[api.Candidate, api.Progress]) error {
+func (c *coordinator) awaitArrival(ctx context.Context, name string, stream wire.Stream[clientapi.Candidate, clientapi.Progress]) error {
 	for told := ""; ; {
 		var step string
 		var ready bool
@@ -177,14 +177,14 @@ func (c *coordinator) awaitArrival(ctx context.Context, name string, stream wire
 		if ready || failure != nil {
 			return failure
 		}
-		if err := stream.Send(api.Progress{Step: step}); err != nil {
+		if err := stream.Send(clientapi.Progress{Step: step}); err != nil {
 			return err
 		}
 		told = step
 	}
 }
 
-func (c *coordinator) remove(ctx context.Context, r api.RemoveRequest) ([]job.Ref, error) {
+func (c *coordinator) remove(ctx context.Context, r clientapi.RemoveRequest) ([]job.Ref, error) {
 	if err := c.started(ctx); err != nil {
 		return nil, err
 	}
@@ -193,10 +193,10 @@ func (c *coordinator) remove(ctx context.Context, r api.RemoveRequest) ([]job.Re
 			return nil, fmt.Errorf("cannot purge %s: %w", r.Node, err)
 		}
 	}
-	var ssh remote.SSH
-	var target remote.Target
-	refs, err := change(ctx, c, func(s *swarm.State) (refs []job.Ref, err error) {
-		ssh = c.ssh()
+	var client ssh.Client
+	var target ssh.Target
+	refs, err := change(ctx, c, func(s *state.State) (refs []job.Ref, err error) {
+		client = c.ssh()
 		target, refs, err = s.Remove(r)
 		return refs, err
 	}, nil)
@@ -207,22 +207,22 @@ func (c *coordinator) remove(ctx context.Context, r api.RemoveRequest) ([]job.Re
 		return nil, err
 	}
 	if r.Purge {
-		if err := ssh.Purge(ctx, target); err != nil {
+		if err := client.Purge(ctx, target); err != nil {
 			return nil, fmt.Errorf("%s is removed, but hecate is still there (%w); add it again to try once more", r.Node, err)
 		}
 	}
-	if err := ssh.Forget(ctx, target); err != nil {
+	if err := client.Forget(ctx, target); err != nil {
 		slog.Warn("cannot forget a host key", "node", r.Node, "error", err)
 	}
 	return refs, nil
 }
 
-func (c *coordinator) mayPurge(ctx context.Context, r api.RemoveRequest) error {
+func (c *coordinator) mayPurge(ctx context.Context, r clientapi.RemoveRequest) error {
 	l, session, err := c.connected(ctx, r.Node)
 	if err != nil || l.local { // which Remove refuses
 		return err
 	}
-	store, err := peek(ctx, c, (*swarm.State).StoreID)
+	store, err := peek(ctx, c, (*state.State).StoreID)
 	if err == nil {
 		_, err = agentapi.MayPurge.Ask(ctx, session, agentapi.PurgeRequest{Store: store, Force: r.Force})
 	}
@@ -235,9 +235,9 @@ func (c *coordinator) connected(ctx context.Context, name string) (*link, *wire.
 		return nil, nil, err
 	}
 	var l *link
-	session, err := ask(ctx, c, func(s *swarm.State) (*wire.Session, error) {
+	session, err := ask(ctx, c, func(s *state.State) (*wire.Session, error) {
 		detail, err := s.NodeDetail(name)
-		if l = c.links[detail.Name]; err == nil && (l == nil || l.session == nil || detail.State == api.Connecting) {
+		if l = c.links[detail.Name]; err == nil && (l == nil || l.session == nil || detail.State == clientapi.Connecting) {
 			err = fmt.Errorf("%s is %s: %s", detail.Name, detail.State, detail.Reason)
 		}
 		if err != nil {
@@ -251,7 +251,7 @@ func (c *coordinator) connected(ctx context.Context, name string) (*link, *wire.
 	return l, session, nil
 }
 
-func (c *coordinator) measure(ctx context.Context, r api.MeasureRequest) (profile.Profile, error) {
+func (c *coordinator) measure(ctx context.Context, r clientapi.MeasureRequest) (profile.Profile, error) {
 	l, session, err := c.connected(ctx, r.Node)
 	if err != nil {
 		return profile.Profile{}, err
@@ -266,5 +266,5 @@ func (c *coordinator) measure(ctx context.Context, r api.MeasureRequest) (profil
 	if !r.Fast {
 		l.measureBandwidth(ctx, session)
 	}
-	return peek(ctx, c, func(s *swarm.State) profile.Profile { return s.AsSeenFromHere(l.name, taken) })
+	return peek(ctx, c, func(s *state.State) profile.Profile { return s.AsSeenFromHere(l.name, taken) })
 }

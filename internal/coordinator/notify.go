@@ -12,11 +12,11 @@ import (
 	"syscall"
 	"time"
 
-	"hecate/internal/api"
-	"hecate/internal/schema"
-	"hecate/internal/text"
-	"hecate/internal/units"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/jsonout"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 )
 
 const (
@@ -28,7 +28,7 @@ const (
 // notification is a notice with the command that is to get it.
 type notification struct {
 	command string
-	api.Notice
+	clientapi.Notice
 }
 
 // notifier holds what waits to be told. Findings have a line of their own, so that a flood of jobs delays no page.
@@ -69,7 +69,7 @@ func (c *coordinator) notify(line <-chan notification) {
 
 // tell returns how the command failed, or "".
 func tell(ctx context.Context, n notification) string {
-	line, err := json.Marshal(schema.NoticeOf(n.Notice))
+	line, err := json.Marshal(jsonout.NoticeOf(n.Notice))
 	if err != nil {
 		return err.Error()
 	}

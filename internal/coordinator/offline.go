@@ -6,28 +6,27 @@ import (
 	"time"
 
 	"hecate/internal/agent"
-	"hecate/internal/agentapi"
-	"hecate/internal/api"
-	"hecate/internal/environ"
-	"hecate/internal/home"
-
-	"hecate/internal/store"
-	"hecate/internal/swarm"
-	"hecate/internal/wire"
+	"hecate/internal/coordinator/state"
+	"hecate/internal/coordinator/store"
+	"hecate/internal/host/environ"
+	"hecate/internal/host/statedir"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
 	"hecate/profile"
 	"hecate/route"
 )
 
 // CheckOffline is api.Check for when no coordinator runs. It goes by what is
 // remembered of the peers, and starts, dials and stores nothing.
-func CheckOffline(ctx context.Context, dir home.Dir, file api.TableFile) ([]string, error) {
+func CheckOffline(ctx context.Context, dir statedir.Dir, file clientapi.TableFile) ([]string, error) {
 	table, err := route.ParseTable(file.Path, file.Data)
 	if err != nil {
 		return nil, wire.Invalid.Wrap(err)
 	}
-	setup := swarm.Setup{LocalName: home.Hostname(), TablePath: file.Path, Table: swarm.TableFile{Data: file.Data}, Now: time.Now()}
+	setup := state.Setup{LocalName: statedir.Hostname(), TablePath: file.Path, Table: state.TableFile{Data: file.Data}, Now: time.Now()}
 	if HasState(dir) {
-		db, err := store.Open(ctx, dir.Path(home.Database))
+		db, err := store.Open(ctx, dir.Path(statedir.Database))
 		if err != nil {
 			return nil, err
 		}
@@ -36,7 +35,7 @@ func CheckOffline(ctx context.Context, dir home.Dir, file api.TableFile) ([]stri
 			return nil, err
 		}
 	}
-	state := swarm.New(setup)
+	state := state.New(setup)
 	if problem := state.Overview().TableError; problem != "" {
 		return nil, wire.Invalid.Errorf("%s", problem)
 	}
@@ -47,7 +46,7 @@ func CheckOffline(ctx context.Context, dir home.Dir, file api.TableFile) ([]stri
 }
 
 // describeLocal tells the state what this machine's agent would.
-func describeLocal(ctx context.Context, state *swarm.State) error {
+func describeLocal(ctx context.Context, state *state.State) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err

@@ -6,19 +6,19 @@ import (
 	"fmt"
 	"math"
 
-	"hecate/internal/agentapi"
-	"hecate/internal/api"
+	"hecate/internal/coordinator/state"
 	"hecate/internal/job"
-	"hecate/internal/joblog"
-	"hecate/internal/swarm"
-	"hecate/internal/units"
-	"hecate/internal/wire"
+	"hecate/internal/job/joblog"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/units"
 	"hecate/route"
 )
 
 // source is where a log is, with the connection to get it by, if there is one.
 type source struct {
-	swarm.Output
+	state.Output
 	session *wire.Session
 }
 
@@ -41,15 +41,15 @@ func (c *coordinator) locate(ctx context.Context, ref job.Ref, attempt int, begu
 
 // relay sends one client a job's output, from its node or from the tail that is kept here.
 type relay struct {
-	api.LogRequest
+	clientapi.LogRequest
 	c      *coordinator
-	stream wire.Stream[api.LogRequest, api.LogPart]
+	stream wire.Stream[clientapi.LogRequest, clientapi.LogPart]
 	left   int64 // bytes that may still be sent
 }
 
-func (c *coordinator) log(ctx context.Context, request api.LogRequest, stream wire.Stream[api.LogRequest, api.LogPart]) error {
+func (c *coordinator) log(ctx context.Context, request clientapi.LogRequest, stream wire.Stream[clientapi.LogRequest, clientapi.LogPart]) error {
 	r := &relay{LogRequest: request, c: c, stream: stream, left: math.MaxInt64}
-	if c.recall(ctx, r.Ref); r.Limit > 0 {
+	if c.loadTasks(ctx, r.Ref); r.Limit > 0 {
 		r.left = r.Limit
 	}
 	src, err := c.locate(ctx, r.Ref, r.Attempt, !r.Follow, func(src source) bool { return src.session != nil || !c.state.Starting() })
@@ -171,11 +171,11 @@ func (r *relay) send(chunks []joblog.Chunk) error {
 	for _, chunk := range chunks {
 		r.Offset, r.left = chunk.End(), r.left-int64(len(chunk.Data))
 	}
-	return r.stream.Send(api.LogPart{Attempt: r.Attempt, Chunks: chunks})
+	return r.stream.Send(clientapi.LogPart{Attempt: r.Attempt, Chunks: chunks})
 }
 
 func (r *relay) notice(words string) error {
-	return r.stream.Send(api.LogPart{Attempt: r.Attempt, Notice: words})
+	return r.stream.Send(clientapi.LogPart{Attempt: r.Attempt, Notice: words})
 }
 
 func (c *coordinator) attach(ctx context.Context, first agentapi.Keys, stream wire.Stream[agentapi.Keys, []byte]) error {

@@ -14,15 +14,15 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"hecate/internal/agentapi"
-	"hecate/internal/api"
-	"hecate/internal/content"
-	"hecate/internal/deliver"
-	"hecate/internal/snapshot"
-	"hecate/internal/swarm"
-	"hecate/internal/text"
-	"hecate/internal/wire"
-	"hecate/internal/workdir"
+	"hecate/internal/coordinator/state"
+	"hecate/internal/files/blob"
+	"hecate/internal/files/results"
+	"hecate/internal/files/snapshot"
+	"hecate/internal/files/workspace"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/text"
 )
 
 // fetchesAtOnce hides the round trip of each small file.
@@ -30,7 +30,7 @@ const fetchesAtOnce = 8
 
 // fetch brings a job's files from one place on one node.
 type fetch struct {
-	swarm.Collection
+	state.Collection
 	session *wire.Session
 	// patterns are from the tree's root. With all set, every file is wanted as well.
 	patterns []string
@@ -41,11 +41,11 @@ type fetch struct {
 	// from is the directory from which paths are shown. If it is empty, that is where the job started.
 	from string
 	// tell is given progress, notes, and each file's path. Calls do not overlap.
-	tell func(api.Fetching)
+	tell func(clientapi.Fetching)
 
 	mu      sync.Mutex
 	listing *listing
-	fetched []workdir.File
+	fetched []workspace.File
 	// failure says why the first result that failed did.
 	failure string
 	// repositories holds each .git whose files have been refused.
@@ -53,13 +53,13 @@ type fetch struct {
 }
 
 // collect fetches the results that a job asked for, and counts the files that it leaves.
-func (c *coordinator) collect(session *wire.Session, collection swarm.Collection) {
+func (c *coordinator) collect(session *wire.Session, collection state.Collection) {
 	var notes []string
 	f := &fetch{Collection: collection, session: session, dir: collection.Request.Files.Root, isRoot: true}
 	if !collection.Superseded && !collection.Place.Withheld {
 		f.patterns = collection.Request.Out()
 	}
-	f.tell = func(event api.Fetching) {
+	f.tell = func(event clientapi.Fetching) {
 		if event.Note != "" && !event.Failed { // a failure is told as the place's Trouble, which `get` can clear
 			notes = append(notes, text.Clip(event.Note, 1000))
 		} else if event.Transfer != nil {
@@ -74,11 +74,11 @@ func (c *coordinator) collect(session *wire.Session, collection swarm.Collection
 	case err != nil && len(f.patterns) > 0:
 		outcome.Trouble = text.Clip(err.Error(), 1000)
 	case outcome.Results+len(notes) == 0 && len(collection.Request.Options.Out) > 0:
-		notes = []string{swarm.NoMatch(node)}
+		notes = []string{state.NoMatch(node)}
 	case collection.Doubtful:
 		notes = append(notes, "check its results: "+node+doubt)
 	case err == nil && len(f.listing.unmatched) > 0 && outcome.Results > 0 && len(collection.Request.Tasks) == 0:
-		notes = append(notes, swarm.NoMatch(node)+" "+text.List(f.listing.unmatched, 5))
+		notes = append(notes, state.NoMatch(node)+" "+text.List(f.listing.unmatched, 5))
 	}
 	outcome.Notes = notes
 	c.post(func() {
@@ -90,18 +90,18 @@ func (c *coordinator) collect(session *wire.Session, collection swarm.Collection
 	})
 }
 
-func (c *coordinator) get(ctx context.Context, r api.GetRequest, stream wire.Stream[api.GetRequest, api.Fetching]) error {
+func (c *coordinator) get(ctx context.Context, r clientapi.GetRequest, stream wire.Stream[clientapi.GetRequest, clientapi.Fetching]) error {
 	if err := c.started(ctx); err != nil {
 		return err
 	}
-	places, err := asking(c, (*swarm.State).Places)(ctx, r)
+	places, err := asking(c, (*state.State).Places)(ctx, r)
 	if err != nil {
 		return err
 	}
 	var failures []error
 	for _, place := range places {
 		f := fetchFor(r, place)
-		f.tell = func(event api.Fetching) { _ = stream.Send(event) }
+		f.tell = func(event clientapi.Fetching) { _ = stream.Send(event) }
 		if _, f.session, err = c.connected(ctx, place.Place.Node); err != nil {
 			if wire.AsError(err).Kind == wire.Invalid {
 				err = errors.New("that node has been removed; `hecate add` it again")
@@ -121,17 +121,17 @@ func (c *coordinator) get(ctx context.Context, r api.GetRequest, stream wire.Str
 }
 
 // fetchFor works out what a `hecate get` wants from a place, and where that goes.
-func fetchFor(r api.GetRequest, place swarm.Collection) *fetch {
+func fetchFor(r clientapi.GetRequest, place state.Collection) *fetch {
 	files := place.Request.Files
 	f := &fetch{Collection: place, patterns: files.Rooted(r.Patterns), all: len(r.Patterns) == 0 && !r.Finish, dir: r.Dir, from: r.Dir}
 	if r.Finish {
 		f.patterns, f.from = place.Request.Out(), ""
-		if content.Inode(files.Root) != 0 {
+		if blob.Inode(files.Root) != 0 {
 			f.dir = files.Root
 		}
 	}
 	for _, root := range []string{strings.TrimSuffix(f.dir, "/"+files.Start), f.dir} {
-		moved := content.Inode(files.Root) != files.RootInode && content.Inode(root) == files.RootInode
+		moved := blob.Inode(files.Root) != files.RootInode && blob.Inode(root) == files.RootInode
 		if root == files.Root || moved && files.RootInode != 0 {
 			f.dir, f.isRoot = root, true
 			break
@@ -141,17 +141,17 @@ func fetchFor(r api.GetRequest, place swarm.Collection) *fetch {
 }
 
 // run lists the place and fetches what is wanted. Even with an error, it returns what it has learnt.
-func (f *fetch) run(ctx context.Context, c *coordinator) (outcome swarm.Collected, err error) {
+func (f *fetch) run(ctx context.Context, c *coordinator) (outcome state.Collected, err error) {
 	if f.session == nil {
 		return outcome, wire.ErrBroken
 	}
-	end, err := c.deliveries.Take(ctx, f.Job.String())
+	end, err := c.deliveries.LockContext(ctx, f.Job.String())
 	if err != nil {
 		return outcome, err
 	}
 	defer end()
-	f.listing, err = list(ctx, f.session, f.Collection, f.patterns, func(file workdir.File) bool {
-		return f.all || workdir.Matches(f.patterns, file.Path)
+	f.listing, err = list(ctx, f.session, f.Collection, f.patterns, func(file workspace.File) bool {
+		return f.all || workspace.Matches(f.patterns, file.Path)
 	})
 	if err == nil && len(f.listing.wanted) > 0 {
 		err = f.deliver(ctx, c)
@@ -177,11 +177,11 @@ func (f *fetch) acknowledge(ctx context.Context) {
 
 func (f *fetch) deliver(ctx context.Context, c *coordinator) error {
 	files := f.listing.wanted
-	target, err := deliver.Open(c.Home, f.dir, f.describe(c.outbox.Store))
+	target, err := results.Open(c.Home, f.dir, f.describe(c.outbox.Store))
 	if err != nil {
 		return err
 	}
-	progress := newMeter(func(t api.Transfer) { f.say(api.Fetching{Transfer: &t}) })
+	progress := newMeter(func(t clientapi.Transfer) { f.say(clientapi.Fetching{Transfer: &t}) })
 	for _, file := range files {
 		progress.Total += file.Stamp.Size
 	}
@@ -193,7 +193,7 @@ func (f *fetch) deliver(ctx context.Context, c *coordinator) error {
 		if i > 0 && file.Stamp.Modified != files[i-1].Stamp.Modified { // they keep the order of their times, for make
 			when = when.Add(time.Microsecond)
 		}
-		result := deliver.Result{File: file, Name: file.Path, Time: when}
+		result := results.Result{File: file, Name: file.Path, Time: when}
 		if !f.isRoot {
 			result.Name = strings.TrimPrefix(file.Path, f.Request.Files.Start+"/")
 		}
@@ -204,8 +204,8 @@ func (f *fetch) deliver(ctx context.Context, c *coordinator) error {
 }
 
 // describe gives the delivery rule what it must know of the job. A snapshot that is no longer kept vouches for no file.
-func (f *fetch) describe(outbox content.Store) deliver.Job {
-	j := deliver.Job{Origin: originOf(f.Collection), Array: len(f.Request.Tasks) > 0, Submitted: f.Submitted, Out: f.Request.Out()}
+func (f *fetch) describe(outbox blob.Store) results.Job {
+	j := results.Job{Origin: originOf(f.Collection), Array: len(f.Request.Tasks) > 0, Submitted: f.Submitted, Out: f.Request.Out()}
 	j.Doubtful = f.Doubtful || f.Place.Withheld
 	if f.isRoot && len(j.Out) > 0 {
 		entries, _ := outbox.Manifest(f.Request.Files.Sent().Tree)
@@ -213,7 +213,7 @@ func (f *fetch) describe(outbox content.Store) deliver.Job {
 		for _, file := range f.listing.wanted {
 			wanted[file.Path] = true
 		}
-		j.Snapshot = map[string]content.Entry{}
+		j.Snapshot = map[string]blob.Entry{}
 		for _, entry := range entries {
 			if wanted[entry.Path] {
 				j.Snapshot[entry.Path] = entry
@@ -223,11 +223,11 @@ func (f *fetch) describe(outbox content.Store) deliver.Job {
 	return j
 }
 
-func originOf(c swarm.Collection) deliver.Origin {
-	return deliver.Origin{Job: c.Job, Stamp: c.Stamp, Attempt: c.Place.Attempt, Node: c.Place.Node}
+func originOf(c state.Collection) results.Origin {
+	return results.Origin{Job: c.Job, Stamp: c.Stamp, Attempt: c.Place.Attempt, Node: c.Place.Node}
 }
 
-func (f *fetch) say(event api.Fetching) {
+func (f *fetch) say(event clientapi.Fetching) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.tell(event)
@@ -244,16 +244,16 @@ func (f *fetch) shown(name string) string {
 }
 
 // one returns an error only if the whole fetch is to be tried again.
-func (f *fetch) one(ctx context.Context, target *deliver.Target, result deliver.Result, progress *meter) error {
+func (f *fetch) one(ctx context.Context, target *results.Target, result results.Result, progress *meter) error {
 	name := f.shown(result.Name)
-	if why := deliver.Refusal(result.File); why != "" {
+	if why := results.Refusal(result.File); why != "" {
 		if above, _, inGit := strings.Cut("/"+name, "/.git/"); inGit {
 			name = strings.TrimPrefix(above+"/.git", "/")
 			if _, said := f.repositories.LoadOrStore(name, true); said {
 				return nil
 			}
 		}
-		f.say(api.Fetching{Note: name + " was not fetched: " + why, Failed: !workdir.Matches(f.Request.Out(), result.Path)})
+		f.say(clientapi.Fetching{Note: name + " was not fetched: " + why, Failed: !workspace.Matches(f.Request.Out(), result.Path)})
 		return nil
 	}
 	result.Fetch = func(offset int64, to io.Writer) error {
@@ -272,25 +272,25 @@ func (f *fetch) one(ctx context.Context, target *deliver.Target, result deliver.
 		f.fail(result.File, name, err)
 		return nil
 	case outcome.Path != result.Name:
-		f.say(api.Fetching{Note: fmt.Sprintf("%s here differs and was kept; the one from %s is %s", name, f.Place.Node, f.shown(outcome.Path))})
+		f.say(clientapi.Fetching{Note: fmt.Sprintf("%s here differs and was kept; the one from %s is %s", name, f.Place.Node, f.shown(outcome.Path))})
 	case outcome.Moved.Path != "" && outcome.Moved.Job == f.Job:
-		f.say(api.Fetching{Note: fmt.Sprintf("the %s of attempt %d is now %s", name, outcome.Moved.Attempt, f.shown(outcome.Moved.Path))})
+		f.say(clientapi.Fetching{Note: fmt.Sprintf("the %s of attempt %d is now %s", name, outcome.Moved.Attempt, f.shown(outcome.Moved.Path))})
 	case outcome.Moved.Path != "":
-		f.say(api.Fetching{Note: fmt.Sprintf("the %s that job %s delivered before is now %s", name, outcome.Moved.Job, f.shown(outcome.Moved.Path))})
+		f.say(clientapi.Fetching{Note: fmt.Sprintf("the %s that job %s delivered before is now %s", name, outcome.Moved.Job, f.shown(outcome.Moved.Path))})
 	}
-	f.say(api.Fetching{Path: f.shown(outcome.Path)})
+	f.say(clientapi.Fetching{Path: f.shown(outcome.Path)})
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.fetched = append(f.fetched, result.File)
 	return nil
 }
 
-func (f *fetch) fail(file workdir.File, name string, err error) {
+func (f *fetch) fail(file workspace.File, name string, err error) {
 	if failed, ok := errors.AsType[*fs.PathError](err); ok && strings.Contains(failed.Path, snapshot.PartialPrefix) {
 		err = failed.Err // the temporary name would only confuse
 	}
 	words := text.Clip(fmt.Sprintf("%s was not delivered (%v)", name, err), 1000)
-	f.say(api.Fetching{Note: words, Failed: true})
+	f.say(clientapi.Fetching{Note: words, Failed: true})
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	result := isResult(f.Request.Out(), file)

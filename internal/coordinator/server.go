@@ -7,13 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"hecate/internal/api"
-	"hecate/internal/describe"
+	"hecate/internal/coordinator/state"
+	"hecate/internal/host/concurrent"
 	"hecate/internal/job"
-	"hecate/internal/remote"
-	"hecate/internal/swarm"
-	"hecate/internal/wake"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/describe"
+	"hecate/internal/ssh"
 	"hecate/route"
 )
 
@@ -22,73 +22,73 @@ const jobsPerMessage = 1000
 
 func (c *coordinator) server() *wire.Server {
 	var s wire.Server
-	api.Greet.Answer(&s, c.greet)
-	api.Watch.Serve(&s, c.watch)
-	api.Submit.Answer(&s, c.submit)
-	api.Unshared.Answer(&s, c.unshared)
-	api.Route.Answer(&s, c.route)
-	api.Retry.Answer(&s, c.amending((*swarm.State).Retry))
-	api.Amend.Answer(&s, c.amending((*swarm.State).Amend))
-	api.Resolve.Answer(&s, c.resolve)
-	api.Cancel.Answer(&s, func(ctx context.Context, refs []job.Ref) ([]api.Job, error) {
-		c.recall(ctx, refs...)
-		return changing(c, (*swarm.State).Cancel)(ctx, refs)
+	clientapi.Greet.Answer(&s, c.greet)
+	clientapi.Watch.Serve(&s, c.watch)
+	clientapi.Submit.Answer(&s, c.submit)
+	clientapi.Unshared.Answer(&s, c.unshared)
+	clientapi.Route.Answer(&s, c.route)
+	clientapi.Retry.Answer(&s, c.amending((*state.State).Retry))
+	clientapi.Amend.Answer(&s, c.amending((*state.State).Amend))
+	clientapi.Resolve.Answer(&s, c.resolve)
+	clientapi.Cancel.Answer(&s, func(ctx context.Context, refs []job.Ref) ([]clientapi.Job, error) {
+		c.loadTasks(ctx, refs...)
+		return changing(c, (*state.State).Cancel)(ctx, refs)
 	})
-	api.Ended.Serve(&s, c.ended)
-	api.Get.Serve(&s, c.get)
-	api.Clean.Answer(&s, c.clean)
-	api.DiskUse.Answer(&s, c.diskUse)
-	api.Jobs.Serve(&s, func(ctx context.Context, q api.JobQuery, stream wire.Stream[api.JobQuery, []api.Job]) error {
+	clientapi.Ended.Serve(&s, c.ended)
+	clientapi.Get.Serve(&s, c.get)
+	clientapi.Clean.Answer(&s, c.clean)
+	clientapi.DiskUse.Answer(&s, c.diskUse)
+	clientapi.Jobs.Serve(&s, func(ctx context.Context, q clientapi.JobQuery, stream wire.Stream[clientapi.JobQuery, []clientapi.Job]) error {
 		return c.jobs(ctx, q, stream.Send)
 	})
-	api.Listing.Serve(&s, c.listing)
-	api.Show.Answer(&s, c.show)
-	api.Recent.Answer(&s, func(ctx context.Context, _ wire.None) ([]api.Request, error) {
-		return peek(ctx, c, (*swarm.State).Recent)
+	clientapi.Listing.Serve(&s, c.listing)
+	clientapi.Show.Answer(&s, c.show)
+	clientapi.Recent.Answer(&s, func(ctx context.Context, _ wire.None) ([]clientapi.Request, error) {
+		return peek(ctx, c, (*state.State).Recent)
 	})
-	api.Follow.Serve(&s, c.follow)
-	api.Log.Serve(&s, c.log)
-	api.Attach.Serve(&s, c.attach)
-	api.Nodes.Answer(&s, c.nodes)
-	api.Inspect.Answer(&s, c.inspect)
-	api.Scout.Answer(&s, c.scout)
-	api.Add.Serve(&s, c.add)
-	api.Locate.Answer(&s, asking(c, (*swarm.State).Locate))
-	api.Remove.Answer(&s, c.remove)
-	api.WaitingOn.Answer(&s, asking(c, (*swarm.State).WaitingOn))
-	api.Drain.Answer(&s, changing(c, (*swarm.State).Drain))
-	api.Measure.Answer(&s, c.measure)
-	api.Check.Answer(&s, c.check)
-	api.Triage.Answer(&s, c.triage)
-	api.Silence.Answer(&s, changing(c, (*swarm.State).Silence))
-	api.Sample.Answer(&s, c.sample)
-	api.Exec.Serve(&s, c.exec)
-	api.Capacity.Answer(&s, c.capacity)
-	api.LoadTest.Serve(&s, c.loadTest)
-	api.Metrics.Answer(&s, c.metrics)
+	clientapi.Follow.Serve(&s, c.follow)
+	clientapi.Log.Serve(&s, c.log)
+	clientapi.Attach.Serve(&s, c.attach)
+	clientapi.Nodes.Answer(&s, c.nodes)
+	clientapi.Inspect.Answer(&s, c.inspect)
+	clientapi.Scout.Answer(&s, c.scout)
+	clientapi.Add.Serve(&s, c.add)
+	clientapi.Locate.Answer(&s, asking(c, (*state.State).Locate))
+	clientapi.Remove.Answer(&s, c.remove)
+	clientapi.WaitingOn.Answer(&s, asking(c, (*state.State).WaitingOn))
+	clientapi.Drain.Answer(&s, changing(c, (*state.State).Drain))
+	clientapi.Measure.Answer(&s, c.measure)
+	clientapi.Check.Answer(&s, c.check)
+	clientapi.Triage.Answer(&s, c.triage)
+	clientapi.Silence.Answer(&s, changing(c, (*state.State).Silence))
+	clientapi.Sample.Answer(&s, c.sample)
+	clientapi.Exec.Serve(&s, c.exec)
+	clientapi.Capacity.Answer(&s, c.capacity)
+	clientapi.LoadTest.Serve(&s, c.loadTest)
+	clientapi.Metrics.Answer(&s, c.metrics)
 	return &s
 }
 
 // asking makes a handler of a method that only reads.
-func asking[In, Out any](c *coordinator, method func(*swarm.State, In) (Out, error)) func(context.Context, In) (Out, error) {
+func asking[In, Out any](c *coordinator, method func(*state.State, In) (Out, error)) func(context.Context, In) (Out, error) {
 	return func(ctx context.Context, in In) (Out, error) {
-		return ask(ctx, c, func(s *swarm.State) (Out, error) { return method(s, in) })
+		return ask(ctx, c, func(s *state.State) (Out, error) { return method(s, in) })
 	}
 }
 
 // changing makes a handler that answers once the method's change is on disk.
-func changing[In, Out any](c *coordinator, method func(*swarm.State, In) (Out, error)) func(context.Context, In) (Out, error) {
+func changing[In, Out any](c *coordinator, method func(*state.State, In) (Out, error)) func(context.Context, In) (Out, error) {
 	return func(ctx context.Context, in In) (Out, error) {
-		return change(ctx, c, func(s *swarm.State) (Out, error) { return method(s, in) }, nil)
+		return change(ctx, c, func(s *state.State) (Out, error) { return method(s, in) }, nil)
 	}
 }
 
-func (c *coordinator) greet(ctx context.Context, g api.Greeting) (api.Overview, error) {
-	return greeted(ctx, c, g, func(*swarm.State) (api.Overview, error) { return c.overview(), nil })
+func (c *coordinator) greet(ctx context.Context, g clientapi.Greeting) (clientapi.Overview, error) {
+	return greeted(ctx, c, g, func(*state.State) (clientapi.Overview, error) { return c.overview(), nil })
 }
 
-func (c *coordinator) resolve(ctx context.Context, o api.Opening) (api.Resolution, error) {
-	return greeted(ctx, c, o.Greeting, func(s *swarm.State) (api.Resolution, error) {
+func (c *coordinator) resolve(ctx context.Context, o clientapi.Opening) (clientapi.Resolution, error) {
+	return greeted(ctx, c, o.Greeting, func(s *state.State) (clientapi.Resolution, error) {
 		resolution, err := s.Resolve(o.Submission)
 		resolution.Overview = c.overview()
 		return resolution, err
@@ -96,13 +96,13 @@ func (c *coordinator) resolve(ctx context.Context, o api.Opening) (api.Resolutio
 }
 
 // greeted is ask, once what a client brings has been taken.
-func greeted[T any](ctx context.Context, c *coordinator, g api.Greeting, f func(*swarm.State) (T, error)) (none T, _ error) {
+func greeted[T any](ctx context.Context, c *coordinator, g clientapi.Greeting, f func(*state.State) (T, error)) (none T, _ error) {
 	if g.Table != "" && !sameFile(g.Table, c.Table) {
 		return none, wire.Invalid.Errorf("the running coordinator uses %s, not %s; run `hecate stop` first (jobs go on)", c.Table, g.Table)
 	}
 	c.reloadTable()
 	_, noAgent := os.Stat(g.AuthSock)
-	return ask(ctx, c, func(s *swarm.State) (T, error) {
+	return ask(ctx, c, func(s *state.State) (T, error) {
 		if noAgent == nil && g.AuthSock != c.AuthSock {
 			c.useAuthSock(g.AuthSock)
 		}
@@ -124,13 +124,13 @@ func (c *coordinator) useAuthSock(socket string) {
 	}
 	c.triedSocks[socket] = true
 	for _, l := range c.links {
-		if l.problem == remote.NeedsLogin {
-			wake.Up(l.redial)
+		if l.problem == ssh.NeedsLogin {
+			concurrent.Wake(l.redial)
 		}
 	}
 }
 
-func (c *coordinator) overview() api.Overview {
+func (c *coordinator) overview() clientapi.Overview {
 	overview := c.state.Overview()
 	overview.Discovery = c.discovering()
 	return overview
@@ -141,12 +141,12 @@ func (c *coordinator) started(ctx context.Context) error {
 	return c.until(ctx, func() bool { return !c.state.Starting() })
 }
 
-func (c *coordinator) submit(ctx context.Context, sub api.Submission) (api.Receipt, error) {
+func (c *coordinator) submit(ctx context.Context, sub clientapi.Submission) (clientapi.Receipt, error) {
 	if err := c.prepare(ctx, sub); err != nil {
-		return api.Receipt{}, err
+		return clientapi.Receipt{}, err
 	}
-	receipt, err := change(ctx, c, func(s *swarm.State) (api.Receipt, error) { return s.Submit(sub) },
-		func(r api.Receipt) { c.state.Withdraw(r.Job.Ref.Job) })
+	receipt, err := change(ctx, c, func(s *state.State) (clientapi.Receipt, error) { return s.Submit(sub) },
+		func(r clientapi.Receipt) { c.state.Withdraw(r.Job.Ref.Job) })
 	if err == nil && receipt.Decision.Executor == route.Slurm {
 		receipt = c.awaitSlurm(ctx, receipt)
 	}
@@ -157,7 +157,7 @@ func (c *coordinator) submit(ctx context.Context, sub api.Submission) (api.Recei
 const slurmPatience = 5 * time.Second
 
 // awaitSlurm makes a refusal that comes at once the submission's own.
-func (c *coordinator) awaitSlurm(ctx context.Context, receipt api.Receipt) api.Receipt {
+func (c *coordinator) awaitSlurm(ctx context.Context, receipt clientapi.Receipt) clientapi.Receipt {
 	brief, cancel := context.WithTimeout(ctx, slurmPatience)
 	defer cancel()
 	id := receipt.Job.Ref.Job
@@ -165,7 +165,7 @@ func (c *coordinator) awaitSlurm(ctx context.Context, receipt api.Receipt) api.R
 		_, answered := c.state.Answered(id)
 		return answered
 	})
-	now, err := ask(ctx, c, func(s *swarm.State) (now api.Receipt, err error) {
+	now, err := ask(ctx, c, func(s *state.State) (now clientapi.Receipt, err error) {
 		now = receipt
 		if refusal, _ := s.Answered(id); refusal != nil {
 			now.Decision = *refusal
@@ -179,35 +179,35 @@ func (c *coordinator) awaitSlurm(ctx context.Context, receipt api.Receipt) api.R
 	return now
 }
 
-func (c *coordinator) unshared(ctx context.Context, sub api.Submission) (bool, error) {
+func (c *coordinator) unshared(ctx context.Context, sub clientapi.Submission) (bool, error) {
 	if err := c.prepare(ctx, sub); err != nil {
 		return false, err
 	}
-	return asking(c, (*swarm.State).Unshared)(ctx, sub)
+	return asking(c, (*state.State).Unshared)(ctx, sub)
 }
 
-func (c *coordinator) route(ctx context.Context, sub api.Submission) (api.Receipt, error) {
+func (c *coordinator) route(ctx context.Context, sub clientapi.Submission) (clientapi.Receipt, error) {
 	if err := c.prepare(ctx, sub); err != nil {
-		return api.Receipt{}, err
+		return clientapi.Receipt{}, err
 	}
-	return asking(c, (*swarm.State).Preview)(ctx, sub)
+	return asking(c, (*state.State).Preview)(ctx, sub)
 }
 
-func (c *coordinator) amending(method func(*swarm.State, api.Amendment) (api.Receipt, error)) func(context.Context, api.Amendment) (api.Receipt, error) {
-	return func(ctx context.Context, a api.Amendment) (api.Receipt, error) {
-		c.recall(ctx, a.Ref)
-		subject, err := peek(ctx, c, func(s *swarm.State) api.Submission { return s.Subject(a) })
+func (c *coordinator) amending(method func(*state.State, clientapi.Amendment) (clientapi.Receipt, error)) func(context.Context, clientapi.Amendment) (clientapi.Receipt, error) {
+	return func(ctx context.Context, a clientapi.Amendment) (clientapi.Receipt, error) {
+		c.loadTasks(ctx, a.Ref)
+		subject, err := peek(ctx, c, func(s *state.State) clientapi.Submission { return s.Subject(a) })
 		if err := cmp.Or(err, c.prepare(ctx, subject)); err != nil {
-			return api.Receipt{}, err
+			return clientapi.Receipt{}, err
 		}
 		return changing(c, method)(ctx, a)
 	}
 }
 
-func (c *coordinator) listing(ctx context.Context, q api.JobQuery, stream wire.Stream[api.JobQuery, string]) error {
+func (c *coordinator) listing(ctx context.Context, q clientapi.JobQuery, stream wire.Stream[clientapi.JobQuery, string]) error {
 	var lines []byte
 	now := time.Now()
-	return c.jobs(ctx, q, func(jobs []api.Job) error {
+	return c.jobs(ctx, q, func(jobs []clientapi.Job) error {
 		lines = lines[:0]
 		for i := range jobs {
 			lines = describe.AppendListed(lines, &jobs[i], now)
@@ -217,22 +217,22 @@ func (c *coordinator) listing(ctx context.Context, q api.JobQuery, stream wire.S
 }
 
 // jobs sends the rows that a query picks, a page at a time, so that a long list does not hold up the loop. send must not keep them.
-func (c *coordinator) jobs(ctx context.Context, q api.JobQuery, send func([]api.Job) error) error {
+func (c *coordinator) jobs(ctx context.Context, q clientapi.JobQuery, send func([]clientapi.Job) error) error {
 	if q.Ref != nil && q.Ref.Task != job.Whole {
-		c.recall(ctx, *q.Ref)
+		c.loadTasks(ctx, *q.Ref)
 	} else if q.Ref != nil {
-		if request, err := asking(c, (*swarm.State).Request)(ctx, q.Ref.Job); err == nil && len(request.Tasks) > 0 {
+		if request, err := asking(c, (*state.State).Request)(ctx, q.Ref.Job); err == nil && len(request.Tasks) > 0 {
 			return c.listTasks(ctx, q, request, send)
 		}
 	}
-	refs, err := asking(c, (*swarm.State).Listed)(ctx, q)
+	refs, err := asking(c, (*state.State).Listed)(ctx, q)
 	if err != nil {
 		return err
 	}
-	var rows []api.Job
+	var rows []clientapi.Job
 	for page := range slices.Chunk(refs, jobsPerMessage) {
 		room := slices.Grow(rows[:0], len(page))
-		if rows, err = peek(ctx, c, func(s *swarm.State) []api.Job { return s.AppendRows(room, page, q.States) }); err != nil {
+		if rows, err = peek(ctx, c, func(s *state.State) []clientapi.Job { return s.AppendRows(room, page, q.States) }); err != nil {
 			return err
 		} else if err := send(rows); err != nil {
 			return err
@@ -241,9 +241,9 @@ func (c *coordinator) jobs(ctx context.Context, q api.JobQuery, send func([]api.
 	return err
 }
 
-func (c *coordinator) show(ctx context.Context, ref job.Ref) (api.JobDetail, error) {
-	c.recall(ctx, ref)
-	detail, err := asking(c, (*swarm.State).JobDetail)(ctx, ref)
+func (c *coordinator) show(ctx context.Context, ref job.Ref) (clientapi.JobDetail, error) {
+	c.loadTasks(ctx, ref)
+	detail, err := asking(c, (*state.State).JobDetail)(ctx, ref)
 	if err != nil || detail.Decision != nil {
 		return detail, err
 	}
@@ -260,10 +260,10 @@ func (c *coordinator) show(ctx context.Context, ref job.Ref) (api.JobDetail, err
 
 // awaitStore waits for the store to catch up, if it can, before it is read.
 func (c *coordinator) awaitStore(ctx context.Context) {
-	_, _ = change(ctx, c, func(*swarm.State) (wire.None, error) { return wire.None{}, nil }, nil)
+	_, _ = change(ctx, c, func(*state.State) (wire.None, error) { return wire.None{}, nil }, nil)
 }
 
-func (c *coordinator) check(ctx context.Context, file api.TableFile) ([]string, error) {
+func (c *coordinator) check(ctx context.Context, file clientapi.TableFile) ([]string, error) {
 	table, err := route.ParseTable(file.Path, file.Data)
 	if err != nil {
 		return nil, wire.Invalid.Wrap(err)
@@ -274,8 +274,8 @@ func (c *coordinator) check(ctx context.Context, file api.TableFile) ([]string, 
 			needs = append(needs, route.Setting{Key: "needs", Value: need.String()})
 		}
 	}
-	if err := c.prepare(ctx, api.Submission{Flags: needs}); err != nil {
+	if err := c.prepare(ctx, clientapi.Submission{Flags: needs}); err != nil {
 		return nil, err
 	}
-	return peek(ctx, c, func(s *swarm.State) []string { return s.Check(file.Path, table) })
+	return peek(ctx, c, func(s *state.State) []string { return s.Check(file.Path, table) })
 }

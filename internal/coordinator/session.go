@@ -12,11 +12,11 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"hecate/internal/agentapi"
-	"hecate/internal/remote"
-	"hecate/internal/swarm"
-	"hecate/internal/text"
-	"hecate/internal/wire"
+	"hecate/internal/coordinator/state"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/text"
+	"hecate/internal/ssh"
 )
 
 const (
@@ -31,12 +31,12 @@ const (
 	lookPeriod = 15 * time.Second
 )
 
-var errSilent = &remote.Failure{Problem: remote.Unreachable, Said: "it stopped answering"}
+var errSilent = &ssh.Failure{Problem: ssh.Unreachable, Said: "it stopped answering"}
 
 type control = wire.Call[agentapi.Order, agentapi.Report]
 
 // serve runs a connection until it ends, and returns how long the node was welcome.
-func (l *link) serve(ctx context.Context, session *wire.Session, target remote.Target) (lasted time.Duration, err error) {
+func (l *link) serve(ctx context.Context, session *wire.Session, target ssh.Target) (lasted time.Duration, err error) {
 	session.Untrusted = true
 	ctx, cancel := context.WithCancel(ctx)
 	var helpers sync.WaitGroup
@@ -91,7 +91,7 @@ func (l *link) listen(ctx context.Context, call *control) error {
 }
 
 // greet opens the control call, times the link and has the swarm welcome the node.
-func (l *link) greet(ctx context.Context, session *wire.Session, target remote.Target) (*control, error) {
+func (l *link) greet(ctx context.Context, session *wire.Session, target ssh.Target) (*control, error) {
 	store, err := l.identify(ctx, session)
 	if err != nil {
 		return nil, err
@@ -110,7 +110,7 @@ func (l *link) greet(ctx context.Context, session *wire.Session, target remote.T
 			return nil, err
 		}
 	}
-	return call, l.await(ctx, func(s *swarm.State) error {
+	return call, l.await(ctx, func(s *state.State) error {
 		l.takeOrders() // they were for the last connection
 		l.session, l.problem = session, ""
 		s.Welcome(l.name, target, *first.Welcome)
@@ -124,17 +124,17 @@ func (l *link) greet(ctx context.Context, session *wire.Session, target remote.T
 func (l *link) identify(ctx context.Context, session *wire.Session) (string, error) {
 	id, err := agentapi.Identify.Ask(ctx, session, wire.None{})
 	if err == nil {
-		err = l.await(ctx, func(s *swarm.State) error { return s.Identify(l.name, text.Clip(id, 64)) })
+		err = l.await(ctx, func(s *state.State) error { return s.Identify(l.name, text.Clip(id, 64)) })
 	}
 	if err != nil {
 		return "", err
 	}
-	return peek(ctx, l.c, (*swarm.State).StoreID)
+	return peek(ctx, l.c, (*state.State).StoreID)
 }
 
 // await is post, waiting for the outcome.
-func (l *link) await(ctx context.Context, event func(*swarm.State) error) error {
-	_, err := ask(ctx, l.c, func(s *swarm.State) (wire.None, error) {
+func (l *link) await(ctx context.Context, event func(*state.State) error) error {
+	_, err := ask(ctx, l.c, func(s *state.State) (wire.None, error) {
 		if !l.current() {
 			return wire.None{}, context.Canceled
 		}
@@ -184,7 +184,7 @@ func (l *link) ping(ctx context.Context, session *wire.Session) {
 		case <-time.After(min(max(leastPingPeriod, time.Duration(l.c.size.Load())*time.Second/pingsPerSecond), mostPingPeriod)):
 		}
 		if trip, err := session.Ping(); err == nil {
-			l.post(func(s *swarm.State) { s.RoundTrips(l.name, trip) })
+			l.post(func(s *state.State) { s.RoundTrips(l.name, trip) })
 		}
 	}
 }
@@ -199,7 +199,7 @@ func (l *link) look(ctx context.Context, session *wire.Session) {
 		case <-time.After(pause):
 		}
 		l.lookOnce(ctx, session, lookPeriod)
-		if due, _ := peek(ctx, l.c, func(s *swarm.State) bool { return l.current() && s.BandwidthDue(l.name) }); due {
+		if due, _ := peek(ctx, l.c, func(s *state.State) bool { return l.current() && s.BandwidthDue(l.name) }); due {
 			l.measureBandwidth(ctx, session)
 		}
 	}
@@ -223,5 +223,5 @@ func (l *link) measureBandwidth(ctx context.Context, session *wire.Session) {
 		}
 		return nil
 	})
-	l.post(func(s *swarm.State) { s.Bandwidth(l.name, rounds[min(1, len(rounds)):]) })
+	l.post(func(s *state.State) { s.Bandwidth(l.name, rounds[min(1, len(rounds)):]) })
 }

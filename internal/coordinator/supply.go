@@ -12,11 +12,11 @@ import (
 	"sync"
 	"time"
 
-	"hecate/internal/agentapi"
-	"hecate/internal/api"
-	"hecate/internal/content"
-	"hecate/internal/swarm"
-	"hecate/internal/wire"
+	"hecate/internal/coordinator/state"
+	"hecate/internal/files/blob"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
 )
 
 // startChores does what the state has asked for, each in the background.
@@ -66,11 +66,11 @@ func (c *coordinator) sessionOf(node string) *wire.Session {
 type meter struct {
 	mu     sync.Mutex
 	toldAt time.Time
-	tell   func(api.Transfer)
-	api.Transfer
+	tell   func(clientapi.Transfer)
+	clientapi.Transfer
 }
 
-func newMeter(tell func(api.Transfer)) *meter { return &meter{toldAt: time.Now(), tell: tell} }
+func newMeter(tell func(clientapi.Transfer)) *meter { return &meter{toldAt: time.Now(), tell: tell} }
 
 func (m *meter) add(done, total int64) {
 	m.mu.Lock()
@@ -82,18 +82,18 @@ func (m *meter) add(done, total int64) {
 }
 
 // supply sends an attempt the content that its node lacks. After a cut, the node asks again.
-func (c *coordinator) supply(session *wire.Session, s swarm.Supply) {
+func (c *coordinator) supply(session *wire.Session, s state.Supply) {
 	call, err := agentapi.Supply.Open(c.ctx, session, agentapi.Piece{Key: s.Key})
 	if err != nil {
 		return
 	}
 	defer call.Close()
-	allowed := sync.OnceValue(func() map[content.Blob]bool {
+	allowed := sync.OnceValue(func() map[blob.Blob]bool {
 		blobs, _ := c.outbox.Blobs(s.Bundle) // what cannot be listed is not sent
 		return setOf(blobs)
 	})
 	go allowed() // while the manifest travels
-	progress := newMeter(func(t api.Transfer) { c.post(func() { c.state.Supplying(s, t) }) })
+	progress := newMeter(func(t clientapi.Transfer) { c.post(func() { c.state.Supplying(s, t) }) })
 	out := bufio.NewWriterSize(wire.Writer(func(data []byte) error {
 		progress.add(int64(len(data)), 0)
 		return call.Send(agentapi.Piece{Data: data})
@@ -129,8 +129,8 @@ func (c *coordinator) sendContent(to io.Writer, want agentapi.Want, allowed bool
 }
 
 // vet counts a job whose files cannot be listed as sensitive.
-func (c *coordinator) vet(v swarm.Vetting) {
+func (c *coordinator) vet(v state.Vetting) {
 	entries, err := c.outbox.Manifest(v.Files.Sent().Tree)
-	sensitive := err != nil || slices.ContainsFunc(entries, func(e content.Entry) bool { return v.Table.Protects(filepath.Join(v.Files.Root, e.Path)) })
+	sensitive := err != nil || slices.ContainsFunc(entries, func(e blob.Entry) bool { return v.Table.Protects(filepath.Join(v.Files.Root, e.Path)) })
 	c.post(func() { c.state.Vetted(v, sensitive) })
 }

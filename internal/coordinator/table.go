@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"hecate/internal/swarm"
-	"hecate/internal/tablefile"
-	"hecate/internal/wake"
+	"hecate/internal/coordinator/state"
+	"hecate/internal/host/concurrent"
+	"hecate/internal/host/tablefile"
 	"hecate/route"
 )
 
@@ -23,23 +23,23 @@ const (
 
 type tableFile struct {
 	mu   sync.Mutex
-	last swarm.TableFile
+	last state.TableFile
 }
 
-func readTable(path string) swarm.TableFile {
+func readTable(path string) state.TableFile {
 	data, err := tablefile.Read(path)
 	if errors.Is(err, os.ErrNotExist) {
-		return swarm.TableFile{}
+		return state.TableFile{}
 	}
-	return swarm.TableFile{Data: data, Err: err}
+	return state.TableFile{Data: data, Err: err}
 }
 
-func sameTable(a, b swarm.TableFile) bool {
+func sameTable(a, b state.TableFile) bool {
 	return bytes.Equal(a.Data, b.Data) && fmt.Sprint(a.Err) == fmt.Sprint(b.Err)
 }
 
 // withAliases adds the other spellings of a table's sensitive paths, which take I/O to find.
-func withAliases(file swarm.TableFile) swarm.TableFile {
+func withAliases(file state.TableFile) state.TableFile {
 	if table, err := route.ParseTable("", file.Data); err == nil {
 		file.Aliases = tablefile.Aliases(table.SensitivePaths)
 	}
@@ -73,7 +73,7 @@ func (c *coordinator) reloadTable() {
 	c.post(func() {
 		c.state.SetTable(now)
 		for _, l := range c.links {
-			wake.Up(l.relook)
+			concurrent.Wake(l.relook)
 		}
 	})
 }

@@ -7,19 +7,20 @@ import (
 	"slices"
 	"time"
 
-	"hecate/internal/api"
+	"hecate/internal/coordinator/state"
+	"hecate/internal/coordinator/store"
 	"hecate/internal/job"
-	"hecate/internal/store"
-	"hecate/internal/swarm"
-	"hecate/internal/wire"
+	"hecate/internal/job/jobspec"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
 )
 
-// recall brings tasks that have ended back from the store, so that they can be asked about.
-func (c *coordinator) recall(ctx context.Context, refs ...job.Ref) {
+// loadTasks brings tasks that have ended back from the store, so that they can be asked about.
+func (c *coordinator) loadTasks(ctx context.Context, refs ...job.Ref) {
 	for _, ref := range refs {
 		if ref.Task == job.Whole {
 			continue
-		} else if _, err := asking(c, (*swarm.State).Progress)(ctx, ref); err == nil {
+		} else if _, err := asking(c, (*state.State).Progress)(ctx, ref); err == nil {
 			continue
 		}
 		c.awaitStore(ctx)
@@ -29,17 +30,17 @@ func (c *coordinator) recall(ctx context.Context, refs ...job.Ref) {
 	}
 }
 
-func (c *coordinator) taskRows(ctx context.Context, id job.ID, tasks []job.Task, stored []store.Task) ([]api.Job, error) {
+func (c *coordinator) taskRows(ctx context.Context, id job.ID, tasks []job.Task, stored []store.Task) ([]clientapi.Job, error) {
 	if tasks == nil {
 		for _, t := range stored {
 			tasks = append(tasks, t.Ref.Task)
 		}
 	}
-	return peek(ctx, c, func(s *swarm.State) []api.Job { return s.TaskRows(id, tasks, stored) })
+	return peek(ctx, c, func(s *state.State) []clientapi.Job { return s.TaskRows(id, tasks, stored) })
 }
 
 // listTasks sends the tasks of an array that a query picks, a page at a time.
-func (c *coordinator) listTasks(ctx context.Context, q api.JobQuery, request *job.Request, send func([]api.Job) error) error {
+func (c *coordinator) listTasks(ctx context.Context, q clientapi.JobQuery, request *jobspec.Request, send func([]clientapi.Job) error) error {
 	c.awaitStore(ctx)
 	var page []job.Task
 	left := cmp.Or(q.Limit, math.MaxInt)
@@ -49,7 +50,7 @@ func (c *coordinator) listTasks(ctx context.Context, q api.JobQuery, request *jo
 		}
 		stored, storeErr := c.store.Tasks(ctx, q.Ref.Job, page[0], page[len(page)-1])
 		rows, err := c.taskRows(ctx, q.Ref.Job, page, stored)
-		rows = slices.DeleteFunc(rows, func(row api.Job) bool { return len(q.States) > 0 && !slices.Contains(q.States, row.State) })
+		rows = slices.DeleteFunc(rows, func(row clientapi.Job) bool { return len(q.States) > 0 && !slices.Contains(q.States, row.State) })
 		rows = rows[:min(len(rows), left)]
 		if err := cmp.Or(storeErr, err, send(rows)); err != nil || len(rows) == left {
 			return err
@@ -59,7 +60,7 @@ func (c *coordinator) listTasks(ctx context.Context, q api.JobQuery, request *jo
 	return nil
 }
 
-func (c *coordinator) ended(ctx context.Context, r api.EndedRequest, stream wire.Stream[api.EndedRequest, []api.Job]) error {
+func (c *coordinator) ended(ctx context.Context, r clientapi.EndedRequest, stream wire.Stream[clientapi.EndedRequest, []clientapi.Job]) error {
 	for {
 		var turns int64
 		var last bool

@@ -10,33 +10,33 @@ import (
 	"sync"
 	"time"
 
-	"hecate/internal/agentapi"
-	"hecate/internal/api"
+	"hecate/internal/coordinator/state"
+	"hecate/internal/health/findings"
 	"hecate/internal/job"
-	"hecate/internal/remote"
-	"hecate/internal/swarm"
-	"hecate/internal/triage"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/ssh"
 )
 
 // examPatience is how long a report waits for the first readings of nodes that have just connected.
 const examPatience = 4 * time.Second
 
-func (c *coordinator) triage(ctx context.Context, q api.TriageRequest) (triage.Report, error) {
+func (c *coordinator) triage(ctx context.Context, q clientapi.TriageRequest) (findings.Report, error) {
 	if q.Patient {
 		if err := c.started(ctx); err != nil {
-			return triage.Report{}, err
+			return findings.Report{}, err
 		}
 		brief, cancel := context.WithTimeout(ctx, examPatience)
 		defer cancel()
 		_ = c.until(brief, c.state.Examined) // the report names those that are not
 	}
-	return asking(c, (*swarm.State).Triage)(ctx, q.Query)
+	return asking(c, (*state.State).Triage)(ctx, q.Query)
 }
 
-func (c *coordinator) sample(ctx context.Context, ref job.Ref) (sampled api.Sampled, err error) {
-	c.recall(ctx, ref)
-	if sampled.Running, err = asking(c, (*swarm.State).Running)(ctx, ref); err != nil {
+func (c *coordinator) sample(ctx context.Context, ref job.Ref) (sampled clientapi.Sampled, err error) {
+	c.loadTasks(ctx, ref)
+	if sampled.Running, err = asking(c, (*state.State).Running)(ctx, ref); err != nil {
 		return sampled, err
 	}
 	_, session, err := c.connected(ctx, sampled.Node)
@@ -49,18 +49,18 @@ func (c *coordinator) sample(ctx context.Context, ref job.Ref) (sampled api.Samp
 	return sampled, nil
 }
 
-func (c *coordinator) exec(ctx context.Context, r api.ExecRequest, stream wire.Stream[api.ExecRequest, api.Executed]) error {
+func (c *coordinator) exec(ctx context.Context, r clientapi.ExecRequest, stream wire.Stream[clientapi.ExecRequest, clientapi.Executed]) error {
 	if err := c.started(ctx); err != nil {
 		return err
 	}
-	names, err := asking(c, (*swarm.State).Members)(ctx, r.Nodes)
+	names, err := asking(c, (*state.State).Members)(ctx, r.Nodes)
 	if err != nil {
 		return err
 	}
-	results := make(chan api.Executed, len(names))
+	results := make(chan clientapi.Executed, len(names))
 	for _, name := range names {
 		go func() {
-			result, command := api.Executed{Node: name}, r.Command
+			result, command := clientapi.Executed{Node: name}, r.Command
 			_, session, err := c.connected(ctx, name)
 			if command.Node = name; err == nil {
 				result.Output, err = agentapi.Exec.Ask(ctx, session, command)
@@ -80,7 +80,7 @@ func (c *coordinator) exec(ctx context.Context, r api.ExecRequest, stream wire.S
 // probe runs the quick benchmarks on a node that hecate has drained.
 func (c *coordinator) probe(name string) {
 	failure := ""
-	if _, err := c.measure(c.ctx, api.MeasureRequest{Node: name, Fast: true}); err != nil {
+	if _, err := c.measure(c.ctx, clientapi.MeasureRequest{Node: name, Fast: true}); err != nil {
 		failure = err.Error()
 	}
 	c.post(func() { c.state.Probed(name, failure) })
@@ -95,7 +95,7 @@ const (
 
 // timeLookups times the resolving of a few of the names that ssh resolves for hecate anyway.
 func (c *coordinator) timeLookups() {
-	names := map[remote.Target]string{}
+	names := map[ssh.Target]string{}
 	for {
 		select {
 		case <-c.ctx.Done():
@@ -103,8 +103,8 @@ func (c *coordinator) timeLookups() {
 		case <-c.redialled:
 		case <-time.After(lookupPeriod):
 		}
-		var ssh remote.SSH
-		dials, _ := peek(c.ctx, c, func(s *swarm.State) map[string]swarm.Dial {
+		var ssh ssh.Client
+		dials, _ := peek(c.ctx, c, func(s *state.State) map[string]state.Dial {
 			ssh = c.ssh()
 			return s.Dials()
 		})

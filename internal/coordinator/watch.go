@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"hecate/internal/api"
+	"hecate/internal/coordinator/state"
 	"hecate/internal/job"
-	"hecate/internal/swarm"
-	"hecate/internal/wire"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
 )
 
 const (
@@ -27,28 +27,28 @@ const (
 
 // watcher is what one client has been sent.
 type watcher struct {
-	news swarm.News
+	news state.News
 	// waiting holds the rows of waiting jobs, whose reasons and places change without news of each.
-	waiting   map[job.ID]api.Job
+	waiting   map[job.ID]clientapi.Job
 	nextSweep time.Time
 	nextLoads time.Time
 }
 
-func (c *coordinator) watch(ctx context.Context, _ wire.None, stream wire.Stream[wire.None, api.Update]) error {
-	w := &watcher{waiting: map[job.ID]api.Job{}}
+func (c *coordinator) watch(ctx context.Context, _ wire.None, stream wire.Stream[wire.None, clientapi.Update]) error {
+	w := &watcher{waiting: map[job.ID]clientapi.Job{}}
 	defer c.post(func() { delete(c.watchers, &w.news) })
 	c.post(func() {
-		w.news = swarm.News{Overview: true, Nodes: setOf(c.state.NodeNames()), Jobs: setOf(c.state.ActiveAndRecent(watchedHistory))}
+		w.news = state.News{Overview: true, Nodes: setOf(c.state.NodeNames()), Jobs: setOf(c.state.ActiveAndRecent(watchedHistory))}
 		c.watchers[&w.news] = true
 		c.browser.SetEager(true)
 	})
 	for {
-		var update api.Update
+		var update clientapi.Update
 		if err := c.until(ctx, func() bool { return w.collect(c, &update) }); err != nil {
 			return err
 		}
 		jobs := update.Jobs
-		for first := true; first || len(jobs) > 0; first, update = false, (api.Update{}) {
+		for first := true; first || len(jobs) > 0; first, update = false, (clientapi.Update{}) {
 			n := min(len(jobs), jobsPerMessage)
 			update.Jobs, jobs = jobs[:n], jobs[n:]
 			if err := stream.Send(update); err != nil {
@@ -68,13 +68,13 @@ func setOf[K comparable](keys []K) map[K]bool {
 }
 
 // collect turns news into an update, and reports whether there is anything in it.
-func (w *watcher) collect(c *coordinator, update *api.Update) bool {
+func (w *watcher) collect(c *coordinator, update *clientapi.Update) bool {
 	if w.news.Empty() {
 		return false
 	}
 	news := w.news
-	if w.news = (swarm.News{Loads: news.Loads}); len(news.Loads) > 0 && time.Now().After(w.nextLoads) {
-		news.Merge(swarm.News{Nodes: news.Loads})
+	if w.news = (state.News{Loads: news.Loads}); len(news.Loads) > 0 && time.Now().After(w.nextLoads) {
+		news.Merge(state.News{Nodes: news.Loads})
 		w.news.Loads, w.nextLoads = nil, time.Now().Add(loadPause)
 	}
 	if news.Overview {
@@ -98,7 +98,7 @@ func (w *watcher) collect(c *coordinator, update *api.Update) bool {
 	return !reflect.ValueOf(*update).IsZero()
 }
 
-func (w *watcher) collectJob(s *swarm.State, id job.ID, update *api.Update) {
+func (w *watcher) collectJob(s *state.State, id job.ID, update *clientapi.Update) {
 	row, err := s.Job(id.Ref())
 	switch {
 	case err != nil:
@@ -111,10 +111,10 @@ func (w *watcher) collectJob(s *swarm.State, id job.ID, update *api.Update) {
 	}
 }
 
-func (c *coordinator) follow(ctx context.Context, ref job.Ref, stream wire.Stream[job.Ref, api.Job]) error {
-	c.recall(ctx, ref)
-	for sent := (api.Job{}); !sent.Settled() || sent.State == ""; {
-		var row api.Job
+func (c *coordinator) follow(ctx context.Context, ref job.Ref, stream wire.Stream[job.Ref, clientapi.Job]) error {
+	c.loadTasks(ctx, ref)
+	for sent := (clientapi.Job{}); !sent.Settled() || sent.State == ""; {
+		var row clientapi.Job
 		var missing error
 		err := c.until(ctx, func() bool {
 			row, missing = c.state.Progress(ref)

@@ -2,8 +2,6 @@ package job
 
 import (
 	"time"
-
-	"hecate/route"
 )
 
 // Phase is how far an attempt has come. Until it is Started, its job is queued.
@@ -14,7 +12,7 @@ const (
 	Offered  Phase = "offered"
 	Declined Phase = "declined"
 	Accepted Phase = "accepted"
-	Recalled Phase = "recalled"
+	Revoked  Phase = "recalled"
 	Staging  Phase = "staging"
 	Started  Phase = "running"
 	Finished Phase = "ended"
@@ -34,28 +32,12 @@ type Claim struct {
 	Time time.Duration `cbor:"Time,omitempty"`
 }
 
-// Convoy names attempts of one store that take turns in the same slots of a node. Zero is none.
-type Convoy int64
+// Pipeline names attempts of one store that take turns in the same slots of a node. Zero is none.
+type Pipeline int64
 
-// Following says how an attempt shares its Claim.
-type Following struct {
-	Convoy Convoy `cbor:"Convoy,omitempty"`
-	// Patience is how long it may wait on the node for its turn. It is zero for the first of a convoy.
+// Sharing says how an attempt shares its Claim.
+type Sharing struct {
+	Pipeline Pipeline `cbor:"Convoy,omitempty"`
+	// Patience is how long it may wait on the node for its turn. It is zero for the first of a pipeline.
 	Patience time.Duration `cbor:"Patience,omitempty"`
-}
-
-// Placement is an attempt that its node has not yet been seen to finish.
-type Placement struct {
-	Key
-	Claim
-	Following
-	NodeID   string         `cbor:"NodeID"`
-	Executor route.Executor `cbor:"Executor"`
-	Account  string         `cbor:"Account,omitempty"`
-	Phase    Phase          `cbor:"Phase"`
-	Placed   time.Time      `cbor:"Placed"`
-	// Owner names the area on the node that its files are in.
-	Owner string `cbor:"Owner,omitempty"`
-	// Cancel is set once it is to be killed, whenever its node can be told.
-	Cancel bool `cbor:"Cancel,omitempty"`
 }

@@ -1,4 +1,5 @@
-// Package job defines jobs, tasks and attempts, as they are stored and sent.
+// Package job is the vocabulary that all parts share: the ids, states and limits of jobs, tasks and attempts.
+// It imports no other part of hecate.
 package job
 
 import (

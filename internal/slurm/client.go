@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"hecate/internal/environ"
-	"hecate/internal/text"
+	"hecate/internal/host/environ"
+	"hecate/internal/render/text"
 )
 
 // patience is longer than Slurm's own retries take when its controller is away.

@@ -8,9 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"hecate/internal/text"
-
-	"hecate/internal/units"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 )
 
 // Cluster is what sinfo says.

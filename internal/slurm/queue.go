@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"hecate/internal/text"
+	"hecate/internal/render/text"
 )
 
 // State is a job's, by Slurm's name for it.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"hecate/internal/units"
+	"hecate/internal/render/units"
 )
 
 func TestSinfoCountsANodeOnceWhateverItsPartitions(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"time"
 
-	"hecate/internal/text"
-	"hecate/internal/traits"
+	"hecate/internal/host/environ"
+	"hecate/internal/render/text"
 )
 
 // Answer is what became of a submission.
@@ -50,7 +50,7 @@ const (
 
 // Submit runs sbatch on a script. It goes on if this process dies, so its answer is left in the script's directory.
 // It holds a lock on the file at lockPath while it runs. It has the limits of submitter, which Slurm may pass on to the job.
-func (c Client) Submit(ctx context.Context, script string, options []string, submitter *traits.Traits, lockPath string) Answer {
+func (c Client) Submit(ctx context.Context, script string, options []string, submitter *environ.Traits, lockPath string) Answer {
 	dir := filepath.Dir(script)
 	running, stop := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	cmd, err := c.command(running, "sbatch", append(append([]string{"--parsable"}, options...), script)...)

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"hecate/internal/units"
+	"hecate/internal/render/units"
 )
 
 // reusable is the highest peak after which a group serves another job. The kernel frees a group slowly, so

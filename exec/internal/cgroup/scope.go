@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"hecate/internal/text"
+	"hecate/internal/render/text"
 )
 
 const mount = "/sys/fs/cgroup"

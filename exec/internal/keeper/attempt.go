@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"hecate/internal/joblog"
-	"hecate/internal/proc"
-	"hecate/internal/units"
+	"hecate/internal/host/proc"
+	"hecate/internal/job/joblog"
+	"hecate/internal/render/units"
 )
 
 const (

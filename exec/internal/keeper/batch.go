@@ -12,10 +12,9 @@ import (
 	"syscall"
 	"time"
 
-	"hecate/internal/environ"
-	"hecate/internal/proc"
-	"hecate/internal/traits"
-	"hecate/internal/wire"
+	"hecate/internal/host/environ"
+	"hecate/internal/host/proc"
+	"hecate/internal/protocol/wire"
 )
 
 // Batch is what an attempt needs besides, to run under Slurm.
@@ -119,7 +118,7 @@ func underSlurm(spec Spec, own environ.Env) Spec {
 	given := own.Only("SLURM*", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "TMPDIR", "HOSTNAME", "ENVIRONMENT")
 	spec.Env = environ.Env(spec.Env).With(given...).With(spec.Batch.Env...)
 	if spec.Traits != nil { // sbatch had the limits, and the cluster has chosen which to pass on
-		spec.Traits = &traits.Traits{Umask: spec.Traits.Umask}
+		spec.Traits = &environ.Traits{Umask: spec.Traits.Umask}
 	}
 	names := strings.NewReplacer("${SLURM_JOB_ID}", own.Get("SLURM_JOB_ID"), "${SLURMD_NODENAME}", own.Get("SLURMD_NODENAME"),
 		"${SLURM_ARRAY_JOB_ID}", cmp.Or(own.Get("SLURM_ARRAY_JOB_ID"), own.Get("SLURM_JOB_ID")))

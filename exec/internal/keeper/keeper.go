@@ -13,9 +13,9 @@ import (
 	"syscall"
 	"time"
 
-	"hecate/internal/daemon"
-	"hecate/internal/wake"
-	"hecate/internal/wire"
+	"hecate/internal/host/concurrent"
+	"hecate/internal/host/daemon"
+	"hecate/internal/protocol/wire"
 )
 
 // firstCall is how long a new keeper waits for the agent that started it.
@@ -81,7 +81,7 @@ func (k *keeper) mayExit() bool {
 	return k.callers == 0 && (k.current == nil || k.current.safe.Load())
 }
 
-func (k *keeper) notify() { wake.Up(k.changed) }
+func (k *keeper) notify() { concurrent.Wake(k.changed) }
 
 func (k *keeper) count(callers int) {
 	k.mu.Lock()

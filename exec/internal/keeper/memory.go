@@ -4,8 +4,8 @@ import (
 	"sync/atomic"
 
 	"hecate/exec/internal/cgroup"
-	"hecate/internal/proc"
-	"hecate/internal/units"
+	"hecate/internal/host/proc"
+	"hecate/internal/render/units"
 )
 
 // MemoryMethod is how an attempt's memory was measured and held to its limit.

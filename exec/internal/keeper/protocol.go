@@ -6,8 +6,8 @@ package keeper
 import (
 	"time"
 
-	"hecate/internal/joblog"
-	"hecate/internal/traits"
+	"hecate/internal/host/environ"
+	"hecate/internal/job/joblog"
 )
 
 // Spec says what to run.
@@ -18,7 +18,7 @@ type Spec struct {
 	Env     []string `cbor:"Env"`
 	WorkDir string   `cbor:"WorkDir"`
 	// Traits are the keeper's own if this is nil.
-	Traits *traits.Traits `cbor:"Traits,omitempty"`
+	Traits *environ.Traits `cbor:"Traits,omitempty"`
 	// TimeLimit and MemoryLimit (bytes, for the whole tree) are off when zero.
 	TimeLimit   time.Duration `cbor:"TimeLimit"`
 	MemoryLimit int64         `cbor:"MemoryLimit"`

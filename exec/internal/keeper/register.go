@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"hecate/internal/home"
-	"hecate/internal/wire"
+	"hecate/internal/host/statedir"
+	"hecate/internal/protocol/wire"
 )
 
 // A register is a file in which a keeper notes the start and the result of each of its attempts.
@@ -54,7 +54,7 @@ func (r *register) claim(dir, claimant string) error {
 		r.close()
 	}
 	if r.file == nil {
-		file, err := os.OpenFile(filepath.Join(filepath.Dir(dir), RegisterPrefix+home.NewID()), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		file, err := os.OpenFile(filepath.Join(filepath.Dir(dir), RegisterPrefix+statedir.NewID()), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 		if err != nil {
 			return err
 		}
@@ -80,8 +80,8 @@ func (r *register) end(dir string, result Result, sync bool) error {
 	if err != nil {
 		r.close() // nothing could be read after a torn record
 	} else if sync {
-		_ = home.Sync(dir) // it exists only if there was output
-		err = errors.Join(r.file.Sync(), home.Sync(filepath.Dir(dir)))
+		_ = statedir.Sync(dir) // it exists only if there was output
+		err = errors.Join(r.file.Sync(), statedir.Sync(filepath.Dir(dir)))
 	}
 	return err
 }

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"hecate/exec/internal/cgroup"
-	"hecate/internal/proc"
+	"hecate/internal/host/proc"
 )
 
 // setting is what a keeper has around it, for all its attempts.

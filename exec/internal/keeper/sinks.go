@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"hecate/internal/joblog"
+	"hecate/internal/job/joblog"
 )
 
 // sinks are where stdout and stderr go. Writing to them never fails, so that a full disk does not stop the job.

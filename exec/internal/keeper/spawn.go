@@ -7,8 +7,7 @@ import (
 	"syscall"
 
 	"hecate/exec/internal/cgroup"
-	"hecate/internal/environ"
-	"hecate/internal/traits"
+	"hecate/internal/host/environ"
 )
 
 var errNotFound = errors.New("command not found on the node's login PATH")
@@ -46,7 +45,7 @@ func forkExec(spec Spec, s *streams, group *cgroup.Group) (int, error) {
 		group.Receive(attr.Sys)
 	}
 	var pid int
-	err := traits.Exec(program, spec.Argv, func(program string, argv []string) (err error) {
+	err := environ.Exec(program, spec.Argv, func(program string, argv []string) (err error) {
 		pid, err = syscall.ForkExec(program, argv, attr)
 		return err
 	})

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"hecate/exec/internal/cgroup"
-	"hecate/internal/proc"
+	"hecate/internal/host/proc"
 )
 
 // unkillable is how long a process may outlast SIGKILL before it is given up on.

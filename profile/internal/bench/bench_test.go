@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"hecate/internal/need"
-	"hecate/internal/units"
+	"hecate/internal/render/units"
+	"hecate/internal/testing/testutil"
 )
 
 // Every lane starts from another value, so one that is skipped, swapped or done twice shows.
@@ -51,7 +51,7 @@ func TestNEONUnderEmulation(t *testing.T) {
 		t.Log("NEON is either tested natively here, or cannot be emulated")
 		return
 	}
-	cmd := exec.Command("go", "test", "-v", "-race=false", "-count=1", "-run", "Arithmetic", "-exec", need.Program(t, "qemu-aarch64"), ".")
+	cmd := exec.Command("go", "test", "-v", "-race=false", "-count=1", "-run", "Arithmetic", "-exec", testutil.NeedProgram(t, "qemu-aarch64"), ".")
 	cmd.Env = append(os.Environ(), "GOARCH=arm64", "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "PASS: TestKernelArithmetic/NEON") {
 		t.Errorf("%v\n%s", err, out)
@@ -76,7 +76,7 @@ func TestTheDiskIsLeftAsItWas(t *testing.T) {
 	dir := t.TempDir()
 	disk, err := OpenDisk(dir)
 	if err != nil {
-		need.Lacking(t, "a disk with room ("+err.Error()+")")
+		testutil.Lacking(t, "a disk with room ("+err.Error()+")")
 	}
 	defer disk.Close()
 	written, writeErr := disk.Write(t.Context())

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"hecate/internal/units"
+	"hecate/internal/render/units"
 )
 
 const (

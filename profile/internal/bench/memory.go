@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"hecate/internal/units"
+	"hecate/internal/render/units"
 )
 
 // triad sets a[i] = b[i] + s*c[i]. The length is a positive multiple of 8.

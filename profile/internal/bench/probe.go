@@ -4,7 +4,7 @@ import (
 	"runtime"
 	"time"
 
-	"hecate/internal/stats"
+	"hecate/internal/capacity/stats"
 )
 
 // Probe runs a fixed arithmetic load for about length, and returns the wall time

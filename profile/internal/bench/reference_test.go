@@ -6,15 +6,15 @@ import (
 	"strconv"
 	"testing"
 
-	"hecate/internal/need"
-	"hecate/internal/stats"
+	"hecate/internal/capacity/stats"
+	"hecate/internal/testing/testutil"
 	"hecate/profile/internal/host"
 )
 
 // beside runs a benchmark and the C reference in turns, and reports both medians and their ratio.
 func beside(b *testing.B, unit string, ours func() []float64, args ...string) {
 	reference := filepath.Join(b.TempDir(), "reference")
-	if out, err := exec.Command(need.Program(b, "gcc"), "-O3", "-march=native", "-fopenmp", "-o", reference, "testdata/reference.c").CombinedOutput(); err != nil {
+	if out, err := exec.Command(testutil.NeedProgram(b, "gcc"), "-O3", "-march=native", "-fopenmp", "-o", reference, "testdata/reference.c").CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, out)
 	}
 	var inGo, inC []float64

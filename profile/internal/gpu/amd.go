@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"hecate/internal/units"
+	"hecate/internal/render/units"
 	"hecate/profile/internal/host"
 )
 

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"hecate/internal/wire"
+	"hecate/internal/protocol/wire"
 )
 
 const nvmlLibrary = "libnvidia-ml.so.1"

@@ -11,7 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"hecate/internal/units"
+	"hecate/internal/render/units"
 	"hecate/profile/internal/host"
 )
 

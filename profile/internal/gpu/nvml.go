@@ -9,7 +9,7 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
-	"hecate/internal/proc"
+	"hecate/internal/host/proc"
 )
 
 const haveNVML = true

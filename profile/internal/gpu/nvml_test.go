@@ -12,9 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"hecate/internal/await"
-	"hecate/internal/need"
-	"hecate/internal/proc"
+	"hecate/internal/host/proc"
+	"hecate/internal/testing/testutil"
 )
 
 // TestMain lets the test binary stand in for `hecate nvml`.
@@ -30,14 +29,14 @@ func TestMain(m *testing.M) {
 func stub(t *testing.T, options ...string) driver {
 	dir := t.TempDir()
 	args := append([]string{"-shared", "-fPIC", "-o", filepath.Join(dir, nvmlLibrary), "testdata/nvml_stub.c"}, options...)
-	if out, err := exec.Command(need.Program(t, "cc"), args...).CombinedOutput(); err != nil {
+	if out, err := exec.Command(testutil.NeedProgram(t, "cc"), args...).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	t.Setenv("LD_LIBRARY_PATH", dir)
 	m := NewMonitor([]string{os.Args[0], "nvml"})
 	t.Cleanup(func() {
 		m.Close()
-		await.That(t, "the child to exit", func() (string, bool) { return "it still runs", len(proc.Tree(os.Getpid())) == 1 })
+		testutil.Await(t, "the child to exit", func() (string, bool) { return "it still runs", len(proc.Tree(os.Getpid())) == 1 })
 	})
 	return m.sources[0].driver
 }

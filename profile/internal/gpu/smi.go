@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"time"
 
-	"hecate/internal/text"
-	"hecate/internal/units"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 )
 
 var errNoAnswer = errors.New("the driver does not answer")

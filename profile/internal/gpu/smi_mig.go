@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"hecate/internal/text"
-	"hecate/internal/units"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 )
 
 // migReport is the part of `nvidia-smi -q -x` that describes MIG instances.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"hecate/internal/units"
+	"hecate/internal/render/units"
 )
 
 const (

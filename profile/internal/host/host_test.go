@@ -7,7 +7,7 @@ import (
 	"testing/fstest"
 	"time"
 
-	"hecate/internal/units"
+	"hecate/internal/render/units"
 )
 
 func tree(files map[string]string) fstest.MapFS {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/shirou/gopsutil/v4/mem"
 
-	"hecate/internal/units"
+	"hecate/internal/render/units"
 )
 
 // Memory is in bytes. Total is zero if it could not be read.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"hecate/internal/plot"
-
 	"github.com/charmbracelet/x/ansi"
+
+	"hecate/internal/render/plot"
 )
 
 // Glyphs are the characters that things are drawn with.

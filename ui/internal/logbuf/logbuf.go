@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"hecate/internal/text"
+	"hecate/internal/render/text"
 )
 
 const (

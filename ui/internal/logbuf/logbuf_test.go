@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"hecate/internal/text"
+	"hecate/internal/render/text"
 )
 
 func TestAnEndlessLineTakesBoundedSpace(t *testing.T) {

@@ -1,0 +1,161 @@
+package state_test
+
+import (
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"hecate/internal/job"
+	"hecate/internal/protocol/clientapi"
+)
+
+func TestNothingIsOfferedOrReleasedBeforeItIsOnDisk(t *testing.T) {
+	r := newRig(t, "", "a")
+	r.diskFull = true
+	r.submit("")
+	if saved, err := r.Saved(r.Mark() - 1); saved || err == nil || len(r.agents["a"].attempts) > 0 {
+		t.Fatalf("saved is %t, %v; the agent has %v", saved, err, r.agents["a"].attempts)
+	}
+	r.diskFull = false
+	r.settle()
+	r.expect("1", "running on a")
+
+	r.diskFull = true
+	r.end("1", 3, time.Second)
+	r.restart()
+	r.diskFull = false
+	r.expect("1", "running on a")
+	r.connect("a")
+	r.expect("1", "failed on a: exit 3")
+	if left := r.agents["a"].attempts; len(left) > 0 {
+		t.Errorf("the agent was not released from %v", left)
+	}
+}
+
+func TestAnOfferThatMayHaveArrivedWaitsForItsNode(t *testing.T) {
+	r := newRig(t, "", "a", "b")
+	r.agents["a"].deaf = true
+	r.submit("prefer=a")
+	r.disconnect("a")
+	r.pass(time.Hour)
+	r.expect("1", "queued on no node: a is down; queued until it is ready")
+	r.connect("a")
+	r.expect("1", "running on a")
+	if attempt := r.job("1").Attempt; attempt != 1 {
+		t.Errorf("an offer that never arrived counted: this is attempt %d", attempt)
+	}
+}
+
+func TestAnAcceptedAttemptMovesOnlyOnceItsRecallIsConfirmed(t *testing.T) {
+	r := newRig(t, "", "a", "b")
+	r.agents["a"].slow = true
+	r.submit("prefer=a")
+	r.expect("1", "queued on no node: starting on a")
+	r.agents["a"].deaf = true
+	if _, err := r.Drain(clientapi.DrainRequest{Nodes: []string{"a"}}); err != nil {
+		t.Fatal(err)
+	}
+	r.pass(time.Minute)
+	r.expect("1", "queued on no node: being recalled from a")
+	r.disconnect("a")
+	r.connect("a")
+	r.expect("1", "running on b")
+}
+
+func TestACancelOutlastsBothARestartAndARetry(t *testing.T) {
+	r := newRig(t, "", "a", "b")
+	r.submit("prefer=a")
+	r.disconnect("a")
+	r.expect("1", "running on a: a has been silent since")
+	r.cancel("1")
+	r.retry("1", "")
+	r.restart()
+	r.connect("a", "b")
+	r.expect("1", "running on b")
+	if left := r.agents["a"].attempts; len(left) > 0 {
+		t.Errorf("a still has %v", left)
+	}
+}
+
+func TestTimeIsSplitWithoutComparingClocks(t *testing.T) {
+	r := newRig(t, "", "a")
+	r.submit("cpus=2", "")
+	r.pass(time.Minute)
+	r.end("1", 0, time.Minute)
+	r.disconnect("a")
+	r.end("2", 0, 5*time.Second)
+	r.pass(time.Hour)
+	r.connect("a")
+	if j := r.job("2"); *j.Wait != time.Minute || *j.Travel != 0 || *j.Work != 5*time.Second {
+		t.Errorf("wait %v, travel %v, work %v", *j.Wait, *j.Travel, *j.Work)
+	}
+}
+
+func TestFinishedJobsExpireAndIdsAreNotReused(t *testing.T) {
+	r := newRig(t, "", "a")
+	r.end(r.submit(""), 0, time.Second)
+	r.pass(31 * 24 * time.Hour)
+	r.restart()
+	if _, err := r.Job(r.ref("1")); err == nil || r.submit("") != "2" {
+		t.Errorf("after 31 days: %v", err)
+	}
+}
+
+// Whatever is cut, killed or full, every job that was saved ends, and no attempt starts twice.
+func TestRandomFaultsLoseNothing(t *testing.T) {
+	for seed := range uint64(20) {
+		random, r := rand.New(rand.NewPCG(seed, 0)), newRig(t, "", "a", "b")
+		var ids []string
+		for range 80 {
+			name := []string{"a", "b"}[random.IntN(2)]
+			switch a := r.agents[name]; random.IntN(9) {
+			case 0, 1:
+				if r.diskFull = false; len(ids) < 12 {
+					ids = append(ids, r.submit("retries=1"))
+				}
+			case 2, 3:
+				r.endAny(name, random.IntN(2))
+			case 4:
+				r.disconnect(name)
+			case 5:
+				r.disconnect(name)
+				r.connect(name)
+			case 6:
+				a.deaf = true
+			case 7:
+				r.diskFull = !r.diskFull
+			default:
+				r.restart()
+			}
+			if n, _ := r.Node(name); n.SlotsUsed > 2 {
+				t.Fatalf("seed %d: %s has %d slots in use", seed, name, n.SlotsUsed)
+			}
+			r.pass(time.Second)
+		}
+		r.diskFull = false
+		r.restart()
+		r.connect("a", "b")
+		for range 40 {
+			r.endAny("a", 0)
+			r.endAny("b", 0)
+			r.pass(time.Minute)
+		}
+		for _, id := range ids {
+			if j := r.job(id); j.State != job.Done && j.State != job.Failed {
+				t.Errorf("seed %d: %+v", seed, j)
+			}
+		}
+		r.expectNoRepeats()
+	}
+}
+
+// endAny ends the oldest attempt that is running on a node, if there is one.
+func (r *rig) endAny(node string, code int) {
+	a := r.agents[node]
+	for _, key := range a.starts {
+		if status := a.attempts[key]; status != nil && status.Phase == job.Started {
+			r.end(key.Ref.String(), code, time.Minute)
+			return
+		}
+	}
+}

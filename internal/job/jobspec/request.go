@@ -1,0 +1,75 @@
+// Package jobspec defines what a job asks for: its command, options, script and files.
+package jobspec
+
+import (
+	"path/filepath"
+	"strings"
+
+	"hecate/internal/host/environ"
+	"hecate/internal/render/text"
+	"hecate/route"
+)
+
+// Request is what was asked for.
+type Request struct {
+	Type string `cbor:"Type"`
+	// Argv is an argument vector or, if it has one word, a line for sh.
+	Argv []string `cbor:"Argv"`
+	// Dir is where the job was submitted, and RealDir the same without symlinks.
+	Dir     string          `cbor:"Dir"`
+	RealDir string          `cbor:"RealDir"`
+	Flags   []route.Setting `cbor:"Flags,omitempty"`
+	// Options are Flags over the type, as the table last defined it.
+	Options route.Options `cbor:"Options"`
+	// Inherited holds the submitter's variables that the job asks for by name.
+	Inherited environ.Env `cbor:"Inherited,omitempty"`
+	Payload
+}
+
+// Command returns the command as it could be typed.
+func (r *Request) Command() string {
+	if len(r.Argv) == 1 && r.Script == nil {
+		return r.Argv[0]
+	}
+	words := make([]string, len(r.Argv))
+	for i, word := range r.Argv {
+		words[i] = text.Quote(word)
+	}
+	return strings.Join(words, " ")
+}
+
+// Name returns the name that was given, or else the start of the command.
+func (r *Request) Name() string {
+	if r.Options.Name != "" {
+		return r.Options.Name
+	}
+	if r.Script != nil && r.Script.Slurm != nil {
+		return filepath.Base(r.Argv[0])
+	}
+	return text.Clip(r.Command(), 80)
+}
+
+// Override replaces the same fields of an array's Request for one task.
+type Override struct {
+	Type      string          `cbor:"Type"`
+	Flags     []route.Setting `cbor:"Flags,omitempty"`
+	Options   route.Options   `cbor:"Options"`
+	Inherited environ.Env     `cbor:"Inherited,omitempty"`
+}
+
+// Override returns the parts of r that a retry can change.
+func (r *Request) Override() *Override {
+	return &Override{Type: r.Type, Flags: r.Flags, Options: r.Options, Inherited: r.Inherited}
+}
+
+// With returns the request of a task that has o, which may be nil. A sensitive array's task is always sensitive.
+func (r *Request) With(o *Override) *Request {
+	if o == nil {
+		return r
+	}
+	own := *r
+	own.Type, own.Flags, own.Options, own.Inherited = o.Type, o.Flags, o.Options, o.Inherited
+	own.Options.Sensitive = o.Options.Sensitive || r.Options.Sensitive
+	own.Options.Out, own.Options.Keep = r.Options.Out, r.Options.Keep // its directory is shared with other tasks
+	return &own
+}

@@ -1,0 +1,145 @@
+package wire
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/yamux"
+
+	"hecate/internal/host/version"
+)
+
+// Server answers calls. Register every method before serving.
+type Server struct {
+	handlers map[string]handler
+}
+
+type handler func(ctx context.Context, in io.Reader, out io.Writer) error
+
+// Stream is the server's end of a call in which both sides keep talking.
+type Stream[In, Out any] struct {
+	// More delivers the client's later messages. It is closed when the client goes.
+	More <-chan In
+	out  io.Writer
+}
+
+// Send sends one message. It must not be called from two goroutines at once.
+func (s Stream[In, Out]) Send(message Out) error { return Write(s.out, reply[Out]{Value: message}) }
+
+// Serve registers a handler that may send and receive many messages. Its ctx
+// ends when the client goes.
+func (m Method[In, Out]) Serve(s *Server, handle func(ctx context.Context, first In, stream Stream[In, Out]) error) {
+	if s.handlers == nil {
+		s.handlers = map[string]handler{}
+	}
+	s.handlers[string(m)] = func(ctx context.Context, in io.Reader, out io.Writer) error {
+		first, err := Read[In](in)
+		if err != nil {
+			return err
+		}
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		more := make(chan In)
+		go func() {
+			defer cancel()
+			forward(ctx, in, more)
+		}()
+		if stream, ok := out.(net.Conn); ok { // free a Send that waits for a client that has gone
+			defer context.AfterFunc(ctx, func() { abort(stream) })()
+		}
+		return handle(ctx, first, Stream[In, Out]{More: more, out: out})
+	}
+}
+
+func forward[In any](ctx context.Context, in io.Reader, to chan<- In) {
+	defer close(to)
+	for {
+		message, err := Read[In](in)
+		if err != nil {
+			return
+		}
+		select {
+		case to <- message:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Answer registers a handler that gives one answer.
+func (m Method[In, Out]) Answer(s *Server, handle func(context.Context, In) (Out, error)) {
+	m.Serve(s, func(ctx context.Context, request In, stream Stream[In, Out]) error {
+		answer, err := handle(ctx, request)
+		if err != nil {
+			return err
+		}
+		return stream.Send(answer)
+	})
+}
+
+// Accept serves every connection to l until ctx ends. It closes l, and returns
+// once all handlers have.
+func (s *Server) Accept(ctx context.Context, l net.Listener) {
+	defer context.AfterFunc(ctx, func() { _ = l.Close() })()
+	var conns sync.WaitGroup
+	defer conns.Wait()
+	for {
+		conn, err := l.Accept()
+		switch {
+		case err == nil:
+			conns.Go(func() { s.ServeConn(ctx, conn) })
+		case errors.Is(err, net.ErrClosed):
+			return
+		default: // out of descriptors, most likely
+			slog.Warn("cannot accept a connection", "error", err)
+			time.Sleep(100 * time.Millisecond)
+		}
+	}
+}
+
+// ServeConn serves one connection until it or ctx ends, and closes it.
+func (s *Server) ServeConn(ctx context.Context, conn io.ReadWriteCloser) {
+	if err := greet(conn); err != nil {
+		_ = conn.Close()
+		return
+	}
+	mux := must(yamux.Server(&link{Reader: conn, WriteCloser: &coalescer{WriteCloser: conn}}, muxConfig()))
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	defer mux.Close()
+	for {
+		stream, err := mux.AcceptStreamWithContext(ctx)
+		if err != nil {
+			return
+		}
+		calls.Go(func() { s.serveCall(ctx, stream) })
+	}
+}
+
+func (s *Server) serveCall(ctx context.Context, stream net.Conn) {
+	defer abort(stream)
+	in := bufio.NewReader(stream)
+	name, err := Read[string](in)
+	if err != nil {
+		return
+	}
+	if handle, ok := s.handlers[name]; ok {
+		err = handle(ctx, in, stream)
+	} else {
+		err = Failed.Errorf("hecate %s does not know the call %q; upgrade it", version.Number, name)
+	}
+	if ctx.Err() != nil {
+		return // shutting down: the client sees a broken connection and may try again
+	}
+	last := reply[*None]{End: true}
+	if err != nil {
+		last.Err = AsError(err)
+	}
+	_ = Write(stream, last) // fails only if the client has gone
+}

@@ -1,0 +1,184 @@
+package jsonout
+
+import (
+	"time"
+
+	"hecate/internal/capacity"
+	"hecate/internal/render/describe"
+)
+
+// Calculation is `hecate capacity --rate`. At or above 100% it has no times, only a growth.
+type Calculation struct {
+	Rate         float64  `json:"rate"`
+	Service      float64  `json:"service_s"`
+	Servers      int      `json:"servers"`
+	Target       float64  `json:"target"`
+	Utilization  float64  `json:"utilization"`
+	Delayed      *float64 `json:"wait_probability"`
+	Wait         *float64 `json:"wait_s"`
+	TimeInSystem *float64 `json:"time_in_system_s"`
+	P99          *float64 `json:"p99_s"`
+	Growth       *float64 `json:"queue_growth_per_s"`
+	Needed       int      `json:"servers_needed"`
+}
+
+// CalculationOf works one out.
+func CalculationOf(q capacity.Queue, target float64) Calculation {
+	c := Calculation{Rate: q.Rate, Service: q.Service, Servers: q.Servers, Target: target, Utilization: q.Utilisation(), Needed: q.ServersFor(target)}
+	if q.Stable() {
+		c.Delayed, c.Wait, c.TimeInSystem, c.P99 = new(q.Delayed()), new(q.Wait()), new(q.Wait()+q.Service), new(q.TimeInSystem(0.99))
+	} else {
+		c.Growth = new(q.Growth())
+	}
+	return c
+}
+
+// Capacity is `hecate capacity`.
+type Capacity struct {
+	Window     float64                        `json:"window_s"`
+	Observed   float64                        `json:"observed_s"`
+	Target     float64                        `json:"target"`
+	Fullness   map[capacity.Resource]*float64 `json:"fullness"`
+	Bottleneck capacity.Resource              `json:"bottleneck"`
+	Advice     string                         `json:"advice"`
+	Swarm      CapacityRow                    `json:"swarm"`
+	Types      []CapacityRow                  `json:"types"`
+}
+
+// CapacityRow is the picture of a type, or of the swarm. Its rates are for each second.
+type CapacityRow struct {
+	Type        *string           `json:"type"`
+	SLO         *float64          `json:"slo_s"`
+	Arrivals    int64             `json:"arrivals"`
+	Finished    int64             `json:"finished"`
+	Good        int64             `json:"good"`
+	Refused     int64             `json:"refused"`
+	Expired     int64             `json:"expired"`
+	Rejected    int64             `json:"rejected"`
+	Rate        float64           `json:"arrival_rate"`
+	Throughput  float64           `json:"throughput"`
+	Goodput     float64           `json:"goodput"`
+	Service     *float64          `json:"service_s"`
+	Servers     int               `json:"servers"`
+	Limit       capacity.Resource `json:"servers_limited_by"`
+	Utilization *float64          `json:"utilization"`
+
+	Travel Latency `json:"travel"`
+	Wait   Latency `json:"wait"`
+	Work   Latency `json:"work"`
+	Total  Latency `json:"end_to_end"`
+
+	Measured    *float64 `json:"measured_wait_s"`
+	Predicted   *float64 `json:"predicted_wait_s"`
+	Variability *float64 `json:"variability"`
+	Growth      *float64 `json:"queue_growth_per_s"`
+	Saturated   bool     `json:"saturated"`
+
+	Headroom           *float64 `json:"headroom_rate"`
+	Needed             *int     `json:"servers_needed"`
+	Largest            *string  `json:"largest_node"`
+	UtilizationWithout *float64 `json:"utilization_without_largest"`
+	FitsWithout        *bool    `json:"fits_without_largest"`
+
+	Scaling []Size `json:"scaling"`
+	Enough  *int   `json:"cpus_enough"`
+}
+
+// Latency sums up a histogram. A percentile with too few samples is null.
+type Latency struct {
+	Count int64    `json:"count"`
+	Mean  *float64 `json:"mean_s"`
+	P50   *float64 `json:"p50_s"`
+	P95   *float64 `json:"p95_s"`
+	P99   *float64 `json:"p99_s"`
+}
+
+func latencyOf(s capacity.Summary) Latency {
+	l := Latency{Count: s.Count, P50: seconds(s.P50), P95: seconds(s.P95), P99: seconds(s.P99)}
+	if s.Count > 0 {
+		l.Mean = seconds(&s.Mean)
+	}
+	return l
+}
+
+// Size is a type's runs with one number of cpus.
+type Size struct {
+	CPUs       int     `json:"cpus"`
+	Runs       int64   `json:"runs"`
+	Median     float64 `json:"median_s"`
+	Speedup    float64 `json:"speedup"`
+	Efficiency float64 `json:"efficiency"`
+}
+
+// CapacityOf converts a report.
+func CapacityOf(r capacity.Report, target float64) Capacity {
+	c := Capacity{
+		Window: r.Window.Seconds(), Observed: r.Observed.Round(time.Millisecond).Seconds(), Target: target, Fullness: map[capacity.Resource]*float64{},
+		Advice: describe.Cure(r, target), Swarm: rowOf(r.Swarm, target), Types: Map(r.Types, func(row capacity.Row) CapacityRow { return rowOf(row, target) }),
+	}
+	for i, full := range r.Fullness {
+		c.Fullness[capacity.Resources[i]] = full
+	}
+	c.Bottleneck, _ = r.Bottleneck()
+	return c
+}
+
+func rowOf(r capacity.Row, target float64) CapacityRow {
+	q := r.Model()
+	out := CapacityRow{
+		Type: Known(r.Type), SLO: seconds(Known(r.SLO)), Arrivals: r.Arrived, Finished: r.Finished, Good: r.Good, Refused: r.Refused, Expired: r.Expired, Rejected: r.Rejected,
+		Rate: r.Rate, Throughput: r.Throughput, Goodput: r.Goodput, Service: seconds(Known(r.Service)), Servers: q.Servers, Limit: r.Limit,
+		Travel: latencyOf(r.Times[0]), Wait: latencyOf(r.Times[1]), Work: latencyOf(r.Times[2]), Total: latencyOf(r.Times[3]),
+		Saturated: r.Saturated, Growth: Known(r.Growth), Enough: Known(r.Scaling.Enough),
+		Scaling: Map(r.Scaling.Sizes, func(s capacity.Size) Size { return Size{s.CPUs, s.Runs, s.Median.Seconds(), s.Speedup, s.Efficiency} }),
+	}
+	if out.Measured = out.Wait.Mean; !r.Modelled() {
+		return out
+	}
+	without := r.WhatIf(1, -1)
+	out.Utilization, out.Variability, out.Headroom, out.Needed = new(q.Utilisation()), &r.Variability, new(q.RateAt(target)-q.Rate), new(q.ServersFor(target))
+	if out.Largest, out.FitsWithout = &r.Nodes[0].Node, new(without.Stable()); without.Servers > 0 {
+		out.UtilizationWithout = new(without.Utilisation())
+	}
+	if q.Stable() {
+		out.Predicted = new(q.Wait())
+	} else if !r.Saturated {
+		out.Growth = new(q.Growth())
+	}
+	return out
+}
+
+// Ramp is `hecate loadtest`. Knee is null if no rate met the SLO; Passed says that a higher one was tried.
+type Ramp struct {
+	SLO    float64  `json:"slo_s"`
+	Length float64  `json:"step_s"`
+	Steps  []Step   `json:"steps"`
+	Knee   *float64 `json:"knee_rate"`
+	Passed bool     `json:"knee_passed"`
+	Plan   *float64 `json:"plan_rate"`
+	Cut    bool     `json:"interrupted"`
+}
+
+// Step is one step of a Ramp.
+type Step struct {
+	Offered    float64 `json:"offered_rate"`
+	Achieved   float64 `json:"achieved_rate"`
+	Throughput float64 `json:"throughput"`
+	Goodput    float64 `json:"goodput"`
+	Latency
+	Sent       int64 `json:"sent"`
+	Good       int64 `json:"good"`
+	Failed     int64 `json:"failed"`
+	Refused    int64 `json:"refused"`
+	Expired    int64 `json:"expired"`
+	Unfinished int64 `json:"unfinished"`
+	Met        bool  `json:"met_slo"`
+}
+
+// RampOf converts one.
+func RampOf(r capacity.Ramp) Ramp {
+	knee, passed := r.Knee()
+	return Ramp{SLO: r.SLO.Seconds(), Length: r.Length.Seconds(), Knee: Known(knee), Passed: passed, Plan: Known(knee * r.Target), Cut: r.Interrupted(), Steps: Map(r.Done(), func(s capacity.Step) Step {
+		return Step{s.Offered, s.Achieved(), s.Throughput(), s.Goodput(), latencyOf(s.Latency), s.Sent, s.Good, s.Failed, s.Refused, s.Expired, s.Unfinished, s.Met()}
+	})}
+}

@@ -1,0 +1,158 @@
+package jsonout
+
+import (
+	"strings"
+	"time"
+
+	"hecate/internal/health/checks"
+	"hecate/internal/health/findings"
+	"hecate/internal/health/sampler"
+	"hecate/internal/job"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/text"
+)
+
+// Finding is a row of `hecate triage`. One that is shared, or is about the swarm, has no Node.
+type Finding struct {
+	Code         checks.Code `json:"code"`
+	Severity     string      `json:"severity"`
+	Area         checks.Area `json:"area"`
+	Node         *string     `json:"node"`
+	Nodes        []string    `json:"nodes"`
+	Job          *string     `json:"job"`
+	Jobs         []string    `json:"affected_jobs"`
+	Summary      string      `json:"summary"`
+	Evidence     string      `json:"evidence"`
+	Cause        string      `json:"cause"`
+	Next         string      `json:"next_step"`
+	Command      *string     `json:"command"`
+	Since        time.Time   `json:"since"`
+	Ended        *time.Time  `json:"ended"`
+	Outcome      *string     `json:"outcome"`
+	Acknowledged bool        `json:"acknowledged"`
+	Silenced     *time.Time  `json:"silenced_until"`
+	ID           findings.ID `json:"id,string"`
+	// Sample is set on the row that `hecate triage JOB` begins with.
+	Sample *Sample `json:"sample,omitempty"`
+}
+
+// FindingOf converts one.
+func FindingOf(f findings.Finding) Finding {
+	out := Finding{
+		Code: f.Code, Severity: f.Severity.String(), Area: f.Area, Nodes: text.Strings(f.Nodes), Jobs: Map(f.Jobs, job.Ref.String),
+		Summary: f.Summary, Evidence: strings.Join(f.Evidence, "; "), Cause: f.Cause, Next: f.Next, Command: Known(describe.Command(f)),
+		Since: f.Since, Ended: Known(f.Ended), Outcome: Known(f.Outcome), Acknowledged: f.Acknowledged, Silenced: Known(f.Silenced), ID: f.ID,
+	}
+	if len(f.Nodes) == 1 {
+		out.Node = &f.Nodes[0]
+	}
+	if f.Job != nil {
+		out.Job = new(f.Job.String())
+	}
+	return out
+}
+
+// Sample is where a job's time went. Its shares are fractions of 1.
+type Sample struct {
+	Length    float64   `json:"length_s"`
+	Computing float64   `json:"computing"`
+	Runnable  float64   `json:"waiting_for_core"`
+	OnData    float64   `json:"blocked_on_data"`
+	Metadata  float64   `json:"metadata"`
+	OnLocks   float64   `json:"locks"`
+	Asleep    float64   `json:"asleep"`
+	Threads   float64   `json:"busy_threads"`
+	Calls     []string  `json:"blocked_in"`
+	Processes []Process `json:"processes"`
+}
+
+// Process is one process of a Sample.
+type Process struct {
+	PID     int           `json:"pid"`
+	Name    string        `json:"name"`
+	State   sampler.State `json:"state"`
+	Cores   float64       `json:"cores"`
+	Read    *float64      `json:"read_bytes_per_s"`
+	Reads   *float64      `json:"reads_per_s"`
+	Written *float64      `json:"written_bytes_per_s"`
+	Writes  *float64      `json:"writes_per_s"`
+}
+
+// SampleOf converts one.
+func SampleOf(s sampler.Sample) *Sample {
+	return &Sample{
+		Length: s.Length.Seconds(), Computing: s.Shares[sampler.Computing], Runnable: s.Shares[sampler.Runnable], OnData: s.Shares[sampler.OnData],
+		Metadata: s.Shares[sampler.Metadata], OnLocks: s.Shares[sampler.OnLocks], Asleep: s.Shares[sampler.Asleep], Threads: s.Threads, Calls: text.Strings(s.Calls),
+		Processes: Map(s.Processes, func(p sampler.Process) Process {
+			out := Process{PID: p.PID, Name: p.Name, State: p.State, Cores: p.Cores}
+			if p.HasIO {
+				out.Read, out.Reads, out.Written, out.Writes = &p.Read, &p.Reads, &p.Written, &p.Writes
+			}
+			return out
+		}),
+	}
+}
+
+// Unchecked is checks that could not run. No codes means all.
+type Unchecked struct {
+	Reason string   `json:"reason"`
+	Codes  []string `json:"codes"`
+	Nodes  []string `json:"nodes"`
+}
+
+// UncheckedOf converts one.
+func UncheckedOf(u findings.Unchecked) Unchecked {
+	return Unchecked{u.Reason, text.Strings(u.Codes), text.Strings(u.Nodes)}
+}
+
+// Silence is a row of `hecate silence`. An empty list stands for all.
+type Silence struct {
+	Codes []string  `json:"codes"`
+	Nodes []string  `json:"nodes"`
+	Until time.Time `json:"until"`
+}
+
+// SilenceOf converts one.
+func SilenceOf(s findings.Silence) Silence {
+	return Silence{text.Strings(s.Codes), text.Strings(s.Nodes), s.Until}
+}
+
+// Executed is a row of `hecate exec`.
+type Executed struct {
+	Node     string  `json:"node"`
+	ExitCode *int    `json:"exit_code"`
+	Stdout   string  `json:"stdout"`
+	Stderr   string  `json:"stderr"`
+	Cut      bool    `json:"truncated"`
+	Error    *string `json:"error"`
+}
+
+// ExecutedOf converts one.
+func ExecutedOf(e clientapi.Executed) Executed {
+	out := Executed{Node: e.Node, Stdout: string(e.Stdout), Stderr: string(e.Stderr), Cut: e.Cut, Error: Known(e.Error + e.Note)}
+	if e.Error == "" {
+		out.ExitCode = &e.Code
+	}
+	return out
+}
+
+// Notice is what the notify command reads. It has a Finding or a Job.
+type Notice struct {
+	// Event is finding-opened, finding-worsened, finding-cleared or job-ended.
+	Event string    `json:"event"`
+	At    time.Time `json:"at"`
+	// Text says it all in a line.
+	Text    string   `json:"text"`
+	Finding *Finding `json:"finding,omitempty"`
+	Job     *Job     `json:"job,omitempty"`
+}
+
+// NoticeOf converts one.
+func NoticeOf(n clientapi.Notice) Notice {
+	if n.Job != nil {
+		return Notice{Event: "job-ended", At: n.At, Job: new(JobOf(*n.Job)), Text: describe.Ending(*n.Job, n.At)}
+	}
+	f := n.Finding.Finding
+	return Notice{Event: "finding-" + string(n.Finding.Change), At: n.At, Finding: new(FindingOf(f)), Text: describe.Headline(f)}
+}

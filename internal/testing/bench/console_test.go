@@ -1,0 +1,100 @@
+//go:build linux
+
+package bench
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+
+	"hecate/internal/capacity/stats"
+	"hecate/internal/testing/testnet"
+	"hecate/internal/testing/testutil"
+)
+
+// screen is a program on a terminal of 120x40, of which only the bytes are looked at.
+type screen struct {
+	b        *testing.B
+	terminal *os.File
+	output   chan []byte
+	bytes    atomic.Int64
+}
+
+func open(b *testing.B, h *testnet.Host, line string) *screen {
+	cmd := h.Command(b.Context(), "TERM=xterm-256color exec "+line)
+	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 40, Cols: 120})
+	if err != nil {
+		b.Fatal(err)
+	}
+	s := &screen{b: b, terminal: terminal, output: make(chan []byte, 1<<16)}
+	b.Cleanup(func() { _, _ = terminal.Close(), cmd.Wait() })
+	go func() {
+		defer close(s.output)
+		for {
+			block := make([]byte, 16<<10)
+			n, err := terminal.Read(block)
+			if s.bytes.Add(int64(n)); err != nil {
+				return
+			}
+			s.output <- block[:n]
+		}
+	}()
+	return s
+}
+
+// press returns how long it took from a key until the terminal was sent some text.
+func (s *screen) press(key, text string) time.Duration {
+	begin := time.Now()
+	_, _ = s.terminal.WriteString(key)
+	for seen, patience := []byte(nil), time.After(time.Minute); !bytes.Contains(seen, []byte(text)); {
+		select {
+		case block := <-s.output:
+			seen = append(seen[max(0, len(seen)-4000):], block...)
+		case <-patience:
+			s.b.Fatalf("no %q in %q", text, seen)
+		}
+	}
+	return time.Since(begin)
+}
+
+func BenchmarkConsoleUnderLoad(b *testing.B) {
+	desk, _ := simulate(b, 1)
+	desk.Run("hecate drain held && " + roleVariable + "=submitter simulator 100000")
+	setTable(desk, simulated(1000))
+	desk.Await(countReady, "^1000$")
+	begin := time.Now()
+	s := open(b, desk, "hecate --view jobs")
+	s.press("", "quit")
+	b.ReportMetric(milliseconds(time.Since(begin)), "first-frame-ms")
+	s.press("", "of 100000")
+	b.ReportMetric(time.Since(begin).Seconds(), "all-loaded-s")
+	var times []time.Duration
+	for row := 2; row <= 200; row++ {
+		time.Sleep(37 * time.Millisecond) // as a key repeats, and out of step with any frame
+		times = append(times, s.press("j", fmt.Sprintf(" %d of 100000", row)))
+	}
+	b.ReportMetric(milliseconds(stats.Quantile(times, 0.5)), "key-p50-ms")
+	b.ReportMetric(milliseconds(stats.Quantile(times, 0.95)), "key-p95-ms")
+	b.ReportMetric(peakMB(b, desk, "^hecate --view"), "peak-MB")
+}
+
+func BenchmarkConsoleLeftOpen(b *testing.B) {
+	const watched = 30 * time.Second
+	testutil.NeedProgram(b, "btop")
+	lan, desk := newDesk(b, "")
+	addHosts(lan, desk, 9)
+	for _, program := range []struct{ line, sign, unit string }{{"hecate", "10/10 up", ""}, {"btop", "cpu", "btop-"}} {
+		s := open(b, desk, program.line)
+		s.press("", program.sign)
+		time.Sleep(2 * time.Second)
+		before := s.bytes.Load()
+		b.ReportMetric(coreShare(b, desk, "^"+program.line+"$", watched), program.unit+"%core")
+		b.ReportMetric(float64(s.bytes.Load()-before)/1e3/watched.Seconds(), program.unit+"KB/s")
+		_, _ = s.terminal.WriteString("q")
+	}
+}

@@ -1,0 +1,71 @@
+//go:build linux
+
+package bench
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"hecate/internal/testing/testutil"
+)
+
+func BenchmarkRun(b *testing.B) {
+	desk, _ := newPair(b)
+	medians := race(b, desk, 10, 30, "", "hecate run -- true", "ssh plain true", "hecate version")
+	compare(b, "ssh", medians)
+	b.ReportMetric(milliseconds(medians[2]), "start-ms")
+}
+
+func BenchmarkArray(b *testing.B) {
+	desk, peer := newPair(b)
+	rate := func(tasks int, median time.Duration) float64 { return float64(tasks) / median.Seconds() }
+	desk.Run("seq 5000 >numbers")
+	const array = "hecate run --array 1-5000 -- true"
+	near := race(b, desk, 5, 1, "", array, "xargs -a numbers -P2 -n1 true")
+	b.ReportMetric(rate(5000, near[0]), "tasks/s")
+	b.ReportMetric(rate(5000, near[1]), "xargs-tasks/s")
+	b.ReportMetric(float64(near[1])/float64(near[0]), "x-xargs")
+
+	peer.Delay(20 * time.Millisecond)
+	desk.Await("hecate nodes --json", `"network_latency_ms": 2\d\b`)
+	b.ReportMetric(float64(near[0])/float64(race(b, desk, 5, 1, "", array)[0]), "x-undelayed-at-20ms")
+}
+
+func BenchmarkArrayAtTenTimesTheSize(b *testing.B) {
+	desk, peer := newPair(b)
+	var times, memory [2]float64
+	for i, tasks := range []int{5000, 50000} {
+		times[i] = race(b, desk, 1, 1, "", fmt.Sprintf("hecate run --array 1-%d -- true", tasks))[0].Seconds()
+		memory[i] = max(peakMB(b, desk, anyHecate), peakMB(b, peer, anyHecate))
+	}
+	b.ReportMetric(times[1]/times[0], "x-time")
+	b.ReportMetric(memory[1]/memory[0], "x-memory")
+}
+
+func BenchmarkTree(b *testing.B) {
+	testutil.NeedProgram(b, "rsync")
+	for _, files := range []int{10000, 100000} {
+		b.Run(fmt.Sprint(files), func(b *testing.B) {
+			desk, _ := newPair(b)
+			desk.Run(fmt.Sprintf(`git init -q tree && cd tree && perl -e 'for (1..%d) { mkdir "d".int($_/50); open F, ">d".int($_/50)."/f$_"; print F "$_ " x 400 }' &&
+				git add . && git -c user.name=op -c user.email=op@desk commit -qm all`, files))
+			desk.Write("by-hecate", "#!/bin/sh\ncd tree && hecate run -- true\n")
+			desk.Write("by-rsync", "#!/bin/sh\nrsync -a --exclude .git tree/ plain:tree && ssh plain 'cd tree && true'\n")
+			desk.Run("./by-hecate; ./by-rsync; sync")
+			compare(b, "rsync+ssh", race(b, desk, 50000/files+1, 4, "sh -c 'echo edit >>tree/d1/f50'", "./by-hecate", "./by-rsync"))
+		})
+	}
+}
+
+func BenchmarkGigabyteOfOutput(b *testing.B) {
+	desk, peer := newPair(b)
+	const gigabyte = "'yes 0123456789012345678901234567890123456789 | head -c 1000000000'"
+	compare(b, "ssh", race(b, desk, 1, 1, "", "hecate run "+gigabyte, "ssh plain "+gigabyte))
+	// The follower's peak is read while it waits for the job's last moment.
+	wait := desk.Start("hecate run " + gigabyte + "'; touch ~/printed; until [ -e ~/go ]; do sleep 0.1; done' | { head -c 1000000000 >/dev/null; touch read; cat; }")
+	desk.Await("ls", "^read$")
+	b.ReportMetric(max(peakMB(b, desk, anyHecate), peakMB(b, peer, anyHecate)), "peak-MB")
+	peer.Write("go", "")
+	wait()
+}
