@@ -13,6 +13,7 @@ linters:
     - funlen
     - gocognit
     - gocritic
+    - lll
     - misspell
     - nilerr
     - nolintlint
@@ -31,6 +32,9 @@ linters:
       statements: 50
     gocognit:
       min-complexity: 30
+    lll:
+      line-length: 125
+      tab-width: 2
     nolintlint:
       require-explanation: true
       require-specific: true

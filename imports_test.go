@@ -14,8 +14,8 @@ import (
 // What decides must be repeatable, so it does no I/O and reads no clock.
 var pure = strings.Fields("route tiering internal/coordinator/scheduler internal/coordinator/state internal/health/checks internal/health/findings internal/capacity internal/capacity ui/internal/draw")
 
-// packages lists a template's words for each, by its path within the module.
-func packages(t *testing.T, template string) map[string][]string {
+// listPackages lists a template's words for each, by its path within the module.
+func listPackages(t *testing.T, template string) map[string][]string {
 	out, err := exec.Command("go", "list", "-f", "{{.ImportPath}} "+template, "./...").Output()
 	if err != nil {
 		t.Fatal(err)
@@ -29,7 +29,7 @@ func packages(t *testing.T, template string) map[string][]string {
 }
 
 func TestImportRules(t *testing.T) {
-	imports, reached := packages(t, `{{join .Imports " "}}`), packages(t, `{{join .Deps " "}}`)
+	imports, reached := listPackages(t, `{{join .Imports " "}}`), listPackages(t, `{{join .Deps " "}}`)
 	ban := func(all map[string][]string, banned string, names ...string) {
 		for _, name := range names {
 			if len(all[name]) == 0 {
@@ -47,6 +47,11 @@ func TestImportRules(t *testing.T) {
 	ban(reached, "hecate/internal/coordinator hecate/internal/agent hecate/internal/coordinator/state hecate/internal/coordinator/store", "ui", "internal/client", "internal/cli/doctor")
 	ban(reached, "hecate/ui hecate/internal/cli hecate/internal/client", "internal/coordinator", "internal/agent")
 	ban(reached, "hecate/internal/coordinator/state hecate/internal/coordinator/store", "internal/agent")
+	for _, name := range reached["internal/job"] {
+		if strings.HasPrefix(name, "hecate/") {
+			t.Errorf("internal/job is the shared vocabulary, but it imports %s", name)
+		}
+	}
 	// These would slow the start of every command.
 	ban(reached, "net/http testing", "hecate")
 }
@@ -64,7 +69,7 @@ func TestPurePackagesReadNoClock(t *testing.T) {
 }
 
 func TestLayout(t *testing.T) {
-	for name, comment := range packages(t, "{{.Doc}}") {
+	for name, comment := range listPackages(t, "{{.Doc}}") {
 		if top, below, _ := strings.Cut(name, "/"); len(comment) == 0 {
 			t.Errorf("%s has no package comment", name)
 		} else if top != "internal" && (!slices.Contains(strings.Fields("hecate ui discovery profile tiering route exec"), top) || below != "" && !strings.HasPrefix(below, "internal/")) {

@@ -93,8 +93,8 @@ held = bytearray(b"x") * (100 << 20)
 for _ in range(12):
     with multiprocessing.get_context("fork").Pool(8) as pool:
         pool.map(abs, range(8))`)
-		spec.MemoryLimit = 160 * units.MB
-		if result := r.run(spec); result.Code != 0 || result.Memory < 100*units.MB || result.Memory > spec.MemoryLimit {
+		spec.Limits.Memory = 160 * units.MB
+		if result := r.run(spec); result.Code != 0 || result.Memory < 100*units.MB || result.Memory > spec.Limits.Memory {
 			t.Errorf("got %+v and %q", result, r.output(spec))
 		}
 	},
@@ -106,8 +106,8 @@ with open("data", "w+b") as f:
     mapped = mmap.mmap(f.fileno(), 0, prot=mmap.PROT_READ)
     sum(mapped[::4096])
     time.sleep(0.5) # to be sampled`)
-		spec.MemoryLimit = 60 * units.MB
-		if result := r.run(spec); result.Code != 0 || result.Memory == 0 || result.Memory > spec.MemoryLimit/2 {
+		spec.Limits.Memory = 60 * units.MB
+		if result := r.run(spec); result.Code != 0 || result.Memory == 0 || result.Memory > spec.Limits.Memory/2 {
 			t.Errorf("got %+v and %q", result, r.output(spec))
 		}
 	},

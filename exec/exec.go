@@ -11,11 +11,14 @@ import (
 
 	"hecate/exec/internal/cgroup"
 	"hecate/exec/internal/keeper"
+	"hecate/internal/job"
 )
 
 type (
 	// Spec says what to run.
 	Spec = keeper.Spec
+	// Limits are what is enforced on an attempt.
+	Limits = job.Limits
 	// Result is how an attempt ended and what it used.
 	Result = keeper.Result
 	// Usage is what an attempt's whole process tree has used.

@@ -41,6 +41,8 @@ type Decision struct {
 	// Cards holds the UUIDs of the GPUs that the job is given.
 	Cards []string `cbor:"Cards"`
 	Why   string   `cbor:"Why"`
+	// Cause is Why without the chosen node's name or, for Queue, without what the job waits until.
+	Cause string `cbor:"Cause,omitempty"`
 	// Undecided says what measured history lacked to decide, if it was consulted.
 	Undecided string `cbor:"Undecided"`
 	// Verdicts has one for every node, in order of name.
@@ -99,7 +101,8 @@ func (d *Decision) queue(j *demand, waiting []candidate) {
 		return cmp.Or(last(a)-last(b), cmp.Compare(j.rank(a.Name), j.rank(b.Name)), cmp.Compare(b.verdict.Step, a.verdict.Step), j.compare(a, b))
 	})
 	d.Action, d.Node = Queue, lead.Name
-	d.Why = lead.Name + " " + lead.verdict.Detail + "; queued until " + wording[lead.verdict.Code].until
+	d.Cause = lead.Name + " " + lead.verdict.Detail
+	d.Why = d.Cause + "; queued until " + wording[lead.verdict.Code].until
 }
 
 func (d *Decision) run(s Swarm, j *demand, fitting []candidate, whyCluster func(*Node) string) {
@@ -120,7 +123,8 @@ func (d *Decision) run(s Swarm, j *demand, fitting []candidate, whyCluster func(
 		why += "; given no GPU, as it asked for none" // Metal has no way to hide a card
 	}
 	chosen.verdict.Code, chosen.verdict.Detail = Chosen, why
-	d.Action, d.Node, d.Why, d.Cards = Run, chosen.Name, chosen.Name+", "+why, j.assign(chosen.Node)
+	d.Action, d.Node, d.Cards = Run, chosen.Name, j.assign(chosen.Node)
+	d.Why, d.Cause = chosen.Name+", "+why, why
 	if d.Executor = j.Executor; d.Executor == "" {
 		d.Executor = slices.Min(chosen.Executors) // ssh, where there is a choice
 	}

@@ -30,7 +30,7 @@ func filter(n *Node, j *demand) finding {
 			later = f
 		}
 	}
-	for _, check := range [...]func(*Node, *demand) finding{checkSize, checkCardCount, checkSensitive, checkExecutor, checkSite} {
+	for _, check := range [...]func(*Node, *demand) finding{checkSize, checkCardCount, checkSensitive, checkExecutor, checkAgent, checkSite} {
 		if f := check(n, j); f.code.Never() {
 			return f
 		} else if later.passed() {
@@ -87,6 +87,15 @@ func checkExecutor(n *Node, j *demand) finding {
 		return finding{NoExecutor, "fits, but has no executor yet"}
 	case j.Executor != "" && !slices.Contains(n.Executors, j.Executor):
 		return finding{NoExecutor, strings.TrimSuffix("fits, but has no "+string(j.Executor)+" executor: "+n.WhyNoExecutor[j.Executor], ": ")}
+	}
+	return finding{}
+}
+
+func checkAgent(n *Node, j *demand) finding {
+	for _, needed := range j.Capabilities {
+		if n.Capabilities != nil && !slices.Contains(n.Capabilities, needed) {
+			return finding{OldAgent, "has an older hecate, which cannot honour its " + needed}
+		}
 	}
 	return finding{}
 }

@@ -33,6 +33,12 @@ func (d Decision) Explanation() string {
 	return d.Why + " (" + strings.Join(parts, "; ") + ")"
 }
 
+// Justification is Explanation for a list that already names the chosen node.
+func (d Decision) Justification() string {
+	d.Why = d.Cause
+	return d.Explanation()
+}
+
 func (d Decision) group(key func(Verdict) string) (groups [][]Verdict) {
 	index := map[string]int{}
 	for _, v := range d.Verdicts {

@@ -245,7 +245,7 @@ func (t *Type) keys() map[string]setter {
 		"slo":        one(func(s string) error { return put(&t.SLO)(units.ParseDuration(s)) }),
 	}
 	for _, option := range options {
-		keys[string(option.Key)] = setter{func(s string) error { return option.set(&t.Options, s) }, option.Adds}
+		keys[string(option.Key)] = setter{func(s string) error { return option.field.set(&t.Options, s) }, option.Adds}
 	}
 	return keys
 }

@@ -46,6 +46,8 @@ type Job struct {
 	Partition string
 	// Travels is set if a cluster that does not share its Site can be sent a copy.
 	Travels bool
+	// Capabilities lists what the node's agent must support.
+	Capabilities []string
 	// Overdue lists the clusters whose BurstAfter it has waited for.
 	Overdue []string
 }
@@ -94,9 +96,11 @@ type Node struct {
 	Executors []Executor
 	// WhyNoExecutor may say why it lacks one.
 	WhyNoExecutor map[Executor]string
-	Tier          tiering.Tier
-	Score         float64
-	Past          Past
+	// Capabilities lists what its agent supports. It is nil while that is not known.
+	Capabilities []string
+	Tier         tiering.Tier
+	Score        float64
+	Past         Past
 
 	// Slots is nil while it is not known.
 	Slots     *int

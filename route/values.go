@@ -34,14 +34,16 @@ func add[T any](list *[]T, s string, parse func(string) (T, error)) error {
 
 var variableName = text.NewPattern(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-func (o *Options) addEnv(s string) error {
-	if name, _, _ := strings.Cut(s, "="); !variableName().MatchString(name) {
-		return fmt.Errorf("%q is not the name of a variable", name)
-	} else if strings.Contains(s, "\x00") {
-		return fmt.Errorf("the value of %s holds a NUL byte", name)
+// variable checks "NAME=value" or "NAME".
+func variable(s string) (string, error) {
+	name, _, _ := strings.Cut(s, "=")
+	switch {
+	case !variableName().MatchString(name):
+		return "", fmt.Errorf("%q is not the name of a variable", name)
+	case strings.Contains(s, "\x00"):
+		return "", fmt.Errorf("the value of %s holds a NUL byte", name)
 	}
-	o.Env = append(slices.Clip(o.Env), s)
-	return nil
+	return s, nil
 }
 
 // addSensitive never clears the mark: no flag overrides a type.
@@ -73,6 +75,10 @@ func integer(s string, low, high int) (int, error) {
 		return 0, fmt.Errorf("%q is not a whole number from %d to %d", s, low, high)
 	}
 	return n, nil
+}
+
+func between(low, high int) func(string) (int, error) {
+	return func(s string) (int, error) { return integer(s, low, high) }
 }
 
 func number(s string, high float64) (float64, error) {
@@ -108,22 +114,14 @@ func filled(s string) (string, error) {
 	return s, nil
 }
 
-// addOne is add for a path, which may hold commas.
-func addOne(list *[]string, s string) error {
-	_, err := filled(s)
-	*list = append(slices.Clip(*list), s)
-	return err
-}
-
-func (o *Options) addOut(s string) error {
+func glob(s string) (string, error) {
 	if !doublestar.ValidatePattern(s) {
-		return fmt.Errorf("%q is not a valid pattern", s)
+		return "", fmt.Errorf("%q is not a valid pattern", s)
 	}
-	return addOne(&o.Out, s)
+	return filled(s)
 }
 
-func (o *Options) setArray(s string) error {
+func taskList(s string) (string, error) {
 	_, _, err := array.Parse(s)
-	o.Array = s
-	return err
+	return s, err
 }

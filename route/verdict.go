@@ -13,6 +13,7 @@ const (
 	NoExecutor   Code = "no-executor"
 	NoDirectory  Code = "no-directory"
 	Excluded     Code = "excluded"
+	OldAgent     Code = "old-agent"
 )
 
 // Step 1, hard filters: it may be able to later.
@@ -72,7 +73,7 @@ type Verdict struct {
 // Never reports whether the node is ruled out for good.
 func (c Code) Never() bool {
 	switch c {
-	case NotPinned, Lacks, TooSmall, Unknown, NotSensitive, NoExecutor, NoDirectory, Excluded:
+	case NotPinned, Lacks, TooSmall, Unknown, NotSensitive, NoExecutor, NoDirectory, Excluded, OldAgent:
 		return true
 	default:
 		return false
@@ -90,6 +91,7 @@ var wording = map[Code]struct{ group, until string }{
 	NoExecutor:   {"no executor", ""},
 	NoDirectory:  {"without its directory", ""},
 	Excluded:     {"excluded", ""},
+	OldAgent:     {"have an older hecate", ""},
 	IsDown:       {"down", "it is ready"},
 	IsDrained:    {"drained", "it is resumed"},
 	SetAside:     {"set aside", "it is resumed or tried again"},
@@ -103,7 +105,7 @@ var wording = map[Code]struct{ group, until string }{
 	NoReading:    {"no fresh reading", "there is one"},
 	Reserved:     {"reserved", "that has started"},
 	NotYet:       {"kept for jobs that have waited", "then, or until the swarm has room"},
-	ClusterFull:  {"handed all that they may be", "some have ended"},
+	ClusterFull:  {"at their max_jobs limit", "some have ended"},
 	Slower:       {"slower", ""},
 	Outranked:    {"fit too", ""},
 }

@@ -151,7 +151,7 @@ func nodeID(dir statedir.Dir) (string, error) {
 }
 
 func (a *agent) server() *wire.Server {
-	var s wire.Server
+	s := wire.Server{Capabilities: agentapi.Capabilities()}
 	agentapi.Identify.Answer(&s, func(context.Context, wire.None) (string, error) { return a.id, nil })
 	agentapi.Control.Serve(&s, a.control)
 	agentapi.Log.Serve(&s, a.sendLog)

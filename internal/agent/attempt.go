@@ -177,7 +177,7 @@ func (at *attempt) settleUnbegun(result exec.Result) {
 // prepare returns what to start. An attempt that an earlier agent started needs only to be found.
 func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 	spec = exec.Spec{
-		Dir: at.dir, TimeLimit: at.Time, MemoryLimit: at.Memory, Grace: route.Grace, Stdout: at.Stdout, Stderr: at.Stderr, Append: at.Append,
+		Dir: at.dir, Limits: at.Limits, Grace: route.Grace, Stdout: at.Stdout, Stderr: at.Stderr, Append: at.Append,
 	}
 	if at.adopted {
 		return spec, nil

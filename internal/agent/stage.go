@@ -8,13 +8,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
 	"hecate/internal/files/blob"
 	"hecate/internal/files/retention"
 	"hecate/internal/host/concurrent"
+	"hecate/internal/host/environ"
 	"hecate/internal/host/statedir"
 	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
@@ -102,11 +102,11 @@ func (a *agent) stageOnce(ctx context.Context, at *attempt) (string, error) {
 // keepsFiles reports whether hecate looks after what the attempt writes.
 func keepsFiles(at *attempt) bool { return at.Plan.Site == "" || len(at.Plan.Out) > 0 }
 
+// inHome resolves a path that is relative to the user's home directory, or starts with "~".
 func inHome(path string) string {
+	path = environ.ExpandHome(path)
 	if filepath.IsAbs(path) {
 		return path
-	} else if path == "~" || strings.HasPrefix(path, "~/") {
-		path = path[1:]
 	}
 	return filepath.Join(os.Getenv("HOME"), path)
 }

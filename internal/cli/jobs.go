@@ -143,7 +143,7 @@ func (a *app) waitCommand() *cobra.Command {
 		}
 		for _, j := range ended {
 			if err = cmp.Or(err, exitOf(j)); j.State != job.Done {
-				notice("job %s %s", j.Ref, outcome(j))
+				notice("job %s %s", j.Ref, describe.Outcome(j))
 			}
 			tellOfFiles(j)
 		}
@@ -176,7 +176,7 @@ func (a *app) cancelCommand() *cobra.Command {
 		ended, err := a.waitAll(ctx, refs)
 		for _, j := range ended {
 			if j.State == job.Cancelled {
-				notice("job %s %s", j.Ref, outcome(j))
+				notice("job %s %s", j.Ref, describe.Outcome(j))
 			} else {
 				notice("job %s had already ended: %s", j.Ref, j.State)
 			}

@@ -14,6 +14,7 @@ import (
 	"hecate/internal/client"
 	"hecate/internal/job"
 	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
 	"hecate/internal/render/text"
 )
 
@@ -46,7 +47,7 @@ func (a *app) copyOutput(ctx context.Context, j clientapi.Job, request clientapi
 			err = a.copyLog(ctx, clientapi.LogRequest{Ref: task.Ref, Attempt: task.Attempt, Follow: request.Whole, Whole: request.Whole})
 		}
 		if task.State != job.Done && task.State != job.Cancelled {
-			notice("task %s %s", task.Ref, outcome(task))
+			notice("task %s %s", task.Ref, describe.Outcome(task))
 		}
 		return err
 	})

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"os"
 	"os/signal"
-	"strconv"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -115,10 +113,12 @@ func conclude(j clientapi.Job) error {
 		notice("job %s %s: %s", j.Ref, j.State.Past(), describe.Why(j, time.Now()))
 		return exitOf(j)
 	}
-	if j.State != job.Done && (j.ExitCode == nil || j.Reason != "exit "+strconv.Itoa(*j.ExitCode)) {
-		notice("job %s %s", j.Ref, outcome(j))
-	} else if j.State == job.Done && !strings.HasPrefix(j.Reason, "[") {
+	switch {
+	case j.PlainExit:
+	case j.State == job.Done:
 		notice("job %s is done, but %s", j.Ref, j.Reason)
+	default:
+		notice("job %s %s", j.Ref, describe.Outcome(j))
 	}
 	return exitOf(j)
 }
@@ -127,13 +127,6 @@ func tellOfFiles(j clientapi.Job) {
 	for _, note := range j.Notes {
 		notice("job %s: %s", j.Ref, note)
 	}
-}
-
-func outcome(j clientapi.Job) string {
-	if rest, ok := strings.CutPrefix(j.Reason, string(j.State)); ok {
-		return j.State.Past() + rest
-	}
-	return j.State.Past() + ": " + j.Reason
 }
 
 // exitOf returns the exit status that stands for a job's ending, or nil for success.

@@ -62,7 +62,7 @@ func (a *app) silence(ctx context.Context, request clientapi.SilenceRequest, arg
 	}
 	open, err := client.Ask(ctx, a.client, clientapi.Silence, request)
 	if err != nil {
-		return suggestCode(err, request.Nodes)
+		return suggestCode(err)
 	}
 	switch count := text.Count(len(open), "open finding"); request.Action {
 	case clientapi.Mute:
@@ -96,11 +96,13 @@ func tellOfOthers(request clientapi.SilenceRequest, open []findings.Finding) {
 }
 
 // suggestCode mends the error for an unknown node that was more likely meant as a code.
-func suggestCode(err error, words []string) error {
-	for _, word := range words {
-		if code, near := text.Nearest(word, text.Strings(checks.Codes())); near && strings.Contains(err.Error(), `unknown node "`+strings.ToLower(word)+`"`) {
-			return wire.Invalid.Errorf("%q is neither a node nor a code; did you mean %q?", word, code)
-		}
+func suggestCode(err error) error {
+	if err == nil {
+		return nil
+	}
+	word := wire.AsError(err).UnknownNode
+	if code, near := text.Nearest(word, text.Strings(checks.Codes())); near && word != "" {
+		return wire.Invalid.Errorf("%q is neither a node nor a code; did you mean %q?", word, code)
 	}
 	return err
 }

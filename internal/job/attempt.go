@@ -23,13 +23,12 @@ func (p Phase) Begun() bool { return p == Started || p == Finished }
 
 // Claim is what an attempt takes of its node.
 type Claim struct {
-	Slots  int   `cbor:"Slots"`
-	Memory int64 `cbor:"Memory,omitempty"`
+	Slots int `cbor:"Slots"`
 	// Cards holds UUIDs. VRAM is reserved on each; zero means all of it.
 	Cards []string `cbor:"Cards,omitempty"`
 	VRAM  int64    `cbor:"VRAM,omitempty"`
-	// Time is the limit, or zero.
-	Time time.Duration `cbor:"Time,omitempty"`
+	// Limits.Memory is reserved as well as enforced.
+	Limits
 }
 
 // Pipeline names attempts of one store that take turns in the same slots of a node. Zero is none.

@@ -133,11 +133,11 @@ func (a *attempt) execute(ctx context.Context, log *joblog.Writer, in setting) e
 // supervise waits until the command has exited or must be ended, and says which.
 func (a *attempt) supervise(ctx context.Context, t *tree, begin time.Time) Ending {
 	var limit <-chan time.Time
-	if a.spec.TimeLimit > 0 {
-		limit = time.After(a.spec.TimeLimit - time.Since(begin))
+	if a.spec.limits().Time > 0 {
+		limit = time.After(a.spec.limits().Time - time.Since(begin))
 	}
 	slowest := 500 * time.Millisecond
-	if a.spec.MemoryLimit > 0 && a.meter.method == BySampling {
+	if a.spec.limits().Memory > 0 && a.meter.method == BySampling {
 		slowest = 200 * time.Millisecond
 	}
 	for pause := 10 * time.Millisecond; ; {
@@ -160,7 +160,7 @@ func (a *attempt) supervise(ctx context.Context, t *tree, begin time.Time) Endin
 		a.result.Partial = a.result.Partial || a.spec.Batch != nil && slices.ContainsFunc(members, func(p proc.Process) bool { return p.Name == "srun" })
 		a.result.Blocked += time.Duration(proc.Blocked(members) * float64(pause))
 		if a.meter.sample(members) {
-			a.note(fmt.Sprintf("killed for using %s of memory; it asked for %s", units.Bytes(a.meter.peak), units.Bytes(a.spec.MemoryLimit)))
+			a.note(fmt.Sprintf("killed for using %s of memory; it asked for %s", units.Bytes(a.meter.peak), units.Bytes(a.spec.limits().Memory)))
 			t.kill()
 			return OutOfMemory
 		}
@@ -186,7 +186,7 @@ func (a *attempt) record(t *tree, begin time.Time) {
 	}
 	if cause, atLimit := a.meter.kernelKilled(); cause != "" {
 		if a.note(cause); atLimit && a.result.Ending == Exited && a.result.Code != 0 {
-			a.result.Ending, a.result.Memory = OutOfMemory, max(a.result.Memory, a.spec.MemoryLimit)
+			a.result.Ending, a.result.Memory = OutOfMemory, max(a.result.Memory, a.spec.limits().Memory)
 		}
 	}
 }

@@ -34,7 +34,7 @@ type meter struct {
 
 // start chooses the method. scope may be nil.
 func (m *meter) start(spec Spec, scope *cgroup.Scope) {
-	m.method, m.limit = BySampling, spec.MemoryLimit
+	m.method, m.limit = BySampling, spec.limits().Memory
 	if spec.Batch != nil {
 		m.method = BySlurm
 	} else if scope != nil {

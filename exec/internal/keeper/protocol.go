@@ -4,9 +4,11 @@
 package keeper
 
 import (
+	"cmp"
 	"time"
 
 	"hecate/internal/host/environ"
+	"hecate/internal/job"
 	"hecate/internal/job/joblog"
 )
 
@@ -19,7 +21,8 @@ type Spec struct {
 	WorkDir string   `cbor:"WorkDir"`
 	// Traits are the keeper's own if this is nil.
 	Traits *environ.Traits `cbor:"Traits,omitempty"`
-	// TimeLimit and MemoryLimit (bytes, for the whole tree) are off when zero.
+	Limits job.Limits      `cbor:"Limits,omitzero"`
+	// TimeLimit and MemoryLimit are an older way to set Limits.Time and Limits.Memory.
 	TimeLimit   time.Duration `cbor:"TimeLimit"`
 	MemoryLimit int64         `cbor:"MemoryLimit"`
 	// Stdout and Stderr, unless empty, name files that get a copy of each stream.
@@ -31,6 +34,13 @@ type Spec struct {
 	Grace time.Duration `cbor:"Grace"`
 	// Batch is for the slurm executor alone.
 	Batch *Batch `cbor:"Batch,omitempty"`
+}
+
+// limits returns the limits, however they were set.
+func (s Spec) limits() job.Limits {
+	limits := s.Limits
+	limits.Time, limits.Memory = cmp.Or(limits.Time, s.TimeLimit), cmp.Or(limits.Memory, s.MemoryLimit)
+	return limits
 }
 
 // Mark is an entry in the environment of every process of the attempt. It finds

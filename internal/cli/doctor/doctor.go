@@ -100,11 +100,10 @@ func program(ctx context.Context, name string, lacking Outcome, debian, effect s
 // keys looks where ssh does for a host that its configuration says nothing of. Each node's own check shows whether one opens it.
 func keys(ctx context.Context) Result {
 	settings, _ := exec.CommandContext(ctx, "ssh", "-G", "-T", "any.invalid").Output() // which dials nothing
-	userHome, _ := os.UserHomeDir()
 	inAgent, locked := exec.CommandContext(ctx, "ssh-add", "-l").Run() == nil, ""
 	for line := range strings.Lines(string(settings)) {
 		name, isKey := strings.CutPrefix(strings.TrimSpace(line), "identityfile ")
-		path := strings.Replace(name, "~", userHome, 1)
+		path := environ.ExpandHome(name)
 		switch info, err := os.Stat(path); {
 		case !isKey || err != nil:
 		case info.Mode().Perm()&0o077 != 0:

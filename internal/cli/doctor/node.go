@@ -17,8 +17,7 @@ func node(n clientapi.NodeDetail) Result {
 	check := "node " + n.Name
 	switch {
 	case n.State == clientapi.Down:
-		cause, advice, _ := strings.Cut(n.Reason, "; ")
-		return ill(check, Failed, cause, cmp.Or(advice, cureFor(n)))
+		return ill(check, Failed, cmp.Or(n.Cause, n.Reason), cmp.Or(n.Advice, cureFor(n)))
 	case n.State == clientapi.Connecting:
 		return ill(check, Warning, "it is still connecting: "+n.Reason, "look again in a moment")
 	case n.Paused:

@@ -6,9 +6,10 @@ package scheduler
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
+
+	"github.com/fxamacker/cbor/v2"
 
 	"hecate/internal/job"
 	"hecate/route"
@@ -48,15 +49,19 @@ func New() *Queue {
 	return &Queue{lanes: map[string]*lane{}, laneOf: map[job.ID]*lane{}, shares: shares{}}
 }
 
+// laneKey encodes every field of a job that ForRouting has returned, so a new field cannot be left out.
 func laneKey(j route.Job) string {
-	return fmt.Sprintf("%q %q %q %q %q %q %d %d %d %d %d %d %s %t %q %#v %q %q %t %d %t %q %q %d",
-		j.Type, j.Node, j.Account, j.Needs, j.Prefer, j.Failed, j.Priority, j.Slots(), j.Memory, j.GPUs, j.VRAM, j.Time, j.Executor, j.Sensitive,
-		j.Exclude, j.Site, j.Impossible, j.NeedsCluster, j.Spans, j.Machines, j.Travels, j.Overdue, j.Partition, j.Bulk)
+	key, err := cbor.Marshal(j)
+	if err != nil {
+		panic(err) // route.Job has gained a field of a type that cannot be encoded
+	}
+	return string(key)
 }
 
 // Put adds a job, or replaces what the queue knows of it. Its id is its age.
 func (q *Queue) Put(e Entry) {
-	key := laneKey(e.Job)
+	routed := e.Job.ForRouting()
+	key := laneKey(routed)
 	if l := q.laneOf[e.ID]; l != nil && l.key == key {
 		l.waiting[l.find(e.ID)].count = e.Count
 		return
@@ -64,7 +69,7 @@ func (q *Queue) Put(e Entry) {
 	q.Remove(e.ID)
 	l := q.lanes[key]
 	if l == nil {
-		l = &lane{key: key, job: e.Job}
+		l = &lane{key: key, job: routed}
 		q.lanes[key] = l
 	}
 	l.waiting, q.laneOf[e.ID] = slices.Insert(l.waiting, l.find(e.ID), waiter{e.ID, e.Count}), l

@@ -54,7 +54,7 @@ func (s *State) place(u unit, d *route.Decision) {
 	}
 	a := &attempt{node: n, Placement: store.Placement{
 		Key:    s.keyOf(u, u.Attempt),
-		Claim:  job.Claim{Slots: options.Slots(), Memory: options.Memory, Cards: d.Cards, VRAM: options.VRAM, Time: options.Time},
+		Claim:  job.Claim{Slots: options.Slots(), Cards: d.Cards, VRAM: options.VRAM, Limits: options.Limits()},
 		NodeID: n.ID, Executor: d.Executor, Account: options.Account, Sharing: job.Sharing{Pipeline: s.pipelineFor(u, d)},
 	}}
 	s.assign(u, a, "["+string(d.Basis)+"] "+strings.TrimPrefix(d.Explanation(), d.Node+", "))

@@ -90,6 +90,7 @@ func (s *State) viewJob(u unit) clientapi.Job {
 	}
 	if r := u.Result; r != nil && r.Ending != exec.Lost && (!u.Started.IsZero() || r.Ending == exec.Exited) {
 		view.ExitCode, view.Work = new(r.Code), new(r.Work)
+		view.PlainExit = r.Ending == exec.Exited && r.Signal+r.Note == "" && (u.State == job.Done || u.State == job.Failed)
 	}
 	switch a := u.attempt(); {
 	case u.State == job.Queued:

@@ -95,8 +95,21 @@ var OtherDirs = []string{
 
 // Find looks for a program that hecate itself needs, on the PATH and then in OtherDirs.
 func (e Env) Find(name string) (string, bool) {
-	others := strings.ReplaceAll(strings.Join(OtherDirs, ":"), "~", e.Get("HOME"))
-	return e.With("PATH="+e.Get("PATH")+":"+others).LookPath(name, "/")
+	path := e.Get("PATH")
+	for _, dir := range OtherDirs {
+		path += ":" + expandHome(dir, e.Get("HOME"))
+	}
+	return e.With("PATH="+path).LookPath(name, "/")
+}
+
+// ExpandHome replaces a leading "~" that stands for this user's home directory, as a shell does.
+func ExpandHome(path string) string { return expandHome(path, os.Getenv("HOME")) }
+
+func expandHome(path, home string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return filepath.Join(home, path[1:])
+	}
+	return path
 }
 
 // NotFound says where Find has looked.

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"hecate/internal/host/environ"
 	"hecate/internal/host/statedir"
 	"hecate/route"
 )
@@ -91,8 +92,8 @@ func Template(name string) string { return strings.ReplaceAll(template, "THIS-MA
 // Aliases returns the patterns that begin with ~ or lead through a symlink, spelled without.
 func Aliases(patterns []string) (aliases []string) {
 	for _, pattern := range patterns {
-		if rest, inHome := strings.CutPrefix(pattern+"/", "~/"); inHome {
-			pattern = filepath.Join(os.Getenv("HOME"), rest)
+		if expanded := environ.ExpandHome(pattern); expanded != pattern {
+			pattern = expanded
 			aliases = append(aliases, pattern)
 		}
 		for dir, rest := pattern, ""; filepath.IsAbs(dir) && dir != "/"; dir, rest = filepath.Dir(dir), filepath.Join(filepath.Base(dir), rest) {

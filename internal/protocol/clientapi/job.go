@@ -24,6 +24,8 @@ type Job struct {
 	Priority int            `cbor:"Priority,omitempty"`
 	Account  string         `cbor:"Account,omitempty"`
 	ExitCode *int           `cbor:"ExitCode,omitempty"`
+	// PlainExit is set if its command exited by itself, and ExitCode says all that there is to say.
+	PlainExit bool `cbor:"PlainExit,omitempty"`
 
 	Submitted time.Time `cbor:"Submitted"`
 	// Since is when it came into its present state.

@@ -32,6 +32,9 @@ type Node struct {
 	Name   string    `cbor:"Name"`
 	State  NodeState `cbor:"State"`
 	Reason string    `cbor:"Reason,omitempty"`
+	// Cause and Advice are the two parts of the Reason of a node that cannot be reached, if it has both.
+	Cause  string `cbor:"Cause,omitempty"`
+	Advice string `cbor:"Advice,omitempty"`
 	// Problem is why a node is down. LastHeard and NextTry are zero if unknown.
 	Problem   ssh.Problem `cbor:"Problem,omitempty"`
 	LastHeard time.Time   `cbor:"LastHeard,omitzero"`

@@ -20,6 +20,8 @@ const (
 type Error struct {
 	Kind    Kind   `cbor:"Kind"`
 	Message string `cbor:"Message"`
+	// UnknownNode is the name that was given, if the request named a node that does not exist.
+	UnknownNode string `cbor:"UnknownNode,omitempty"`
 	// RetryAfter is when a TryLater is worth trying again, or zero.
 	RetryAfter time.Duration `cbor:"RetryAfter,omitempty"`
 }

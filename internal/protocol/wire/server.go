@@ -17,6 +17,9 @@ import (
 
 // Server answers calls. Register every method before serving.
 type Server struct {
+	// Capabilities is sent in the greeting.
+	Capabilities []Capability
+
 	handlers map[string]handler
 }
 
@@ -105,7 +108,7 @@ func (s *Server) Accept(ctx context.Context, l net.Listener) {
 
 // ServeConn serves one connection until it or ctx ends, and closes it.
 func (s *Server) ServeConn(ctx context.Context, conn io.ReadWriteCloser) {
-	if err := greet(conn); err != nil {
+	if err := greet(conn, s.Capabilities); err != nil {
 		_ = conn.Close()
 		return
 	}

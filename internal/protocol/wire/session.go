@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -30,7 +31,15 @@ type Hello struct {
 	Protocol int    `cbor:"Protocol"`
 	Version  string `cbor:"Version"`
 	PID      int    `cbor:"PID"`
+	// Capabilities is empty from version 1.0.
+	Capabilities []Capability `cbor:"Capabilities,omitempty"`
 }
+
+// Capability names something that a server honours, and that an older one would silently ignore.
+type Capability string
+
+// maxCapabilities bounds those that are kept of a greeting.
+const maxCapabilities = 256
 
 // Session is the client's end of a connection. Each call has its own stream and
 // its own window, so a large transfer does not hold up the others.
@@ -77,6 +86,7 @@ func readGreeting(r *bufio.Reader) (Hello, error) {
 	}
 	hello, err := Read[Hello](r)
 	hello.Version = text.Clip(hello.Version, 64)
+	hello.Capabilities = slices.Clone(hello.Capabilities[:min(len(hello.Capabilities), maxCapabilities)])
 	if err == nil && hello.Protocol != protocol {
 		err = fmt.Errorf("hecate %q speaks protocol %d and this one speaks %d", hello.Version, hello.Protocol, protocol)
 	}
@@ -98,9 +108,10 @@ func SkipTo(r *bufio.Reader, mark string) error {
 	return nil
 }
 
-func greet(w io.Writer) error {
+func greet(w io.Writer, capabilities []Capability) error {
+	hello := Hello{Protocol: protocol, Version: version.Number, PID: os.Getpid(), Capabilities: capabilities}
 	greeting := bytes.NewBufferString(marker)
-	if err := Write(greeting, Hello{Protocol: protocol, Version: version.Number, PID: os.Getpid()}); err != nil {
+	if err := Write(greeting, hello); err != nil {
 		return err
 	}
 	_, err := greeting.WriteTo(w)

@@ -120,7 +120,7 @@ func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 	} else {
 		rows.Add("node", d.Node)
 	}
-	rows.Add("asked", Request(d.Request.Options))
+	rows.Add("asked", d.Request.Options.Describe())
 	rows.Add("submitted", d.Submitted.Local().Format(time.DateTime)+" from "+d.Request.Dir)
 	if git := d.Request.Git; git.Dirty {
 		rows.Add("commit", git.Commit+", with uncommitted changes")
@@ -144,42 +144,19 @@ func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 	return rows
 }
 
-func ending(state job.State, reason string) string {
-	if strings.HasPrefix(reason, string(state)) {
-		return reason
+func ending(state job.State, reason string) string { return string(state) + afterState(state, reason) }
+
+// afterState returns a reason as it reads after the name of a state, without saying that name twice.
+func afterState(state job.State, reason string) string {
+	if rest, repeats := strings.CutPrefix(reason, string(state)); repeats {
+		return rest
 	}
-	return string(state) + ": " + reason
+	return ": " + reason
 }
 
-// Request gives a job's options in a line.
-func Request(o route.Options) string {
-	parts := []string{text.Count(o.Slots(), "cpu")}
-	add := func(wanted bool, words string) {
-		if wanted {
-			parts = append(parts, words)
-		}
-	}
-	add(o.Memory > 0, units.Bytes(o.Memory)+" of memory")
-	add(o.GPUs > 0, text.Count(o.GPUs, "GPU"))
-	add(o.VRAM > 0, units.Bytes(o.VRAM)+" of VRAM")
-	add(o.Time > 0, "time limit "+units.Duration(o.Time))
-	add(len(o.Needs) > 0, "needs "+strings.Trim(fmt.Sprint(o.Needs), "[]"))
-	add(o.Node != "", "pinned to "+o.Node)
-	add(len(o.Prefer) > 0, "prefers "+strings.Join(o.Prefer, " "))
-	add(o.Sensitive, "sensitive")
-	add(o.Priority != 0, "priority "+strconv.Itoa(o.Priority))
-	add(o.Account != "", "account "+o.Account)
-	add(o.MaxWait > 0, "max wait "+units.Duration(o.MaxWait))
-	add(o.Retries > 0, "retries "+strconv.Itoa(o.Retries))
-	add(len(o.After) > 0, "after "+strings.Trim(fmt.Sprint(o.After), "[]"))
-	add(len(o.AfterAny) > 0, "after the end of "+strings.Trim(fmt.Sprint(o.AfterAny), "[]"))
-	add(o.Workdir != "" && o.Workdir != route.Scratch, "workdir "+string(o.Workdir))
-	add(o.Dir != "", "in "+o.Dir)
-	add(len(o.Out) > 0, "out "+strings.Join(o.Out, " "))
-	add(len(o.Keep) > 0, "keep "+strings.Join(o.Keep, " "))
-	add(o.Git, "git")
-	add(len(o.Env) > 0, "env "+strings.Join(o.Env, " "))
-	return strings.Join(parts, ", ")
+// Outcome words how a job ended so that it follows "job 7", as in "failed: exit 2" or "was cancelled".
+func Outcome(j clientapi.Job) string {
+	return j.State.Past() + afterState(j.State, j.Reason)
 }
 
 func timing(j clientapi.Job, now time.Time) string {

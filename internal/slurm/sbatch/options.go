@@ -4,25 +4,15 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"hecate/internal/render/text"
-	"hecate/internal/render/units"
 	"hecate/route"
 )
 
 // notPassed are the directives that hecate carries out itself, also on a cluster, or that the request already stands for.
 var notPassed = strings.Fields(`array chdir dependency error export export-file get-user-env job-name no-requeue open-mode output
 	parsable quiet requeue time verbose wait kill-on-invalid-dep`)
-
-// families are the directives that one of hecate's flags takes the place of.
-var families = map[route.Key][]string{
-	"cpus": strings.Fields("cpus-per-task cpus-per-gpu ntasks ntasks-per-node tasks-per-node"),
-	"mem":  strings.Fields("mem mem-per-cpu mem-per-gpu"),
-	"gpus": strings.Fields("gres gpus gpus-per-node gpus-per-task"),
-}
 
 // keep notes what a cluster is to be given as it stands.
 func (s *Script) keep() {
@@ -61,34 +51,51 @@ func Options(name string, o route.Options, script *Slurm, site route.SlurmEntry,
 	if script == nil {
 		script = &Slurm{}
 	}
-	cards := route.Job{Options: o}.Resources().Cards
-	replaced := map[route.Key]bool{"cpus": o.CPUs != script.CPUs, "mem": o.Memory != script.Memory, "gpus": cards != script.GPUs}
+	changed := script.changedBy(o)
 	for _, d := range script.Directives {
-		if d.Name == "nodelist" || d.Name == "exclude" {
+		switch d.Name {
+		case "nodelist", "exclude":
 			names, _ := text.Expand(d.Value)
 			d.Value = strings.Join(slices.DeleteFunc(names, isOwn), ",")
 			add(d.Value != "", d.Name, d.Value)
-			continue
-		} else if d.Name == "tres-per-task" {
-			if d.Value = withoutReplaced(d.Value, replaced); d.Value == "" {
-				continue
+		case "tres-per-task":
+			d.Value = withoutReplaced(d.Value, changed)
+			add(d.Value != "", d.Name, d.Value)
+		case "account":
+			if !strings.EqualFold(d.Value, o.Account) {
+				d.Value = cmp.Or(o.Account, d.Value)
 			}
-		} else if d.Name == "account" && !strings.EqualFold(d.Value, o.Account) {
-			d.Value = cmp.Or(o.Account, d.Value)
+			add(true, d.Name, d.Value)
+		default:
+			add(!replaces(changed, d.Name), d.Name, d.Value)
 		}
-		add(!slices.ContainsFunc(slices.Collect(maps.Keys(families)), func(key route.Key) bool { return replaced[key] && slices.Contains(families[key], d.Name) }), d.Name, d.Value)
 	}
-	add(replaced["cpus"], "cpus-per-task", strconv.Itoa(o.Slots()))
-	add(replaced["mem"] && o.Memory > 0, "mem", strconv.FormatInt((o.Memory+units.MB-1)/units.MB, 10)+"M")
-	add(replaced["gpus"] && cards > 0, "gres", "gpu:"+strconv.Itoa(cards))
-	add(o.Time > 0, "time", strconv.Itoa(int((o.Time+time.Minute-1)/time.Minute)))
+	for _, option := range changed {
+		value := option.Format(o)
+		add(value != "", option.Name, value)
+	}
 	return options
 }
 
+// changedBy returns the options in which a job differs from what its script's directives already ask of a cluster.
+func (s *Slurm) changedBy(o route.Options) (changed []route.Sbatch) {
+	own := route.Options{CPUs: s.CPUs, Memory: s.Memory, GPUs: s.GPUs}
+	for _, option := range route.AllOptions() {
+		if format := option.Sbatch.Format; format != nil && format(o) != format(own) {
+			changed = append(changed, option.Sbatch)
+		}
+	}
+	return changed
+}
+
+func replaces(changed []route.Sbatch, directive string) bool {
+	return slices.ContainsFunc(changed, func(o route.Sbatch) bool { return slices.Contains(o.Replaces, directive) })
+}
+
 // withoutReplaced drops from a list of trackable resources those that a flag has replaced.
-func withoutReplaced(list string, replaced map[route.Key]bool) string {
+func withoutReplaced(list string, changed []route.Sbatch) string {
 	return strings.Join(slices.DeleteFunc(strings.Split(list, ","), func(resource string) bool {
 		name := tresName(resource)
-		return name == "cpu" && replaced["cpus"] || name == "gpu" && replaced["gpus"]
+		return name == "cpu" && replaces(changed, "cpus-per-task") || name == "gpu" && replaces(changed, "gpus-per-task")
 	}), ",")
 }

@@ -151,7 +151,7 @@ func (s *Script) translate() error {
 	s.Slurm.Inherit = true
 	s.keep()
 	err := cmp.Or(
-		s.take("job-name", s.as("name")), s.take("account", s.as("account")), s.take("array", s.as("array")),
+		s.takeVerbatim(),
 		s.take("output", store(&s.Slurm.Output)), s.take("error", store(&s.Slurm.Error)), s.take("chdir", store(&s.Chdir)),
 		s.take("open-mode", func(mode string) (err error) {
 			mode, err = text.OneOf("mode", mode, "append", "truncate")
@@ -174,6 +174,19 @@ func (s *Script) translate() error {
 		s.Notices = append(s.Notices, "ignored, unless it goes to a Slurm cluster: --"+strings.Join(left, ", --"))
 	}
 	return err
+}
+
+// takeVerbatim handles the directives whose values are those of a job option.
+func (s *Script) takeVerbatim() error {
+	for _, option := range route.AllOptions() {
+		if !option.Sbatch.Verbatim {
+			continue
+		}
+		if err := s.take(option.Sbatch.Name, s.as(option.Key)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Script) nodes(value string) error {

@@ -51,7 +51,7 @@ func TestLogout(t *testing.T) {
 			root.write("/etc/systemd/logind.conf.d/test.conf",
 				fmt.Sprintf("[Login]\nUserStopDelaySec=0\nKillUserProcesses=%t\nKillExcludeUsers=root %s\n", c.kills, desk.name))
 			if c.noScope {
-				root.write("/etc/systemd/system/user@"+node.run("id -u")+".service.d/test.conf", "[Service]\nDelegate=\nDelegate=pids\nDisableControllers=memory\nMemoryAccounting=no\n")
+				root.write("/etc/systemd/system/user-"+node.run("id -u")+".slice.d/test.conf", "[Slice]\nDisableControllers=memory\n")
 			}
 			root.run("systemctl daemon-reload && systemctl restart systemd-logind")
 			if c.service {

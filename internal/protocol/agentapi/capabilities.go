@@ -1,0 +1,42 @@
+package agentapi
+
+import (
+	"hecate/internal/job/jobspec"
+	"hecate/internal/protocol/wire"
+)
+
+// capabilities has a row for every field that an Offer has gained since version 1.0. An agent ignores fields
+// that it does not know, so a job that depends on one is sent only to an agent whose greeting names it.
+var capabilities = []struct {
+	// name is sent in greetings, so it never changes. It also follows "cannot honour its" in a verdict.
+	name wire.Capability
+	// field is the path of its key in an Offer.
+	field    string
+	neededBy func(*jobspec.Request) bool
+}{
+	{"umask and limits", "Traits", func(r *jobspec.Request) bool {
+		const usualUmask = 0o022
+		s := r.Script
+		return s != nil && s.Traits != nil && (s.Traits.Umask != usualUmask || len(s.Traits.Limits) > 0)
+	}},
+	// An agent that lacks this one always gives UUIDs, which is all that the field can ask for.
+	{"gpu_ids", "CardsByUUID", func(*jobspec.Request) bool { return false }},
+}
+
+// Capabilities lists those of this version's agent.
+func Capabilities() (all []wire.Capability) {
+	for _, c := range capabilities {
+		all = append(all, c.name)
+	}
+	return all
+}
+
+// Required lists the capabilities that an agent must have to run a request.
+func Required(r *jobspec.Request) (required []wire.Capability) {
+	for _, c := range capabilities {
+		if c.neededBy(r) {
+			required = append(required, c.name)
+		}
+	}
+	return required
+}
