@@ -136,7 +136,8 @@ func (s *State) find(name string) (*node, error) {
 	if _, seen := s.strangers()[name]; seen {
 		return nil, wire.Invalid.Errorf("%s has only been seen on the LAN; `hecate add %[1]s` adds it", name)
 	}
-	return nil, wire.Invalid.Wrap(text.Unknown("node", name, slices.Collect(maps.Keys(s.nodes))))
+	unknown := text.Unknown("node", name, slices.Collect(maps.Keys(s.nodes)))
+	return nil, &wire.Error{Kind: wire.Invalid, Message: unknown.Error(), UnknownNode: name}
 }
 
 // age is called once a sweep.
