@@ -2,6 +2,7 @@ package text
 
 import (
 	"encoding/json"
+	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -37,12 +38,28 @@ func TestUnknown(t *testing.T) {
 	}
 }
 
+// Users paste quoted words into their own shells, and some of those words hold a quoted command in turn.
 func TestQuoteSurvivesAShell(t *testing.T) {
-	for _, word := range []string{"", "plain", "a b", "it's", "$(id)", "a;b", "*", "\\n\n"} {
-		out, err := exec.Command("sh", "-c", "printf '<%s>' "+Quote(word)).Output()
-		if err != nil || string(out) != "<"+word+">" {
-			t.Errorf("%q came back as %q, %v", word, out, err)
-		}
+	words := []string{"", "plain", "a b", "it's", `"'"`, "$(id)", "a;b", "*", "~", "a=b", "{a,b}", "名前", "\\n\n"}
+	var quoted []string
+	for _, word := range words {
+		quoted = append(quoted, Quote(word))
+	}
+	line := "printf '<%s>' " + strings.Join(quoted, " ")
+	want := "<" + strings.Join(words, "><") + ">"
+	for _, shell := range [][]string{{"sh"}, {"bash"}, {"zsh", "-f"}, {"fish", "--no-config"}} {
+		t.Run(shell[0], func(t *testing.T) {
+			if _, err := exec.LookPath(shell[0]); err != nil {
+				t.Skip(err)
+			}
+			for _, script := range []string{line, "sh -c " + Quote(line)} {
+				cmd := exec.Command(shell[0], slices.Concat(shell[1:], []string{"-c", script})...)
+				cmd.Env = []string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "LC_ALL=C.UTF-8"}
+				if out, err := cmd.Output(); err != nil || string(out) != want {
+					t.Errorf("%s printed %q, %v", script, out, err)
+				}
+			}
+		})
 	}
 }
 

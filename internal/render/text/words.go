@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/agnivade/levenshtein"
 )
 
@@ -74,16 +75,9 @@ func Strings[T ~string](values []T) []string {
 	return plain
 }
 
-// Quote returns s as one word of a POSIX shell.
-func Quote(s string) string {
-	special := func(r rune) bool {
-		return (r|' ' < 'a' || r|' ' > 'z') && (r < '0' || r > '9') && !strings.ContainsRune("_-+=@%:,./", r)
-	}
-	if s != "" && !strings.ContainsFunc(s, special) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
-}
+// Quote returns s as one argument for a POSIX shell. It leaves "NAME=value" unquoted, which a shell takes for an
+// assignment if it is the first word of a command.
+func Quote(s string) string { return shellescape.Quote(s) }
 
 // IsWord reports whether s is at most limit bytes of letters, digits, '_' and,
 // after the first, the characters in also.
