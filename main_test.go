@@ -9,8 +9,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -19,8 +22,12 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"hecate/internal/host/daemon"
 	"hecate/internal/host/proc"
 	"hecate/internal/host/statedir"
+	"hecate/internal/job"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
 	"hecate/internal/testing/testutil"
 )
 
@@ -125,5 +132,96 @@ func TestNoCommandQueriesTheTerminal(t *testing.T) {
 	out, _ := io.ReadAll(terminal) // it ends with EIO
 	if err := cmd.Wait(); err != nil || !strings.HasPrefix(string(out), "hecate ") {
 		t.Errorf("got %q, %v", out, err)
+	}
+}
+
+// fakeCoordinator serves the given calls in a temporary state directory. It returns an environment in which hecate
+// talks to it.
+func fakeCoordinator(t *testing.T, server *wire.Server) []string {
+	home, err := statedir.At(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	listener, err := daemon.Listen(daemon.Daemon{Name: daemon.Coordinator, Home: home}.Socket())
+	if err != nil {
+		t.Fatal(err)
+	}
+	clientapi.Greet.Answer(server, func(context.Context, clientapi.Greeting) (clientapi.Overview, error) {
+		return clientapi.Overview{}, nil
+	})
+	clientapi.Resolve.Answer(server, func(context.Context, clientapi.Opening) (clientapi.Resolution, error) {
+		return clientapi.Resolution{}, nil
+	})
+	var serving sync.WaitGroup
+	serving.Go(func() { server.Accept(t.Context(), listener) })
+	t.Cleanup(func() {
+		serving.Wait()
+		_ = os.RemoveAll(home.Sockets)
+	})
+	return []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "HECATE_HOME=" + home.Root, "HECATE_DISCOVERY=off",
+		"GORACE=atexit_sleep_ms=0",
+	}
+}
+
+// hecateCommand returns a command that runs in an empty directory, and is killed if it hangs.
+func hecateCommand(t *testing.T, env []string, args ...string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	t.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, "hecate", args...)
+	cmd.Env = env
+	cmd.Dir = t.TempDir()
+	return cmd
+}
+
+// terminateDuringSubmit runs a command, and sends it SIGTERM twice, as timeout(1) does, while the coordinator has
+// yet to answer its submission. The job gets the id 7, and stays queued until it is cancelled.
+func terminateDuringSubmit(t *testing.T, command string) (output string, code int) {
+	ref := job.ID(7).Ref()
+	started, cancelled := make(chan *os.Process, 1), make(chan struct{})
+	var server wire.Server
+	clientapi.Submit.Answer(&server, func(context.Context, clientapi.Submission) (clientapi.Receipt, error) {
+		process := <-started
+		err := errors.Join(process.Signal(syscall.SIGTERM), process.Signal(syscall.SIGTERM))
+		return clientapi.Receipt{Job: clientapi.Job{Ref: ref, State: job.Queued}}, err
+	})
+	clientapi.Cancel.Answer(&server, func(_ context.Context, refs []job.Ref) ([]clientapi.Job, error) {
+		if slices.Contains(refs, ref) {
+			close(cancelled)
+		}
+		return nil, nil
+	})
+	clientapi.Follow.Answer(&server, func(ctx context.Context, _ job.Ref) (clientapi.Job, error) {
+		select {
+		case <-cancelled:
+			return clientapi.Job{Ref: ref, State: job.Cancelled}, nil
+		case <-ctx.Done():
+			return clientapi.Job{}, ctx.Err()
+		}
+	})
+	clientapi.Log.Answer(&server, func(context.Context, clientapi.LogRequest) (clientapi.LogPart, error) {
+		return clientapi.LogPart{Attempt: 1}, nil
+	})
+
+	var out strings.Builder
+	cmd := hecateCommand(t, fakeCoordinator(t, &server), command, "--", "true")
+	cmd.Stdout, cmd.Stderr = &out, &out
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	started <- cmd.Process
+	_ = cmd.Wait() // the caller checks the exit code
+	return out.String(), cmd.ProcessState.ExitCode()
+}
+
+func TestRunCancelsAJobThatWasBeingSubmitted(t *testing.T) {
+	if out, code := terminateDuringSubmit(t, "run"); code != 130 || !strings.Contains(out, "job 7 was cancelled") {
+		t.Errorf("exit code %d, output %q", code, out)
+	}
+}
+
+func TestSubmitPrintsTheIDDespiteASignal(t *testing.T) {
+	if out, code := terminateDuringSubmit(t, "submit"); code != 0 || !strings.HasSuffix(out, "\n7\n") {
+		t.Errorf("exit code %d, output %q", code, out)
 	}
 }

@@ -7,13 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime"
 	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -49,9 +47,6 @@ type app struct {
 	client *client.Client
 }
 
-// errHangUp is the cause of a context's end when the terminal has gone.
-var errHangUp = errors.New("hung up")
-
 // Run carries out one command line.
 func Run(args []string) error {
 	if len(args) > 0 && slices.Contains([]string{"run", "submit", "pipe"}, args[0]) {
@@ -61,7 +56,7 @@ func Run(args []string) error {
 	if slices.Equal(args, []string{"--version"}) {
 		args = []string{"version"}
 	}
-	ctx, stop := interruptible()
+	ctx, stop := signalContext()
 	defer stop()
 	a := &app{args: args}
 	defer func() {
@@ -72,28 +67,6 @@ func Run(args []string) error {
 	root := a.root()
 	root.SetArgs(args)
 	return root.ExecuteContext(ctx)
-}
-
-// interruptible returns a context that ends at the first signal. A second one ends the process.
-func interruptible() (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	go func() {
-		select {
-		case received := <-signals:
-			if signal.Stop(signals); received == syscall.SIGHUP {
-				signal.Ignore(syscall.SIGHUP) // the shell and the terminal each send one
-				cancel(errHangUp)
-			}
-			cancel(nil)
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, func() { cancel(nil) }
 }
 
 // Commands returns them all, for the manual.

@@ -198,7 +198,10 @@ func (p *Prepared) Submit(ctx context.Context) (clientapi.Receipt, error) {
 		return clientapi.Receipt{}, err
 	}
 	defer release()
-	// From here on an interrupt would only hide the job's id.
+	if err := ctx.Err(); err != nil {
+		return clientapi.Receipt{}, err
+	}
+	// The coordinator may store the job as soon as the request is sent, so the caller must learn its id.
 	return Ask(context.WithoutCancel(ctx), p.client, clientapi.Submit, p.Submission)
 }
 

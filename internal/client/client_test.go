@@ -1,0 +1,79 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"hecate/internal/host/daemon"
+	"hecate/internal/job"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/route"
+)
+
+// newClient returns a client of an in-process coordinator, which serves the calls that server has, as well as Greet
+// and Resolve. The test gets a temporary home, and runs in an empty directory inside it.
+func newClient(t *testing.T, server *wire.Server) *Client {
+	t.Helper()
+	home, err := filepath.EvalSymlinks(t.TempDir())
+	check(t, err)
+	t.Setenv("HOME", home)
+	t.Setenv("XDG_CONFIG_HOME", home)
+	t.Setenv("HECATE_HOME", filepath.Join(home, "state"))
+	t.Setenv("HECATE_DISCOVERY", "off")
+	for _, name := range []string{"HECATE_CONFIG", "VIRTUAL_ENV", "CONDA_DEFAULT_ENV", "CONDA_EXE", "MAMBA_EXE"} {
+		t.Setenv(name, "")
+	}
+	check(t, os.Mkdir(filepath.Join(home, "project"), 0o700))
+	t.Chdir(filepath.Join(home, "project"))
+
+	c, err := New("")
+	check(t, err)
+	listener, err := daemon.Listen(c.Coordinator().Socket())
+	check(t, err)
+	clientapi.Greet.Answer(server, func(context.Context, clientapi.Greeting) (clientapi.Overview, error) {
+		return clientapi.Overview{Types: []string{"default"}}, nil
+	})
+	clientapi.Resolve.Answer(server, func(_ context.Context, o clientapi.Opening) (clientapi.Resolution, error) {
+		options, err := route.Options{}.With(o.Submission.Flags...)
+		return clientapi.Resolution{Options: options, SensitivePaths: []string{"**/secret/**"}}, wire.Invalid.Wrap(err)
+	})
+	var serving sync.WaitGroup
+	serving.Go(func() { server.Accept(t.Context(), listener) })
+	t.Cleanup(func() {
+		c.Close()
+		serving.Wait()
+		_ = os.RemoveAll(c.Home.Sockets)
+	})
+	return c
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestSubmitAwaitsItsAnswerAfterAnInterrupt(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	var server wire.Server
+	clientapi.Submit.Answer(&server, func(context.Context, clientapi.Submission) (clientapi.Receipt, error) {
+		interrupt()
+		return clientapi.Receipt{Job: clientapi.Job{Ref: job.ID(7).Ref()}}, nil
+	})
+	p, err := newClient(t, &server).Prepare(ctx, Draft{Argv: []string{"true"}})
+	check(t, err)
+
+	if receipt, err := p.Submit(ctx); err != nil || receipt.Job.Ref.Job != 7 {
+		t.Errorf("interrupted during the call: got job %s, %v; want job 7", receipt.Job.Ref, err)
+	}
+	if _, err := p.Submit(ctx); !errors.Is(err, context.Canceled) {
+		t.Errorf("interrupted before the call: got %v, want context.Canceled", err)
+	}
+}
