@@ -225,3 +225,38 @@ func TestSubmitPrintsTheIDDespiteASignal(t *testing.T) {
 		t.Errorf("exit code %d, output %q", code, out)
 	}
 }
+
+func TestAFailedLoginSaysWhetherItLackedATerminal(t *testing.T) {
+	var server wire.Server
+	clientapi.Locate.Answer(&server, func(_ context.Context, name string) (clientapi.Candidate, error) {
+		return clientapi.Candidate{Name: name}, nil
+	})
+	bin := t.TempDir()
+	const ssh = "#!/bin/sh\ncase \" $* \" in *' -G '*) echo hostname peer.invalid; echo port 22;; *) exit 255;; esac\n"
+	if err := os.WriteFile(filepath.Join(bin, "ssh"), []byte(ssh), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	env := append(fakeCoordinator(t, &server), "PATH="+bin)
+	const failure = "hecate: the login to peer failed (ssh: exit status 255)"
+
+	detached := hecateCommand(t, env, "login", "peer")
+	detached.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	out, _ := detached.CombinedOutput()
+	if want := failure + "; ssh needs a terminal to prompt, so run `hecate login peer` in one\n"; string(out) != want {
+		t.Errorf("without a terminal: got %q, want %q", out, want)
+	}
+	if out, _ := outputOnTerminal(t, hecateCommand(t, env, "login", "peer")); out != failure+"\r\n" {
+		t.Errorf("with a terminal: got %q, want %q", out, failure)
+	}
+}
+
+// outputOnTerminal runs cmd on a new terminal, and returns what it wrote there.
+func outputOnTerminal(t *testing.T, cmd *exec.Cmd) (string, error) {
+	terminal, err := pty.Start(cmd)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer terminal.Close()
+	out, _ := io.ReadAll(terminal) // the read ends with EIO
+	return string(out), cmd.Wait()
+}

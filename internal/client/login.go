@@ -24,9 +24,27 @@ func (c *Client) Login(ctx context.Context, node string) (clientapi.Candidate, e
 	}
 	ssh.Stderr = os.Stderr
 	if err := ssh.Run(); err != nil {
-		return clientapi.Candidate{}, fmt.Errorf("the login to %s failed (ssh: %w)", candidate.Name, err)
+		return clientapi.Candidate{}, loginError(candidate.Name, err)
 	}
 	return candidate, nil
+}
+
+func loginError(node string, cause error) error {
+	err := fmt.Errorf("the login to %s failed (ssh: %w)", node, cause)
+	if !hasTerminal() {
+		return fmt.Errorf("%w; ssh needs a terminal to prompt, so run `hecate login %s` in one", err, node)
+	}
+	return err
+}
+
+// hasTerminal reports whether the process has a controlling terminal. ssh prompts there, whatever stdin is.
+func hasTerminal() bool {
+	terminal, err := os.Open("/dev/tty")
+	if err != nil {
+		return false
+	}
+	_ = terminal.Close()
+	return true
 }
 
 // Shell hands this process's terminal to a login shell on a node. It uses ssh itself, so it works where the agent does not.
