@@ -64,7 +64,9 @@ func (c *Client) Prepare(ctx context.Context, d Draft) (*Prepared, error) {
 	if err := p.readScript(d); err != nil {
 		return nil, wire.Invalid.Wrap(err)
 	}
-	p.readExport(d)
+	if err := p.readExport(d); err != nil {
+		return nil, wire.Invalid.Wrap(err)
+	}
 	resolution, err := c.resolve(ctx, p.Submission)
 	if err != nil {
 		return nil, err
@@ -99,7 +101,7 @@ func (p *Prepared) readScript(d Draft) error {
 		p.Notices = append(p.Notices, d.Argv[0]+": "+notice)
 	}
 	// A flag beats a directive, even one of a kind that would otherwise add up.
-	directives := slices.DeleteFunc(script.Settings, func(s route.Setting) bool {
+	directives := slices.DeleteFunc(slices.Clone(script.Settings), func(s route.Setting) bool {
 		return s.Key != "env" && slices.ContainsFunc(d.Flags, func(flag route.Setting) bool { return flag.Key == s.Key })
 	})
 	me, _ := user.Current()

@@ -9,25 +9,7 @@ import (
 
 	"hecate/internal/host/environ"
 	"hecate/internal/render/text"
-	"hecate/internal/slurm/sbatch"
-	"hecate/route"
 )
-
-// readExport carries out an --export that was typed. A script has taken its variables already.
-func (p *Prepared) readExport(d Draft) {
-	for _, directive := range d.Directives {
-		if directive.Name != "export" {
-			continue
-		}
-		var variables []string
-		if p.ExportsAll, variables = sbatch.ParseExport(directive.Value); p.Script != nil {
-			continue
-		}
-		for _, variable := range variables {
-			p.Flags = append(slices.Clip(p.Flags), route.Setting{Key: "env", Value: variable})
-		}
-	}
-}
 
 // handDown gives a batch script its submitter's umask, as sbatch does. Resource limits go only where the
 // environment does by default: those of a laptop mean nothing on another kind of machine.
