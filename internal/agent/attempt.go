@@ -196,7 +196,13 @@ func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 	}
 	login, _ := a.login.get(a.ctx) // its node's facts tell of a failure
 	spec.Env, spec.Traits = a.environment(at, login.Env, spec.WorkDir), new(login.Traits.With(at.Traits))
-	if spec.Argv, err = a.command(at, spec.Env, login.Functions); err == nil && at.Batch != nil {
+	if spec.Argv, err = a.command(at); err != nil {
+		return spec, err
+	}
+	if err := a.shellFor(at, login.Functions).wrap(&spec); err != nil {
+		return spec, err
+	}
+	if at.Batch != nil {
 		spec.Batch, err = a.batch(at, spec.WorkDir)
 	}
 	return spec, err

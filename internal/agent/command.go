@@ -15,8 +15,8 @@ import (
 	"hecate/internal/render/text"
 )
 
-// command returns what the attempt runs: with its script, its lines of the list and its setup.
-func (a *agent) command(at *attempt, env environ.Env, functions environ.Functions) ([]string, error) {
+// command returns what the attempt runs, with its script and its lines of the list filled in.
+func (a *agent) command(at *attempt) ([]string, error) {
 	argv := slices.Clone(at.Argv)
 	if i := slices.Index(argv, ""); at.Bundle.Script != (blob.Blob{}) && i >= 0 {
 		script, err := os.ReadFile(a.cache.Path(at.Bundle.Script.Hash))
@@ -34,7 +34,7 @@ func (a *agent) command(at *attempt, env environ.Env, functions environ.Function
 		}
 		argv = array.ApplyLines(argv, lines)
 	}
-	return a.inShell(at, argv, env, functions)
+	return argv, nil
 }
 
 // lists remembers where the lines are in the lists that were used last.

@@ -5,38 +5,100 @@ import (
 	"slices"
 	"strings"
 
+	"hecate/exec"
 	"hecate/internal/host/environ"
 	"hecate/internal/host/statedir"
 	"hecate/internal/render/text"
 )
 
-// inShell gives a command its setup, and the login's shell functions if it may need them. Only bash has
-// those, and other shells even drop the exported ones from the environment.
-func (a *agent) inShell(at *attempt, argv []string, env environ.Env, functions environ.Functions) ([]string, error) {
-	isLine := len(argv) >= 3 && argv[0] == "sh" && argv[1] == "-c"
-	usesFunctions := at.Setup != "" || isLine && functions.UsedIn(argv[2])
-	if !usesFunctions && (!isLine || !slices.ContainsFunc(env, isFunction)) {
-		return argv, nil
-	}
-	shell, prelude := "sh", ""
-	if _, found := env.LookPath("bash", "/"); found {
-		shell = "bash"
-	}
-	if shell == "bash" && usesFunctions && functions.Source != "" {
-		name := "functions-" + statedir.Digest(functions.Source)
-		path, err := a.provide(at.volume, name, func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(functions.Source)), nil })
-		if err != nil {
-			return nil, err
-		}
-		prelude = ". " + text.Quote(path) + "; "
-	}
-	switch setup := "{\n" + at.Setup + "\n}"; {
-	case !isLine: // in a function, so that the setup does not see the command as its arguments
-		return slices.Concat([]string{shell, "-c", prelude + "hecate_setup() " + setup + "\nhecate_setup || exit\n" + `exec "$@"`, shell}, argv), nil
-	case at.Setup != "":
-		prelude += setup + " || exit\n"
-	}
-	return slices.Concat([]string{shell, "-c", prelude + argv[2]}, argv[3:]), nil
+// shell wraps a command so that it gets its --setup and, if it may need them, the login's shell functions.
+type shell struct {
+	setup     string
+	functions environ.Functions
+	// save stores a text where the job can read it, and returns the file's path.
+	save func(source string) (string, error)
 }
 
-func isFunction(entry string) bool { return strings.HasPrefix(entry, "BASH_FUNC_") }
+func (a *agent) shellFor(at *attempt, functions environ.Functions) shell {
+	save := func(source string) (string, error) {
+		open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(source)), nil }
+		return a.provide(at.volume, "functions-"+statedir.Digest(source), open)
+	}
+	return shell{setup: at.Setup, functions: functions, save: save}
+}
+
+// wrap rewrites spec's Argv and Env. A command that needs neither setup nor functions is left as it is.
+func (s shell) wrap(spec *exec.Spec) error {
+	if len(spec.Argv) >= 3 && spec.Argv[0] == "sh" && spec.Argv[1] == "-c" {
+		return s.wrapLine(spec)
+	}
+	return s.wrapWords(spec)
+}
+
+// wrapLine handles `sh -c LINE`. Exported functions also call for bash, because other shells drop them from the
+// environment.
+func (s shell) wrapLine(spec *exec.Spec) error {
+	line := spec.Argv[2]
+	needsFunctions := s.setup != "" || s.functions.UsedIn(line)
+	if !needsFunctions && !slices.ContainsFunc(spec.Env, isExportedFunction) {
+		return nil
+	}
+	name, prelude, err := s.prelude(spec.Env, needsFunctions)
+	if err != nil {
+		return err
+	}
+	if s.setup != "" {
+		prelude += runSetup("{\n" + s.setup + "\n}")
+	}
+	spec.Argv = slices.Concat([]string{name, "-c", prelude + line}, spec.Argv[3:])
+	return nil
+}
+
+// wrapWords handles a command of several words, which includes a script after its interpreter.
+func (s shell) wrapWords(spec *exec.Spec) error {
+	startup, err := s.startupFile(spec.Argv, spec.WorkDir)
+	if err != nil {
+		return err
+	}
+	if s.setup == "" {
+		if startup != "" {
+			spec.Env = withStartupFile(spec.Env, startup)
+		}
+		return nil
+	}
+	name, line, err := s.prelude(spec.Env, true)
+	if err != nil {
+		return err
+	}
+	if s.setup != "" { // in a function, so that the setup does not see the command as its arguments
+		line += runSetup("hecate_setup() {\n" + s.setup + "\n}\nhecate_setup")
+	}
+	if startup != "" {
+		line += exportStartupFile(startup)
+	}
+	line += `exec "$@"`
+	spec.Argv = slices.Concat([]string{name, "-c", line, name}, spec.Argv)
+	return nil
+}
+
+// prelude returns the shell to use, and the text that defines the login's functions in it. Only bash can read them.
+func (s shell) prelude(env environ.Env, needsFunctions bool) (name, prelude string, err error) {
+	if _, found := env.LookPath("bash", "/"); !found {
+		return "sh", "", nil
+	}
+	if !needsFunctions || s.functions.Source == "" {
+		return "bash", "", nil
+	}
+	path, err := s.save(s.functions.Source)
+	if err != nil {
+		return "", "", err
+	}
+	return "bash", ". " + text.Quote(path) + "; ", nil
+}
+
+// runSetup returns shell text that runs a setup, and exits with the setup's code if it fails.
+func runSetup(setup string) string {
+	return setup + " || exit\n"
+}
+
+func isExportedFunction(entry string) bool { return strings.HasPrefix(entry, "BASH_FUNC_") }
