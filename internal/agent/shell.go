@@ -60,7 +60,8 @@ func (s shell) wrapWords(spec *exec.Spec) error {
 	if err != nil {
 		return err
 	}
-	if s.setup == "" {
+	callsFunction := s.callsFunction(spec)
+	if s.setup == "" && !callsFunction {
 		if startup != "" {
 			spec.Env = withStartupFile(spec.Env, startup)
 		}
@@ -76,9 +77,21 @@ func (s shell) wrapWords(spec *exec.Spec) error {
 	if startup != "" {
 		line += exportStartupFile(startup)
 	}
-	line += `exec "$@"`
+	if !callsFunction {
+		line += "exec "
+	}
+	line += `"$@"`
 	spec.Argv = slices.Concat([]string{name, "-c", line, name}, spec.Argv)
 	return nil
+}
+
+// callsFunction reports whether the command's first word is a login function and not a program.
+func (s shell) callsFunction(spec *exec.Spec) bool {
+	if len(spec.Argv) == 0 || !slices.Contains(s.functions.Names, spec.Argv[0]) {
+		return false
+	}
+	_, isProgram := environ.Env(spec.Env).LookPath(spec.Argv[0], spec.WorkDir)
+	return !isProgram
 }
 
 // prelude returns the shell to use, and the text that defines the login's functions in it. Only bash can read them.

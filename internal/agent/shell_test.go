@@ -94,3 +94,13 @@ func TestBashScript(t *testing.T) {
 		}
 	}
 }
+
+func TestSeveralWordsCanCallALoginFunction(t *testing.T) {
+	for _, c := range []shellCase{
+		{argv: []string{"module", "load", "a b", "$HOME;*"}, want: "[load][a b][$HOME;*]\n"},
+		{argv: []string{"module", "other"}, setup: "echo setup", want: "setup\n[other]\n", code: 3},
+		{argv: []string{"printenv", "A"}, env: []string{"A=program"}, want: "program\n"},
+	} {
+		c.check(t)
+	}
+}
