@@ -57,6 +57,9 @@ func (l *lists) lines(path string, first int64, count int) ([]string, error) {
 
 // environment is the login's, then the job's, then the cards that it may see.
 func (a *agent) environment(at *attempt, login environ.Env, dir string) environ.Env {
+	if path, replaced := environ.Env(at.Env).Lookup("PATH"); replaced {
+		login = withoutInactive(login, path)
+	}
 	env := environ.Env{"PYTHONUNBUFFERED=1"}.With(login...) // or a log stays empty, and a kill loses what was printed
 	if at.Plan.Site == "" {                                 // git must find no repository but one in the job's own tree
 		env = env.Without("GIT_DIR", "GIT_WORK_TREE").With("GIT_CEILING_DIRECTORIES=" + at.volume.Machine)
@@ -73,6 +76,27 @@ func (a *agent) environment(at *attempt, login environ.Env, dir string) environ.
 	// An index means nothing in an order that the job has chosen for itself.
 	ownOrder := cmp.Or(environ.Env(at.Env).Get("CUDA_DEVICE_ORDER"), busOrder) != busOrder
 	return env.With(visibleCards(a.facts.Host.GPUs, at.Cards, at.CardsByUUID || ownOrder)...)
+}
+
+// activationVariables lists the variables that say that a conda environment or a venv is active, by the variable
+// that holds the environment's directory.
+var activationVariables = map[string][]string{
+	"CONDA_PREFIX": {
+		"CONDA_PREFIX", "CONDA_PREFIX_*", "CONDA_STACKED_*", "CONDA_DEFAULT_ENV", "CONDA_SHLVL", "CONDA_PROMPT_MODIFIER",
+	},
+	"VIRTUAL_ENV": {"VIRTUAL_ENV", "VIRTUAL_ENV_PROMPT"},
+}
+
+// withoutInactive drops the login's activation variables for each environment whose bin directory is not on path.
+func withoutInactive(login environ.Env, path string) environ.Env {
+	for root, variables := range activationVariables {
+		dir := login.Get(root)
+		isBin := func(entry string) bool { return filepath.Clean(entry) == filepath.Join(dir, "bin") }
+		if dir != "" && !slices.ContainsFunc(filepath.SplitList(path), isBin) {
+			login = login.Without(variables...)
+		}
+	}
+	return login
 }
 
 // writeSrun returns a directory with an srun in it, which batch scripts start their steps with.
