@@ -194,7 +194,7 @@ func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 	if err := a.recordReady(at); err != nil {
 		return spec, err
 	}
-	login, _ := a.login.get(a.ctx) // its node's facts tell of a failure
+	login := a.login.forAttempt(a.ctx, at.Task != job.Whole)
 	spec.Env, spec.Traits = a.environment(at, login.Env, spec.WorkDir), new(login.Traits.With(at.Traits))
 	if spec.Argv, err = a.command(at); err != nil {
 		return spec, err
