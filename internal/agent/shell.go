@@ -109,9 +109,17 @@ func (s shell) prelude(env environ.Env, needsFunctions bool) (name, prelude stri
 	return "bash", ". " + text.Quote(path) + "; ", nil
 }
 
-// runSetup returns shell text that runs a setup, and exits with the setup's code if it fails.
+// A trap reports a failed setup, so that a syntax error or a call to exit is reported too. Afterwards the trap is
+// removed, unless the setup has replaced it. It is also made a no-op, because dash lists no traps in a subshell.
+const (
+	beforeSetup = `hecate_exit() { [ "$1" = 0 ] || echo "hecate: --setup failed with exit code $1" >&2; }; ` +
+		`trap 'hecate_exit $?' EXIT`
+	afterSetup = `hecate_exit() { :; }; case $(trap) in *hecate_exit*) trap - EXIT ;; esac`
+)
+
+// runSetup returns shell text that runs a setup. If the setup fails, the shell says so and exits with its code.
 func runSetup(setup string) string {
-	return setup + " || exit\n"
+	return beforeSetup + "\n" + setup + " || exit\n" + afterSetup + "\n"
 }
 
 func isExportedFunction(entry string) bool { return strings.HasPrefix(entry, "BASH_FUNC_") }

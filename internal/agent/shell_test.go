@@ -104,3 +104,19 @@ func TestSeveralWordsCanCallALoginFunction(t *testing.T) {
 		c.check(t)
 	}
 }
+
+func TestAFailedSetupSaysSo(t *testing.T) {
+	const failed = "hecate: --setup failed with exit code 3\n"
+	line, words := []string{"sh", "-c", "echo ran; exit 5"}, []string{"/bin/sh", "job.sh"}
+	for _, argv := range [][]string{line, words} {
+		for _, c := range []shellCase{
+			{setup: "module other", want: "[other]\n" + failed, code: 3},
+			{setup: "false || exit 3", want: failed, code: 3},
+			{setup: "true", want: "ran\n", code: 5},
+		} {
+			c.argv, c.script = argv, line[2]
+			c.check(t)
+		}
+	}
+	shellCase{argv: line, setup: "trap 'echo own trap' EXIT", want: "ran\nown trap\n", code: 5}.check(t)
+}
