@@ -42,14 +42,16 @@ var contract = map[string]func(*testing.T, *rig){
 	},
 	"exits 127 for a missing command": func(t *testing.T, r *rig) {
 		spec := r.spec("no-such-tool")
-		if result := r.run(spec); result.Code != 127 || !strings.Contains(r.output(spec), "no-such-tool: command not found") {
+		result := r.run(spec)
+		if result.Code != 127 || !strings.Contains(r.output(spec), "no-such-tool: command not found") {
 			t.Errorf("got %+v and %q", result, r.output(spec))
 		}
 	},
 	"sends TERM at the time limit": func(t *testing.T, r *rig) {
 		spec := r.spec("sleep", "600")
 		spec.TimeLimit, spec.Grace = 50*time.Millisecond, time.Hour
-		if result := r.run(spec); result.Ending != exec.TimedOut || result.Signal != "SIGTERM" || result.Work < spec.TimeLimit {
+		result := r.run(spec)
+		if result.Ending != exec.TimedOut || result.Signal != "SIGTERM" || result.Work < spec.TimeLimit {
 			t.Errorf("got %+v", result)
 		}
 	},
@@ -76,13 +78,15 @@ var contract = map[string]func(*testing.T, *rig){
 		assertGone(t, r.output(spec), 1)
 	},
 	"kills a tree that is over its memory": func(t *testing.T, r *rig) {
-		spec := r.spec("sh", "-c", "hog() { x=$(head -c 30000000 /dev/zero | tr '\\0' x); sleep 600; echo $x; }; hog & hog & hog & wait")
+		const hog = `hog() { x=$(head -c 30000000 /dev/zero | tr '\0' x); sleep 600; echo $x; }`
+		spec := r.spec("sh", "-c", hog+"; hog & hog & hog & wait")
 		if r.name == "slurm" {
 			t.Skip("the limit is Slurm's to enforce")
 		}
 		spec.MemoryLimit = 75 * units.MB
 		result := r.run(spec)
-		if result.Ending != exec.OutOfMemory || result.Memory < spec.MemoryLimit || !strings.Contains(result.Note, "asked for 75 MB") {
+		if result.Ending != exec.OutOfMemory || result.Memory < spec.MemoryLimit ||
+			!strings.Contains(result.Note, "asked for 75 MB") {
 			t.Errorf("got %+v", result)
 		}
 	},
@@ -135,7 +139,8 @@ with open("data", "w+b") as f:
 		keeper, _ := strconv.Atoi(strings.Fields(r.output(spec))[0])
 		if keeper <= 1 {
 			t.Fatalf("got %q", r.output(spec))
-		} else if err := syscall.Kill(keeper, syscall.SIGKILL); err != nil {
+		}
+		if err := syscall.Kill(keeper, syscall.SIGKILL); err != nil {
 			t.Fatal(err)
 		}
 		if result := r.wait(process); result.Ending != exec.Lost {
@@ -175,7 +180,10 @@ func TestSSHReusesItsKeeper(t *testing.T) {
 }
 
 func TestAKeeperThatIsKilledWhileIdleLeavesNothing(t *testing.T) {
-	for name, next := range map[string]func(*rig){"another attempt": func(r *rig) { r.run(r.spec("true")) }, "the end": (*rig).restart} {
+	for name, next := range map[string]func(*rig){
+		"another attempt": func(r *rig) { r.run(r.spec("true")) },
+		"the end":         (*rig).restart,
+	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, "ssh")
 			spec := r.spec("sh", "-c", "echo $PPID")
@@ -202,7 +210,9 @@ func TestAKeeperThatIsKilledWhileIdleLeavesNothing(t *testing.T) {
 func TestAKeeperThatCannotBeDialledIsNotTakenForDead(t *testing.T) {
 	for _, executor := range []string{"ssh", "tmux"} {
 		for want, end := range map[exec.Ending]func(exec.Spec, exec.Process){
-			exec.Exited:    func(spec exec.Spec, _ exec.Process) { _ = os.WriteFile(filepath.Join(spec.WorkDir, "go"), nil, 0o600) },
+			exec.Exited: func(spec exec.Spec, _ exec.Process) {
+				_ = os.WriteFile(filepath.Join(spec.WorkDir, "go"), nil, 0o600)
+			},
 			exec.Cancelled: func(_ exec.Spec, process exec.Process) { process.Cancel() },
 		} {
 			t.Run(executor+" "+string(want), func(t *testing.T) {

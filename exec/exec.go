@@ -1,4 +1,4 @@
-// Package exec starts and stops jobs on the machine that it runs on, or on the cluster whose login host that is.
+// Package exec starts and stops jobs on the local machine, or on the Slurm cluster whose login host it is.
 package exec
 
 import (
@@ -17,7 +17,7 @@ import (
 type (
 	// Spec says what to run.
 	Spec = keeper.Spec
-	// Limits are what is enforced on an attempt.
+	// Limits are the time and memory limits of an attempt.
 	Limits = job.Limits
 	// Result is how an attempt ended and what it used.
 	Result = keeper.Result
@@ -25,9 +25,9 @@ type (
 	Usage = keeper.Usage
 	// Ending is why an attempt ended.
 	Ending = keeper.Ending
-	// MemoryMethod is how an attempt's memory was measured and held to its limit.
+	// MemoryMethod is how an attempt's memory was measured and limited.
 	MemoryMethod = keeper.MemoryMethod
-	// Batch is what a Spec needs besides, to run under Slurm.
+	// Batch holds the extra settings that a Spec needs to run under Slurm.
 	Batch = keeper.Batch
 )
 
@@ -38,7 +38,7 @@ const (
 	Cancelled   = keeper.Cancelled
 	OutOfMemory = keeper.OutOfMemory
 	Lost        = keeper.Lost
-	// These come only from a cluster. One that is Refused never began.
+	// These come only from a cluster. A Refused attempt never began.
 	Preempted Ending = "preempted"
 	Refused   Ending = "refused"
 )
@@ -55,36 +55,35 @@ func UsesCgroups() bool { return cgroup.Available() }
 
 // Executor is one way to run an attempt.
 type Executor interface {
-	// Start begins the attempt in spec.Dir. If it has begun before, even under
-	// another Executor in a process that has since died, Start finds that run
-	// instead: a command starts at most once. After an error it has not started.
+	// Start begins the attempt in spec.Dir. A command starts at most once: if the attempt has begun before, even in
+	// a process that has since died, Start returns that run. After an error the command has not started.
 	//
 	// A command that cannot be executed is not an error: it exits 126 or 127.
 	Start(ctx context.Context, spec Spec) (Process, error)
-	// Close frees what is idle. Attempts go on.
+	// Close frees idle resources. Attempts keep running.
 	Close()
 }
 
 // Held is a Process that waits in another scheduler's queue before it begins.
 type Held interface {
-	// AwaitStart tells of every change, and reports whether it began. If not, Wait says what became of it. Call it once.
+	// AwaitStart calls tell with every change in the queue, and reports whether the attempt began. If it did not,
+	// Wait returns the reason. Call AwaitStart only once.
 	AwaitStart(ctx context.Context, tell func(Holding)) bool
 }
 
-// Holding is how an attempt stands in that queue.
+// Holding is an attempt's state in another scheduler's queue.
 type Holding struct {
-	// ID is that scheduler's, once it has the attempt.
+	// ID is the scheduler's id for the attempt, or empty until the scheduler has accepted it.
 	ID string `cbor:"ID"`
-	// Reason is empty once it has begun. Start is an estimate, or zero.
+	// Reason says why the attempt waits, and is empty once it has begun. Start is the estimated start, or zero.
 	Reason string    `cbor:"Reason"`
 	Start  time.Time `cbor:"Start,omitzero"`
 }
 
 // Process is an attempt that has begun, or that is Held. Its output is in its directory.
 type Process interface {
-	// Wait returns the result once the whole process tree is gone, or Lost if it
-	// cannot be known. It fails only when ctx ends, and the attempt goes on then.
-	// Call it once.
+	// Wait returns the result once the whole process tree is gone. The ending is Lost if the result cannot be known.
+	// Wait fails only when ctx ends, and the attempt keeps running then. Call it only once.
 	Wait(ctx context.Context) (Result, error)
 	// Ended reports whether Wait is known to return at once.
 	Ended() bool
@@ -96,8 +95,8 @@ type Process interface {
 
 // Config says how an executor starts keepers.
 type Config struct {
-	// Keeper is a command that calls Keep. It is given a socket's path as one more
-	// argument, followed by "terminal" in tmux.
+	// Keeper is a command that calls Keep. It is given a socket's path as one more argument, followed in tmux by
+	// "terminal".
 	Keeper []string
 	// Sockets is a private directory with a short path.
 	Sockets string
@@ -123,13 +122,13 @@ func Recorded(dir string) (Result, bool) {
 // Record stores the result of an attempt that ended without having been started.
 func Record(dir string, result Result) error { return keeper.Conclude(dir, result) }
 
-// Forget deletes what says that the attempt in dir has begun, and how it ended. Its output stays.
+// Forget deletes the claim that records the start and result of the attempt in dir. The output stays.
 func Forget(dir string) { _ = os.Remove(dir + keeper.ClaimSuffix) }
 
-// AttemptOf returns the directory of the attempt that a file beside it belongs to. For a directory, that is itself.
+// AttemptOf returns the attempt's directory, given the path of its claim or of the directory itself.
 func AttemptOf(path string) string { return strings.TrimSuffix(path, keeper.ClaimSuffix) }
 
-// Tidy deletes what keepers that were killed have left among the attempts' directories in parent.
+// Tidy deletes the registers that killed keepers have left in parent, the directory that holds attempts.
 func Tidy(parent string) {
 	left, _ := filepath.Glob(filepath.Join(parent, keeper.RegisterPrefix+"*"))
 	for _, path := range left {

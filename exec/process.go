@@ -1,15 +1,12 @@
 package exec
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -18,75 +15,24 @@ import (
 	"hecate/exec/internal/cgroup"
 	"hecate/exec/internal/keeper"
 	"hecate/internal/host/proc"
-	"hecate/internal/host/statedir"
 	"hecate/internal/protocol/wire"
 )
 
-// keeperStart bounds the wait for a new keeper's socket.
-const keeperStart = 20 * time.Second
-
-// line is a connection to a keeper.
-type line struct {
-	net.Conn
-	in *bufio.Reader
-	// attempts is where the directory of its last attempt is.
-	attempts string
-}
-
-// discard closes the line and, if the keeper was killed, deletes what that has left.
-func (l *line) discard() {
-	defer l.Close()
-	socket := l.RemoteAddr().String()
-	if probe, err := net.Dial("unix", socket); err == nil {
-		_ = probe.Close()
-	} else if errors.Is(err, syscall.ECONNREFUSED) {
-		_ = os.Remove(socket)
-		Tidy(l.attempts)
-	}
-}
-
-func dial(ctx context.Context, socket string) (*line, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
-	if err != nil {
-		return nil, err
-	}
-	return &line{Conn: conn, in: bufio.NewReader(conn)}, nil
-}
-
-func (c Config) newSocket() string { return filepath.Join(c.Sockets, "k-"+statedir.NewID()[:10]) }
-
-// dialNew connects to a keeper that has only just been started.
-func dialNew(ctx context.Context, socket string) (*line, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, keeperStart, errors.New("the keeper did not start"))
-	defer cancel()
-	for pause := time.Millisecond; ctx.Err() == nil; pause = min(pause+time.Millisecond, 20*time.Millisecond) {
-		if l, err := dial(ctx, socket); err == nil {
-			return l, nil
-		}
-		time.Sleep(pause)
-	}
-	return nil, context.Cause(ctx)
-}
-
-// next returns the keeper's next event. It closes the line if ctx ends first.
-func (l *line) next(ctx context.Context) (keeper.Event, error) {
-	defer context.AfterFunc(ctx, func() { _ = l.Close() })()
-	return wire.Read[keeper.Event](l.in)
-}
-
-// start is Executor.Start, given how to get an idle keeper and what to do with it afterwards.
-func start(ctx context.Context, spec Spec, acquire func() (*line, error), release func(*line)) (Process, error) {
+// start implements Executor.Start. acquire returns an idle keeper, and release takes it back after the attempt.
+func start(
+	ctx context.Context, spec Spec, acquire func() (*keeperConn, error), release func(*keeperConn),
+) (Process, error) {
 	var err error
 	record := keeper.Lookup(spec.Dir)
-	for tries := 0; tries < 3 && record.Name == ""; tries, record = tries+1, keeper.Lookup(spec.Dir) { // an idle keeper may have died
-		var l *line
-		if l, err = acquire(); err != nil {
-			continue
+	for tries := 0; tries < 3 && record.Name == ""; tries++ { // an idle keeper may have died
+		var conn *keeperConn
+		if conn, err = acquire(); err == nil {
+			var p *process
+			if p, err = follow(ctx, conn, spec, release); err == nil {
+				return p, nil
+			}
 		}
-		var p *process
-		if p, err = follow(ctx, l, spec, release); err == nil {
-			return p, nil
-		}
+		record = keeper.Lookup(spec.Dir)
 	}
 	if record.Name == "" {
 		return nil, cmp.Or(ctx.Err(), err)
@@ -98,45 +44,47 @@ func start(ctx context.Context, spec Spec, acquire func() (*line, error), releas
 	return p, nil
 }
 
-func follow(ctx context.Context, l *line, spec Spec, release func(*line)) (*process, error) {
+// follow has a keeper start the attempt, or report on it if the keeper already has it.
+func follow(ctx context.Context, conn *keeperConn, spec Spec, release func(*keeperConn)) (*process, error) {
 	var event keeper.Event
-	l.attempts = filepath.Dir(spec.Dir)
-	err := wire.Write(l, keeper.Order{Run: &spec})
+	conn.registerDir = filepath.Dir(spec.Dir)
+	err := wire.Write(conn, keeper.Order{Run: &spec})
 	if err == nil {
-		event, err = l.next(ctx)
+		event, err = conn.next(ctx)
 	}
 	if err == nil && event.Started == nil && event.Ended == nil {
 		err = errors.New(event.Refused)
 	}
 	if err != nil {
-		l.discard()
+		conn.discard()
 		return nil, fmt.Errorf("the keeper did not take the job: %w", err)
 	}
-	return &process{spec: spec, last: event, line: l, release: release}, nil
+	return &process{spec: spec, last: event, conn: conn, release: release}, nil
 }
 
 // process is an attempt under a keeper.
 type process struct {
 	spec    Spec
-	release func(*line)
-	// memory is the last figure that its keeper sent.
+	release func(*keeperConn)
+	// memory is the last figure that the keeper sent, in bytes.
 	memory atomic.Int64
 
 	mu   sync.Mutex
-	line *line // nil while there is no connection to its keeper
-	// last is the keeper's answer to the order that opened the line.
+	conn *keeperConn // nil while there is no connection to the keeper
+	// last is the keeper's first event on conn.
 	last      keeper.Event
 	cancelled bool
 }
 
-// keeperRedial is the pause between tries to reach a keeper that is alive and does not answer.
+// keeperRedial is the pause between tries to reach a keeper that is alive but does not answer.
 const keeperRedial = 500 * time.Millisecond
 
 func (p *process) Wait(ctx context.Context) (Result, error) {
 	for {
 		if result := p.listen(ctx); result != nil {
 			return *result, nil
-		} else if ctx.Err() != nil {
+		}
+		if ctx.Err() != nil {
 			return Result{}, ctx.Err()
 		}
 		socket := keeper.Lookup(p.spec.Dir).Claimant
@@ -147,12 +95,13 @@ func (p *process) Wait(ctx context.Context) (Result, error) {
 		if err == nil {
 			continue
 		}
-		// A failed dial proves nothing by itself: the socket may have been deleted, or this process may be out of files.
+		// A failed dial alone proves nothing: the socket may have been deleted, or this process may be out of files.
 		pid, alive := findKeeper(socket)
 		if !alive && (errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, os.ErrNotExist) || socket == "") {
 			return p.afterKeeperExit(socket), nil
-		} else if alive && p.isCancelled() {
-			_ = syscall.Kill(pid, syscall.SIGTERM) // it then ends its job as a cancel would
+		}
+		if alive && p.isCancelled() {
+			_ = syscall.Kill(pid, syscall.SIGTERM) // the keeper then ends its job as a cancel would
 		}
 		select {
 		case <-ctx.Done():
@@ -161,40 +110,41 @@ func (p *process) Wait(ctx context.Context) (Result, error) {
 	}
 }
 
-// listen waits for the keeper to report the result. It returns nil if there is no line, or if that breaks.
+// listen waits for the keeper to report the result. It returns nil if there is no connection, or if it breaks.
 func (p *process) listen(ctx context.Context) *Result {
-	l := p.line
-	if l == nil {
+	conn := p.conn
+	if conn == nil {
 		return nil
 	}
-	event, err := p.last, error(nil)
+	var err error
+	event := p.last
 	for event.Ended == nil && err == nil {
-		event, err = l.next(ctx)
+		event, err = conn.next(ctx)
 		p.memory.Store(event.Memory)
 	}
 	p.mu.Lock()
-	p.line = nil
+	p.conn = nil
 	p.mu.Unlock()
 	if err == nil && !event.Spent {
-		p.release(l)
+		p.release(conn)
 	} else {
-		_ = l.Close()
+		_ = conn.Close()
 	}
 	return event.Ended
 }
 
-// reconnect opens a line to the keeper that has the attempt, and repeats a cancel that it missed.
+// reconnect connects to the keeper that has the attempt, and repeats any cancel that the keeper missed.
 func (p *process) reconnect(ctx context.Context, socket string) error {
-	l, err := dial(ctx, socket)
+	conn, err := dial(ctx, socket)
 	if err != nil {
 		return err
 	}
-	again, err := follow(ctx, l, p.spec, p.release)
+	again, err := follow(ctx, conn, p.spec, p.release)
 	if err != nil {
 		return err
 	}
 	p.mu.Lock()
-	p.line, p.last = again.line, again.last
+	p.conn, p.last = again.conn, again.last
 	p.mu.Unlock()
 	if p.isCancelled() {
 		p.Cancel()
@@ -217,19 +167,7 @@ func (p *process) recorded() (Result, bool) {
 	return result, ok
 }
 
-// findKeeper looks for the process that was started to serve a socket.
-func findKeeper(socket string) (pid int, alive bool) {
-	if !filepath.IsAbs(socket) {
-		return 0, false
-	}
-	for pid, words := range proc.WithArgument(socket) {
-		if !slices.Contains(words, newSession) { // a tmux server keeps the command line of its first session
-			return pid, true
-		}
-	}
-	return 0, false
-}
-
+// afterKeeperExit returns the result that a dead keeper left. Without one, it cleans up and returns Lost.
 func (p *process) afterKeeperExit(socket string) Result {
 	if result, ok := p.recorded(); ok {
 		return result
@@ -263,15 +201,15 @@ func (p *process) Cancel() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.cancelled = true
-	if p.line != nil {
-		_ = wire.Write(p.line, keeper.Order{Cancel: true}) // if the line is broken, Wait sees to it
+	if p.conn != nil {
+		_ = wire.Write(p.conn, keeper.Order{Cancel: true}) // if the connection is broken, Wait repeats the cancel
 	}
 }
 
 func (p *process) Inspect() (usage Usage, pids []int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.line == nil || p.last.Started == nil {
+	if p.conn == nil || p.last.Started == nil {
 		return Usage{}, nil
 	}
 	usage, pids = keeper.Inspect(*p.last.Started)

@@ -32,7 +32,9 @@ func TestMain(m *testing.M) {
 	}
 	// The end-to-end tests set this where they run this program on a host with a Slurm of its own.
 	if os.Getenv("HECATE_TEST_SLURM") != "" {
-		executors["slurm"] = func(_ *testing.T, config exec.Config) exec.Executor { return exec.NewSlurm(config, os.Environ) }
+		executors["slurm"] = func(_ *testing.T, config exec.Config) exec.Executor {
+			return exec.NewSlurm(config, os.Environ)
+		}
 	}
 	m.Run()
 }
@@ -93,7 +95,9 @@ func (r *rig) spec(argv ...string) exec.Spec {
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	spec := exec.Spec{Dir: r.t.TempDir(), WorkDir: work, Argv: argv, Env: []string{"PATH=/usr/bin:/bin"}, Grace: 100 * time.Millisecond}
+	spec := exec.Spec{
+		Dir: r.t.TempDir(), WorkDir: work, Argv: argv, Env: []string{"PATH=/usr/bin:/bin"}, Grace: 100 * time.Millisecond,
+	}
 	if r.name == "slurm" {
 		spec.Batch = &exec.Batch{Stage: r.config.Sockets, Keeper: []string{r.config.Keeper[0], "keep-batch"}}
 	}

@@ -3,9 +3,7 @@ package exec
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,93 +12,41 @@ import (
 
 	"hecate/exec/internal/keeper"
 	"hecate/internal/host/statedir"
-	"hecate/internal/render/text"
 	"hecate/internal/slurm"
 )
 
 const (
-	// gathering is how long an array's tasks must have stopped coming before they are submitted.
-	gathering = 300 * time.Millisecond
-	// retryPause follows a submission that Slurm could not take for now. It doubles up to mostRetryPause.
-	retryPause     = 10 * time.Second
-	mostRetryPause = 5 * time.Minute
+	// arrayQuietTime is how long no new task of an array must have arrived before its tasks are submitted.
+	arrayQuietTime = 300 * time.Millisecond
+	// retryPause follows a submission that Slurm could not take for now. It doubles up to maxRetryPause.
+	retryPause    = 10 * time.Second
+	maxRetryPause = 5 * time.Minute
 )
 
-// piece is one submission: a job, or part of an array.
-type piece struct {
-	dir   string
-	tasks map[string]*task // by index
-	// id is empty while it is not known whether Slurm has it. misses counts the squeues that then did not list it.
-	id     string
-	misses int
-	// ownLimit is what sbatch said, if it refused a single job for a limit on the user's own jobs.
-	ownLimit string
-	// withdrawn holds the indices that were cancelled in that time.
-	withdrawn []string
-}
-
-func (p *piece) script() string { return filepath.Join(p.dir, "hecate.sh") }
-
-func (p *piece) output(index string) string { return filepath.Join(p.dir, "slurm-"+index+".out") }
-
-// adopt takes up a task that an earlier executor had submitted, or had been about to.
-func (s *Slurm) adopt(t *task, dir, index string) {
-	if s.pieces[dir] == nil {
-		s.pieces[dir] = &piece{dir: dir, tasks: map[string]*task{}, id: slurm.Submitted(dir, false).ID}
-	}
-	t.piece, t.index, s.pieces[dir].tasks[index] = s.pieces[dir], index, t
-	s.pollSoon()
-}
-
-func (s *Slurm) leavePiece(t *task) {
-	p := t.piece
-	if p == nil {
-		return
-	}
-	_, _ = os.Remove(filepath.Join(t.spec.Dir, keeper.PieceName)), os.Remove(filepath.Join(p.dir, keeper.Tasks, t.index))
-	if delete(p.tasks, t.index); len(p.tasks) == 0 {
-		delete(s.pieces, p.dir)
-		if p.id == "" {
-			s.strays[p.script()] = true
-		}
-		if os.Remove(filepath.Join(p.dir, keeper.Tasks)) == nil { // which fails while it has tasks that are yet to be adopted
-			_ = os.RemoveAll(p.dir)
-		}
-	}
-	t.piece = nil
-}
-
-// accept gives a piece its id.
-func (s *Slurm) accept(p *piece, id string) {
-	p.id = id
-	for _, index := range p.withdrawn {
-		s.unwanted = append(s.unwanted, (&task{piece: p, index: index}).id())
-	}
-	for _, t := range p.tasks {
-		if !t.begun {
-			t.hold(slurm.Explain("None"), time.Time{})
-		}
-	}
-}
-
-// due returns the tasks that are next to be submitted together, in order of index.
+// due returns the next tasks to submit together, in order of index. The group that has waited longest goes first.
 func (s *Slurm) due() (tasks []*task) {
 	if time.Now().Before(s.submitAt) {
 		return nil
 	}
-	arrays, waiting, running := map[string][]*task{}, map[string]bool{}, map[string]bool{}
+	// All three are keyed by the array's name, or by the directory of a job that is not an array.
+	unsubmitted := map[string][]*task{}
+	submitted := map[string]bool{}
+	pending := map[string]bool{} // some submitted task has not begun
 	for _, t := range s.tasks {
-		if name := cmp.Or(t.spec.Batch.Array, t.spec.Dir); t.piece == nil {
-			arrays[name] = append(arrays[name], t)
-		} else {
-			waiting[name], running[name] = waiting[name] || !t.begun, true
+		name := cmp.Or(t.spec.Batch.Array, t.spec.Dir)
+		if t.piece == nil {
+			unsubmitted[name] = append(unsubmitted[name], t)
+			continue
 		}
+		submitted[name] = true
+		pending[name] = pending[name] || !t.begun
 	}
-	byAge := func(a, b *task) int { return a.came.Compare(b.came) }
-	for name, group := range arrays {
-		switch batch := group[0].spec.Batch; {
-		case batch.Array != "" && time.Since(slices.MaxFunc(group, byAge).came) < gathering && time.Since(slices.MinFunc(group, byAge).came) < retryPause:
-		case batch.Limit > 0 && running[name], waiting[name] && len(group) < s.pieceSize()/2: // a few more would only lengthen its queue
+	for name, group := range unsubmitted {
+		batch := group[0].spec.Batch
+		switch {
+		case batch.Array != "" && stillArriving(group):
+		// A second piece would exceed the array's limit, and a small one would only lengthen Slurm's queue.
+		case batch.Limit > 0 && submitted[name], pending[name] && len(group) < s.pieceSize()/2:
 			for _, t := range group {
 				t.hold("it goes to Slurm with the next piece of its array", time.Time{})
 			}
@@ -112,15 +58,24 @@ func (s *Slurm) due() (tasks []*task) {
 	return tasks
 }
 
+func byAge(a, b *task) int { return a.addedAt.Compare(b.addedAt) }
+
+// stillArriving reports whether to wait for more tasks of an array. The oldest task waits at most retryPause.
+func stillArriving(group []*task) bool {
+	oldest, newest := slices.MinFunc(group, byAge), slices.MaxFunc(group, byAge)
+	return time.Since(newest.addedAt) < arrayQuietTime && time.Since(oldest.addedAt) < retryPause
+}
+
 func (s *Slurm) pieceSize() int {
 	if s.limits == nil {
 		return 1
 	}
-	return min(s.limits.Tasks, cmp.Or(s.mostTasks, s.limits.Tasks))
+	return min(s.limits.Tasks, cmp.Or(s.maxTasks, s.limits.Tasks))
 }
 
-// number gives the tasks that fit in one piece their indices: their own if Slurm allows those, and otherwise counted from the first.
-func (s *Slurm) number(tasks []*task) []*task {
+// assignIndices returns the tasks that fit in one piece, with their Slurm indices set. Tasks keep their own indices
+// if Slurm allows numbers that high, and are otherwise numbered from the first.
+func (s *Slurm) assignIndices(tasks []*task) []*task {
 	if tasks[0].spec.Batch.Array == "" || s.limits.Indices < 1 {
 		tasks[0].index = keeper.PlainIndex
 		return tasks[:1]
@@ -139,47 +94,53 @@ func (s *Slurm) number(tasks []*task) []*task {
 	return tasks
 }
 
+// submit runs sbatch for each piece that is due.
 func (s *Slurm) submit(ctx context.Context) {
 	for ctx.Err() == nil {
 		var tasks []*task
-		if s.locked(func() { tasks = s.due() }); len(tasks) == 0 || slurm.Submitting(s.lock) {
+		s.locked(func() { tasks = s.due() })
+		if len(tasks) == 0 || slurm.Submitting(s.lock) {
 			return
 		}
 		if s.limits == nil && tasks[0].spec.Batch.Array != "" {
 			limits, err := s.client.Limits(ctx)
-			if s.locked(func() { s.learn(limits, err) }); err != nil {
+			s.locked(func() { s.setLimits(limits, err) })
+			if err != nil {
 				return
 			}
 		}
-		p := &piece{dir: filepath.Join(tasks[0].spec.Batch.Stage, "pieces", statedir.NewID()), tasks: map[string]*task{}}
+		dir := filepath.Join(tasks[0].spec.Batch.Stage, "pieces", statedir.NewID())
+		p := &piece{dir: dir, tasks: map[string]*task{}}
 		var options []string
-		if s.locked(func() { options = s.fill(p, tasks) }); options == nil {
+		s.locked(func() { options = s.fill(p, tasks) })
+		if options == nil {
 			continue
 		}
 		// Without this file, the job gets only Slurm's own variables.
 		_ = statedir.WriteFile(filepath.Join(p.dir, keeper.EnvName), []byte(strings.Join(s.client.Env(), "\x00")))
 		answer := s.client.Submit(ctx, p.script(), options, tasks[0].spec.Traits, s.lock)
 		if ctx.Err() == nil {
-			s.locked(func() { s.answered(p, answer) })
+			s.locked(func() { s.handleAnswer(p, answer) })
 		}
 	}
 }
 
-func (s *Slurm) learn(limits slurm.Limits, err error) {
+func (s *Slurm) setLimits(limits slurm.Limits, err error) {
 	if err == nil {
 		s.limits = &limits
 		return
 	}
-	s.postpone(unanswered(err.Error()))
+	s.postpone(noAnswerReason(err.Error()))
 }
 
-func unanswered(said string) string {
-	return strings.TrimSuffix("Slurm does not answer, and is tried again: "+said, ": ")
+// noAnswerReason is what a waiting task shows after a call to Slurm has failed with a message, which may be empty.
+func noAnswerReason(message string) string {
+	return strings.TrimSuffix("Slurm does not answer; hecate will try again: "+message, ": ")
 }
 
-// postpone has no sbatch run for a while, and tells all that wait for one why.
+// postpone backs off from sbatch, and shows the reason on every task that is yet to be submitted.
 func (s *Slurm) postpone(reason string) {
-	s.backoff = min(max(2*s.backoff, retryPause), mostRetryPause)
+	s.backoff = min(max(2*s.backoff, retryPause), maxRetryPause)
 	s.submitAt = time.Now().Add(s.backoff)
 	for _, t := range s.tasks {
 		if t.id() == "" && !t.begun {
@@ -195,9 +156,10 @@ func (s *Slurm) retrySoon() {
 	}
 }
 
-// refuseForGood rejects a piece, and the rest of its array, once it has met a limit on the user's own
-// jobs twice while the user had none: no wait would help. idle says that squeue has just listed none.
-func (s *Slurm) refuseForGood(p *piece, idle bool) bool {
+// refuseIfHopeless rejects a piece and the rest of its array, and reports that, if waiting cannot help. That is so
+// once the piece has twice hit a limit on the user's own jobs while the user had none. idle says that squeue has just
+// listed no job of the user's.
+func (s *Slurm) refuseIfHopeless(p *piece, idle bool) bool {
 	if p.ownLimit == "" {
 		return false
 	}
@@ -207,7 +169,8 @@ func (s *Slurm) refuseForGood(p *piece, idle bool) bool {
 		return false
 	}
 	if !refused.refusedIdle { // a job may have ended between sbatch and squeue
-		refused.refusedIdle, s.submitAt = true, time.Time{}
+		refused.refusedIdle = true
+		s.submitAt = time.Time{}
 		return false
 	}
 	array := refused.spec.Batch.Array
@@ -220,74 +183,60 @@ func (s *Slurm) refuseForGood(p *piece, idle bool) bool {
 	return true
 }
 
-// fill lays a piece out with those of the tasks that are still wanted, and returns sbatch's options, or nil if there is nothing to submit.
+// fill puts the tasks that are still wanted into a piece, and writes its files. It returns sbatch's options, or nil
+// if there is nothing to submit.
 func (s *Slurm) fill(p *piece, tasks []*task) []string {
-	if tasks = slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return s.tasks[t.spec.Dir] != t }); len(tasks) == 0 {
+	tasks = slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return s.tasks[t.spec.Dir] != t })
+	if len(tasks) == 0 {
 		return nil
 	}
-	tasks = s.number(tasks)
-	batch, indices := tasks[0].spec.Batch, make([]string, len(tasks))
-	words := slices.Concat(batch.Keeper, []string{p.dir})
-	for i, word := range words {
-		words[i] = text.Quote(word)
+	tasks = s.assignIndices(tasks)
+	for _, t := range tasks {
+		p.add(t)
 	}
-	err := errors.Join(os.MkdirAll(filepath.Join(p.dir, keeper.Tasks), 0o700), os.Mkdir(filepath.Join(p.dir, keeper.Events), 0o700),
-		statedir.WriteFile(p.script(), []byte("#!/bin/sh\nexec "+strings.Join(words, " ")+"\n")))
-	for i, t := range tasks {
-		link := filepath.Join(p.dir, keeper.Tasks, t.index)
-		t.piece, p.tasks[t.index], indices[i] = p, t, t.index
-		err = cmp.Or(err, os.Symlink(t.spec.Dir, link), os.Symlink(link, filepath.Join(t.spec.Dir, keeper.PieceName)))
-	}
-	if s.pieces[p.dir] = p; err == nil {
-		err = statedir.Sync(tasks[len(tasks)-1].spec.Dir) // a journalling file system then has the others too
-	}
-	if err != nil {
+	s.pieces[p.dir] = p
+	if err := p.write(tasks); err != nil {
 		for _, t := range tasks {
 			s.end(t, Result{Ending: Exited, Code: 126, Note: "it could not be staged for Slurm: " + err.Error()})
 		}
 		return nil
 	}
-	// A job that Slurm ran again would be an attempt that started twice.
-	options := append(slices.Clone(batch.Options), "--no-requeue", "--export=ALL", "--chdir="+p.dir)
-	if indices[0] == keeper.PlainIndex {
-		return append(options, "--output=slurm-job.out", "--error=slurm-job.out")
-	}
-	array := "--array=" + strings.Trim(text.Ranges(indices), "[]")
-	if batch.Limit > 0 {
-		array += "%" + strconv.Itoa(batch.Limit)
-	}
-	return append(options, "--output=slurm-%a.out", "--error=slurm-%a.out", array)
+	return p.sbatchOptions(tasks)
 }
 
-func (s *Slurm) answered(p *piece, answer slurm.Answer) {
-	switch s.pollSoon(); answer.Kind {
+// handleAnswer acts on sbatch's answer for a piece.
+func (s *Slurm) handleAnswer(p *piece, answer slurm.Answer) {
+	s.pollSoon()
+	switch answer.Kind {
 	case slurm.Accepted:
 		s.backoff = 0
-		delete(s.strays, p.script())
-		s.accept(p, answer.ID)
+		delete(s.abandoned, p.script())
+		s.markSubmitted(p, answer.ID)
 	case slurm.Refused:
 		for _, t := range slices.Collect(maps.Values(p.tasks)) {
 			s.end(t, Result{Ending: Refused, Note: answer.Said})
 		}
 	case slurm.Full:
 		s.postpone("it waits for room under a limit on submitted jobs: " + answer.Said)
-		if len(p.tasks) > 1 {
-			s.mostTasks, s.submitAt, s.backoff = len(p.tasks)/2, time.Time{}, 0
+		if len(p.tasks) > 1 { // try half as many at once
+			s.maxTasks = len(p.tasks) / 2
+			s.submitAt, s.backoff = time.Time{}, 0
 		} else if answer.OwnLimit() {
 			p.ownLimit = answer.Said
 		}
-		p.misses = certainty - 1
+		p.misses = missesToResubmit - 1
 	case slurm.Unknown:
-		s.postpone(unanswered(answer.Said))
+		s.postpone(noAnswerReason(answer.Said))
 	}
 }
 
-func (s *Slurm) cancelUnwanted(ctx context.Context) {
+func (s *Slurm) cancelPending(ctx context.Context) {
 	var ids []string
-	if s.locked(func() { ids, s.unwanted = s.unwanted, nil }); len(ids) == 0 {
+	s.locked(func() { ids, s.toCancel = s.toCancel, nil })
+	if len(ids) == 0 {
 		return
 	}
 	if err := s.client.Cancel(ctx, ids); err != nil {
-		s.locked(func() { s.unwanted = append(s.unwanted, ids...) })
+		s.locked(func() { s.toCancel = append(s.toCancel, ids...) })
 	}
 }

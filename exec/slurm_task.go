@@ -17,23 +17,23 @@ import (
 type task struct {
 	executor *Slurm
 	spec     Spec
-	came     time.Time
-	changed  chan struct{}
+	addedAt  time.Time
+	changed  chan struct{} // signals a change of holding or begun
 	done     chan struct{} // closed once result is set
 
-	// piece is nil until it is submitted, as index.
+	// piece is nil until the task is submitted. index is its Slurm index within the piece.
 	piece   *piece
 	index   string
 	holding Holding
 	begun   bool
-	// refusedIdle is set if its last submission met a limit while the user had no jobs.
+	// refusedIdle is set if the last submission hit a limit while the user had no jobs.
 	refusedIdle bool
-	// state is how Slurm says that it ended, or empty. goneAt is when Slurm was first seen to be done with it.
+	// state is how Slurm says that the task ended, or empty. goneAt is when Slurm was first seen to be done with it.
 	state  slurm.State
 	goneAt time.Time
-	// doubted is when its keeper's result was found, if that needs Slurm's word.
-	doubted time.Time
-	// endedAt is when its result was first found, with part of its log still missing.
+	// signalledAt is when a result was first found that shows a signal, whose cause only Slurm knows.
+	signalledAt time.Time
+	// endedAt is when a result was first found while part of the log was still missing.
 	endedAt time.Time
 	result  Result
 
@@ -41,17 +41,15 @@ type task struct {
 	usageAt time.Time
 }
 
-// id is Slurm's.
+// id returns Slurm's id for the task, or "" if that is not known.
 func (t *task) id() string {
-	if t.piece == nil || t.piece.id == "" {
+	if t.piece == nil {
 		return ""
-	} else if t.index == keeper.PlainIndex {
-		return t.piece.id
 	}
-	return t.piece.id + "_" + t.index
+	return t.piece.taskID(t.index)
 }
 
-// hold says why it has not begun. Like begin and end, it is called with mu held.
+// hold records why the task has not begun. The caller holds the executor's mu.
 func (t *task) hold(reason string, start time.Time) {
 	if holding := (Holding{ID: t.id(), Reason: reason, Start: start}); holding != t.holding {
 		t.holding = holding
@@ -59,8 +57,10 @@ func (t *task) hold(reason string, start time.Time) {
 	}
 }
 
+// begin records that the task's keeper has started. The caller holds the executor's mu.
 func (t *task) begin() {
-	t.begun, t.holding = true, Holding{ID: cmp.Or(t.id(), keeper.SlurmID(t.spec.Dir))} // sbatch's answer may have been lost
+	t.begun = true
+	t.holding = Holding{ID: cmp.Or(t.id(), keeper.SlurmID(t.spec.Dir))} // sbatch's answer may have been lost
 	concurrent.Wake(t.changed)
 }
 
@@ -76,7 +76,7 @@ func (t *task) AwaitStart(ctx context.Context, tell func(Holding)) (begun bool) 
 		}
 		var holding Holding
 		t.executor.locked(func() { holding, begun = t.holding, t.begun })
-		if begun || holding != (Holding{}) { // one that was refused has never been held
+		if begun || holding != (Holding{}) { // a refused task was never held
 			tell(holding)
 		}
 	}
@@ -94,34 +94,37 @@ func (t *task) Wait(ctx context.Context) (Result, error) {
 
 func (*task) Ended() bool { return false }
 
-// Cancel works without Slurm's controller too: a keeper looks for the request, and one that has not begun never will.
+// Cancel works even without Slurm's controller. A running keeper polls for the request, and a task that has not
+// begun is prevented from starting.
 func (t *task) Cancel() {
 	s := t.executor
 	_ = os.WriteFile(filepath.Join(t.spec.Dir, keeper.CancelName), nil, 0o600)
-	forestalled := keeper.Forestall(t.spec.Dir)
+	prevented := keeper.PreventStart(t.spec.Dir)
 	s.locked(func() {
 		switch {
 		case s.tasks[t.spec.Dir] != t:
 			return
 		case t.id() != "":
-			s.unwanted = append(s.unwanted, t.id())
+			s.toCancel = append(s.toCancel, t.id())
 		case t.piece != nil:
 			t.piece.withdrawn = append(t.piece.withdrawn, t.index)
 		}
-		if forestalled {
+		if prevented {
 			s.end(t, Result{Ending: Cancelled})
 		}
 	})
 }
 
-// usageAge is how long what a keeper last wrote of its use is good for.
+// usageAge is how long the usage that was read from the keeper's file is cached.
 const usageAge = 15 * time.Second
 
-// Inspect gives no process ids: they are another machine's.
+// Inspect returns no process ids, because the processes are on another machine.
 func (t *task) Inspect() (usage Usage, pids []int) {
 	stale := false
 	t.executor.locked(func() {
-		if usage, stale = t.usage, time.Since(t.usageAt) > usageAge; stale {
+		usage = t.usage
+		stale = time.Since(t.usageAt) > usageAge
+		if stale {
 			t.usageAt = time.Now()
 		}
 	})
@@ -135,9 +138,9 @@ func (t *task) Inspect() (usage Usage, pids []int) {
 	return usage, nil
 }
 
-// end records a task's result for good, and clears away what only Slurm needed.
+// end records a task's final result, and deletes the files that only Slurm needed.
 func (s *Slurm) end(t *task, result Result) {
-	_ = Record(t.spec.Dir, result) // without it, a later agent works it out again
+	_ = Record(t.spec.Dir, result) // if this fails, a later agent derives the result again
 	_ = os.Remove(filepath.Join(t.spec.Dir, keeper.SpecName))
 	s.leavePiece(t)
 	s.retrySoon()

@@ -13,7 +13,7 @@ import (
 	"hecate/exec"
 )
 
-// fakeSlurm takes three tasks at most, as under a submit limit, and never runs them. It notes every call.
+// fakeSlurm accepts at most three tasks, as under a submit limit, and never runs them. It logs every call.
 const fakeSlurm = `#!/bin/sh
 cd "${0%/*}"
 echo "${0##*/} $(echo "$*" | grep -o -e '--array=[^ ]*')" >>calls
@@ -24,11 +24,13 @@ squeue*) cat queue ;;
 esac
 `
 
-// standIn installs a script as each of Slurm's commands. It returns their environment, and a function
-// that takes the calls made so far.
-func standIn(t *testing.T, script string) (env func() []string, calls func() string) {
+// installFake installs a script as each of Slurm's commands. It returns their environment, and a function that
+// returns and clears the log of calls.
+func installFake(t *testing.T, script string) (env func() []string, calls func() string) {
 	bin := t.TempDir()
-	files := map[string]string{"sbatch": script, "squeue": script, "scancel": script, "scontrol": script, "queue": "", "calls": ""}
+	files := map[string]string{
+		"sbatch": script, "squeue": script, "scancel": script, "scontrol": script, "queue": "", "calls": "",
+	}
 	for name, content := range files {
 		if err := os.WriteFile(filepath.Join(bin, name), []byte(content), 0o700); err != nil {
 			t.Fatal(err)
@@ -45,7 +47,8 @@ func standIn(t *testing.T, script string) (env func() []string, calls func() str
 func startArray(t *testing.T, executor exec.Executor, size int64) (tasks []exec.Process) {
 	stage := t.TempDir()
 	for index := range size {
-		process, err := executor.Start(t.Context(), exec.Spec{Dir: t.TempDir(), Batch: &exec.Batch{Stage: stage, Array: "a", Index: index + 1}})
+		batch := &exec.Batch{Stage: stage, Array: "a", Index: index + 1}
+		process, err := executor.Start(t.Context(), exec.Spec{Dir: t.TempDir(), Batch: batch})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -55,8 +58,8 @@ func startArray(t *testing.T, executor exec.Executor, size int64) (tasks []exec.
 }
 
 // The clock is synctest's, so an hour takes no time; the commands are real processes.
-func TestSlurmIsAPoliteClient(t *testing.T) {
-	env, calls := standIn(t, fakeSlurm)
+func TestSlurmHalvesPiecesAndPollsRarely(t *testing.T) {
+	env, calls := installFake(t, fakeSlurm)
 	synctest.Test(t, func(t *testing.T) {
 		executor := exec.NewSlurm(exec.Config{Sockets: t.TempDir()}, env)
 		defer executor.Close()
@@ -71,7 +74,8 @@ func TestSlurmIsAPoliteClient(t *testing.T) {
 		time.Sleep(10 * time.Minute)
 		calls()
 		time.Sleep(time.Hour)
-		if got := calls(); got != strings.Repeat("squeue \n", strings.Count(got, "\n")) || strings.Count(got, "\n") < 58 || strings.Count(got, "\n") > 60 {
+		got := calls()
+		if n := strings.Count(got, "\n"); got != strings.Repeat("squeue \n", n) || n < 58 || n > 60 {
 			t.Errorf("an hour of waiting took:\n%s", got)
 		}
 		for _, process := range tasks {
@@ -97,7 +101,7 @@ func TestASubmitLimitIsWaitedOutOnlyIfItCanPass(t *testing.T) {
 		{"AssocMaxSubmitJobLimit", "5|N/A|RUNNING|N/A|None|x", false},
 		{"AssocGrpSubmitJobsLimit", "", false},
 	} {
-		env, calls := standIn(t, fmt.Sprintf(`#!/bin/sh
+		env, calls := installFake(t, fmt.Sprintf(`#!/bin/sh
 echo "${0##*/}" >>"${0%%/*}/calls"
 case $0 in *sbatch) echo 'sbatch: error: %s' >&2; exit 1 ;; *squeue) echo '%s' ;; esac`, c.limit, c.queue))
 		synctest.Test(t, func(t *testing.T) {
@@ -108,7 +112,8 @@ case $0 in *sbatch) echo 'sbatch: error: %s' >&2; exit 1 ;; *squeue) echo '%s' ;
 			defer cancel()
 			for _, task := range tasks {
 				result, _ := task.Wait(ctx)
-				if refused := result.Ending == exec.Refused && strings.Contains(result.Note, c.limit); refused != c.refused {
+				refused := result.Ending == exec.Refused && strings.Contains(result.Note, c.limit)
+				if refused != c.refused {
 					t.Errorf("%+v: got %+v", c, result)
 				}
 			}

@@ -11,22 +11,21 @@ import (
 	"time"
 )
 
-// idleKeeper is how long a keeper waits for another attempt. Starting a Go
-// process for each short task would cost more than the task.
+// idleKeeper is how long an idle keeper is kept for another attempt. Starting a Go process for each short task would
+// cost more than the task.
 const idleKeeper = time.Minute
 
-// SSH runs a job as `ssh host command` would: no terminal, stdin from /dev/null,
-// stdout and stderr apart.
+// SSH runs a job as `ssh host command` would: no terminal, stdin from /dev/null, and separate stdout and stderr.
 type SSH struct {
 	config Config
 
 	mu     sync.Mutex
-	idle   []idleLine
+	idle   []idleConn
 	closed bool
 }
 
-type idleLine struct {
-	*line
+type idleConn struct {
+	*keeperConn
 	expiry *time.Timer
 }
 
@@ -35,16 +34,19 @@ func NewSSH(config Config) *SSH { return &SSH{config: config} }
 
 // Start implements Executor.
 func (s *SSH) Start(ctx context.Context, spec Spec) (Process, error) {
-	return start(ctx, spec, func() (*line, error) { return s.acquire(ctx) }, s.release)
+	return start(ctx, spec, func() (*keeperConn, error) { return s.acquire(ctx) }, s.release)
 }
 
-func (s *SSH) acquire(ctx context.Context) (*line, error) {
-	if l := s.takeIdle(); l != nil {
-		return l, nil
+// acquire returns an idle keeper, or starts one.
+func (s *SSH) acquire(ctx context.Context) (*keeperConn, error) {
+	if conn := s.takeIdle(); conn != nil {
+		return conn, nil
 	}
 	socket := s.config.newSocket()
 	cmd := osexec.Command(s.config.Keeper[0], slices.Concat(s.config.Keeper[1:], []string{socket})...)
-	cmd.Dir, cmd.Env, cmd.Stderr = "/", s.config.Env, os.Stderr
+	cmd.Dir = "/"
+	cmd.Env = s.config.Env
+	cmd.Stderr = os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("cannot start a keeper: %w", err)
@@ -54,27 +56,27 @@ func (s *SSH) acquire(ctx context.Context) (*line, error) {
 	return dialNew(ctx, socket)
 }
 
-func (s *SSH) takeIdle() *line {
+func (s *SSH) takeIdle() *keeperConn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for len(s.idle) > 0 {
 		last := s.idle[len(s.idle)-1]
 		s.idle = s.idle[:len(s.idle)-1]
 		if last.expiry.Stop() {
-			return last.line
+			return last.keeperConn
 		}
 	}
 	return nil
 }
 
-func (s *SSH) release(l *line) {
+func (s *SSH) release(conn *keeperConn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
-		_ = l.Close()
+		_ = conn.Close()
 		return
 	}
-	s.idle = append(s.idle, idleLine{l, time.AfterFunc(idleKeeper, l.discard)})
+	s.idle = append(s.idle, idleConn{conn, time.AfterFunc(idleKeeper, conn.discard)})
 }
 
 // Close implements Executor.
@@ -82,7 +84,7 @@ func (s *SSH) Close() {
 	s.mu.Lock()
 	s.closed = true
 	s.mu.Unlock()
-	for l := s.takeIdle(); l != nil; l = s.takeIdle() {
-		l.discard()
+	for conn := s.takeIdle(); conn != nil; conn = s.takeIdle() {
+		conn.discard()
 	}
 }

@@ -17,8 +17,8 @@ import (
 	"hecate/internal/render/text"
 )
 
-// tmuxConfig stands in for the user's, whose plugins and hooks could end a job.
-// Ctrl-] detaches without a prefix, which an outer tmux would swallow.
+// tmuxConfig replaces the user's configuration, whose plugins and hooks could end a job.
+// Ctrl-] detaches without a prefix key, which an outer tmux would swallow.
 const tmuxConfig = `set -g history-limit 20000
 set -s escape-time 50
 set -g status-style reverse
@@ -31,13 +31,12 @@ bind -n C-] detach-client
 
 const newSession = "new-session"
 
-// Tmux runs a job in a terminal that people can attach to, on a tmux server of
-// hecate's own. The job has one output stream. tmux sees nothing of its command
-// or environment.
+// Tmux runs a job in a terminal that people can attach to, on hecate's own tmux server. The job has one output
+// stream. tmux never sees the job's command or environment.
 type Tmux struct {
 	config  Config
 	program func() (string, bool)
-	mu      sync.Mutex // orders new sessions, one of which may be starting the server
+	mu      sync.Mutex // serialises new sessions, since one of them may be starting the server
 }
 
 // NewTmux returns the tmux executor. program finds tmux, each time it is needed.
@@ -47,13 +46,13 @@ func NewTmux(config Config, program func() (string, bool)) *Tmux {
 
 // Start implements Executor.
 func (t *Tmux) Start(ctx context.Context, spec Spec) (Process, error) {
-	return start(ctx, spec, func() (*line, error) {
+	return start(ctx, spec, func() (*keeperConn, error) {
 		socket := t.config.newSocket()
 		if err := t.newSession(ctx, spec.Dir, socket); err != nil {
 			return nil, err
 		}
 		return dialNew(ctx, socket)
-	}, func(l *line) { _ = l.Close() })
+	}, func(conn *keeperConn) { _ = conn.Close() })
 }
 
 func (t *Tmux) newSession(ctx context.Context, dir, socket string) error {
@@ -94,7 +93,9 @@ func (t *Tmux) command(ctx context.Context, args ...string) (*osexec.Cmd, error)
 		return nil, errors.New(environ.NotFound("tmux"))
 	}
 	cmd := osexec.CommandContext(ctx, program, append([]string{"-u", "-S", t.socket()}, args...)...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = "/", t.config.Env, time.Second
+	cmd.Dir = "/"
+	cmd.Env = t.config.Env
+	cmd.WaitDelay = time.Second
 	return cmd, nil
 }
 
@@ -107,5 +108,5 @@ func (t *Tmux) serverRuns() bool {
 
 func session(dir string) string { return statedir.Digest(dir) }
 
-// Close implements Executor. The server exits by itself with its last session.
+// Close implements Executor. The tmux server exits by itself when its last session ends.
 func (t *Tmux) Close() {}

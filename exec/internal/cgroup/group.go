@@ -1,7 +1,6 @@
 package cgroup
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -10,9 +9,9 @@ import (
 	"hecate/internal/render/units"
 )
 
-// reusable is the highest peak after which a group serves another job. The kernel frees a group slowly, so
-// an array of tiny tasks must not make one for each.
-const reusable = 16 * units.MB
+// maxReusablePeak is the highest memory peak after which a group is reused for another job. The kernel frees groups
+// slowly, so an array of tiny tasks must not create one for each task.
+const maxReusablePeak = 16 * units.MB
 
 // Group holds the processes of one job.
 type Group struct {
@@ -24,7 +23,8 @@ type Group struct {
 // first drops the job's page cache, and then kills all its processes.
 func (s *Scope) Group(limit int64) (*Group, error) {
 	if g := s.spare; g != nil {
-		if s.spare = nil; g.limit == limit {
+		s.spare = nil
+		if g.limit == limit {
 			return g, nil
 		}
 		g.remove()
@@ -36,7 +36,10 @@ func (s *Scope) Group(limit int64) (*Group, error) {
 	}
 	if limit > 0 {
 		_ = write(path, "memory.swap.max", "0") // absent where swap is not accounted
-		if err := cmp.Or(write(path, "memory.max", strconv.FormatInt(limit, 10)), write(path, "memory.oom.group", "1")); err != nil {
+		if err := write(path, "memory.max", strconv.FormatInt(limit, 10)); err != nil {
+			return nil, err
+		}
+		if err := write(path, "memory.oom.group", "1"); err != nil {
 			return nil, err
 		}
 	}
@@ -49,7 +52,7 @@ func (s *Scope) Group(limit int64) (*Group, error) {
 
 // Release takes back a group whose job has ended.
 func (s *Scope) Release(g *Group) {
-	if max(g.Peak(), g.number("memory.current")) <= reusable && g.OOM() == (OOM{}) {
+	if max(g.Peak(), g.number("memory.current")) <= maxReusablePeak && g.OOM() == (OOM{}) {
 		s.spare = g
 	} else {
 		g.remove()
@@ -57,20 +60,22 @@ func (s *Scope) Release(g *Group) {
 }
 
 func (g *Group) remove() {
-	_, _ = g.dir.Close(), os.Remove(g.Path()) // one that still has processes goes with the scope
+	_ = g.dir.Close()
+	_ = os.Remove(g.Path()) // a group that still has processes is removed with the scope
 }
 
-// Path returns its directory.
+// Path returns the group's directory.
 func (g *Group) Path() string { return g.dir.Name() }
 
-// Memory returns the bytes of anonymous and shared memory, and the rest of what is charged to it, which is mostly page cache.
+// Memory returns the bytes of anonymous and shared memory, and the rest of the group's charge, which is mostly
+// page cache.
 func (g *Group) Memory() (used, cache int64) {
 	stat := g.table("memory.stat")
 	used = stat["anon"] + stat["shmem"]
 	return used, max(0, g.number("memory.current")-used)
 }
 
-// Peak returns the most that was charged to it, with page cache. It is zero before Linux 5.19.
+// Peak returns the group's highest charge in bytes, with page cache. It is zero before Linux 5.19.
 func (g *Group) Peak() int64 { return g.number("memory.peak") }
 
 func (g *Group) number(file string) int64 {
@@ -79,19 +84,19 @@ func (g *Group) number(file string) int64 {
 	return n
 }
 
-// OOM counts what the kernel has done to a group for lack of memory.
+// OOM counts a group's out-of-memory events.
 type OOM struct {
-	// AtLimit is how often the group's own limit was the cause, and Kills how many of its processes were killed.
-	AtLimit, Kills int64
+	AtLimit int64 // how often the group reached its own limit
+	Kills   int64 // how many of its processes the kernel killed, for any lack of memory
 }
 
-// OOM returns its counts.
+// OOM returns the group's counts.
 func (g *Group) OOM() OOM {
 	events := g.table("memory.events")
 	return OOM{AtLimit: events["oom"], Kills: events["oom_kill"]}
 }
 
-// table reads lines of a name and a number.
+// table parses a file in which each line has a name and a number.
 func (g *Group) table(file string) map[string]int64 {
 	data, _ := os.ReadFile(filepath.Join(g.Path(), file))
 	table := map[string]int64{}

@@ -20,20 +20,19 @@ import (
 
 const mount = "/sys/fs/cgroup"
 
-// patience bounds the wait for systemd.
-const patience = 10 * time.Second
+// systemdTimeout bounds the wait for systemd.
+const systemdTimeout = 10 * time.Second
 
-// Scope is a unit of the user's systemd that holds this process, with its jobs' groups beside it.
-// systemd deletes it once it is empty.
+// Scope is a unit of the user's systemd that holds this process and its jobs' groups. systemd deletes the scope
+// once it is empty.
 type Scope struct {
-	Dir string
-	// spare is a group that can be used again.
-	spare *Group
-	made  int
+	Dir   string
+	spare *Group // an empty group that can be reused, or nil
+	made  int    // how many groups have been created
 }
 
-// own returns this process's cgroup, or "" on a system that does not use v2.
-func own() string {
+// ownPath returns this process's cgroup, or "" on a system that does not use cgroup v2.
+func ownPath() string {
 	data, _ := os.ReadFile("/proc/self/cgroup")
 	if path, unified := strings.CutPrefix(string(data), "0::"); unified {
 		return strings.TrimSpace(path)
@@ -41,11 +40,11 @@ func own() string {
 	return ""
 }
 
-// Available reports whether Enter may work. It is false outside the user's own logins and services, so that
-// no job leaves the limits of a container or of a Slurm allocation.
+// Available reports whether Enter may work. It is false outside the user's own logins and services, so that no job
+// escapes the limits of a container or a Slurm allocation.
 func Available() bool {
 	slice := fmt.Sprintf("/user.slice/user-%d.slice/", os.Getuid())
-	if !strings.HasPrefix(own(), slice) {
+	if !strings.HasPrefix(ownPath(), slice) {
 		return false
 	}
 	manager := filepath.Join(mount, slice, fmt.Sprintf("user@%d.service", os.Getuid()))
@@ -57,9 +56,9 @@ func Available() bool {
 // Enter moves this process into a new scope.
 func Enter(name string) (*Scope, error) {
 	unit, pid := name+".scope", strconv.Itoa(os.Getpid())
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), systemdTimeout)
 	defer cancel()
-	// Only memory is delegated. With cpu, the kernel would share cores by job, whatever each had asked for.
+	// Only memory is delegated. With the cpu controller, every job would get an equal share, whatever its --cpus.
 	cmd := exec.CommandContext(ctx, "busctl", "--user", "call", "org.freedesktop.systemd1", "/org/freedesktop/systemd1",
 		"org.freedesktop.systemd1.Manager", "StartTransientUnit", "ssa(sv)a(sa(sv))", unit, "fail", "5",
 		"Description", "s", "hecate's job", "PIDs", "au", "1", pid, "DelegateControllers", "as", "1", "memory",
@@ -68,22 +67,29 @@ func Enter(name string) (*Scope, error) {
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("busctl: %s", cmp.Or(text.LastLine(string(out)), err.Error()))
 	}
-	for ; filepath.Base(own()) != unit; time.Sleep(time.Millisecond) {
+	for filepath.Base(ownPath()) != unit {
 		if ctx.Err() != nil {
 			return nil, errors.New("systemd did not start " + unit)
 		}
+		time.Sleep(time.Millisecond)
 	}
-	// A group with controllers for its children may hold no process itself.
-	s := &Scope{Dir: filepath.Join(mount, own())}
+	// A cgroup that enables controllers for its children cannot hold processes, so this process moves to a child.
+	s := &Scope{Dir: filepath.Join(mount, ownPath())}
 	keeper := filepath.Join(s.Dir, "keeper")
-	if err := cmp.Or(os.Mkdir(keeper, 0o755), write(keeper, "cgroup.procs", pid), write(s.Dir, "cgroup.subtree_control", "+memory")); err != nil {
+	if err := os.Mkdir(keeper, 0o755); err != nil {
+		return nil, err
+	}
+	if err := write(keeper, "cgroup.procs", pid); err != nil {
+		return nil, err
+	}
+	if err := write(s.Dir, "cgroup.subtree_control", "+memory"); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
 // Kill ends every process in a scope or a group, even those that are forking.
-func Kill(dir string) { _ = write(dir, "cgroup.kill", "1") } // it is gone if it was empty
+func Kill(dir string) { _ = write(dir, "cgroup.kill", "1") } // an empty scope is already gone
 
 func write(dir, file, value string) error {
 	f, err := os.OpenFile(filepath.Join(dir, file), os.O_WRONLY, 0)

@@ -2,5 +2,5 @@ package cgroup
 
 import "syscall"
 
-// Receive is never called: macOS has no cgroups.
-func (*Group) Receive(*syscall.SysProcAttr) {}
+// Attach is never called: macOS has no cgroups.
+func (*Group) Attach(*syscall.SysProcAttr) {}

@@ -2,7 +2,7 @@ package cgroup
 
 import "syscall"
 
-// Receive makes the process that attr starts begin in the group.
-func (g *Group) Receive(attr *syscall.SysProcAttr) {
+// Attach sets attr so that a process started with it begins in the group.
+func (g *Group) Attach(attr *syscall.SysProcAttr) {
 	attr.UseCgroupFD, attr.CgroupFD = true, int(g.dir.Fd())
 }

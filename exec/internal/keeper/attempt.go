@@ -19,13 +19,13 @@ import (
 )
 
 const (
-	// worthSyncing is the run time from which a result is made to survive a power
-	// cut. For briefer attempts the sync would cost more than the work.
-	worthSyncing = time.Second
-	// linger lets a pipeline's last stages finish after the command has.
+	// minSyncedWork is the run time from which a result is synced to survive a power cut. For a shorter attempt the
+	// sync would cost more than the work.
+	minSyncedWork = time.Second
+	// linger lets the last stages of a shell pipeline finish after the command has exited.
 	linger = 500 * time.Millisecond
-	// brief is how long a command is left to itself. One that ends by then costs no watching, and one message.
-	brief = 5 * time.Millisecond
+	// briefRun is how long a command runs unsupervised. One that ends by then needs no sampling and only one message.
+	briefRun = 5 * time.Millisecond
 )
 
 // attempt is one run of a command.
@@ -36,20 +36,20 @@ type attempt struct {
 	meter     meter
 	cancel    func()
 	cancelled chan struct{}
-	// lasting is called once it has outlasted brief.
-	lasting func()
+	// onSupervised is called once the command has run for longer than briefRun.
+	onSupervised func()
 
-	done   chan struct{} // closed once result and strays are set
-	result Result
-	strays bool        // some process could not be killed
-	safe   atomic.Bool // the result is on disk or with the agent
+	done      chan struct{} // closed once result and survivors are set
+	result    Result
+	survivors bool        // some process could not be killed
+	saved     atomic.Bool // the result is on disk or with the agent
 }
 
 func newAttempt(spec Spec) *attempt {
 	before := usageOf(unix.RUSAGE_CHILDREN)
 	a := &attempt{
 		spec: spec, before: before, started: Started{Keeper: os.Getpid(), Before: before.CPU},
-		cancelled: make(chan struct{}), done: make(chan struct{}), lasting: func() {},
+		cancelled: make(chan struct{}), done: make(chan struct{}), onSupervised: func() {},
 	}
 	a.cancel = sync.OnceFunc(func() { close(a.cancelled) })
 	return a
@@ -64,14 +64,15 @@ func (a *attempt) ended() bool {
 	}
 }
 
-func (a *attempt) run(ctx context.Context, r *register, in setting) {
+// run executes the command, closes its log and writes its result to the register.
+func (a *attempt) run(ctx context.Context, r *register, h host) {
 	defer close(a.done)
 	log := joblog.NewWriter(a.spec.Dir)
-	if err := a.execute(ctx, log, in); err != nil {
+	if err := a.execute(ctx, log, h); err != nil {
 		_, _ = fmt.Fprintf(log.Stream(true), "hecate: %v\n", err)
 		a.result = Result{Ending: Exited, Code: startFailureCode(err), Note: err.Error()}
 	}
-	sync := a.result.Work >= worthSyncing
+	sync := a.result.Work >= minSyncedWork
 	if err := log.Close(sync); err != nil {
 		a.note("its output is incomplete: " + err.Error())
 	}
@@ -79,13 +80,14 @@ func (a *attempt) run(ctx context.Context, r *register, in setting) {
 		a.result.Log = log.Extent()
 	}
 	if r.end(a.spec.Dir, a.result, sync) == nil {
-		a.safe.Store(true)
+		a.saved.Store(true)
 	}
 }
 
-func (a *attempt) execute(ctx context.Context, log *joblog.Writer, in setting) error {
+// execute returns once the command's whole tree is gone. An error means that the command did not start.
+func (a *attempt) execute(ctx context.Context, log *joblog.Writer, h host) error {
 	if t := a.spec.Traits; t != nil {
-		syscall.Umask(t.Umask) // in this process, as its output files follow it too
+		syscall.Umask(t.Umask) // set in the keeper, so that it also applies to the output files
 	}
 	sinks, closeFiles, err := openSinks(a.spec, log)
 	if err != nil {
@@ -96,13 +98,14 @@ func (a *attempt) execute(ctx context.Context, log *joblog.Writer, in setting) e
 			a.note("its output file is incomplete: " + err.Error())
 		}
 	}()
-	streams, err := connect(sinks, in.pane)
+	streams, err := openStreams(sinks, h.pane)
 	if err != nil {
 		return err
 	}
 	defer streams.drain()
-	if a.meter.start(a.spec, in.scope); a.meter.group != nil {
-		defer in.scope.Release(a.meter.group)
+	a.meter.start(a.spec, h.scope)
+	if a.meter.group != nil {
+		defer h.scope.Release(a.meter.group)
 	}
 	begin := time.Now()
 	leader, err := spawn(a.spec, streams, a.meter.group)
@@ -110,34 +113,38 @@ func (a *attempt) execute(ctx context.Context, log *joblog.Writer, in setting) e
 	if err != nil {
 		return err
 	}
-	t := watchTree(leader, a.spec.Mark(), in.adopts, a.meter.group)
-	if a.result.Ending = Exited; !t.reaped() {
+	t := watchTree(leader, a.spec.Mark(), h.adopts, a.meter.group)
+	a.result.Ending = Exited
+	if !t.reaped() {
 		streams.watch()
-		a.lasting()
+		a.onSupervised()
 		a.result.Ending = a.supervise(ctx, t, begin)
 	}
 	if a.result.Ending == Exited && ctx.Err() == nil {
 		t.awaitEmpty(linger)
 	}
-	if a.result.Ending == Exited && a.spec.Batch != nil && ctx.Err() != nil { // Slurm signals the job as well, which may exit first
+	// Slurm signals both the keeper and the job, and the job may exit first.
+	if a.result.Ending == Exited && a.spec.Batch != nil && ctx.Err() != nil {
 		a.result.Ending = Lost
 		a.note("Slurm ended it, and does not say why")
 	}
-	if a.strays = !t.end(a.spec.Grace); a.strays {
+	a.survivors = !t.end(a.spec.Grace)
+	if a.survivors {
 		a.note("some of its processes could not be killed")
 	}
 	a.record(t, begin)
 	return nil
 }
 
-// supervise waits until the command has exited or must be ended, and says which.
+// supervise samples the tree until the command exits or must be ended, and returns the reason.
 func (a *attempt) supervise(ctx context.Context, t *tree, begin time.Time) Ending {
+	limits := a.spec.limits()
 	var limit <-chan time.Time
-	if a.spec.limits().Time > 0 {
-		limit = time.After(a.spec.limits().Time - time.Since(begin))
+	if limits.Time > 0 {
+		limit = time.After(limits.Time - time.Since(begin))
 	}
 	slowest := 500 * time.Millisecond
-	if a.spec.limits().Memory > 0 && a.meter.method == BySampling {
+	if limits.Memory > 0 && a.meter.method == BySampling {
 		slowest = 200 * time.Millisecond
 	}
 	for pause := 10 * time.Millisecond; ; {
@@ -156,37 +163,51 @@ func (a *attempt) supervise(ctx context.Context, t *tree, begin time.Time) Endin
 			return Lost
 		case <-time.After(pause):
 		}
-		sampledAt, members := time.Now(), descendants()
-		a.result.Partial = a.result.Partial || a.spec.Batch != nil && slices.ContainsFunc(members, func(p proc.Process) bool { return p.Name == "srun" })
+		sampledAt := time.Now()
+		members := descendants()
+		if a.spec.Batch != nil && slices.ContainsFunc(members, isSrun) {
+			a.result.Partial = true
+		}
 		a.result.Blocked += time.Duration(proc.Blocked(members) * float64(pause))
-		if a.meter.sample(members) {
-			a.note(fmt.Sprintf("killed for using %s of memory; it asked for %s", units.Bytes(a.meter.peak), units.Bytes(a.spec.limits().Memory)))
+		if over := a.meter.sample(members); over {
+			used, asked := units.Bytes(a.meter.peak), units.Bytes(limits.Memory)
+			a.note(fmt.Sprintf("killed for using %s of memory; it asked for %s", used, asked))
 			t.kill()
 			return OutOfMemory
 		}
-		// Processes that share many gigabytes take long to sample, which slows them too.
-		if pause = min(2*pause, slowest); !a.meter.suspect() {
+		// Sampling processes that share many gigabytes is slow, and slows them too, so it is done less often.
+		pause = min(2*pause, slowest)
+		if !a.meter.lastOverLimit() {
 			pause = max(pause, 5*time.Since(sampledAt))
 		}
 	}
 }
 
+func isSrun(p proc.Process) bool { return p.Name == "srun" }
+
+// record fills in the result's exit status and usage.
 func (a *attempt) record(t *tree, begin time.Time) {
 	status, exitedAt, peak := t.outcome()
 	a.result.Work = exitedAt.Sub(begin)
 	total := usageOf(unix.RUSAGE_CHILDREN)
-	a.result.CPU, a.result.Read, a.result.Written = total.CPU-a.before.CPU, total.Read-a.before.Read, total.Written-a.before.Written
-	// A child's peak starts from its parent's at the fork, so a small one says nothing.
+	a.result.CPU = total.CPU - a.before.CPU
+	a.result.Read = total.Read - a.before.Read
+	a.result.Written = total.Written - a.before.Written
+	// A child inherits its parent's peak at the fork, so a peak that is no higher than the keeper's means nothing.
 	if peak <= usageOf(unix.RUSAGE_SELF).Memory {
 		peak = 0
 	}
-	a.result.Memory, a.result.Method = a.meter.finalPeak(peak), a.meter.method
-	if a.result.Code = status.ExitStatus(); status.Signaled() {
+	a.result.Memory = a.meter.finalPeak(peak)
+	a.result.Method = a.meter.method
+	a.result.Code = status.ExitStatus()
+	if status.Signaled() {
 		a.result.Code, a.result.Signal = 128+int(status.Signal()), unix.SignalName(status.Signal())
 	}
 	if cause, atLimit := a.meter.kernelKilled(); cause != "" {
-		if a.note(cause); atLimit && a.result.Ending == Exited && a.result.Code != 0 {
-			a.result.Ending, a.result.Memory = OutOfMemory, max(a.result.Memory, a.spec.limits().Memory)
+		a.note(cause)
+		if atLimit && a.result.Ending == Exited && a.result.Code != 0 {
+			a.result.Ending = OutOfMemory
+			a.result.Memory = max(a.result.Memory, a.spec.limits().Memory)
 		}
 	}
 }

@@ -17,15 +17,16 @@ import (
 	"hecate/internal/protocol/wire"
 )
 
-// Batch is what an attempt needs besides, to run under Slurm.
+// Batch holds the extra settings that an attempt needs to run under Slurm.
 type Batch struct {
-	// Stage is a directory that compute nodes see, as they must the attempt's own.
+	// Stage is a directory that compute nodes can see. They must also see the attempt's directory.
 	Stage string `cbor:"Stage"`
-	// Keeper is a command that calls KeepBatch there, given one more argument.
+	// Keeper is a command that calls KeepBatch on a compute node. It is given one more argument.
 	Keeper []string `cbor:"Keeper"`
-	// Options are sbatch's.
+	// Options are passed to sbatch.
 	Options []string `cbor:"Options"`
-	// Attempts with the same Array go to Slurm together, each as its Index. Limit of them may run at once, or all if that is zero.
+	// Attempts with the same Array are submitted together, each as task Index. At most Limit of them run at once;
+	// zero means no limit.
 	Array string `cbor:"Array,omitempty"`
 	Index int64  `cbor:"Index,omitempty"`
 	Limit int    `cbor:"Limit,omitempty"`
@@ -33,25 +34,29 @@ type Batch struct {
 	Env []string `cbor:"Env,omitempty"`
 }
 
-// A piece is one submission. Its directory has, for each task, a symlink in Tasks to the attempt's
-// directory, and a file in Events once that has begun or ended, so that one listing tells of them all.
-// The attempt's directory has its Spec, a link back to the piece, and perhaps a request to cancel.
+// A piece is one sbatch submission: a job, or part of an array. These are the names of the files through which the
+// login host and the compute nodes communicate.
 const (
-	Tasks      = "tasks"
-	Events     = "events"
-	Begun      = ".begun"
-	Ended      = ".ended"
-	SpecName   = "spec"
-	PieceName  = "piece"
-	CancelName = "cancel"
-	UsageName  = "usage"
-	// EnvName is the file of a piece that holds sbatch's environment, with a NUL between entries.
+	// Tasks is a directory of the piece, with a symlink from each task's index to its attempt's directory.
+	Tasks = "tasks"
+	// Events is a directory of the piece. It gets an empty file, named by a task's index and one of the suffixes
+	// Begun and Ended, for each event. One listing therefore covers all the tasks.
+	Events = "events"
+	Begun  = ".begun"
+	Ended  = ".ended"
+	// EnvName is the piece's file that holds sbatch's environment, with a NUL between entries.
 	EnvName = "environment"
-	// PlainIndex stands for the index of a job that is no array.
+	// PlainIndex is the index of a job that is not an array.
 	PlainIndex = "job"
+
+	// These files are in the attempt's directory.
+	SpecName   = "spec"   // its Spec
+	PieceName  = "piece"  // a symlink to its entry in Tasks
+	CancelName = "cancel" // exists if it is to be cancelled
+	UsageName  = "usage"  // its latest Usage
 )
 
-// These keep a running job's use of a shared file system small.
+// These periods are long, to keep the load on a shared file system small.
 const (
 	cancelPoll  = 2 * time.Second
 	usagePeriod = 20 * time.Second
@@ -66,7 +71,7 @@ func ReadSpec(dir string) (Spec, error) {
 	return wire.Unmarshal[Spec](data)
 }
 
-// RunBatch is a Slurm job: it runs the one attempt of a piece that this job or task stands for, and returns its exit status.
+// RunBatch is the body of a Slurm job. It runs the piece's attempt for this array index, and returns its exit status.
 func RunBatch(piece string) (int, error) {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
@@ -88,47 +93,55 @@ func RunBatch(piece string) (int, error) {
 	if err != nil {
 		return 0, fmt.Errorf("this job is not started: %w", err)
 	}
-	tell := func(event string) { _ = os.WriteFile(filepath.Join(piece, Events, index+event), nil, 0o600) } // squeue tells too, only later
+	// squeue reports these events too, only later, so a failed write is harmless.
+	tell := func(event string) { _ = os.WriteFile(filepath.Join(piece, Events, index+event), nil, 0o600) }
 	tell(Begun)
 	defer tell(Ended)
 	if submitted, err := os.ReadFile(filepath.Join(piece, EnvName)); err == nil { // version 1.0 wrote none
 		spec.Env = withSiteVariables(spec.Env, strings.Split(string(submitted), "\x00"), os.Environ())
 	}
 	a := newAttempt(underSlurm(spec, os.Environ()))
-	go a.attend()
-	a.run(ctx, &r, setting{adopts: proc.AdoptOrphans()})
+	go a.serveThroughFiles()
+	a.run(ctx, &r, host{adopts: proc.AdoptOrphans()})
 	return a.result.Code, nil
 }
 
-// withSiteVariables applies to a job's environment what the cluster changed between sbatch and the
-// compute node, as a TaskProlog or a gres plugin does. A variable that the job has replaced stays the job's.
+// withSiteVariables applies to a job's environment the changes that the cluster made between sbatch and the compute
+// node, as a TaskProlog or a gres plugin does. A variable that the job has overridden keeps the job's value.
 func withSiteVariables(job, submitted, arrived environ.Env) environ.Env {
 	for _, entry := range arrived.Without("PWD", "OLDPWD", "SHLVL", "_") { // the batch script's shell sets these
 		name, value, _ := strings.Cut(entry, "=")
 		before, existed := submitted.Lookup(name)
-		if own, set := job.Lookup(name); !existed || value != before && (!set || own == before) {
+		own, set := job.Lookup(name)
+		overridden := set && own != before
+		if !existed || value != before && !overridden {
 			job = job.With(entry)
 		}
 	}
 	return job
 }
 
-// underSlurm gives a spec what is known only on the compute node.
+// underSlurm completes a spec with what is known only on the compute node. own is the keeper's environment.
 func underSlurm(spec Spec, own environ.Env) Spec {
-	given := own.Only("SLURM*", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "TMPDIR", "HOSTNAME", "ENVIRONMENT")
+	given := own.Only(
+		"SLURM*", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "TMPDIR", "HOSTNAME", "ENVIRONMENT",
+	)
 	spec.Env = environ.Env(spec.Env).With(given...).With(spec.Batch.Env...)
-	if spec.Traits != nil { // sbatch had the limits, and the cluster has chosen which to pass on
+	if spec.Traits != nil { // sbatch ran with the resource limits, and the cluster has chosen which to pass on
 		spec.Traits = &environ.Traits{Umask: spec.Traits.Umask}
 	}
-	names := strings.NewReplacer("${SLURM_JOB_ID}", own.Get("SLURM_JOB_ID"), "${SLURMD_NODENAME}", own.Get("SLURMD_NODENAME"),
-		"${SLURM_ARRAY_JOB_ID}", cmp.Or(own.Get("SLURM_ARRAY_JOB_ID"), own.Get("SLURM_JOB_ID")))
+	names := strings.NewReplacer(
+		"${SLURM_JOB_ID}", own.Get("SLURM_JOB_ID"),
+		"${SLURMD_NODENAME}", own.Get("SLURMD_NODENAME"),
+		"${SLURM_ARRAY_JOB_ID}", cmp.Or(own.Get("SLURM_ARRAY_JOB_ID"), own.Get("SLURM_JOB_ID")),
+	)
 	spec.Stdout, spec.Stderr = names.Replace(spec.Stdout), names.Replace(spec.Stderr)
 	return spec
 }
 
-// attend does through the attempt's directory what an agent would through a socket. It also
-// passes on the signals that a script may have asked Slurm for, as a warning of its time limit.
-func (a *attempt) attend() {
+// serveThroughFiles watches for a cancel and reports usage through the attempt's directory, since no agent can reach
+// a compute node. It also forwards the signals that a script may have asked Slurm for, to warn of its time limit.
+func (a *attempt) serveThroughFiles() {
 	warnings := make(chan os.Signal, 1)
 	signal.Notify(warnings, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGINT)
 	cancel, usage := time.NewTicker(cancelPoll), time.NewTicker(usagePeriod)
@@ -154,13 +167,13 @@ func (a *attempt) attend() {
 	}
 }
 
-// slurmClaim begins the claim of a keeper under Slurm, and its job id ends it.
+// slurmClaim, followed by the Slurm job's id, is the claimant of an attempt under Slurm.
 const slurmClaim = "slurm-"
 
 // SlurmID returns the id of the Slurm job that has started the attempt in dir.
 func SlurmID(dir string) string { return strings.TrimPrefix(Lookup(dir).Claimant, slurmClaim) }
 
-// CancelRequested reports whether the attempt in dir is to be ended.
+// CancelRequested reports whether the attempt in dir has been asked to end.
 func CancelRequested(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, CancelName))
 	return err == nil

@@ -18,25 +18,25 @@ import (
 	"hecate/internal/protocol/wire"
 )
 
-// firstCall is how long a new keeper waits for the agent that started it.
-const firstCall = 30 * time.Second
+// firstConnectTimeout is how long a new keeper waits for the agent that started it.
+const firstConnectTimeout = 30 * time.Second
 
 type keeper struct {
 	socket  string
-	setting setting
-	changed chan struct{}
+	host    host
+	changed chan struct{} // signals that mayExit may have a new answer
 
 	mu      sync.Mutex
-	callers int
-	// register belongs to the attempt that runs, while one does.
+	callers int // open connections
+	// register is used without mu by the running attempt, while there is one.
 	register register
 	current  *attempt // the running attempt, or the last one
 }
 
-// Serve runs attempts, one at a time, for whoever connects to socket. It returns
-// once nobody is connected and no result could be lost. In a tmux pane, set terminal.
+// Serve runs attempts, one at a time, for the clients of socket. It returns once no client is connected and no result
+// could be lost. Set terminal in a tmux pane.
 func Serve(socket string, terminal bool) error {
-	// Caught and dropped, not ignored: a job would inherit an ignored signal.
+	// These are caught and dropped, because a job would inherit an ignored signal.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
@@ -45,18 +45,19 @@ func Serve(socket string, terminal bool) error {
 		return err
 	}
 	defer listener.Close()
-	k := &keeper{socket: socket, setting: settle(filepath.Base(socket), terminal), changed: make(chan struct{}, 1)}
-	if k.setting.scope != nil {
-		k.register.scope = k.setting.scope.Dir
+	k := &keeper{socket: socket, host: setUpHost(filepath.Base(socket), terminal), changed: make(chan struct{}, 1)}
+	if k.host.scope != nil {
+		k.register.scope = k.host.scope.Dir
 	}
 	defer k.finish()
-	runtime.GOMAXPROCS(1) // waking threads would cost more than all that they do
+	runtime.GOMAXPROCS(1) // waking more threads would cost more than the work that they would do
 	go k.accept(ctx, listener)
 
-	for uncalled := time.After(firstCall); ; {
+	timeout := time.After(firstConnectTimeout)
+	for {
 		select {
 		case <-k.changed:
-		case <-uncalled:
+		case <-timeout:
 		case <-ctx.Done():
 			return nil
 		}
@@ -66,7 +67,7 @@ func Serve(socket string, terminal bool) error {
 	}
 }
 
-// finish waits for the present attempt, and lets no other begin.
+// finish waits for the current attempt. It never unlocks mu, so that no other attempt can begin.
 func (k *keeper) finish() {
 	k.mu.Lock()
 	if k.current != nil {
@@ -78,12 +79,12 @@ func (k *keeper) finish() {
 func (k *keeper) mayExit() bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return k.callers == 0 && (k.current == nil || k.current.safe.Load())
+	return k.callers == 0 && (k.current == nil || k.current.saved.Load())
 }
 
 func (k *keeper) notify() { concurrent.Wake(k.changed) }
 
-func (k *keeper) count(callers int) {
+func (k *keeper) addCallers(callers int) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.callers += callers
@@ -96,16 +97,17 @@ func (k *keeper) accept(ctx context.Context, listener net.Listener) {
 		if err != nil {
 			return
 		}
-		k.count(+1)
+		k.addCallers(+1)
 		go func() {
-			defer k.count(-1)
+			defer k.addCallers(-1)
 			defer conn.Close()
-			k.obey(ctx, conn)
+			k.handleOrders(ctx, conn)
 		}()
 	}
 }
 
-func (k *keeper) obey(ctx context.Context, conn net.Conn) {
+// handleOrders serves one connection until it closes.
+func (k *keeper) handleOrders(ctx context.Context, conn net.Conn) {
 	var followed *attempt
 	for in := bufio.NewReader(conn); ; {
 		order, err := wire.Read[Order](in)
@@ -122,39 +124,41 @@ func (k *keeper) obey(ctx context.Context, conn net.Conn) {
 	}
 }
 
-// take returns the attempt that spec names, starting it if nobody has, and has conn told of it.
+// take returns the attempt that spec names, and starts it if nobody has. The attempt's events are sent to conn.
 func (k *keeper) take(ctx context.Context, conn net.Conn, spec Spec) (*attempt, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if a := k.current; a != nil && a.spec.Dir == spec.Dir {
 		_ = wire.Write(conn, Event{Started: &a.started})
 		go func() {
-			a.tellMemory(conn)
+			a.reportMemory(conn)
 			k.report(conn, a)
 		}()
 		return a, nil
-	} else if a != nil && !a.ended() {
+	}
+	if k.current != nil && !k.current.ended() {
 		return nil, errors.New("the keeper is busy")
 	}
 	if err := k.register.claim(spec.Dir, k.socket); err != nil {
 		return nil, err
 	}
 	a := newAttempt(spec)
-	var gauge sync.WaitGroup
-	k.current, a.lasting = a, func() {
+	var reporter sync.WaitGroup
+	k.current = a
+	a.onSupervised = func() {
 		_ = wire.Write(conn, Event{Started: &a.started})
-		gauge.Go(func() { a.tellMemory(conn) })
+		reporter.Go(func() { a.reportMemory(conn) })
 	}
 	go func() {
-		a.run(ctx, &k.register, k.setting)
-		gauge.Wait()
+		a.run(ctx, &k.register, k.host)
+		reporter.Wait()
 		k.report(conn, a)
 	}()
 	return a, nil
 }
 
-// tellMemory keeps an agent informed until the attempt ends.
-func (a *attempt) tellMemory(conn net.Conn) {
+// reportMemory sends each change in the attempt's memory use to conn, until the attempt ends.
+func (a *attempt) reportMemory(conn net.Conn) {
 	tick := time.NewTicker(time.Second / 2)
 	for told := int64(0); ; {
 		select {
@@ -171,8 +175,8 @@ func (a *attempt) tellMemory(conn net.Conn) {
 
 // report sends the result of an attempt that has ended.
 func (k *keeper) report(conn net.Conn, a *attempt) {
-	if wire.Write(conn, Event{Ended: &a.result, Spent: k.setting.pane != nil || a.strays}) == nil {
-		a.safe.Store(true)
+	if wire.Write(conn, Event{Ended: &a.result, Spent: k.host.pane != nil || a.survivors}) == nil {
+		a.saved.Store(true)
 	}
 	k.notify()
 }

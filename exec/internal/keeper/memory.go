@@ -8,16 +8,16 @@ import (
 	"hecate/internal/render/units"
 )
 
-// MemoryMethod is how an attempt's memory was measured and held to its limit.
+// MemoryMethod is how an attempt's memory was measured and limited.
 type MemoryMethod string
 
 // The methods. Each counts anonymous and shared memory, and no page cache.
 const (
-	// ByCgroup leaves both to the kernel.
+	// ByCgroup has the kernel measure the memory and enforce the limit.
 	ByCgroup MemoryMethod = "cgroup"
-	// BySampling has the keeper add up the processes, and kill them.
+	// BySampling has the keeper add up the processes' memory, and kill them at the limit.
 	BySampling MemoryMethod = "sampled"
-	// BySlurm samples too, and leaves the limit to Slurm.
+	// BySlurm measures by sampling, and leaves the limit to Slurm.
 	BySlurm MemoryMethod = "slurm"
 )
 
@@ -27,9 +27,10 @@ type meter struct {
 	limit  int64
 	group  *cgroup.Group // nil unless the method is ByCgroup
 
-	present atomic.Int64
-	// previous is the last sample, and cache the most page cache that one has seen.
-	previous, peak, cache int64
+	present  atomic.Int64 // the last sample, for other goroutines
+	previous int64        // the last sample
+	peak     int64
+	cache    int64 // the most page cache in any sample
 }
 
 // start chooses the method. scope may be nil.
@@ -38,7 +39,8 @@ func (m *meter) start(spec Spec, scope *cgroup.Scope) {
 	if spec.Batch != nil {
 		m.method = BySlurm
 	} else if scope != nil {
-		if m.group, _ = scope.Group(m.limit); m.group != nil { // sampling needs no group
+		m.group, _ = scope.Group(m.limit) // after a failure, fall back on sampling
+		if m.group != nil {
 			m.method = ByCgroup
 		}
 	}
@@ -53,31 +55,36 @@ func (m *meter) sample(members []proc.Process) (over bool) {
 		used, cache = proc.Memory(members)
 	}
 	m.present.Store(used)
-	// A child of vfork shows all its parent's memory for a moment, so a sum counts only once it is seen twice.
+	// A vfork child briefly shows all its parent's memory, so a sum counts only if two samples in a row reach it.
 	steady := min(used, m.previous)
 	if m.group != nil || len(members) == 1 {
 		m.peak = max(m.peak, used)
 	}
-	m.previous, m.peak, m.cache = used, max(m.peak, steady), max(m.cache, cache)
-	return m.suspect() && steady > m.limit
+	m.previous = used
+	m.peak = max(m.peak, steady)
+	m.cache = max(m.cache, cache)
+	return m.lastOverLimit() && steady > m.limit
 }
 
-// suspect reports whether the last sample was over a limit that the keeper enforces.
-func (m *meter) suspect() bool { return m.method == BySampling && m.limit > 0 && m.previous > m.limit }
+// lastOverLimit reports whether the last sample was over a limit that the keeper enforces.
+func (m *meter) lastOverLimit() bool {
+	return m.method == BySampling && m.limit > 0 && m.previous > m.limit
+}
 
-// finalPeak adds what the kernel knows of the time between samples. largest is the peak of the largest process.
-// The kernel's figures include page cache, so the most of that which was seen comes off.
+// finalPeak combines the sampled peak with the kernel's, which covers the time between samples. largest is the peak
+// of the largest process. The kernel's figures include page cache, so the most cache that was sampled is subtracted.
 func (m *meter) finalPeak(largest int64) int64 {
 	if m.group != nil {
 		m.sample(nil)
 		largest = m.group.Peak()
-	} else if m.cache > largest/8 { // it maps large files, and may have read more of them since the last sample
+	} else if m.cache > largest/8 { // the job maps large files, and may have read more of them since the last sample
 		return m.peak
 	}
 	return max(m.peak, largest-m.cache)
 }
 
-// kernelKilled says why the kernel has killed a process of the attempt, or is empty. atLimit is set if the cause was its own limit.
+// kernelKilled says why the kernel has killed a process of the attempt, or returns "". atLimit is set if the cause
+// was the attempt's own limit.
 func (m *meter) kernelKilled() (cause string, atLimit bool) {
 	var oom cgroup.OOM
 	if m.group != nil {

@@ -13,15 +13,15 @@ import (
 // pane is the tmux pane that this process runs in.
 type pane struct{}
 
-// Write never fails: the pane may have been killed, and the job goes on.
+// Write never fails, because the job must keep running if the pane is killed.
 func (*pane) Write(p []byte) (int, error) {
 	_, _ = os.Stdout.Write(p)
 	return len(p), nil
 }
 
-// drive passes the pane's keys and size on to the job's terminal.
-func (*pane) drive(terminal *os.File) {
-	_, _ = term.MakeRaw(int(os.Stdin.Fd())) // the pane closes with this process
+// forwardInput passes the pane's keys and size to the job's terminal.
+func (*pane) forwardInput(terminal *os.File) {
+	_, _ = term.MakeRaw(int(os.Stdin.Fd())) // never restored: the pane closes with this process
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, syscall.SIGWINCH)
 	_ = pty.InheritSize(os.Stdin, terminal)

@@ -1,6 +1,5 @@
-// Package keeper is the process that is the parent of a running job. It owns the
-// job's process tree, enforces its limits and records its result, whatever
-// happens to the agent.
+// Package keeper is the parent process of a running job. It owns the job's process tree, enforces its limits and
+// records its result, whatever happens to the agent.
 package keeper
 
 import (
@@ -14,12 +13,12 @@ import (
 
 // Spec says what to run.
 type Spec struct {
-	// Dir names the attempt. Its parent must exist, and it is made when there is output.
+	// Dir identifies the attempt and holds its log. It is created at the first output, and its parent must exist.
 	Dir     string   `cbor:"Dir"`
 	Argv    []string `cbor:"Argv"`
 	Env     []string `cbor:"Env"`
 	WorkDir string   `cbor:"WorkDir"`
-	// Traits are the keeper's own if this is nil.
+	// Traits are the command's umask, limits and niceness. If nil, the command inherits the keeper's.
 	Traits *environ.Traits `cbor:"Traits,omitempty"`
 	Limits job.Limits      `cbor:"Limits,omitzero"`
 	// TimeLimit and MemoryLimit are an older way to set Limits.Time and Limits.Memory.
@@ -32,19 +31,20 @@ type Spec struct {
 	Append bool   `cbor:"Append"`
 	// Grace is the time from SIGTERM to SIGKILL.
 	Grace time.Duration `cbor:"Grace"`
-	// Batch is for the slurm executor alone.
+	// Batch is used only by the slurm executor.
 	Batch *Batch `cbor:"Batch,omitempty"`
 }
 
-// limits returns the limits, however they were set.
+// limits merges Limits with the older fields.
 func (s Spec) limits() job.Limits {
 	limits := s.Limits
-	limits.Time, limits.Memory = cmp.Or(limits.Time, s.TimeLimit), cmp.Or(limits.Memory, s.MemoryLimit)
+	limits.Time = cmp.Or(limits.Time, s.TimeLimit)
+	limits.Memory = cmp.Or(limits.Memory, s.MemoryLimit)
 	return limits
 }
 
-// Mark is an entry in the environment of every process of the attempt. It finds
-// them when their keeper has died.
+// Mark returns an entry that is in the environment of every process of the attempt. It identifies those processes
+// if their keeper dies.
 func (s Spec) Mark() string { return "HECATE_ATTEMPT_DIR=" + s.Dir }
 
 // Ending is why an attempt ended.
@@ -65,7 +65,7 @@ type Result struct {
 	// Code is the command's exit status, or 128+N for signal N.
 	Code   int    `cbor:"Code"`
 	Signal string `cbor:"Signal,omitempty"`
-	// Note is anything else that its owner should know.
+	// Note is a message for the job's owner, or empty.
 	Note string        `cbor:"Note,omitempty"`
 	Work time.Duration `cbor:"Work"`
 	Usage
@@ -76,23 +76,23 @@ type Result struct {
 // Usage is what an attempt's whole process tree has used.
 type Usage struct {
 	CPU time.Duration `cbor:"CPU"`
-	// Memory is in bytes: the peak in a Result, the present use otherwise. Zero
-	// means that the attempt was too brief to measure.
+	// Memory is in bytes: the peak in a Result, and the current use otherwise. Zero means that the attempt was too
+	// brief to measure.
 	Memory int64 `cbor:"Memory"`
 	// Method is empty in the results of version 1.0.
 	Method MemoryMethod `cbor:"Method,omitempty"`
-	// Read and Written are the bytes that reached storage, and Blocked is the time spent
-	// waiting for it, as sampled. They are known only in a Result.
+	// Read and Written are bytes of storage I/O, and Blocked is the sampled time spent waiting for it. They are set
+	// only in a Result.
 	Read    int64         `cbor:"Read,omitempty"`
 	Written int64         `cbor:"Written,omitempty"`
 	Blocked time.Duration `cbor:"Blocked,omitempty"`
-	// Partial is set if it started steps with Slurm's srun, which run outside its tree and are left out.
+	// Partial is set if the attempt started steps with Slurm's srun. Those run outside its tree and are not counted.
 	Partial bool `cbor:"Partial,omitempty"`
 }
 
 // Order is a message from the agent.
 type Order struct {
-	// Run starts the attempt or, if this keeper has it already, follows it.
+	// Run starts the attempt. If this keeper already has the attempt, Run subscribes to its events.
 	Run    *Spec `cbor:"Run,omitempty"`
 	Cancel bool  `cbor:"Cancel,omitempty"`
 }
@@ -103,14 +103,15 @@ type Event struct {
 	// Memory is what the attempt uses now, in bytes.
 	Memory int64   `cbor:"Memory,omitempty"`
 	Ended  *Result `cbor:"Ended,omitempty"`
-	// Spent, with Ended, says that the keeper takes no further attempt.
+	// Spent, with Ended, says that the keeper must not be given another attempt.
 	Spent bool `cbor:"Spent,omitempty"`
-	// Refused answers a Run that the keeper neither started nor has.
+	// Refused says why the keeper did not take a Run.
 	Refused string `cbor:"Refused,omitempty"`
 }
 
 // Started says where the attempt's processes are.
 type Started struct {
+	// Keeper is the keeper's process id.
 	Keeper int `cbor:"Keeper"`
 	// Before is the CPU time of the keeper's earlier attempts.
 	Before time.Duration `cbor:"Before"`

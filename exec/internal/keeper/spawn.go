@@ -12,7 +12,7 @@ import (
 
 var errNotFound = errors.New("command not found on the node's login PATH")
 
-// spawn starts the command as the leader of a new session, in group unless that is nil.
+// spawn starts the command as the leader of a new session, and returns its process id. group may be nil.
 func spawn(spec Spec, s *streams, group *cgroup.Group) (int, error) {
 	if len(spec.Argv) == 0 {
 		return 0, errors.New("the job has no command")
@@ -20,8 +20,9 @@ func spawn(spec Spec, s *streams, group *cgroup.Group) (int, error) {
 	pid, err := forkExec(spec, s, group)
 	if err == nil {
 		return pid, nil
-	} else if _, err := os.Stat(spec.WorkDir); err != nil {
-		return 0, fmt.Errorf("cannot start in %s: %w", spec.WorkDir, errors.Unwrap(err))
+	}
+	if err := checkWorkDir(spec); err != nil {
+		return 0, err
 	}
 	return 0, fmt.Errorf("%s: %w", spec.Argv[0], err)
 }
@@ -42,7 +43,7 @@ func forkExec(spec Spec, s *streams, group *cgroup.Group) (int, error) {
 		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: s.terminal},
 	}
 	if group != nil {
-		group.Receive(attr.Sys)
+		group.Attach(attr.Sys)
 	}
 	var pid int
 	err := environ.Exec(program, spec.Argv, func(program string, argv []string) (err error) {

@@ -12,20 +12,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// drainTime bounds the wait for output once the tree is gone: a process outside
-// it, such as an ssh master, may have been handed the pipe.
+// drainTime bounds the wait for output once the tree is gone. A process outside the tree, such as an ssh master, may
+// still hold the pipe.
 const drainTime = 2 * time.Second
 
-// streams carries a command's output to its log. Pipes, not the log file itself:
+// streams carries a command's output to its sinks. The command gets pipes and not the log file itself, because
 // `echo >/dev/stderr` would truncate a file.
 type streams struct {
-	child    [3]uintptr
+	child    [3]uintptr // the command's stdin, stdout and stderr
 	terminal bool
-	// closeChildEnds is called once the command has them.
+	// closeChildEnds must be called once the command has started.
 	closeChildEnds func()
-	// unwatched holds the pipes until watch is called. What a brief command writes fits in them.
+	// unwatched holds the pipes until watch is called. A brief command's output fits in their buffers.
 	unwatched []pipe
-	own       []*os.File
+	own       []*os.File // the ends that are being copied from
 	copying   sync.WaitGroup
 }
 
@@ -36,7 +36,8 @@ type pipe struct {
 
 var devNull = sync.OnceValues(func() (*os.File, error) { return os.Open(os.DevNull) })
 
-func connect(sinks sinks, pane *pane) (*streams, error) {
+// openStreams opens a terminal if pane is not nil, and pipes otherwise.
+func openStreams(sinks sinks, pane *pane) (*streams, error) {
 	s := &streams{terminal: pane != nil}
 	if s.terminal {
 		return s, s.openTerminal(sinks, pane)
@@ -49,7 +50,8 @@ func (s *streams) openPipes(sinks sinks) error {
 	if err != nil {
 		return err
 	}
-	s.child[0], s.closeChildEnds = null.Fd(), func() {
+	s.child[0] = null.Fd()
+	s.closeChildEnds = func() {
 		for i := range s.unwatched {
 			_ = unix.Close(int(s.child[i+1]))
 		}
@@ -61,28 +63,30 @@ func (s *streams) openPipes(sinks sinks) error {
 			s.drain()
 			return err
 		}
-		unix.CloseOnExec(ends[0]) // in time, as a keeper starts one command at once
+		unix.CloseOnExec(ends[0]) // no fork can come first: a keeper starts one command at a time
 		unix.CloseOnExec(ends[1])
 		_, _ = unix.FcntlInt(uintptr(ends[0]), unix.F_SETFL, unix.O_NONBLOCK)
-		s.child[i+1], s.unwatched = uintptr(ends[1]), append(s.unwatched, pipe{ends[0], sink})
+		s.child[i+1] = uintptr(ends[1])
+		s.unwatched = append(s.unwatched, pipe{ends[0], sink})
 	}
 	return nil
 }
 
-// openTerminal gives the command a terminal of its own and mirrors it in the
-// pane, so that the log is exact and the job outlives tmux.
+// openTerminal gives the command a terminal of its own and mirrors it in the pane, so that the log is exact and the
+// job outlives tmux.
 func (s *streams) openTerminal(sinks sinks, pane *pane) error {
 	own, child, err := pty.Open()
 	if err != nil {
 		return err
 	}
-	s.child, s.closeChildEnds = [3]uintptr{child.Fd(), child.Fd(), child.Fd()}, func() { _ = child.Close() }
-	pane.drive(own)
+	s.child = [3]uintptr{child.Fd(), child.Fd(), child.Fd()}
+	s.closeChildEnds = func() { _ = child.Close() }
+	pane.forwardInput(own)
 	s.copy(io.MultiWriter(sinks[0], pane), own)
 	return nil
 }
 
-// watch has output copied as it comes, from now on.
+// watch starts copying output in the background.
 func (s *streams) watch() {
 	for _, p := range s.unwatched {
 		s.copy(p.to, os.NewFile(uintptr(p.from), "output"))
@@ -95,14 +99,15 @@ func (s *streams) copy(to io.Writer, from *os.File) {
 	s.copying.Go(func() { _, _ = io.Copy(to, from) }) // a terminal ends with EIO
 }
 
-// emptied copies a little from a pipe. If that was all that there will be, it closes it.
-func (p pipe) emptied() bool {
+// drainSmall copies a little output without blocking. If it reaches the end, it closes the pipe and returns true.
+func (p pipe) drainSmall() bool {
 	var block [2048]byte
 	for range 2 {
 		n, err := unix.Read(p.from, block[:])
 		if err != nil {
 			return false
-		} else if n == 0 {
+		}
+		if n == 0 {
 			_ = unix.Close(p.from)
 			return true
 		}
@@ -113,8 +118,9 @@ func (p pipe) emptied() bool {
 
 // drain copies the rest of the output.
 func (s *streams) drain() {
-	s.unwatched = slices.DeleteFunc(s.unwatched, pipe.emptied)
-	if s.watch(); len(s.own) == 0 {
+	s.unwatched = slices.DeleteFunc(s.unwatched, pipe.drainSmall)
+	s.watch()
+	if len(s.own) == 0 {
 		return
 	}
 	drained := make(chan struct{})

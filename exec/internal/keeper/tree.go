@@ -7,22 +7,20 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"hecate/exec/internal/cgroup"
 	"hecate/internal/host/proc"
 )
 
-// unkillable is how long a process may outlast SIGKILL before it is given up on.
-const unkillable = 10 * time.Second
+// killTimeout is how long the keeper waits for a process to die of SIGKILL.
+const killTimeout = 10 * time.Second
 
 // tree is every process that a command has started.
 type tree struct {
-	mark       string
-	adopts     bool
+	mark       string        // the environment entry that identifies the processes
+	adopts     bool          // orphans become the keeper's children
 	group      *cgroup.Group // or nil
-	leaderGone chan struct{}
-	childless  chan struct{}
+	leaderGone chan struct{} // closed when the command itself has been reaped
+	childless  chan struct{} // closed when the keeper has no children left
 
 	mu       sync.Mutex
 	leader   int // zero once it has been reaped
@@ -31,19 +29,21 @@ type tree struct {
 	peak     int64 // the largest single process, in bytes
 }
 
-// watchTree returns once the leader has exited, or has outlasted brief.
+// watchTree starts reaping the tree. It returns once the leader has exited, or after briefRun.
 func watchTree(leader int, mark string, adopts bool, group *cgroup.Group) *tree {
 	t := &tree{
-		leader: leader, mark: mark, adopts: adopts, group: group, leaderGone: make(chan struct{}), childless: make(chan struct{}),
-		status: syscall.WaitStatus(syscall.SIGKILL), // stands if the leader is never reaped
+		leader: leader, mark: mark, adopts: adopts, group: group,
+		leaderGone: make(chan struct{}), childless: make(chan struct{}),
+		status: syscall.WaitStatus(syscall.SIGKILL), // reported if the leader is never reaped
 	}
-	if proc.AwaitExit(leader, brief); !t.reap(syscall.WNOHANG) {
+	proc.AwaitExit(leader, briefRun)
+	if allGone := t.reap(syscall.WNOHANG); !allGone {
 		go t.reap(0)
 	}
 	return t
 }
 
-// reap reports whether no child is left. Without WNOHANG it goes on until then.
+// reap collects exited children, and reports whether none is left. Without WNOHANG it blocks until none is.
 func (t *tree) reap(options int) bool {
 	for {
 		var status syscall.WaitStatus
@@ -59,10 +59,13 @@ func (t *tree) reap(options int) bool {
 			return false
 		}
 		t.mu.Lock()
-		// Maxrss counts mapped files too. Those come in many pages to a fault, and anonymous memory mostly in one.
-		t.peak = max(t.peak, min(usage.Maxrss*proc.RSSUnit, (usage.Minflt+usage.Majflt)*int64(os.Getpagesize())))
+		// Maxrss includes mapped files. A fault maps many pages of a file but usually one anonymous page, so the
+		// number of faults bounds the anonymous memory.
+		faulted := (usage.Minflt + usage.Majflt) * int64(os.Getpagesize())
+		t.peak = max(t.peak, min(usage.Maxrss*proc.RSSUnit, faulted))
 		if pid == t.leader {
-			t.status, t.exitedAt, t.leader = status, time.Now(), 0
+			t.status, t.exitedAt = status, time.Now()
+			t.leader = 0
 			close(t.leaderGone)
 		}
 		t.mu.Unlock()
@@ -91,15 +94,17 @@ func (t *tree) escaped() []proc.Process {
 	return proc.Marked(t.mark)
 }
 
+// signal sends the signals, in order, once to each process.
 func (t *tree) signal(signals ...syscall.Signal) {
 	sent := map[int]bool{}
 	for _, p := range append(descendants(), t.escaped()...) {
-		for _, signal := range signals {
-			if !sent[p.PID] {
-				_ = syscall.Kill(p.PID, signal) // it may have just exited
-			}
+		if sent[p.PID] {
+			continue
 		}
 		sent[p.PID] = true
+		for _, signal := range signals {
+			_ = syscall.Kill(p.PID, signal) // it may have just exited
+		}
 	}
 }
 
@@ -107,7 +112,7 @@ func (t *tree) kill() {
 	if t.group != nil {
 		cgroup.Kill(t.group.Path())
 	}
-	t.signal(syscall.SIGKILL) // also to those that moved to a cgroup of their own, as containers do
+	t.signal(syscall.SIGKILL) // this also reaches processes that moved to another cgroup, as containers do
 }
 
 func (t *tree) reaped() bool {
@@ -119,12 +124,12 @@ func (t *tree) reaped() bool {
 	}
 }
 
-// awaitEmpty reports whether the last process was gone within patience.
-func (t *tree) awaitEmpty(patience time.Duration) bool {
+// awaitEmpty reports whether the last process exited within timeout.
+func (t *tree) awaitEmpty(timeout time.Duration) bool {
 	if t.adopts && t.reaped() {
 		return true
 	}
-	deadline := time.After(patience)
+	deadline := time.After(timeout)
 	select {
 	case <-t.childless:
 	case <-deadline:
@@ -140,7 +145,7 @@ func (t *tree) awaitEmpty(patience time.Duration) bool {
 	return true
 }
 
-// end sends SIGTERM to what is left, and SIGKILL after grace. It reports whether all is gone.
+// end sends SIGTERM to the remaining processes, and SIGKILL after grace. It reports whether all have exited.
 func (t *tree) end(grace time.Duration) bool {
 	if t.awaitEmpty(time.Millisecond) {
 		return true
@@ -149,34 +154,11 @@ func (t *tree) end(grace time.Duration) bool {
 	if t.awaitEmpty(grace) {
 		return true
 	}
-	for begin := time.Now(); time.Since(begin) < unkillable; { // again and again, for those that fork
-		if t.kill(); t.awaitEmpty(20 * time.Millisecond) {
+	for begin := time.Now(); time.Since(begin) < killTimeout; { // repeat, to catch processes that fork
+		t.kill()
+		if t.awaitEmpty(20 * time.Millisecond) {
 			return true
 		}
 	}
 	return false
-}
-
-// Inspect returns what an attempt's tree has used so far, and its process ids, with its keeper's first.
-// Its memory is a sum of resident sizes, which is quick to read and too high. The keeper's Event has the true figure.
-func Inspect(started Started) (usage Usage, pids []int) {
-	for _, member := range proc.Tree(started.Keeper) {
-		pids = append(pids, member.PID)
-		usage.CPU += member.Reaped
-		if member.PID != started.Keeper {
-			usage.CPU += member.CPU
-			usage.Memory += member.RSS
-		}
-	}
-	usage.CPU = max(0, usage.CPU-started.Before)
-	return usage, pids
-}
-
-func usageOf(who int) Usage {
-	var usage unix.Rusage
-	_ = unix.Getrusage(who, &usage) // cannot fail with these arguments
-	return Usage{
-		CPU: time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), Memory: usage.Maxrss * proc.RSSUnit,
-		Read: usage.Inblock * proc.BlockUnit, Written: usage.Oublock * proc.BlockUnit,
-	}
 }

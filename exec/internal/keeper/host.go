@@ -13,45 +13,45 @@ import (
 	"hecate/internal/host/proc"
 )
 
-// setting is what a keeper has around it, for all its attempts.
-type setting struct {
+// host describes the facilities that a keeper has for all its attempts.
+type host struct {
 	pane   *pane         // nil outside tmux
 	scope  *cgroup.Scope // nil without a cgroup of its own
 	adopts bool          // orphans become this process's children
 }
 
-// settle prepares this process to be a keeper. name is unique to it.
-func settle(name string, terminal bool) (s setting) {
+// setUpHost prepares this process to be a keeper. name must be unique among keepers.
+func setUpHost(name string, terminal bool) (h host) {
 	if terminal {
-		s.pane = &pane{}
+		h.pane = &pane{}
 	}
 	if runtime.GOOS == "darwin" {
-		_ = keepAwake() // jobs run all the same
+		_ = keepAwake() // jobs can run without it
 	}
 	if cgroup.Available() {
 		err := holdLogin()
 		if err == nil {
-			s.scope, err = cgroup.Enter("hecate-" + name)
+			h.scope, err = cgroup.Enter("hecate-" + name)
 		}
 		if err != nil && !terminal {
 			log.Printf("memory will be sampled, as there is no cgroup: %v", err)
 		}
 	}
-	s.adopts = proc.AdoptOrphans() // last, so that the helpers above are not taken for part of a job
-	return s
+	h.adopts = proc.AdoptOrphans() // last, so that the helper processes above do not count as part of a job
+	return h
 }
 
 // keepAwake stops a Mac from sleeping for idleness while this process lives.
 func keepAwake() error { return detach(`caffeinate -i -w "$PPID" >/dev/null 2>&1 &`, nil) }
 
-// holdLogin leaves a process in this login's session until this one exits. The scope that a keeper moves to
-// belongs to the user's systemd, which without linger stops when the last session is empty.
+// holdLogin leaves a process in this login's session until the keeper exits. The keeper's new scope belongs to the
+// user's systemd, which stops when the last session is empty, unless linger is enabled.
 func holdLogin() error {
 	var ends [2]int
 	if err := unix.Pipe(ends[:]); err != nil {
 		return err
 	}
-	unix.CloseOnExec(ends[1]) // never closed: the exit of this process does that
+	unix.CloseOnExec(ends[1]) // stays open until this process exits, which ends cat
 	in := os.NewFile(uintptr(ends[0]), "pipe")
 	defer in.Close()
 	unix.CloseOnExec(ends[0])
@@ -61,6 +61,7 @@ func holdLogin() error {
 // detach runs a line of sh that leaves a process in the background.
 func detach(line string, files []*os.File) error {
 	cmd := exec.Command("/bin/sh", "-c", line)
-	cmd.ExtraFiles, cmd.SysProcAttr = files, &syscall.SysProcAttr{Setsid: true}
+	cmd.ExtraFiles = files
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd.Run()
 }
