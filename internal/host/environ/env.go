@@ -1,5 +1,5 @@
-// Package environ handles what a process hands down to its children: variables, shell functions, the umask,
-// resource limits and niceness. It also finds those that a login gets.
+// Package environ handles what a process passes to its children: variables, shell functions, the umask, resource
+// limits and niceness. It also reads these from a login shell.
 package environ
 
 import (
@@ -30,7 +30,7 @@ func (e Env) Get(name string) string {
 	return value
 }
 
-// With returns a copy in which entries replace those of the same name.
+// With returns a copy with the entries added. They replace entries of the same name.
 func (e Env) With(entries ...string) Env {
 	env := append(make(Env, 0, len(e)+len(entries)), e...)
 	for _, entry := range entries {
@@ -45,23 +45,24 @@ func (e Env) With(entries ...string) Env {
 	return env
 }
 
-// Without returns a copy that lacks the variables whose names match a pattern, such as "SSH_*".
+// Without returns a copy without the variables that match a pattern: a name, or a prefix and a star, as in "SSH_*".
 func (e Env) Without(patterns ...string) Env { return e.filter(patterns, false) }
 
-// Only is the inverse of Without.
+// Only returns a copy with only the variables that match a pattern. Patterns work as in Without.
 func (e Env) Only(patterns ...string) Env { return e.filter(patterns, true) }
 
 func (e Env) filter(patterns []string, keep bool) Env {
 	return slices.DeleteFunc(slices.Clone(e), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return keep != slices.ContainsFunc(patterns, func(pattern string) bool {
+		matches := slices.ContainsFunc(patterns, func(pattern string) bool {
 			prefix, wild := strings.CutSuffix(pattern, "*")
 			return name == pattern || wild && strings.HasPrefix(name, prefix)
 		})
+		return matches != keep
 	})
 }
 
-// LookPath finds a program as a shell in dir would. A name with a slash is taken as it is.
+// LookPath finds a program as a shell in dir would. A name with a slash is returned unchecked.
 func (e Env) LookPath(name, dir string) (string, bool) {
 	if strings.Contains(name, "/") {
 		return name, true
@@ -78,7 +79,7 @@ func (e Env) LookPath(name, dir string) (string, bool) {
 	return "", false
 }
 
-// Have says which of the programs exist.
+// Have reports which of the programs exist and are executable.
 func (e Env) Have(programs []string) map[string]bool {
 	found := map[string]bool{}
 	for _, name := range programs {
@@ -90,7 +91,8 @@ func (e Env) Have(programs []string) map[string]bool {
 
 // OtherDirs are where package managers put programs that a login may not have on its PATH.
 var OtherDirs = []string{
-	"/opt/homebrew/bin", "/usr/local/bin", "/opt/local/bin", "/home/linuxbrew/.linuxbrew/bin", "~/.linuxbrew/bin", "~/.nix-profile/bin", "~/.local/bin",
+	"/opt/homebrew/bin", "/usr/local/bin", "/opt/local/bin", "/home/linuxbrew/.linuxbrew/bin",
+	"~/.linuxbrew/bin", "~/.nix-profile/bin", "~/.local/bin",
 }
 
 // Find looks for a program that hecate itself needs, on the PATH and then in OtherDirs.
@@ -112,7 +114,7 @@ func expandHome(path, home string) string {
 	return path
 }
 
-// NotFound says where Find has looked.
+// NotFound returns the message for a program that Find did not find. It lists where Find looked.
 func NotFound(name string) string {
 	return name + " is not on the login PATH, nor in " + strings.Join(OtherDirs, ", ")
 }

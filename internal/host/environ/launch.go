@@ -1,7 +1,6 @@
 package environ
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,12 +14,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Go cannot set limits between fork and exec, and a shell in between would drop exported functions. So this
-// program starts itself with the limits and the command's path in this variable, sets them, and becomes the command.
+// Go cannot set limits between fork and exec, and a shell in between would drop exported functions. So this program
+// starts itself with the limits and the command's path in launchVariable, sets the limits, and executes the command.
 const launchVariable = "HECATE_LAUNCH"
 
-// Wrap returns what to execute in place of a program, with the same arguments, so that it gets t's limits and
-// niceness. The umask is the caller's to set. It returns its own arguments if there is nothing to change, or if t is nil.
+// Wrap returns a program and an environment that run the given program with t's limits and niceness. The arguments
+// stay the same, and the caller must set the umask. Wrap changes nothing if t is nil or already in effect.
 func (t *Traits) Wrap(program string, env []string) (string, []string) {
 	if t == nil || t.Limits == nil || t.Nice <= OwnTraits().Nice && maps.Equal(t.Limits, OwnTraits().Limits) {
 		return program, env
@@ -29,23 +28,18 @@ func (t *Traits) Wrap(program string, env []string) (string, []string) {
 	if err != nil {
 		return program, env
 	}
-	words, _ := json.Marshal(Traits{Nice: t.Nice, Limits: t.Limits})
-	return self, append(slices.Clip(env), launchVariable+"="+string(words)+"\n"+program)
+	encoded, _ := json.Marshal(Traits{Nice: t.Nice, Limits: t.Limits})
+	return self, append(slices.Clip(env), launchVariable+"="+string(encoded)+"\n"+program)
 }
 
-// Launch becomes the command that Wrap named, if that is why this process was started. main must call it first.
+// Launch executes the command that Wrap named, if this process was started for that, and otherwise returns.
+// main must call it first.
 func Launch() {
 	value, asked := os.LookupEnv(launchVariable)
 	if !asked {
 		return
 	}
-	var t Traits
-	words, program, _ := strings.Cut(value, "\n")
-	err := cmp.Or(json.Unmarshal([]byte(words), &t), os.Unsetenv(launchVariable))
-	if err == nil {
-		t.adopt()
-		err = Exec(program, os.Args, func(program string, argv []string) error { return syscall.Exec(program, argv, os.Environ()) })
-	}
+	err := launch(value)
 	fmt.Fprintf(os.Stderr, "hecate: %s: %v\n", os.Args[0], err)
 	if errors.Is(err, os.ErrNotExist) {
 		os.Exit(127)
@@ -53,19 +47,36 @@ func Launch() {
 	os.Exit(126)
 }
 
-// adopt does as much as is allowed: only root may raise a hard limit, or lower niceness.
-func (t Traits) adopt() {
+// launch carries out a value of launchVariable. It returns only if it fails.
+func launch(value string) error {
+	var t Traits
+	encoded, program, _ := strings.Cut(value, "\n")
+	if err := json.Unmarshal([]byte(encoded), &t); err != nil {
+		return err
+	}
+	if err := os.Unsetenv(launchVariable); err != nil {
+		return err
+	}
+	t.apply()
+	return Exec(program, os.Args, func(program string, argv []string) error {
+		return syscall.Exec(program, argv, os.Environ())
+	})
+}
+
+// apply sets this process's limits and niceness as far as it may: only root can raise a hard limit or lower niceness.
+func (t Traits) apply() {
 	runtime.LockOSThread() // on Linux each thread has its own niceness
 	_ = unix.Setpriority(unix.PRIO_PROCESS, 0, t.Nice)
 	for name, wanted := range t.Limits {
 		var own syscall.Rlimit
 		if resource, known := resources[name]; known && syscall.Getrlimit(resource, &own) == nil {
-			_ = syscall.Setrlimit(resource, &syscall.Rlimit{Cur: min(wanted.Soft, own.Max), Max: min(wanted.Hard, own.Max)})
+			limit := syscall.Rlimit{Cur: min(wanted.Soft, own.Max), Max: min(wanted.Hard, own.Max)}
+			_ = syscall.Setrlimit(resource, &limit)
 		}
 	}
 }
 
-// Exec starts a program by calling start. As a shell does, it gives a script that has no #! to sh.
+// Exec starts a program by calling start. Like a shell, it runs a script that has no #! line with sh.
 func Exec(program string, argv []string, start func(program string, argv []string) error) error {
 	err := start(program, argv)
 	if errors.Is(err, syscall.ENOEXEC) {

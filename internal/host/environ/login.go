@@ -22,18 +22,18 @@ import (
 const (
 	marker     = "\x00hecate-environ\x00"
 	systemPath = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
-	// loginTimeout bounds each of the two kinds of login that are tried.
+	// loginTimeout bounds one login. ReadLogin may try two.
 	loginTimeout = 15 * time.Second
 )
 
-// ErrNotInteractive means that the login shell worked only as it does for a script.
+// ErrNotInteractive means that the interactive login failed, and a non-interactive one was used.
 var ErrNotInteractive = errors.New("jobs lack what only an interactive login sets up")
 
 // Login is what the user has at a prompt.
 type Login struct {
 	Env    Env    `cbor:"Env"`
 	Traits Traits `cbor:"Traits"`
-	// Functions are the shell's, for bash to read.
+	// Functions are the login shell's functions, in bash syntax.
 	Functions Functions `cbor:"Functions"`
 }
 
@@ -55,8 +55,10 @@ func Base() Env {
 			env = env.With(match[1] + "=" + strings.Trim(strings.TrimSpace(match[2]), `"'`))
 		}
 	}
-	return env.With(Env(os.Environ()).Only(
-		"HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_*", "TZ", "TMPDIR", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")...)
+	inherited := Env(os.Environ()).Only(
+		"HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_*", "TZ", "TMPDIR", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS",
+	)
+	return env.With(inherited...)
 }
 
 // pamFiles set variables at login, before the shell starts.
@@ -64,12 +66,12 @@ var pamFiles = []string{"/etc/environment", "/etc/default/locale"}
 
 var assignment = text.NewPattern(`(?m)^[ \t]*(?:export +)?([A-Za-z_]\w*)=([^#\n]*)`)
 
-// ReadLogin runs the user's login shell and returns what it sets up; `self environ` must call Print. The
-// directories of this process's own PATH are added last. With an error, the result is usable all the same.
+// ReadLogin runs the user's login shell and returns what it sets up. The command `self environ` must call Print.
+// The directories of this process's own PATH are added last. The result is usable even with an error.
 func ReadLogin(ctx context.Context, self string) (Login, error) {
 	shell := cmp.Or(os.Getenv("SHELL"), "/bin/sh")
 	login, err := runLoginShell(ctx, self, shell, true)
-	if err != nil { // an rc file may wait for a key, or become a tmux
+	if err != nil { // an rc file may wait for a key, or exec tmux
 		cause := err
 		if login, err = runLoginShell(ctx, self, shell, false); err == nil {
 			err = fmt.Errorf("%w: %w", ErrNotInteractive, cause)
@@ -83,7 +85,8 @@ func ReadLogin(ctx context.Context, self string) (Login, error) {
 			path = append(path, dir)
 		}
 	}
-	login.Env = login.Env.Without("HECATE_SELF", "HECATE_LOGIN", "PWD", "OLDPWD", "SHLVL", "_", "TERM", "PS1", "COLUMNS", "LINES").
+	login.Env = login.Env.
+		Without("HECATE_SELF", "HECATE_LOGIN", "PWD", "OLDPWD", "SHLVL", "_", "TERM", "PS1", "COLUMNS", "LINES").
 		With("PATH=" + strings.Join(path, ":"))
 	login.Functions = login.Functions.withHooks(login.Env)
 	return login, err
@@ -92,12 +95,13 @@ func ReadLogin(ctx context.Context, self string) (Login, error) {
 func runLoginShell(ctx context.Context, self, shell string, interactive bool) (Login, error) {
 	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
 	defer cancel()
-	// A leading dash and commands on stdin is the one way to ask for a login that sh, fish and tcsh all
-	// understand. It also reaches a shell that an rc file puts in the place of the first.
+	// A leading dash in argv[0], with commands on stdin, is the only way to ask for a login that sh, fish and tcsh
+	// all understand. Stdin also reaches a second shell that an rc file execs.
 	const report = ` exec "$HECATE_SELF" environ` + "\n"
 	name := filepath.Base(shell)
 	cmd := exec.CommandContext(ctx, shell)
-	cmd.Args, cmd.Stdin = []string{"-" + name}, strings.NewReader(report)
+	cmd.Args = []string{"-" + name}
+	cmd.Stdin = strings.NewReader(report)
 	cmd.Env = Base().With("HECATE_SELF="+self, "HECATE_LOGIN=1")
 	if interactive {
 		cmd.Env = append(cmd.Env, "TERM=xterm")
@@ -119,9 +123,10 @@ func runLoginShell(ctx context.Context, self, shell string, interactive bool) (L
 	out, err := cmd.Output()
 	parts := strings.Split(string(out), marker)
 	if len(parts) != 3 {
-		return Login{}, fmt.Errorf("the login shell %s gave no environment: %w", shell, cmp.Or(ctx.Err(), err, errors.New("it exited early")))
+		cause := cmp.Or(ctx.Err(), err, errors.New("it exited early"))
+		return Login{}, fmt.Errorf("the login shell %s gave no environment: %w", shell, cause)
 	}
-	data, _ := base64.StdEncoding.DecodeString(parts[1]) // damage shows below
+	data, _ := base64.StdEncoding.DecodeString(parts[1]) // Unmarshal reports damaged data
 	login, err := wire.Unmarshal[Login](data)
 	login.Functions = parseFunctions(parts[0])
 	return login, err
@@ -129,12 +134,14 @@ func runLoginShell(ctx context.Context, self, shell string, interactive bool) (L
 
 // rcFiles are the usual places where a login's environment is set.
 var rcFiles = append([]string{
-	"/etc/profile", "/etc/profile.d", "/etc/paths.d", "/etc/bash.bashrc", "/etc/bashrc", ".profile", ".bash_profile", ".bash_login",
-	".bashrc", ".bash_aliases", ".zshenv", ".zprofile", ".zshrc", ".zlogin", ".login", ".cshrc", ".tcshrc", ".condarc", ".local/bin", "bin",
+	"/etc/profile", "/etc/profile.d", "/etc/paths.d", "/etc/bash.bashrc", "/etc/bashrc",
+	".profile", ".bash_profile", ".bash_login", ".bashrc", ".bash_aliases",
+	".zshenv", ".zprofile", ".zshrc", ".zlogin", ".login", ".cshrc", ".tcshrc",
+	".condarc", ".local/bin", "bin",
 	".config/fish/config.fish", ".config/fish/conf.d", ".config/fish/fish_variables",
 }, pamFiles...)
 
-// LoginStamp changes when ReadLogin is likely to give another result.
+// LoginStamp returns a number that changes when an rc file does, and so when ReadLogin may give another result.
 func LoginStamp() (stamp int64) {
 	for _, file := range rcFiles {
 		if !filepath.IsAbs(file) {

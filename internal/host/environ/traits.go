@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Traits are those of one process.
+// Traits are a process's umask, niceness and resource limits.
 type Traits struct {
 	Umask int `cbor:"Umask"`
 	Nice  int `cbor:"Nice,omitempty"`
@@ -25,8 +25,16 @@ type Limit struct {
 }
 
 var resources = map[string]int{
-	"AS": unix.RLIMIT_AS, "CORE": unix.RLIMIT_CORE, "CPU": unix.RLIMIT_CPU, "DATA": unix.RLIMIT_DATA, "FSIZE": unix.RLIMIT_FSIZE,
-	"MEMLOCK": unix.RLIMIT_MEMLOCK, "NOFILE": unix.RLIMIT_NOFILE, "NPROC": unix.RLIMIT_NPROC, "RSS": unix.RLIMIT_RSS, "STACK": unix.RLIMIT_STACK,
+	"AS":      unix.RLIMIT_AS,
+	"CORE":    unix.RLIMIT_CORE,
+	"CPU":     unix.RLIMIT_CPU,
+	"DATA":    unix.RLIMIT_DATA,
+	"FSIZE":   unix.RLIMIT_FSIZE,
+	"MEMLOCK": unix.RLIMIT_MEMLOCK,
+	"NOFILE":  unix.RLIMIT_NOFILE,
+	"NPROC":   unix.RLIMIT_NPROC,
+	"RSS":     unix.RLIMIT_RSS,
+	"STACK":   unix.RLIMIT_STACK,
 }
 
 // OwnTraits returns the traits that this process was started with. Callers must not change them.
@@ -38,13 +46,14 @@ var OwnTraits = sync.OnceValue(func() Traits {
 			t.Limits[name] = Limit{limit.Cur, limit.Max}
 		}
 	}
-	// A child has to tell these. Go raises its own limit on files, and the call that reads the umask also sets it.
+	// Only a child can report these two: Go raises its own limit on files, and reading the umask also sets it.
 	files := t.Limits["NOFILE"]
 	out, _ := exec.Command("/bin/sh", "-c", "umask; ulimit -S -n").Output()
 	_, _ = fmt.Sscanf(string(out), "%o\n%d", &t.Umask, &files.Soft)
 	t.Limits["NOFILE"] = files
-	if t.Nice, _ = unix.Getpriority(unix.PRIO_PROCESS, 0); runtime.GOOS == "linux" {
-		t.Nice = 20 - t.Nice // the system call counts the other way
+	t.Nice, _ = unix.Getpriority(unix.PRIO_PROCESS, 0)
+	if runtime.GOOS == "linux" {
+		t.Nice = 20 - t.Nice // Linux's system call returns 20 minus the niceness
 	}
 	return t
 })
@@ -54,7 +63,8 @@ func (t Traits) With(submitter *Traits) Traits {
 	if submitter == nil {
 		return t
 	}
-	t.Umask, t.Limits = submitter.Umask, maps.Clone(t.Limits)
+	t.Umask = submitter.Umask
+	t.Limits = maps.Clone(t.Limits)
 	for name, wanted := range submitter.Limits {
 		if own, known := t.Limits[name]; known {
 			t.Limits[name] = Limit{Soft: min(wanted.Soft, own.Hard), Hard: own.Hard}
