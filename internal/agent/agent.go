@@ -1,20 +1,16 @@
-// Package agent is the daemon that runs on every node. It is the authority on
-// what runs there, whichever coordinators ask, and it outlives their connections.
+// Package agent is the daemon that runs on every node. It is the authority on what runs there, for all coordinators,
+// and it outlives their connections.
 package agent
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"os/user"
 	"strings"
 	"sync"
-	"time"
 
-	"hecate/discovery"
 	"hecate/exec"
 	"hecate/internal/files/blob"
 	"hecate/internal/host/concurrent"
@@ -25,47 +21,47 @@ import (
 	"hecate/internal/host/version"
 	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
-	"hecate/internal/protocol/wire"
 	"hecate/route"
 )
 
 type agent struct {
-	ctx       context.Context // ends when the agent stops
-	tasks     sync.WaitGroup
-	home      statedir.Dir
-	binary    string
-	id, boot  string
-	login     *login
-	tmux      *exec.Tmux
-	executors map[route.Executor]exec.Executor
-	monitor   *monitor
-	surveyor  *surveyor
-	volumes   volumes
-	debts     *debts
-	unsynced  chan struct{} // signals that an attempt with results has ended
-	lists     lists
-	lookups   concurrent.FileWatchdog
-	srunDir   func() string
-	joined    chan struct{} // signals a coordinator's arrival
+	ctx        context.Context // ends when the agent stops
+	goroutines sync.WaitGroup
+	home       statedir.Dir
+	binary     string // the path of this program
+	id, boot   string // the ids of the node and of its current boot
+	login      *login
+	tmux       *exec.Tmux
+	executors  map[route.Executor]exec.Executor
+	monitor    *monitor
+	poller     *clusterPoller
+	volumes    volumes
+	owed       *owedSet
+	unsynced   chan struct{} // signals that an attempt with results has ended
+	lists      listCache
+	lookups    concurrent.FileWatchdog
+	srunDir    func() string
+	joined     chan struct{} // signals that a coordinator has connected
 	stager
 
-	// orders makes one order take effect at a time, and guards the journal. It is taken before mu.
-	orders  sync.Mutex
-	journal *journal
+	// ordersMu makes one order take effect at a time, and guards the journal. It is taken before mu.
+	ordersMu sync.Mutex
+	journal  *journal
 
 	mu        sync.Mutex
-	attempts  map[job.Key]*attempt
-	holding   map[*attempt]bool // those that have not finished
+	attempts  map[job.Key]*attempt // from acceptance until release
+	active    map[*attempt]bool    // the attempts that have not finished
 	pipelines map[pipelineKey]*pipeline
 	sessions  map[string]*session // by store
 	facts     agentapi.Facts
 	load      *agentapi.Load
-	account   account
-	hush      context.CancelFunc // stops the announcer; nil while none runs
+	account   cpuAccount
+	// stopAnnouncer is nil while the agent does not announce itself.
+	stopAnnouncer context.CancelFunc
 }
 
-// Run is the agent of dir, until ctx ends or a client stops it. Jobs go on after that.
-// It is silent until it is asked to announce itself.
+// Run serves as the agent of dir until ctx ends or a client stops it. Jobs keep running after that.
+// The agent does not announce itself on the network until a client asks it to.
 func Run(ctx context.Context, dir statedir.Dir) error { return run(ctx, dir, false, func() {}) }
 
 func run(ctx context.Context, dir statedir.Dir, announce bool, running func()) error {
@@ -89,9 +85,15 @@ func run(ctx context.Context, dir statedir.Dir, announce bool, running func()) e
 
 func open(ctx context.Context, dir statedir.Dir, binary string) (*agent, error) {
 	a := &agent{
-		ctx: ctx, home: dir, binary: binary, boot: proc.BootID(), login: &login{binary: binary},
-		attempts: map[job.Key]*attempt{}, holding: map[*attempt]bool{}, pipelines: map[pipelineKey]*pipeline{},
-		sessions: map[string]*session{}, joined: make(chan struct{}, 1), unsynced: make(chan struct{}, 1),
+		ctx: ctx, home: dir, binary: binary, boot: proc.BootID(),
+		login:     &login{binary: binary},
+		stager:    stager{cache: blob.Store{Dir: dir.Path("cache")}},
+		attempts:  map[job.Key]*attempt{},
+		active:    map[*attempt]bool{},
+		pipelines: map[pipelineKey]*pipeline{},
+		sessions:  map[string]*session{},
+		joined:    make(chan struct{}, 1),
+		unsynced:  make(chan struct{}, 1),
 	}
 	var err error
 	if a.id, err = nodeID(dir); err != nil {
@@ -101,7 +103,7 @@ func open(ctx context.Context, dir statedir.Dir, binary string) (*agent, error) 
 		return nil, err
 	}
 	exec.Tidy(dir.Path("jobs"))
-	if a.debts, err = openDebts(dir.Path("owed"), a.boot); err != nil {
+	if a.owed, err = openOwedSet(dir.Path("owed"), a.boot); err != nil {
 		return nil, err
 	}
 	if a.journal, err = openJournal(dir.Path("journal")); err != nil {
@@ -110,16 +112,19 @@ func open(ctx context.Context, dir statedir.Dir, binary string) (*agent, error) 
 	config := exec.Config{Keeper: []string{binary, "keeper"}, Sockets: dir.Sockets, Env: environ.Base()}
 	a.tmux = exec.NewTmux(config, func() (string, bool) { return a.login.env(ctx).Find("tmux") })
 	a.executors = map[route.Executor]exec.Executor{
-		route.SSH: exec.NewSSH(config), route.Tmux: a.tmux, route.Slurm: exec.NewSlurm(config, func() []string { return a.login.env(ctx) }),
+		route.SSH:   exec.NewSSH(config),
+		route.Tmux:  a.tmux,
+		route.Slurm: exec.NewSlurm(config, func() []string { return a.login.env(ctx) }),
 	}
-	a.cache = blob.Store{Dir: dir.Path("cache")}
-	a.srunDir, a.monitor, a.surveyor = sync.OnceValue(a.writeSrun), newMonitor(a), &surveyor{agent: a, wake: make(chan struct{}, 1)}
+	a.srunDir = sync.OnceValue(a.writeSrun)
+	a.monitor = newMonitor(a)
+	a.poller = &clusterPoller{agent: a, wake: make(chan struct{}, 1)}
 	a.openVolumes()
 	a.recover()
-	a.tasks.Go(a.monitor.run)
-	a.tasks.Go(a.readVitals)
-	a.tasks.Go(a.surveyor.run)
-	a.tasks.Go(a.sweepHourly)
+	a.goroutines.Go(a.monitor.run)
+	a.goroutines.Go(a.readVitals)
+	a.goroutines.Go(a.poller.run)
+	a.goroutines.Go(a.sweepHourly)
 	concurrent.Wake(a.unsynced)
 	go a.syncResults() // not waited for, as a sync may take long
 	return a, nil
@@ -127,7 +132,7 @@ func open(ctx context.Context, dir statedir.Dir, binary string) (*agent, error) 
 
 func (a *agent) close(quit func()) {
 	quit()
-	a.tasks.Wait()
+	a.goroutines.Wait()
 	for _, executor := range a.executors {
 		executor.Close()
 	}
@@ -140,7 +145,8 @@ func nodeID(dir statedir.Dir) (string, error) {
 	data, err := os.ReadFile(path)
 	if id := strings.TrimSpace(string(data)); id != "" {
 		return id, nil
-	} else if err != nil && !errors.Is(err, os.ErrNotExist) {
+	}
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return "", err
 	}
 	id := statedir.NewID()
@@ -150,92 +156,10 @@ func nodeID(dir statedir.Dir) (string, error) {
 	return id, nil
 }
 
-func (a *agent) server() *wire.Server {
-	s := wire.Server{Capabilities: agentapi.Capabilities()}
-	agentapi.Identify.Answer(&s, func(context.Context, wire.None) (string, error) { return a.id, nil })
-	agentapi.Control.Serve(&s, a.control)
-	agentapi.Log.Serve(&s, a.sendLog)
-	agentapi.Attach.Serve(&s, a.attach)
-	agentapi.Lookup.Answer(&s, a.lookup)
-	agentapi.Measure.Answer(&s, a.monitor.profiler.measureNow)
-	agentapi.Supply.Serve(&s, a.supply)
-	agentapi.Results.Serve(&s, a.listResults)
-	agentapi.Fetch.Serve(&s, a.sendResult)
-	agentapi.Fetched.Answer(&s, a.fetched)
-	agentapi.Clean.Answer(&s, a.clean)
-	agentapi.Discard.Answer(&s, a.discard)
-	agentapi.Areas.Answer(&s, a.listAreas)
-	agentapi.DiskUse.Answer(&s, a.diskUse)
-	agentapi.MayPurge.Answer(&s, a.mayPurge)
-	agentapi.Sample.Answer(&s, a.sampleJob)
-	agentapi.Exec.Answer(&s, a.runCommand)
-	agentapi.Flood.Serve(&s, flood)
-	agentapi.Announce.Answer(&s, func(_ context.Context, on bool) (wire.None, error) {
-		a.announce(on)
-		return wire.None{}, nil
-	})
-	agentapi.Announces.Answer(&s, func(context.Context, wire.None) (bool, error) {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		return a.hush != nil, nil
-	})
-	return &s
-}
-
-// announce starts or stops the mDNS announcer.
-func (a *agent) announce(on bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	switch {
-	case !on && a.hush != nil:
-		a.hush()
-		a.hush = nil
-	case on && a.hush == nil:
-		self := discovery.Identity{NodeID: a.id, Name: statedir.Hostname()}
-		if me, err := user.Current(); err == nil {
-			self.User = me.Username
-		}
-		var ctx context.Context
-		var once sync.Once
-		ctx, a.hush = context.WithCancel(a.ctx)
-		a.tasks.Go(func() {
-			discovery.Announce(ctx, self, func(err error) { once.Do(func() { slog.Warn(err.Error()) }) })
-		})
-	}
-}
-
-// lookupTime is how long a lookup waits for file systems in all.
-const lookupTime = time.Second
-
-// lookup leaves out the paths that get no answer, as on a hung mount.
-func (a *agent) lookup(ctx context.Context, q agentapi.Question) (agentapi.Answer, error) {
-	answer := agentapi.Answer{Commands: a.login.env(ctx).Have(q.Commands), Paths: map[string]bool{}}
-	deadline := time.Now().Add(lookupTime)
-	for _, path := range q.Paths {
-		if answered, err := a.lookups.Do(inHome(path), deadline, func() error {
-			_, err := os.Stat(inHome(path))
-			return err
-		}); answered {
-			answer.Paths[path] = err == nil
-		}
-	}
-	return answer, nil
-}
-
-// Executors lists those that work in a login environment.
+// Executors lists the executors that work in a login environment.
 func Executors(env environ.Env) []route.Executor {
 	if _, ok := env.Find("tmux"); ok {
 		return []route.Executor{route.SSH, route.Tmux}
 	}
 	return []route.Executor{route.SSH}
-}
-
-func flood(_ context.Context, _ wire.None, stream wire.Stream[wire.None, []byte]) error {
-	block := make([]byte, 32<<10)
-	_, _ = rand.Read(block) // ssh may be compressing
-	for {
-		if err := stream.Send(block); err != nil {
-			return err
-		}
-	}
 }

@@ -41,7 +41,8 @@ func (s shell) startupFile(argv []string, dir string) (string, error) {
 		return "", err
 	}
 	load := ". " + text.Quote(functions) // this turns extglob on, which would change how the script is parsed
-	path, err := s.save("if shopt -q extglob; then " + load + "; else " + load + "; shopt -u extglob; fi\n" + restoreBashEnv)
+	load = "if shopt -q extglob; then " + load + "; else " + load + "; shopt -u extglob; fi\n"
+	path, err := s.save(load + restoreBashEnv)
 	if err != nil {
 		return "", err
 	}

@@ -11,7 +11,7 @@ import (
 // busOrder makes CUDA number cards as NVML and nvidia-smi do.
 const busOrder = "PCI_BUS_ID"
 
-// visibleCards returns the variables that hide every card of the node but those that are assigned.
+// visibleCards returns the variables that hide all the node's cards except the assigned ones.
 func visibleCards(all []profile.GPU, assigned []string, byUUID bool) (env []string) {
 	if len(all) == 0 {
 		return nil
@@ -22,7 +22,7 @@ func visibleCards(all []profile.GPU, assigned []string, byUUID bool) (env []stri
 	})
 	switch {
 	case cuda.count == 0:
-	case byUUID || hasMIG: // CUDA gives no index to an instance, nor a dependable one to the cards beside it
+	case byUUID || hasMIG: // CUDA gives a MIG instance no index, and the other cards no reliable one
 		env = append(env, "CUDA_VISIBLE_DEVICES="+strings.Join(cuda.uuids, ","))
 	default:
 		env = append(env, "CUDA_DEVICE_ORDER="+busOrder, "CUDA_VISIBLE_DEVICES="+strings.Join(cuda.indices, ","))
@@ -40,19 +40,20 @@ func visibleCards(all []profile.GPU, assigned []string, byUUID bool) (env []stri
 	return append(env, "HECATE_GPU_UUIDS="+strings.Join(slices.Concat(cuda.uuids, rocm.uuids), ","))
 }
 
-// picked is the assigned cards of one API, in the driver's order. count includes those that are not assigned.
-type picked struct {
-	count          int
+// pickedCards lists the assigned cards of one API, in the driver's order.
+type pickedCards struct {
+	count          int // all the API's cards, assigned or not
 	indices, uuids []string
 }
 
-func pickCards(all []profile.GPU, assigned []string, api string) (p picked) {
+func pickCards(all []profile.GPU, assigned []string, api string) (p pickedCards) {
 	for _, card := range all {
 		if string(card.API) != api {
 			continue
 		}
 		if slices.Contains(assigned, card.UUID) {
-			p.indices, p.uuids = append(p.indices, strconv.Itoa(p.count)), append(p.uuids, card.UUID)
+			p.indices = append(p.indices, strconv.Itoa(p.count))
+			p.uuids = append(p.uuids, card.UUID)
 		}
 		p.count++
 	}

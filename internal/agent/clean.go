@@ -26,7 +26,7 @@ type limits struct {
 	areas       workspace.Limits
 }
 
-var usualLimits = limits{
+var defaultLimits = limits{
 	logs:  retention.Policy{Age: 30 * day, Size: 5 * units.GB},
 	cache: retention.Policy{Age: 30 * day, Size: 20 * units.GB},
 	areas: workspace.Limits{
@@ -36,10 +36,10 @@ var usualLimits = limits{
 	},
 }
 
-// tidyAreas removes the empty ones that a crash, or a coordinator that was away, has left.
+// tidyAreas removes the empty file areas that a crash, or an absent coordinator, has left.
 func (a *agent) tidyAreas() {
-	for _, d := range a.volumes.list() {
-		d.areas.TidyAll()
+	for _, v := range a.volumes.list() {
+		v.areas.TidyAll()
 	}
 }
 
@@ -49,57 +49,62 @@ func (a *agent) sweepHourly() {
 		case <-a.ctx.Done():
 			return
 		case <-time.After(pause):
-			a.sweep(usualLimits)
+			a.sweep(defaultLimits)
 		}
 	}
 }
 
+// clean serves `hecate clean`. A zero policy keeps nothing.
 func (a *agent) clean(_ context.Context, r agentapi.CleanRequest) (int64, error) {
-	l := limits{logs: usualLimits.logs, areas: workspace.Limits{Unfetched: usualLimits.areas.Unfetched}}
+	l := limits{logs: defaultLimits.logs, areas: workspace.Limits{Unfetched: defaultLimits.areas.Unfetched}}
 	if r.Logs {
 		l.logs = retention.Policy{}
 	}
 	if r.Unfetched {
 		l.areas.Unfetched = 0
 	}
-	defer a.monitor.hurry() // so that coordinators see the room
+	defer a.monitor.sampleSoon() // so that coordinators see the free space
 	return a.sweep(l), nil
 }
 
-// sweep returns the bytes that it freed. It spares all that an attempt has, until its release.
+// sweep deletes what is over the limits, and returns the bytes freed. It spares the files of unreleased attempts.
 func (a *agent) sweep(l limits) (freed int64) {
-	for _, d := range a.volumes.list() {
-		freed += d.areas.Sweep(l.areas) + l.logs.Sweep(d.Path("jobs"), retention.Unless(a.usesLog))
-		if idle := !a.anyAttempt(func(at *attempt) bool { return at.volume == d }); idle {
-			freed += l.cache.Sweep(d.Path("bin"), retention.Free) + l.cache.Sweep(d.Path("pieces"), retention.Free)
+	for _, v := range a.volumes.list() {
+		freed += v.areas.Sweep(l.areas)
+		freed += l.logs.Sweep(v.Path("jobs"), retention.Unless(a.usesLog))
+		if !a.anyAttempt(func(at *attempt) bool { return at.volume == v }) {
+			freed += l.cache.Sweep(v.Path("bin"), retention.Free)
+			freed += l.cache.Sweep(v.Path("pieces"), retention.Free)
 		}
 	}
 	return freed + a.sweepCache(l.cache, func(string) bool { return true })
 }
 
-// usesLog reports whether a path among the logs belongs to an attempt that has not been released.
+// usesLog reports whether a path in the jobs directory belongs to an unreleased attempt.
 func (a *agent) usesLog(path string) bool {
 	return a.anyAttempt(func(at *attempt) bool { return at.dir == exec.AttemptOf(path) })
 }
 
-// sweepCache applies a policy to the content that picked selects by its path, and that no attempt needs.
+// sweepCache applies a policy to the cached content whose path is picked, except what an attempt needs.
 func (a *agent) sweepCache(policy retention.Policy, picked func(path string) bool) int64 {
 	// No attempt is accepted meanwhile, so none can come to need what is being deleted.
-	a.orders.Lock()
-	defer a.orders.Unlock()
+	a.ordersMu.Lock()
+	defer a.ordersMu.Unlock()
 	needed := map[blob.Bundle]bool{}
-	a.anyAttempt(func(at *attempt) bool {
+	a.mu.Lock()
+	for _, at := range a.attempts {
 		needed[at.Bundle] = true
-		return false
-	})
+	}
+	a.mu.Unlock()
 	protected := a.cache.Protected(slices.Collect(maps.Keys(needed)))
-	defer a.held.forget()
+	defer a.index.reset()
 	return policy.Sweep(a.cache.Dir, retention.Unless(func(path string) bool {
 		arriving := len(needed) > 0 && strings.HasPrefix(filepath.Base(path), "part-")
 		return protected[path] || arriving || !picked(path)
 	}))
 }
 
+// anyAttempt reports whether an unreleased attempt passes test, which runs with mu held.
 func (a *agent) anyAttempt(test func(*attempt) bool) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -111,6 +116,7 @@ func (a *agent) anyAttempt(test func(*attempt) bool) bool {
 	return false
 }
 
+// discard deletes the files of the named jobs, and their logs if the request says so.
 func (a *agent) discard(_ context.Context, r agentapi.DiscardRequest) (freed int64, _ error) {
 	named := map[job.Identity]bool{}
 	for _, identity := range r.Jobs {
@@ -120,28 +126,29 @@ func (a *agent) discard(_ context.Context, r agentapi.DiscardRequest) (freed int
 		key, ok := job.ParseKey(name)
 		return ok && named[key.Identity()]
 	}
-	for _, d := range a.volumes.list() {
-		for _, owner := range d.areas.Owners() {
+	for _, v := range a.volumes.list() {
+		for _, owner := range v.areas.Owners() {
 			if !isNamed(owner) {
 				continue
-			} else if r.Force && !a.Busy(owner) {
-				a.debts.settle(owner)
 			}
-			freed += d.areas.Discard(owner)
+			if r.Force && !a.Busy(owner) {
+				a.owed.settle(owner)
+			}
+			freed += v.areas.Discard(owner)
 		}
 		if r.Logs {
-			freed += retention.Policy{}.Sweep(d.Path("jobs"), retention.Unless(func(path string) bool {
+			freed += retention.Policy{}.Sweep(v.Path("jobs"), retention.Unless(func(path string) bool {
 				return !isNamed(filepath.Base(path)) || a.usesLog(path)
 			}))
 		}
 	}
-	a.monitor.hurry()
+	a.monitor.sampleSoon()
 	return freed, nil
 }
 
 func (a *agent) listAreas(context.Context, wire.None) (areas []agentapi.Area, _ error) {
-	for _, d := range a.volumes.list() {
-		for _, owner := range d.areas.Owners() {
+	for _, v := range a.volumes.list() {
+		for _, owner := range v.areas.Owners() {
 			areas = append(areas, agentapi.Area{Owner: owner, Owed: a.Owed(owner)})
 		}
 	}

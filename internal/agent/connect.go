@@ -16,16 +16,17 @@ import (
 	"hecate/internal/protocol/wire"
 )
 
-// Connect returns a session with this machine's agent. It starts one if none
-// runs, and replaces one that is older, or that is no newer if replace is set.
-// An agent that announced itself still does afterwards.
+// Connect returns a session with this machine's agent, and starts one if none runs. It replaces an older agent, and
+// also one of the same version if replace is set. The new agent announces itself if the old one did.
 func Connect(ctx context.Context, dir statedir.Dir, announce, replace bool) (*wire.Session, error) {
 	d := daemon.Daemon{Name: daemon.Agent, Home: dir}
 	session, err := d.Dial(ctx)
 	if err == nil {
 		if age := version.Compare(session.Server.Version); age > 0 || age == 0 && replace {
 			announced, _ := agentapi.Announces.Ask(ctx, session, wire.None{})
-			announce, session, err = announce || announced, nil, d.Stop(ctx, session)
+			announce = announce || announced
+			err = d.Stop(ctx, session)
+			session = nil
 		}
 	}
 	if session == nil && (err == nil || errors.Is(err, daemon.ErrNotRunning)) {
@@ -39,23 +40,18 @@ func Connect(ctx context.Context, dir statedir.Dir, announce, replace bool) (*wi
 	return session, err
 }
 
-// ErrNewer is why Replace may refuse.
+// ErrNewer is the error of Replace when a newer agent is running.
 var ErrNewer = errors.New("agents are never downgraded")
 
-// Replace makes this process the agent, in place of any that is not newer. It
-// calls running once it is, and returns as Run does.
+// Replace stops any agent that is not newer, and makes this process the agent. It calls running once it has taken
+// over, and returns as Run does.
 func Replace(ctx context.Context, dir statedir.Dir, announce bool, running func()) error {
 	d := daemon.Daemon{Name: daemon.Agent, Home: dir}
 	for tries := 0; ; tries++ {
-		if session, err := d.Dial(ctx); err == nil && version.Compare(session.Server.Version) < 0 {
-			session.Close()
-			return fmt.Errorf("a newer agent (version %s) is running, and %w", session.Server.Version, ErrNewer)
-		} else if err == nil {
-			if err := d.Stop(ctx, session); err != nil {
-				return err
-			}
+		if err := stopUnlessNewer(ctx, d); err != nil {
+			return err
 		}
-		// A coordinator may start another in the gap.
+		// A coordinator may start another agent between the stop and the start.
 		if err := run(ctx, dir, announce, running); !errors.Is(err, daemon.ErrTaken) || tries == 50 {
 			return err
 		}
@@ -63,12 +59,23 @@ func Replace(ctx context.Context, dir statedir.Dir, announce bool, running func(
 	}
 }
 
-// abandoned is how long a pipe lasts without a byte from its coordinator, which pings every few seconds.
-const abandoned = time.Minute
+func stopUnlessNewer(ctx context.Context, d daemon.Daemon) error {
+	session, err := d.Dial(ctx)
+	if err != nil {
+		return nil //nolint:nilerr // there is no agent to stop
+	}
+	if version.Compare(session.Server.Version) < 0 {
+		session.Close()
+		return fmt.Errorf("a newer agent (version %s) is running, and %w", session.Server.Version, ErrNewer)
+	}
+	return d.Stop(ctx, session)
+}
 
-// Pipe joins an SSH connection's stdin and stdout to the agent's socket. It
-// returns when either side ends or the coordinator falls silent: sshd may not
-// notice a cut cable for hours.
+// pipeIdleTimeout is how long a pipe lasts without a byte from its coordinator, which pings every few seconds.
+const pipeIdleTimeout = time.Minute
+
+// Pipe joins an SSH connection's stdin and stdout to the agent's socket. It returns when either side ends, or when
+// the coordinator falls silent, because sshd may not notice a cut cable for hours.
 func Pipe(ctx context.Context, dir statedir.Dir, in io.Reader, out io.Writer) error {
 	session, err := Connect(ctx, dir, false, false)
 	if err != nil {
@@ -80,7 +87,8 @@ func Pipe(ctx context.Context, dir statedir.Dir, in io.Reader, out io.Writer) er
 		return err
 	}
 	defer conn.Close()
-	ended, watched := make(chan error, 2), &watchedReader{Reader: in}
+	ended := make(chan error, 2)
+	watched := &watchedReader{Reader: in}
 	relay := func(to io.Writer, from io.Reader) {
 		_, err := io.Copy(struct{ io.Writer }{to}, struct{ io.Reader }{from}) // plain reads and writes, no splice
 		ended <- err
@@ -93,7 +101,7 @@ func Pipe(ctx context.Context, dir statedir.Dir, in io.Reader, out io.Writer) er
 			return err
 		case <-ctx.Done():
 			return nil
-		case <-time.After(abandoned):
+		case <-time.After(pipeIdleTimeout):
 			if !watched.heard.Swap(false) {
 				return errors.New("the coordinator has gone silent")
 			}
@@ -101,6 +109,7 @@ func Pipe(ctx context.Context, dir statedir.Dir, in io.Reader, out io.Writer) er
 	}
 }
 
+// watchedReader sets heard after every read.
 type watchedReader struct {
 	io.Reader
 	heard atomic.Bool

@@ -16,45 +16,45 @@ import (
 	"hecate/internal/protocol/wire"
 )
 
-// compactAt is how far past twice its live size a journal grows before it is rewritten.
+// compactAt is how many bytes past twice its live size a journal grows before it is rewritten.
 const compactAt = 4 << 20
 
-// journal records the attempts that the agent has accepted and not yet been
-// released from. One append and one sync cover a whole batch. It is not safe for
-// concurrent use.
+// journal records the attempts that have been accepted and not yet released. One append and one sync cover a whole
+// batch. It is not safe for concurrent use.
 type journal struct {
 	path string
 	file *os.File
-	// size is that of its records. Zeros follow them up to length, as room for releases when the disk is full.
+	// size is the length of the records. Zeros follow up to length, so that releases fit even on a full disk.
 	size, length int64
-	liveSize     int64 // after the last rewrite
+	liveSize     int64 // the size after the last rewrite
 	live         map[job.Key]accepted
-	order        int
+	order        int // counts accepted attempts
 }
 
 // accepted is an attempt as the journal keeps it.
 type accepted struct {
 	Offer agentapi.Offer `cbor:"Offer"`
-	// Boot tells whether the machine has restarted since.
+	// Boot is the id of the boot in which the attempt was accepted.
 	Boot string `cbor:"Boot"`
-	// Staging is set until a later record says that its files are ready. Its command cannot start before that.
+	// Staging is set until a later record says that the files are ready. The command cannot start before that.
 	Staging bool `cbor:"Staging,omitempty"`
 	order   int
 }
 
-// change is one record. It is stored as a frame that holds a sealed.
+// change is one record of the journal.
 type change struct {
 	Accepted []accepted `cbor:"Accepted,omitempty"`
 	Ready    []job.Key  `cbor:"Ready,omitempty"`
 	Released []job.Key  `cbor:"Released,omitempty"`
 }
 
-type sealed struct {
+// checksummed is the frame in which a change is stored.
+type checksummed struct {
 	Body []byte `cbor:"Body"`
 	Sum  uint32 `cbor:"Sum"`
 }
 
-// openJournal reads a journal up to the first record that a crash tore.
+// openJournal reads a journal up to the first record that a crash left incomplete.
 func openJournal(path string) (*journal, error) {
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
@@ -62,7 +62,7 @@ func openJournal(path string) (*journal, error) {
 	}
 	j := &journal{path: path, live: map[job.Key]accepted{}}
 	for in := bytes.NewReader(data); ; j.size = int64(len(data) - in.Len()) {
-		record, err := wire.Read[sealed](in)
+		record, err := wire.Read[checksummed](in)
 		if err != nil || len(record.Body) == 0 || crc32.ChecksumIEEE(record.Body) != record.Sum {
 			break
 		}
@@ -75,7 +75,7 @@ func openJournal(path string) (*journal, error) {
 	if j.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600); err != nil {
 		return nil, err
 	}
-	// A torn record is overwritten and not cut off, since the room that it takes may not be had again.
+	// An incomplete record is zeroed and not truncated, because a full disk may not give the space back.
 	j.length = int64(len(data))
 	if torn := data[j.size:]; len(bytes.Trim(torn, "\x00")) > 0 {
 		_, err = j.file.WriteAt(make([]byte, len(torn)), j.size)
@@ -105,11 +105,10 @@ func (j *journal) entries() []accepted {
 	return slices.SortedFunc(maps.Values(j.live), func(a, b accepted) int { return a.order - b.order })
 }
 
-// record appends a change. A release is not synced: after a power cut, an attempt whose release was
-// lost is merely reported once more.
+// record appends a change. A release is not synced: if a power cut loses it, the attempt is only reported once more.
 func (j *journal) record(c change) error {
 	var frame bytes.Buffer
-	if err := seal(&frame, c); err != nil {
+	if err := writeChange(&frame, c); err != nil {
 		return err
 	}
 	end := j.size + int64(frame.Len())
@@ -128,7 +127,7 @@ func (j *journal) record(c change) error {
 	}
 	j.apply(c)
 	j.size, j.length = end, max(j.length, end)
-	if len(j.live) == 0 && j.file.Truncate(0) == nil { // also drops the jobs' environments
+	if len(j.live) == 0 && j.file.Truncate(0) == nil { // this also erases the jobs' environments
 		j.size, j.length, j.liveSize = 0, 0, 0
 	} else if j.size > 2*j.liveSize+compactAt {
 		j.rewrite()
@@ -136,8 +135,8 @@ func (j *journal) record(c change) error {
 	return nil
 }
 
-// reserve makes the file long enough for the later records of that many attempts, after offset end.
-// Without that room, a full disk would keep the agent from giving them back.
+// reserve extends the file so that the later records of that many attempts fit after offset end.
+// Without that space, a full disk would keep the agent from giving the attempts back.
 func (j *journal) reserve(end int64, attempts int) error {
 	const perAttempt = 320
 	needed := end + int64(attempts)*perAttempt
@@ -149,11 +148,11 @@ func (j *journal) reserve(end int64, attempts int) error {
 	return err
 }
 
-// rewrite replaces the file by one with the live attempts alone. If it cannot, the old one goes on.
+// rewrite replaces the file by one that has only the live attempts. After a failure the old file stays in use.
 func (j *journal) rewrite() {
 	var all bytes.Buffer
 	for _, a := range j.entries() {
-		if seal(&all, change{Accepted: []accepted{a}}) != nil {
+		if writeChange(&all, change{Accepted: []accepted{a}}) != nil {
 			return
 		}
 	}
@@ -161,21 +160,35 @@ func (j *journal) rewrite() {
 	if err != nil {
 		return
 	}
-	next := journal{file: file, length: int64(all.Len())}
-	if _, err := file.Write(all.Bytes()); err != nil || next.reserve(next.length, len(j.live)) != nil || file.Sync() != nil || os.Rename(file.Name(), j.path) != nil {
-		_, _ = file.Close(), os.Remove(file.Name())
+	size := int64(all.Len())
+	next := journal{file: file, length: size}
+	_, err = file.Write(all.Bytes())
+	if err == nil {
+		err = next.reserve(size, len(j.live))
+	}
+	if err == nil {
+		err = file.Sync()
+	}
+	if err == nil {
+		err = os.Rename(file.Name(), j.path)
+	}
+	if err != nil {
+		_ = file.Close()
+		_ = os.Remove(file.Name())
 		return
 	}
-	_, _ = j.file.Close(), statedir.Sync(filepath.Dir(j.path))
-	j.file, j.size, j.length, j.liveSize = file, int64(all.Len()), next.length, int64(all.Len())
+	_ = j.file.Close()
+	_ = statedir.Sync(filepath.Dir(j.path))
+	j.file = file
+	j.size, j.length, j.liveSize = size, next.length, size
 }
 
-func seal(to *bytes.Buffer, c change) error {
+func writeChange(to *bytes.Buffer, c change) error {
 	body, err := wire.Marshal(c)
 	if err != nil {
 		return err
 	}
-	return wire.Write(to, sealed{Body: body, Sum: crc32.ChecksumIEEE(body)})
+	return wire.Write(to, checksummed{Body: body, Sum: crc32.ChecksumIEEE(body)})
 }
 
 func (j *journal) close() { _ = j.file.Close() }

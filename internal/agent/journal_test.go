@@ -16,7 +16,8 @@ import (
 func keyOf(id job.ID) job.Key { return job.Key{Store: "s", Ref: id.Ref(), Attempt: 1} }
 
 func accepting(id job.ID, size int) change {
-	return change{Accepted: []accepted{{Offer: agentapi.Offer{Key: keyOf(id), Argv: []string{strings.Repeat("x", size)}}}}}
+	offer := agentapi.Offer{Key: keyOf(id), Argv: []string{strings.Repeat("x", size)}}
+	return change{Accepted: []accepted{{Offer: offer}}}
 }
 
 // reopened applies changes to the journal at path, and returns what a new agent would find there.
@@ -49,7 +50,8 @@ func TestATornRecordIsDroppedAndTheRestKept(t *testing.T) {
 	whole := records(path)
 	flipped := slices.Clone(whole)
 	flipped[len(flipped)-20] ^= 1
-	for _, damaged := range [][]byte{whole[:len(first)+2], whole[:len(whole)-1], flipped, append(first, make([]byte, 99)...)} {
+	zeroed := slices.Concat(first, make([]byte, 99))
+	for _, damaged := range [][]byte{whole[:len(first)+2], whole[:len(whole)-1], flipped, zeroed} {
 		if err := os.WriteFile(path, damaged, 0o600); err != nil {
 			t.Fatal(err)
 		}

@@ -16,12 +16,14 @@ import (
 )
 
 const (
+	// The time between samples, with and without a connected coordinator.
 	watchedPeriod   = 2 * time.Second
 	unwatchedPeriod = 30 * time.Second
-	// shortestPeriod is enough clock ticks for a CPU figure to mean something.
+	// shortestPeriod spans enough clock ticks for a meaningful CPU figure.
 	shortestPeriod = 100 * time.Millisecond
 	factsPeriod    = 10 * time.Second
-	detailSamples  = 4
+	// detailSamples is how many samples list processes after a request for detail.
+	detailSamples = 4
 )
 
 // monitor samples the node and keeps its facts up to date.
@@ -29,25 +31,26 @@ type monitor struct {
 	agent    *agent
 	profiler *profiler
 	wake     chan struct{}
-	detail   atomic.Int32 // samples that are still to list processes
-	// measured is set once a coordinator has wanted to run jobs here. Until then it may be a cluster's login host.
+	detail   atomic.Int32 // how many more samples must list processes
+	// measured is set once a coordinator has wanted to run jobs here. Until then the machine may be a cluster's
+	// login host, which must not be benchmarked.
 	measured atomic.Bool
 }
 
 func newMonitor(a *agent) *monitor {
 	m := &monitor{agent: a, wake: make(chan struct{}, 1)}
-	m.profiler = newProfiler(a, m.hurry)
+	m.profiler = newProfiler(a, m.sampleSoon)
 	return m
 }
 
-// hurry brings the next sample forward, with fresh facts.
-func (m *monitor) hurry() { concurrent.Wake(m.wake) }
+// sampleSoon brings the next sample forward, with fresh facts.
+func (m *monitor) sampleSoon() { concurrent.Wake(m.wake) }
 
 func (m *monitor) wantDetail() { m.detail.Store(detailSamples) }
 
 func (m *monitor) run() {
 	a := m.agent
-	a.tasks.Go(func() { a.login.env(a.ctx) })
+	a.goroutines.Go(func() { a.login.env(a.ctx) })
 	sampler := profile.NewSampler([]string{a.binary, "nvml"})
 	defer sampler.Close()
 	var factsAt time.Time
@@ -55,7 +58,7 @@ func (m *monitor) run() {
 		asWorker, asCluster := a.roles()
 		if asWorker && !m.measured.Load() {
 			m.profiler.ensureBaseline(sampler.Host())
-			m.sample(sampler, true) // so that the first to be sent does not show the agent's own start
+			m.sample(sampler, true) // discarded, so that the first published sample omits the agent's own start
 			m.measured.Store(true)
 			factsAt = time.Time{}
 		}
@@ -64,11 +67,12 @@ func (m *monitor) run() {
 		load := m.sample(sampler, worker)
 		var facts *agentapi.Facts
 		if time.Since(factsAt) > factsPeriod {
-			facts, factsAt = new(m.facts(sampler.Host())), time.Now()
+			facts = new(m.facts(sampler.Host()))
+			factsAt = time.Now()
 		}
 		period := a.publish(facts, load, worker)
 		if asWorker {
-			m.profiler.consider(load.Sample)
+			m.profiler.measureIfDue(load.Sample)
 		}
 		select {
 		case <-a.ctx.Done():
@@ -82,7 +86,10 @@ func (m *monitor) run() {
 
 func (m *monitor) facts(host profile.Host) agentapi.Facts {
 	login, err := m.agent.login.get(m.agent.ctx)
-	facts := agentapi.Facts{Hostname: statedir.Hostname(), Version: version.Number, Host: host, Executors: Executors(login.Env), Cluster: m.agent.surveyor.last.Load()}
+	facts := agentapi.Facts{
+		Hostname: statedir.Hostname(), Version: version.Number, Host: host,
+		Executors: Executors(login.Env), Cluster: m.agent.poller.last.Load(),
+	}
 	if err != nil {
 		facts.Warning = err.Error()
 	}
@@ -90,7 +97,7 @@ func (m *monitor) facts(host profile.Host) agentapi.Facts {
 	return facts
 }
 
-// sample has only what attempts use, unless the machine is a worker.
+// sample measures what the attempts use. It measures the machine too if that is a worker.
 func (m *monitor) sample(sampler *profile.Sampler, worker bool) *agentapi.Load {
 	load := &agentapi.Load{}
 	own, running := m.agent.ownWork()
@@ -117,18 +124,21 @@ func (m *monitor) sample(sampler *profile.Sampler, worker bool) *agentapi.Load {
 	return load
 }
 
-// publish hands a sample, and facts unless they are nil, to every coordinator that it is
-// good for. It returns the time until the next sample.
+// publish queues a sample, and facts unless they are nil, for the coordinators. One that runs jobs here gets only a
+// worker's sample. publish returns the time until the next sample.
 func (a *agent) publish(facts *agentapi.Facts, load *agentapi.Load, worker bool) time.Duration {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	changed := facts != nil && !reflect.DeepEqual(*facts, a.facts)
-	if a.load = load; changed {
+	a.load = load
+	if changed {
 		a.facts = *facts
 	}
 	for _, s := range a.sessions {
 		if (worker || s.cluster) && (s.samples.passes() || changed) {
-			s.facts, s.load, s.informed = s.facts || changed || !s.informed, true, true
+			s.factsDue = s.factsDue || changed || !s.informed
+			s.loadDue = true
+			s.informed = true
 			s.notify()
 		}
 	}
@@ -138,19 +148,22 @@ func (a *agent) publish(facts *agentapi.Facts, load *agentapi.Load, worker bool)
 	return watchedPeriod
 }
 
-// account adds up the work that hecate has done on the node, so that the rest can be called foreign.
-type account struct {
-	cpu    time.Duration // of work that has ended
-	active bool          // since the last sample
+// cpuAccount adds up hecate's own work on the node, so that all other load can be counted as foreign.
+type cpuAccount struct {
+	cpu    time.Duration // of the work that has ended
+	worked bool          // some work has ended since the last sample
 }
 
-// overhead is roughly what an attempt costs in processes that are not measured:
+// attemptOverhead is roughly the CPU time that an attempt costs in processes that are not measured:
 // its keeper, ssh or the local coordinator, and the kernel's clean-up.
-const overhead = time.Millisecond
+const attemptOverhead = time.Millisecond
 
-func (c *account) ended(result exec.Result) { c.cpu, c.active = c.cpu+result.CPU+overhead, true }
+func (c *cpuAccount) add(result exec.Result) {
+	c.cpu += result.CPU + attemptOverhead
+	c.worked = true
+}
 
-// ownWork returns hecate's load but for the running attempts, and those.
+// ownWork returns hecate's load without the running attempts, and those attempts' processes.
 func (a *agent) ownWork() (profile.Own, map[*attempt]exec.Process) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -158,12 +171,13 @@ func (a *agent) ownWork() (profile.Own, map[*attempt]exec.Process) {
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &self)
 	own := profile.Own{
 		CPU:    a.account.cpu + time.Duration(self.Utime.Nano()+self.Stime.Nano()),
-		Active: a.account.active || len(a.holding) > 0,
-		PIDs:   map[int]bool{os.Getpid(): true}, Cards: map[string]bool{},
+		Active: a.account.worked || len(a.active) > 0,
+		PIDs:   map[int]bool{os.Getpid(): true},
+		Cards:  map[string]bool{},
 	}
-	a.account.active = false
+	a.account.worked = false
 	running := map[*attempt]exec.Process{}
-	for at := range a.holding {
+	for at := range a.active {
 		if at.process != nil {
 			running[at] = at.process
 		}

@@ -8,10 +8,10 @@ import (
 	"hecate/internal/job"
 )
 
-// failuresInARow ends a pipeline, so that a node on which everything fails does not eat all that was sent ahead.
-const failuresInARow = 3
+// maxFailuresInARow ends a pipeline, so that a node where everything fails does not use up all the tasks sent ahead.
+const maxFailuresInARow = 3
 
-// pipeline is attempts that take turns in the same slots, in the order in which they were offered.
+// pipeline is a list of attempts that take turns in the same slots, in the order in which they were offered.
 // The agent's mu guards it.
 type pipeline struct {
 	members  []*attempt
@@ -25,73 +25,82 @@ type pipelineKey struct {
 
 func (at *attempt) pipelineKey() pipelineKey { return pipelineKey{at.Store, at.Pipeline} }
 
-// rides reports whether the attempt waits for the slots of one before it.
-func (at *attempt) rides() bool { return at.pipeline != nil && at.pipeline.members[0] != at }
+// awaitsTurn reports whether the attempt is waiting for the slots of an earlier one in its pipeline.
+func (at *attempt) awaitsTurn() bool { return at.pipeline != nil && at.pipeline.members[0] != at }
 
 func (a *agent) joinPipeline(at *attempt) {
 	if at.Pipeline == 0 {
 		return
 	}
-	if a.pipelines[at.pipelineKey()] == nil {
-		a.pipelines[at.pipelineKey()] = &pipeline{}
+	key := at.pipelineKey()
+	if a.pipelines[key] == nil {
+		a.pipelines[key] = &pipeline{}
 	}
-	at.pipeline = a.pipelines[at.pipelineKey()]
+	at.pipeline = a.pipelines[key]
 	at.pipeline.members = append(at.pipeline.members, at)
 }
 
-// leavePipeline passes the slots on to the next. It reports whether there is none, so that they are free.
-func (a *agent) leavePipeline(at *attempt) (last bool) {
-	c := at.pipeline
-	if c == nil {
+// leavePipeline passes the attempt's slots to the next member. It reports whether there is none, so that the slots
+// are free. The caller holds mu.
+func (a *agent) leavePipeline(at *attempt) (freed bool) {
+	p := at.pipeline
+	if p == nil {
 		return true
 	}
-	if at.patience != nil {
-		at.patience.Stop()
+	if at.turnTimer != nil {
+		at.turnTimer.Stop()
 	}
-	at.pipeline, c.members = nil, slices.DeleteFunc(c.members, func(member *attempt) bool { return member == at })
-	if len(c.members) == 0 {
+	at.pipeline = nil
+	p.members = slices.DeleteFunc(p.members, func(member *attempt) bool { return member == at })
+	if len(p.members) == 0 {
 		delete(a.pipelines, at.pipelineKey())
 		return true
 	}
-	if next := c.members[0]; next.recorded && !next.launched {
+	if next := p.members[0]; next.recorded && !next.launched {
 		a.launch(next)
 	}
 	return false
 }
 
-// launch runs an attempt that is in the journal: at once, or when its turn comes.
+// launch runs an attempt that is in the journal: at once, or when its turn comes. The caller holds mu.
 func (a *agent) launch(at *attempt) {
-	switch at.recorded = true; {
-	case a.ctx.Err() != nil:
-	case !at.rides():
-		at.launched, at.turnAt = true, time.Now()
-		a.tasks.Go(func() { a.run(at) })
-	default:
-		at.patience = time.AfterFunc(at.Patience, func() { a.giveBackFrom(at) })
+	at.recorded = true
+	if a.ctx.Err() != nil {
+		return
 	}
+	if at.awaitsTurn() {
+		at.turnTimer = time.AfterFunc(at.Patience, func() { a.giveBackFrom(at) })
+		return
+	}
+	at.launched = true
+	at.turnAt = time.Now()
+	a.goroutines.Go(func() { a.run(at) })
 }
 
-// giveBackFrom gives back an attempt that still waits for its turn, with all behind it.
+// giveBackFrom gives back an attempt that is still waiting for its turn, and all the attempts behind it.
 func (a *agent) giveBackFrom(at *attempt) {
-	a.orders.Lock()
-	defer a.orders.Unlock()
+	a.ordersMu.Lock()
+	defer a.ordersMu.Unlock()
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if at.rides() && a.ctx.Err() == nil {
+	if at.awaitsTurn() && a.ctx.Err() == nil {
 		a.giveBack(at.pipeline.members[slices.Index(at.pipeline.members, at):], nil)
 	}
 }
 
-// breakUp counts an ending against the attempt's pipeline, and gives the rest back if it is one failure too many.
-// It is called before the attempt leaves, so that none of them starts.
-func (a *agent) breakUp(at *attempt, result exec.Result) {
+// countFailure tracks consecutive failures in the attempt's pipeline, and gives the other members back at the limit.
+// It must be called before the attempt leaves the pipeline, so that none of them starts.
+func (a *agent) countFailure(at *attempt, result exec.Result) {
 	a.mu.Lock()
 	var next *attempt
-	if c := at.pipeline; c != nil && result.Ending == exec.Exited && result.Code == 0 {
-		c.failures = 0
-	} else if c != nil {
-		if c.failures++; c.failures >= failuresInARow && len(c.members) > 1 {
-			next = c.members[1]
+	switch p := at.pipeline; {
+	case p == nil:
+	case result.Ending == exec.Exited && result.Code == 0:
+		p.failures = 0
+	default:
+		p.failures++
+		if p.failures >= maxFailuresInARow && len(p.members) > 1 {
+			next = p.members[1]
 		}
 	}
 	a.mu.Unlock()

@@ -21,10 +21,10 @@ import (
 
 const (
 	reprofileAfter = 24 * time.Hour
-	// A profile that is due is tried after firstRetry, and then half as often each time.
+	// While a profile is due, the pause between tries doubles from firstRetry up to lastRetry.
 	firstRetry = 3 * time.Second
 	lastRetry  = time.Hour
-	// idleCPU is the use below which the node is quiet enough to be measured.
+	// idleCPU is the CPU use, as a fraction of 1, below which the node is quiet enough to be measured.
 	idleCPU        = 0.15
 	measureTimeout = time.Minute
 )
@@ -38,13 +38,16 @@ type profiler struct {
 	mu      sync.Mutex
 	history profile.History
 	host    profile.Host
-	abort   context.CancelFunc // of a scheduled measurement
+	abort   context.CancelFunc // stops a scheduled measurement
 	nextTry time.Time
 	retry   time.Duration
 }
 
 func newProfiler(a *agent, changed func()) *profiler {
-	p := &profiler{agent: a, changed: changed, turn: make(chan struct{}, 1), retry: firstRetry, nextTry: time.Now().Add(firstRetry)}
+	p := &profiler{
+		agent: a, changed: changed, turn: make(chan struct{}, 1),
+		retry: firstRetry, nextTry: time.Now().Add(firstRetry),
+	}
 	if data, err := os.ReadFile(a.home.Path("profiles")); err == nil {
 		if p.history, err = wire.Unmarshal[profile.History](data); err != nil {
 			slog.Warn("the saved profiles cannot be read; measuring afresh", "error", err)
@@ -53,10 +56,12 @@ func newProfiler(a *agent, changed func()) *profiler {
 	return p
 }
 
-// ensureBaseline takes a fast profile if there is none of the machine as it is now.
+// ensureBaseline takes a fast profile if none matches the machine's current CPU.
 func (p *profiler) ensureBaseline(host profile.Host) {
 	p.mu.Lock()
-	p.history = slices.DeleteFunc(p.history, func(old profile.Profile) bool { return old.Host.Cores != host.Cores || old.Host.CPU != host.CPU })
+	p.history = slices.DeleteFunc(p.history, func(old profile.Profile) bool {
+		return old.Host.Cores != host.Cores || old.Host.CPU != host.CPU
+	})
 	known := len(p.history) > 0
 	p.mu.Unlock()
 	if known {
@@ -64,11 +69,13 @@ func (p *profiler) ensureBaseline(host profile.Host) {
 	}
 	if _, err := p.measureNow(p.agent.ctx, agentapi.MeasureRequest{Fast: true}); err != nil {
 		slog.Warn("cannot profile this node", "error", err)
-		p.keep(profile.Profile{NodeID: p.agent.id, Host: host, Fast: true, Caveat: "the benchmarks failed: " + err.Error()})
+		p.save(profile.Profile{
+			NodeID: p.agent.id, Host: host, Fast: true, Caveat: "the benchmarks failed: " + err.Error(),
+		})
 	}
 }
 
-// baseline returns the profile to route by, with what is detected brought up to date.
+// baseline returns the profile to route by, updated with the detected hardware, and any note of a slowdown.
 func (p *profiler) baseline(host profile.Host) (*profile.Profile, string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -86,8 +93,8 @@ func (p *profiler) state() (probe time.Duration, measuring bool) {
 	return baseline.Probe, len(p.turn) > 0
 }
 
-// consider starts a measurement if one is due and the sample shows an idle node.
-func (p *profiler) consider(sample profile.Sample) {
+// measureIfDue starts a measurement if one is due and the sample shows an idle node.
+func (p *profiler) measureIfDue(sample profile.Sample) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	baseline, _ := p.history.Baseline()
@@ -107,7 +114,7 @@ func (p *profiler) consider(sample profile.Sample) {
 	p.nextTry = time.Now().Add(p.retry)
 	ctx, abort := context.WithCancel(p.agent.ctx)
 	p.abort = abort
-	p.agent.tasks.Go(func() {
+	p.agent.goroutines.Go(func() {
 		defer abort()
 		if _, err := p.measureNow(ctx, agentapi.MeasureRequest{}); err != nil && ctx.Err() == nil {
 			slog.Warn("cannot profile this node", "error", err)
@@ -124,7 +131,7 @@ func (p *profiler) yield() {
 	}
 }
 
-// measureNow runs the benchmarks in a child, which takes its large arrays with it when it exits.
+// measureNow runs the benchmarks in a child process, so that their large arrays do not stay in the agent's memory.
 func (p *profiler) measureNow(ctx context.Context, request agentapi.MeasureRequest) (profile.Profile, error) {
 	select {
 	case p.turn <- struct{}{}:
@@ -135,16 +142,20 @@ func (p *profiler) measureNow(ctx context.Context, request agentapi.MeasureReque
 	ctx, cancel := context.WithTimeout(ctx, measureTimeout)
 	defer cancel()
 	a := p.agent
-	var options bytes.Buffer
-	if err := wire.Write(&options, profile.Options{NodeID: a.id, Fast: request.Fast, Dir: a.home.Path("jobs"), NVML: []string{a.binary, "nvml"}}); err != nil {
+	options := profile.Options{
+		NodeID: a.id, Fast: request.Fast, Dir: a.home.Path("jobs"), NVML: []string{a.binary, "nvml"},
+	}
+	var input bytes.Buffer
+	if err := wire.Write(&input, options); err != nil {
 		return profile.Profile{}, err
 	}
 	cmd := osexec.CommandContext(ctx, a.binary, "measure")
-	cmd.Stdin, cmd.Stderr, cmd.WaitDelay = &options, os.Stderr, time.Second
+	cmd.Stdin, cmd.Stderr = &input, os.Stderr
+	cmd.WaitDelay = time.Second
 	out, err := cmd.Output()
 	if state := cmd.ProcessState; state != nil {
 		a.mu.Lock()
-		a.account.ended(exec.Result{Usage: exec.Usage{CPU: state.UserTime() + state.SystemTime()}})
+		a.account.add(exec.Result{Usage: exec.Usage{CPU: state.UserTime() + state.SystemTime()}})
 		a.mu.Unlock()
 	}
 	if err != nil {
@@ -152,12 +163,12 @@ func (p *profiler) measureNow(ctx context.Context, request agentapi.MeasureReque
 	}
 	taken, err := wire.Read[profile.Profile](bytes.NewReader(out))
 	if err == nil {
-		p.keep(taken)
+		p.save(taken)
 	}
 	return taken, err
 }
 
-func (p *profiler) keep(taken profile.Profile) {
+func (p *profiler) save(taken profile.Profile) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.history = p.history.Add(taken)

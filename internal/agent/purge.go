@@ -16,63 +16,88 @@ import (
 	"hecate/internal/render/text"
 )
 
-// mayPurge says what would be lost if hecate left this machine, that is not the asker's to give up.
+// mayPurge returns an error if removing hecate from this machine would destroy something that is not the caller's,
+// or that takes --force.
 func (a *agent) mayPurge(ctx context.Context, r agentapi.PurgeRequest) (wire.None, error) {
+	shared, running, ended := a.otherUse(r.Store)
+	if local, err := (daemon.Daemon{Name: daemon.Coordinator, Home: a.home}).Dial(ctx); err == nil {
+		local.Close()
+		shared = true
+	}
+	_, statErr := os.Stat(a.home.Path(statedir.Database))
+	hasQueue := statErr == nil
+	const other = "of another coordinator, or of a database that was moved away"
+	var err error
+	switch {
+	case shared:
+		err = errors.New("another coordinator uses it")
+	case running > 0:
+		err = fmt.Errorf("it runs %s %s; wait, or stop the work on the node", text.Count(running, "job"), other)
+	case r.Force:
+	case ended > 0:
+		err = fmt.Errorf("it holds the results of %s %s; --force deletes them", text.Count(ended, "job"), other)
+	case hasQueue:
+		err = errors.New("it has a queue of its own; --force deletes that too")
+	default:
+		err = a.checkAllFetched()
+	}
+	return wire.None{}, err
+}
+
+// otherUse reports whether several coordinators are connected, and counts the attempts that are not store's.
+func (a *agent) otherUse(store string) (shared bool, running, ended int) {
 	a.mu.Lock()
-	shared, running, ended := len(a.sessions) > 1, 0, 0 // of other stores' attempts
+	defer a.mu.Unlock()
 	for _, at := range a.attempts {
-		if at.Store != r.Store && a.holding[at] {
+		switch {
+		case at.Store == store:
+		case a.active[at]:
 			running++
-		} else if at.Store != r.Store {
+		default:
 			ended++
 		}
 	}
-	a.mu.Unlock()
-	own, noCoordinator := daemon.Daemon{Name: daemon.Coordinator, Home: a.home}.Dial(ctx)
-	if noCoordinator == nil {
-		own.Close()
-	}
-	const other = " of another coordinator, or of a database that was moved away"
-	switch _, noQueue := os.Stat(a.home.Path(statedir.Database)); {
-	case shared || noCoordinator == nil:
-		return wire.None{}, errors.New("another coordinator uses it")
-	case running > 0:
-		return wire.None{}, errors.New("it runs " + text.Count(running, "job") + other + "; wait, or end that on the node")
-	case ended > 0 && !r.Force:
-		return wire.None{}, errors.New("it holds the results of " + text.Count(ended, "job") + other + "; --force deletes them")
-	case noQueue == nil && !r.Force:
-		return wire.None{}, errors.New("it has a queue of its own; --force deletes that too")
-	}
-	unfetched := 0
-	for _, d := range a.volumes.list() {
-		unfetched += d.areas.Unfetched()
-	}
-	if unfetched > 0 && !r.Force {
-		return wire.None{}, fmt.Errorf("it holds files of %s that nobody has fetched; `hecate get` fetches them, and --force deletes them", text.Count(unfetched, "job"))
-	}
-	return wire.None{}, nil
+	return len(a.sessions) > 1, running, ended
 }
 
-// Purge stops this machine's agent, and deletes all that hecate has put there. What other machines keep in a shared home stays.
+func (a *agent) checkAllFetched() error {
+	unfetched := 0
+	for _, v := range a.volumes.list() {
+		unfetched += v.areas.Unfetched()
+	}
+	if unfetched == 0 {
+		return nil
+	}
+	const advice = "`hecate get` fetches them, and --force deletes them"
+	return fmt.Errorf("it holds files of %s that nobody has fetched; %s", text.Count(unfetched, "job"), advice)
+}
+
+// Purge stops this machine's agent and deletes all hecate's files. Other machines' files in a shared home stay.
 func Purge(ctx context.Context, dir statedir.Dir) error {
 	_, err := daemon.UninstallService(ctx)
 	d := daemon.Daemon{Name: daemon.Agent, Home: dir}
-	if session, notRunning := d.Dial(ctx); notRunning == nil {
+	if session, dialErr := d.Dial(ctx); dialErr == nil {
 		err = errors.Join(err, d.Stop(ctx, session))
 	}
-	doomed := []string{dir.Sockets, dir.Machine}
+	paths := []string{dir.Sockets, dir.Machine}
 	for _, stage := range stageDirs(dir) {
-		defer os.Remove(filepath.Dir(stage)) // if it is empty
-		doomed = append(doomed, stage)
+		defer os.Remove(filepath.Dir(stage)) // succeeds only if it is empty
+		paths = append(paths, stage)
 	}
-	if machines, _ := filepath.Glob(filepath.Join(dir.Root, "*", "node-id")); !slices.ContainsFunc(machines, func(id string) bool { return filepath.Dir(id) != dir.Machine }) {
+	if !hasOtherMachines(dir) {
 		defer os.Remove(dir.Root)
-		doomed = append(doomed, filepath.Join(dir.Root, "bin"), filepath.Join(dir.Root, "agents"))
+		paths = append(paths, filepath.Join(dir.Root, "bin"), filepath.Join(dir.Root, "agents"))
 	}
-	for _, path := range doomed {
+	for _, path := range paths {
 		if !retention.Remove(path) {
 			err = errors.Join(err, fmt.Errorf("cannot delete %s", path))
 		}
 	}
 	return err
+}
+
+// hasOtherMachines reports whether another machine keeps its state under the same root.
+func hasOtherMachines(dir statedir.Dir) bool {
+	ids, _ := filepath.Glob(filepath.Join(dir.Root, "*", "node-id"))
+	return slices.ContainsFunc(ids, func(id string) bool { return filepath.Dir(id) != dir.Machine })
 }

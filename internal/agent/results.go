@@ -12,8 +12,13 @@ import (
 	"hecate/internal/protocol/wire"
 )
 
-func (a *agent) listResults(_ context.Context, r agentapi.ResultsRequest, stream wire.Stream[agentapi.ResultsRequest, []workspace.File]) error {
-	for batch := range slices.Chunk(a.areasOf(r.Owner).List(r.Owner, r.Patterns), 2000) {
+// filesPerMessage keeps a list of results within a frame.
+const filesPerMessage = 2000
+
+func (a *agent) listResults(
+	_ context.Context, r agentapi.ResultsRequest, stream wire.Stream[agentapi.ResultsRequest, []workspace.File],
+) error {
+	for batch := range slices.Chunk(a.areasOf(r.Owner).List(r.Owner, r.Patterns), filesPerMessage) {
 		if err := stream.Send(batch); err != nil {
 			return err
 		}
@@ -21,7 +26,10 @@ func (a *agent) listResults(_ context.Context, r agentapi.ResultsRequest, stream
 	return nil
 }
 
-func (a *agent) sendResult(_ context.Context, r agentapi.FetchRequest, stream wire.Stream[agentapi.FetchRequest, []byte]) error {
+// sendResult streams a file up to its listed size. The file may grow meanwhile, but must not be rewritten.
+func (a *agent) sendResult(
+	_ context.Context, r agentapi.FetchRequest, stream wire.Stream[agentapi.FetchRequest, []byte],
+) error {
 	file, err := a.areasOf(r.Owner).Open(r.Owner, r.File)
 	if err != nil {
 		return err
@@ -31,18 +39,21 @@ func (a *agent) sendResult(_ context.Context, r agentapi.FetchRequest, stream wi
 	if err != nil {
 		return err
 	}
-	if _, err := io.Copy(wire.Writer(stream.Send), io.NewSectionReader(file, r.Offset, r.File.Stamp.Size-r.Offset)); err != nil {
+	rest := io.NewSectionReader(file, r.Offset, r.File.Stamp.Size-r.Offset)
+	if _, err := io.Copy(wire.Writer(stream.Send), rest); err != nil {
 		return err
 	}
-	if after, err := file.Stat(); err != nil || after.Size() <= before.Size() && blob.StampOf(after) != blob.StampOf(before) {
+	after, err := file.Stat()
+	if err != nil || after.Size() <= before.Size() && blob.StampOf(after) != blob.StampOf(before) {
 		return errors.New("it was rewritten while it was fetched")
 	}
 	return nil
 }
 
+// fetched records that a coordinator has received files.
 func (a *agent) fetched(_ context.Context, r agentapi.Receipt) (wire.None, error) {
 	if r.Last && !r.SettlesItself && !a.Busy(r.Owner) {
-		a.debts.settle(r.Owner)
+		a.owed.settle(r.Owner)
 	}
 	return wire.None{}, a.areasOf(r.Owner).Fetched(r.Owner, r.Files, r.Last)
 }

@@ -14,13 +14,13 @@ import (
 
 const (
 	vitalsPeriod = 5 * time.Second
-	// firstPeriod follows a coordinator's arrival, which needs two readings to judge anything.
-	firstPeriod  = 500 * time.Millisecond
-	sampleLength = 3 * time.Second
+	// firstVitalsPeriod is the pause after a coordinator connects. Its checks need two readings.
+	firstVitalsPeriod = 500 * time.Millisecond
+	jobSampleLength   = 3 * time.Second
 )
 
-// readVitals sends readings while any coordinator is connected. It runs apart from
-// the samples that routing rests on, since a sick machine may be slow to answer.
+// readVitals sends readings while any coordinator is connected. It has its own goroutine, because an unhealthy
+// machine may be slow to read, and that must not delay the samples that routing uses.
 func (a *agent) readVitals() {
 	config := counters.Config{State: a.home.Machine, Program: a.binary, JobsLeaveLogin: exec.UsesCgroups()}
 	if me, err := user.Current(); err == nil {
@@ -28,7 +28,7 @@ func (a *agent) readVitals() {
 	}
 	reader := counters.NewReader(config)
 	defer reader.Close()
-	hoards := hoardFinder{agent: a}
+	largestJobs := largestJobFinder{agent: a}
 	var due <-chan time.Time
 	for {
 		pause := vitalsPeriod
@@ -36,19 +36,21 @@ func (a *agent) readVitals() {
 		case <-a.ctx.Done():
 			return
 		case <-a.joined:
-			pause = firstPeriod
+			pause = firstVitalsPeriod
 		case <-due:
 		}
 		reading := reader.Read()
 		reading.Boot = a.boot
 		a.readJobs(reading)
-		hoards.read(reading)
-		if due = nil; a.publishVitals(reading) {
+		largestJobs.read(reading)
+		due = nil
+		if wanted := a.publishVitals(reading); wanted {
 			due = time.After(pause)
 		}
 	}
 }
 
+// readJobs adds the activity of each running attempt to a reading.
 func (a *agent) readJobs(reading *counters.Reading) {
 	if _, _, err := sampler.Glance(nil); err != nil {
 		reading.Probes[counters.JobProbe] = err.Error()
@@ -57,16 +59,19 @@ func (a *agent) readJobs(reading *counters.Reading) {
 	reading.Probes[counters.JobProbe] = ""
 	for at, process := range a.running() {
 		usage, pids := process.Inspect()
-		busy, moved, _ := sampler.Glance(pids[min(1, len(pids)):])
+		busy, moved, _ := sampler.Glance(withoutKeeper(pids))
 		reading.Jobs = append(reading.Jobs, counters.Job{Key: at.Key, Busy: busy, CPU: usage.CPU, Moved: moved})
 	}
 }
+
+// withoutKeeper drops the first of the process ids that Inspect returns.
+func withoutKeeper(pids []int) []int { return pids[min(1, len(pids)):] }
 
 func (a *agent) running() map[*attempt]exec.Process {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	running := map[*attempt]exec.Process{}
-	for at := range a.holding {
+	for at := range a.active {
 		if at.process != nil {
 			running[at] = at.process
 		}
@@ -74,12 +79,16 @@ func (a *agent) running() map[*attempt]exec.Process {
 	return running
 }
 
-// publishVitals reports whether anyone is there to get them.
+// publishVitals queues a reading for the coordinators that run jobs here, and reports whether there are any.
 func (a *agent) publishVitals(reading *counters.Reading) (wanted bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, s := range a.sessions {
-		if wanted = wanted || !s.cluster; !s.cluster && s.readings.passes() {
+		if s.cluster {
+			continue
+		}
+		wanted = true
+		if s.readings.passes() {
 			s.vitals = reading
 			s.notify()
 		}
@@ -87,16 +96,20 @@ func (a *agent) publishVitals(reading *counters.Reading) (wanted bool) {
 	return wanted
 }
 
+// sampleJob watches a running attempt's processes for a few seconds.
 func (a *agent) sampleJob(ctx context.Context, key job.Key) (sampler.Sample, error) {
 	for at, process := range a.running() {
-		if at.Key == key && at.Batch != nil {
-			return sampler.Sample{}, errors.New("it runs on a cluster's compute node, where hecate has no agent")
-		} else if at.Key == key {
-			return sampler.Watch(ctx, func() []int {
-				_, pids := process.Inspect()
-				return pids[min(1, len(pids)):] // the first is its keeper
-			}, at.Slots, sampleLength)
+		if at.Key != key {
+			continue
 		}
+		if at.Batch != nil {
+			return sampler.Sample{}, errors.New("it runs on a cluster's compute node, where hecate has no agent")
+		}
+		members := func() []int {
+			_, pids := process.Inspect()
+			return withoutKeeper(pids)
+		}
+		return sampler.Watch(ctx, members, at.Slots, jobSampleLength)
 	}
 	return sampler.Sample{}, errors.New("it ended before it could be sampled")
 }

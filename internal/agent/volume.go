@@ -14,15 +14,16 @@ import (
 	"hecate/internal/job"
 )
 
-// volume is a directory that holds attempts and their files: the agent's own, or one that a cluster's compute nodes see.
+// volume is a directory that holds attempts and their files. It is the agent's state directory, or a stage directory
+// that a cluster's compute nodes see.
 type volume struct {
 	statedir.Dir
 	areas *workspace.Manager
 }
 
-func (d *volume) dirOf(key job.Key) string { return d.Path("jobs", filepath.Base(key.String())) }
+func (v *volume) dirOf(key job.Key) string { return v.Path("jobs", filepath.Base(key.String())) }
 
-// volumes has the agent's own first. The others are remembered by symlinks in that.
+// volumes lists the agent's own volume first. The others are remembered by symlinks in its "stages" directory.
 type volumes struct {
 	mu   sync.Mutex
 	all  []*volume
@@ -37,6 +38,7 @@ func (a *agent) openVolumes() {
 	}
 }
 
+// stageDirs returns the stage directories that the agent has used.
 func stageDirs(own statedir.Dir) (dirs []string) {
 	links, _ := os.ReadDir(own.Path("stages"))
 	for _, link := range links {
@@ -47,29 +49,34 @@ func stageDirs(own statedir.Dir) (dirs []string) {
 	return dirs
 }
 
-func (d *volumes) list() []*volume {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return slices.Clip(d.all)
+func (vs *volumes) list() []*volume {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	return slices.Clip(vs.all)
 }
 
-// staged returns the volume in a cluster's stage directory. node keeps login hosts that share one apart.
-func (d *volumes) staged(stage, node string) *volume {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+func (vs *volumes) own() *volume { return vs.list()[0] }
+
+// staged returns the volume in a cluster's stage directory. The node's id separates login hosts that share one.
+func (vs *volumes) staged(stage, node string) *volume {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
 	dir := filepath.Join(inHome(stage), ".hecate-stage", node)
-	if i := slices.IndexFunc(d.all, func(known *volume) bool { return known.Machine == dir }); i >= 0 {
-		return d.all[i]
+	if i := slices.IndexFunc(vs.all, func(known *volume) bool { return known.Machine == dir }); i >= 0 {
+		return vs.all[i]
 	}
-	links := d.all[0].Path("stages")
-	_, _ = os.MkdirAll(links, 0o700), os.Symlink(dir, filepath.Join(links, statedir.Digest(dir))) // without it, a later agent finds only its live attempts there
-	d.all = append(d.all, d.open(statedir.Dir{Machine: dir}))
-	return d.all[len(d.all)-1]
+	// If the link cannot be made, a later agent finds only the live attempts in this volume.
+	links := vs.all[0].Path("stages")
+	_ = os.MkdirAll(links, 0o700)
+	_ = os.Symlink(dir, filepath.Join(links, statedir.Digest(dir)))
+	v := vs.open(statedir.Dir{Machine: dir})
+	vs.all = append(vs.all, v)
+	return v
 }
 
-// holding returns the volume in which a path exists, or else the agent's own.
-func (d *volumes) holding(elem ...string) *volume {
-	all := d.list()
+// containing returns the volume in which a path exists, or else the agent's own.
+func (vs *volumes) containing(elem ...string) *volume {
+	all := vs.list()
 	for _, staged := range all[1:] {
 		if _, err := os.Lstat(staged.Path(elem...)); err == nil {
 			return staged
@@ -80,16 +87,16 @@ func (d *volumes) holding(elem ...string) *volume {
 
 // dirOf returns an attempt's directory, whether or not the agent still has the attempt.
 func (a *agent) dirOf(key job.Key) string {
-	return a.volumes.holding("jobs", filepath.Base(key.String())).dirOf(key)
+	return a.volumes.containing("jobs", filepath.Base(key.String())).dirOf(key)
 }
 
 func (a *agent) areasOf(owner string) *workspace.Manager {
-	return a.volumes.holding("files", filepath.Base(owner)).areas
+	return a.volumes.containing("files", filepath.Base(owner)).areas
 }
 
-// provide returns the path of a file that a volume's attempts need, and copies it there if it is missing.
-func (a *agent) provide(d *volume, name string, open func() (io.ReadCloser, error)) (string, error) {
-	path := d.Path("bin", name)
+// provide returns the path of a file that a volume's attempts need, and copies the file there if it is missing.
+func (a *agent) provide(v *volume, name string, open func() (io.ReadCloser, error)) (string, error) {
+	path := v.Path("bin", name)
 	defer a.owners.Lock(path)()
 	if os.Chtimes(path, time.Time{}, time.Now()) == nil {
 		return path, nil

@@ -1,0 +1,69 @@
+package agent
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hecate/internal/host/environ"
+	"hecate/internal/host/statedir"
+	"hecate/internal/render/text"
+)
+
+// environment returns the login's variables, overlaid with the job's and then with those that select its cards.
+func (a *agent) environment(at *attempt, login environ.Env, dir string) environ.Env {
+	if path, replaced := environ.Env(at.Env).Lookup("PATH"); replaced {
+		login = withoutInactive(login, path)
+	}
+	// With buffering, Python's log would stay empty, and a kill would lose what it had printed.
+	env := environ.Env{"PYTHONUNBUFFERED=1"}.With(login...)
+	if at.Plan.Site == "" { // git must not find a repository outside the job's own tree
+		env = env.Without("GIT_DIR", "GIT_WORK_TREE").With("GIT_CEILING_DIRECTORIES=" + at.volume.Machine)
+	}
+	env = env.With(at.Env...)
+	if at.Slurm {
+		submitDir := cmp.Or(env.Get("SLURM_SUBMIT_DIR"), dir)
+		env = env.With("PATH="+a.srunDir()+":"+env.Get("PATH"), "SLURM_SUBMIT_DIR="+submitDir)
+	}
+	if at.Batch != nil { // Slurm chooses the cards
+		return env.Without("HOSTNAME", "TMPDIR", "XDG_RUNTIME_DIR", "SSH_*")
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	// Indices would be wrong if the job has chosen another device order.
+	ownOrder := cmp.Or(environ.Env(at.Env).Get("CUDA_DEVICE_ORDER"), busOrder) != busOrder
+	return env.With(visibleCards(a.facts.Host.GPUs, at.Cards, at.CardsByUUID || ownOrder)...)
+}
+
+// activationVariables lists the variables that say that a conda environment or a venv is active, by the variable
+// that holds the environment's directory.
+var activationVariables = map[string][]string{
+	"CONDA_PREFIX": {
+		"CONDA_PREFIX", "CONDA_PREFIX_*", "CONDA_STACKED_*", "CONDA_DEFAULT_ENV", "CONDA_SHLVL", "CONDA_PROMPT_MODIFIER",
+	},
+	"VIRTUAL_ENV": {"VIRTUAL_ENV", "VIRTUAL_ENV_PROMPT"},
+}
+
+// withoutInactive drops the login's activation variables for each environment whose bin directory is not on path.
+func withoutInactive(login environ.Env, path string) environ.Env {
+	for root, variables := range activationVariables {
+		dir := login.Get(root)
+		isBin := func(entry string) bool { return filepath.Clean(entry) == filepath.Join(dir, "bin") }
+		if dir != "" && !slices.ContainsFunc(filepath.SplitList(path), isBin) {
+			login = login.Without(variables...)
+		}
+	}
+	return login
+}
+
+// writeSrun writes hecate's stand-in for srun, which batch scripts call to start steps, and returns its directory.
+func (a *agent) writeSrun() string {
+	dir := a.home.Path("slurm")
+	script := "#!/bin/sh\nexec " + text.Quote(a.binary) + ` srun "$@"` + "\n"
+	// After a failure here, a script that calls srun reports that it is not found.
+	_ = os.MkdirAll(dir, 0o700)
+	_ = statedir.Replace(filepath.Join(dir, "srun"), strings.NewReader(script), 0o700)
+	return dir
+}

@@ -1,0 +1,66 @@
+package agent
+
+import (
+	"os"
+
+	"hecate/exec"
+	"hecate/internal/job/joblog"
+)
+
+// recover resumes the attempts that an earlier agent had accepted.
+func (a *agent) recover() {
+	a.ordersMu.Lock()
+	defer a.ordersMu.Unlock()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, entry := range a.journal.entries() {
+		a.recoverAttempt(entry)
+	}
+	a.forgetReleased()
+}
+
+// recoverAttempt gives back, finishes or launches one attempt from the journal. The caller holds ordersMu and mu.
+func (a *agent) recoverAttempt(entry accepted) {
+	at := a.admit(entry.Offer)
+	at.adopt()
+	result, ended := exec.Recorded(at.dir)
+	if !a.owed.has(at.Plan.Owner) {
+		_ = a.owed.add(at.Offer) // an agent of version 1.0 kept no such record
+	}
+	rebooted := entry.Boot != a.boot
+	if entry.Staging && !at.adopted && !ended && rebooted { // it never began, so it can be routed again
+		a.giveBack([]*attempt{at}, nil)
+		if a.active[at] { // the journal could not record that
+			a.launch(at)
+		}
+		a.goroutines.Go(func() { at.volume.areas.Discard(at.Plan.Owner) }) // its files may be half laid out
+		return
+	}
+	if at.Batch != nil { // a cluster outlives its login host, and Slurm may still correct the keeper's result
+		ended = ended && !exec.Handed(at.dir)
+	} else if !ended && rebooted {
+		result = exec.Result{Ending: exec.Lost, Note: "the node restarted before it ended"}
+		ended = true
+	}
+	if !ended {
+		a.launch(at)
+		return
+	}
+	at.wrote = keepsFiles(at)
+	at.logSize = joblog.Size(at.dir)
+	a.finish(at, result)
+}
+
+// forgetReleased deletes the claims that an earlier agent left by dying during a release. The caller holds mu.
+func (a *agent) forgetReleased() {
+	live := map[string]bool{}
+	for _, at := range a.attempts {
+		live[at.dir] = true
+	}
+	entries, _ := os.ReadDir(a.home.Path("jobs"))
+	for _, entry := range entries {
+		if dir := exec.AttemptOf(a.home.Path("jobs", entry.Name())); !entry.IsDir() && !live[dir] {
+			exec.Forget(dir)
+		}
+	}
+}

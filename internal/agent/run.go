@@ -1,0 +1,176 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"hecate/exec"
+	"hecate/internal/files/retention"
+	"hecate/internal/job"
+	"hecate/internal/job/joblog"
+	"hecate/route"
+)
+
+// run takes an attempt from staging to its result. If the agent stops first, the next agent resumes the attempt.
+func (a *agent) run(at *attempt) {
+	result, err := a.execute(at)
+	for a.giveBackOnNodeFault(at, err) {
+		result, err = a.execute(at)
+	}
+	if a.ctx.Err() != nil {
+		return
+	}
+	if _, isFileError := errors.AsType[*fs.PathError](err); isFileError && at.Batch != nil {
+		err = fmt.Errorf("%w; check stage_dir in the table", err)
+	}
+	if err != nil {
+		result = exec.Result{Ending: exec.Exited, Code: 126, Note: "it could not be started: " + err.Error()}
+	}
+	select {
+	case <-at.done: // it has been given back
+		at.volume.areas.Tidy(at.Plan.Owner)
+		return
+	default:
+	}
+	wrote, logSize := a.hasFiles(at), joblog.Size(at.dir)
+	a.countFailure(at, result)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	at.wrote, at.logSize = wrote, logSize
+	if result.Work == 0 && a.active[at] {
+		at.recordIfUnstarted(result)
+	}
+	a.finish(at, result)
+}
+
+// giveBackOnNodeFault gives an attempt back if err is the node's fault and not the job's: a disk is full, or the
+// files stopped arriving. If the journal cannot record that, it pauses and returns true, to have the attempt retried.
+func (a *agent) giveBackOnNodeFault(at *attempt, err error) (again bool) {
+	var noRoom *retention.NoRoom
+	if cause, full := retention.AsNoRoom(err, a.home.Machine); full {
+		noRoom = &cause
+	} else if !errors.Is(err, errUnsupplied) {
+		return false
+	}
+	a.ordersMu.Lock()
+	a.mu.Lock()
+	at.committed = false
+	a.giveBack([]*attempt{at}, noRoom)
+	a.mu.Unlock()
+	a.ordersMu.Unlock()
+	select {
+	case <-at.done:
+		if noRoom != nil {
+			a.dropReceived(at)
+		}
+	case <-a.ctx.Done():
+	case <-time.After(time.Second):
+		return true
+	}
+	return false
+}
+
+// recordIfUnstarted stores the result of an attempt that never began, so that a later agent does not start it.
+func (at *attempt) recordIfUnstarted(result exec.Result) {
+	if _, begun := exec.Began(at.dir); !begun {
+		_ = os.MkdirAll(filepath.Dir(at.dir), 0o700)
+		_ = exec.Record(at.dir, result)
+		at.startedAt = time.Time{}
+	}
+}
+
+// prepare stages the attempt's files and returns what to start. An adopted attempt only has to be found again.
+func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
+	spec = exec.Spec{
+		Dir: at.dir, Limits: at.Limits, Grace: route.Grace, Stdout: at.Stdout, Stderr: at.Stderr, Append: at.Append,
+	}
+	if at.adopted {
+		return spec, nil
+	}
+	a.mu.Lock()
+	at.phase = job.Staging // reported only if files have to be sent
+	a.mu.Unlock()
+	ctx, cancel := context.WithCancel(a.ctx)
+	defer cancel()
+	defer context.AfterFunc(at.cancelled, cancel)()
+	if spec.WorkDir, err = a.stage(ctx, at); err != nil {
+		return spec, err
+	}
+	if err := a.recordReady(at); err != nil {
+		return spec, err
+	}
+	login := a.login.forAttempt(a.ctx, at.Task != job.Whole)
+	spec.Env = a.environment(at, login.Env, spec.WorkDir)
+	spec.Traits = new(login.Traits.With(at.Traits))
+	if spec.Argv, err = a.command(at); err != nil {
+		return spec, err
+	}
+	if err := a.shellFor(at, login.Functions).wrap(&spec); err != nil {
+		return spec, err
+	}
+	if at.Batch != nil {
+		spec.Batch, err = a.batch(at, spec.WorkDir)
+	}
+	return spec, err
+}
+
+// recordReady notes in the journal that the attempt may start. Until then, a reboot does not make the attempt lost.
+func (a *agent) recordReady(at *attempt) error {
+	if !stagesFiles(at.Offer) {
+		return nil
+	}
+	a.ordersMu.Lock()
+	defer a.ordersMu.Unlock()
+	if at.cancelled.Err() != nil { // it may have been given back, and its key offered again
+		return nil
+	}
+	return a.journal.record(change{Ready: []job.Key{at.Key}})
+}
+
+// execute prepares and starts an attempt, and waits for its result.
+func (a *agent) execute(at *attempt) (exec.Result, error) {
+	spec, err := a.prepare(at)
+	if !a.commit(at) {
+		return exec.Result{Ending: exec.Cancelled}, nil
+	}
+	if err != nil {
+		return exec.Result{}, err
+	}
+	begun := time.Now()
+	process, err := a.executors[at.Executor].Start(a.ctx, spec)
+	if err != nil {
+		return exec.Result{}, err
+	}
+	defer context.AfterFunc(at.cancelled, process.Cancel)()
+	if held, ok := process.(exec.Held); ok {
+		if !a.awaitStart(at, held) {
+			return process.Wait(a.ctx)
+		}
+		begun = time.Now()
+	}
+	a.mu.Lock()
+	at.process, at.phase = process, job.Started
+	at.startedAt = cmp.Or(at.startedAt, begun)
+	if !process.Ended() {
+		a.statusChanged(at)
+	}
+	a.mu.Unlock()
+	return process.Wait(a.ctx)
+}
+
+// commit makes the attempt irrevocable. It returns false if the attempt was cancelled or revoked first, or if the
+// agent is stopping.
+func (a *agent) commit(at *attempt) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if at.cancelled.Err() == nil && a.ctx.Err() == nil {
+		at.committed = true
+	}
+	return at.committed
+}

@@ -1,0 +1,101 @@
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"os"
+	"os/user"
+	"sync"
+	"time"
+
+	"hecate/discovery"
+	"hecate/internal/host/statedir"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/wire"
+)
+
+// server maps the agent's wire methods to their handlers.
+func (a *agent) server() *wire.Server {
+	s := wire.Server{Capabilities: agentapi.Capabilities()}
+	agentapi.Identify.Answer(&s, func(context.Context, wire.None) (string, error) { return a.id, nil })
+	agentapi.Control.Serve(&s, a.control)
+	agentapi.Log.Serve(&s, a.sendLog)
+	agentapi.Attach.Serve(&s, a.attach)
+	agentapi.Lookup.Answer(&s, a.lookup)
+	agentapi.Measure.Answer(&s, a.monitor.profiler.measureNow)
+	agentapi.Supply.Serve(&s, a.supply)
+	agentapi.Results.Serve(&s, a.listResults)
+	agentapi.Fetch.Serve(&s, a.sendResult)
+	agentapi.Fetched.Answer(&s, a.fetched)
+	agentapi.Clean.Answer(&s, a.clean)
+	agentapi.Discard.Answer(&s, a.discard)
+	agentapi.Areas.Answer(&s, a.listAreas)
+	agentapi.DiskUse.Answer(&s, a.diskUse)
+	agentapi.MayPurge.Answer(&s, a.mayPurge)
+	agentapi.Sample.Answer(&s, a.sampleJob)
+	agentapi.Exec.Answer(&s, a.runCommand)
+	agentapi.Flood.Serve(&s, flood)
+	agentapi.Announce.Answer(&s, func(_ context.Context, on bool) (wire.None, error) {
+		a.announce(on)
+		return wire.None{}, nil
+	})
+	agentapi.Announces.Answer(&s, func(context.Context, wire.None) (bool, error) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		return a.stopAnnouncer != nil, nil
+	})
+	return &s
+}
+
+// announce starts or stops the mDNS announcer.
+func (a *agent) announce(on bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch {
+	case !on && a.stopAnnouncer != nil:
+		a.stopAnnouncer()
+		a.stopAnnouncer = nil
+	case on && a.stopAnnouncer == nil:
+		self := discovery.Identity{NodeID: a.id, Name: statedir.Hostname()}
+		if me, err := user.Current(); err == nil {
+			self.User = me.Username
+		}
+		var ctx context.Context
+		var once sync.Once
+		ctx, a.stopAnnouncer = context.WithCancel(a.ctx)
+		a.goroutines.Go(func() {
+			discovery.Announce(ctx, self, func(err error) { once.Do(func() { slog.Warn(err.Error()) }) })
+		})
+	}
+}
+
+// lookupTime is the total time that a lookup waits for file systems.
+const lookupTime = time.Second
+
+// lookup says which programs and paths exist. It leaves out a path that gets no answer, as on a hung mount.
+func (a *agent) lookup(ctx context.Context, q agentapi.Question) (agentapi.Answer, error) {
+	answer := agentapi.Answer{Commands: a.login.env(ctx).Have(q.Commands), Paths: map[string]bool{}}
+	deadline := time.Now().Add(lookupTime)
+	for _, path := range q.Paths {
+		answered, err := a.lookups.Do(inHome(path), deadline, func() error {
+			_, err := os.Stat(inHome(path))
+			return err
+		})
+		if answered {
+			answer.Paths[path] = err == nil
+		}
+	}
+	return answer, nil
+}
+
+// flood sends bytes until the caller hangs up, so that the caller can measure the link.
+func flood(_ context.Context, _ wire.None, stream wire.Stream[wire.None, []byte]) error {
+	block := make([]byte, 32<<10)
+	_, _ = rand.Read(block) // random, because ssh may be compressing
+	for {
+		if err := stream.Send(block); err != nil {
+			return err
+		}
+	}
+}
