@@ -24,7 +24,7 @@ type register struct {
 }
 
 const (
-	// ClaimSuffix, after the path of an attempt's directory, gives the path of its claim.
+	// ClaimSuffix is added to the path of an attempt's directory to give the path of its claim.
 	ClaimSuffix = ".claim"
 	// RegisterPrefix begins the name of a register that is in use. Deleting that name does no harm.
 	RegisterPrefix = ".register-"
