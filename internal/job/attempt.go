@@ -4,15 +4,15 @@ import (
 	"time"
 )
 
-// Phase is how far an attempt has come. Until it is Started, its job is queued.
+// Phase is the progress of an attempt. The attempt's job stays queued until the phase is Started.
 type Phase string
 
-// The phases, in order. Declined and Recalled attempts never began and leave no trace.
+// The phases, in order. A Declined or Revoked attempt never started, and is not recorded in the job's history.
 const (
 	Offered  Phase = "offered"
 	Declined Phase = "declined"
 	Accepted Phase = "accepted"
-	Revoked  Phase = "recalled"
+	Revoked  Phase = "recalled" // the value is stored and sent, so it cannot change
 	Staging  Phase = "staging"
 	Started  Phase = "running"
 	Finished Phase = "ended"
@@ -21,22 +21,23 @@ const (
 // Begun reports whether the attempt's command may have started.
 func (p Phase) Begun() bool { return p == Started || p == Finished }
 
-// Claim is what an attempt takes of its node.
+// Claim is the set of resources that an attempt reserves on its node.
 type Claim struct {
 	Slots int `cbor:"Slots"`
-	// Cards holds UUIDs. VRAM is reserved on each; zero means all of it.
+	// Cards holds the UUIDs of the GPUs. VRAM is the bytes reserved on each; zero reserves the whole GPU.
 	Cards []string `cbor:"Cards,omitempty"`
 	VRAM  int64    `cbor:"VRAM,omitempty"`
 	// Limits.Memory is reserved as well as enforced.
 	Limits
 }
 
-// Pipeline names attempts of one store that take turns in the same slots of a node. Zero is none.
+// Pipeline identifies a group of one store's attempts that run one after another in the same slots of a node.
+// Zero means no pipeline.
 type Pipeline int64
 
-// Sharing says how an attempt shares its Claim.
+// Sharing says how an attempt shares its Claim with the other attempts of a pipeline.
 type Sharing struct {
 	Pipeline Pipeline `cbor:"Convoy,omitempty"`
-	// Patience is how long it may wait on the node for its turn. It is zero for the first of a pipeline.
+	// Patience is how long the attempt may wait on the node for its turn. It is zero for a pipeline's first attempt.
 	Patience time.Duration `cbor:"Patience,omitempty"`
 }

@@ -1,5 +1,5 @@
-// Package job is the vocabulary that all parts share: the ids, states and limits of jobs, tasks and attempts.
-// It imports no other part of hecate.
+// Package job defines the types that all parts share: the ids, states and limits of jobs, tasks and attempts.
+// It imports no other package of hecate.
 package job
 
 import (
@@ -18,7 +18,7 @@ func (id ID) String() string { return strconv.FormatInt(int64(id), 10) }
 // Task is an index within an array.
 type Task int64
 
-// Whole stands for the job itself, rather than for one of its tasks.
+// Whole is the Task value that refers to the entire job, not to one of its tasks.
 const Whole Task = -1
 
 // Ref names a job, as in "7", or one task of an array, as in "7_3".
@@ -30,7 +30,7 @@ type Ref struct {
 // Ref returns the reference to the whole job.
 func (id ID) Ref() Ref { return Ref{Job: id, Task: Whole} }
 
-// ParseRef is the inverse of String.
+// ParseRef is the inverse of Ref.String.
 func ParseRef(s string) (Ref, error) {
 	jobPart, taskPart, isTask := strings.Cut(strings.TrimSpace(s), "_")
 	id, err := strconv.ParseUint(jobPart, 10, 63)
@@ -53,7 +53,7 @@ func (r Ref) String() string {
 	return r.Job.String() + "_" + strconv.FormatInt(int64(r.Task), 10)
 }
 
-// Key names one attempt among those of all coordinators.
+// Key identifies an attempt uniquely, across all coordinators.
 type Key struct {
 	// Store is the random id of the coordinator's store.
 	Store string `cbor:"Store"`
@@ -63,15 +63,17 @@ type Key struct {
 	Stamp   Stamp `cbor:"Stamp,omitempty"`
 }
 
-// Stamp tells apart two jobs with one id, as a store that was restored from a backup gives out.
+// Stamp is a job's submission time in Unix microseconds. It distinguishes two jobs with the same ID, which a store
+// can issue after it is restored from a backup.
 type Stamp int64
 
-// StampAt returns that of a job that is submitted now.
+// StampAt returns the Stamp of a job submitted at the given time.
 func StampAt(now time.Time) Stamp { return Stamp(now.UnixMicro()) }
 
-// String is fit to name a directory.
+// String returns "STORE-STAMP-REF.ATTEMPT", which is safe to use as a directory name.
 func (k Key) String() string {
-	return k.Store + "-" + strconv.FormatInt(int64(k.Stamp), 36) + "-" + k.Ref.String() + "." + strconv.Itoa(k.Attempt)
+	stamp := strconv.FormatInt(int64(k.Stamp), 36)
+	return k.Store + "-" + stamp + "-" + k.Ref.String() + "." + strconv.Itoa(k.Attempt)
 }
 
 // ParseKey is the inverse of Key.String.
@@ -84,15 +86,16 @@ func ParseKey(s string) (key Key, ok bool) {
 	stamp, stampErr := strconv.ParseInt(parts[1], 36, 64)
 	ref, refErr := ParseRef(parts[2])
 	number, numberErr := strconv.Atoi(attempt)
-	return Key{Store: parts[0], Ref: ref, Attempt: number, Stamp: Stamp(stamp)}, errors.Join(stampErr, refErr, numberErr) == nil
+	key = Key{Store: parts[0], Ref: ref, Attempt: number, Stamp: Stamp(stamp)}
+	return key, errors.Join(stampErr, refErr, numberErr) == nil
 }
 
-// Identity names one job among those of all coordinators.
+// Identity identifies a job uniquely, across all coordinators.
 type Identity struct {
 	Store string `cbor:"Store"`
 	Job   ID     `cbor:"Job"`
 	Stamp Stamp  `cbor:"Stamp"`
 }
 
-// Identity returns that of the attempt's job.
+// Identity returns the identity of the attempt's job.
 func (k Key) Identity() Identity { return Identity{Store: k.Store, Job: k.Job, Stamp: k.Stamp} }

@@ -1,9 +1,9 @@
 package job
 
-// State is where a job or a task stands.
+// State is the status of a job or a task.
 type State string
 
-// The states. All but the first two are endings.
+// The states. All except Queued and Running are final.
 const (
 	Queued    State = "queued"
 	Running   State = "running"
@@ -19,10 +19,10 @@ const (
 // States lists every state.
 var States = []State{Queued, Running, Done, Failed, Timeout, Cancelled, Lost, Rejected, Expired}
 
-// Ended reports whether the state is an ending.
+// Ended reports whether the state is final.
 func (s State) Ended() bool { return s != Queued && s != Running }
 
-// Past words an ending so that it follows "job 7".
+// Past describes a final state in words that complete the sentence "job 7 ...".
 func (s State) Past() string {
 	switch s {
 	case Failed, Expired:
@@ -36,7 +36,7 @@ func (s State) Past() string {
 	}
 }
 
-// Trace is what is kept of an attempt that was followed by another.
+// Trace summarises an earlier attempt of a job that was retried.
 type Trace struct {
 	Attempt int    `cbor:"Attempt"`
 	Node    string `cbor:"Node"`

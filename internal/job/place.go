@@ -1,32 +1,32 @@
 package job
 
-// Place is an area on a node that holds the files of one attempt. In an array, it holds those of all
-// tasks that ran there as their attempt of that number.
+// Place is the area on a node that holds the files of one attempt. For an array, it holds the files of all tasks
+// that ran on that node with the same attempt number.
 type Place struct {
 	Node    string `cbor:"Node"`
 	NodeID  string `cbor:"NodeID"`
 	Owner   string `cbor:"Owner"`
 	Attempt int    `cbor:"Attempt,omitempty"`
-	// Pending is set until the files there have been listed, and the results among them fetched.
+	// Pending is set until the files have been listed and the results among them have been fetched.
 	Pending bool `cbor:"Pending,omitempty"`
-	// Trouble says why some results could not be delivered. They then wait on the node for `hecate get`.
+	// Trouble says why some results could not be delivered. Those results wait on the node for `hecate get`.
 	Trouble string `cbor:"Trouble,omitempty"`
-	// Withheld is set if they wait because the node restarted before they were on its disk.
+	// Withheld is set if the results wait because the node restarted before it had synced them to disk.
 	Withheld bool `cbor:"Withheld,omitempty"`
 	// Cleaned is set once the files have been deleted from the node.
 	Cleaned bool `cbor:"Cleaned,omitempty"`
 	Inventory
 }
 
-// Inventory sums up the files in a Place.
+// Inventory summarises the files in a Place.
 type Inventory struct {
 	Count int   `cbor:"Count,omitempty"`
 	Bytes int64 `cbor:"Bytes,omitempty"`
-	// Names holds those of the newest few files, from where the job starts.
+	// Names holds the paths of the newest few files, relative to the job's start directory.
 	Names []string `cbor:"Names,omitempty"`
-	// Results counts the files that --out names.
+	// Results counts the files that match --out.
 	Results int `cbor:"Results,omitempty"`
-	// Left counts the files that nobody has fetched. Example names one.
+	// Left counts the files that have not been fetched. Example is the path of one of them.
 	Left    int    `cbor:"Left,omitempty"`
 	Example string `cbor:"Example,omitempty"`
 }

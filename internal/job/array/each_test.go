@@ -10,10 +10,13 @@ import (
 	"testing"
 )
 
-func TestAListReadsTheSameHoweverItWasSaved(t *testing.T) {
-	for _, list := range []string{"a\nb c\n", "\ufeffa\r\n\r\n \r\nb c", "a\rb c\r", "\xff\xfea\x00\r\x00\n\x00b\x00 \x00c\x00"} {
+func TestCleanListNormalisesEncodingAndLineEndings(t *testing.T) {
+	for _, list := range []string{
+		"a\nb c\n", "\ufeffa\r\n\r\n \r\nb c", "a\rb c\r", "\xff\xfea\x00\r\x00\n\x00b\x00 \x00c\x00",
+	} {
 		var out strings.Builder
-		if count, err := CleanList(&out, strings.NewReader(list)); count != 2 || err != nil || out.String() != "a\nb c\n" {
+		count, err := CleanList(&out, strings.NewReader(list))
+		if count != 2 || err != nil || out.String() != "a\nb c\n" {
 			t.Errorf("%q gave %d lines, %q, %v", list, count, out.String(), err)
 		}
 	}
@@ -36,7 +39,7 @@ func TestAnyLineCanBeRead(t *testing.T) {
 	}
 }
 
-func TestALineIsNeverShellText(t *testing.T) {
+func TestALineIsNeverParsedAsShellCode(t *testing.T) {
 	const line = `a  b; $(echo hit) "'*`
 	for _, argv := range [][]string{
 		{"printf", "<%s>"},
@@ -62,7 +65,8 @@ func FuzzALineStaysOneWord(f *testing.F) {
 			return
 		}
 		lines := strings.Split(strings.TrimSuffix(cleaned.String(), "\n"), "\n")
-		if applied := ApplyLines([]string{"echo", "{}"}, lines); int64(len(lines)) != count || !slices.Equal(applied[1:], lines) {
+		applied := ApplyLines([]string{"echo", "{}"}, lines)
+		if int64(len(lines)) != count || !slices.Equal(applied[1:], lines) {
 			t.Errorf("%d lines became %q", count, applied)
 		}
 	})

@@ -10,7 +10,8 @@ import (
 
 func TestParse(t *testing.T) {
 	for spec, want := range map[string]string{
-		"1-10:3": "[1 4 7 10] 0", "0,5,7-9": "[0 5 7 8 9] 0", "1-3%2": "[1 2 3] 2", "3,1,2,2": "[1 2 3] 0", "[01-03]%0": "[1 2 3] 0", "1,": "[1] 0",
+		"1-10:3": "[1 4 7 10] 0", "0,5,7-9": "[0 5 7 8 9] 0", "1-3%2": "[1 2 3] 2",
+		"3,1,2,2": "[1 2 3] 0", "[01-03]%0": "[1 2 3] 0", "1,": "[1] 0",
 	} {
 		set, limit, err := Parse(spec)
 		if got := fmt.Sprint(slices.Collect(set.All()), limit); err != nil || got != want {
@@ -25,19 +26,23 @@ func TestParse(t *testing.T) {
 }
 
 func TestASetAgreesWithAMap(t *testing.T) {
-	random, model := rand.New(rand.NewPCG(1, 1)), map[int64]bool{}
+	random := rand.New(rand.NewPCG(1, 1))
+	model := map[int64]bool{}
 	var set Set
 	for range 5000 {
-		n, before, was := random.Int64N(40), set, fmt.Sprint(set)
+		n := random.Int64N(40)
+		before, was := set, fmt.Sprint(set)
 		if random.IntN(2) == 0 {
-			set, model[n] = set.With(n), true
+			set = set.With(n)
+			model[n] = true
 		} else {
 			set = set.Without(n)
 			delete(model, n)
 		}
 		data, _ := set.MarshalBinary()
-		if err := set.UnmarshalBinary(data); err != nil || !slices.Equal(slices.Collect(set.All()), slices.Sorted(maps.Keys(model))) ||
-			set.Has(n) != model[n] || fmt.Sprint(before) != was {
+		err := set.UnmarshalBinary(data)
+		agrees := slices.Equal(slices.Collect(set.All()), slices.Sorted(maps.Keys(model)))
+		if err != nil || !agrees || set.Has(n) != model[n] || fmt.Sprint(before) != was {
 			t.Fatalf("%s and %d gave %v, %v", was, n, set, err)
 		}
 	}
@@ -55,7 +60,8 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		data, _ := set.MarshalBinary()
-		if set.Len() < 1 || set.Len() > MaxTasks || limit < 0 || !set.Has(set.Min()) || !set.Has(set.Max()) || stored.UnmarshalBinary(data) != nil || !slices.Equal(stored, set) {
+		valid := set.Len() >= 1 && set.Len() <= MaxTasks && limit >= 0 && set.Has(set.Min()) && set.Has(set.Max())
+		if !valid || stored.UnmarshalBinary(data) != nil || !slices.Equal(stored, set) {
 			t.Errorf("got %v, with a limit of %d", set, limit)
 		}
 	})

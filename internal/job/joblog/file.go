@@ -6,15 +6,15 @@ import (
 	"sync"
 )
 
-// File copies a job's output to a file that the job named. Like a Writer's streams it never fails.
-// It is safe for concurrent use.
+// File writes a job's output to a file that the job named. As with a Writer's streams, Write never fails, and Close
+// reports what was dropped. It is safe for concurrent use.
 type File struct {
 	mu   sync.Mutex
 	file *os.File
-	gaps gaps
+	gaps gapTracker
 }
 
-// NewFile takes over an open file.
+// NewFile takes ownership of an open file.
 func NewFile(file *os.File) *File { return &File{file: file} }
 
 func (f *File) Write(p []byte) (int, error) {
@@ -24,7 +24,7 @@ func (f *File) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Close closes the file, and reports how much output it missed.
+// Close closes the file. Its error says how much output was dropped, if any.
 func (f *File) Close() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()

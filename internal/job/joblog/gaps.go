@@ -8,48 +8,54 @@ import (
 	"hecate/internal/render/units"
 )
 
-// gaps drops the output that a disk does not take, and marks the place once the disk works again.
-type gaps struct {
-	// mark is the part of the line for the present gap that is not written yet.
-	mark []byte
-	// open is set from a failed write until more of the job's output has been written.
-	open  bool
+// gapTracker drops the output that cannot be written, and marks the gap with a line once writes succeed again.
+type gapTracker struct {
+	// marker is the part of the current gap's marker line that has not been written yet.
+	marker []byte
+	// inGap is set from a failed write until more of the job's output has been written.
+	inGap bool
+	// lost counts the bytes dropped in all gaps, and cause is the last write error.
 	lost  int64
 	cause error
 }
 
 type writeFunc func([]byte) (int, error)
 
-func (g *gaps) write(p []byte, output, marks writeFunc) {
-	if !g.writeMark(marks) {
+// write writes any pending marker with writeMarker, and then p with writeOutput.
+func (g *gapTracker) write(p []byte, writeOutput, writeMarker writeFunc) {
+	if !g.flushMarker(writeMarker) {
 		g.lost += int64(len(p))
 		return
 	}
-	n, err := output(p)
-	g.open = g.open && n == 0
+	n, err := writeOutput(p)
+	if n > 0 {
+		g.inGap = false
+	}
 	if err == nil {
 		return
 	}
-	g.lost, g.cause = g.lost+int64(len(p)-n), cmp.Or(errors.Unwrap(err), err)
-	if !g.open {
-		g.open, g.mark = true, fmt.Appendf(nil, "\nhecate: output is missing here: %v\n", g.cause)
+	g.lost += int64(len(p) - n)
+	g.cause = cmp.Or(errors.Unwrap(err), err)
+	if !g.inGap {
+		g.inGap = true
+		g.marker = fmt.Appendf(nil, "\nhecate: output is missing here: %v\n", g.cause)
 	}
 }
 
-// writeMark reports whether the last gap is marked.
-func (g *gaps) writeMark(marks writeFunc) bool {
-	if len(g.mark) > 0 {
-		n, _ := marks(g.mark) // the rest is tried again before the next output
-		g.mark = g.mark[n:]
+// flushMarker writes as much of the pending marker as it can, and reports whether none is left.
+func (g *gapTracker) flushMarker(writeMarker writeFunc) bool {
+	if len(g.marker) > 0 {
+		n, _ := writeMarker(g.marker) // the rest is tried again before the next output
+		g.marker = g.marker[n:]
 	}
-	return len(g.mark) == 0
+	return len(g.marker) == 0
 }
 
-// finish marks a gap at the very end, and reports what was lost in all.
-func (g *gaps) finish(marks writeFunc) error {
+// finish marks a gap at the end of the log. If any output was dropped, it returns an error with the total.
+func (g *gapTracker) finish(writeMarker writeFunc) error {
 	if g.lost == 0 {
 		return nil
 	}
-	g.writeMark(marks)
+	g.flushMarker(writeMarker)
 	return fmt.Errorf("%s could not be written: %w", units.Bytes(g.lost), g.cause)
 }

@@ -56,19 +56,23 @@ func TestAFailingDiskIsReportedButStopsNothing(t *testing.T) {
 	}
 }
 
-func TestStreamsThatTakeTurnsByteByByteStillFitAMessage(t *testing.T) {
+func TestChunkCountAndLogSizeAreBounded(t *testing.T) {
 	dir := t.TempDir()
 	w := NewWriter(dir)
-	for i := range 2 * mostChunks {
+	for i := range 2 * maxChunks {
 		_, _ = w.Stream(i%2 == 1).Write([]byte{byte(i)})
 	}
 	tail, tailErr := Tail(dir)
 	start, err := Read(dir, 0, 1<<20)
-	if err != nil || tailErr != nil || len(tail) != TailChunks || tail[0].Offset != 0 || tail[0].End() != tail[1].Offset || len(start) != mostChunks {
-		t.Errorf("got %d and %d chunks: %v, %v", len(tail), len(start), tailErr, err)
+	if err != nil || tailErr != nil || len(tail) != TailChunks || len(start) != maxChunks {
+		t.Fatalf("got %d and %d chunks: %v, %v", len(tail), len(start), tailErr, err)
+	}
+	if tail[0].Offset != 0 || tail[0].End() != tail[1].Offset {
+		t.Errorf("the tail starts with %+v", tail[:2])
 	}
 	w.size = MaxSize
-	if _, _ = w.Stream(false).Write([]byte("more")); !errors.Is(w.Close(false), errTooLong) || Size(dir) != 2*mostChunks {
+	_, _ = w.Stream(false).Write([]byte("more"))
+	if !errors.Is(w.Close(false), errTooLong) || Size(dir) != 2*maxChunks {
 		t.Error("a log grew past its limit, or did not say so")
 	}
 }
@@ -95,11 +99,13 @@ func TestALogResumesAfterItsDiskFailedAndMarksTheGap(t *testing.T) {
 
 func TestAGapIsMarkedOnceEvenIfTheMarkFitsOnlyInPieces(t *testing.T) {
 	var disk []byte
-	var g gaps
+	var g gapTracker
 	for _, room := range []int{5, 2, 0, 9, 0, 100} {
 		write := func(p []byte) (int, error) {
 			n := min(room, len(p))
-			if disk, room = append(disk, p[:n]...), room-n; n < len(p) {
+			disk = append(disk, p[:n]...)
+			room -= n
+			if n < len(p) {
 				return n, errors.New("full")
 			}
 			return n, nil

@@ -11,13 +11,14 @@ import (
 	"hecate/internal/host/statedir"
 )
 
-// TailSize is how much of a finished attempt's log travels with its result.
+// TailSize is how many bytes from the end of a finished attempt's log are sent with its result.
 const TailSize = 64 << 10
 
-// TailChunks and mostChunks bound a tail and a read of a log whose two streams take turns byte by byte.
+// The most chunks that Tail and Read return. Without a limit, a log whose two streams alternate byte by byte would
+// not fit in a message.
 const (
 	TailChunks = 256
-	mostChunks = 4096
+	maxChunks  = 4096
 )
 
 // Chunk is a run of bytes from one of the two streams.
@@ -45,7 +46,7 @@ type Extent struct {
 	Spans  int64 `cbor:"Spans"`
 }
 
-// Shows reports whether all of a log that another machine wrote in dir can be read here.
+// Shows reports whether the whole log in dir, which another machine wrote, is visible on this machine yet.
 func (e Extent) Shows(dir string) bool {
 	for name, size := range map[string]int64{outputName: e.Output, spansName: e.Spans} {
 		path := filepath.Join(dir, name)
@@ -57,15 +58,16 @@ func (e Extent) Shows(dir string) bool {
 	return true
 }
 
-// Read returns up to limit bytes of the log in dir, from offset on. It returns
-// nothing at the end of the log, and for a log that has not begun.
+// Read returns up to limit bytes of the log in dir, starting at offset. It returns no chunks at the end of the log,
+// or if the log does not exist yet.
 func Read(dir string, offset, limit int64) ([]Chunk, error) {
 	chunks, err := read(dir, offset, limit)
-	return chunks[:min(len(chunks), mostChunks)], err
+	return chunks[:min(len(chunks), maxChunks)], err
 }
 
 func read(dir string, offset, limit int64) ([]Chunk, error) {
-	if limit = min(limit, Size(dir)-offset); limit <= 0 {
+	limit = min(limit, Size(dir)-offset)
+	if limit <= 0 {
 		return nil, nil
 	}
 	output, err := os.Open(filepath.Join(dir, outputName))
@@ -82,8 +84,8 @@ func read(dir string, offset, limit int64) ([]Chunk, error) {
 	return split(Chunk{Offset: offset, Data: data[:n]}, spans), err
 }
 
-// Tail returns the last TailSize bytes of the log in dir.
-// If that has too many chunks, the first of them pass for one, of stdout.
+// Tail returns the last TailSize bytes of the log in dir. If they form more than TailChunks chunks, the earliest
+// chunks are joined into one and labelled as stdout.
 func Tail(dir string) ([]Chunk, error) {
 	chunks, err := read(dir, max(0, Size(dir)-TailSize), TailSize)
 	if extra := len(chunks) - TailChunks; extra > 0 {
@@ -96,7 +98,7 @@ func Tail(dir string) ([]Chunk, error) {
 	return chunks, err
 }
 
-// Slice returns the part of chunks that lies from offset from up to offset to.
+// Slice returns the parts of chunks that lie in the range of offsets [from, to).
 func Slice(chunks []Chunk, from, to int64) []Chunk {
 	var part []Chunk
 	for _, c := range chunks {
@@ -107,14 +109,16 @@ func Slice(chunks []Chunk, from, to int64) []Chunk {
 	return part
 }
 
+// span is a range of offsets [from, to) that holds stderr.
 type span struct{ from, to int64 }
 
-// readSpans returns the stderr spans that overlap [from, to), with neighbours joined.
+// readSpans returns the stderr spans that overlap [from, to), with adjacent spans joined.
 func readSpans(dir string, from, to int64) ([]span, error) {
 	file, err := os.Open(filepath.Join(dir, spansName))
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
@@ -130,8 +134,10 @@ func readSpans(dir string, from, to int64) ([]span, error) {
 		return span{int64(binary.BigEndian.Uint64(record[:8])), int64(binary.BigEndian.Uint64(record[8:]))}
 	}
 	var spans []span
-	for i := sort.Search(count, func(i int) bool { return at(i).to > from }); i < count && err == nil; i++ {
-		switch s, last := at(i), len(spans)-1; {
+	first := sort.Search(count, func(i int) bool { return at(i).to > from })
+	for i := first; i < count && err == nil; i++ {
+		s := at(i)
+		switch last := len(spans) - 1; {
 		case s.from >= to:
 			return spans, err
 		case last >= 0 && spans[last].to == s.from:
@@ -143,6 +149,7 @@ func readSpans(dir string, from, to int64) ([]span, error) {
 	return spans, err
 }
 
+// split divides a chunk into stdout and stderr chunks.
 func split(whole Chunk, stderr []span) []Chunk {
 	var chunks []Chunk
 	next := whole.Offset

@@ -1,9 +1,9 @@
-// Package joblog keeps an attempt's output on the node's disk.
+// Package joblog stores an attempt's output on the node's disk.
 //
 // The file "output" holds stdout and stderr as plain bytes, in the order in which
 // they arrived, so one offset is enough to resume or to seek. The file
-// "stderr.spans" says which of those bytes were stderr: pairs of big-endian
-// 64-bit offsets, rising, each written before the bytes that it describes.
+// "stderr.spans" says which of those bytes were stderr. It holds pairs of big-endian
+// 64-bit offsets in ascending order. Each pair is written before the bytes that it describes.
 package joblog
 
 import (
@@ -19,13 +19,13 @@ const (
 	outputName = "output"
 	spansName  = "stderr.spans"
 	spanSize   = 16
-	// MaxSize keeps a job that prints for ever from taking all of a large disk.
+	// MaxSize is the largest log, in bytes. It stops a job that prints without end from filling a large disk.
 	MaxSize = 64 << 30
 )
 
-var errTooLong = errors.New("all after the first 64 GB was dropped")
+var errTooLong = errors.New("output after the first 64 GB was dropped")
 
-// Writer appends to a log. It creates no file, and not its directory, until there is output.
+// Writer appends to a log. It creates the log's directory and files only when there is output.
 type Writer struct {
 	dir string
 
@@ -33,8 +33,8 @@ type Writer struct {
 	output, spans *os.File
 	// size and spansSize count the bytes of each file that are valid.
 	size, spansSize int64
-	gaps            gaps
-	// err is set once the log takes no more.
+	gaps            gapTracker
+	// err is set once the log accepts no more output.
 	err error
 }
 
@@ -74,32 +74,40 @@ func (w *Writer) append(p []byte) (int, error) {
 	return n, err
 }
 
-// appendStderr writes a span and then its bytes. If only some of those fit, it shortens the span.
+// appendStderr writes a span and then its bytes. If only some of the bytes fit, it shortens the span.
 func (w *Writer) appendStderr(p []byte) (n int, err error) {
 	if err := w.open(&w.spans, spansName, 0); err != nil {
 		return 0, err
 	}
 	start := w.size
-	if err = w.putSpan(start, start+int64(len(p))); err == nil {
+	err = w.putSpan(start, start+int64(len(p)))
+	if err == nil {
 		n, err = w.append(p)
 	}
-	if n == 0 || n < len(p) && w.putSpan(start, w.size) != nil {
-		_ = w.spans.Truncate(w.spansSize) // if this fails, some stdout passes for stderr
-	} else {
+	spanValid := n > 0
+	if spanValid && n < len(p) {
+		spanValid = w.putSpan(start, w.size) == nil
+	}
+	if spanValid {
 		w.spansSize += spanSize
+	} else {
+		_ = w.spans.Truncate(w.spansSize) // if this fails, some stdout is later read as stderr
 	}
 	return n, err
 }
 
 func (w *Writer) putSpan(from, to int64) error {
-	span := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(from)), uint64(to))
-	_, err := w.spans.WriteAt(span, w.spansSize)
+	var record [spanSize]byte
+	binary.BigEndian.PutUint64(record[:8], uint64(from))
+	binary.BigEndian.PutUint64(record[8:], uint64(to))
+	_, err := w.spans.WriteAt(record[:], w.spansSize)
 	return err
 }
 
+// open creates one of the log's files, unless it is open already.
 func (w *Writer) open(file **os.File, name string, flags int) (err error) {
 	if *file == nil {
-		_ = os.Mkdir(w.dir, 0o700) // the open says what is wrong
+		_ = os.Mkdir(w.dir, 0o700) // OpenFile reports any failure
 		*file, err = os.OpenFile(filepath.Join(w.dir, name), os.O_WRONLY|os.O_CREATE|flags, 0o600)
 	}
 	return err
@@ -112,18 +120,19 @@ func (w *Writer) Extent() Extent {
 	return Extent{Output: w.size, Spans: w.spansSize}
 }
 
-// Close ends the log, syncing it if asked. Its error says what is missing from the log.
+// Close closes the log, and first syncs it if sync is set. Its error says what is missing from the log.
 func (w *Writer) Close(sync bool) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	err := errors.Join(w.err, w.gaps.finish(w.appendStderr))
 	for _, file := range []*os.File{w.spans, w.output} {
-		if file != nil && sync {
+		if file == nil {
+			continue
+		}
+		if sync {
 			err = errors.Join(err, file.Sync())
 		}
-		if file != nil {
-			err = errors.Join(err, file.Close())
-		}
+		err = errors.Join(err, file.Close())
 	}
 	w.err = os.ErrClosed
 	return err

@@ -14,36 +14,37 @@ import (
 	"hecate/route"
 )
 
-// Files says what a job starts among, and what comes back.
+// Files describes a job's working directory and the files that are sent with the job.
 type Files struct {
 	Mode route.Workdir `cbor:"Mode,omitempty"`
-	// Site is the directory to run in, unless hecate makes one.
+	// Site is the existing directory to run in. It is zero if hecate creates the directory.
 	Site route.Site `cbor:"Site,omitzero"`
-	// Travels is set if a shared Site has been captured too, for a cluster that does not see it.
+	// Travels is set if a snapshot of a shared Site was taken too, for a cluster that cannot see the Site.
 	Travels bool `cbor:"Travels,omitempty"`
 
-	// Root is the directory here that the job's tree stands for, and Start is where in that the job starts.
+	// Root is the local directory that corresponds to the root of the job's tree.
+	// Start is the job's start directory, relative to Root.
 	Root  string `cbor:"Root,omitempty"`
 	Start string `cbor:"Start,omitempty"`
-	// RootInode recognises Root after it has been moved.
+	// RootInode identifies Root even after it has been moved.
 	RootInode uint64 `cbor:"RootInode,omitempty"`
 	blob.Bundle
-	// Size is the total of the tree's files, in bytes.
+	// Size is the total size of the tree's files, in bytes.
 	Size int64 `cbor:"Size,omitempty"`
 	// Git is zero unless the tree is a copy of a git work tree that has a commit.
 	Git Git `cbor:"Git,omitzero"`
-	// Links maps each symlink that --out leads through to the directory of the tree that it stands for.
+	// Links maps each symlink on the path of an --out pattern to the directory in the tree that it points to.
 	Links map[string]string `cbor:"Links,omitempty"`
-	// Merged is set once the results of the jobs that it comes after have been laid over Tree.
+	// Merged is set once the results of the job's parents (--after) have been overlaid on Tree.
 	Merged Merged `cbor:"Merged,omitzero"`
 
-	// Sources holds the real paths of what was sent by name.
+	// Sources holds the absolute paths, as given and with symlinks resolved, of the files that were sent by name.
 	Sources []string `cbor:"Sources,omitempty"`
-	// Taken is when the files were looked at.
+	// Taken is when the snapshot was taken.
 	Taken time.Time `cbor:"Taken,omitzero"`
-	// Vetted stands for the sensitive paths that the files have been checked against.
+	// Vetted is the PathsDigest of the sensitive paths that the files were last checked against.
 	Vetted string `cbor:"Vetted,omitempty"`
-	// Sensitive is set if one of them matched when the job was submitted.
+	// Sensitive is set if a sensitive path matched when the job was submitted.
 	Sensitive bool `cbor:"Sensitive,omitempty"`
 }
 
@@ -54,9 +55,9 @@ type Git struct {
 	Dirty bool `cbor:"Dirty,omitempty"`
 }
 
-// Merged is a job's tree with its parents' results laid over it.
+// Merged is a job's tree with its parents' results overlaid on it.
 type Merged struct {
-	// From stands for the parents' attempts that the results are of.
+	// From identifies the parents' attempts that produced the results.
 	From string    `cbor:"From"`
 	Tree blob.Blob `cbor:"Tree,omitzero"`
 	Size int64     `cbor:"Size,omitempty"`
@@ -69,7 +70,8 @@ func (f Files) Sent() blob.Bundle {
 	return bundle
 }
 
-// Rooted turns patterns that are relative to where the job starts into ones from its root.
+// Rooted converts patterns relative to the start directory into patterns relative to the tree's root. A pattern
+// that passes through one of Links also yields a pattern for the link's target.
 func (f Files) Rooted(patterns []string) (rooted []string) {
 	for _, pattern := range patterns {
 		pattern = path.Join(EscapeGlob(f.Start), pattern)
@@ -83,7 +85,7 @@ func (f Files) Rooted(patterns []string) (rooted []string) {
 	return rooted
 }
 
-// FromStart turns a path from the job's root into one from where it starts.
+// FromStart converts a path relative to the tree's root into a path relative to the start directory.
 func (f Files) FromStart(rooted string) string {
 	relative, _ := filepath.Rel(path.Join("/", f.Start), path.Join("/", rooted)) // both are absolute
 	return relative
@@ -94,7 +96,8 @@ func EscapeGlob(path string) string { return globEscaper.Replace(path) }
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`)
 
-// Out returns the patterns of the results that come back, from the root. A shared directory needs none.
+// Out returns the patterns of the results to fetch, relative to the tree's root. It returns nil for a job in a
+// shared directory, whose results are already in place.
 func (r *Request) Out() []string {
 	if r.Files.Site.Shared {
 		return nil
@@ -106,11 +109,13 @@ func (r *Request) Out() []string {
 	return r.Files.Rooted(patterns)
 }
 
-// Kept returns the directories that stay in the workspace: names at any depth, and paths from the root.
+// Kept returns the directories that stay in the workspace between jobs: the defaults and those asked for. An entry
+// without a slash matches that name at any depth. An entry with a slash is a path from the tree's root.
 func (f Files) Kept(asked []string) []string {
-	kept := []string{"target", "node_modules", ".venv"} // these make a second build warm
+	kept := []string{"target", "node_modules", ".venv"} // build outputs and dependencies
 	for _, dir := range asked {
-		if dir = path.Clean(dir); strings.Contains(dir, "/") {
+		dir = path.Clean(dir)
+		if strings.Contains(dir, "/") {
 			dir = path.Join(f.Start, dir)
 		}
 		kept = append(kept, dir)
@@ -118,5 +123,5 @@ func (f Files) Kept(asked []string) []string {
 	return kept
 }
 
-// PathsDigest stands for a list of sensitive paths, in Files.Vetted.
+// PathsDigest returns a short hash of a list of sensitive paths.
 func PathsDigest(paths []string) string { return statedir.Digest(strings.Join(paths, "\x00")) }

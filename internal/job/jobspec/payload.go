@@ -6,17 +6,17 @@ import (
 	"hecate/internal/slurm/sbatch"
 )
 
-// Payload is the part of a request that is fixed when the job is submitted, from
-// the submitter's files. No later table or retry changes it.
+// Payload is the part of a request that is fixed at submission, from the submitter's files. Neither a retry nor an
+// edit of the routing table changes it.
 type Payload struct {
 	Files  Files   `cbor:"Files,omitzero"`
 	Script *Script `cbor:"Script,omitempty"`
-	// Tasks is empty unless it is an array, of which Limit may run at once, or all if that is zero.
+	// Tasks is empty unless the job is an array. Limit is how many tasks may run at once; zero means all.
 	Tasks array.Set `cbor:"Tasks,omitempty"`
 	Limit int       `cbor:"Limit,omitempty"`
-	// Batch is how many lines of the list each task gets.
+	// Batch is how many lines of the --each list each task gets.
 	Batch int `cbor:"Batch,omitempty"`
-	// Impossible says why no node can run it, or is empty.
+	// Impossible is the reason why no node can run the job. It is usually empty.
 	Impossible string `cbor:"Impossible,omitempty"`
 	// ExportsAll is set if --export=ALL was typed: the job gets its submitter's environment on any node.
 	ExportsAll bool `cbor:"ExportsAll,omitempty"`
@@ -24,14 +24,14 @@ type Payload struct {
 	LoadTest bool `cbor:"Trial,omitempty"`
 }
 
-// Script says that Argv's first word names a script, which travels with the job.
+// Script describes the script that Argv's first word names. The script is sent with the job.
 type Script struct {
 	Interpreter []string `cbor:"Interpreter"`
 	// Slurm is nil for a plain script.
 	Slurm *sbatch.Slurm `cbor:"Slurm,omitempty"`
 	User  string        `cbor:"User"`
 	Host  string        `cbor:"Host"`
-	// Traits are the submitter's, as far as they are passed on.
+	// Traits holds the submitter's umask, niceness and resource limits, as far as the job inherits them.
 	Traits *environ.Traits `cbor:"Traits,omitempty"`
 }
 

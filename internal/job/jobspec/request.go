@@ -10,16 +10,16 @@ import (
 	"hecate/route"
 )
 
-// Request is what was asked for.
+// Request is a job as it was submitted.
 type Request struct {
 	Type string `cbor:"Type"`
-	// Argv is an argument vector or, if it has one word, a line for sh.
+	// Argv is an argument vector or, if it has one word, a command line for sh.
 	Argv []string `cbor:"Argv"`
-	// Dir is where the job was submitted, and RealDir the same without symlinks.
+	// Dir is where the job was submitted, and RealDir is the same path with symlinks resolved.
 	Dir     string          `cbor:"Dir"`
 	RealDir string          `cbor:"RealDir"`
 	Flags   []route.Setting `cbor:"Flags,omitempty"`
-	// Options are Flags over the type, as the table last defined it.
+	// Options are the job type's options from the latest routing table, with Flags applied on top.
 	Options route.Options `cbor:"Options"`
 	// Inherited holds the submitter's variables that the job asks for by name.
 	Inherited environ.Env `cbor:"Inherited,omitempty"`
@@ -49,7 +49,7 @@ func (r *Request) Name() string {
 	return text.Clip(r.Command(), 80)
 }
 
-// Override replaces the same fields of an array's Request for one task.
+// Override holds one task's replacements for the fields of the same names in its array's Request.
 type Override struct {
 	Type      string          `cbor:"Type"`
 	Flags     []route.Setting `cbor:"Flags,omitempty"`
@@ -62,7 +62,8 @@ func (r *Request) Override() *Override {
 	return &Override{Type: r.Type, Flags: r.Flags, Options: r.Options, Inherited: r.Inherited}
 }
 
-// With returns the request of a task that has o, which may be nil. A sensitive array's task is always sensitive.
+// With returns the request of a task, with its override applied. o may be nil. An override cannot make the task of
+// a sensitive array non-sensitive.
 func (r *Request) With(o *Override) *Request {
 	if o == nil {
 		return r
@@ -70,6 +71,6 @@ func (r *Request) With(o *Override) *Request {
 	own := *r
 	own.Type, own.Flags, own.Options, own.Inherited = o.Type, o.Flags, o.Options, o.Inherited
 	own.Options.Sensitive = o.Options.Sensitive || r.Options.Sensitive
-	own.Options.Out, own.Options.Keep = r.Options.Out, r.Options.Keep // its directory is shared with other tasks
+	own.Options.Out, own.Options.Keep = r.Options.Out, r.Options.Keep // the tasks share one directory
 	return &own
 }

@@ -1,4 +1,4 @@
-// Package text words messages for people and makes foreign text safe to print.
+// Package text formats messages for people, and makes untrusted text safe to print on a terminal.
 package text
 
 import (
@@ -27,10 +27,10 @@ func Clean(s string) string {
 
 var colour = NewPattern("\x1b\\[[0-9:;]*m")
 
-// Colours lists the sequences in s that set colours and styles.
+// Colours returns the escape sequences in s that set colours and styles.
 func Colours(s string) []string { return colour().FindAllString(s, -1) }
 
-// CleanButColours is Clean for what lies between those.
+// CleanButColours is like Clean, but keeps the escape sequences that set colours and styles.
 func CleanButColours(s string) string {
 	var out strings.Builder
 	done := 0
@@ -41,22 +41,22 @@ func CleanButColours(s string) string {
 	return out.String() + Clean(s[done:])
 }
 
-// IsPlain reports whether s is all printable ASCII, and so as wide as it is long.
+// IsPlain reports whether s is all printable ASCII. Its display width then equals its length.
 func IsPlain(s string) bool {
 	for i := range len(s) {
-		if s[i] < ' ' || s[i] > '~' {
+		if !isPrintable(s[i]) {
 			return false
 		}
 	}
 	return true
 }
 
-// Unsafe reports whether a terminal could do more with r than draw it.
+// Unsafe reports whether r is invalid, a control character or a direction override: a terminal may act on those.
 func Unsafe(r rune) bool {
 	return r == utf8.RuneError || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
 }
 
-// EscapeJSON escapes the characters that a terminal may act on and that encoding/json leaves as they are.
+// EscapeJSON escapes the Unsafe characters that encoding/json leaves unescaped. The decoded value does not change.
 func EscapeJSON(encoded string) string {
 	var out strings.Builder
 	for {

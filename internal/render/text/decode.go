@@ -6,8 +6,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// Decode returns a text file as if it had been saved plainly: no byte order
-// mark, UTF-8 if the mark says UTF-16, and "\n" at the end of every line.
+// Decode normalises a text file: it converts UTF-16 to UTF-8 if a byte order mark says so, removes the mark, and
+// converts line endings to "\n".
 func Decode(data []byte) ([]byte, error) {
 	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
 		var err error

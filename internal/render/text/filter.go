@@ -2,39 +2,41 @@ package text
 
 import "unicode/utf8"
 
-// maxSequence bounds an escape sequence. What goes on for longer was not one, and shows as text.
+// maxSequence is the longest escape sequence, in bytes. The rest of a longer one is shown as text.
 const maxSequence = 4096
 
-// Filter makes a program's output safe for a terminal. It keeps text, line ends,
-// tabs, colours and erasing within a line, which progress bars need. It drops
-// what would move the cursor elsewhere, set the title or reach the clipboard.
-// Output may be cut anywhere between calls.
+// Filter makes a program's output safe for a terminal. It keeps text, line endings, tabs, colours and erasing within
+// a line, which progress bars need. It drops sequences that move the cursor elsewhere, set the title or use the
+// clipboard. The output may be split at any byte between calls.
 type Filter struct {
-	held []byte // an unfinished sequence or character
+	pending []byte // an unfinished sequence or character
 }
 
 // Append adds the safe part of p to out.
 func (f *Filter) Append(out, p []byte) []byte {
-	if len(f.held) > 0 {
-		p, f.held = append(f.held, p...), nil
+	if len(f.pending) > 0 {
+		p = append(f.pending, p...)
+		f.pending = nil
 	}
 	for len(p) > 0 {
 		n, keep := 1, true
 		switch b := p[0]; {
 		case b == 0x1b:
-			n, keep = escape(p)
+			n, keep = scanEscape(p)
 		case b < ' ' || b == 0x7f:
 			keep = b == '\n' || b == '\r' || b == '\t' || b == '\b'
 		case b >= utf8.RuneSelf && !utf8.FullRune(p):
 			n = 0
 		case b >= utf8.RuneSelf:
 			var r rune
-			if r, n = utf8.DecodeRune(p); Unsafe(r) {
-				out, keep = append(out, '?'), false
+			r, n = utf8.DecodeRune(p)
+			if Unsafe(r) {
+				out = append(out, '?')
+				keep = false
 			}
 		}
 		if n == 0 {
-			f.held = append(f.held, p...)
+			f.pending = append(f.pending, p...)
 			break
 		}
 		if keep {
@@ -45,34 +47,72 @@ func (f *Filter) Append(out, p []byte) []byte {
 	return out
 }
 
-// escape returns the length of the sequence that p begins with, or zero if it is
-// unfinished, and whether it is harmless.
-func escape(p []byte) (n int, keep bool) {
+// scanEscape returns the length of the escape sequence at the start of p, and whether it is safe to keep.
+// The length is zero if the sequence is unfinished.
+func scanEscape(p []byte) (n int, keep bool) {
 	if len(p) < 2 {
 		return 0, false
 	}
-	kind, plain := p[1], true
-	isString := kind == ']' || kind == 'P' || kind == '_' || kind == '^' || kind == 'X'
-	if kind != '[' && !isString && (kind < ' ' || kind > '/') {
-		if kind < ' ' || kind > '~' {
-			return 1, false
-		}
+	bounded := p[:min(len(p), maxSequence)]
+	switch kind := p[1]; {
+	case kind == '[':
+		n, keep = scanCSI(bounded)
+	case kind == ']' || kind == 'P' || kind == '_' || kind == '^' || kind == 'X':
+		n = scanControlString(bounded)
+	case !isPrintable(kind):
+		return 1, false
+	case kind <= '/':
+		n = scanIntermediates(bounded)
+	default:
 		return 2, false
 	}
-	for i := 2; i < min(len(p), maxSequence); i++ {
+	if n == 0 && len(p) >= maxSequence {
+		return 2, false
+	}
+	return n, keep
+}
+
+// scanCSI scans a sequence that starts with ESC [. Only colours (m) and erasing within a line (K) are kept, and
+// only with numeric parameters.
+func scanCSI(p []byte) (n int, keep bool) {
+	numeric := true
+	for i := 2; i < len(p); i++ {
 		switch b := p[i]; {
-		case isString && b == '\a':
-			return i + 1, false
-		case isString && (b == 0x1b || b == '\n'), !isString && (b < ' ' || b > '~'):
+		case !isPrintable(b):
 			return i, false
-		case !isString && (b >= '@' || kind != '[' && b >= '0'):
-			return i + 1, kind == '[' && plain && (b == 'm' || b == 'K')
-		default:
-			plain = plain && '0' <= b && b <= ';'
+		case b >= '@':
+			return i + 1, numeric && (b == 'm' || b == 'K')
+		case b < '0' || b > ';':
+			numeric = false
 		}
-	}
-	if len(p) >= maxSequence {
-		return 2, false
 	}
 	return 0, false
 }
+
+// scanControlString scans an OSC, DCS, APC, PM or SOS string. It ends with BEL, or before an ESC or a newline.
+func scanControlString(p []byte) int {
+	for i := 2; i < len(p); i++ {
+		switch p[i] {
+		case '\a':
+			return i + 1
+		case 0x1b, '\n':
+			return i
+		}
+	}
+	return 0
+}
+
+// scanIntermediates scans a sequence of intermediate bytes and one final byte, such as ESC ( 0.
+func scanIntermediates(p []byte) int {
+	for i := 2; i < len(p); i++ {
+		switch b := p[i]; {
+		case !isPrintable(b):
+			return i
+		case b >= '0':
+			return i + 1
+		}
+	}
+	return 0
+}
+
+func isPrintable(b byte) bool { return ' ' <= b && b <= '~' }

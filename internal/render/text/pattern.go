@@ -5,11 +5,11 @@ import (
 	"sync"
 )
 
-// Pattern is a regular expression that is compiled when it is first called for. Compiling
-// them all at the start would make every command take a tenth longer.
+// Pattern returns a regular expression, which it compiles on first use. Compiling every expression at start-up
+// would make each command about 10% slower.
 type Pattern func() *regexp.Regexp
 
-// NewPattern takes an expression that must be valid.
+// NewPattern returns the Pattern for an expression. The Pattern panics on first use if the expression is invalid.
 func NewPattern(expression string) Pattern {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// MaxExpansion bounds the names that one pattern may stand for.
+// MaxExpansion is the most names that one pattern may expand to.
 const MaxExpansion = 10000
 
 // Expand lists the names in a pattern such as "n[01-03,7],gpu". Leading zeros
@@ -33,18 +33,20 @@ func splitOutsideBrackets(s string) []string {
 		case r == '[' || r == ']':
 			inside = r == '['
 		case r == ',' && !inside:
-			parts, start = append(parts, s[start:i]), i+1
+			parts = append(parts, s[start:i])
+			start = i + 1
 		}
 	}
 	return append(parts, s[start:])
 }
 
+// expand appends to names each expansion of rest, with prefix before it.
 func expand(prefix, rest string, names *[]string) error {
 	head, tail, open := strings.Cut(rest, "[")
 	body, tail, closed := strings.Cut(tail, "]")
 	switch {
 	case !open && len(*names) >= MaxExpansion:
-		return fmt.Errorf("it stands for more than %d names", MaxExpansion)
+		return fmt.Errorf("it expands to more than %d names", MaxExpansion)
 	case !open:
 		*names = append(*names, prefix+head)
 		return nil
@@ -53,13 +55,13 @@ func expand(prefix, rest string, names *[]string) error {
 	case strings.Contains(body, ":"):
 		return expand(prefix+head+"["+body+"]", tail, names)
 	}
-	for span := range strings.SplitSeq(body, ",") {
-		first, last, width, err := parseSpan(span)
-		if err != nil {
-			return err
+	for part := range strings.SplitSeq(body, ",") {
+		span, ok := ParseSpan(part, 32)
+		if !ok {
+			return fmt.Errorf("%q is not a number or a rising range such as 01-40", part)
 		}
-		for n := first; n <= last; n++ {
-			if err := expand(fmt.Sprintf("%s%s%0*d", prefix, head, width, n), tail, names); err != nil {
+		for n := span.First; n <= span.Last; n++ {
+			if err := expand(fmt.Sprintf("%s%s%0*d", prefix, head, span.Width, n), tail, names); err != nil {
 				return err
 			}
 		}
@@ -67,45 +69,55 @@ func expand(prefix, rest string, names *[]string) error {
 	return nil
 }
 
-func parseSpan(span string) (first, last uint64, width int, err error) {
-	from, to, isRange := strings.Cut(span, "-")
+// Span is an inclusive range of numbers.
+type Span struct {
+	First, Last uint64
+	// Width is the number of digits that First was written with, including leading zeros.
+	Width int
+}
+
+// ParseSpan parses one number, such as "7", or a rising range, such as "01-40". Both ends must fit in bitSize bits.
+func ParseSpan(s string, bitSize int) (span Span, ok bool) {
+	from, to, isRange := strings.Cut(s, "-")
 	if !isRange {
 		to = from
 	}
-	first, fromErr := strconv.ParseUint(from, 10, 32)
-	last, toErr := strconv.ParseUint(to, 10, 32)
-	if fromErr != nil || toErr != nil || last < first {
-		return 0, 0, 0, fmt.Errorf("%q is not a number or a rising range such as 01-40", span)
+	first, firstErr := strconv.ParseUint(from, 10, bitSize)
+	last, lastErr := strconv.ParseUint(to, 10, bitSize)
+	if firstErr != nil || lastErr != nil || last < first {
+		return Span{}, false
 	}
-	return first, last, len(from), nil
+	return Span{First: first, Last: last, Width: len(from)}, true
 }
 
 var numbered = NewPattern(`^(.*?)(\d{1,9})$`)
 
-// Ranges is the inverse of Expand: it gives "gpu,n[01-03,07]".
+// Ranges is the inverse of Expand: it compresses names into a pattern such as "gpu,n[01-03,07]".
 func Ranges(names []string) string {
 	var prefixes []string
 	numbers := map[string][]string{}
 	for _, name := range slices.Sorted(slices.Values(names)) {
-		prefix, number := name+",", ""
+		prefix, number := name+",", "" // the comma keeps "gpu" apart from the prefix of "gpu1"
 		if match := numbered().FindStringSubmatch(name); match != nil {
 			prefix, number = match[1], match[2]
 		}
-		if numbers[prefix] = append(numbers[prefix], number); len(numbers[prefix]) == 1 {
+		if len(numbers[prefix]) == 0 {
 			prefixes = append(prefixes, prefix)
 		}
+		numbers[prefix] = append(numbers[prefix], number)
 	}
 	for i, prefix := range prefixes {
 		if all := numbers[prefix]; len(all) == 1 || all[0] == "" {
 			prefixes[i] = strings.TrimSuffix(prefix, ",") + all[0]
 		} else {
-			prefixes[i] = prefix + "[" + spans(all) + "]"
+			prefixes[i] = prefix + "[" + formatSpans(all) + "]"
 		}
 	}
 	return strings.Join(prefixes, ",")
 }
 
-func spans(numbers []string) string {
+// formatSpans joins runs of consecutive numbers, as in "01-03,07". The numbers must be sorted as strings.
+func formatSpans(numbers []string) string {
 	slices.SortStableFunc(numbers, func(a, b string) int { return len(a) - len(b) })
 	var parts []string
 	for len(numbers) > 0 {
@@ -114,7 +126,12 @@ func spans(numbers []string) string {
 		for n < len(numbers) && numbers[n] == fmt.Sprintf("%0*d", len(numbers[0]), first+n) {
 			n++
 		}
-		parts, numbers = append(parts, strings.Join(slices.Compact([]string{numbers[0], numbers[n-1]}), "-")), numbers[n:]
+		part := numbers[0]
+		if n > 1 {
+			part += "-" + numbers[n-1]
+		}
+		parts = append(parts, part)
+		numbers = numbers[n:]
 	}
 	return strings.Join(parts, ",")
 }

@@ -2,6 +2,7 @@ package text
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"regexp"
@@ -83,7 +84,8 @@ func TestExpand(t *testing.T) {
 }
 
 func TestFilterKeepsTextAndColoursWhereverItIsCut(t *testing.T) {
-	const in = "a\x1b[1;31m名\x1b[0m\x1b[2J\x1b[H\x1b]0;title\a\x1b]52;c;aGk=\x1b\\\x1bPq\x1b\\\x1bc\x1b(0\x1b[>4;2m\a\xff\u009b\r\x1b[Kb\n"
+	const in = "a\x1b[1;31m名\x1b[0m\x1b[2J\x1b[H\x1b]0;title\a\x1b]52;c;aGk=\x1b\\" +
+		"\x1bPq\x1b\\\x1bc\x1b(0\x1b[>4;2m\a\xff\u009b\r\x1b[Kb\n"
 	const want = "a\x1b[1;31m名\x1b[0m??\r\x1b[Kb\n"
 	for cut := range len(in) {
 		var f Filter
@@ -97,16 +99,19 @@ func FuzzFilter(f *testing.F) {
 	f.Add("\x1b[31mx\x1b]0;t\a\x1b\x1b[")
 	harmless := regexp.MustCompile("\x1b\\[[0-9:;]*[mK]|[\n\r\t\b]")
 	f.Fuzz(func(t *testing.T, in string) {
-		if rest := harmless.ReplaceAllString(string(new(Filter).Append(nil, []byte(in))), ""); strings.ContainsFunc(rest, Unsafe) {
+		filtered := string(new(Filter).Append(nil, []byte(in)))
+		if rest := harmless.ReplaceAllString(filtered, ""); strings.ContainsFunc(rest, Unsafe) {
 			t.Errorf("%q got through", rest)
 		}
 	})
 }
 
 func TestRangesIsTheInverseOfExpand(t *testing.T) {
-	for _, pattern := range []string{"", "gpu", "gpu,gpu[1-2]", "n[01-03,07],pi4", "n[8-12]", "n[1,01,001]", "rack1-n[09-10]"} {
+	patterns := []string{"", "gpu", "gpu,gpu[1-2]", "n[01-03,07],pi4", "n[8-12]", "n[1,01,001]", "rack1-n[09-10]"}
+	for _, pattern := range patterns {
 		names, _ := Expand(pattern)
-		if slices.Reverse(names); Ranges(names) != pattern {
+		slices.Reverse(names)
+		if Ranges(names) != pattern {
 			t.Errorf("%q gives %q, want %q", names, Ranges(names), pattern)
 		}
 	}
@@ -127,8 +132,22 @@ func FuzzEscapeJSON(f *testing.F) {
 		encoded, _ := json.Marshal(s)
 		var before, after string
 		escaped := EscapeJSON(string(encoded))
-		if json.Unmarshal(encoded, &before) != nil || json.Unmarshal([]byte(escaped), &after) != nil || before != after || strings.ContainsAny(escaped, "\u009b\x7f\u202e") {
+		err := errors.Join(json.Unmarshal(encoded, &before), json.Unmarshal([]byte(escaped), &after))
+		if err != nil || before != after || strings.ContainsAny(escaped, "\u009b\x7f\u202e") {
 			t.Errorf("got %q", escaped)
 		}
 	})
+}
+
+func TestParseSpan(t *testing.T) {
+	for in, want := range map[string]Span{"7": {7, 7, 1}, "008-12": {8, 12, 3}, "0-255": {0, 255, 1}} {
+		if got, ok := ParseSpan(in, 8); !ok || got != want {
+			t.Errorf("ParseSpan(%q) = %v, %t; want %v", in, got, ok, want)
+		}
+	}
+	for _, in := range []string{"", "-1", "1-", "3-1", "1-2-3", "+1", "256"} {
+		if got, ok := ParseSpan(in, 8); ok {
+			t.Errorf("ParseSpan(%q) = %v, want a failure", in, got)
+		}
+	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Count gives "1 slot" or "3 slots".
+// Count formats a number with its noun: "1 slot" or "3 slots".
 func Count(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
@@ -19,7 +19,7 @@ func Count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun
 }
 
-// List gives "a, b and c", or "a, b, c and 4 more" past limit items.
+// List joins items as "a, b and c", or as "a, b, c and 4 more" if there are more than limit.
 func List(items []string, limit int) string {
 	switch n := len(items); {
 	case n <= 1:
@@ -31,13 +31,14 @@ func List(items []string, limit int) string {
 	}
 }
 
-// Nearest returns the valid name that word is most likely a slip for.
+// Nearest returns the valid name that word is most likely a misspelling of, if any is close enough.
 func Nearest(word string, valid []string) (string, bool) {
 	word = strings.ToLower(word)
 	best, bestDistance := "", max(2, len(word)/3)+1
 	for _, name := range slices.Sorted(slices.Values(valid)) {
 		distance := levenshtein.ComputeDistance(word, strings.ToLower(name))
-		if len(word) >= 3 && len(name) >= 3 && (strings.HasPrefix(name, word) || strings.HasPrefix(word, name)) {
+		oneIsPrefix := strings.HasPrefix(name, word) || strings.HasPrefix(word, name)
+		if oneIsPrefix && len(word) >= 3 && len(name) >= 3 {
 			distance = min(distance, 2)
 		}
 		if distance < bestDistance && distance < max(len(word), len(name)) {
@@ -47,7 +48,7 @@ func Nearest(word string, valid []string) (string, bool) {
 	return best, best != ""
 }
 
-// Unknown words the error for a name that is none of the valid ones.
+// Unknown returns the error for a word that is not a valid name. It suggests the nearest name, or else lists them.
 func Unknown(kind, word string, valid []string) error {
 	if name, ok := Nearest(word, valid); ok {
 		return fmt.Errorf("unknown %s %q; did you mean %q?", kind, word, name)
@@ -58,7 +59,7 @@ func Unknown(kind, word string, valid []string) error {
 	return fmt.Errorf("unknown %s %q; known: %s", kind, word, List(slices.Sorted(slices.Values(valid)), 20))
 }
 
-// OneOf returns the value that word names, in any letter case.
+// OneOf returns the valid value that equals word, ignoring letter case and surrounding space.
 func OneOf[T ~string](kind, word string, valid ...T) (T, error) {
 	if value := T(strings.ToLower(strings.TrimSpace(word))); slices.Contains(valid, value) {
 		return value, nil
@@ -79,8 +80,8 @@ func Strings[T ~string](values []T) []string {
 // assignment if it is the first word of a command.
 func Quote(s string) string { return shellescape.Quote(s) }
 
-// IsWord reports whether s is at most limit bytes of letters, digits, '_' and,
-// after the first, the characters in also.
+// IsWord reports whether s has 1 to limit bytes and consists of letters, digits and '_'. The characters in also
+// are allowed too, except at the start.
 func IsWord(s, also string, limit int) bool {
 	for i, r := range s {
 		if !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && (i == 0 || !strings.ContainsRune(also, r)) {
