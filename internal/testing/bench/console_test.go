@@ -17,28 +17,32 @@ import (
 	"hecate/internal/testing/testutil"
 )
 
-// screen is a program on a terminal of 120x40, of which only the bytes are looked at.
+// screen is a program on a 120x40 pseudo-terminal. Its output is searched as raw bytes, and never rendered.
 type screen struct {
 	b        *testing.B
 	terminal *os.File
 	output   chan []byte
-	bytes    atomic.Int64
+	received atomic.Int64 // bytes so far
 }
 
-func open(b *testing.B, h *testnet.Host, line string) *screen {
+func openScreen(b *testing.B, h *testnet.Host, line string) *screen {
 	cmd := h.Command(b.Context(), "TERM=xterm-256color exec "+line)
 	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 40, Cols: 120})
 	if err != nil {
 		b.Fatal(err)
 	}
 	s := &screen{b: b, terminal: terminal, output: make(chan []byte, 1<<16)}
-	b.Cleanup(func() { _, _ = terminal.Close(), cmd.Wait() })
+	b.Cleanup(func() {
+		_ = terminal.Close()
+		_ = cmd.Wait()
+	})
 	go func() {
 		defer close(s.output)
 		for {
 			block := make([]byte, 16<<10)
 			n, err := terminal.Read(block)
-			if s.bytes.Add(int64(n)); err != nil {
+			s.received.Add(int64(n))
+			if err != nil {
 				return
 			}
 			s.output <- block[:n]
@@ -47,15 +51,17 @@ func open(b *testing.B, h *testnet.Host, line string) *screen {
 	return s
 }
 
-// press returns how long it took from a key until the terminal was sent some text.
+// press sends a key, which may be "", and returns how long the program then takes to print text.
 func (s *screen) press(key, text string) time.Duration {
 	begin := time.Now()
 	_, _ = s.terminal.WriteString(key)
-	for seen, patience := []byte(nil), time.After(time.Minute); !bytes.Contains(seen, []byte(text)); {
+	timeout := time.After(time.Minute)
+	var seen []byte
+	for !bytes.Contains(seen, []byte(text)) {
 		select {
 		case block := <-s.output:
 			seen = append(seen[max(0, len(seen)-4000):], block...)
-		case <-patience:
+		case <-timeout:
 			s.b.Fatalf("no %q in %q", text, seen)
 		}
 	}
@@ -63,19 +69,19 @@ func (s *screen) press(key, text string) time.Duration {
 }
 
 func BenchmarkConsoleUnderLoad(b *testing.B) {
-	desk, _ := simulate(b, 1)
+	desk, _ := startSimulation(b, 1)
 	desk.Run("hecate drain held && " + roleVariable + "=submitter simulator 100000")
-	setTable(desk, simulated(1000))
+	setTable(desk, simulatedTable(1000))
 	desk.Await(countReady, "^1000$")
 	begin := time.Now()
-	s := open(b, desk, "hecate --view jobs")
+	s := openScreen(b, desk, "hecate --view jobs")
 	s.press("", "quit")
 	b.ReportMetric(milliseconds(time.Since(begin)), "first-frame-ms")
 	s.press("", "of 100000")
 	b.ReportMetric(time.Since(begin).Seconds(), "all-loaded-s")
 	var times []time.Duration
 	for row := 2; row <= 200; row++ {
-		time.Sleep(37 * time.Millisecond) // as a key repeats, and out of step with any frame
+		time.Sleep(37 * time.Millisecond) // about the rate of key repeat, and out of step with the frame rate
 		times = append(times, s.press("j", fmt.Sprintf(" %d of 100000", row)))
 	}
 	b.ReportMetric(milliseconds(stats.Quantile(times, 0.5)), "key-p50-ms")
@@ -88,13 +94,16 @@ func BenchmarkConsoleLeftOpen(b *testing.B) {
 	testutil.NeedProgram(b, "btop")
 	lan, desk := newDesk(b, "")
 	addHosts(lan, desk, 9)
-	for _, program := range []struct{ line, sign, unit string }{{"hecate", "10/10 up", ""}, {"btop", "cpu", "btop-"}} {
-		s := open(b, desk, program.line)
-		s.press("", program.sign)
+	for _, program := range []struct{ line, readyText, unitPrefix string }{
+		{"hecate", "10/10 up", ""},
+		{"btop", "cpu", "btop-"},
+	} {
+		s := openScreen(b, desk, program.line)
+		s.press("", program.readyText)
 		time.Sleep(2 * time.Second)
-		before := s.bytes.Load()
-		b.ReportMetric(coreShare(b, desk, "^"+program.line+"$", watched), program.unit+"%core")
-		b.ReportMetric(float64(s.bytes.Load()-before)/1e3/watched.Seconds(), program.unit+"KB/s")
+		before := s.received.Load()
+		b.ReportMetric(coreShare(b, desk, "^"+program.line+"$", watched), program.unitPrefix+"%core")
+		b.ReportMetric(float64(s.received.Load()-before)/1e3/watched.Seconds(), program.unitPrefix+"KB/s")
 		_, _ = s.terminal.WriteString("q")
 	}
 }

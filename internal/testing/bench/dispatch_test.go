@@ -12,8 +12,8 @@ import (
 
 func BenchmarkRun(b *testing.B) {
 	desk, _ := newPair(b)
-	medians := race(b, desk, 10, 30, "", "hecate run -- true", "ssh plain true", "hecate version")
-	compare(b, "ssh", medians)
+	medians := medianTimes(b, desk, 10, 30, "", "hecate run -- true", "ssh plain true", "hecate version")
+	reportRatio(b, "ssh", medians)
 	b.ReportMetric(milliseconds(medians[2]), "start-ms")
 }
 
@@ -22,21 +22,22 @@ func BenchmarkArray(b *testing.B) {
 	rate := func(tasks int, median time.Duration) float64 { return float64(tasks) / median.Seconds() }
 	desk.Run("seq 5000 >numbers")
 	const array = "hecate run --array 1-5000 -- true"
-	near := race(b, desk, 5, 1, "", array, "xargs -a numbers -P2 -n1 true")
-	b.ReportMetric(rate(5000, near[0]), "tasks/s")
-	b.ReportMetric(rate(5000, near[1]), "xargs-tasks/s")
-	b.ReportMetric(float64(near[1])/float64(near[0]), "x-xargs")
+	undelayed := medianTimes(b, desk, 5, 1, "", array, "xargs -a numbers -P2 -n1 true")
+	b.ReportMetric(rate(5000, undelayed[0]), "tasks/s")
+	b.ReportMetric(rate(5000, undelayed[1]), "xargs-tasks/s")
+	b.ReportMetric(float64(undelayed[1])/float64(undelayed[0]), "x-xargs")
 
 	peer.Delay(20 * time.Millisecond)
 	desk.Await("hecate nodes --json", `"network_latency_ms": 2\d\b`)
-	b.ReportMetric(float64(near[0])/float64(race(b, desk, 5, 1, "", array)[0]), "x-undelayed-at-20ms")
+	delayed := medianTimes(b, desk, 5, 1, "", array)
+	b.ReportMetric(float64(undelayed[0])/float64(delayed[0]), "x-undelayed-at-20ms")
 }
 
 func BenchmarkArrayAtTenTimesTheSize(b *testing.B) {
 	desk, peer := newPair(b)
 	var times, memory [2]float64
 	for i, tasks := range []int{5000, 50000} {
-		times[i] = race(b, desk, 1, 1, "", fmt.Sprintf("hecate run --array 1-%d -- true", tasks))[0].Seconds()
+		times[i] = medianTimes(b, desk, 1, 1, "", fmt.Sprintf("hecate run --array 1-%d -- true", tasks))[0].Seconds()
 		memory[i] = max(peakMB(b, desk, anyHecate), peakMB(b, peer, anyHecate))
 	}
 	b.ReportMetric(times[1]/times[0], "x-time")
@@ -48,12 +49,14 @@ func BenchmarkTree(b *testing.B) {
 	for _, files := range []int{10000, 100000} {
 		b.Run(fmt.Sprint(files), func(b *testing.B) {
 			desk, _ := newPair(b)
-			desk.Run(fmt.Sprintf(`git init -q tree && cd tree && perl -e 'for (1..%d) { mkdir "d".int($_/50); open F, ">d".int($_/50)."/f$_"; print F "$_ " x 400 }' &&
+			desk.Run(fmt.Sprintf(`git init -q tree && cd tree && `+
+				`perl -e 'for (1..%d) { mkdir "d".int($_/50); open F, ">d".int($_/50)."/f$_"; print F "$_ " x 400 }' &&
 				git add . && git -c user.name=op -c user.email=op@desk commit -qm all`, files))
 			desk.Write("by-hecate", "#!/bin/sh\ncd tree && hecate run -- true\n")
 			desk.Write("by-rsync", "#!/bin/sh\nrsync -a --exclude .git tree/ plain:tree && ssh plain 'cd tree && true'\n")
 			desk.Run("./by-hecate; ./by-rsync; sync")
-			compare(b, "rsync+ssh", race(b, desk, 50000/files+1, 4, "sh -c 'echo edit >>tree/d1/f50'", "./by-hecate", "./by-rsync"))
+			const editOneFile = "sh -c 'echo edit >>tree/d1/f50'"
+			reportRatio(b, "rsync+ssh", medianTimes(b, desk, 50000/files+1, 4, editOneFile, "./by-hecate", "./by-rsync"))
 		})
 	}
 }
@@ -61,9 +64,11 @@ func BenchmarkTree(b *testing.B) {
 func BenchmarkGigabyteOfOutput(b *testing.B) {
 	desk, peer := newPair(b)
 	const gigabyte = "'yes 0123456789012345678901234567890123456789 | head -c 1000000000'"
-	compare(b, "ssh", race(b, desk, 1, 1, "", "hecate run "+gigabyte, "ssh plain "+gigabyte))
-	// The follower's peak is read while it waits for the job's last moment.
-	wait := desk.Start("hecate run " + gigabyte + "'; touch ~/printed; until [ -e ~/go ]; do sleep 0.1; done' | { head -c 1000000000 >/dev/null; touch read; cat; }")
+	reportRatio(b, "ssh", medianTimes(b, desk, 1, 1, "", "hecate run "+gigabyte, "ssh plain "+gigabyte))
+
+	// The job pauses after its output, so that the client is still alive when its peak memory is read.
+	wait := desk.Start("hecate run " + gigabyte + "'; touch ~/printed; until [ -e ~/go ]; do sleep 0.1; done'" +
+		" | { head -c 1000000000 >/dev/null; touch read; cat; }")
 	desk.Await("ls", "^read$")
 	b.ReportMetric(max(peakMB(b, desk, anyHecate), peakMB(b, peer, anyHecate)), "peak-MB")
 	peer.Write("go", "")

@@ -14,7 +14,7 @@ import (
 
 const countReady = "hecate nodes | grep -c ' ready '"
 
-// addHosts gives a desk that many real peers, and returns how long it took to add them: to install and measure each.
+// addHosts gives a desk real peers, and returns how long `hecate add` took to install and profile them.
 func addHosts(lan *testnet.LAN, desk *testnet.Host, count int) time.Duration {
 	for i := range count {
 		lan.Host(fmt.Sprintf("n%02d", i+1), "sh")
@@ -35,8 +35,9 @@ func BenchmarkFiftyHosts(b *testing.B) {
 	b.ReportMetric(peakMB(b, desk, theCoordinator), "peak-MB")
 }
 
-// simulated returns the table's part for that many simulated nodes, one of them "held".
-func simulated(nodes int) string {
+// simulatedTable returns a routing table with simulated nodes. One is named "held": a benchmark drains it and pins jobs
+// to it, so that they stay queued.
+func simulatedTable(nodes int) string {
 	var table strings.Builder
 	table.WriteString("[defaults]\nmax_queued = 200000\n[node.held]\nssh = 'held'\n")
 	for i := range nodes - 1 {
@@ -45,9 +46,9 @@ func simulated(nodes int) string {
 	return table.String()
 }
 
-// simulate returns a desk whose coordinator has those, and how long they took to be ready.
-func simulate(b *testing.B, nodes int) (*testnet.Host, time.Duration) {
-	_, desk := newDesk(b, simulated(nodes))
+// startSimulation returns a desk whose coordinator has simulated nodes, and how long they took to be ready.
+func startSimulation(b *testing.B, nodes int) (*testnet.Host, time.Duration) {
+	_, desk := newDesk(b, simulatedTable(nodes))
 	self, _ := os.Executable()
 	desk.Install(self, "simulator")
 	desk.Run("hecate agent --detach; " + roleVariable + "=agents setsid -f simulator >agents.log 2>&1")
@@ -61,9 +62,9 @@ func simulate(b *testing.B, nodes int) (*testnet.Host, time.Duration) {
 func BenchmarkSimulatedNodes(b *testing.B) {
 	for _, nodes := range []int{100, 1000} {
 		b.Run(fmt.Sprint(nodes), func(b *testing.B) {
-			desk, took := simulate(b, nodes)
+			desk, took := startSimulation(b, nodes)
 			b.ReportMetric(took.Seconds(), "all-ready-s")
-			time.Sleep(5 * time.Second) // for the first readings of each
+			time.Sleep(5 * time.Second) // until every node has sent its first readings
 			b.ReportMetric(coreShare(b, desk, theCoordinator, 20*time.Second), "%core")
 			b.ReportMetric(peakMB(b, desk, theCoordinator), "peak-MB")
 		})
@@ -73,12 +74,12 @@ func BenchmarkSimulatedNodes(b *testing.B) {
 func BenchmarkLongQueue(b *testing.B) {
 	for _, jobs := range []int{10000, 100000} {
 		b.Run(fmt.Sprint(jobs), func(b *testing.B) {
-			desk, _ := simulate(b, 10)
+			desk, _ := startSimulation(b, 10)
 			begin := time.Now()
 			desk.Run(fmt.Sprint("hecate drain held && ", roleVariable, "=submitter simulator ", jobs))
 			b.ReportMetric(time.Since(begin).Seconds(), "submit-s")
 			b.ReportMetric(peakMB(b, desk, theCoordinator), "peak-MB")
-			b.ReportMetric(milliseconds(race(b, desk, 1, 5, "", "hecate jobs --all")[0]), "list-ms")
+			b.ReportMetric(milliseconds(medianTimes(b, desk, 1, 5, "", "hecate jobs --all")[0]), "list-ms")
 		})
 	}
 }
