@@ -10,10 +10,13 @@ import (
 	"hecate/internal/testing/testutil"
 )
 
-func TestAPasteThatAJobDoesNotReadTrapsNobody(t *testing.T) {
+// The job never reads its terminal, so a large paste fills every buffer between it and the user.
+func TestAttachEndsDespiteAnUnreadPaste(t *testing.T) {
 	desk, peer := newLAN(t).pair("")
 	desk.Write("paste", strings.Repeat("y", 1<<20))
-	pasteInto := func(command string) *testnet.Terminal {
+
+	// attachAndPaste runs a command that attaches, and pastes. The command's exit code goes to ~/left.
+	attachAndPaste := func(command string) *testnet.Terminal {
 		term := desk.Terminal(80, 24)
 		term.Keys(command+"; echo left with $? >left; exec cat >/dev/null", "Enter")
 		term.Await(`^deaf(?s:.*)Ctrl-\]`)
@@ -21,16 +24,18 @@ func TestAPasteThatAJobDoesNotReadTrapsNobody(t *testing.T) {
 		return term
 	}
 
-	term := pasteInto(`hecate run --attach 'stty raw -echo; echo deaf; ` + gate + `'`)
+	// The user can still detach.
+	term := attachAndPaste(`hecate run --attach 'stty raw -echo; echo deaf; ` + gate + `'`)
 	testutil.Await(t, "Ctrl-] to detach", func() (string, bool) {
-		term.Keys("C-]") // tmux takes one that arrives with the paste for a part of it
+		term.Keys("C-]") // repeated, because tmux treats a key that arrives during the paste as pasted text
 		left := desk.Try("cat left").Stdout
 		return left, left == "left with 0\n"
 	})
 	desk.Run("rm left")
 
-	pasteInto("hecate attach 1")
-	open(peer)
+	// Attaching also ends when the job does.
+	attachAndPaste("hecate attach 1")
+	openGate(peer)
 	desk.Await("cat left", "left with 0")
 	desk.Run("hecate wait 1")
 }

@@ -9,15 +9,17 @@ import (
 	"hecate/internal/testing/testnet"
 )
 
-func TestAPowerCutLosesARunningJobAndSaysSo(t *testing.T) {
+func TestPowerCutLosesARunningJobAndSaysSo(t *testing.T) {
 	desk, peer := newLAN(t).pair("")
 	desk.Run("hecate run 'seq 1 100000' >/dev/null; hecate submit 'echo once >>~/starts; sleep 600'")
 	peer.Await("cat starts", "once")
 	peer.PowerOff()
 	desk.Await("hecate nodes", "peer +down")
 
+	// With the node off, the coordinator has the tail of the finished job's log, and nothing of the running job's.
 	whole := desk.Run("seq 1 100000") + "\n"
-	if tail := desk.Try("hecate logs 1"); tail.Stdout != whole[len(whole)-64<<10:] || !strings.Contains(tail.Stderr, "only the last 64 KB") {
+	tail := desk.Try("hecate logs 1")
+	if tail.Stdout != whole[len(whole)-64<<10:] || !strings.Contains(tail.Stderr, "only the last 64 KB") {
 		t.Errorf("a finished job's tail, with its node off: %d bytes, %s", len(tail.Stdout), tail.Stderr)
 	}
 	expect(t, desk.Try("hecate logs 2"), 1, "peer is not connected")
@@ -29,48 +31,54 @@ func TestAPowerCutLosesARunningJobAndSaysSo(t *testing.T) {
 	}
 }
 
-func TestAJobCancelledWhileItsNodeIsAwayDiesOnItsReturn(t *testing.T) {
+func TestJobCancelledOnAnUnreachableNodeIsKilledOnItsReturn(t *testing.T) {
 	desk, peer := newLAN(t).pair("")
 	desk.Run("hecate submit 'setsid sleep 601 & sleep 602'")
 	peer.Await("pgrep -c -x sleep", "^2")
-	peer.Cut()
+
+	peer.Unplug()
 	expect(t, desk.Try("hecate cancel 1"), 0, "it is killed when peer returns")
 	expect(t, desk.Try("hecate wait 1"), 130)
-	peer.Mend()
+
+	peer.PlugIn()
 	peer.Await("pgrep -c -x sleep", "^0")
 	desk.Await("hecate nodes", `peer +ready .* 0/\d`)
 }
 
-func TestRemovingANodeThatIsAwayLosesItsJobsWithoutRetries(t *testing.T) {
+func TestRemovingAnUnreachableNodeLosesItsJobsWithoutRetrying(t *testing.T) {
 	desk, peer := newLAN(t).pair("")
 	desk.Run("hecate submit --retries 3 sleep 600")
 	desk.Await("hecate jobs", "running")
 	expect(t, desk.Try("hecate remove peer"), 1, "--force")
-	peer.Cut()
+
+	peer.Unplug()
 	desk.Await("hecate nodes", "peer +down")
 	desk.Run("hecate remove peer")
 	if j := decode[jobJSON](t, desk.Run("hecate show --json 1")); j.State != "lost" || j.Attempt != 1 {
 		t.Errorf("got %+v", j)
 	}
-	peer.Mend()
+
+	// When the node is added again, the job that was given up is killed.
+	peer.PlugIn()
 	desk.Run("hecate add --yes peer")
-	peer.Await("pgrep -c -x sleep", "^0") // nobody wants it any more
+	peer.Await("pgrep -c -x sleep", "^0")
 }
 
-func TestJobsOutliveTheirAgentAndAnUpgrade(t *testing.T) {
+func TestJobsSurviveAnAgentCrashAndAnUpgrade(t *testing.T) {
 	desk, peer := newLAN(t).pair("")
-	desk.Run("hecate submit 'echo start; " + gate + "; exit 3'; hecate submit --executor tmux 'echo start; " + gate + "; exit 4'")
+	desk.Run("hecate submit 'echo start; " + gate + "; exit 3'; " +
+		"hecate submit --executor tmux 'echo start; " + gate + "; exit 4'")
 	desk.Await("hecate logs 1; hecate logs 2", `start\s+start`)
-	kill(peer, "agent")
+	killDaemon(peer, "agent")
 
-	old := program(t, "0.0.1")
-	desk.Install(program(t, "99.0.0"), "hecate")
-	desk.Await("hecate nodes --json", `(?s)"version": "99.0.0".*"version": "99.0.0"`)
-	peer.Install(old, "hecate")
-	expect(t, peer.Try("hecate agent --detach"), 0, "version 99.0.0")
+	// Upgrading the desk upgrades the peer's agent. An older program on the peer does not downgrade it.
+	desk.Install(hecateOfVersion(t, "9.9999.0"), "hecate")
+	desk.Await("hecate nodes --json", `(?s)"version": "9.9999.0".*"version": "9.9999.0"`)
+	peer.Install(hecateOfVersion(t, "0.1000.0"), "hecate")
+	expect(t, peer.Try("hecate agent --detach"), 0, "version 9.9999.0")
 	expect(t, peer.Try("hecate agent"), 1, "never downgraded")
 
-	open(peer)
+	openGate(peer)
 	expect(t, desk.Try("hecate wait 1"), 3)
 	expect(t, desk.Try("hecate wait 2"), 4)
 	if log := desk.Run("hecate logs 1"); log != "start" {
@@ -85,28 +93,33 @@ func TestCtrlCCancelsButAHangUpDoesNot(t *testing.T) {
 	term.Await("^begun")
 	term.Keys("C-c")
 	term.Await("job 1 was cancelled")
+
+	// The job's output begins with an escape sequence that sets the terminal's title.
 	term.Keys("hecate run 'printf \"\\033]0;title\\007again\\n\"; "+gate+"'", "Enter")
 	term.Await("^again")
 	term.HangUp()
 	desk.Await("pgrep -c -f '[h]ecate run'", "^0")
-	open(peer)
+	openGate(peer)
 	expect(t, desk.Try("hecate wait 2"), 0)
 }
 
-func TestAFullDiskRefusesAJobRatherThanLoseIt(t *testing.T) {
+func TestFullDiskRefusesNewJobsAndLosesNone(t *testing.T) {
 	desk := newLAN(t).host("desk", "bash")
 	desk.Root("mkdir state && mount -t tmpfs -o size=120m,uid=$(id -u op) tmpfs state")
 	const hecate = "HECATE_HOME=~/state hecate "
 	desk.Run(hecate + "submit '" + gate + "; exit 5'")
 	desk.Await(hecate+"jobs", "running")
+
+	// The large variable makes the job too big for any space that the database has already allocated.
 	desk.Try("cat /dev/zero >state/filler")
 	expect(t, desk.Try(hecate+"submit --env BIG=$(seq -s, 20000) touch ~/ran"), 1, "cannot save")
-	open(desk)
+	openGate(desk)
 	expect(t, desk.Try(hecate+"wait 1"), 5)
 
+	// With space again, the first job's result is saved, and the refused job never runs.
 	desk.Run("rm state/filler")
 	desk.Await(hecate+"run echo fine", "fine")
-	kill(desk, "coordinator")
+	killDaemon(desk, "coordinator")
 	if jobs := desk.Run(hecate + "jobs; ls"); !strings.Contains(jobs, "exit 5") || strings.Contains(jobs, "ran") {
 		t.Errorf("after the disk was freed:\n%s", jobs)
 	}
@@ -119,26 +132,31 @@ func TestTwoCoordinatorsNeverOverbookANode(t *testing.T) {
 	other := l.host("other", "bash")
 	setTable(other, "[node.other]\nslots = 0\n"+table)
 	other.Run("hecate add --yes peer")
+
 	// A job takes one of two tokens, and fails if both are taken.
-	peer.Write("job", "#!/bin/sh\nfor t in a b; do mkdir ~/$t 2>/dev/null && { sleep 0.1; exec rmdir ~/$t; }; done; exit 1\n")
+	peer.Write("job", "#!/bin/sh\n"+
+		"for t in a b; do mkdir ~/$t 2>/dev/null && { sleep 0.1; exec rmdir ~/$t; }; done; exit 1\n")
 	const burst = "hecate wait $(for i in $(seq 12); do hecate submit /home/op/job 2>/dev/null; done)"
 	first, second := desk.Start(burst), other.Start(burst)
 	expect(t, first(), 0)
 	expect(t, second(), 0)
 
+	// Each coordinator sees the slots that the other uses.
 	desk.Run("hecate submit --cpus 2 '" + gate + "'")
 	other.Await("hecate route", "queue: default: peer has 0 of 2 slots free")
 }
 
-func TestStateIsForItsOwnerOnly(t *testing.T) {
+func TestStateIsPrivateToItsOwner(t *testing.T) {
 	desk, peer := newLAN(t).pair("")
 	desk.Run("hecate submit --executor tmux --env TOKEN=s3cr3t 'echo ok; " + gate + "'")
 	desk.Await("hecate logs 1", "ok")
 	for _, h := range []*testnet.Host{desk, peer} {
-		if open := h.Run("find .local/state/hecate -maxdepth 3 -perm /077 ! -type l ! -name tmux"); open != "" {
-			t.Errorf("others can reach these on %s:\n%s", h.Name, open)
+		exposed := h.Run("find .local/state/hecate -maxdepth 3 -perm /077 ! -type l ! -name tmux")
+		if exposed != "" {
+			t.Errorf("others can reach these on %s:\n%s", h.Name, exposed)
 		}
-		if leaks := h.Try("ps -eo args | grep 's3cr[3]t'; grep 's3cr[3]t' .local/state/hecate/*/*.log"); leaks.Stdout != "" {
+		leaks := h.Try("ps -eo args | grep 's3cr[3]t'; grep 's3cr[3]t' .local/state/hecate/*/*.log")
+		if leaks.Stdout != "" {
 			t.Errorf("a variable shows on %s:\n%s", h.Name, leaks.Stdout)
 		}
 	}

@@ -12,17 +12,19 @@ import (
 	"hecate/internal/testing/testnet"
 )
 
-// guarded returns a host whose guard is on. Its test runs alone, since other tests would be foreign load.
-func guarded(t *testing.T) *testnet.Host {
-	desk := lan{testnet.New(t), t}.host("desk", "bash")
+// newGuardedDesk returns a host whose guard is on, with a copy of sh named "hog". The test runs alone, because other
+// tests would be foreign load.
+func newGuardedDesk(t *testing.T) *testnet.Host {
+	desk := newSerialLAN(t).host("desk", "bash")
 	desk.Write(".config/hecate/routing.toml", "")
 	desk.Run("cp /bin/sh hog")
 	desk.Await("hecate nodes", "desk +ready")
 	return desk
 }
 
-// hogs is a line that keeps every core busy, twice over, until the gate opens.
-var hogs = fmt.Sprintf("for i in $(seq %d); do ~/hog -c 'until [ -e ~/go ]; do :; done' & done; wait", 2*runtime.NumCPU())
+// hogs is a shell command that runs two busy loops for each core until the gate opens.
+var hogs = fmt.Sprintf("for i in $(seq %d); do ~/hog -c 'until [ -e ~/go ]; do :; done' & done; wait",
+	2*runtime.NumCPU())
 
 type loadJSON struct {
 	State string
@@ -30,31 +32,35 @@ type loadJSON struct {
 }
 
 func TestForeignLoadMakesANodeBusyUntilItEnds(t *testing.T) {
-	desk := guarded(t)
+	desk := newGuardedDesk(t)
 	wait := desk.Start(hogs)
 	desk.Await("hecate nodes", "desk +busy .* yielding to hog")
 	desk.Await("hecate nodes --json", `"contention": 0\.[2-9]`)
 	desk.Await("hecate triage", `desk compute cpu-hog: hog hogs its cores`)
 	expect(t, desk.Try("hecate submit echo ran"), 0, "desk is busy, yielding to hog; queued until it is quiet")
-	open(desk)
+
+	openGate(desk)
 	wait()
 	expect(t, desk.Try("hecate wait 1"), 0)
 }
 
-// The samples are counted by their changes, and there are more of them than it takes to trip the guard.
 func TestOwnJobsNeverMakeANodeBusy(t *testing.T) {
-	desk := guarded(t)
+	desk := newGuardedDesk(t)
 	desk.Run("hecate submit " + text.Quote(hogs))
 	desk.Await("hecate nodes --json", `"cpu": (1,|0\.9)`)
-	for seen := map[loadJSON]bool{}; len(seen) < 6; {
+
+	// Watch more samples than it takes to trip the guard. A new sample shows as a change in the load.
+	seen := map[loadJSON]bool{}
+	for len(seen) < 6 {
 		node := decode[[]loadJSON](t, desk.Run("hecate nodes --json"))[0]
-		if seen[node] = true; node.State != "ready" {
+		seen[node] = true
+		if node.State != "ready" {
 			t.Fatalf("got %s", desk.Run("hecate nodes"))
 		}
 	}
 }
 
-// fakeSMI has two cards. The lines of ~/apps are the processes on them, and ~/hang makes it hang.
+// fakeSMI is an nvidia-smi that reports two GPUs. ~/apps lists the processes on them. It hangs while ~/hang exists.
 const fakeSMI = `#!/bin/sh
 [ ! -e /home/op/hang ] || exec sleep 600
 case $1 in
@@ -63,7 +69,7 @@ case $1 in
 esac
 `
 
-func TestCardsAreAssignedAndYieldedToOthers(t *testing.T) {
+func TestGPUsAreAssignedAndYieldedToOtherPrograms(t *testing.T) {
 	l := newLAN(t)
 	desk, box := l.host("desk", "bash"), l.bare("box", "bash")
 	box.Write("smi", fakeSMI)
@@ -71,6 +77,8 @@ func TestCardsAreAssignedAndYieldedToOthers(t *testing.T) {
 	box.Write("apps", "GPU-one, 4242, 9000, /usr/bin/blender\nGPU-two, 77, 53, /opt/remote-desktop\n")
 	setTable(desk, "[node.box]\nslots = 8")
 	desk.Run("hecate add --yes box")
+
+	// GPU 0 is in use by blender. The small process on GPU 1 does not count. Job 3 needs both, so it waits.
 	const visible = ` 'echo "[${CUDA_VISIBLE_DEVICES-all}] $CUDA_DEVICE_ORDER $HECATE_GPU_UUIDS"'`
 	expect(t, desk.Try("hecate run --needs cuda"+visible), 0, "[1] PCI_BUS_ID GPU-two")
 	expect(t, desk.Try("hecate run --gpus 1 --env CUDA_VISIBLE_DEVICES=0"+visible), 2, "ask for cards with --gpus")
@@ -82,6 +90,8 @@ func TestCardsAreAssignedAndYieldedToOthers(t *testing.T) {
 	console.Await("box +ready")
 	console.Keys("j")
 	console.Await(`2x RTX 4090 24 GB +detected(?s:.*)blender, 0.29/24 GB, 40 C`)
+
+	// While nvidia-smi hangs, job 3 keeps waiting although blender has gone. A job without a GPU still runs.
 	box.Write("hang", "")
 	console.Await(`gpu 0 +no reading`)
 	box.Write("apps", "")
@@ -89,12 +99,15 @@ func TestCardsAreAssignedAndYieldedToOthers(t *testing.T) {
 	expect(t, desk.Try("hecate run --node box true"), 0)
 	box.Run("rm hang")
 	expect(t, desk.Try("hecate wait 3 && hecate logs 3"), 0, "[0,1] PCI_BUS_ID GPU-one,GPU-two")
-	expect(t, desk.Try("hecate run --gpus 2 --env CUDA_DEVICE_ORDER=FASTEST_FIRST"+visible), 0, "[GPU-one,GPU-two] FASTEST_FIRST")
+
+	// GPUs are named by UUID if the job changes their order, or if the table says so.
+	expect(t, desk.Try("hecate run --gpus 2 --env CUDA_DEVICE_ORDER=FASTEST_FIRST"+visible), 0,
+		"[GPU-one,GPU-two] FASTEST_FIRST")
 	setTable(desk, "[defaults]\ngpu_ids = \"uuid\"\n[node.box]\nslots = 8")
 	expect(t, desk.Try("hecate run --gpus 2"+visible), 0, "[GPU-one,GPU-two]")
 }
 
-func TestAProfileHonoursAffinityAndSparesAFullDisk(t *testing.T) {
+func TestProfileHonoursAffinityAndSkipsAFullDisk(t *testing.T) {
 	desk := newLAN(t).host("desk", "bash")
 	desk.Root("mkdir small && mount -t tmpfs -o size=50m,uid=$(id -u op) tmpfs small")
 	out := desk.Run("HECATE_HOME=~/small taskset -c 0 hecate profile")

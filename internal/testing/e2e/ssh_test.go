@@ -10,7 +10,8 @@ import (
 	"hecate/internal/render/text"
 )
 
-func TestEveryLoginShellGivesItsEnvironmentAndLeavesArgumentsAlone(t *testing.T) {
+// Each shell prints noise when it starts, and adds ~/tools to PATH only in a login.
+func TestEveryLoginShellGivesItsEnvironmentAndKeepsArguments(t *testing.T) {
 	l := newLAN(t)
 	desk := l.host("desk", "bash")
 	for shell, files := range map[string]map[string]string{
@@ -24,15 +25,17 @@ func TestEveryLoginShellGivesItsEnvironmentAndLeavesArgumentsAlone(t *testing.T)
 		}
 		peer.Write("tools/show", "#!/bin/sh\nprintf '<%s>' \"$@\" \"$ODD\"\n")
 		desk.Run("hecate add --yes " + shell)
+
 		const odd = "a b;'\"$(id)`id` !! * \\ {x} \n\xff"
-		got := desk.Run("hecate run --needs cmd:show --node " + shell + " --env ODD=" + text.Quote(odd) + " -- show '' " + text.Quote(odd))
+		got := desk.Run("hecate run --needs cmd:show --node " + shell +
+			" --env ODD=" + text.Quote(odd) + " -- show '' " + text.Quote(odd))
 		if want := "<><" + odd + "><" + odd + ">"; got != want {
 			t.Errorf("%s: got %q, want %q", shell, got, want)
 		}
 	}
 }
 
-func TestAHostKeyIsAskedAboutAndMayNeverChange(t *testing.T) {
+func TestHostKeyNeedsConfirmationAndMayNotChange(t *testing.T) {
 	l := newLAN(t)
 	desk, peer := l.host("desk", "bash"), l.bare("peer", "bash")
 	setTable(desk, "[node.box]\nssh = \"op@peer\"\n")
@@ -41,10 +44,12 @@ func TestAHostKeyIsAskedAboutAndMayNeverChange(t *testing.T) {
 	if log := peer.SSHLog(); strings.Contains(log, "Accepted") {
 		t.Errorf("it logged in before the key was accepted:\n%s", log)
 	}
+
 	expect(t, desk.Try("echo y | hecate add box"), 0, "box is ready")
 	expect(t, desk.Try("hecate add --yes --name twin "+peer.Addr), 1, "the same machine as box")
 	expect(t, desk.Try("hecate remove box"), 2, "routing.toml:3")
 
+	// A changed key is refused even with --yes, until the user runs the command that the error suggests.
 	peer.PowerOff()
 	peer.NewHostKey()
 	peer.PowerOn()
@@ -53,12 +58,14 @@ func TestAHostKeyIsAskedAboutAndMayNeverChange(t *testing.T) {
 	expect(t, refusal, 1, "ssh-keygen -R peer")
 	desk.Run(strings.Split(refusal.Stderr, "`")[1])
 	expect(t, desk.Try("hecate add --yes box"), 0, peer.Fingerprint())
+
+	// hecate keeps its own known_hosts.
 	if files := desk.Run("ls .ssh"); files != "authorized_keys\nid_ed25519" {
 		t.Errorf("~/.ssh now holds:\n%s", files)
 	}
 }
 
-func TestAFailedLoginSaysWhatSSHSaid(t *testing.T) {
+func TestFailedLoginReportsTheErrorOfSSH(t *testing.T) {
 	l := newLAN(t)
 	desk, _ := l.host("desk", "bash"), l.bare("peer", "bash")
 	expect(t, desk.Try("hecate add --yes nowhere"), 1, "Could not resolve hostname nowhere", "check the name")
@@ -67,63 +74,74 @@ func TestAFailedLoginSaysWhatSSHSaid(t *testing.T) {
 	if nodes := desk.Run("hecate nodes"); strings.Count(nodes, "\n") != 1 {
 		t.Errorf("something was stored:\n%s", nodes)
 	}
-	expect(t, desk.Try("hecate add --yes nobody@peer"), 1, "Permission denied", "ssh-copy-id nobody@peer", "hecate login peer")
+
+	expect(t, desk.Try("hecate add --yes nobody@peer"), 1,
+		"Permission denied", "ssh-copy-id nobody@peer", "hecate login peer")
 	expect(t, desk.Try("hecate add --yes op@peer"), 0, "peer is ready")
 }
 
-func TestANodeThatNeedsAPersonIsNotDialledUntilLogin(t *testing.T) {
+func TestNodeThatNeedsAPassphraseIsNotDialledUntilLogin(t *testing.T) {
 	l := newLAN(t)
 	desk, peer := l.host("desk", "bash"), l.bare("peer", "bash")
 	desk.Run("ssh-keygen -q -p -N 'open sesame' -f .ssh/id_ed25519")
 	expect(t, desk.Try("hecate add --yes peer"), 1, "Permission denied")
-	tries := peer.SSHLog()
+	logBefore := peer.SSHLog()
 	desk.Run("hecate submit --node peer hostname")
 
 	console := desk.Terminal(120, 30)
 	console.Keys("hecate", "Enter")
 	console.Await("peer +down .* needs login")
 	desk.Run("hecate run --node desk sleep 2") // longer than the first pauses between dials
-	if now := peer.SSHLog(); now != tries {
+	if now := peer.SSHLog(); now != logBefore {
 		t.Errorf("it went on dialling:\n%s", now)
 	}
+
 	console.Keys("j", "L")
 	console.Await("Enter passphrase")
 	console.Keys("open sesame", "Enter")
 	console.Await("peer +ready")
 	expect(t, desk.Try("hecate wait 1 && hecate logs 1"), 0, "peer")
 
-	kill(desk, "coordinator") // the login outlasts it
+	// The login survives a crash of the coordinator, and ends with `hecate stop`.
+	killDaemon(desk, "coordinator")
 	expect(t, desk.Try("hecate run --node peer true"), 0)
 	console.Keys("q")
 	desk.Run("hecate stop")
 	desk.Await("pgrep -c -x 'ssh|hecate'", "^0")
 }
 
-func TestAKeyThatLivesInAnAgentIsWarnedOfAndTakenFromEachLogin(t *testing.T) {
+func TestKeyInAnSSHAgentGetsAWarningAndIsTakenFromEachLogin(t *testing.T) {
 	l := newLAN(t)
 	desk, peer := l.host("desk", "bash"), l.bare("peer", "bash")
 	desk.Run("mv .ssh/id_ed25519 key")
+
+	// Each command runs in a login whose ssh-agent ends with it.
 	const login = "ssh-agent sh -c 'ssh-add -q key && hecate %s; status=$?; kill $SSH_AGENT_PID; exit $status'"
 	expect(t, desk.Try(fmt.Sprintf(login, "add --yes peer")), 0, "will not outlive this login")
-	kill(peer, "agent")
+	killDaemon(peer, "agent")
 	desk.Await("hecate nodes", "peer +down .* needs login")
 	expect(t, desk.Try(fmt.Sprintf(login, "run --node peer true")), 0)
 }
 
-func TestAPeerThatNoBuildRunsOnSaysHowToBuildOne(t *testing.T) {
+func TestMissingAgentBuildIsExplained(t *testing.T) {
 	l := newLAN(t)
 	desk, peer := l.host("desk", "bash"), l.bare("peer", "bash")
-	peer.Write("bin/uname", "#!/bin/sh\necho Darwin arm64\n")
-	peer.Write(".bashrc", "PATH=$HOME/bin:$PATH")
-	expect(t, desk.Try("hecate add --yes peer"), 1, "CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o /home/op/.local/state/hecate/agents/hecate-darwin-arm64")
+	fakeUname(peer, "Darwin arm64")
+	expect(t, desk.Try("hecate add --yes peer"), 1,
+		"CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o /home/op/.local/state/hecate/agents/hecate-darwin-arm64")
 	expect(t, desk.Try("hecate route --node peer"), 69, "peer: fits, but has no executor yet")
-	desk.Run("mkdir .local/state/hecate/agents && cp /usr/local/bin/hecate .local/state/hecate/agents/hecate-darwin-arm64")
+
+	// The peer really runs Linux, so this machine's build can stand in for the missing one.
+	desk.Run("mkdir .local/state/hecate/agents && " +
+		"cp /usr/local/bin/hecate .local/state/hecate/agents/hecate-darwin-arm64")
 	expect(t, desk.Try("hecate add --yes peer"), 0, "peer is ready")
 }
 
+// `go run` deletes its program when it exits.
 func TestDaemonsOutliveTheProgramThatStartedThem(t *testing.T) {
 	l := newLAN(t)
 	desk, _ := l.host("desk", "bash"), l.bare("peer", "bash")
-	desk.Run("mkdir /tmp/go-build && cp /usr/local/bin/hecate /tmp/go-build && /tmp/go-build/hecate nodes && rm -r /tmp/go-build")
+	desk.Run("mkdir /tmp/go-build && cp /usr/local/bin/hecate /tmp/go-build && " +
+		"/tmp/go-build/hecate nodes && rm -r /tmp/go-build")
 	expect(t, desk.Try("hecate run echo here && hecate add --yes peer"), 0, "here", "peer is ready")
 }

@@ -15,10 +15,11 @@ import (
 	"hecate/internal/testing/testutil"
 )
 
+// uid is the user id and group id of "op".
 const uid = 1988
 
-// boot is a host's process 1, given its directory, its name and sshd.
-const boot = `
+// bootScript is a host's process 1. Its arguments are the host's directory, its name and the path of sshd.
+const bootScript = `
 exec 2>&1
 set -e
 mount --make-rprivate /
@@ -45,49 +46,35 @@ cat <&3 >/dev/null &
 wait $! # which also reaps orphans
 `
 
-const sshdConfig = `HostKey /run/host_key
-PidFile none
-UsePAM no
-PasswordAuthentication no
-KbdInteractiveAuthentication no
-MaxStartups 100
-`
-
-// Host is one machine on a LAN. Its /srv is shared by all, as an NFS mount would be.
+// Host is one machine on a LAN. All hosts share /srv, like an NFS mount.
 type Host struct {
 	Name string
-	// Addr is its present address.
+	// Addr is the host's current IP address.
 	Addr string
 
-	lan        *LAN
-	dir, shell string
-	port       string // on the switch
-	disk       string // its image, if it has one
-	net, init  *process
+	lan   *LAN
+	dir   string   // holds the host's files on this machine
+	shell string   // the path of the user's login shell
+	port  string   // the name of the host's port on the switch
+	disk  string   // the path of the image that AddDisk made, or ""
+	net   *process // holds the network namespace, which survives PowerOff
+	init  *process // process 1, which holds the other namespaces
 }
 
 // Host adds a machine whose user has this login shell, and powers it on.
 func (l *LAN) Host(name, shell string) *Host {
 	l.t.Helper()
-	l.hosts++
 	h := &Host{
-		Name: name, Addr: subnet + strconv.Itoa(l.hosts), lan: l, dir: filepath.Join(l.dir, name),
-		shell: testutil.NeedProgram(l.t, shell), port: "port" + strconv.Itoa(l.hosts), net: l.newNetwork(),
+		Name:  name,
+		Addr:  l.nextAddress(),
+		lan:   l,
+		dir:   filepath.Join(l.dir, name),
+		shell: testutil.NeedProgram(l.t, shell),
+		net:   l.newNetwork(),
 	}
-	l.ip(l.net, fmt.Sprintf("link add %s type veth peer name eth0 netns %s", h.port, h.net.pid()), "link set "+h.port+" master switch")
-	l.ip(h.net, "link set lo up", "addr add "+h.Addr+"/24 dev eth0", "link set eth0 up")
-	l.write(filepath.Join(l.dir, "hosts"), l.read(filepath.Join(l.dir, "hosts"))+h.Addr+" "+name+"\n", 0o644)
-	for file, content := range map[string]string{
-		"etc/passwd":      l.read("/etc/passwd") + fmt.Sprintf("op:x:%d:%d::/home/op:%s\n", uid, uid, h.shell),
-		"etc/group":       l.read("/etc/group") + fmt.Sprintf("op:x:%d:\n", uid),
-		"etc/shadow":      otherShadows + "op:*:20000::::::\n",
-		"etc/resolv.conf": "nameserver 127.0.0.1\n",
-		"etc/machine-id":  statedir.NewID() + statedir.NewID() + "\n",
-		"sshd_config":     sshdConfig,
-		"bin/.keep":       "",
-	} {
-		l.write(filepath.Join(h.dir, file), content, 0o644)
-	}
+	h.port = "port" + strconv.Itoa(l.addresses)
+	h.joinSwitch()
+	h.writeSystemFiles()
 	h.Write(".ssh/id_ed25519", l.read(filepath.Join(l.dir, "key")))
 	h.Write(".ssh/authorized_keys", l.read(filepath.Join(l.dir, "key.pub")))
 	h.NewHostKey()
@@ -95,78 +82,53 @@ func (l *LAN) Host(name, shell string) *Host {
 	return h
 }
 
-// NewHostKey gives the host another key, from its next start on.
-func (h *Host) NewHostKey() {
-	key := filepath.Join(h.dir, "host_key")
-	_ = os.Remove(key)
-	h.lan.must(exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key))
-}
-
-// ConfigureSSH restarts the host with settings that beat those in its sshd_config. shadow is the rest of its
-// user's line in /etc/shadow, after the name.
-func (h *Host) ConfigureSSH(settings, shadow string) {
-	h.PowerOff()
-	h.lan.write(filepath.Join(h.dir, "sshd_config"), settings+"\n"+sshdConfig, 0o644)
-	h.lan.write(filepath.Join(h.dir, "etc", "shadow"), otherShadows+"op:"+shadow+"\n", 0o644)
-	h.PowerOn()
-}
-
-const otherShadows = "root:*:20000::::::\nsshd:*:20000::::::\n"
-
-// Fingerprint returns that of its host key.
-func (h *Host) Fingerprint() string {
-	out, err := exec.Command("ssh-keygen", "-l", "-f", filepath.Join(h.dir, "host_key.pub")).Output()
-	h.lan.check(err)
-	return strings.Fields(string(out))[1]
+// writeSystemFiles writes the files that bootScript mounts over the machine's own.
+func (h *Host) writeSystemFiles() {
+	l := h.lan
+	hostsFile := filepath.Join(l.dir, "hosts")
+	l.write(hostsFile, l.read(hostsFile)+h.Addr+" "+h.Name+"\n", 0o644)
+	for file, content := range map[string]string{
+		"etc/passwd":      l.read("/etc/passwd") + fmt.Sprintf("op:x:%d:%d::/home/op:%s\n", uid, uid, h.shell),
+		"etc/group":       l.read("/etc/group") + fmt.Sprintf("op:x:%d:\n", uid),
+		"etc/resolv.conf": "nameserver 127.0.0.1\n",
+		"etc/machine-id":  statedir.NewID() + statedir.NewID() + "\n",
+		"bin/.keep":       "",
+	} {
+		l.write(filepath.Join(h.dir, file), content, 0o644)
+	}
+	h.writeSSHDFiles("", noPassword)
 }
 
 // PowerOn boots the host, and returns once its sshd listens.
 func (h *Host) PowerOn() {
 	l := h.lan
 	l.t.Helper()
-	cmd := exec.Command("nsenter", "--net", "--target", h.net.pid(), "sh", "-c", boot, "boot", h.dir, h.Name, testutil.NeedProgram(l.t, "sshd"))
-	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNS | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC}
-	h.init = l.hold(cmd)
+	sshd := testutil.NeedProgram(l.t, "sshd")
+	cmd := exec.Command("nsenter", "--net", "--target", h.net.pid(), "sh", "-c", bootScript, "boot", h.dir, h.Name, sshd)
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNS | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC,
+	}
+	h.init = l.startHolder(cmd)
 	testutil.Await(l.t, "sshd on "+h.Name, func() (string, bool) {
 		const listeningOn22 = ":0016 00000000:0000 0A"
-		return l.read(filepath.Join(h.dir, "sshd.log")), strings.Contains(l.read("/proc/"+h.net.pid()+"/net/tcp"), listeningOn22)
+		return h.SSHLog(), strings.Contains(l.read("/proc/"+h.net.pid()+"/net/tcp"), listeningOn22)
 	})
 	h.mountDisk()
-	h.Mend()
+	h.PlugIn()
 }
 
-// PowerOff kills everything on the host. It is unplugged first, so that its peers hear only silence.
+// PowerOff kills everything on the host. It unplugs the host first, so peers see no connection close.
 func (h *Host) PowerOff() {
-	h.Cut()
+	h.Unplug()
 	h.crashDisk()
 	h.init.stop()
-	h.awaitDisk()
+	h.awaitDiskDetached()
 }
 
-// Cut unplugs the host's cable.
-func (h *Host) Cut() { h.lan.ip(h.lan.net, "link set "+h.port+" down") }
-
-// Mend plugs it in again.
-func (h *Host) Mend() { h.lan.ip(h.lan.net, "link set "+h.port+" up") }
-
-// Move gives the host another address. Its name still resolves to the old one.
-func (h *Host) Move() {
-	h.lan.hosts++
-	h.Addr = subnet + strconv.Itoa(h.lan.hosts)
-	h.lan.ip(h.net, "addr flush dev eth0", "addr add "+h.Addr+"/24 dev eth0")
-}
-
-// Wire joins two hosts by a cable of their own, on a second network, and returns the far end's address.
-func (h *Host) Wire(far *Host) string {
-	h.lan.ip(h.net, "link add eth1 type veth peer name eth1 netns "+far.net.pid(), "addr add 10.89.0.1/24 dev eth1", "link set eth1 up")
-	h.lan.ip(far.net, "addr add 10.89.0.2/24 dev eth1", "link set eth1 up")
-	return "10.89.0.2"
-}
-
-// Path returns where a file of the user's home lies on this machine.
+// Path returns the path on this machine of a file in the user's home.
 func (h *Host) Path(file string) string { return filepath.Join(h.dir, "home", "op", file) }
 
-// Write puts a file in the user's home, whole at once. One that starts with #! is executable.
+// Write atomically writes a file in the user's home. The file is executable if it starts with #!.
 func (h *Host) Write(file, content string) {
 	h.lan.t.Helper()
 	mode, path := os.FileMode(0o600), h.Path(file)
@@ -174,7 +136,8 @@ func (h *Host) Write(file, content string) {
 		mode = 0o700
 	}
 	h.lan.write(path+".new", content, mode)
-	h.lan.check(os.Chown(path+".new", uid, uid), os.Rename(path+".new", path))
+	h.lan.check(os.Chown(path+".new", uid, uid))
+	h.lan.check(os.Rename(path+".new", path))
 	for dir := filepath.Dir(path); dir != filepath.Join(h.dir, "home"); dir = filepath.Dir(dir) {
 		h.lan.check(os.Chown(dir, uid, uid))
 	}
@@ -188,6 +151,3 @@ func (h *Host) Install(program, name string) {
 		h.lan.must(exec.Command("cp", program, target))
 	}
 }
-
-// SSHLog returns what its sshd has logged.
-func (h *Host) SSHLog() string { return h.lan.read(filepath.Join(h.dir, "sshd.log")) }

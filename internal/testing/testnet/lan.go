@@ -4,7 +4,6 @@ package testnet
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -20,13 +19,20 @@ import (
 
 const subnet = "10.88.0."
 
-// LAN is a switch with hosts on it. Every host has a user "op", with one key that all accept.
+// LAN is a switch with hosts on it. Every host has a user "op", whose key every host accepts.
 type LAN struct {
-	t     testing.TB
-	dir   string
-	net   *process
-	hosts int
+	// SSHDSettings are lines for the sshd_config of each host that is added later.
+	SSHDSettings string
+
+	t         testing.TB
+	dir       string
+	net       *process // holds the switch's network namespace
+	addresses int      // how many have been given out
 }
+
+var probeNamespaces = sync.OnceValue(func() error {
+	return run(exec.Command("unshare", "--net", "--pid", "--fork", "--mount-proc", "true"))
+})
 
 // New returns an empty LAN, or skips the test if the machine cannot make one.
 func New(t testing.TB) *LAN {
@@ -37,8 +43,8 @@ func New(t testing.TB) *LAN {
 	for _, program := range []string{"ip", "nsenter", "unshare", "ssh", "ssh-keygen", "sshd"} {
 		testutil.NeedProgram(t, program)
 	}
-	if out, err := exec.Command("unshare", "--net", "--pid", "--fork", "--mount-proc", "true").CombinedOutput(); err != nil {
-		testutil.Lacking(t, fmt.Sprintf("permission to make namespaces (%s)", out))
+	if err := probeNamespaces(); err != nil {
+		testutil.Lacking(t, fmt.Sprintf("permission to make namespaces (%v)", err))
 	}
 	l := &LAN{t: t, dir: t.TempDir()}
 	l.net = l.newNetwork()
@@ -50,19 +56,29 @@ func New(t testing.TB) *LAN {
 	return l
 }
 
-// process is one that holds namespaces. It exits when its stdin closes, so it cannot outlive the test.
+func (l *LAN) nextAddress() string {
+	l.addresses++
+	return subnet + strconv.Itoa(l.addresses)
+}
+
+// process keeps namespaces alive. It exits when its stdin closes, so it cannot outlive the test.
 type process struct {
 	*exec.Cmd
 	stop func()
 }
 
-// hold starts a command that prints "ready" and then waits for its stdin to close.
-func (l *LAN) hold(cmd *exec.Cmd) *process {
+// startHolder starts a command that prints "ready" and then waits for its stdin to close.
+func (l *LAN) startHolder(cmd *exec.Cmd) *process {
 	l.t.Helper()
-	_, inErr := cmd.StdinPipe()
-	out, outErr := cmd.StdoutPipe()
-	l.check(inErr, outErr, cmd.Start())
-	p := &process{Cmd: cmd, stop: sync.OnceFunc(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })}
+	_, err := cmd.StdinPipe()
+	l.check(err)
+	out, err := cmd.StdoutPipe()
+	l.check(err)
+	l.check(cmd.Start())
+	p := &process{Cmd: cmd, stop: sync.OnceFunc(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})}
 	l.t.Cleanup(p.stop)
 	if line, _ := bufio.NewReader(out).ReadString('\n'); line != "ready\n" {
 		l.t.Fatalf("%s did not start: %s", cmd.Args[0], line)
@@ -75,9 +91,10 @@ func (p *process) pid() string { return strconv.Itoa(p.Process.Pid) }
 func (l *LAN) newNetwork() *process {
 	cmd := exec.Command("sh", "-c", "echo ready; exec cat")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
-	return l.hold(cmd)
+	return l.startHolder(cmd)
 }
 
+// ip runs commands of ip(8) in a network namespace.
 func (l *LAN) ip(network *process, commands ...string) {
 	l.t.Helper()
 	cmd := exec.Command("nsenter", "--net", "--target", network.pid(), testutil.NeedProgram(l.t, "ip"), "-batch", "-")
@@ -87,14 +104,12 @@ func (l *LAN) ip(network *process, commands ...string) {
 
 func (l *LAN) must(cmd *exec.Cmd) {
 	l.t.Helper()
-	if out, err := cmd.CombinedOutput(); err != nil {
-		l.t.Fatalf("%s: %v\n%s", cmd, err, out)
-	}
+	l.check(run(cmd))
 }
 
-func (l *LAN) check(errs ...error) {
+func (l *LAN) check(err error) {
 	l.t.Helper()
-	if err := errors.Join(errs...); err != nil {
+	if err != nil {
 		l.t.Fatal(err)
 	}
 }
@@ -106,8 +121,9 @@ func (l *LAN) read(path string) string {
 	return string(data)
 }
 
-// write keeps a file's inode, which may be mounted in a host.
+// write overwrites a file in place, because its inode may be bind-mounted in a host.
 func (l *LAN) write(path, content string, mode os.FileMode) {
 	l.t.Helper()
-	l.check(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), mode))
+	l.check(os.MkdirAll(filepath.Dir(path), 0o755))
+	l.check(os.WriteFile(path, []byte(content), mode))
 }

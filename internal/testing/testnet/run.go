@@ -10,12 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"hecate/internal/host/statedir"
 	"hecate/internal/render/text"
 	"hecate/internal/testing/testutil"
 )
 
-// Result is what a command did.
+// Result is a command's output and exit code.
 type Result struct {
 	Stdout, Stderr string
 	Code           int
@@ -25,25 +24,25 @@ func (r Result) String() string {
 	return "exit " + strconv.Itoa(r.Code) + "\nstdout: " + text.Clip(r.Stdout, 4000) + "\nstderr: " + r.Stderr
 }
 
-// Start runs a line of sh on the host as its user, in its home. The function that it returns waits for it.
+// Start starts a line of sh on the host, as its user and in the user's home. wait returns when the command has ended.
 func (h *Host) Start(line string) (wait func() Result) { return h.start(uid, line) }
 
-// Try runs a line as Start does, and waits.
+// Try runs a line as Start does, and returns its result whatever the exit code.
 func (h *Host) Try(line string) Result { return h.Start(line)() }
 
-// Run is Try for a line that must succeed. It returns its stdout, trimmed.
+// Run runs a line, and returns its stdout with white space trimmed. It fails the test unless the exit code is 0.
 func (h *Host) Run(line string) string {
 	h.lan.t.Helper()
-	return h.succeeded(line, h.Try(line))
+	return h.requireSuccess(line, h.Try(line))
 }
 
-// Root is Run as root.
+// Root is like Run, but runs the line as root.
 func (h *Host) Root(line string) string {
 	h.lan.t.Helper()
-	return h.succeeded(line, h.start(0, line)())
+	return h.requireSuccess(line, h.start(0, line)())
 }
 
-func (h *Host) succeeded(line string, result Result) string {
+func (h *Host) requireSuccess(line string, result Result) string {
 	h.lan.t.Helper()
 	if result.Code != 0 {
 		h.lan.t.Fatalf("on %s: %s\n%s", h.Name, line, result)
@@ -51,30 +50,34 @@ func (h *Host) succeeded(line string, result Result) string {
 	return strings.TrimSpace(result.Stdout)
 }
 
-// Command returns one that runs a line as Start does.
+// Command returns a command that would run a line as Start does, for a caller that needs its own input or output.
 func (h *Host) Command(ctx context.Context, line string) *exec.Cmd { return h.command(ctx, uid, line) }
 
 func (h *Host) command(ctx context.Context, user int, line string) *exec.Cmd {
 	id := strconv.Itoa(user)
-	return exec.CommandContext(ctx, "nsenter", "--target", h.init.pid(), "--net", "--uts", "--ipc", "--mount", "--pid", "-S", id, "-G", id,
+	return exec.CommandContext(ctx,
+		"nsenter", "--target", h.init.pid(), "--net", "--uts", "--ipc", "--mount", "--pid", "-S", id, "-G", id,
 		"env", "-i", "-C", "/home/op", "HOME=/home/op", "USER=op", "LOGNAME=op", "SHELL="+h.shell, "LANG=C.UTF-8",
-		"PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin", "GORACE=atexit_sleep_ms=0", "sh", "-c", line)
+		"PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin", "GORACE=atexit_sleep_ms=0",
+		"sh", "-c", line)
 }
 
 func (h *Host) start(user int, line string) func() Result {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	cmd := h.command(ctx, user, line)
 	var stdout, stderr strings.Builder
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.WaitDelay = time.Second // a background process may keep the pipes open
 	h.lan.check(cmd.Start())
 	return func() Result {
 		defer cancel()
-		_ = cmd.Wait() // the exit code tells
+		_ = cmd.Wait() // a failure shows in the exit code
 		return Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: cmd.ProcessState.ExitCode()}
 	}
 }
 
-// Await runs a line until its output matches a regular expression, and returns the output.
+// Await runs a line repeatedly until its stdout matches a regular expression, and returns that stdout. In the pattern,
+// ^ and $ match at every line.
 func (h *Host) Await(line, pattern string) (output string) {
 	h.lan.t.Helper()
 	wanted := regexp.MustCompile("(?m)" + pattern)
@@ -85,51 +88,3 @@ func (h *Host) Await(line, pattern string) (output string) {
 	})
 	return output
 }
-
-// Terminal is a shell on a host, in a tmux of its own.
-type Terminal struct {
-	host *Host
-	tmux string
-}
-
-// Terminal opens one of this size.
-func (h *Host) Terminal(columns, rows int) *Terminal {
-	h.lan.t.Helper()
-	term := &Terminal{host: h, tmux: testutil.NeedProgram(h.lan.t, "tmux") + " -u -S /tmp/terminal-" + statedir.NewID()}
-	h.Run(term.tmux + " -f /dev/null new-session -d -x " + strconv.Itoa(columns) + " -y " + strconv.Itoa(rows) + " env PS1='$ ' sh -i")
-	term.Await(`^\$`)
-	return term
-}
-
-// Keys presses keys by their names in tmux. A word that names none is typed.
-func (t *Terminal) Keys(keys ...string) {
-	t.host.lan.t.Helper()
-	line := t.tmux + " send-keys --"
-	for _, key := range keys {
-		line += " " + text.Quote(key)
-	}
-	t.host.Run(line)
-}
-
-// Paste types what a file on the host holds.
-func (t *Terminal) Paste(path string) {
-	t.host.lan.t.Helper()
-	t.host.Run(t.tmux + " load-buffer " + text.Quote(path) + ` \; paste-buffer`)
-}
-
-// Await returns the screen once it matches a regular expression.
-func (t *Terminal) Await(pattern string) string {
-	t.host.lan.t.Helper()
-	return t.host.Await(t.tmux+" capture-pane -p", pattern)
-}
-
-// Styled returns the screen with its colours.
-func (t *Terminal) Styled() string { return t.host.Run(t.tmux + " capture-pane -e -p") }
-
-// Resize gives the terminal another size.
-func (t *Terminal) Resize(columns, rows int) {
-	t.host.Run(t.tmux + " resize-window -x " + strconv.Itoa(columns) + " -y " + strconv.Itoa(rows))
-}
-
-// HangUp closes the terminal, as a dropped SSH session does.
-func (t *Terminal) HangUp() { t.host.Run(t.tmux + " kill-server") }

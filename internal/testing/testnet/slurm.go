@@ -10,8 +10,8 @@ import (
 	"hecate/internal/testing/testutil"
 )
 
-// slurmConfig is a cluster with no accounting and no cgroups, whose scheduler does not dawdle. Its
-// sizes are made up. A job in the partition "urgent" preempts those in "main".
+// slurmConfig describes a cluster with no accounting, no cgroups and no scheduling delay. Slurm does not check the
+// nodes' sizes. A job in the partition "urgent" preempts those in "main".
 const slurmConfig = `ClusterName=testnet
 SlurmUser=root
 StateSaveLocation=/run/slurm-state
@@ -33,30 +33,38 @@ PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE PriorityTier=1
 PartitionName=urgent Nodes=ALL MaxTime=60 PriorityTier=2 PreemptMode=OFF
 `
 
-// Slurm makes the host the controller and login host of a real cluster, whose compute nodes have 8 cores
-// and 64 GB each. It may be one of them. settings go on top of slurm.conf. It lasts until the power is cut.
-func (h *Host) Slurm(settings string, computes ...*Host) {
+// slurmSetup writes a host's Slurm configuration and starts munged. Its verbs take slurm.conf and the munge key.
+const slurmSetup = `set -e
+mount -t tmpfs -o mode=755 tmpfs /etc/slurm
+mkdir -p /run/slurm-state/spool /run/munge
+cd /run/slurm-state
+printf %%s '%s' >/etc/slurm/slurm.conf
+echo CgroupPlugin=cgroup/v1 >/etc/slurm/cgroup.conf
+(umask 077; echo %s >munge.key)
+munged --force --key-file=$PWD/munge.key --log-file=$PWD/munged.log --seed-file=$PWD/munged.seed >/dev/null 2>&1`
+
+// Slurm makes the host the controller and login host of a real cluster, which runs until PowerOff. Each compute node
+// has 8 cores and 64 GB, and the host may be one of them. settings are appended to slurm.conf.
+func (h *Host) Slurm(settings string, computeNodes ...*Host) {
 	h.lan.t.Helper()
 	for _, program := range []string{"munged", "slurmctld", "slurmd", "sbatch"} {
 		testutil.NeedProgram(h.lan.t, program)
 	}
 	config := "SlurmctldHost=" + h.Name + "\n"
-	for _, node := range computes {
+	members := map[*Host]bool{h: true}
+	for _, node := range computeNodes {
 		config += "NodeName=" + node.Name + " CPUs=8 RealMemory=65536 Features=fast\n"
+		members[node] = true
 	}
 	config += slurmConfig + settings + "\n"
-	key, hosts := strings.Repeat(statedir.NewID(), 4), map[*Host]bool{h: true}
-	for _, node := range computes {
-		hosts[node] = true
-	}
-	for host := range hosts {
-		host.Root(fmt.Sprintf(`set -e; mount -t tmpfs -o mode=755 tmpfs /etc/slurm; mkdir -p /run/slurm-state/spool /run/munge; cd /run/slurm-state
-			printf %%s '%s' >/etc/slurm/slurm.conf; echo CgroupPlugin=cgroup/v1 >/etc/slurm/cgroup.conf; (umask 077; echo %s >munge.key)
-			munged --force --key-file=$PWD/munge.key --log-file=$PWD/munged.log --seed-file=$PWD/munged.seed >/dev/null 2>&1`, config, key))
+
+	mungeKey := strings.Repeat(statedir.NewID(), 4)
+	for member := range members {
+		member.Root(fmt.Sprintf(slurmSetup, config, mungeKey))
 	}
 	h.Root("slurmctld -c >/dev/null 2>&1")
-	for _, node := range computes {
+	for _, node := range computeNodes {
 		node.Root("slurmd >/dev/null 2>&1")
 	}
-	h.Await("sinfo -h -p main -o '%t %D'", fmt.Sprintf(`\Aidle %d\n\z`, len(computes)))
+	h.Await("sinfo -h -p main -o '%t %D'", fmt.Sprintf(`\Aidle %d\n\z`, len(computeNodes)))
 }

@@ -6,11 +6,11 @@ import (
 	"time"
 )
 
-// patience is far beyond any honest wait, even on a loaded machine.
-const patience = 60 * time.Second
+// awaitTimeout is far longer than any passing test waits, even on a loaded machine.
+const awaitTimeout = 60 * time.Second
 
-// Await returns as soon as check passes. If it never does, the test fails with
-// what was wanted and with the last thing that check saw.
+// Await calls check repeatedly until it returns true. After a minute it fails the test, with a message that names what
+// was wanted and shows the last text that check returned.
 func Await(t testing.TB, wanted string, check func() (saw string, ok bool)) {
 	t.Helper()
 	begin := time.Now()
@@ -19,7 +19,7 @@ func Await(t testing.TB, wanted string, check func() (saw string, ok bool)) {
 		if ok {
 			return
 		}
-		if time.Since(begin) > patience {
+		if time.Since(begin) > awaitTimeout {
 			t.Fatalf("gave up waiting for %s; last saw:\n%s", wanted, saw)
 		}
 		time.Sleep(pause)

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// Lacking skips the test, naming what is missing. With HECATE_TEST_ALL=1 it fails it instead.
+// Lacking skips the test, naming what is missing. With HECATE_TEST_ALL=1 the test fails instead.
 func Lacking(t testing.TB, what string) {
 	t.Helper()
 	if os.Getenv("HECATE_TEST_ALL") == "1" {
@@ -15,7 +15,7 @@ func Lacking(t testing.TB, what string) {
 	t.Skipf("needs %s", what)
 }
 
-// NeedProgram returns the path of a program that the test cannot do without.
+// NeedProgram returns the path of a program that the test needs. If the program is missing, it calls Lacking.
 func NeedProgram(t testing.TB, name string) string {
 	t.Helper()
 	for _, candidate := range []string{name, "/usr/sbin/" + name, "/sbin/" + name} {
