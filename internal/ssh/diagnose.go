@@ -53,7 +53,7 @@ func diagnose(t Target, stderr string, exit error) *Failure {
 }
 
 func unknownJumpKey(jump Target) *Failure {
-	return &Failure{NeedsLogin, "the host key of its jump host " + jump.Dest.Host + " is not known yet", "run `" + jump.SSHLine("ssh") + "` once and accept that key"}
+	return &Failure{NeedsLogin, "the host key of its jump host " + jump.Dest.Host + " is not known yet", "run `" + jump.SSHLine("ssh") + "` once and accept that key, then run `hecate add` for this node again"}
 }
 
 // diagnoseHost reads what one ssh printed.

@@ -42,7 +42,7 @@ func (s Client) jumpOption(ctx context.Context, jumps []string, depth int) (stri
 	} else if len(earlier) > 0 {
 		found.jumps, found.proxied = earlier, true
 	}
-	options := slices.Concat(neverPrompt, keepAlive, []string{found.timeoutOption()})
+	options := slices.Concat(neverPrompt, keepAlive, []string{found.timeoutOption(), s.jumpKnownHostsOption(found)})
 	if len(found.jumps) > 0 {
 		option, err := s.jumpOption(ctx, found.jumps, depth+1)
 		if err != nil {
@@ -56,6 +56,18 @@ func (s Client) jumpOption(ctx context.Context, jumps []string, depth int) (stri
 	}
 	script += " || echo " + text.Quote(jumpFailed+dest.String()) + " >&2"
 	return "ProxyCommand=/bin/sh -c " + strings.ReplaceAll(text.Quote(script), "%", "%%") + " sh '[%h]:%p'", nil
+}
+
+// jumpKnownHostsOption makes the ssh for a jump host read hecate's known_hosts too, since a jump host may also be a
+// node. The file is added to the global ones, which ssh never writes to. ssh expands no % in this option.
+func (s Client) jumpKnownHostsOption(found settings) string {
+	option := `GlobalKnownHostsFile="` + strings.ReplaceAll(s.knownHosts(), `"`, `\"`) + `"`
+	for _, file := range found.globalKnownHosts {
+		if file != "none" {
+			option += " " + file
+		}
+	}
+	return option
 }
 
 // askpass ends the ssh that runs it, before that can send an empty password. "none" is only a notice to touch a security key.

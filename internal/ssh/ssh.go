@@ -55,6 +55,8 @@ type settings struct {
 	// keyName is what the host's key is filed under in known_hosts.
 	keyName    string
 	knownHosts []string
+	// globalKnownHosts lists the files of its GlobalKnownHostsFile.
+	globalKnownHosts []string
 }
 
 // arguments returns ssh's. An option that does not start with a dash is one for -o.
@@ -130,6 +132,7 @@ func (s Client) settings(ctx context.Context, t Target) (settings, error) {
 		values[key] = value
 	}
 	found := settings{hostName: values["hostname"], user: values["user"], keyName: values["hostkeyalias"], knownHosts: strings.Fields(values["userknownhostsfile"])}
+	found.globalKnownHosts = strings.Fields(values["globalknownhostsfile"])
 	found.proxied = values["proxyjump"]+values["proxycommand"] != ""
 	found.jumps = strings.FieldsFunc(values["proxyjump"], func(r rune) bool { return r == ',' })
 	found.timeout, _ = strconv.Atoi(values["connecttimeout"]) // it may be "none"
