@@ -52,11 +52,12 @@ func megabytes(into *int64) func(string) error {
 
 // resources works out slots, cards and memory, which Slurm lets depend on each other.
 func (s *Script) resources() error {
-	var tasks, perTask, perGPU, gpus, gpusPerTask int
+	tresLine := s.given["tres-per-task"].Line
+	var tasks, perTask, tresCPUs, perGPU, gpus, gpusPerTask int
 	var memory, perCPU, memoryPerGPU int64
 	if err := cmp.Or(
 		s.take("tasks-per-node", counted(&tasks)), s.take("ntasks-per-node", counted(&tasks)), s.take("ntasks", counted(&tasks)),
-		s.take("tres-per-task", func(value string) error { return s.tres(value, &perTask, &gpusPerTask) }),
+		s.take("tres-per-task", func(value string) error { return s.tres(value, &tresCPUs, &gpusPerTask) }),
 		s.take("cpus-per-task", counted(&perTask)), s.take("cpus-per-gpu", counted(&perGPU)),
 		s.take("gres", func(value string) error { return s.gres(value, &gpus) }),
 		s.take("gpus-per-node", cards(&gpus)), s.take("gpus", cards(&gpus)), s.take("gpus-per-task", cards(&gpusPerTask)),
@@ -64,6 +65,10 @@ func (s *Script) resources() error {
 	); err != nil {
 		return err
 	}
+	if perTask > 0 && tresCPUs > 0 && perTask != tresCPUs {
+		s.notice(tresLine, "--tres-per-task has cpu=%d, which conflicts with --cpus-per-task=%d; hecate uses %[2]d", tresCPUs, perTask)
+	}
+	perTask = cmp.Or(perTask, tresCPUs)
 	if memory+perCPU+memoryPerGPU != max(memory, perCPU, memoryPerGPU) {
 		return errors.New("--mem, --mem-per-cpu and --mem-per-gpu exclude each other")
 	}
@@ -105,9 +110,12 @@ func (s *Script) gres(value string, gpus *int) error {
 func (s *Script) tres(value string, cpus, gpus *int) error {
 	for resource := range strings.SplitSeq(strings.ReplaceAll(value, "=", ":"), ",") {
 		var err error
-		if tresName(resource) == "cpu" {
+		switch tresName(resource) {
+		case "":
+			err = fmt.Errorf("%q has an empty resource name; write a list such as cpu=4,gres/gpu=1", value)
+		case "cpu":
 			err = counted(cpus)(strings.TrimPrefix(resource, "cpu:"))
-		} else {
+		default:
 			err = s.gres(resource, gpus)
 		}
 		if err != nil {
