@@ -41,7 +41,10 @@ func (r *Rows) efficiency(d clientapi.JobDetail) {
 		r.Add("memory", units.Bytes(d.Usage.Memory))
 	}
 	if words, known := memoryMethods[d.Usage.Method]; known && (d.Usage.Memory > 0 || d.Request.Options.Memory > 0) {
-		r.Add("measured", words)
+		if d.Request.Options.Memory > 0 {
+			words.measured += "; " + words.enforced
+		}
+		r.Add("measured", words.measured)
 	}
 	if d.MeasuredIO {
 		r.Add("disk", fmt.Sprintf("read %s, wrote %s, blocked for %s", units.Bytes(d.Usage.Read), units.Bytes(d.Usage.Written), units.Duration(d.Usage.Blocked)))
@@ -59,10 +62,10 @@ func (r *Rows) efficiency(d clientapi.JobDetail) {
 	}
 }
 
-var memoryMethods = map[exec.MemoryMethod]string{
-	exec.ByCgroup:   "by its cgroup; the kernel enforces --mem",
-	exec.BySampling: "by sampling its processes, as it has no cgroup of its own; hecate enforces --mem",
-	exec.BySlurm:    "by sampling its processes; enforcing --mem is left to Slurm",
+var memoryMethods = map[exec.MemoryMethod]struct{ measured, enforced string }{
+	exec.ByCgroup:   {"by its cgroup", "the kernel enforces --mem"},
+	exec.BySampling: {"by sampling its processes, as it has no cgroup of its own", "hecate enforces --mem"},
+	exec.BySlurm:    {"by sampling its processes", "enforcing --mem is left to Slurm"},
 }
 
 func workOf(j clientapi.Job) string {
@@ -94,7 +97,7 @@ func Advice(d clientapi.JobDetail) (advice []string) {
 	}
 	used, asked := units.Bytes(d.Usage.Memory), units.Bytes(d.Request.Options.Memory)
 	if *memory >= 1 {
-		return append(advice, fmt.Sprintf("outgrew its %s: ask for at least %s", asked, roomFor(2*d.Usage.Memory)))
+		return append(advice, fmt.Sprintf("outgrew its %s: try %s", asked, roomFor(2*d.Usage.Memory)))
 	} else if *memory < 0.5 && d.Busy >= judgeable {
 		return append(advice, fmt.Sprintf("used %s of %s: ask for %s", used, asked, roomFor(d.Usage.Memory*5/4)))
 	}
@@ -115,6 +118,8 @@ func cpuAdvice(efficiency float64, d clientapi.JobDetail) string {
 		return fmt.Sprintf("used %s of %d cpus: ask for --cpus %.0f", units.Number(cores), cpus, max(1, math.Ceil(cores)))
 	case efficiency < 0.25:
 		return "mostly waited for something other than a core or a disk: more cores will not help"
+	case efficiency < 0.5:
+		return "computed for less than half of the time: more cores will not help"
 	}
 	return "made good use of its cpus"
 }

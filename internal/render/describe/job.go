@@ -112,6 +112,7 @@ const mostPlaces = 40
 // Job lists what was asked for, what happened and what it cost.
 func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 	rows.Add("command", d.Request.Command)
+	rows.Add("setup", d.Request.Options.Setup)
 	rows.Add("name", d.Request.Options.Name)
 	rows.Add("type", d.Type)
 	rows.Add("state", ending(d.State, Why(d.Job, now)))
