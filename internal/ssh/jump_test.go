@@ -20,10 +20,14 @@ func behindJumpHost(t *testing.T) HostKey {
 		t.Skip(err)
 	}
 	dir := t.TempDir()
-	if out, err := exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", dir+"/key").CombinedOutput(); err != nil {
+	keygen := exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", dir+"/key")
+	if out, err := keygen.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	sshd := "/usr/sbin/sshd -f /dev/null -h " + dir + "/key"
+	if os.Geteuid() == 0 { // as root, sshd needs a directory in /run
+		sshd = "unshare --user " + sshd
+	}
 	if out, err := exec.Command("/bin/sh", "-c", sshd+" -t").CombinedOutput(); err != nil {
 		t.Skipf("sshd cannot run here: %s", out)
 	}
