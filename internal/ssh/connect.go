@@ -1,41 +1,31 @@
 package ssh
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"os/exec"
-	"strings"
-	"sync/atomic"
-	"syscall"
 	"time"
 
 	"hecate/internal/protocol/wire"
 	"hecate/internal/render/text"
 )
 
-const (
-	// stepTimeout bounds each answer from the peer, but for an upload.
-	stepTimeout = 45 * time.Second
-	says        = "hecate-says:"
-)
+// stepTimeout limits the wait for each reply from the peer. It does not apply while an upload is being sent.
+const stepTimeout = 45 * time.Second
 
-// Connect logs in, installs the agent if need be, and returns a session with it.
-// The connection lasts until the session is closed or ctx ends. progress is told
-// of steps that take a while. An error is a *Failure.
+// Connect logs in, installs the agent if necessary, and returns a session with the agent. The connection lasts until
+// the session is closed or ctx ends. progress is called at the start of each slow step. Any error is a *Failure.
 func (s Client) Connect(ctx context.Context, t Target, progress func(string)) (*wire.Session, error) {
-	session, err := s.connect(ctx, t, progress)
-	if err != nil && AsFailure(err).Said == hungUp { // once, that may be a machine going down
-		return s.connect(ctx, t, progress)
+	session, err := s.connectOnce(ctx, t, progress)
+	if err != nil && AsFailure(err).hungUp {
+		// A machine that is shutting down also hangs up, so try again before blaming the account.
+		return s.connectOnce(ctx, t, progress)
 	}
 	return session, err
 }
 
-func (s Client) connect(ctx context.Context, t Target, progress func(string)) (session *wire.Session, err error) {
+func (s Client) connectOnce(ctx context.Context, t Target, progress func(string)) (session *wire.Session, err error) {
 	err = s.withAgent(ctx, t, progress, func(sh *shell, agent string) error {
 		if _, err := fmt.Fprintf(sh, "exec %s pipe\n", agent); err != nil {
 			return err
@@ -48,30 +38,33 @@ func (s Client) connect(ctx context.Context, t Target, progress func(string)) (s
 	return session, err
 }
 
-// Purge has hecate delete itself from a machine.
+// Purge runs `hecate purge` on a machine, which deletes hecate's state and executables there.
 func (s Client) Purge(ctx context.Context, t Target) error {
 	return s.withAgent(ctx, t, func(string) {}, func(sh *shell, agent string) error {
 		defer sh.Close()
-		complaint, err := sh.ask(`if said=$(` + agent + ` purge 2>&1 </dev/null); then say; else say "failed: $said"; fi`)
-		if complaint != "" {
-			return &Failure{Said: text.Clip(complaint, 200)}
+		remoteError, err := sh.ask(`if said=$(` + agent + ` purge 2>&1 </dev/null); then say; else say "failed: $said"; fi`)
+		if remoteError != "" {
+			return &Failure{Said: text.Clip(remoteError, 200)}
 		}
 		return err
 	})
 }
 
-// withAgent logs in, and calls use with a word for a hecate that runs there. Unless use fails, the shell is then its own to close.
-func (s Client) withAgent(ctx context.Context, t Target, progress func(string), use func(sh *shell, agent string) error) error {
-	found, err := s.settings(ctx, t)
+// withAgent logs in, makes sure that hecate is installed, and calls use with the remote shell and hecate's path as a
+// shell word. If use returns nil, it has taken over the shell and must close it.
+func (s Client) withAgent(
+	ctx context.Context, t Target, progress func(string), use func(sh *shell, agent string) error,
+) error {
+	config, err := s.readConfig(ctx, t)
 	if err != nil {
 		return err
 	}
-	// The login shell, whichever it is, sees two plain words. The rest is said to sh.
-	cmd, err := s.unattended(ctx, t, found, nil, "exec", "/bin/sh")
+	// These two words mean the same in every login shell. All further commands go to sh, on its stdin.
+	cmd, err := s.batchCommand(ctx, t, config, nil, "exec", "/bin/sh")
 	if err != nil {
 		return AsFailure(err)
 	}
-	sh, err := startShell(cmd, stepTimeout+found.connectTimeout())
+	sh, err := startShell(cmd, stepTimeout+config.connectTimeout())
 	if err != nil {
 		return diagnose(t, "", err)
 	}
@@ -79,10 +72,15 @@ func (s Client) withAgent(ctx context.Context, t Target, progress func(string), 
 	if err == nil {
 		err = use(sh, agent)
 	}
-	if err == nil {
-		return nil
+	if err != nil {
+		return closeAndDiagnose(t, sh, err)
 	}
-	exit := sh.finish()
+	return nil
+}
+
+// closeAndDiagnose ends ssh after err, and returns the most specific cause of the failure.
+func closeAndDiagnose(t Target, sh *shell, err error) *Failure {
+	exit := sh.closeAndWait()
 	if failure, ok := errors.AsType[*Failure](err); ok {
 		return failure
 	}
@@ -92,91 +90,17 @@ func (s Client) withAgent(ctx context.Context, t Target, progress func(string), 
 	return diagnose(t, sh.stderr.String(), cmp.Or(exit, err))
 }
 
-func (s Client) bootstrap(sh *shell, progress func(string)) (string, error) {
-	uname, err := sh.ask(`say() { printf '\n%s%s\n' ` + says + ` "$*"; }
+// bootstrapScript defines the function say and the variable state for later scripts, and replies with the platform.
+const bootstrapScript = `say() { printf '\n%s%s\n' ` + replyMarker + ` "$*"; }
 case $XDG_STATE_HOME in /*) state=$XDG_STATE_HOME;; *) state=$HOME/.local/state;; esac
 state=${HECATE_HOME:-$state/hecate}
-say "$(uname -sm)"`)
+say "$(uname -sm)"`
+
+// bootstrap prepares a new remote shell, and returns the path of a working hecate there as a shell word.
+func (s Client) bootstrap(sh *shell, progress func(string)) (string, error) {
+	uname, err := sh.ask(bootstrapScript)
 	if err != nil {
 		return "", err
 	}
-	return s.provide(sh, uname, progress)
-}
-
-// shell is a running ssh with sh at its far end. sh may read ahead, so nothing is
-// sent until what was sent before has been answered.
-type shell struct {
-	*bufio.Reader
-	io.Writer
-	cmd      *exec.Cmd
-	pipes    []io.Closer
-	stderr   transcript
-	patience time.Duration
-	timedOut atomic.Bool
-	exited   chan struct{}
-	exit     error
-}
-
-func startShell(cmd *exec.Cmd, patience time.Duration) (*shell, error) {
-	sh := &shell{cmd: cmd, patience: patience, exited: make(chan struct{})}
-	in, err := cmd.StdinPipe()
-	if err != nil {
-		return nil, err
-	}
-	out, childOut, err := os.Pipe() // not StdoutPipe, which Wait would close before it is drained
-	if err != nil {
-		return nil, err
-	}
-	defer childOut.Close()
-	cmd.Stdout, cmd.Stderr = childOut, &sh.stderr
-	if err := cmd.Start(); err != nil {
-		_ = out.Close()
-		return nil, err
-	}
-	sh.Reader, sh.Writer, sh.pipes = bufio.NewReader(out), in, []io.Closer{in, out}
-	go func() {
-		sh.exit = cmd.Wait()
-		close(sh.exited)
-	}()
-	return sh, nil
-}
-
-// ask runs a script that must call say once, and returns what it said.
-func (sh *shell) ask(script string) (string, error) {
-	if _, err := io.WriteString(sh, "{\n"+script+"\n}\n"); err != nil {
-		return "", err
-	}
-	return sh.answer()
-}
-
-func (sh *shell) answer() (string, error) {
-	defer time.AfterFunc(sh.patience, func() {
-		sh.timedOut.Store(true)
-		_ = sh.Close()
-	}).Stop()
-	if err := wire.SkipTo(sh.Reader, "\n"+says); err != nil {
-		return "", err
-	}
-	line, err := sh.ReadSlice('\n')
-	return strings.TrimSpace(string(line)), err
-}
-
-// Close ends ssh. The remote pipe follows when its stdin closes.
-func (sh *shell) Close() error {
-	for _, pipe := range sh.pipes {
-		_ = pipe.Close()
-	}
-	_ = sh.cmd.Process.Signal(syscall.SIGTERM)
-	return nil
-}
-
-// finish gives ssh a moment to say why it failed, and returns how it exited.
-func (sh *shell) finish() error {
-	select {
-	case <-sh.exited:
-	case <-time.After(500 * time.Millisecond):
-	}
-	_ = sh.Close()
-	<-sh.exited
-	return sh.exit
+	return s.ensureAgent(sh, uname, progress)
 }

@@ -7,68 +7,81 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"hecate/internal/host/statedir"
 )
 
-// Login returns a command that logs in with prompts and leaves a master
-// connection behind, which later connections use. Give it a terminal.
+// masterPrefix starts the name of the control socket of every master connection.
+const masterPrefix = "m-"
+
+func (s Client) masterSocket(t Target) string {
+	return s.Home.Socket(masterPrefix + statedir.Digest(t.Dest.String()))
+}
+
+// Login returns a command that logs in interactively, and leaves a master connection open for later connections to
+// share. The caller must run the command on a terminal.
 func (s Client) Login(ctx context.Context, t Target) (*exec.Cmd, error) {
-	found, err := s.settings(ctx, t)
+	config, err := s.readConfig(ctx, t)
 	if err != nil {
 		return nil, err
 	}
 	s.Logout(ctx, t)
-	return s.command(ctx, t, s.attended(t, found,
+	options := s.interactiveOptions(t, config,
 		"StrictHostKeyChecking=ask", "HashKnownHosts=no", "LogLevel=INFO",
 		"ControlMaster=yes", "ControlPersist=yes", "ControlPath="+quotePath(s.masterSocket(t)),
-		// Another login costs a person's time, so this one sits out a long silence.
+		// Only the user can reopen this connection, so it tolerates a longer outage than the others.
 		"ServerAliveInterval=15", "ServerAliveCountMax=8",
-	), "exit"), nil
+	)
+	return s.command(ctx, t, options, "exit"), nil
 }
 
-// Shell returns the command for an interactive login, which prompts if it must.
+// Shell returns a command that opens an interactive shell on the target. It may prompt for credentials.
 func (s Client) Shell(ctx context.Context, t Target) (*exec.Cmd, error) {
-	found, err := s.settings(ctx, t)
+	config, err := s.readConfig(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	options := slices.DeleteFunc(s.attended(t, found, "-t", "StrictHostKeyChecking=yes", "LogLevel=ERROR"), func(option string) bool { return option == "-T" })
+	options := s.interactiveOptions(t, config, "-t", "StrictHostKeyChecking=yes", "LogLevel=ERROR")
+	options = slices.DeleteFunc(options, func(option string) bool { return option == "-T" })
 	return s.command(ctx, t, options), nil
 }
 
-// attended returns the options of an ssh that may prompt. Behind a proxy it gets no timeout but the user's own,
-// which would run while a person answers the jump host.
-func (s Client) attended(t Target, found settings, own ...string) []string {
-	if own = append(own, "BatchMode=no"); !found.proxied {
-		own = append(own, found.timeoutOption())
+// interactiveOptions returns the options for an ssh that may prompt. Behind a proxy it adds no ConnectTimeout,
+// because the timeout would run while the user answers the jump host's prompts.
+func (s Client) interactiveOptions(t Target, config hostConfig, overrides ...string) []string {
+	overrides = append(overrides, "BatchMode=no")
+	if !config.proxied {
+		overrides = append(overrides, config.timeoutOption())
 	}
-	return s.options(t, found, own...)
+	return s.options(t, config, overrides...)
 }
 
-// Logout ends the master connection that Login left, if there is one.
-func (s Client) Logout(ctx context.Context, t Target) { s.endMaster(ctx, s.masterSocket(t)) }
+// Logout ends the master connection that Login opened, if there is one.
+func (s Client) Logout(ctx context.Context, t Target) { endMaster(ctx, s.masterSocket(t)) }
 
 // LogoutAll ends every master connection.
 func (s Client) LogoutAll(ctx context.Context) {
 	entries, _ := os.ReadDir(s.Home.Sockets)
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), "m-") {
-			s.endMaster(ctx, s.Home.Socket(entry.Name()))
+		if strings.HasPrefix(entry.Name(), masterPrefix) {
+			endMaster(ctx, s.Home.Socket(entry.Name()))
 		}
 	}
 }
 
-func (Client) endMaster(ctx context.Context, socket string) {
+func endMaster(ctx context.Context, socket string) {
 	if _, err := os.Stat(socket); err != nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	_ = exec.CommandContext(ctx, "ssh", "-F", os.DevNull, "-o", "ControlPath="+quotePath(socket), "-O", "exit", "master").Run()
+	control := "ControlPath=" + quotePath(socket)
+	_ = exec.CommandContext(ctx, "ssh", "-F", os.DevNull, "-o", control, "-O", "exit", "master").Run()
 	_ = os.Remove(socket)
 }
 
-// NeedsAgent reports whether logging in depends on the ssh-agent at AuthSock,
-// which goes away with the login session that it belongs to.
+// NeedsAgent reports whether logging in to the target depends on the ssh-agent at AuthSock. That agent exits when the
+// user's login session ends.
 func (s Client) NeedsAgent(ctx context.Context, t Target) bool {
 	if _, err := os.Stat(s.AuthSock); err != nil {
 		return false
@@ -76,11 +89,11 @@ func (s Client) NeedsAgent(ctx context.Context, t Target) bool {
 	if _, err := os.Stat(s.masterSocket(t)); err == nil {
 		return false
 	}
-	s.AuthSock = ""
-	found, err := s.settings(ctx, t)
+	s.AuthSock = "" // s is a copy: try the login without the agent
+	config, err := s.readConfig(ctx, t)
 	if err != nil {
 		return false
 	}
-	failure := s.try(ctx, t, found, "ControlPath=none")
+	failure := s.probe(ctx, t, config, "ControlPath=none")
 	return failure != nil && failure.Problem == NeedsLogin
 }

@@ -1,4 +1,4 @@
-// Package sshdest reads the names by which people tell ssh where to go.
+// Package sshdest parses and validates ssh destinations.
 package sshdest
 
 import (
@@ -11,34 +11,47 @@ import (
 	"hecate/internal/render/text"
 )
 
-// Dest is an ssh alias or [user@]host[:port]. What is left out is up to ssh's configuration.
+// Dest is an ssh alias or [user@]host[:port]. Empty fields are left to ssh's configuration.
 type Dest struct {
 	User string `cbor:"User,omitempty"`
 	Host string `cbor:"Host"`
 	Port int    `cbor:"Port,omitempty"`
 }
 
-// Parse reads a destination. An IPv6 address with a port goes in brackets. No part
-// may pass for an option, or mean anything to a ProxyCommand's shell.
+// Parse parses a destination. An IPv6 address with a port must be in brackets. Parse rejects anything that ssh could
+// mistake for an option, or that has a special meaning to the shell of a ProxyCommand.
 func Parse(s string) (Dest, error) {
-	d := Dest{Host: strings.TrimPrefix(strings.TrimSpace(s), "ssh://")}
-	valid := true
-	if at := strings.LastIndexByte(d.Host, '@'); at >= 0 {
-		d.User, d.Host = d.Host[:at], d.Host[at+1:]
-		valid = ValidUser(d.User)
-	}
-	if host, port, err := net.SplitHostPort(d.Host); err == nil {
-		number, err := strconv.ParseUint(port, 10, 16)
-		d.Host, d.Port, valid = host, int(number), valid && err == nil && number > 0
-	} else if strings.HasPrefix(d.Host, "[") && strings.HasSuffix(d.Host, "]") {
-		d.Host = d.Host[1 : len(d.Host)-1]
-	}
-	address, err := netip.ParseAddr(d.Host)
-	isAddress := err == nil && (address.Zone() == "" || text.IsWord(address.Zone(), ".-", 32))
-	if !valid || !isAddress && !text.IsWord(d.Host, ".+-", 253) {
+	d, ok := parse(strings.TrimPrefix(strings.TrimSpace(s), "ssh://"))
+	if !ok {
 		return Dest{}, fmt.Errorf("%q is not an ssh alias or [user@]host[:port]; options go in ~/.ssh/config", s)
 	}
 	return d, nil
+}
+
+func parse(s string) (Dest, bool) {
+	d := Dest{Host: s}
+	if at := strings.LastIndexByte(s, '@'); at >= 0 {
+		d.User, d.Host = s[:at], s[at+1:]
+		if !ValidUser(d.User) {
+			return Dest{}, false
+		}
+	}
+	if host, port, err := net.SplitHostPort(d.Host); err == nil {
+		number, err := strconv.ParseUint(port, 10, 16)
+		if err != nil || number == 0 {
+			return Dest{}, false
+		}
+		d.Host, d.Port = host, int(number)
+	} else if strings.HasPrefix(d.Host, "[") && strings.HasSuffix(d.Host, "]") {
+		d.Host = d.Host[1 : len(d.Host)-1]
+	}
+	return d, validAddress(d.Host) || text.IsWord(d.Host, ".+-", 253)
+}
+
+// validAddress reports whether host is an IP address whose zone, if it has one, is safe to give to ssh.
+func validAddress(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return err == nil && (address.Zone() == "" || text.IsWord(address.Zone(), ".-", 32))
 }
 
 // ValidUser reports whether name is safe to give to ssh as a login name.
@@ -56,7 +69,7 @@ func (d Dest) String() string {
 	return s
 }
 
-// Name suggests a node's name: the host's first label, or its whole address.
+// Name suggests a node name: the first label of a host name, or the whole of an IP address.
 func (d Dest) Name() string {
 	if _, err := netip.ParseAddr(d.Host); err == nil {
 		return strings.Trim(strings.NewReplacer(":", "-", "%", "-").Replace(d.Host), "-")

@@ -32,8 +32,12 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if again, _ := Parse(dest.String()); again != dest || strings.HasPrefix(dest.Host, "-") || strings.HasPrefix(dest.User, "-") || strings.ContainsAny(dest.String(), " \n'\"`$;") {
+		if again, _ := Parse(dest.String()); again != dest {
 			t.Errorf("got %#v, and then %#v", dest, again)
+		}
+		looksLikeOption := strings.HasPrefix(dest.Host, "-") || strings.HasPrefix(dest.User, "-")
+		if looksLikeOption || strings.ContainsAny(dest.String(), " \n'\"`$;") {
+			t.Errorf("%#v is not safe to give to ssh", dest)
 		}
 	})
 }
