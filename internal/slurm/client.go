@@ -1,13 +1,11 @@
-// Package slurm runs Slurm's own commands on a login host, and reads what they print.
+// Package slurm runs Slurm's commands on a login host, and parses their output.
 package slurm
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os/exec"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,28 +13,38 @@ import (
 	"hecate/internal/render/text"
 )
 
-// patience is longer than Slurm's own retries take when its controller is away.
-const patience = 2 * time.Minute
+// commandTimeout is longer than Slurm's commands keep retrying when the controller is down.
+const commandTimeout = 2 * time.Minute
 
-// Client runs the commands in the environment that Env returns, which is the login's.
-type Client struct{ Env func() environ.Env }
+var errNotOnPath = errors.New("is not on the login PATH")
 
-// command leaves out the variables by which a user changes what the commands list, or how.
+// Client runs Slurm's commands.
+type Client struct {
+	// Env returns the user's login environment, in which the commands run.
+	Env func() environ.Env
+}
+
+// command prepares a Slurm command. It unsets the variables that would change the command's output or behaviour.
 func (c Client) command(ctx context.Context, name string, args ...string) (*exec.Cmd, error) {
-	env := c.Env().Without("SQUEUE_*", "SINFO_*", "SCANCEL_*", "SACCT_*", "SBATCH_WAIT", "SBATCH_ARRAY_INX", "SBATCH_EXPORT", "SLURM_TIME_FORMAT")
+	env := c.Env().Without("SQUEUE_*", "SINFO_*", "SCANCEL_*", "SACCT_*",
+		"SBATCH_WAIT", "SBATCH_ARRAY_INX", "SBATCH_EXPORT", "SLURM_TIME_FORMAT")
 	program, found := env.LookPath(name, "/")
 	if !found {
-		return nil, fmt.Errorf("%s is not on the login PATH", name)
+		return nil, fmt.Errorf("%s %w", name, errNotOnPath)
+	}
+	if name == "squeue" {
+		env = env.With("SLURM_TIME_FORMAT=%s") // Unix seconds
 	}
 	cmd := exec.CommandContext(ctx, program, args...)
-	if cmd.Dir, cmd.Env, cmd.WaitDelay = "/", env, time.Second; name == "squeue" {
-		cmd.Env = env.With("SLURM_TIME_FORMAT=%s")
-	}
+	cmd.Dir = "/"
+	cmd.Env = env
+	cmd.WaitDelay = time.Second
 	return cmd, nil
 }
 
+// output runs a command and returns its stdout. If the command fails, the error is the last line of its stderr.
 func (c Client) output(ctx context.Context, name string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	cmd, err := c.command(ctx, name, args...)
 	if err != nil {
@@ -45,44 +53,35 @@ func (c Client) output(ctx context.Context, name string, args ...string) (string
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
-	if err != nil {
-		return "", errors.New(cmp.Or(tidy(text.LastLine(stderr.String())), name+": "+err.Error()))
+	if err == nil {
+		return string(out), nil
 	}
-	return string(out), nil
+	if message := tidyMessage(text.LastLine(stderr.String())); message != "" {
+		return "", errors.New(message)
+	}
+	return "", fmt.Errorf("%s: %w", name, err)
 }
 
-var noise = text.NewPattern(`(?m)^(s\w+: )?(error: |fatal: )?(slurm_\w+( error)?: |Batch job submission failed: )?`)
+var (
+	messagePrefix = text.NewPattern(
+		`(?m)^(s\w+: )?(error: |fatal: )?(slurm_\w+( error)?: |Batch job submission failed: )?`)
+	// noAnswer matches the messages of a command that got no answer from the controller.
+	noAnswer = text.NewPattern(
+		`(?i)unable to contact|timed out|zero bytes|connection|communication|munge|authentication|standby|signal: killed`)
+)
 
-// tidy joins what a command said into one line, without its prefixes.
-func tidy(said string) string {
-	return text.Clip(strings.ReplaceAll(strings.TrimSpace(noise().ReplaceAllString(said, "")), "\n", "; "), 400)
+// tidyMessage joins a command's stderr into one line, without prefixes such as "sbatch: error: ".
+func tidyMessage(stderr string) string {
+	message := strings.TrimSpace(messagePrefix().ReplaceAllString(stderr, ""))
+	return text.Clip(strings.ReplaceAll(message, "\n", "; "), 400)
 }
 
-// Cancel ends jobs, or tasks such as "7_3". One that has already ended is no error.
+// Cancel cancels jobs, or tasks such as "7_3". It fails only if the request did not reach Slurm, so cancelling a job
+// that has already ended is not an error.
 func (c Client) Cancel(ctx context.Context, ids []string) error {
 	_, err := c.output(ctx, "scancel", append([]string{"--quiet", "--"}, ids...)...)
-	if err != nil && !away().MatchString(err.Error()) {
-		return nil
+	if err != nil && (errors.Is(err, errNotOnPath) || noAnswer().MatchString(err.Error())) {
+		return err
 	}
-	return err
-}
-
-// Limits bounds an array: its indices are below Indices, and it has Tasks at most.
-type Limits struct{ Indices, Tasks int }
-
-var setting = text.NewPattern(`(?m)^(MaxArraySize|MaxJobCount) *= *(\d+)|(max_array_tasks)=(\d+)`)
-
-// Limits asks for the cluster's.
-func (c Client) Limits(ctx context.Context) (Limits, error) {
-	out, err := c.output(ctx, "scontrol", "show", "config")
-	return parseLimits(out), err
-}
-
-func parseLimits(config string) Limits {
-	values := map[string]int{"MaxArraySize": 1001}
-	for _, match := range setting().FindAllStringSubmatch(config, -1) {
-		values[match[1]+match[3]], _ = strconv.Atoi(match[2] + match[4])
-	}
-	size := values["MaxArraySize"]
-	return Limits{Indices: size, Tasks: max(1, min(size, cmp.Or(values["max_array_tasks"], size), cmp.Or(values["MaxJobCount"]/2, size)))}
+	return nil
 }

@@ -12,42 +12,72 @@ import (
 	"hecate/internal/render/units"
 )
 
-// Cluster is what sinfo says.
+// Cluster summarises the output of sinfo.
 type Cluster struct {
 	Partitions []Partition `cbor:"Partitions"`
-	// Nodes and Cores count each node once, whatever its partitions and its state.
+	// Nodes counts the compute nodes in any state. A node in several partitions counts once.
 	Nodes int `cbor:"Nodes"`
+	// Cores is the total over those nodes.
 	Cores int `cbor:"Cores"`
-	// These are the most that any one node has. Memory is in bytes.
-	NodeCores  int   `cbor:"NodeCores"`
-	NodeGPUs   int   `cbor:"NodeGPUs"`
+	// NodeCores is the most cores on any one node.
+	NodeCores int `cbor:"NodeCores"`
+	// NodeGPUs is the most GPUs on any one node.
+	NodeGPUs int `cbor:"NodeGPUs"`
+	// NodeMemory is the most memory on any one node, in bytes.
 	NodeMemory int64 `cbor:"NodeMemory"`
-	// Features and Models are in lower case. The latter are those of its GPUs, where it names them.
+	// Features lists the features of all nodes, in lower case.
 	Features []string `cbor:"Features"`
-	Models   []string `cbor:"Models"`
-	// Trouble says why sinfo last failed. The rest is then as it was before.
+	// Models lists the GPU models that sinfo names, in lower case.
+	Models []string `cbor:"Models"`
+	// Trouble is the error of the latest sinfo, if it failed. The other fields then keep their previous values.
 	Trouble string `cbor:"Trouble,omitempty"`
 }
 
-// Partition counts the cores and GPUs of one. Other is those of nodes that are down or drained.
+// Partition describes one Slurm partition.
 type Partition struct {
-	Name      string `cbor:"Name"`
-	Default   bool   `cbor:"Default"`
-	Up        bool   `cbor:"Up"`
-	Idle      int    `cbor:"Idle"`
-	Allocated int    `cbor:"Allocated"`
-	Other     int    `cbor:"Other"`
-	GPUs      int    `cbor:"GPUs"`
-	// Limit is its longest job, as Slurm words that.
+	Name    string `cbor:"Name"`
+	Default bool   `cbor:"Default"`
+	Up      bool   `cbor:"Up"`
+	// Idle counts the free cores.
+	Idle int `cbor:"Idle"`
+	// Allocated counts the cores that jobs hold.
+	Allocated int `cbor:"Allocated"`
+	// Other counts the cores of nodes that are down or drained.
+	Other int `cbor:"Other"`
+	GPUs  int `cbor:"GPUs"`
+	// Limit is the time limit for a job, in Slurm's notation.
 	Limit string `cbor:"Limit"`
 }
 
-// Usable reports whether any partition is up, and has a node that is.
+// Usable reports whether some partition is up and has a working node.
 func (c Cluster) Usable() bool {
 	return slices.ContainsFunc(c.Partitions, func(p Partition) bool { return p.Up && p.Idle+p.Allocated > 0 })
 }
 
-// Cluster asks for every node of every partition.
+var amdModel = text.NewPattern(`^(mi\d|amd|radeon)`)
+
+// Tags returns the cluster's features, plus "rocm" or "cuda" for its GPUs. A GPU is assumed to be NVIDIA's unless its
+// model is recognised as AMD's.
+func (c Cluster) Tags() []string {
+	var amd, nvidia bool
+	for _, model := range c.Models {
+		if amdModel().MatchString(model) {
+			amd = true
+		} else {
+			nvidia = true
+		}
+	}
+	tags := slices.Clone(c.Features)
+	if amd {
+		tags = append(tags, "rocm")
+	}
+	if c.NodeGPUs > 0 && (nvidia || len(c.Models) == 0) {
+		tags = append(tags, "cuda")
+	}
+	return tags
+}
+
+// Cluster runs sinfo for every node of every partition.
 func (c Client) Cluster(ctx context.Context) (Cluster, error) {
 	out, err := c.output(ctx, "sinfo", "--noheader", "--Node", "--format=%N|%P|%a|%C|%m|%l|%G|%f")
 	if err != nil {
@@ -56,32 +86,52 @@ func (c Client) Cluster(ctx context.Context) (Cluster, error) {
 	return parseCluster(out)
 }
 
-// gpus matches "gpu:4" and "gpu:a100:2(S:0-1)".
-var gpus = text.NewPattern(`(?:^|,)gpu:(?:([^:,(]+):)?(?:no_consume:)?(\d+)`)
+// sinfoRow is one line of sinfo's output: one node in one partition.
+type sinfoRow struct {
+	node, partition, timeLimit, features string
+	partitionUp                          bool
+	allocated, idle, other, cores        int
+	memory                               int64 // bytes
+	gpus                                 int
+	gpuModels                            []string
+}
 
-func parseCluster(out string) (c Cluster, err error) {
+// gpuResource matches "gpu:4" and "gpu:a100:2(S:0-1)".
+var gpuResource = text.NewPattern(`(?:^|,)gpu:(?:([^:,(]+):)?(?:no_consume:)?(\d+)`)
+
+func parseSinfoRow(line string) (sinfoRow, bool) {
+	f := strings.Split(strings.TrimSpace(line), "|")
+	if len(f) != 8 {
+		return sinfoRow{}, false
+	}
+	row := sinfoRow{node: f[0], partition: f[1], partitionUp: f[2] == "up", timeLimit: f[5], features: f[7]}
+	if _, err := fmt.Sscanf(f[3], "%d/%d/%d/%d", &row.allocated, &row.idle, &row.other, &row.cores); err != nil {
+		return sinfoRow{}, false
+	}
+	megabytes, _ := strconv.ParseInt(strings.TrimSuffix(f[4], "+"), 10, 32)
+	row.memory = megabytes * units.MB
+	for _, match := range gpuResource().FindAllStringSubmatch(f[6], -1) {
+		count, _ := strconv.Atoi(match[2])
+		row.gpus += count
+		row.gpuModels = append(row.gpuModels, match[1])
+	}
+	return row, true
+}
+
+func parseCluster(out string) (Cluster, error) {
+	var c Cluster
 	seen := map[string]bool{}
 	for line := range strings.Lines(out) {
-		f := strings.Split(strings.TrimSpace(line), "|")
-		var allocated, idle, other, cores int
-		if len(f) != 8 {
-			continue
-		} else if _, err := fmt.Sscanf(f[3], "%d/%d/%d/%d", &allocated, &idle, &other, &cores); err != nil {
+		row, ok := parseSinfoRow(line)
+		if !ok {
 			continue
 		}
-		cards := 0
-		for _, match := range gpus().FindAllStringSubmatch(f[6], -1) {
-			count, _ := strconv.Atoi(match[2])
-			cards, c.Models = cards+count, addWords(c.Models, match[1])
+		c.partition(row.partition).add(row)
+		c.Models = appendNew(c.Models, row.gpuModels)
+		if !seen[row.node] {
+			seen[row.node] = true
+			c.addNode(row)
 		}
-		p := c.partition(f[1])
-		p.Up, p.Limit, p.Idle, p.Allocated, p.Other, p.GPUs = f[2] == "up", f[5], p.Idle+idle, p.Allocated+allocated, p.Other+other, p.GPUs+cards
-		if seen[f[0]] {
-			continue
-		}
-		megabytes, _ := strconv.ParseInt(strings.TrimSuffix(f[4], "+"), 10, 32)
-		seen[f[0]], c.Nodes, c.Cores, c.Features = true, c.Nodes+1, c.Cores+cores, addWords(c.Features, f[7])
-		c.NodeCores, c.NodeGPUs, c.NodeMemory = max(c.NodeCores, cores), max(c.NodeGPUs, cards), max(c.NodeMemory, megabytes*units.MB)
 	}
 	if c.Nodes == 0 {
 		return c, errors.New("sinfo lists no nodes")
@@ -89,34 +139,41 @@ func parseCluster(out string) (c Cluster, err error) {
 	return c, nil
 }
 
-func (c *Cluster) partition(shown string) *Partition {
-	name, isDefault := strings.CutSuffix(shown, "*")
-	i := slices.IndexFunc(c.Partitions, func(p Partition) bool { return p.Name == name })
-	if i < 0 {
-		i, c.Partitions = len(c.Partitions), append(c.Partitions, Partition{Name: name, Default: isDefault})
-	}
-	return &c.Partitions[i]
+func (c *Cluster) addNode(row sinfoRow) {
+	c.Nodes++
+	c.Cores += row.cores
+	c.Features = appendNew(c.Features, strings.Split(row.features, ","))
+	c.NodeCores = max(c.NodeCores, row.cores)
+	c.NodeGPUs = max(c.NodeGPUs, row.gpus)
+	c.NodeMemory = max(c.NodeMemory, row.memory)
 }
 
-func addWords(all []string, list string) []string {
-	for word := range strings.SplitSeq(strings.ToLower(list), ",") {
+// partition finds or adds a partition by its label in sinfo, where a final "*" marks the default one.
+func (c *Cluster) partition(label string) *Partition {
+	name, isDefault := strings.CutSuffix(label, "*")
+	if i := slices.IndexFunc(c.Partitions, func(p Partition) bool { return p.Name == name }); i >= 0 {
+		return &c.Partitions[i]
+	}
+	c.Partitions = append(c.Partitions, Partition{Name: name, Default: isDefault})
+	return &c.Partitions[len(c.Partitions)-1]
+}
+
+func (p *Partition) add(row sinfoRow) {
+	p.Up = row.partitionUp
+	p.Limit = row.timeLimit
+	p.Idle += row.idle
+	p.Allocated += row.allocated
+	p.Other += row.other
+	p.GPUs += row.gpus
+}
+
+// appendNew appends, in lower case, the words that all does not have yet. It skips sinfo's empty values.
+func appendNew(all, words []string) []string {
+	for _, word := range words {
+		word = strings.ToLower(word)
 		if word != "" && word != "(null)" && !slices.Contains(all, word) {
 			all = append(all, word)
 		}
 	}
 	return all
-}
-
-var amd = text.NewPattern(`^(mi\d|amd|radeon)`)
-
-// Tags returns its features, and the APIs of its GPUs. One of no known model is taken for NVIDIA's.
-func (c Cluster) Tags() []string {
-	tags := slices.Clone(c.Features)
-	if slices.ContainsFunc(c.Models, amd().MatchString) {
-		tags = append(tags, "rocm")
-	}
-	if c.NodeGPUs > 0 && (len(c.Models) == 0 || slices.ContainsFunc(c.Models, func(model string) bool { return !amd().MatchString(model) })) {
-		tags = append(tags, "cuda")
-	}
-	return tags
 }

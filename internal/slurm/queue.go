@@ -3,7 +3,6 @@ package slurm
 import (
 	"context"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -11,10 +10,10 @@ import (
 	"hecate/internal/render/text"
 )
 
-// State is a job's, by Slurm's name for it.
+// State is a Slurm job state, as squeue prints it.
 type State string
 
-// The endings. Any other state is on the way to one.
+// The final states. A job in any other state has not ended yet.
 const (
 	Completed   State = "COMPLETED"
 	Failed      State = "FAILED"
@@ -27,7 +26,7 @@ const (
 	Preempted   State = "PREEMPTED"
 )
 
-// Ended reports whether it is an ending.
+// Ended reports whether the state is final.
 func (s State) Ended() bool {
 	switch s {
 	case Completed, Failed, Cancelled, Timeout, Deadline, OutOfMemory, NodeFail, BootFail, Preempted:
@@ -39,19 +38,23 @@ func (s State) Ended() bool {
 
 // Entry is a job, or a task of an array, in Slurm's queue.
 type Entry struct {
-	// Job is an array's id for all of its tasks. Index is empty for a plain job.
-	Job, Index string
-	State      State
-	Reason     string
-	// Start is when it began or probably will, or zero.
+	// Job is Slurm's job id. All tasks of an array have the array's id.
+	Job string
+	// Index is the task's index, or empty for a plain job.
+	Index string
+	State State
+	// Reason is Slurm's code for why the job is pending or has ended.
+	Reason string
+	// Start is the actual or estimated start time, or zero if unknown.
 	Start time.Time
-	// Script is the path that it was submitted by.
+	// Script is the path of the submitted script.
 	Script string
 }
 
-// Queue lists all of this user's jobs that Slurm still remembers, with one call.
+// Queue lists all of this user's jobs that Slurm still remembers, including ended ones, with one squeue call.
 func (c Client) Queue(ctx context.Context) ([]Entry, error) {
-	out, err := c.output(ctx, "squeue", "--noheader", "--all", "--array", "--states=all", "--user="+strconv.Itoa(os.Getuid()), "--format=%F|%K|%T|%S|%r|%o")
+	out, err := c.output(ctx, "squeue", "--noheader", "--all", "--array", "--states=all",
+		"--user="+strconv.Itoa(os.Getuid()), "--format=%F|%K|%T|%S|%r|%o")
 	return parseQueue(out), err
 }
 
@@ -70,7 +73,8 @@ func parseQueue(out string) (all []Entry) {
 	return all
 }
 
-// Accounted returns how a job that has left the queue ended, or "" where there is no accounting.
+// Accounted asks sacct for the final state of a job that has left the queue. It returns "" if sacct has none, as on a
+// cluster without accounting.
 func (c Client) Accounted(ctx context.Context, id string) State {
 	out, _ := c.output(ctx, "sacct", "--noheader", "--allocations", "--parsable2", "--format=State", "--jobs="+id)
 	word, _, _ := strings.Cut(strings.TrimSpace(out), " ") // "CANCELLED by 1000"
@@ -80,8 +84,8 @@ func (c Client) Accounted(ctx context.Context, id string) State {
 	return ""
 }
 
-// notices are what slurmstepd writes to a job's own output when it ends the job. The first that matches wins.
-var notices = []struct {
+// killMessages match what slurmstepd writes to a job's output when it kills the job. The first match is used.
+var killMessages = []struct {
 	state   State
 	pattern text.Pattern
 }{
@@ -92,45 +96,12 @@ var notices = []struct {
 	{Cancelled, text.NewPattern(`CANCELLED AT `)},
 }
 
-// Noticed returns why Slurm ended a job, going by what it wrote to the job's output, or "".
+// Noticed returns the final state implied by slurmstepd's messages in a job's output, or "" if there are none.
 func Noticed(output []byte) State {
-	for _, n := range notices {
-		if n.pattern().Match(output) {
-			return n.state
+	for _, message := range killMessages {
+		if message.pattern().Match(output) {
+			return message.state
 		}
 	}
 	return ""
-}
-
-// reasons puts Slurm's reasons for holding a job in plain words. The first that matches wins.
-var reasons = []struct{ pattern, words string }{
-	{`^(None|)$`, "its scheduler has not looked at it yet"},
-	{`^Priority$`, "jobs of a higher priority are ahead of it"},
-	{`^Resources$`, "it is next, and waits for nodes to come free"},
-	{`^BeginTime$`, "its start time has not come"},
-	{`^JobHeldUser$`, "it is held until you release it with scontrol"},
-	{`^JobHeldAdmin$|held`, "it is held until an administrator releases it"},
-	{`^JobArrayTaskLimit$`, "as many of its array run as may at once"},
-	{`Reserved for maintenance`, "it would not end before a maintenance; a shorter --time might start"},
-	{`^ReqNodeNotAvail|^NodeDown|^Nodes required`, "nodes that it needs are down, drained or reserved"},
-	{`^Reservation`, "it waits for a reservation"},
-	{`^Partition(Down|Inactive)`, "its partition is not up"},
-	{`^PartitionTimeLimit`, "it asks for more time than its partition allows, so it will not start as it is"},
-	{`^Partition|^BadConstraints`, "it asks for more than its partition has or allows, so it will not start as it is"},
-	{`^Invalid(Account|QOS)|^(Account|QOS)NotAllowed`, "its account or QOS may not be used there"},
-	{`PerJob`, "it asks for more than one job may have, so it will not start as it is"},
-	{`^(QOS|Assoc|Max)`, "you or your account have reached a limit, and it waits for other jobs to end"},
-	{`^Licenses`, "it waits for a licence"},
-	{`^Dependency`, "it waits for another job"},
-	{`^Prolog|^Cleaning`, "its nodes are being prepared"},
-}
-
-// Explain gives a reason in plain words, followed by Slurm's own.
-func Explain(reason string) string {
-	for _, r := range reasons {
-		if matched, _ := regexp.MatchString(r.pattern, reason); matched {
-			return r.words + " (" + reason + ")"
-		}
-	}
-	return reason
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -13,56 +15,55 @@ import (
 	"hecate/internal/render/text"
 )
 
-// Answer is what became of a submission.
+// Answer is the outcome of running sbatch.
 type Answer struct {
-	// ID is set if it was accepted, and Said otherwise.
-	ID, Said string
-	Kind     AnswerKind
+	// ID is Slurm's job id, if the job was accepted.
+	ID string
+	// Said is the error message, if the job was not accepted.
+	Said string
+	Kind AnswerKind
 }
 
-// OwnLimit reports whether the limit that was reached counts only this user's jobs.
-func (a Answer) OwnLimit() bool { return ownLimit().MatchString(a.Said) }
+// OwnLimit reports whether the job was refused because of a limit that counts only this user's jobs.
+func (a Answer) OwnLimit() bool { return perUserLimit().MatchString(a.Said) }
 
-// AnswerKind says what to do next.
+// AnswerKind classifies an Answer.
 type AnswerKind int
 
-// The kinds. After Unknown or Full the job may be in the queue after all, and only squeue can tell.
+// After Unknown or Full, the job may still have reached the queue. Only squeue can tell.
 const (
+	// Unknown means that sbatch gave no definite answer.
 	Unknown AnswerKind = iota
+	// Accepted means that the job is in Slurm's queue.
 	Accepted
+	// Refused means that Slurm rejected the job, and would do so again.
 	Refused
-	// Full means that a limit on the number of jobs has been reached.
+	// Full means that a limit on the number of submitted jobs has been reached.
 	Full
 )
 
 var (
-	full     = text.NewPattern(`MaxSubmit|GrpSubmit|temporarily unable to accept|temporarily unavailable`)
-	ownLimit = text.NewPattern(`AssocMaxSubmitJobLimit|QOSMaxSubmitJobPerUserLimit`)
-	away     = text.NewPattern(`(?i)unable to contact|timed out|zero bytes|connection|communication|munge|authentication|standby|not on the login PATH|signal: killed`)
-	id       = text.NewPattern(`(?m)^(\d+)(;\S+)?$`)
+	submitLimit  = text.NewPattern(`MaxSubmit|GrpSubmit|temporarily unable to accept|temporarily unavailable`)
+	perUserLimit = text.NewPattern(`AssocMaxSubmitJobLimit|QOSMaxSubmitJobPerUserLimit`)
+	// parsableID matches the output of `sbatch --parsable`: "ID" or "ID;CLUSTER".
+	parsableID = text.NewPattern(`(?m)^(\d+)(;\S+)?$`)
 )
 
-// The files of a submission's directory that sbatch writes to. They outlast the process that started it.
+// sbatch's output goes to these files in the script's directory, so that it can be read after a restart.
 const (
 	stdoutName = "sbatch.out"
 	stderrName = "sbatch.err"
 )
 
-// Submit runs sbatch on a script. It goes on if this process dies, so its answer is left in the script's directory.
-// It holds a lock on the file at lockPath while it runs. It has the limits of submitter, which Slurm may pass on to the job.
-func (c Client) Submit(ctx context.Context, script string, options []string, submitter *environ.Traits, lockPath string) Answer {
+// Submit runs sbatch on a script. sbatch keeps running if ctx ends or this process dies; Submitted can then read its
+// answer. sbatch holds a lock on lockPath until it exits. It runs with the umask and resource limits of submitter,
+// because Slurm may propagate them to the job.
+func (c Client) Submit(
+	ctx context.Context, script string, options []string, submitter *environ.Traits, lockPath string,
+) Answer {
 	dir := filepath.Dir(script)
-	running, stop := context.WithTimeout(context.WithoutCancel(ctx), patience)
-	cmd, err := c.command(running, "sbatch", append(append([]string{"--parsable"}, options...), script)...)
-	stdout, outErr := os.Create(filepath.Join(dir, stdoutName))
-	stderr, errErr := os.Create(filepath.Join(dir, stderrName))
-	lock, lockErr := takeLock(lockPath)
-	if err = errors.Join(err, outErr, errErr, lockErr); err == nil {
-		cmd.Stdout, cmd.Stderr, cmd.ExtraFiles, cmd.SysProcAttr = stdout, stderr, []*os.File{lock}, &syscall.SysProcAttr{Setsid: true}
-		cmd.Path, cmd.Env = submitter.Wrap(cmd.Path, cmd.Env)
-		err = cmd.Start()
-	}
-	_, _, _ = stdout.Close(), stderr.Close(), lock.Close()
+	sbatchCtx, stop := context.WithTimeout(context.WithoutCancel(ctx), commandTimeout)
+	cmd, err := c.startSbatch(sbatchCtx, script, options, submitter, lockPath)
 	if err != nil {
 		stop()
 		return Answer{Said: err.Error()}
@@ -71,7 +72,7 @@ func (c Client) Submit(ctx context.Context, script string, options []string, sub
 	go func() {
 		defer stop()
 		defer close(ended)
-		_ = cmd.Wait() // what it wrote tells
+		_ = cmd.Wait() // the outcome is read from the output files
 	}()
 	for {
 		select {
@@ -81,28 +82,54 @@ func (c Client) Submit(ctx context.Context, script string, options []string, sub
 			return Submitted(dir, cmd.ProcessState.Exited())
 		case <-time.After(200 * time.Millisecond):
 		}
-		if Submitted(dir, false).Kind == Full { // it would sleep and try again for minutes
+		if Submitted(dir, false).Kind == Full { // sbatch would keep retrying for minutes
 			stop()
 		}
 	}
 }
 
-// Submitted reads the answer that sbatch has left in a directory. Only one that exited by itself has refused anything.
-func Submitted(dir string, exited bool) Answer {
-	stdout, _ := os.ReadFile(filepath.Join(dir, stdoutName))
-	stderr, _ := os.ReadFile(filepath.Join(dir, stderrName))
-	switch said, match := tidy(string(stderr)), id().FindSubmatch(stdout); {
-	case match != nil && strings.HasSuffix(string(stdout), "\n"):
-		return Answer{ID: string(match[1]), Kind: Accepted}
-	case full().MatchString(said):
-		return Answer{Said: said, Kind: Full}
-	case exited && said != "" && !away().MatchString(said):
-		return Answer{Said: said, Kind: Refused}
-	default:
-		return Answer{Said: said}
+// startSbatch starts sbatch in its own session, with its output files and the lock.
+func (c Client) startSbatch(
+	ctx context.Context, script string, options []string, submitter *environ.Traits, lockPath string,
+) (*exec.Cmd, error) {
+	// The files are truncated even if another step fails, so that an earlier answer is not read as this one's.
+	dir := filepath.Dir(script)
+	stdout, stdoutErr := os.Create(filepath.Join(dir, stdoutName))
+	defer stdout.Close()
+	stderr, stderrErr := os.Create(filepath.Join(dir, stderrName))
+	defer stderr.Close()
+	lock, lockErr := takeLock(lockPath)
+	defer lock.Close()
+	cmd, cmdErr := c.command(ctx, "sbatch", slices.Concat([]string{"--parsable"}, options, []string{script})...)
+	if err := errors.Join(cmdErr, stdoutErr, stderrErr, lockErr); err != nil {
+		return nil, err
 	}
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+	cmd.ExtraFiles = []*os.File{lock}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Path, cmd.Env = submitter.Wrap(cmd.Path, cmd.Env)
+	return cmd, cmd.Start()
 }
 
+// Submitted reads the answer from sbatch's output files in dir. exited says that sbatch is known to have exited
+// normally; without it, an error message does not count as a refusal.
+func Submitted(dir string, exited bool) Answer {
+	stdout, _ := os.ReadFile(filepath.Join(dir, stdoutName))
+	if match := parsableID().FindSubmatch(stdout); match != nil && strings.HasSuffix(string(stdout), "\n") {
+		return Answer{ID: string(match[1]), Kind: Accepted}
+	}
+	stderr, _ := os.ReadFile(filepath.Join(dir, stderrName))
+	message := tidyMessage(string(stderr))
+	switch {
+	case submitLimit().MatchString(message):
+		return Answer{Said: message, Kind: Full}
+	case exited && message != "" && !noAnswer().MatchString(message):
+		return Answer{Said: message, Kind: Refused}
+	}
+	return Answer{Said: message, Kind: Unknown}
+}
+
+// takeLock returns an open file that holds an exclusive lock on path. A child that inherits the file holds it too.
 func takeLock(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
@@ -115,9 +142,12 @@ func takeLock(path string) (*os.File, error) {
 	return file, nil
 }
 
-// Submitting reports whether an sbatch that was given this lock is still running.
+// Submitting reports whether an sbatch that Submit started with this lockPath is still running.
 func Submitting(lockPath string) bool {
 	file, err := takeLock(lockPath)
+	if err != nil {
+		return true
+	}
 	_ = file.Close()
-	return err != nil
+	return false
 }

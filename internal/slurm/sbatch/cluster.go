@@ -10,15 +10,16 @@ import (
 	"hecate/route"
 )
 
-// notPassed are the directives that hecate carries out itself, also on a cluster, or that the request already stands for.
-var notPassed = strings.Fields(`array chdir dependency error export export-file get-user-env job-name no-requeue open-mode output
-	parsable quiet requeue time verbose wait kill-on-invalid-dep`)
+// notPassed lists the directives that are not passed to a cluster as written. Either hecate implements them itself,
+// or they are rebuilt from the job's options.
+var notPassed = strings.Fields(`array chdir dependency error export export-file get-user-env job-name no-requeue
+	open-mode output parsable quiet requeue time verbose wait kill-on-invalid-dep`)
 
-// keep notes what a cluster is to be given as it stands.
-func (s *Script) keep() {
-	for _, name := range slices.Sorted(maps.Keys(s.given)) {
+// saveClusterDirectives records the directives to pass to a cluster. It must run before any directive is taken.
+func (s *Script) saveClusterDirectives() {
+	for _, name := range slices.Sorted(maps.Keys(s.pending)) {
 		if !slices.Contains(notPassed, name) {
-			s.Slurm.Directives = append(s.Slurm.Directives, Directive{Name: name, Value: s.given[name].Value})
+			s.Slurm.Directives = append(s.Slurm.Directives, Directive{Name: name, Value: s.pending[name].Value})
 		}
 	}
 }
@@ -26,7 +27,7 @@ func (s *Script) keep() {
 // Spans reports whether Slurm may spread the script's tasks over several nodes.
 func (s *Slurm) Spans() bool { return s != nil && (s.Nodes > 1 || s.Tasks > 1 && s.Nodes == 0) }
 
-// Partition returns the one that the script asks for, or "".
+// Partition returns the partition that the script asks for, or "".
 func (s *Slurm) Partition() string {
 	if i := slices.IndexFunc(s.Directives, func(d Directive) bool { return d.Name == "partition" }); i >= 0 {
 		return s.Directives[i].Value
@@ -34,65 +35,76 @@ func (s *Slurm) Partition() string {
 	return ""
 }
 
-// Options returns sbatch's for a job, whose script may be nil. The table's come first, so that a
-// script's own directives beat them; those give way to the flags that the job was given besides.
-// isOwn tells the names of hecate's nodes, which mean nothing to a cluster.
-func Options(name string, o route.Options, script *Slurm, site route.SlurmEntry, isOwn func(string) bool) (options []string) {
-	add := func(wanted bool, option, value string) {
-		if wanted {
-			options = append(options, strings.TrimSuffix("--"+option+"="+value, "="))
+// Options returns the sbatch options that submit a job to a cluster. sbatch uses the last value of an option, so they
+// come in rising order of precedence: the table's entry for the cluster, the script's directives, then the job's flags.
+//
+// script is nil for a job that is not a batch script. isOwn reports whether a name is that of a hecate node; such names
+// are removed from node lists, because the cluster does not know them.
+func Options(name string, o route.Options, script *Slurm, site route.SlurmEntry, isOwn func(string) bool) []string {
+	options := []string{formatOption("job-name", name)}
+	addIfSet := func(option, value string) {
+		if value != "" {
+			options = append(options, formatOption(option, value))
 		}
 	}
-	add(true, "job-name", name)
-	add(site.Partition != "", "partition", site.Partition)
-	add(site.Account+o.Account != "", "account", cmp.Or(site.Account, o.Account))
-	add(site.QOS != "", "qos", site.QOS)
+	addIfSet("partition", site.Partition)
+	addIfSet("account", cmp.Or(site.Account, o.Account))
+	addIfSet("qos", site.QOS)
 	options = append(options, site.Options...)
 	if script == nil {
 		script = &Slurm{}
 	}
 	changed := script.changedBy(o)
 	for _, d := range script.Directives {
-		switch d.Name {
-		case "nodelist", "exclude":
-			names, _ := text.Expand(d.Value)
-			d.Value = strings.Join(slices.DeleteFunc(names, isOwn), ",")
-			add(d.Value != "", d.Name, d.Value)
-		case "tres-per-task":
-			d.Value = withoutReplaced(d.Value, changed)
-			add(d.Value != "", d.Name, d.Value)
-		case "account":
-			if !strings.EqualFold(d.Value, o.Account) {
-				d.Value = cmp.Or(o.Account, d.Value)
-			}
-			add(true, d.Name, d.Value)
-		default:
-			add(!replaces(changed, d.Name), d.Name, d.Value)
+		if value, pass := clusterValue(d, o, changed, isOwn); pass {
+			options = append(options, formatOption(d.Name, value))
 		}
 	}
 	for _, option := range changed {
-		value := option.Format(o)
-		add(value != "", option.Name, value)
+		addIfSet(option.Name, option.Format(o))
 	}
 	return options
 }
 
-// changedBy returns the options in which a job differs from what its script's directives already ask of a cluster.
+// formatOption returns "--name=value", or "--name" if value is empty.
+func formatOption(name, value string) string { return strings.TrimSuffix("--"+name+"="+value, "=") }
+
+// clusterValue returns the value of a directive as the cluster should get it, and whether to pass the directive at all.
+func clusterValue(d Directive, o route.Options, changed []route.Sbatch, isOwn func(string) bool) (string, bool) {
+	switch d.Name {
+	case "nodelist", "exclude":
+		names, _ := text.Expand(d.Value)
+		value := strings.Join(slices.DeleteFunc(names, isOwn), ",")
+		return value, value != ""
+	case "tres-per-task":
+		value := withoutReplaced(d.Value, changed)
+		return value, value != ""
+	case "account":
+		if strings.EqualFold(d.Value, o.Account) { // keep the script's letter case
+			return d.Value, true
+		}
+		return cmp.Or(o.Account, d.Value), true
+	}
+	return d.Value, !replaces(changed, d.Name)
+}
+
+// changedBy returns the sbatch options whose value in o differs from what the saved directives already request.
 func (s *Slurm) changedBy(o route.Options) (changed []route.Sbatch) {
-	own := route.Options{CPUs: s.CPUs, Memory: s.Memory, GPUs: s.GPUs}
+	requested := route.Options{CPUs: s.CPUs, Memory: s.Memory, GPUs: s.GPUs}
 	for _, option := range route.AllOptions() {
-		if format := option.Sbatch.Format; format != nil && format(o) != format(own) {
+		if format := option.Sbatch.Format; format != nil && format(o) != format(requested) {
 			changed = append(changed, option.Sbatch)
 		}
 	}
 	return changed
 }
 
+// replaces reports whether one of the changed options supersedes a directive.
 func replaces(changed []route.Sbatch, directive string) bool {
 	return slices.ContainsFunc(changed, func(o route.Sbatch) bool { return slices.Contains(o.Replaces, directive) })
 }
 
-// withoutReplaced drops from a list of trackable resources those that a flag has replaced.
+// withoutReplaced removes from a --tres-per-task list the resources that a flag has replaced.
 func withoutReplaced(list string, changed []route.Sbatch) string {
 	return strings.Join(slices.DeleteFunc(strings.Split(list, ","), func(resource string) bool {
 		name := tresName(resource)

@@ -6,13 +6,130 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
-	"hecate/internal/render/text"
 	"hecate/internal/render/units"
 )
 
-func count(value string) (int, error) {
+// resources holds the directives for cpus, GPUs and memory. A field is zero if its directive was not given.
+type resources struct {
+	tasks                   int
+	cpusPerTask, cpusPerGPU int
+	// tresCPUs is the cpu count in --tres-per-task.
+	tresCPUs          int
+	gpus, gpusPerTask int
+	// Memory is in MB.
+	memory, memoryPerCPU, memoryPerGPU int64
+}
+
+// translateResources sets the job's cpus, GPUs and memory. Slurm lets each be given in terms of the others, so their
+// directives are handled together.
+func (s *Script) translateResources() error {
+	r, err := s.readResources()
+	if err != nil {
+		return err
+	}
+	tasks := max(r.tasks, 1)
+	gpus := max(r.gpus, r.gpusPerTask*tasks)
+	cpus := max(tasks*max(r.cpusPerTask, 1), r.cpusPerGPU*gpus)
+	megabytes := r.memory + r.memoryPerCPU*int64(cpus) + r.memoryPerGPU*int64(gpus)
+
+	s.Slurm.Tasks = r.tasks
+	s.Slurm.PerTask = r.cpusPerTask > 0
+	s.Slurm.GPUs = gpus
+	s.Slurm.Memory = megabytes * units.MB
+	var errs []error
+	if r.tasks > 0 || r.cpusPerTask > 0 || r.cpusPerGPU > 0 {
+		s.Slurm.CPUs = cpus
+		errs = append(errs, s.set("cpus", strconv.Itoa(cpus)))
+	}
+	if gpus > 0 {
+		errs = append(errs, s.set("gpus", strconv.Itoa(gpus)))
+	}
+	if megabytes > 0 { // in Slurm, zero means all of the node's memory, so hecate sets no limit
+		errs = append(errs, s.set("mem", strconv.FormatInt(megabytes, 10)+"M"))
+	}
+	return errors.Join(errs...)
+}
+
+// readResources parses the resource directives. Where two set the same field, the later in this list wins.
+func (s *Script) readResources() (resources, error) {
+	var r resources
+	tresLine := s.pending["tres-per-task"].Line
+	err := s.apply([]handler{
+		{"tasks-per-node", storeCount(&r.tasks)},
+		{"ntasks-per-node", storeCount(&r.tasks)},
+		{"ntasks", storeCount(&r.tasks)},
+		{"tres-per-task", func(value string) error { return s.tres(value, &r) }},
+		{"cpus-per-task", storeCount(&r.cpusPerTask)},
+		{"cpus-per-gpu", storeCount(&r.cpusPerGPU)},
+		{"gres", func(value string) error { r.gpus = s.gres(value); return nil }},
+		{"gpus-per-node", storeGPUs(&r.gpus)},
+		{"gpus", storeGPUs(&r.gpus)},
+		{"gpus-per-task", storeGPUs(&r.gpusPerTask)},
+		{"mem", storeMegabytes(&r.memory)},
+		{"mem-per-cpu", storeMegabytes(&r.memoryPerCPU)},
+		{"mem-per-gpu", storeMegabytes(&r.memoryPerGPU)},
+	})
+	if err != nil {
+		return r, err
+	}
+	if r.memory+r.memoryPerCPU+r.memoryPerGPU != max(r.memory, r.memoryPerCPU, r.memoryPerGPU) { // more than one is set
+		return r, errors.New("--mem, --mem-per-cpu and --mem-per-gpu exclude each other")
+	}
+	if r.cpusPerTask > 0 && r.tresCPUs > 0 && r.cpusPerTask != r.tresCPUs {
+		s.notice(tresLine, "--tres-per-task has cpu=%d, which conflicts with --cpus-per-task=%d; hecate uses %[2]d",
+			r.tresCPUs, r.cpusPerTask)
+	}
+	r.cpusPerTask = cmp.Or(r.cpusPerTask, r.tresCPUs)
+	return r, nil
+}
+
+// gres returns the number of GPUs in a --gres list such as "gpu:a100:2". Any other resource requires a cluster.
+func (s *Script) gres(value string) (gpus int) {
+	for resource := range strings.SplitSeq(value, ",") {
+		parts := strings.Split(strings.TrimPrefix(resource, "gres/"), ":")
+		if strings.EqualFold(parts[0], "none") {
+			continue
+		}
+		if parts[0] != "gpu" {
+			s.requireCluster("asks for the resource %s", resource)
+			break
+		}
+		n, err := strconv.Atoi(parts[len(parts)-1])
+		if err != nil { // no count is given
+			n = 1
+		}
+		gpus += n
+	}
+	return gpus
+}
+
+// tres parses a --tres-per-task list such as "cpu=4,gres/gpu:a100=1". Slurm 23.02 writes ":" instead of "=".
+func (s *Script) tres(value string, r *resources) error {
+	for resource := range strings.SplitSeq(strings.ReplaceAll(value, "=", ":"), ",") {
+		switch tresName(resource) {
+		case "":
+			return fmt.Errorf("%q has an empty resource name; write a list such as cpu=4,gres/gpu=1", value)
+		case "cpu":
+			cpus, err := parseCount(strings.TrimPrefix(resource, "cpu:"))
+			if err != nil {
+				return err
+			}
+			r.tresCPUs = cpus
+		default:
+			r.gpusPerTask += s.gres(resource)
+		}
+	}
+	return nil
+}
+
+// tresName returns the resource that an item of --tres-per-task names: "gpu" for "gres/gpu:a100=1".
+func tresName(item string) string {
+	name, _, _ := strings.Cut(strings.ReplaceAll(strings.TrimPrefix(item, "gres/"), "=", ":"), ":")
+	return name
+}
+
+func parseCount(value string) (int, error) {
 	n, err := strconv.ParseUint(value, 10, 20)
 	if err != nil || n == 0 {
 		return 0, fmt.Errorf("%q is not a number above zero", value)
@@ -20,146 +137,33 @@ func count(value string) (int, error) {
 	return int(n), nil
 }
 
-func counted(into *int) func(string) error {
+func storeCount(into *int) func(string) error {
 	return func(value string) (err error) {
-		*into, err = count(value)
+		*into, err = parseCount(value)
 		return err
 	}
 }
 
-// cards reads "2" or "a100:2". A card's model is not a need here.
-func cards(into *int) func(string) error {
+// storeGPUs parses "2" or "a100:2". It ignores the model, and a count of zero.
+func storeGPUs(into *int) func(string) error {
 	return func(value string) error {
-		if value = value[strings.LastIndexByte(value, ':')+1:]; value == "0" {
+		count := value[strings.LastIndexByte(value, ':')+1:]
+		if count == "0" {
 			return nil
 		}
-		return counted(into)(value)
+		return storeCount(into)(count)
 	}
 }
 
-// megabytes reads a size, in MB unless it has a unit, and rounds it up to whole MB.
-func megabytes(into *int64) func(string) error {
+// storeMegabytes parses a size, which is in MB unless it has a unit, and rounds it up to whole MB.
+func storeMegabytes(into *int64) func(string) error {
 	return func(value string) error {
-		n, err := strconv.ParseUint(value, 10, 30)
-		size := int64(n) * units.MB
-		if err != nil {
-			size, err = units.ParseBytes(value)
+		if n, err := strconv.ParseUint(value, 10, 30); err == nil {
+			*into = int64(n)
+			return nil
 		}
+		size, err := units.ParseBytes(value)
 		*into = (size + units.MB - 1) / units.MB
 		return err
 	}
-}
-
-// resources works out slots, cards and memory, which Slurm lets depend on each other.
-func (s *Script) resources() error {
-	tresLine := s.given["tres-per-task"].Line
-	var tasks, perTask, tresCPUs, perGPU, gpus, gpusPerTask int
-	var memory, perCPU, memoryPerGPU int64
-	if err := cmp.Or(
-		s.take("tasks-per-node", counted(&tasks)), s.take("ntasks-per-node", counted(&tasks)), s.take("ntasks", counted(&tasks)),
-		s.take("tres-per-task", func(value string) error { return s.tres(value, &tresCPUs, &gpusPerTask) }),
-		s.take("cpus-per-task", counted(&perTask)), s.take("cpus-per-gpu", counted(&perGPU)),
-		s.take("gres", func(value string) error { return s.gres(value, &gpus) }),
-		s.take("gpus-per-node", cards(&gpus)), s.take("gpus", cards(&gpus)), s.take("gpus-per-task", cards(&gpusPerTask)),
-		s.take("mem", megabytes(&memory)), s.take("mem-per-cpu", megabytes(&perCPU)), s.take("mem-per-gpu", megabytes(&memoryPerGPU)),
-	); err != nil {
-		return err
-	}
-	if perTask > 0 && tresCPUs > 0 && perTask != tresCPUs {
-		s.notice(tresLine, "--tres-per-task has cpu=%d, which conflicts with --cpus-per-task=%d; hecate uses %[2]d", tresCPUs, perTask)
-	}
-	perTask = cmp.Or(perTask, tresCPUs)
-	if memory+perCPU+memoryPerGPU != max(memory, perCPU, memoryPerGPU) {
-		return errors.New("--mem, --mem-per-cpu and --mem-per-gpu exclude each other")
-	}
-	s.Slurm.Tasks, s.Slurm.PerTask = tasks, perTask > 0
-	gpus = max(gpus, gpusPerTask*max(tasks, 1))
-	cpus := max(max(tasks, 1)*max(perTask, 1), perGPU*gpus)
-	memory += perCPU*int64(cpus) + memoryPerGPU*int64(gpus)
-	var errs []error
-	if s.Slurm.GPUs, s.Slurm.Memory = gpus, memory*units.MB; tasks+perTask+perGPU > 0 {
-		s.Slurm.CPUs = cpus
-		errs = append(errs, s.set("cpus", strconv.Itoa(cpus)))
-	}
-	if gpus > 0 {
-		errs = append(errs, s.set("gpus", strconv.Itoa(gpus)))
-	}
-	if memory > 0 { // zero is Slurm's "all of it": no limit
-		errs = append(errs, s.set("mem", strconv.FormatInt(memory, 10)+"M"))
-	}
-	return errors.Join(errs...)
-}
-
-func (s *Script) gres(value string, gpus *int) error {
-	for resource := range strings.SplitSeq(value, ",") {
-		parts := strings.Split(strings.TrimPrefix(resource, "gres/"), ":")
-		switch n, err := strconv.Atoi(parts[len(parts)-1]); {
-		case strings.EqualFold(parts[0], "none"):
-		case parts[0] != "gpu":
-			return s.needCluster("asks for the resource %s", resource)
-		case err != nil:
-			*gpus++
-		default:
-			*gpus += n
-		}
-	}
-	return nil
-}
-
-// tres reads a list such as "cpu=4,gres/gpu:a100=1". Slurm 23.02 has ":" for "=".
-func (s *Script) tres(value string, cpus, gpus *int) error {
-	for resource := range strings.SplitSeq(strings.ReplaceAll(value, "=", ":"), ",") {
-		var err error
-		switch tresName(resource) {
-		case "":
-			err = fmt.Errorf("%q has an empty resource name; write a list such as cpu=4,gres/gpu=1", value)
-		case "cpu":
-			err = counted(cpus)(strings.TrimPrefix(resource, "cpu:"))
-		default:
-			err = s.gres(resource, gpus)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func tresName(resource string) string {
-	name, _, _ := strings.Cut(strings.ReplaceAll(strings.TrimPrefix(resource, "gres/"), "=", ":"), ":")
-	return name
-}
-
-var slurmTime = text.NewPattern(`^(?:(\d{1,4})-)?(\d{0,6})(?::(\d{1,6}))?(?::(\d{1,6}))?$`)
-
-// time reads Slurm's forms, which round up to minutes, and also "2h".
-func (s *Script) time(value string) error {
-	if lower := strings.ToLower(value); lower == "unlimited" || lower == "infinite" || lower == "-1" {
-		return nil
-	}
-	switch limit, ok := ParseTime(value); {
-	case !ok:
-		return s.set("time", value)
-	case limit == 0:
-		return nil
-	default:
-		return s.set("time", strconv.Itoa(int((limit+time.Minute-1)/time.Minute))+"m")
-	}
-}
-
-// ParseTime reads a time limit in one of Slurm's numeric forms.
-func ParseTime(value string) (limit time.Duration, ok bool) {
-	m := slurmTime().FindStringSubmatch(value)
-	if m == nil || value == "" {
-		return 0, false
-	}
-	fields := []time.Duration{24 * time.Hour, time.Hour, time.Minute, time.Second}
-	if m[1] == "" && m[4] == "" { // minutes, or minutes:seconds
-		fields = []time.Duration{0, time.Minute, time.Second, 0}
-	}
-	for i, unit := range fields {
-		n, _ := strconv.Atoi(m[i+1]) // one that is left out is zero
-		limit += time.Duration(n) * unit
-	}
-	return limit, true
 }

@@ -1,63 +1,73 @@
 package sbatch
 
 import (
-	"cmp"
-	"fmt"
 	"strconv"
-	"strings"
 
 	"hecate/internal/host/environ"
 	"hecate/internal/job/array"
-	"hecate/internal/render/text"
 	"hecate/internal/render/units"
 )
 
-// Slurm is what a job keeps of its script, in order to run as it would under Slurm.
+// Slurm holds the parts of a batch script that are stored with the job, so that the job runs as it would under Slurm.
 type Slurm struct {
-	// Output and Error are patterns of file names.
+	// Output is the filename pattern of --output.
 	Output string `cbor:"Output,omitempty"`
-	Error  string `cbor:"Error,omitempty"`
-	Append bool   `cbor:"Append,omitempty"`
-	// Tasks is --ntasks, or zero. PerTask is set if --cpus-per-task was given.
-	Tasks   int  `cbor:"Tasks,omitempty"`
+	// Error is the filename pattern of --error.
+	Error string `cbor:"Error,omitempty"`
+	// Append is set by --open-mode=append.
+	Append bool `cbor:"Append,omitempty"`
+	// Tasks is --ntasks, or zero.
+	Tasks int `cbor:"Tasks,omitempty"`
+	// PerTask is set if the script gives the number of cpus per task.
 	PerTask bool `cbor:"PerTask,omitempty"`
-	// Inherit is set unless --export keeps the submitter's environment back.
+	// Inherit is set if the job inherits the submitter's environment. An --export without ALL unsets it.
 	Inherit bool `cbor:"Inherit,omitempty"`
 
-	// Directives are those that a cluster is given. CPUs, Memory and GPUs are what they come to, and Nodes is their least.
+	// Directives are passed to sbatch if the job goes to a cluster.
 	Directives []Directive `cbor:"Directives,omitempty"`
-	CPUs       int         `cbor:"CPUs,omitempty"`
-	GPUs       int         `cbor:"GPUs,omitempty"`
-	Nodes      int         `cbor:"Nodes,omitempty"`
-	Memory     int64       `cbor:"Memory,omitempty"`
-	// NeedsCluster says what it asks for that only a cluster can give, or is empty.
+	// CPUs is the total that Directives request, or zero.
+	CPUs int `cbor:"CPUs,omitempty"`
+	// GPUs is the total that Directives request.
+	GPUs int `cbor:"GPUs,omitempty"`
+	// Nodes is the minimum number that Directives request, or zero.
+	Nodes int `cbor:"Nodes,omitempty"`
+	// Memory is the total that Directives request, in bytes.
+	Memory int64 `cbor:"Memory,omitempty"`
+	// NeedsCluster says why only a cluster can run the script, or is empty.
 	NeedsCluster string `cbor:"NeedsCluster,omitempty"`
 }
 
-// Inherited returns what a script takes of its submitter's environment: all but
-// what belongs to that host, that login, or a job that the submitter runs in.
+// Inherited returns the part of the submitter's environment that a script inherits. It leaves out the variables that
+// describe the submitter's host, login session or enclosing job.
 func Inherited(env environ.Env) environ.Env {
-	return env.Without("HOME", "USER", "LOGNAME", "SHELL", "HOST", "HOSTNAME", "HOSTTYPE", "PWD", "OLDPWD", "SHLVL", "_", "TMPDIR", "MAIL",
-		"TERM", "TERM_*", "COLORTERM", "TMUX*", "STY", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_*", "XDG_RUNTIME_DIR", "XDG_SESSION_*",
-		"SSH_*", "KRB5CCNAME", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HECATE_*", "SLURM*", "SBATCH_*")
+	return env.Without(
+		"HOME", "USER", "LOGNAME", "SHELL", "HOST", "HOSTNAME", "HOSTTYPE", "PWD", "OLDPWD", "SHLVL", "_", "TMPDIR", "MAIL",
+		"TERM", "TERM_*", "COLORTERM", "TMUX*", "STY", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY",
+		"DBUS_*", "XDG_RUNTIME_DIR", "XDG_SESSION_*", "SSH_*", "KRB5CCNAME",
+		"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HECATE_*", "SLURM*", "SBATCH_*",
+	)
 }
 
-// Run is one run of a script.
+// Run describes one run of a script: a plain job, or one task of an array.
 type Run struct {
 	Job int64
-	// Task is its index in Array, which is empty for a plain job.
-	Task  int64
+	// Task is the task's index in Array.
+	Task int64
+	// Array is empty for a plain job.
 	Array array.Set
-	// Name and User are the job's, and Dir and Host where it was submitted.
-	Name, User, Dir, Host string
-	Node, Account         string
-	CPUs, GPUs            int
-	Memory                int64
-	// OnCluster leaves Slurm's ids and node in file names to the keeper, as variables.
+	// Name is the job's name.
+	Name string
+	// User submitted the job, from Dir on Host.
+	User, Dir, Host string
+	Node, Account   string
+	CPUs, GPUs      int
+	// Memory is in bytes.
+	Memory int64
+	// OnCluster makes file names refer to Slurm's job ids and node as ${VARIABLE}, which the keeper expands.
 	OnCluster bool
 }
 
-// id is unique to a task, as Slurm's job id is.
+// id returns the value of SLURM_JOB_ID. As in Slurm, each task of an array has its own.
 func (r Run) id() int64 {
 	if len(r.Array) == 0 {
 		return r.Job
@@ -65,81 +75,56 @@ func (r Run) id() int64 {
 	return r.Job*10*array.MaxTasks + r.Task
 }
 
-// Environment returns the variables that Slurm would set.
-func (s Slurm) Environment(r Run) (env environ.Env) {
-	set := func(wanted bool, value string, names ...string) {
+// Environment returns the variables that Slurm would set for a run.
+func (s Slurm) Environment(r Run) environ.Env {
+	var env environ.Env
+	set := func(value string, names ...string) {
 		for _, name := range names {
-			if wanted {
-				env = append(env, "SLURM_"+name+"="+value)
-			}
+			env = append(env, "SLURM_"+name+"="+value)
 		}
 	}
-	number := func(n int64) string { return strconv.FormatInt(n, 10) }
-	set(true, number(r.id()), "JOB_ID", "JOBID")
-	set(true, r.Name, "JOB_NAME")
-	set(true, r.User, "JOB_USER")
-	set(true, r.Dir, "SUBMIT_DIR")
-	set(true, r.Host, "SUBMIT_HOST")
-	set(true, r.Node, "JOB_NODELIST", "NODELIST")
-	set(true, "hecate", "CLUSTER_NAME", "JOB_PARTITION")
-	set(true, "1", "JOB_NUM_NODES", "NNODES")
-	set(true, "0", "NODEID", "LOCALID", "PROCID")
-	set(true, strconv.Itoa(r.CPUs), "CPUS_ON_NODE", "JOB_CPUS_PER_NODE")
-	set(true, strconv.Itoa(max(s.Tasks, 1)), "TASKS_PER_NODE")
-	set(s.Tasks > 0, strconv.Itoa(s.Tasks), "NTASKS", "NPROCS")
-	set(s.PerTask || r.CPUs > max(s.Tasks, 1), strconv.Itoa(max(1, r.CPUs/max(s.Tasks, 1))), "CPUS_PER_TASK")
-	set(r.Memory > 0, number(r.Memory/units.MB), "MEM_PER_NODE")
-	set(r.GPUs > 0, strconv.Itoa(r.GPUs), "GPUS", "GPUS_ON_NODE")
-	set(r.Account != "", r.Account, "JOB_ACCOUNT")
+	tasks := max(s.Tasks, 1)
+	set(strconv.FormatInt(r.id(), 10), "JOB_ID", "JOBID")
+	set(r.Name, "JOB_NAME")
+	set(r.User, "JOB_USER")
+	set(r.Dir, "SUBMIT_DIR")
+	set(r.Host, "SUBMIT_HOST")
+	set(r.Node, "JOB_NODELIST", "NODELIST")
+	set("hecate", "CLUSTER_NAME", "JOB_PARTITION")
+	set("1", "JOB_NUM_NODES", "NNODES")
+	set("0", "NODEID", "LOCALID", "PROCID")
+	set(strconv.Itoa(r.CPUs), "CPUS_ON_NODE", "JOB_CPUS_PER_NODE")
+	set(strconv.Itoa(tasks), "TASKS_PER_NODE")
+	if s.Tasks > 0 {
+		set(strconv.Itoa(s.Tasks), "NTASKS", "NPROCS")
+	}
+	if s.PerTask || r.CPUs > tasks {
+		set(strconv.Itoa(max(1, r.CPUs/tasks)), "CPUS_PER_TASK")
+	}
+	if r.Memory > 0 {
+		set(strconv.FormatInt(r.Memory/units.MB, 10), "MEM_PER_NODE")
+	}
+	if r.GPUs > 0 {
+		set(strconv.Itoa(r.GPUs), "GPUS", "GPUS_ON_NODE")
+	}
+	if r.Account != "" {
+		set(r.Account, "JOB_ACCOUNT")
+	}
 	if len(r.Array) > 0 {
-		env = append(r.TaskVariables(), append(env, "SLURM_ARRAY_JOB_ID="+number(r.Job))...)
+		set(strconv.FormatInt(r.Job, 10), "ARRAY_JOB_ID")
+		env = append(r.TaskVariables(), env...)
 	}
 	return append(env, "SLURMD_NODENAME="+r.Node, "ENVIRONMENT=BATCH")
 }
 
-// TaskVariables returns those that say which task of which array it is.
-func (r Run) TaskVariables() (env environ.Env) {
-	for name, n := range map[string]int64{"ID": r.Task, "COUNT": r.Array.Len(), "MIN": r.Array.Min(), "MAX": r.Array.Max(), "STEP": r.Array.Step()} {
-		env = append(env, "SLURM_ARRAY_TASK_"+name+"="+strconv.FormatInt(n, 10))
+// TaskVariables returns the SLURM_ARRAY_TASK_* variables.
+func (r Run) TaskVariables() environ.Env {
+	variable := func(name string, n int64) string { return "SLURM_ARRAY_TASK_" + name + "=" + strconv.FormatInt(n, 10) }
+	return environ.Env{
+		variable("ID", r.Task),
+		variable("COUNT", r.Array.Len()),
+		variable("MIN", r.Array.Min()),
+		variable("MAX", r.Array.Max()),
+		variable("STEP", r.Array.Step()),
 	}
-	return env
-}
-
-func (s Slurm) patterns(array bool) (output, errors string) {
-	output = cmp.Or(s.Output, map[bool]string{false: "slurm-%j.out", true: "slurm-%A_%a.out"}[array])
-	return output, cmp.Or(s.Error, output)
-}
-
-var placeholder = text.NewPattern(`%(\d*)([%AaJjNnstux])`)
-
-// Files returns the names of a run's output and error files.
-func (s Slurm) Files(r Run) (output, errors string) {
-	output, errors = s.patterns(len(r.Array) > 0)
-	return r.expand(output), r.expand(errors)
-}
-
-func (r Run) expand(pattern string) string {
-	if strings.Contains(pattern, `\`) { // which turns placeholders off
-		return strings.ReplaceAll(pattern, `\`, "")
-	}
-	numbers := map[byte]int64{'A': r.Job, 'a': r.Task, 'J': r.id(), 'j': r.id(), 'n': 0, 't': 0}
-	if len(r.Array) == 0 {
-		numbers['a'] = 4294967294 // Slurm's "no value"
-	}
-	return placeholder().ReplaceAllStringFunc(pattern, func(found string) string {
-		letter := found[len(found)-1]
-		if name := map[byte]string{'A': "SLURM_ARRAY_JOB_ID", 'j': "SLURM_JOB_ID", 'J': "SLURM_JOB_ID", 'N': "SLURMD_NODENAME"}[letter]; r.OnCluster && name != "" {
-			return "${" + name + "}"
-		} else if n, ok := numbers[letter]; ok {
-			width, _ := strconv.Atoi(found[1 : len(found)-1])
-			return fmt.Sprintf("%0*d", min(width, 10), n)
-		}
-		return map[byte]string{'%': "%", 'N': r.Node, 's': "batch", 'u': r.User, 'x': r.Name}[letter]
-	})
-}
-
-// Globs returns patterns that match the output and error files of every run.
-func (s Slurm) Globs(array bool) []string {
-	output, errors := s.patterns(array)
-	return []string{placeholder().ReplaceAllString(output, "*"), placeholder().ReplaceAllString(errors, "*")}
 }
