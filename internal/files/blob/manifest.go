@@ -16,7 +16,8 @@ type Entry struct {
 	Mode fs.FileMode
 	Blob
 	Link string
-	// Modified is the source's time in Unix nanoseconds, or zero. Only its order among the tree's files is kept.
+	// Modified is the source file's modification time in Unix nanoseconds, or zero. A node reproduces only the order
+	// of these times within a tree, not their values.
 	Modified int64
 }
 
@@ -26,7 +27,7 @@ func (e Entry) Same(other Entry) bool {
 	return e == other
 }
 
-// Pack appends the entry to a list, without its time.
+// Pack appends the entry to w, without its time.
 func (e Entry) Pack(w *PackWriter) {
 	w.String(e.Path)
 	w.Int(int64(e.Mode))
@@ -35,18 +36,20 @@ func (e Entry) Pack(w *PackWriter) {
 	w.String(e.Link)
 }
 
-// UnpackEntry is the inverse of Pack.
+// UnpackEntry is the inverse of Entry.Pack.
 func UnpackEntry(r *PackReader) (e Entry) {
-	e.Path, e.Mode = r.String(), fs.FileMode(r.Int())
+	e.Path = r.String()
+	e.Mode = fs.FileMode(r.Int())
 	copy(e.Hash[:], r.String())
-	e.Size, e.Link = r.Int(), r.String()
+	e.Size = r.Int()
+	e.Link = r.String()
 	return e
 }
 
 // A manifest begins with its version. From version 2 on, each entry is followed by its time.
 const firstVersion, manifestVersion = 1, 2
 
-// AddManifest adds the list of a tree's entries to the batch.
+// AddManifest adds a manifest, which is the list of a tree's entries, to the batch.
 func (b *Batch) AddManifest(entries []Entry) (Blob, error) {
 	list := make(PackWriter, 0, 64*len(entries))
 	list.Int(manifestVersion)
@@ -70,7 +73,8 @@ func (s Store) Manifest(blob Blob) ([]Entry, error) {
 }
 
 func parseManifest(data []byte) ([]Entry, error) {
-	r, entries := NewPackReader(data), make([]Entry, 0, len(data)/48)
+	r := NewPackReader(data)
+	entries := make([]Entry, 0, len(data)/48)
 	version := r.Int()
 	if version < firstVersion || version > manifestVersion {
 		return nil, ErrGarbled
@@ -80,7 +84,8 @@ func parseManifest(data []byte) ([]Entry, error) {
 		if version > firstVersion {
 			entry.Modified = r.Int()
 		}
-		if entries = append(entries, entry); r.Err == nil && !filepath.IsLocal(entry.Path) {
+		entries = append(entries, entry)
+		if r.Err == nil && !filepath.IsLocal(entry.Path) {
 			return nil, fmt.Errorf("%q is outside its tree", entry.Path)
 		}
 	}
@@ -95,7 +100,7 @@ type Bundle struct {
 	List   Blob `cbor:"List,omitzero"`
 }
 
-// Blobs lists the bundle's parts and, if the store has the manifest, the tree's content, with repeats.
+// Blobs lists the bundle's parts and, if the store has the manifest, the tree's files. A blob may appear twice.
 func (s Store) Blobs(b Bundle) (blobs []Blob, err error) {
 	var entries []Entry
 	if s.Has(b.Tree.Hash) {
@@ -108,11 +113,11 @@ func (s Store) Blobs(b Bundle) (blobs []Blob, err error) {
 	return slices.DeleteFunc(blobs, func(blob Blob) bool { return blob == Blob{} }), err
 }
 
-// Protected returns the paths that hold the content of some bundles.
+// Protected returns the paths in the store that the bundles need, and that a sweep must therefore keep.
 func (s Store) Protected(bundles []Bundle) map[string]bool {
 	paths := map[string]bool{}
 	for _, bundle := range bundles {
-		blobs, _ := s.Blobs(bundle) // what cannot be read protects nothing
+		blobs, _ := s.Blobs(bundle) // the files of an unreadable manifest are not protected
 		for _, blob := range blobs {
 			paths[s.Path(blob.Hash)] = true
 		}

@@ -5,7 +5,7 @@ import (
 	"errors"
 )
 
-// PackWriter appends numbers and strings.
+// PackWriter builds a compact binary encoding: numbers are varints, and strings are prefixed with their length.
 type PackWriter []byte
 
 // Int appends a number.
@@ -17,44 +17,44 @@ func (w *PackWriter) String(s string) {
 	*w = append(*w, s...)
 }
 
-// ErrGarbled means that the data is not what a Writer wrote, or not all of it.
+// ErrGarbled means that packed data is corrupt or truncated.
 var ErrGarbled = errors.New("a list of files is garbled")
 
-// PackReader is the inverse of Writer. After an error it returns zero values.
+// PackReader decodes what a PackWriter wrote. After an error it sets Err and returns zero values.
 type PackReader struct {
-	data []byte
-	text string // the same, which strings are cut from
-	at   int
-	Err  error
+	data   []byte
+	text   string // a copy of data; String returns substrings of it, which saves an allocation for each
+	offset int
+	Err    error
 }
 
 // NewPackReader reads from data.
 func NewPackReader(data []byte) *PackReader { return &PackReader{data: data, text: string(data)} }
 
 // More reports whether there is something left to read.
-func (r *PackReader) More() bool { return r.Err == nil && r.at < len(r.data) }
+func (r *PackReader) More() bool { return r.Err == nil && r.offset < len(r.data) }
 
 // Offset returns how many bytes have been read.
-func (r *PackReader) Offset() int { return r.at }
+func (r *PackReader) Offset() int { return r.offset }
 
 // Int reads a number.
 func (r *PackReader) Int() int64 {
-	n, size := binary.Varint(r.data[r.at:])
+	n, size := binary.Varint(r.data[r.offset:])
 	if size <= 0 || r.Err != nil {
 		r.Err = ErrGarbled
 		return 0
 	}
-	r.at += size
+	r.offset += size
 	return n
 }
 
 // String reads a string.
 func (r *PackReader) String() string {
 	size := r.Int()
-	if size < 0 || size > int64(len(r.text)-r.at) {
+	if size < 0 || size > int64(len(r.text)-r.offset) {
 		r.Err = ErrGarbled
 		return ""
 	}
-	r.at += int(size)
-	return r.text[r.at-int(size) : r.at]
+	r.offset += int(size)
+	return r.text[r.offset-int(size) : r.offset]
 }

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Stamp changes whenever a file does, and costs only a stat.
+// Stamp identifies a version of a file cheaply, from one stat call: its size, modification time and mode.
 type Stamp struct {
 	_    struct{} `cbor:",toarray"`
 	Size int64
@@ -24,76 +24,80 @@ func StampOf(info fs.FileInfo) Stamp {
 	return Stamp{Size: info.Size(), Modified: info.ModTime().UnixNano(), Mode: info.Mode()}
 }
 
-// Sighting is how a file was found. It is zero for one that is not there.
-type Sighting struct {
+// Stat is a Stamp with the file's change time. It is zero for a file that does not exist.
+type Stat struct {
 	Stamp
-	// Touched is when it last changed in any way, in Unix nanoseconds. Unlike Modified, nobody can set that.
-	Touched int64 `cbor:"Touched"`
+	// Changed is the ctime, in Unix nanoseconds. Unlike Modified, a program cannot set it.
+	Changed int64 `cbor:"Touched"`
 }
 
-// Found reports whether the file was there.
-func (s Sighting) Found() bool { return s != Sighting{} }
+// Found reports whether the file exists.
+func (s Stat) Found() bool { return s != Stat{} }
 
-// Pack appends the sighting to a list.
-func (s Sighting) Pack(w *PackWriter) {
-	for _, n := range [...]int64{s.Size, s.Modified, int64(s.Mode), s.Touched} {
+// Pack appends the Stat to w.
+func (s Stat) Pack(w *PackWriter) {
+	for _, n := range [...]int64{s.Size, s.Modified, int64(s.Mode), s.Changed} {
 		w.Int(n)
 	}
 }
 
-// UnpackSighting is the inverse of Pack.
-func UnpackSighting(r *PackReader) Sighting {
-	return Sighting{Stamp{Size: r.Int(), Modified: r.Int(), Mode: fs.FileMode(r.Int())}, r.Int()}
+// UnpackStat is the inverse of Stat.Pack.
+func UnpackStat(r *PackReader) Stat {
+	return Stat{Stamp{Size: r.Int(), Modified: r.Int(), Mode: fs.FileMode(r.Int())}, r.Int()}
 }
 
-// Sight looks at a file, without following a symlink.
-func Sight(path string) Sighting { return sightAt(unix.AT_FDCWD, path) }
+// Sight returns a file's Stat without following a symlink. It returns the zero Stat on any error.
+func Sight(path string) Stat { return lstatAt(unix.AT_FDCWD, path) }
 
-// SightIn looks at a file in an open directory, which is quicker.
-func SightIn(dir uintptr, name string) Sighting { return sightAt(int(dir), name) }
+// LstatIn returns the Stat of a file in an open directory, which is faster than using its full path.
+func LstatIn(dir uintptr, name string) Stat { return lstatAt(int(dir), name) }
 
-// SightAll looks at paths below root, on all cores. It is quickest if they are sorted.
-func SightAll(root string, paths []string) []Sighting {
-	const leastShare = 256
-	sightings, share := make([]Sighting, len(paths)), max(leastShare, len(paths)/runtime.GOMAXPROCS(0)+1)
-	var all sync.WaitGroup
-	defer all.Wait()
-	for first := 0; first < len(paths); first += share {
-		all.Go(func() { sightRun(root, paths[first:min(first+share, len(paths))], sightings[first:]) })
+// LstatAll returns the Stats of paths below root, using all cores. It is fastest if the paths are sorted.
+func LstatAll(root string, paths []string) []Stat {
+	const minChunk = 256
+	chunk := max(minChunk, len(paths)/runtime.GOMAXPROCS(0)+1)
+	stats := make([]Stat, len(paths))
+	var workers sync.WaitGroup
+	for first := 0; first < len(paths); first += chunk {
+		workers.Go(func() { lstatChunk(root, paths[first:min(first+chunk, len(paths))], stats[first:]) })
 	}
-	return sightings
+	workers.Wait()
+	return stats
 }
 
-func sightRun(root string, paths []string, into []Sighting) {
-	open, fd := "/", -1
+// lstatChunk fills stats. It opens each directory once for a run of paths that are in it.
+func lstatChunk(root string, paths []string, stats []Stat) {
+	openDir, fd := "/", -1
 	defer func() { _ = unix.Close(fd) }()
 	for i, path := range paths {
 		dir, name := filepath.Split(strings.TrimSuffix(path, "/"))
-		if dir != open {
+		if dir != openDir {
 			_ = unix.Close(fd)
 			fd, _ = unix.Open(root+"/"+dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+			openDir = dir
 		}
-		if open = dir; fd >= 0 {
-			into[i] = sightAt(fd, name)
-		} else { // it may be one that can be entered but not read
-			into[i] = Sight(root + "/" + path)
+		if fd >= 0 {
+			stats[i] = lstatAt(fd, name)
+		} else { // the directory may be searchable but not readable
+			stats[i] = Sight(root + "/" + path)
 		}
 	}
 }
 
-func sightAt(dir int, path string) Sighting {
+func lstatAt(dir int, path string) Stat {
 	var stat unix.Stat_t
 	var err error = unix.EINTR
 	for err == unix.EINTR { //nolint:errorlint // a bare errno
 		err = unix.Fstatat(dir, path, &stat, unix.AT_SYMLINK_NOFOLLOW)
 	}
 	if err != nil {
-		return Sighting{}
+		return Stat{}
 	}
-	return Sighting{Stamp{Size: stat.Size, Modified: stat.Mtim.Nano(), Mode: modeOf(uint32(stat.Mode))}, stat.Ctim.Nano()} //nolint:unconvert // it is narrower on macOS
+	mode := modeOf(uint32(stat.Mode)) //nolint:unconvert // the field is narrower on macOS
+	return Stat{Stamp{Size: stat.Size, Modified: stat.Mtim.Nano(), Mode: mode}, stat.Ctim.Nano()}
 }
 
-// modeOf is as in package os, but for taking all special files to be irregular.
+// modeOf converts a stat mode as package os does, except that devices, pipes and sockets all become ModeIrregular.
 func modeOf(raw uint32) fs.FileMode {
 	mode := fs.FileMode(raw) & fs.ModePerm
 	switch raw & unix.S_IFMT {
@@ -113,7 +117,7 @@ func modeOf(raw uint32) fs.FileMode {
 	return mode
 }
 
-// Inode returns the number that a directory keeps when it is renamed, or zero if it does not exist.
+// Inode returns a directory's inode number, which a rename does not change, or zero if the directory does not exist.
 func Inode(dir string) uint64 {
 	var stat unix.Stat_t
 	_ = unix.Stat(dir, &stat)

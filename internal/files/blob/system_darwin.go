@@ -4,5 +4,5 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// SyncDisk makes all that has been written on the file system of a directory survive a power cut.
+// SyncDisk flushes all file systems to disk, since macOS cannot flush just one.
 func SyncDisk(string) error { return unix.Sync() }

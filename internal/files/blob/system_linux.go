@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// SyncDisk makes all that has been written on the file system of a directory survive a power cut.
+// SyncDisk flushes the whole file system that holds dir to disk.
 func SyncDisk(dir string) error {
 	file, err := os.Open(dir)
 	if err != nil {

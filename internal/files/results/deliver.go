@@ -208,7 +208,7 @@ func (a *arrival) moveAside(ledger *os.File, record Record) (Record, error) {
 const absent = fs.ModeType
 
 // describe reads a local file. One that cannot be read is irregular, and so equal to nothing.
-func describe(path, name string, seen blob.Sighting) blob.Entry {
+func describe(path, name string, seen blob.Stat) blob.Entry {
 	entry := blob.Entry{Path: name, Mode: seen.Mode}
 	var err error
 	switch {

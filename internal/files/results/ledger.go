@@ -180,7 +180,7 @@ func (l *Ledger) Prune() {
 		paths[i] = records[i].Path
 	}
 	gone := map[Record]bool{}
-	for i, seen := range blob.SightAll(l.dir, paths) {
+	for i, seen := range blob.LstatAll(l.dir, paths) {
 		if !seen.Found() {
 			gone[records[i]] = true
 		}

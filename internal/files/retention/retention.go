@@ -1,4 +1,4 @@
-// Package retention measures disk space, and bounds a directory by age and size.
+// Package retention measures disk space, and limits a directory's entries by age and total size.
 package retention
 
 import (
@@ -12,39 +12,46 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Policy says what goes: all that is older than Age, and then the oldest until the rest is within Size.
+// Policy says which entries of a directory a sweep removes: all that are older than Age, and then the oldest until
+// the rest take at most Size bytes. If either field is zero, the sweep removes every entry.
 type Policy struct {
 	Age  time.Duration
 	Size int64
 }
 
-// Remover deletes a path or spares it. It returns the disk space that this freed.
+const noSizeLimit = math.MaxInt64
+
+// OlderThan returns a Policy that has no size limit.
+func OlderThan(age time.Duration) Policy { return Policy{Age: age, Size: noSizeLimit} }
+
+// Remover deletes a path, or decides to keep it. It returns the bytes of disk space that it freed.
 type Remover func(path string) (freed int64)
 
-// Sweep applies the policy to the entries of dir, and returns the bytes that it freed.
+// Sweep calls remove for each entry of dir that the policy selects, oldest first, and returns the bytes freed.
+// An entry's age is that of its own modification time, even if it is a directory.
 func (p Policy) Sweep(dir string, remove Remover) (freed int64) {
-	type item struct {
-		path string
-		used time.Time
-	}
-	var items []item
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil {
-			items = append(items, item{filepath.Join(dir, entry.Name()), info.ModTime()})
-		}
-	}
-	slices.SortFunc(items, func(a, b item) int { return a.used.Compare(b.used) })
+	entries := oldestFirst(dir)
 	var total int64
-	if p.Size > 0 && p.Size < math.MaxInt64 {
+	if p.Size > 0 && p.Size < noSizeLimit { // otherwise the total cannot matter, and measuring is slow
 		total = Usage(dir)
 	}
-	for _, it := range items {
-		if time.Since(it.used) > p.Age || p.Size == 0 || total-freed > p.Size {
-			freed += remove(it.path)
+	for _, entry := range entries {
+		if time.Since(entry.ModTime()) > p.Age || p.Size == 0 || total-freed > p.Size {
+			freed += remove(filepath.Join(dir, entry.Name()))
 		}
 	}
 	return freed
+}
+
+func oldestFirst(dir string) (infos []fs.FileInfo) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			infos = append(infos, info)
+		}
+	}
+	slices.SortFunc(infos, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	return infos
 }
 
 // Usage returns the disk space that a tree takes, as du counts it.
@@ -53,24 +60,29 @@ func Usage(path string) int64 {
 	return own + linked
 }
 
-// measure returns the space that deleting a tree would free, and the space of its files that have a hard link elsewhere.
+// measure returns the bytes that deleting a tree would free (own), and the bytes of its files that also have a hard
+// link outside the tree (linked).
 func measure(path string) (own, linked int64) {
 	const blockSize = 512
-	links := map[uint64]uint64{} // how many have been seen, by inode
-	_ = filepath.WalkDir(path, func(file string, _ fs.DirEntry, unreadable error) error {
+	linksSeen := map[uint64]uint64{} // by inode
+	_ = filepath.WalkDir(path, func(file string, _ fs.DirEntry, walkErr error) error {
 		var stat unix.Stat_t
-		if unreadable == nil && unix.Lstat(file, &stat) == nil {
-			size, count := stat.Blocks*blockSize, uint64(stat.Nlink) //nolint:unconvert // it is narrower on some systems
-			if count <= 1 || stat.Mode&unix.S_IFMT == unix.S_IFDIR {
-				own += size
-				return nil
-			}
-			switch links[stat.Ino]++; links[stat.Ino] {
-			case 1:
-				linked += size
-			case count:
-				own, linked = own+size, linked-size
-			}
+		if walkErr != nil || unix.Lstat(file, &stat) != nil {
+			return nil //nolint:nilerr // count the rest of the tree
+		}
+		size := stat.Blocks * blockSize
+		links := uint64(stat.Nlink) //nolint:unconvert // the field is narrower on some systems
+		if links <= 1 || stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+			own += size
+			return nil
+		}
+		linksSeen[stat.Ino]++
+		switch linksSeen[stat.Ino] {
+		case 1:
+			linked += size
+		case links: // all of the file's links are inside the tree
+			own += size
+			linked -= size
 		}
 		return nil
 	})
@@ -87,17 +99,17 @@ func Free(path string) (freed int64) {
 	return max(0, freed)
 }
 
-// Unless returns a Remover that deletes all but the paths that spare picks.
-func Unless(spare func(path string) bool) Remover {
+// Unless returns a Remover that deletes every path for which keep returns false.
+func Unless(keep func(path string) bool) Remover {
 	return func(path string) int64 {
-		if spare(path) {
+		if keep(path) {
 			return 0
 		}
 		return Free(path)
 	}
 }
 
-// Remove deletes a tree, even if a job made parts of it read-only, and reports whether it could.
+// Remove deletes a tree, even if a job made parts of it read-only, and reports whether it succeeded.
 func Remove(path string) bool {
 	if os.RemoveAll(path) == nil {
 		return true

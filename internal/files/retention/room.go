@@ -14,18 +14,20 @@ import (
 // Floor is the free space, in bytes, below which a disk counts as full: a job could not even write its log.
 const Floor = units.MB
 
-// Room returns the bytes that this user can still write in dir. ok is false if its file system does not tell.
+// Room returns the bytes that this user can still write in dir: zero if no inode is free. ok is false if the file
+// system does not report its size.
 func Room(dir string) (free int64, ok bool) {
 	usage, err := disk.Usage(dir)
 	if err != nil || usage.Total == 0 {
 		return 0, false
-	} else if usage.InodesTotal > 0 && usage.InodesFree == 0 {
+	}
+	if usage.InodesTotal > 0 && usage.InodesFree == 0 {
 		return 0, true
 	}
 	return int64(min(usage.Free, math.MaxInt64)), true
 }
 
-// NoRoom is the error of a disk that cannot take what is to be written. Both sizes are in bytes.
+// NoRoom is the error for a disk that has too little free space. Both sizes are in bytes.
 type NoRoom struct {
 	Needed int64 `cbor:"Needed"`
 	Free   int64 `cbor:"Free"`
@@ -49,13 +51,14 @@ func Require(dir string, size int64) error {
 	return nil
 }
 
-// AsNoRoom reports whether an error means that dir's disk, or the user's quota there, is full.
-// It goes by the system's words too, since an error from another process is only text.
+// AsNoRoom reports whether err means that dir's disk, or the user's quota there, is full. It also looks for the
+// operating system's text for ENOSPC and EDQUOT, since an error from another process arrives only as text.
 func AsNoRoom(err error, dir string) (NoRoom, bool) {
 	if known, ok := errors.AsType[NoRoom](err); ok || err == nil {
 		return known, ok
 	}
-	if words := err.Error(); !strings.Contains(words, syscall.ENOSPC.Error()) && !strings.Contains(words, syscall.EDQUOT.Error()) {
+	message := err.Error()
+	if !strings.Contains(message, syscall.ENOSPC.Error()) && !strings.Contains(message, syscall.EDQUOT.Error()) {
 		return NoRoom{}, false
 	}
 	free, _ := Room(dir)

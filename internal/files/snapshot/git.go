@@ -18,20 +18,22 @@ import (
 	"hecate/internal/job/jobspec"
 )
 
-// git runs a git command in dir and returns its output. It changes nothing in the repository.
+// git runs a git command in dir and returns its output. It takes no optional locks, so it does not refresh the index.
 func git(ctx context.Context, dir string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GIT_OPTIONAL_LOCKS=0")
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "GIT_OPTIONAL_LOCKS=0")
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
-		err = errors.New(strings.TrimSpace(strings.SplitN(string(exit.Stderr), "\n", 2)[0]))
+		firstLine, _, _ := strings.Cut(string(exit.Stderr), "\n")
+		err = errors.New(strings.TrimSpace(firstLine))
 	}
 	return string(out), err
 }
 
 func splitAtNUL(s string) []string { return strings.FieldsFunc(s, func(r rune) bool { return r == 0 }) }
 
-// status is what `git status` says of one repository. Its paths are from the top of that.
+// status is the parsed `git status` of one repository. Its paths are relative to the repository's top directory.
 type status struct {
 	jobspec.Git
 	untracked []string
@@ -52,7 +54,7 @@ func readStatus(ctx context.Context, dir string) (s status, err error) {
 			s.ignored = append(s.ignored, rest)
 		case "?":
 			s.untracked = append(s.untracked, rest)
-			s.Dirty = s.Dirty || !strings.HasPrefix(filepath.Base(rest), PartialPrefix)
+			s.Dirty = s.Dirty || !isPartial(rest)
 		default:
 			s.Dirty = true
 		}
@@ -60,66 +62,69 @@ func readStatus(ctx context.Context, dir string) (s status, err error) {
 	return s, err
 }
 
-// addRepository adds the files of the repository at dir, and of those inside it.
+// addRepository adds the files of the repository at dir, and of the repositories nested in it.
 func (t *Tree) addRepository(ctx context.Context, dir string) error {
 	top := filepath.Join(t.Root, dir)
 	var state status
-	var asking errgroup.Group // git looks through the tree while the tracked files are looked at here
-	asking.Go(func() (err error) {
+	var statusCall errgroup.Group // `git status` runs in parallel with the stat calls for the tracked files
+	statusCall.Go(func() (err error) {
 		state, err = readStatus(ctx, top)
 		return err
 	})
 	tracked, listErr := git(ctx, top, "ls-files", "-z", "--cached")
-	dirs, inner := t.addListed(dir, splitAtNUL(tracked))
-	if err := errors.Join(listErr, asking.Wait()); err != nil {
-		return fmt.Errorf("cannot ask git for the files of %s: %w; --workdir none sends none", top, cmp.Or(listErr, err))
+	trackedDirs, submodules := t.addListed(dir, splitAtNUL(tracked))
+	statusErr := statusCall.Wait()
+	if err := cmp.Or(listErr, statusErr); err != nil {
+		return fmt.Errorf("cannot ask git for the files of %s: %w; use --workdir none to send no files", top, err)
 	}
-	moreDirs, moreInner := t.addListed(dir, state.untracked)
-	t.addFileless(dir, slices.Concat([]string{dir}, dirs, moreDirs), state.ignored)
+	untrackedDirs, untrackedRepositories := t.addListed(dir, state.untracked)
+	t.addUnlistedDirectories(dir, slices.Concat([]string{dir}, trackedDirs, untrackedDirs), state.ignored)
 
-	if t.Git.Dirty = t.Git.Dirty || state.Dirty; dir == "." {
+	t.Git.Dirty = t.Git.Dirty || state.Dirty
+	if dir == "." {
 		t.Git.Commit = state.Commit
 	}
-	for _, submodule := range slices.Concat(inner, moreInner) {
-		if err := t.addRepository(ctx, submodule); err != nil {
+	for _, nested := range slices.Concat(submodules, untrackedRepositories) {
+		if err := t.addRepository(ctx, nested); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// addListed adds what git has named in the repository at dir. It returns the directories that this
-// added to the tree, and the repositories among the names.
+// addListed adds the paths that git listed for the repository at dir. It returns the parent directories that it
+// added to the tree, and the paths that are nested repositories.
 func (t *Tree) addListed(dir string, names []string) (dirs, repositories []string) {
 	top := strings.TrimSuffix(filepath.Join(t.Root, dir), "/") + "/"
 	if t.Files == nil {
 		t.Files = make(map[string]File, len(names)+len(names)/8)
 	}
-	for i, seen := range blob.SightAll(top, names) {
-		if !seen.Found() { // tracked, but deleted
+	for i, stat := range blob.LstatAll(top, names) {
+		if !stat.Found() { // tracked, but deleted
 			continue
 		}
 		source := top + strings.TrimSuffix(names[i], "/")
 		path := strings.TrimPrefix(source[len(t.Root):], "/")
 		parent := cmp.Or(path[:max(0, strings.LastIndexByte(path, '/'))], ".")
 		var added []string
-		for above := parent; above != "." && !t.Files[above].Found(); above = filepath.Dir(above) {
-			added = append(added, above)
+		for ancestor := parent; ancestor != "." && !t.Files[ancestor].Found(); ancestor = filepath.Dir(ancestor) {
+			added = append(added, ancestor)
 		}
 		if !t.addDirectory(parent) {
 			continue
 		}
 		dirs = append(dirs, added...)
-		if t.add(path, File{source, seen}); seen.Mode.IsDir() && blob.Sight(source+"/.git").Found() {
+		t.add(path, File{source, stat})
+		if stat.Mode.IsDir() && blob.Sight(source+"/.git").Found() {
 			repositories = append(repositories, path)
 		}
 	}
 	return dirs, repositories
 }
 
-// addFileless finds the directories that git does not list, below those that it does. Empty ones are
-// added, ignored or not. Those that hold only ignored files go into Hollow.
-func (t *Tree) addFileless(repository string, dirs, ignoredNames []string) {
+// addUnlistedDirectories looks in dirs for the subdirectories that git does not list. It adds the empty ones, even if
+// git ignores them. It notes in t.Hollow those that hold only ignored files.
+func (t *Tree) addUnlistedDirectories(repository string, dirs, ignoredNames []string) {
 	ignored := map[string]bool{}
 	for _, name := range ignoredNames {
 		ignored[filepath.Join(repository, name)] = true
@@ -132,11 +137,12 @@ func (t *Tree) addFileless(repository string, dirs, ignoredNames []string) {
 				continue
 			}
 			switch path := filepath.Join(dir, entry.Name()); {
-			case listed && t.Files[path].Found():
+			case listed && t.Files[path].Found(): // already in the tree
 			case ignored[path] && len(readDir(filepath.Join(t.Root, path), 1)) > 0:
 				hasFiles = true
 			case visit(path, false):
-				hasFiles, t.Hollow = true, append(t.Hollow, path)
+				hasFiles = true
+				t.Hollow = append(t.Hollow, path)
 			default:
 				t.addDirectory(path)
 			}
@@ -158,6 +164,3 @@ func readDir(path string, limit int) []fs.DirEntry {
 	entries, _ := dir.ReadDir(limit)
 	return entries
 }
-
-// AddDirectory adds a directory that exists below Root, without its content.
-func (t *Tree) AddDirectory(dir string) { t.addDirectory(dir) }

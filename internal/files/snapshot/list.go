@@ -1,4 +1,4 @@
-// Package snapshot captures the files that travel with a job, at the time that it is submitted.
+// Package snapshot lists and captures the files that are sent with a job, at the time of its submission.
 package snapshot
 
 import (
@@ -21,26 +21,26 @@ import (
 	"hecate/internal/render/units"
 )
 
-// PartialPrefix begins the name of a result that is still arriving.
+// PartialPrefix starts the name of a result that is still being downloaded. Snapshots skip such files.
 const PartialPrefix = ".hecate-part-"
 
 // Tree is a list of files that have not been read yet.
 type Tree struct {
-	// Root is absolute, without symlinks.
+	// Root is an absolute path with symlinks resolved.
 	Root string
-	// Files holds each entry by its path below Root.
+	// Files holds each entry by its path relative to Root.
 	Files map[string]File
 	// Git is the state of the repository at Root, if there is one.
 	Git jobspec.Git
-	// Hollow lists the directories that are not ignored, but that hold only ignored files. They are not in Files.
+	// Hollow lists the directories that git does not ignore, but that hold only ignored files. They are not in Files.
 	Hollow []string
 }
 
 // File is one entry of a tree.
 type File struct {
-	// Source is where it really is.
+	// Source is the file's absolute path on this machine.
 	Source string
-	blob.Sighting
+	blob.Stat
 }
 
 // GitRoot returns the top of the git work tree that dir is in.
@@ -48,59 +48,71 @@ func GitRoot(dir string) (string, bool) {
 	for ; ; dir = filepath.Dir(dir) {
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
 			return dir, true
-		} else if dir == filepath.Dir(dir) {
+		}
+		if dir == filepath.Dir(dir) {
 			return "", false
 		}
 	}
 }
 
-// AddAll adds the whole tree: what git tracks or does not ignore, or everything if git knows nothing of it.
+// AddAll adds everything below Root. If Root is the top of a git work tree, it skips the files that git ignores.
 func (t *Tree) AddAll(ctx context.Context) error {
-	runtime.SetDefaultGOMAXPROCS() // a command that submits starts with one
+	runtime.SetDefaultGOMAXPROCS() // commands that submit start with GOMAXPROCS=1
 	if root, _ := GitRoot(t.Root); root != t.Root {
 		return t.walk(".", t.Root)
 	}
 	return t.addRepository(ctx, ".")
 }
 
-// addDirectory adds a directory and those above it, for their modes. It reports
-// false if one of them has become something else, such as a symlink.
+// AddDirectory adds a directory that exists below Root, without its content.
+func (t *Tree) AddDirectory(dir string) { t.addDirectory(dir) }
+
+// addDirectory adds a directory and its parents, so that their modes are kept. It reports false if one of them is
+// no longer a directory, for example because a symlink has replaced it.
 func (t *Tree) addDirectory(dir string) bool {
-	if file, ok := t.Files[dir]; ok || dir == "." {
-		return !ok || file.Mode.IsDir()
+	if file, ok := t.Files[dir]; ok {
+		return file.Mode.IsDir()
+	}
+	if dir == "." {
+		return true
 	}
 	source := filepath.Join(t.Root, dir)
-	seen := blob.Sight(source)
-	if !seen.Mode.IsDir() || !t.addDirectory(filepath.Dir(dir)) {
+	stat := blob.Sight(source)
+	if !stat.Mode.IsDir() || !t.addDirectory(filepath.Dir(dir)) {
 		return false
 	}
-	t.add(dir, File{source, seen})
+	t.add(dir, File{source, stat})
 	return true
 }
 
+// add adds one entry, unless it is missing, a special file, the root or a partial result.
 func (t *Tree) add(path string, file File) {
 	if t.Files == nil {
 		t.Files = map[string]File{}
 	}
-	if file.Found() && file.Mode&fs.ModeIrregular == 0 && path != "." && !strings.HasPrefix(filepath.Base(file.Source), PartialPrefix) {
+	if file.Found() && file.Mode&fs.ModeIrregular == 0 && path != "." && !isPartial(file.Source) {
 		t.Files[path] = file
 	}
 }
 
-// Add adds a file or a directory as path, ignored or not. If source is a symlink, what it leads to is sent.
+func isPartial(path string) bool { return strings.HasPrefix(filepath.Base(path), PartialPrefix) }
+
+// Add adds the file or directory source under the name path, even if git ignores it. If source is a symlink, Add
+// adds its target.
 func (t *Tree) Add(path, source string) error {
 	resolved, err := filepath.EvalSymlinks(source)
 	if err != nil {
 		return errors.Unwrap(err)
 	}
 	for dir := filepath.Dir(path); dir != "."; dir = filepath.Dir(dir) {
-		if file, ok := t.Files[dir]; ok && !file.Mode.IsDir() { // a symlink, whose target is wanted
+		if file, ok := t.Files[dir]; ok && !file.Mode.IsDir() { // drop a symlink, so that its target's content is sent
 			delete(t.Files, dir)
 		}
 	}
 	return t.walk(path, resolved)
 }
 
+// walk adds source and everything below it under the name path. It skips anything named .git.
 func (t *Tree) walk(path, source string) error {
 	return filepath.WalkDir(source, func(file string, entry fs.DirEntry, err error) error {
 		switch {
@@ -109,24 +121,24 @@ func (t *Tree) walk(path, source string) error {
 			return err
 		case entry.Name() == ".git" && entry.IsDir():
 			return fs.SkipDir
-		case entry.Name() != ".git": // as a file it would point a job's git at a repository here
+		case entry.Name() != ".git": // a .git file would point the job's git at a repository on this machine
 			t.add(filepath.Join(path, strings.TrimPrefix(file, source)), File{file, blob.Sight(file)})
 		}
 		return nil
 	})
 }
 
-// vanished reports whether an error means that a file has gone, or has become another kind, since it was listed.
+// vanished reports whether err means that a file was deleted or changed its type after it was listed.
 func vanished(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EISDIR) ||
 		errors.Is(err, syscall.ESTALE)
 }
 
-// AddEmpty makes path an empty directory, in place of whatever the tree has there.
+// AddEmpty makes path an empty directory, replacing whatever the tree has there.
 func (t *Tree) AddEmpty(path string) {
 	t.Drop(path)
 	t.addDirectory(filepath.Dir(path))
-	t.add(path, File{filepath.Join(t.Root, path), blob.Sighting{Stamp: blob.Stamp{Mode: fs.ModeDir | 0o755}}})
+	t.add(path, File{filepath.Join(t.Root, path), blob.Stat{Stamp: blob.Stamp{Mode: fs.ModeDir | 0o755}}})
 }
 
 // Size adds up the sizes of the files.
@@ -139,7 +151,7 @@ func (t *Tree) Size() (total int64) {
 	return total
 }
 
-// Drop takes out a directory, with all that is below it.
+// Drop removes a directory and everything below it from the tree.
 func (t *Tree) Drop(dir string) {
 	maps.DeleteFunc(t.Files, func(path string, _ File) bool { return path == dir || strings.HasPrefix(path, dir+"/") })
 }
@@ -157,22 +169,35 @@ func (t *Tree) Holds(path string) bool {
 	return false
 }
 
-// CheckSize refuses a tree that is over limit, and names its biggest parts.
+// CheckSize returns an error if the tree takes more than limit bytes. The error names the biggest parts.
 func (t *Tree) CheckSize(limit int64) error {
 	total := t.Size()
 	if total <= limit {
 		return nil
 	}
-	parts := map[string]int64{}
+	return fmt.Errorf(
+		"the files to send take %s, over the limit of %s; the biggest are %s. Ignore them in git, or raise --max-tree",
+		units.Bytes(total), units.Bytes(limit), text.List(t.biggestParts(), 4))
+}
+
+// biggestParts lists the top-level files and directories with their sizes, such as "data/ (2 GB)", biggest first.
+func (t *Tree) biggestParts() []string {
+	sizes := map[string]int64{}
 	for path, file := range t.Files {
-		if top, _, below := strings.Cut(path, "/"); file.Mode.IsRegular() {
-			parts[path[:len(top)+map[bool]int{true: 1}[below]]] += file.Size
+		if !file.Mode.IsRegular() {
+			continue
 		}
+		top, _, inDirectory := strings.Cut(path, "/")
+		if inDirectory {
+			top += "/"
+		}
+		sizes[top] += file.Size
 	}
-	names := slices.SortedFunc(maps.Keys(parts), func(a, b string) int { return cmp.Or(cmp.Compare(parts[b], parts[a]), strings.Compare(a, b)) })
+	names := slices.SortedFunc(maps.Keys(sizes), func(a, b string) int {
+		return cmp.Or(cmp.Compare(sizes[b], sizes[a]), strings.Compare(a, b))
+	})
 	for i, name := range names {
-		names[i] = name + " (" + units.Bytes(parts[name]) + ")"
+		names[i] = name + " (" + units.Bytes(sizes[name]) + ")"
 	}
-	return fmt.Errorf("the files to send take %s, over the limit of %s; the biggest are %s. Ignore them in git, or raise --max-tree",
-		units.Bytes(total), units.Bytes(limit), text.List(names, 4))
+	return names
 }

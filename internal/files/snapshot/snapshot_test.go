@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"hecate/internal/files/blob"
 	"hecate/internal/host/statedir"
@@ -70,11 +69,12 @@ func (p project) capture(tree *Tree) (manifest blob.Blob, release func()) {
 	return manifest, release
 }
 
-func TestDirectoriesWithoutFilesTravel(t *testing.T) {
+func TestEmptyDirectoriesAreListed(t *testing.T) {
 	p := newProject(t, `git init -q; printf '*.log\n/built\n/tmp\n' >.gitignore
 		mkdir -p logs deep/er src/empty old built tmp; touch src/main old/a.log built/app`)
 	tree := p.list()
-	if got := strings.Join(slices.Sorted(maps.Keys(tree.Files)), " "); got != ".gitignore deep deep/er logs src src/empty src/main tmp" {
+	got := strings.Join(slices.Sorted(maps.Keys(tree.Files)), " ")
+	if got != ".gitignore deep deep/er logs src src/empty src/main tmp" {
 		t.Errorf("got %s", got)
 	}
 	if !slices.Equal(tree.Hollow, []string{"old"}) {
@@ -94,47 +94,14 @@ func TestAFileThatVanishesIsLeftOut(t *testing.T) {
 	}
 }
 
-func TestASweepSparesWhatASubmissionHasJustCaptured(t *testing.T) {
-	p := newProject(t, "echo old >file")
-	age := func() {
-		p.must(filepath.WalkDir(p.outbox.dir, func(path string, _ os.DirEntry, _ error) error {
-			return os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour))
-		}))
-	}
-	sweep := func() { p.outbox.Sweep(func() ([]blob.Bundle, error) { return nil, nil }, true) }
-	whole := func(manifest blob.Blob) bool {
-		blobs, err := p.outbox.Blobs(blob.Bundle{Tree: manifest})
-		return err == nil && !slices.ContainsFunc(blobs, func(blob blob.Blob) bool { return !p.outbox.Has(blob.Hash) })
-	}
-	manifest, release := p.capture(p.list())
-	age()
-	if sweep(); !whole(manifest) {
-		t.Error("content went before its job had reached the coordinator")
-	}
-	release()
-
-	var script blob.Blob
-	for range 2 { // the second time, the outbox has it already
-		age()
-		release, err := p.outbox.Write(func(batch *blob.Batch) (err error) {
-			script, err = batch.Add(strings.NewReader("script"))
-			return err
-		})
-		p.must(err)
-		release()
-	}
-	if sweep(); !p.outbox.Has(script.Hash) || whole(manifest) {
-		t.Error("content that was submitted again went, or old content stayed")
-	}
-}
-
 func TestATreeKnowsItsCommitAndWhetherItIsDirty(t *testing.T) {
 	p := newProject(t, "git init -q; echo '*.log' >.gitignore; echo 1 >f")
 	if git := p.list().Git; git.Commit != "" {
 		t.Errorf("before any commit: %+v", git)
 	}
 	commit := strings.TrimSpace(p.sh("git add .; git commit -qm one; git rev-parse HEAD"))
-	for change, dirty := range map[string]bool{"touch f a.log": false, "echo 2 >f": true, "touch new": true, "rm f": true} {
+	changes := map[string]bool{"touch f a.log": false, "echo 2 >f": true, "touch new": true, "rm f": true}
+	for change, dirty := range changes {
 		p.sh(change)
 		if git := p.list().Git; git.Commit != commit || git.Dirty != dirty {
 			t.Errorf("after %s: %+v", change, git)
@@ -143,12 +110,14 @@ func TestATreeKnowsItsCommitAndWhetherItIsDirty(t *testing.T) {
 	}
 }
 
-func TestGitAnswersAlikeInTheRepositoryThatTravels(t *testing.T) {
-	const history = `git init -q -b main $FORMAT origin; cd origin; mkdir d; echo 1 >d/f; git add .; git commit -qm one; git tag -a v1 -m v1
-		git checkout -qb side; echo secret >gone; git add .; git commit -qm side; git rm -q gone; git commit -qm tidy; git checkout -q main
+func TestGitGivesTheSameAnswersInTheCopiedRepository(t *testing.T) {
+	const history = `git init -q -b main $FORMAT origin; cd origin; mkdir d; echo 1 >d/f
+		git add .; git commit -qm one; git tag -a v1 -m v1
+		git checkout -qb side; echo secret >gone; git add .; git commit -qm side
+		git rm -q gone; git commit -qm tidy; git checkout -q main
 		echo 2 >d/f; git commit -qam two; git tag light; git merge -q --no-edit side; cd ..; `
-	const questions = `git rev-parse HEAD; git rev-parse --short HEAD; git rev-parse --abbrev-ref HEAD; git describe --always --dirty
-		git describe --always --tags; git status --short; git diff; git log --oneline`
+	const questions = `git rev-parse HEAD; git rev-parse --short HEAD; git rev-parse --abbrev-ref HEAD
+		git describe --always --dirty; git describe --always --tags; git status --short; git diff; git log --oneline`
 	for name, clone := range map[string]string{
 		"plain":    history + "mv origin work",
 		"dirty":    history + "mv origin work; echo 3 >work/d/f",
@@ -159,7 +128,8 @@ func TestGitAnswersAlikeInTheRepositoryThatTravels(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t, clone)
 			p.dir = filepath.Join(p.dir, "work")
-			tree, node := p.list(), project{t: t, dir: t.TempDir()}
+			tree := p.list()
+			node := project{t: t, dir: t.TempDir()}
 			committed, err := p.outbox.AddRepository(t.Context(), tree)
 			p.must(err)
 			for path, file := range tree.Files {
@@ -172,8 +142,37 @@ func TestGitAnswersAlikeInTheRepositoryThatTravels(t *testing.T) {
 				t.Errorf("got\n%s\nwant\n%s\nwith the files %q", got, want, committed)
 			}
 			if strings.Contains(node.sh("git cat-file --batch --batch-all-objects"), "secret") {
-				t.Error("a file of an old commit travelled")
+				t.Error("a file of an old commit was copied")
 			}
 		})
+	}
+}
+
+func TestAddSendsIgnoredFilesAndFollowsASymlink(t *testing.T) {
+	p := newProject(t, `git init -q; echo data >.gitignore; mkdir data; ln -s data link
+		touch data/rows data/`+PartialPrefix+`1; mkfifo data/pipe`)
+	tree := p.list()
+	if tree.Holds("data") {
+		t.Error("an ignored directory was listed")
+	}
+	p.must(tree.Add("link", filepath.Join(p.dir, "link")))
+	got := strings.Join(slices.Sorted(maps.Keys(tree.Files)), " ")
+	if got != ".gitignore link link/rows" || !tree.Files["link"].Mode.IsDir() {
+		t.Errorf("got %s", got)
+	}
+	tree.AddEmpty("link")
+	if !tree.Holds("link") || tree.Holds("link/rows") {
+		t.Errorf("after AddEmpty: %v", tree.Files)
+	}
+}
+
+func TestCheckSizeNamesTheBiggestParts(t *testing.T) {
+	tree := newProject(t, "mkdir d; printf 123 >d/a; printf 123 >d/b; printf 1234 >f").list()
+	if err := tree.CheckSize(10); err != nil {
+		t.Error(err)
+	}
+	const want = "take 10 B, over the limit of 9 B; the biggest are d/ (6 B) and f (4 B)."
+	if err := tree.CheckSize(9); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -34,20 +34,20 @@ type record struct {
 	Packed []byte `cbor:"Packed"`
 	// Before holds the files that matched Plan.Out before the owner began, in a Site or a kept directory.
 	// It is nil if they were too many, and in a record of version 1.0. Since then decides.
-	Before map[string]blob.Sighting `cbor:"Before"`
+	Before map[string]blob.Stat `cbor:"Before"`
 }
 
 // laid is an entry as it was put in the tree.
 type laid struct {
 	blob.Entry
-	as blob.Sighting
+	as blob.Stat
 }
 
 // recent keeps the workspace that was laid out last for a while, since the next job most likely wants it too.
 type recent struct {
 	mu     sync.Mutex
 	area   *area
-	record blob.Sighting
+	record blob.Stat
 	expiry *time.Timer
 }
 
@@ -81,7 +81,7 @@ func load(dir string) *area {
 	a.record, _ = wire.Unmarshal[record](data) // with no record, all that is in the tree was written by its owner
 	entries := make([]laid, 0, len(a.Packed)/64)
 	for r := blob.NewPackReader(a.Packed); r.More(); {
-		entries = append(entries, laid{blob.UnpackEntry(r), blob.UnpackSighting(r)})
+		entries = append(entries, laid{blob.UnpackEntry(r), blob.UnpackStat(r)})
 	}
 	a.setLaid(entries)
 	return a

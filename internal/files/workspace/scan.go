@@ -37,17 +37,17 @@ const mostSurveyed = 500_000
 func (a *area) survey() {
 	// tick is the most by which a file's time may lag behind the clock.
 	const tick = 20 * time.Millisecond
-	a.Since, a.Before = time.Now().Add(-tick), map[string]blob.Sighting{}
+	a.Since, a.Before = time.Now().Add(-tick), map[string]blob.Stat{}
 	if len(a.Plan.Out) == 0 || a.Plan.Site == "" && a.Plan.Project == "" {
 		return
 	}
-	w := walk{area: a, patterns: a.Plan.Out, onlyMatches: true, found: map[string]blob.Sighting{}}
+	w := walk{area: a, patterns: a.Plan.Out, onlyMatches: true, found: map[string]blob.Stat{}}
 	w.run()
 	if a.Before = w.found; len(w.found) > mostSurveyed {
 		a.Before = nil
 	}
 	for _, seen := range w.found {
-		if seen.Touched > a.Since.UnixNano() { // a rewrite within the same tick would not show
+		if seen.Changed > a.Since.UnixNano() { // a rewrite within the same tick would not show
 			time.Sleep(tick)
 			break
 		}
@@ -55,11 +55,11 @@ func (a *area) survey() {
 }
 
 // predates reports whether a file in a Site or a kept directory is as it was before the owner began.
-func (a *area) predates(path string, now blob.Sighting) bool {
+func (a *area) predates(path string, now blob.Stat) bool {
 	if a.Before != nil && Matches(a.Plan.Out, path) {
 		return a.Before[path] == now
 	}
-	return now.Touched <= a.Since.UnixNano()
+	return now.Changed <= a.Since.UnixNano()
 }
 
 // walk is one scan. What cannot be read cannot be fetched, but the rest can.
@@ -77,7 +77,7 @@ type walk struct {
 	files []File
 	dirs  []string
 	// found, unless it is nil, takes every file that was not laid out, in place of files.
-	found map[string]blob.Sighting
+	found map[string]blob.Stat
 }
 
 func (w *walk) run() {
@@ -114,7 +114,7 @@ func (w *walk) look(dir string) (below []string) {
 		if w.stale {
 			statedir.Refresh(w.root() + "/" + path)
 		}
-		switch now := blob.SightIn(file.Fd(), name); {
+		switch now := blob.LstatIn(file.Fd(), name); {
 		case now.Mode.IsDir():
 			if below = append(below, path+"/"); !aside {
 				w.directory(path, now.Mode)
@@ -137,7 +137,7 @@ func (w *walk) directory(path string, mode fs.FileMode) {
 	}
 }
 
-func (w *walk) file(path string, now blob.Sighting, aside bool) {
+func (w *walk) file(path string, now blob.Stat, aside bool) {
 	switch at, known := w.index[path]; {
 	case known && w.laid[at].as == now:
 		if w.intact != nil {
