@@ -17,36 +17,36 @@ import (
 	"hecate/internal/protocol/wire"
 )
 
-// desk is a directory that jobs are submitted from.
-type desk struct {
+// project is a directory that jobs are submitted from.
+type project struct {
 	t     *testing.T
 	state statedir.Dir
 	dir   string
 	last  job.ID
 }
 
-func newDesk(t *testing.T) *desk {
-	return &desk{t: t, state: statedir.Dir{Machine: t.TempDir()}, dir: t.TempDir()}
+func newProject(t *testing.T) *project {
+	return &project{t: t, state: statedir.Dir{Machine: t.TempDir()}, dir: t.TempDir()}
 }
 
-func (d *desk) must(err error) {
+func (d *project) must(err error) {
 	d.t.Helper()
 	if err != nil {
 		d.t.Fatal(err)
 	}
 }
 
-func (d *desk) path(name string) string { return filepath.Join(d.dir, name) }
+func (d *project) path(name string) string { return filepath.Join(d.dir, name) }
 
-// write gives a file the same old time whatever its content, so that only content can tell.
-func (d *desk) write(name, data string) {
+// write gives a file the same old time whatever its content, so that only the content shows a change.
+func (d *project) write(name, data string) {
 	d.must(os.MkdirAll(filepath.Dir(d.path(name)), 0o777))
 	d.must(os.WriteFile(d.path(name), []byte(data), 0o644))
 	d.must(os.Chtimes(d.path(name), time.Time{}, time.Unix(1e9, 0)))
 }
 
 // submit returns a job on node a that asks for everything, and whose snapshot has these files.
-func (d *desk) submit(seen ...string) Job {
+func (d *project) submit(seen ...string) Job {
 	LedgerOf(d.state, d.dir).Prune()
 	d.last++
 	j := Job{
@@ -60,7 +60,8 @@ func (d *desk) submit(seen ...string) Job {
 }
 
 func resultOf(name, data string) Result {
-	r := Result{Name: name, Time: time.Now(), File: workspace.File{Path: name, Stamp: blob.Stamp{Size: int64(len(data)), Mode: 0o644}}}
+	stamp := blob.Stamp{Size: int64(len(data)), Mode: 0o644}
+	r := Result{Name: name, Time: time.Now(), File: workspace.File{Path: name, Stamp: stamp}}
 	r.Fetch = func(offset int64, to io.Writer) error {
 		_, err := io.WriteString(to, data[offset:])
 		return err
@@ -72,20 +73,20 @@ func linkOf(name, target string) Result {
 	return Result{Name: name, File: workspace.File{Path: name, Link: target}}
 }
 
-func (d *desk) try(j Job, r Result) error {
+func (d *project) try(j Job, r Result) error {
 	target, err := Open(d.state, d.dir, j)
 	d.must(err)
 	_, err = target.Put(r)
 	return err
 }
 
-func (d *desk) put(j Job, name, data string) {
+func (d *project) put(j Job, name, data string) {
 	d.t.Helper()
 	d.must(d.try(j, resultOf(name, data)))
 }
 
 // expect checks all files, given as "name=content".
-func (d *desk) expect(files ...string) {
+func (d *project) expect(files ...string) {
 	d.t.Helper()
 	want, got := map[string]string{}, map[string]string{}
 	for _, file := range files {
@@ -109,34 +110,34 @@ func attempt(j Job, number int, node string) Job {
 }
 
 func TestTheDeliveryRule(t *testing.T) {
-	for name, story := range map[string]func(*desk){
-		"a file that the job never saw stays": func(d *desk) {
+	for name, scenario := range map[string]func(*project){
+		"a file that the job never saw stays": func(d *project) {
 			d.write("r.csv", "mine")
 			d.put(d.submit(), "r.csv", "job")
 			d.expect("r.csv=mine", "r.hecate-1-a.csv=job")
 		},
-		"a file of the snapshot is replaced, even if it was saved again": func(d *desk) {
+		"a file of the snapshot is replaced, even if it was saved again": func(d *project) {
 			d.write("r", "old")
 			j := d.submit("r")
 			d.must(os.WriteFile(d.path("r"), []byte("old"), 0o644))
 			d.put(j, "r", "job")
 			d.expect("r=job")
 		},
-		"an edit that keeps size and time stays": func(d *desk) {
+		"an edit that keeps size and time stays": func(d *project) {
 			d.write("r", "old")
 			j := d.submit("r")
 			d.write("r", "new")
 			d.put(j, "r", "job")
 			d.expect("r=new", "r.hecate-1-a=job")
 		},
-		"a rerun refreshes its output, also after the directory was renamed": func(d *desk) {
+		"a rerun refreshes its output, also after the directory was renamed": func(d *project) {
 			d.put(d.submit(), "out/r", "one")
 			d.must(os.Rename(d.dir, d.dir+"-renamed"))
 			d.dir += "-renamed"
 			d.put(d.submit(), "out/r", "two")
 			d.expect("out/r=two")
 		},
-		"a result that was edited or made read-only stays": func(d *desk) {
+		"a result that was edited or made read-only stays": func(d *project) {
 			j := d.submit()
 			d.put(j, "edited", "one")
 			d.put(j, "locked", "one")
@@ -147,7 +148,7 @@ func TestTheDeliveryRule(t *testing.T) {
 			d.put(j, "locked", "two")
 			d.expect("edited=own", "edited.hecate-2-a=two", "locked=one", "locked.hecate-2-a=two")
 		},
-		"a result that was saved elsewhere and is moved back stays": func(d *desk) {
+		"a result that was saved elsewhere and is moved back stays": func(d *project) {
 			d.put(d.submit(), "out/model", "best")
 			d.must(os.Rename(d.path("out"), d.path("best")))
 			j := d.submit()
@@ -155,13 +156,13 @@ func TestTheDeliveryRule(t *testing.T) {
 			d.put(j, "out/model", "worse")
 			d.expect("out/model=best", "out/model.hecate-2-a=worse")
 		},
-		"a symlink stays": func(d *desk) {
+		"a symlink stays": func(d *project) {
 			d.write("data", "rows")
 			d.must(os.Symlink("data", d.path("r")))
 			d.put(d.submit(), "r", "job")
 			d.expect("data=rows", "r=rows", "r.hecate-1-a=job")
 		},
-		"without --out only what hecate delivered is replaced": func(d *desk) {
+		"without --out only what hecate delivered is replaced": func(d *project) {
 			d.write("notes", "edit")
 			for _, data := range []string{"edit", "two", "three"} {
 				j := d.submit("notes")
@@ -171,7 +172,7 @@ func TestTheDeliveryRule(t *testing.T) {
 			}
 			d.expect("notes=edit", "notes.hecate-2-a=two", "notes.hecate-3-a=three", "log=three")
 		},
-		"of jobs that overlap the later has the name, and both results stay": func(d *desk) {
+		"if two jobs overlap, the later gets the name and both results stay": func(d *project) {
 			first, second := d.submit(), d.submit()
 			d.put(first, "x", "one")
 			d.put(second, "x", "two")
@@ -179,28 +180,28 @@ func TestTheDeliveryRule(t *testing.T) {
 			d.put(first, "y", "one")
 			d.expect("x=two", "x.hecate-1-a=one", "y=two", "y.hecate-1-a=one")
 		},
-		"the latest attempt has the name": func(d *desk) {
+		"the latest attempt has the name": func(d *project) {
 			j := d.submit()
 			d.put(j, "r", "half")
 			d.put(attempt(j, 3, "b"), "r", "whole")
 			d.put(attempt(j, 2, "a"), "r", "most")
 			d.expect("r=whole", "r.hecate-1.2-a=most")
 		},
-		"an array's earlier attempt is moved aside": func(d *desk) {
+		"an array's earlier attempt is moved aside": func(d *project) {
 			j := d.submit()
 			j.Array = true
 			d.put(j, "r", "nineteen tasks")
 			d.put(attempt(j, 2, "b"), "r", "one task")
 			d.expect("r=one task", "r.hecate-1-a=nineteen tasks")
 		},
-		"nodes that differ are kept side by side": func(d *desk) {
+		"nodes that differ are kept side by side": func(d *project) {
 			j := d.submit()
 			for _, put := range [][2]string{{"a", "one"}, {"b", "one"}, {"c", "two"}, {"a", "newer"}, {"c", "newest"}} {
 				d.put(attempt(j, 1, put[0]), "r", put[1])
 			}
 			d.expect("r=newer", "r.hecate-1-c=newest")
 		},
-		"what a power cut may have damaged replaces nothing": func(d *desk) {
+		"what a power cut may have damaged replaces nothing": func(d *project) {
 			d.write("seen", "mine")
 			d.put(d.submit(), "r", "good")
 			j := d.submit("seen")
@@ -209,13 +210,13 @@ func TestTheDeliveryRule(t *testing.T) {
 			d.put(j, "r", "")
 			d.expect("seen=mine", "seen.hecate-2-a=", "r=", "r.hecate-1-a=good")
 		},
-		"a long name is shortened to fit": func(d *desk) {
+		"a long name is shortened to fit": func(d *project) {
 			name := strings.Repeat("n", 255)
 			d.write(name, "mine")
 			d.put(d.submit(), name, "job")
 			d.expect(name+"=mine", name[:244]+".hecate-1-a=job")
 		},
-		"a torn ledger keeps its whole records": func(d *desk) {
+		"a truncated ledger keeps its complete records": func(d *project) {
 			j := d.submit()
 			d.put(j, "whole", "one")
 			d.put(j, "torn", "one")
@@ -227,13 +228,14 @@ func TestTheDeliveryRule(t *testing.T) {
 			d.expect("whole=two", "torn=one", "torn.hecate-2-a=two")
 		},
 	} {
-		t.Run(name, func(t *testing.T) { story(newDesk(t)) })
+		t.Run(name, func(t *testing.T) { scenario(newProject(t)) })
 	}
 }
 
 func TestAFileIsWholeOrAbsentAndResumes(t *testing.T) {
-	d := newDesk(t)
-	j, cut := d.submit(), resultOf("f", "abcd")
+	d := newProject(t)
+	j := d.submit()
+	cut := resultOf("f", "abcd")
 	cut.Fetch = func(_ int64, to io.Writer) error {
 		_, _ = io.WriteString(to, "AB")
 		return wire.ErrBroken
@@ -248,7 +250,7 @@ func TestAFileIsWholeOrAbsentAndResumes(t *testing.T) {
 }
 
 func TestAUsersSymlinkedDirectoryTakesResults(t *testing.T) {
-	d, scratch := newDesk(t), newDesk(t)
+	d, scratch := newProject(t), newProject(t)
 	d.must(os.Symlink(scratch.dir, d.path("results")))
 	d.put(d.submit(), "results/run/x", "one")
 	d.put(d.submit(), "results/run/x", "two")
@@ -259,7 +261,7 @@ func TestAUsersSymlinkedDirectoryTakesResults(t *testing.T) {
 }
 
 func TestANodeCannotChooseWhereItsFilesGo(t *testing.T) {
-	d := newDesk(t)
+	d := newProject(t)
 	j := d.submit()
 	d.write(".git/config", "git")
 	d.write("src/main", "source")

@@ -20,7 +20,7 @@ import (
 	"hecate/internal/job"
 )
 
-// Origin says which attempt wrote a result, and where.
+// Origin identifies the attempt that wrote a result, and its node.
 type Origin struct {
 	Job     job.ID
 	Stamp   job.Stamp
@@ -28,18 +28,19 @@ type Origin struct {
 	Node    string
 }
 
-// before reports whether o is of an earlier job than other, or an earlier attempt of the same.
+// before reports whether o belongs to an earlier job than other, or to an earlier attempt of the same job.
 func (o Origin) before(other Origin) bool {
 	return cmp.Or(cmp.Compare(o.Stamp, other.Stamp), cmp.Compare(o.Attempt, other.Attempt)) < 0
 }
 
-// Record is a file that hecate delivered, or a directory that it made for one.
+// Record describes a file that hecate delivered, or a directory that hecate created for one.
 type Record struct {
-	// Entry describes it as it was delivered. Its Path is where it is, below the ledger's directory.
+	// Entry describes the file as it was delivered. Its Path is relative to the ledger's directory.
 	blob.Entry
-	// Result is its path in the job's tree.
+	// Result is the file's path in the job's tree.
 	Result string
 	Origin
+	// At is the time of delivery.
 	At time.Time
 }
 
@@ -58,86 +59,100 @@ func (r Record) pack() []byte {
 func unpackRecord(body string) (Record, error) {
 	in := blob.NewPackReader([]byte(body))
 	r := Record{Entry: blob.UnpackEntry(in), Result: in.String(), Origin: Origin{Node: in.String()}}
-	r.Modified, r.Job, r.Stamp, r.Attempt, r.At = in.Int(), job.ID(in.Int()), job.Stamp(in.Int()), int(in.Int()), time.Unix(0, in.Int())
+	r.Modified = in.Int()
+	r.Job = job.ID(in.Int())
+	r.Stamp = job.Stamp(in.Int())
+	r.Attempt = int(in.Int())
+	r.At = time.Unix(0, in.Int())
 	return r, in.Err
 }
 
-// Ledger remembers what hecate has delivered into one directory, by content. Several processes may
-// use it at once. If it is lost or cannot be written, results go beside files instead of replacing them.
+// Ledger records the hashes of the files that hecate has delivered into one directory. Several processes may use it at
+// once. If it is lost or cannot be written, new results get alternate names instead of replacing earlier ones.
 //
-// Its file is a random header and then records, of which the last for a path counts. The header
-// changes when the file is rewritten. The file is named by the directory's inode, which a rename keeps.
+// Its file holds a random header followed by records. The last record for a path is the valid one. The header changes
+// whenever the file is rewritten. The file is named after the directory's inode, so it survives a rename.
 type Ledger struct {
 	dir, path string
 
 	mu      sync.Mutex
 	header  string
-	size    int64 // of the part of the file that has been read
-	count   int   // of the records in that part
+	size    int64 // how many bytes of the file have been read
+	count   int   // how many records those bytes hold, including superseded ones
 	records map[string]Record
-	// links holds the targets of the symlinks among those.
-	links map[string]bool
+	// linkTargets holds the targets of the symlinks among the records.
+	linkTargets map[string]bool
 }
 
 const headerSize = 16
 
-// LedgerDir is the directory of all ledgers, in a machine's state.
+// LedgerDir is the directory, in a machine's state directory, that holds all ledgers.
 const LedgerDir = "delivered"
 
 // LedgerOf returns the ledger of a directory.
 func LedgerOf(state statedir.Dir, dir string) *Ledger {
 	name := "dir-" + strconv.FormatUint(blob.Inode(dir), 10)
-	return &Ledger{dir: dir, path: state.Path(LedgerDir, name), records: map[string]Record{}, links: map[string]bool{}}
+	return &Ledger{
+		dir: dir, path: state.Path(LedgerDir, name),
+		records: map[string]Record{}, linkTargets: map[string]bool{},
+	}
 }
 
-// locked calls use with the records up to date, while no other process can change them. file is nil if it cannot be opened.
-func (l *Ledger) locked(create bool, use func(file *os.File)) {
+// withLock locks the ledger against other goroutines and processes, updates the records from the file, and calls use.
+// file is nil if the ledger cannot be opened.
+func (l *Ledger) withLock(create bool, use func(file *os.File)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	flags := os.O_RDWR
 	if create {
-		_ = os.MkdirAll(filepath.Dir(l.path), 0o700) // the open tells
+		_ = os.MkdirAll(filepath.Dir(l.path), 0o700) // if this fails, so does OpenFile
 		flags |= os.O_CREATE
 	}
 	file, err := os.OpenFile(l.path, flags, 0o600)
 	if err == nil {
 		defer file.Close()
-		_ = unix.Flock(int(file.Fd()), unix.LOCK_EX) // without locks, a record may be lost
-		l.catchUp(file)
+		_ = unix.Flock(int(file.Fd()), unix.LOCK_EX) // on a file system without locks, a record may be lost
+		l.readNewRecords(file)
 	}
 	use(file)
 }
 
-func (l *Ledger) catchUp(file *os.File) {
+// readNewRecords reads the records that were appended since the last call, or all of them if the file was rewritten.
+func (l *Ledger) readNewRecords(file *os.File) {
 	header := make([]byte, headerSize)
 	if _, err := file.ReadAt(header, 0); err != nil {
 		l.rewrite(file, nil)
 		return
-	} else if string(header) != l.header {
+	}
+	if string(header) != l.header {
 		l.reset(string(header))
 	}
 	data, _ := io.ReadAll(io.NewSectionReader(file, l.size, math.MaxInt64-l.size))
 	start := l.size
-	for in := blob.NewPackReader(data); in.More(); l.size = start + int64(in.Offset()) {
+	for in := blob.NewPackReader(data); in.More(); {
 		record, err := unpackRecord(in.String())
-		if err != nil { // a crash or a full disk tore it
+		if err != nil { // a crash or a full disk left a partial record
 			_ = file.Truncate(l.size)
 			return
 		}
-		l.note(record)
+		l.remember(record)
+		l.size = start + int64(in.Offset())
 	}
 }
 
 func (l *Ledger) reset(header string) {
-	l.header, l.size, l.count = header, headerSize, 0
-	l.records, l.links = map[string]Record{}, map[string]bool{}
+	l.header = header
+	l.size = headerSize
+	l.count = 0
+	l.records = map[string]Record{}
+	l.linkTargets = map[string]bool{}
 }
 
-func (l *Ledger) note(r Record) {
+func (l *Ledger) remember(r Record) {
 	l.records[r.Path] = r
 	l.count++
 	if r.Link != "" {
-		l.links[r.Link] = true
+		l.linkTargets[r.Link] = true
 	}
 }
 
@@ -146,32 +161,32 @@ func (l *Ledger) rewrite(file *os.File, records []Record) {
 	data := []byte(l.header)
 	for _, record := range records {
 		data = append(data, record.pack()...)
-		l.note(record)
+		l.remember(record)
 	}
 	l.size = int64(len(data))
 	_ = file.Truncate(0)
-	_, _ = file.WriteAt(data, 0) // what does not fit is forgotten
+	_, _ = file.WriteAt(data, 0) // records that cannot be written are lost, which is safe
 }
 
-// add is called within locked.
+// add appends a record. It must be called inside withLock. The record stays in memory even if the write fails.
 func (l *Ledger) add(file *os.File, r Record) error {
 	data := r.pack()
 	_, err := file.WriteAt(data, l.size)
 	if err == nil {
 		l.size += int64(len(data))
 	}
-	l.note(r)
+	l.remember(r)
 	return err
 }
 
-// Records returns all that has been delivered, in no order.
+// Records returns the latest record for each path, in no particular order.
 func (l *Ledger) Records() (all []Record) {
-	l.locked(false, func(*os.File) { all = slices.Collect(maps.Values(l.records)) })
+	l.withLock(false, func(*os.File) { all = slices.Collect(maps.Values(l.records)) })
 	return all
 }
 
-// Prune forgets the files that are no longer there. It is called when a job is submitted: a result
-// that was moved away before then is the user's, even if it is moved back while the job runs.
+// Prune drops the records of files that no longer exist, and compacts the file. Call it when a job is submitted: a
+// result that the user moved away before then counts as the user's own file, even if it is moved back later.
 func (l *Ledger) Prune() {
 	records := l.Records()
 	slices.SortFunc(records, func(a, b Record) int { return strings.Compare(a.Path, b.Path) })
@@ -179,15 +194,17 @@ func (l *Ledger) Prune() {
 	for i := range records {
 		paths[i] = records[i].Path
 	}
-	gone := map[Record]bool{}
-	for i, seen := range blob.LstatAll(l.dir, paths) {
-		if !seen.Found() {
-			gone[records[i]] = true
+	missing := map[Record]bool{}
+	for i, stat := range blob.LstatAll(l.dir, paths) {
+		if !stat.Found() {
+			missing[records[i]] = true
 		}
 	}
-	l.locked(false, func(file *os.File) {
-		if file != nil && (len(gone) > 0 || l.count > 2*len(l.records)+100) {
-			l.rewrite(file, slices.DeleteFunc(slices.Collect(maps.Values(l.records)), func(r Record) bool { return gone[r] }))
+	l.withLock(false, func(file *os.File) {
+		mostlySuperseded := l.count > 2*len(l.records)+100
+		if file != nil && (len(missing) > 0 || mostlySuperseded) {
+			current := slices.Collect(maps.Values(l.records))
+			l.rewrite(file, slices.DeleteFunc(current, func(r Record) bool { return missing[r] }))
 		}
 	})
 }

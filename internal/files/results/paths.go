@@ -13,7 +13,7 @@ import (
 	"hecate/internal/files/workspace"
 )
 
-// Refusal says why a result is never written here, or returns "". Trying again would not help.
+// Refusal returns the reason why a result can never be delivered, or "" if it can. A retry would not help.
 func Refusal(file workspace.File) string {
 	switch {
 	case !filepath.IsLocal(file.Path) || file.Path != filepath.Clean(file.Path) || inGit(file.Path):
@@ -28,7 +28,8 @@ func inGit(path string) bool {
 	return slices.ContainsFunc(strings.Split(path, "/"), func(part string) bool { return strings.EqualFold(part, ".git") })
 }
 
-// staysInside reports whether a symlink at path is sure to lead inside the directory, whatever others it passes through.
+// staysInside reports whether a symlink at path is certain to point inside the directory. It allows ".." only at the
+// start of the target, because after another symlink ".." could lead anywhere.
 func staysInside(path, link string) bool {
 	down := strings.Split(link, "/")
 	for len(down) > 0 && (down[0] == ".." || down[0] == ".") {
@@ -37,56 +38,62 @@ func staysInside(path, link string) bool {
 	return !filepath.IsAbs(link) && !slices.Contains(down, "..") && filepath.IsLocal(filepath.Join(filepath.Dir(path), link))
 }
 
-// folder is a directory that results go into.
-type folder struct {
-	// real is its absolute path, without symlinks.
-	real string
-	// depth is its path from the last symlink on the way to it, or from the target if there is none.
-	depth string
+// destination is a local directory that receives results.
+type destination struct {
+	// resolved is the absolute path, with symlinks resolved.
+	resolved string
+	// sinceLink is the path from the last symlink that was followed, or from the Target's directory if none was.
+	// A delivered symlink must not point above that place.
+	sinceLink string
 }
 
-// enter makes a directory below the target. It follows the user's symlinks, wherever they lead but
-// into .git. It follows none that a node has sent, since that could send results to any name here.
-func (t *Target) enter(dir string) (f folder, err error) {
-	f = folder{real: t.dir, depth: "."}
+// makeDirectory creates a directory and its parents below the target. It follows the user's own symlinks anywhere
+// except into .git. It never follows a symlink that a node sent, since the node could then write to any local path.
+func (t *Target) makeDirectory(dir string) (dest destination, err error) {
+	dest = destination{resolved: t.dir, sinceLink: "."}
 	if dir == "." {
-		return f, nil
+		return dest, nil
 	}
-	t.ledger.locked(true, func(ledger *os.File) {
+	t.ledger.withLock(true, func(ledger *os.File) {
 		name := ""
 		for part := range strings.SplitSeq(dir, "/") {
 			name = filepath.Join(name, part)
-			if f, err = t.descend(ledger, f, name); err != nil {
+			dest, err = t.descend(ledger, dest, name)
+			if err != nil {
 				return
 			}
 		}
 	})
-	return f, err
+	return dest, err
 }
 
-func (t *Target) descend(ledger *os.File, from folder, name string) (folder, error) {
-	next := folder{real: filepath.Join(from.real, filepath.Base(name)), depth: filepath.Join(from.depth, filepath.Base(name))}
-	switch seen := blob.Sight(next.real); {
-	case seen.Mode.IsDir():
+// descend enters the last element of name, which is in the directory from, and creates it if it is missing.
+func (t *Target) descend(ledger *os.File, from destination, name string) (destination, error) {
+	base := filepath.Base(name)
+	next := destination{resolved: filepath.Join(from.resolved, base), sinceLink: filepath.Join(from.sinceLink, base)}
+	switch stat := blob.Sight(next.resolved); {
+	case stat.Mode.IsDir():
 		return next, nil
-	case !seen.Found():
-		err := os.Mkdir(next.real, 0o777)
+	case !stat.Found():
+		err := os.Mkdir(next.resolved, 0o777)
 		if err == nil {
 			_ = t.ledger.add(ledger, Record{Entry: blob.Entry{Path: name, Mode: fs.ModeDir}, At: time.Now()})
 		}
 		return next, err
 	}
-	link, err := os.Readlink(next.real)
+	link, err := os.Readlink(next.resolved)
 	if err != nil {
 		return next, fmt.Errorf("%s here is a file, where a directory is needed", name)
-	} else if t.ledger.links[link] {
+	}
+	if t.ledger.linkTargets[link] {
 		return next, fmt.Errorf("%s here is a symlink that a job made", name)
 	}
-	resolved, err := filepath.EvalSymlinks(next.real)
+	resolved, err := filepath.EvalSymlinks(next.resolved)
 	if err != nil {
 		return next, fmt.Errorf("%s here is a symlink to %s, which cannot be reached", name, link)
-	} else if inGit(strings.TrimPrefix(resolved, t.dir+"/")) {
+	}
+	if inGit(strings.TrimPrefix(resolved, t.dir+"/")) {
 		return next, fmt.Errorf("%s here leads into .git", name)
 	}
-	return folder{real: resolved, depth: "."}, nil
+	return destination{resolved: resolved, sinceLink: "."}, nil
 }

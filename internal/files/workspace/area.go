@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,84 +15,73 @@ import (
 	"hecate/internal/protocol/wire"
 )
 
-// area is a tree with its record.
+// The names in an area's directory.
+const (
+	// treeDir holds the files that the job sees.
+	treeDir = "tree"
+	// recordFile holds the area's record.
+	recordFile = "record"
+	// ownerLink is a symlink whose target is the owner's name. It is created last, once the tree is complete.
+	ownerLink = "owner"
+	// workspaceLink, in an owner's private area, is a symlink to the workspace that the owner had last.
+	workspaceLink = "workspace"
+	// fetchedFile, in an owner's private area, holds the stamps of the files that have been fetched.
+	fetchedFile = "fetched"
+	// parkedDir, in a workspace, holds the directories that an earlier job kept and the current job does not keep.
+	parkedDir = "parked"
+	// shadowedDir, in a workspace, holds the kept files whose paths are taken by the current job's snapshot.
+	shadowedDir = "shadowed"
+)
+
+// area is a tree and its record, loaded into memory.
 type area struct {
 	dir string
 	record
-	laid  []laid
-	index map[string]int // of laid, by path
-	// intact says of each of those whether the last scan found it as it was laid. It is nil before any.
+	// placed lists the snapshot's entries that were put in the tree. index maps their paths to positions in placed.
+	placed []placedEntry
+	index  map[string]int
+	// intact[i] is set if the last scan found placed[i] unchanged. It is nil before the first scan.
 	intact []bool
 }
 
-// record is what is saved of an area.
+// record is the part of an area that is saved on disk.
 type record struct {
-	// Plan is its owner's. While the tree is being laid out it has none.
+	// Plan is the plan of the last job whose layout was completed.
 	Plan Plan `cbor:"Plan"`
-	// Since is when the owner began.
+	// Since is when the owner got the area.
 	Since time.Time `cbor:"Since"`
-	// Packed holds the entries that were laid out.
+	// Packed is the encoded form of area.placed.
 	Packed []byte `cbor:"Packed"`
-	// Before holds the files that matched Plan.Out before the owner began, in a Site or a kept directory.
-	// It is nil if they were too many, and in a record of version 1.0. Since then decides.
+	// Before holds the files in a Site or a kept directory that already matched Plan.Out when the owner got the area.
+	// It is nil if there were too many, and in a record of version 1.0. A file's ctime is then compared with Since.
 	Before map[string]blob.Stat `cbor:"Before"`
 }
 
-// laid is an entry as it was put in the tree.
-type laid struct {
+// placedEntry is an entry of a snapshot in the tree.
+type placedEntry struct {
 	blob.Entry
-	as blob.Stat
+	// stat is from just after the entry was written. It is zero until then.
+	stat blob.Stat
 }
 
-// recent keeps the workspace that was laid out last for a while, since the next job most likely wants it too.
-type recent struct {
-	mu     sync.Mutex
-	area   *area
-	record blob.Stat
-	expiry *time.Timer
-}
-
-func (r *recent) keep(a *area) {
-	const keptFor = time.Minute
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.area = a; a == nil {
-		return
-	} else if r.expiry == nil {
-		r.expiry = time.AfterFunc(keptFor, func() { r.keep(nil) })
-	}
-	r.record = blob.Sight(filepath.Join(a.dir, "record"))
-	r.expiry.Reset(keptFor)
-}
-
-// load returns an area, which the caller has locked.
-func (r *recent) load(dir string) *area {
-	r.mu.Lock()
-	a, record := r.area, r.record
-	r.mu.Unlock()
-	if a != nil && a.dir == dir && blob.Sight(filepath.Join(dir, "record")) == record {
-		return &area{dir: dir, record: a.record, laid: a.laid, index: a.index}
-	}
-	return load(dir)
-}
-
-func load(dir string) *area {
-	data, _ := os.ReadFile(filepath.Join(dir, "record"))
+// loadArea reads an area's record. If there is none, every file in the tree counts as written by the owner.
+func loadArea(dir string) *area {
+	data, _ := os.ReadFile(filepath.Join(dir, recordFile))
 	a := &area{dir: dir}
-	a.record, _ = wire.Unmarshal[record](data) // with no record, all that is in the tree was written by its owner
-	entries := make([]laid, 0, len(a.Packed)/64)
+	a.record, _ = wire.Unmarshal[record](data)
+	entries := make([]placedEntry, 0, len(a.Packed)/64)
 	for r := blob.NewPackReader(a.Packed); r.More(); {
-		entries = append(entries, laid{blob.UnpackEntry(r), blob.UnpackStat(r)})
+		entries = append(entries, placedEntry{blob.UnpackEntry(r), blob.UnpackStat(r)})
 	}
-	a.setLaid(entries)
+	a.setPlaced(entries)
 	return a
 }
 
 func (a *area) save() error {
-	list := make(blob.PackWriter, 0, 96*len(a.laid))
-	for _, l := range a.laid {
-		l.Pack(&list)
-		l.as.Pack(&list)
+	list := make(blob.PackWriter, 0, 96*len(a.placed))
+	for _, entry := range a.placed {
+		entry.Pack(&list)
+		entry.stat.Pack(&list)
 	}
 	a.Packed = list
 	data, err := wire.Marshal(a.record)
@@ -99,17 +89,21 @@ func (a *area) save() error {
 	if err != nil {
 		return err
 	}
-	return statedir.WriteFile(filepath.Join(a.dir, "record"), data)
+	return statedir.WriteFile(filepath.Join(a.dir, recordFile), data)
 }
 
+// root returns the directory that holds the job's files.
 func (a *area) root() string { return cmp.Or(a.Plan.Site, filepath.Join(a.dir, treeDir)) }
 
-func (a *area) setLaid(entries []laid) {
-	same := len(entries) == len(a.laid)
-	for i := 0; same && i < len(entries); i++ {
-		same = entries[i].Path == a.laid[i].Path
+// setPlaced replaces a.placed. It rebuilds the index only if the paths have changed.
+func (a *area) setPlaced(entries []placedEntry) {
+	samePaths := len(entries) == len(a.placed)
+	for i := 0; samePaths && i < len(entries); i++ {
+		samePaths = entries[i].Path == a.placed[i].Path
 	}
-	if a.laid, a.intact = entries, nil; same {
+	a.placed = entries
+	a.intact = nil
+	if samePaths {
 		return
 	}
 	a.index = make(map[string]int, len(entries))
@@ -118,10 +112,10 @@ func (a *area) setLaid(entries []laid) {
 	}
 }
 
-// keeps reports whether path is, or is in, a directory that stays from job to job.
+// keeps reports whether path is a kept directory or is inside one.
 func (a *area) keeps(path string) bool { return Keeps(a.Plan.Keep, path) }
 
-// Keeps reports whether path is, or is in, one of the directories of a Plan's Keep.
+// Keeps reports whether path is one of the directories in keep, or is inside one. See Plan.Keep for the format.
 func Keeps(keep []string, path string) bool {
 	return slices.ContainsFunc(keep, func(kept string) bool {
 		if strings.Contains(kept, "/") {
@@ -131,8 +125,60 @@ func Keeps(keep []string, path string) bool {
 	})
 }
 
-// inRepository reports whether path is part of the git repository that travelled with the tree, if one did.
+// inRepository reports whether path is part of a git repository that was sent with the snapshot.
 func (a *area) inRepository(path string) bool {
-	_, travelled := a.index[".git"]
-	return travelled && strings.HasPrefix(path, ".git/")
+	_, sent := a.index[".git"]
+	return sent && strings.HasPrefix(path, ".git/")
+}
+
+// ownerOf returns an area's owner, or "". It is much cheaper than loading the record.
+func ownerOf(dir string) string {
+	owner, _ := os.Readlink(filepath.Join(dir, ownerLink))
+	return owner
+}
+
+// relink replaces the symlink at path. If target is empty, it only removes the symlink. If the old symlink cannot be
+// removed, relink leaves it and reports no error.
+func relink(path, target string) error {
+	err := os.Remove(path)
+	if target == "" || err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	return os.Symlink(target, path)
+}
+
+// areaCache holds the most recently laid out workspace for a minute, since the next job will probably use it too.
+type areaCache struct {
+	mu   sync.Mutex
+	area *area
+	// recordStat is the Stat of the area's record file. The cached area is stale if that has changed.
+	recordStat blob.Stat
+	expiry     *time.Timer
+}
+
+// put caches a. If a is nil, it empties the cache.
+func (c *areaCache) put(a *area) {
+	const lifetime = time.Minute
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.area = a
+	if a == nil {
+		return
+	}
+	if c.expiry == nil {
+		c.expiry = time.AfterFunc(lifetime, func() { c.put(nil) })
+	}
+	c.recordStat = blob.Sight(filepath.Join(a.dir, recordFile))
+	c.expiry.Reset(lifetime)
+}
+
+// load returns the area in dir, from the cache if possible. The caller must hold the area's lock.
+func (c *areaCache) load(dir string) *area {
+	c.mu.Lock()
+	a, recordStat := c.area, c.recordStat
+	c.mu.Unlock()
+	if a != nil && a.dir == dir && blob.Sight(filepath.Join(dir, recordFile)) == recordStat {
+		return &area{dir: dir, record: a.record, placed: a.placed, index: a.index}
+	}
+	return loadArea(dir)
 }

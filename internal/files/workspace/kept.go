@@ -13,60 +13,63 @@ import (
 	"hecate/internal/files/retention"
 )
 
-// A workspace has two directories beside its tree, for kept files that the present job must not see.
-const (
-	// parked holds the directories that an earlier job kept and this one did not ask for.
-	parked = "parked"
-	// shadowed holds the kept files that a file of this job's snapshot has taken the place of.
-	shadowed = "shadowed"
-	treeDir  = "tree"
-)
-
-// shelf moves kept files between a workspace's tree and the directories beside it.
-type shelf struct {
-	*os.Root // of the workspace
-	// laid holds the paths that belong to the snapshot: true for a file, and false for a directory above one.
-	laid map[string]bool
+// keptMover moves kept files between a workspace's tree and its parkedDir and shadowedDir, where the current job
+// does not see them.
+type keptMover struct {
+	*os.Root // the workspace's directory
+	// snapshot holds the paths in the tree that belong to the snapshot, and so must not move. The value is true for a
+	// file and false for a directory.
+	snapshot map[string]bool
 }
 
-// rearrange parks what only the last job kept, and brings back what this one keeps. stays lists the
-// entries of the snapshot that are in the tree already.
-func (a *area) rearrange(lastKeep []string, stays []laid) error {
+// swapKept restores the shadowed files, parks the directories that only the last job kept, and restores the parked
+// directories that the current job keeps.
+func (a *area) swapKept(lastKeep []string) error {
 	root, err := os.OpenRoot(a.dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	s := shelf{Root: root}
-	if err := s.move(shadowed, treeDir, ".", false); err != nil || slices.Equal(lastKeep, a.Plan.Keep) {
+	m := keptMover{Root: root}
+	if err := m.move(shadowedDir, treeDir, ".", false); err != nil {
 		return err
 	}
-	s.laid = map[string]bool{}
-	for _, entry := range stays {
-		if !entry.as.Found() {
-			continue
-		}
-		s.laid[entry.Path] = !entry.Mode.IsDir()
-		for dir := path.Dir(entry.Path); dir != "."; dir = path.Dir(dir) {
-			s.laid[dir] = false
-		}
+	if slices.Equal(lastKeep, a.Plan.Keep) {
+		return nil
 	}
-	if err := s.moveKept(treeDir, parked, lastKeep, a.Plan.Keep); err != nil {
+	m.snapshot = a.presentPaths()
+	if err := m.moveKept(treeDir, parkedDir, lastKeep, a.Plan.Keep); err != nil {
 		return err
 	}
-	return s.moveKept(parked, treeDir, a.Plan.Keep, nil)
+	return m.moveKept(parkedDir, treeDir, a.Plan.Keep, nil)
 }
 
-// moveKept moves the directories that keep names, unless except names them too.
-func (s shelf) moveKept(from, to string, keep, except []string) error {
-	return fs.WalkDir(s.FS(), from, func(file string, entry fs.DirEntry, unreadable error) (err error) {
+// presentPaths returns the snapshot's entries that are already in the tree, and their parent directories. The value
+// is false for a directory.
+func (a *area) presentPaths() map[string]bool {
+	paths := map[string]bool{}
+	for _, entry := range a.placed {
+		if !entry.stat.Found() {
+			continue
+		}
+		paths[entry.Path] = !entry.Mode.IsDir()
+		for dir := path.Dir(entry.Path); dir != "."; dir = path.Dir(dir) {
+			paths[dir] = false
+		}
+	}
+	return paths
+}
+
+// moveKept moves the directories that match keep and do not match except.
+func (m keptMover) moveKept(from, to string, keep, except []string) error {
+	return fs.WalkDir(m.FS(), from, func(file string, entry fs.DirEntry, walkErr error) (err error) {
 		name := strings.TrimPrefix(file, from+"/")
 		switch {
-		case unreadable != nil || file == from:
-			return nil //nolint:nilerr // there may be nothing parked
+		case walkErr != nil || file == from:
+			return nil //nolint:nilerr // parkedDir may not exist
 		case Keeps(except, name):
 		case Keeps(keep, name):
-			err = s.move(from, to, name, to == parked)
+			err = m.move(from, to, name, to == parkedDir)
 		default:
 			return nil
 		}
@@ -77,57 +80,71 @@ func (s shelf) moveKept(from, to string, keep, except []string) error {
 	})
 }
 
-// move moves name from one directory to another, merging directories that are in both. Where a file
-// is in the way, it replaces that file if told to, and otherwise stays.
-func (s shelf) move(from, to, name string, replace bool) error {
+// move moves from/name to to/name, and merges directories that exist in both. If another file is at the target, move
+// deletes that file if replace is set, and otherwise leaves the source where it is.
+func (m keptMover) move(from, to, name string, replace bool) error {
 	source, target := path.Join(from, name), path.Join(to, name)
-	info, err := s.Lstat(source)
-	isFile, isLaid := s.laid[name]
-	if isLaid = isLaid && from == treeDir; err != nil || isLaid && isFile {
+	info, err := m.Lstat(source)
+	if err != nil {
 		return nil //nolint:nilerr // there is nothing to move
 	}
-	other, absent := s.Lstat(target)
+	isFile, inSnapshot := m.snapshot[name]
+	inSnapshot = inSnapshot && from == treeDir
+	if inSnapshot && isFile {
+		return nil
+	}
+	targetInfo, err := m.Lstat(target)
+	targetExists := err == nil
 	switch {
-	case info.IsDir() && (isLaid || absent == nil && other.IsDir()):
-		entries, err := fs.ReadDir(s.FS(), source)
+	case info.IsDir() && (inSnapshot || targetExists && targetInfo.IsDir()):
+		entries, err := fs.ReadDir(m.FS(), source)
 		for _, entry := range entries {
-			err = errors.Join(err, s.move(from, to, path.Join(name, entry.Name()), replace))
+			err = errors.Join(err, m.move(from, to, path.Join(name, entry.Name()), replace))
 		}
-		if !isLaid {
-			_ = s.Remove(source) // fails unless it is empty
+		if !inSnapshot {
+			_ = m.Remove(source) // fails unless it is empty
 		}
 		return err
-	case absent == nil && !replace:
+	case targetExists && !replace:
 		return nil
-	case absent == nil:
-		retention.Remove(filepath.Join(s.Name(), target))
+	case targetExists:
+		retention.Remove(filepath.Join(m.Name(), target))
 	}
-	if err := s.MkdirAll(path.Dir(target), 0o777); err != nil {
+	if err := m.MkdirAll(path.Dir(target), 0o777); err != nil {
 		return err
 	}
 	if info.IsDir() && info.Mode()&0o200 == 0 { // a directory must be writable to get a new parent
-		_ = s.Chmod(source, info.Mode().Perm()|0o200)
+		_ = m.Chmod(source, info.Mode().Perm()|0o200)
 	}
-	return s.Rename(source, target)
+	return m.Rename(source, target)
 }
 
-// shadow moves a kept file out of the way of an entry of the snapshot.
+// shadow moves any kept file that is in the way of a snapshot's entry to shadowedDir.
 func (a *area) shadow(entry blob.Entry) error {
-	parts := strings.Split(entry.Path, "/")
-	for i := range parts {
-		name := path.Join(parts[:i+1]...)
-		seen := blob.Sight(filepath.Join(a.root(), name))
-		if !seen.Found() {
-			break
-		} else if seen.Mode.IsDir() && (name != entry.Path || entry.Mode.IsDir()) {
-			continue
-		}
-		root, err := os.OpenRoot(a.dir)
-		if err != nil {
-			return err
-		}
-		defer root.Close()
-		return shelf{Root: root}.move(treeDir, shadowed, name, true)
+	name, found := a.obstacle(entry)
+	if !found {
+		return nil
 	}
-	return nil
+	root, err := os.OpenRoot(a.dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return keptMover{Root: root}.move(treeDir, shadowedDir, name, true)
+}
+
+// obstacle returns the first existing part of the entry's path that is not a directory which the entry can use.
+func (a *area) obstacle(entry blob.Entry) (name string, found bool) {
+	for part := range strings.SplitSeq(entry.Path, "/") {
+		name = path.Join(name, part)
+		stat := blob.Sight(filepath.Join(a.root(), name))
+		if !stat.Found() {
+			break
+		}
+		needsDirectory := name != entry.Path || entry.Mode.IsDir()
+		if !needsDirectory || !stat.Mode.IsDir() {
+			return name, true
+		}
+	}
+	return "", false
 }

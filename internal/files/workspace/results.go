@@ -9,106 +9,74 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"hecate/internal/files/blob"
 	"hecate/internal/host/statedir"
 	"hecate/internal/protocol/wire"
 )
 
-// File is something that a job wrote.
+// File is a file or symlink that a job wrote.
 type File struct {
-	// Path is from the tree's root.
+	// Path is relative to the tree's root.
 	Path  string     `cbor:"Path"`
 	Stamp blob.Stamp `cbor:"Stamp"`
 	Link  string     `cbor:"Link,omitempty"`
-	// Fetched is set if the coordinator has taken this very version.
+	// Fetched is set if the coordinator has fetched this version of the file.
 	Fetched bool `cbor:"Fetched,omitempty"`
 }
 
-// Matches reports whether a pattern names path, or a directory above it.
-func Matches(patterns []string, path string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		return pattern == "." || pattern == path || strings.HasPrefix(path, pattern+"/") ||
-			doublestar.MatchUnvalidated(pattern, path) || doublestar.MatchUnvalidated(pattern+"/**", path)
-	})
-}
-
-// mayMatch reports whether anything in dir could match.
-func mayMatch(patterns []string, dir string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		base, rest := doublestar.SplitPattern(pattern)
-		if strings.Contains(rest, "**") {
-			return base == "." || strings.HasPrefix(dir+"/", base+"/") || strings.HasPrefix(base, dir+"/")
-		}
-		parts, depth := strings.Split(pattern, "/"), strings.Count(dir, "/")+1
-		return Matches([]string{strings.Join(parts[:min(depth, len(parts))], "/")}, dir)
-	})
-}
-
-// withAreas calls use with an owner's areas, the newest first, while none can change hands.
-func (m *Manager) withAreas(owner string, use func(dirs []string)) {
-	var dirs []string
-	if workspace := m.workspaceOf(owner); workspace != "" {
-		defer m.areas.Lock(workspace)()
-		if ownerOf(workspace) == owner {
-			dirs = append(dirs, workspace)
-		}
-	}
-	defer m.areas.Lock(m.own(owner))()
-	use(append(dirs, m.own(owner)))
-}
-
-// List returns the files and symlinks that an owner has written: all that are
-// outside the directories that stay, and those inside that match patterns.
+// List returns the files and symlinks that an owner has written. In kept directories and in a Site, it returns only
+// those that match patterns.
 func (m *Manager) List(owner string, patterns []string) []File {
 	return m.list(owner, patterns, !m.jobs.Busy(owner))
 }
 
-// Wrote reports whether the one attempt of an owner, which has just ended, left anything to list.
+// Wrote reports whether an owner whose only attempt has just ended has any files to list.
 func (m *Manager) Wrote(plan Plan) bool { return len(m.list(plan.Owner, plan.Out, true)) > 0 }
 
 func (m *Manager) list(owner string, patterns []string, ended bool) (all []File) {
 	m.withAreas(owner, func(dirs []string) {
-		fetched, listed := m.fetched(owner), map[string]bool{}
+		fetched := m.fetchedStamps(owner)
+		listed := map[string]bool{}
 		for _, dir := range dirs {
 			a := m.recent.load(dir)
 			files, _ := a.scan(patterns, ended)
 			for _, file := range files {
-				if (file.Stamp.Mode.IsRegular() || file.Link != "") && !a.inRepository(file.Path) {
-					for listed[file.Path] {
-						file.Path += earlierSuffix
-					}
-					file.Fetched, listed[file.Path] = fetched[file.Path] == file.Stamp, true
-					all = append(all, file)
+				isSpecial := !file.Stamp.Mode.IsRegular() && file.Link == ""
+				if isSpecial || a.inRepository(file.Path) {
+					continue
 				}
+				for listed[file.Path] {
+					file.Path += earlierSuffix
+				}
+				listed[file.Path] = true
+				file.Fetched = fetched[file.Path] == file.Stamp
+				all = append(all, file)
 			}
 		}
 	})
 	return all
 }
 
-// earlierSuffix lists a file that an array wrote in two workspaces, one after the other.
+// earlierSuffix is added to the listed path of the older file if an array wrote the same path in two workspaces.
 const earlierSuffix = ".earlier"
 
-// Open opens the version of a file that was listed.
+// Open opens the version of a file that List returned. A file that a running job has appended to still counts as
+// that version, up to the listed size.
 func (m *Manager) Open(owner string, file File) (opened *os.File, err error) {
 	err = fmt.Errorf("%s has changed or gone", file.Path)
+	paths := slices.Compact([]string{file.Path, strings.TrimSuffix(file.Path, earlierSuffix)})
 	m.withAreas(owner, func(dirs []string) {
-		for _, dir := range dirs {
-			for _, path := range slices.Compact([]string{file.Path, strings.TrimSuffix(file.Path, earlierSuffix)}) {
-				candidate, openErr := os.OpenInRoot(rootOf(dir), path)
-				if errors.Is(openErr, fs.ErrPermission) && !m.jobs.Busy(owner) && load(dir).Plan.Site == "" {
-					candidate, openErr = openUnreadable(rootOf(dir), path, file.Stamp.Mode)
-				}
+		for i, dir := range dirs {
+			for _, path := range paths {
+				candidate, openErr := m.openInArea(owner, dir, path, file.Stamp.Mode)
 				if errors.Is(openErr, fs.ErrPermission) {
 					err = errors.New("the job made it unreadable")
 				}
 				if openErr != nil {
 					continue
 				}
-				// One that is being appended to is still good for the length that was listed.
-				if info, statErr := candidate.Stat(); statErr == nil && (blob.StampOf(info) == file.Stamp || info.Size() > file.Stamp.Size && dir == dirs[0] && m.jobs.Busy(owner)) {
+				same, larger := compareWithStamp(candidate, file.Stamp)
+				if same || larger && i == 0 && m.jobs.Busy(owner) { // a running job writes only to its first area
 					opened, err = candidate, nil
 					return
 				}
@@ -119,28 +87,47 @@ func (m *Manager) Open(owner string, file File) (opened *os.File, err error) {
 	return opened, err
 }
 
-// openUnreadable opens a file that its owner has no permission to read, and leaves its mode as it was.
+// compareWithStamp reports whether an open file still has the listed stamp, and whether it has grown.
+func compareWithStamp(file *os.File, listed blob.Stamp) (same, larger bool) {
+	info, err := file.Stat()
+	if err != nil {
+		return false, false
+	}
+	return blob.StampOf(info) == listed, info.Size() > listed.Size
+}
+
+// openInArea opens a file in an area's tree. It overrides missing read permission, except in a Site or while the
+// owner is running.
+func (m *Manager) openInArea(owner, dir, path string, mode fs.FileMode) (*os.File, error) {
+	file, err := os.OpenInRoot(rootOf(dir), path)
+	if errors.Is(err, fs.ErrPermission) && !m.jobs.Busy(owner) && loadArea(dir).Plan.Site == "" {
+		return openUnreadable(rootOf(dir), path, mode)
+	}
+	return file, err
+}
+
+// openUnreadable makes a file readable, opens it, and restores its mode.
 func openUnreadable(dir, path string, mode fs.FileMode) (*os.File, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
-	_ = root.Chmod(path, mode|0o400) // if that fails, so does the open
+	_ = root.Chmod(path, mode|0o400) // Open reports any failure
 	defer func() { _ = root.Chmod(path, mode) }()
 	return root.Open(path)
 }
 
-// rootOf reads an area's record only if it has no tree of its own.
+// rootOf returns the root of the area in dir. It loads the record only if the area has no tree, as with a Site.
 func rootOf(dir string) string {
 	if _, err := os.Stat(filepath.Join(dir, treeDir)); err == nil {
 		return filepath.Join(dir, treeDir)
 	}
-	return load(dir).root()
+	return loadArea(dir).root()
 }
 
-func (m *Manager) fetched(owner string) map[string]blob.Stamp {
-	data, _ := os.ReadFile(filepath.Join(m.own(owner), "fetched"))
+func (m *Manager) fetchedStamps(owner string) map[string]blob.Stamp {
+	data, _ := os.ReadFile(filepath.Join(m.ownerDir(owner), fetchedFile))
 	stamps, _ := wire.Unmarshal[map[string]blob.Stamp](data) // with no record, nothing counts as fetched
 	if stamps == nil {
 		return map[string]blob.Stamp{}
@@ -148,19 +135,20 @@ func (m *Manager) fetched(owner string) map[string]blob.Stamp {
 	return stamps
 }
 
-// Fetched records that files are safe elsewhere. If last is set, the owner runs nothing more.
+// Fetched records that files have been copied safely to the coordinator. last says that the owner will run no more
+// attempts, which ends an array's reservation of its area.
 func (m *Manager) Fetched(owner string, files []File, last bool) error {
 	if last {
 		m.mu.Lock()
-		delete(m.held, owner)
+		delete(m.heldUntil, owner)
 		m.mu.Unlock()
 	}
 	if len(files) == 0 {
 		m.Tidy(owner)
 		return nil
 	}
-	defer m.areas.Lock(m.own(owner))()
-	stamps := m.fetched(owner)
+	defer m.locks.Lock(m.ownerDir(owner))()
+	stamps := m.fetchedStamps(owner)
 	for _, file := range files {
 		stamps[file.Path] = file.Stamp
 	}
@@ -168,5 +156,5 @@ func (m *Manager) Fetched(owner string, files []File, last bool) error {
 	if err != nil {
 		return err
 	}
-	return statedir.WriteFile(filepath.Join(m.own(owner), "fetched"), data)
+	return statedir.WriteFile(filepath.Join(m.ownerDir(owner), fetchedFile), data)
 }

@@ -16,90 +16,97 @@ import (
 	"hecate/internal/host/statedir"
 )
 
-// scan lists the files that differ from what was laid out, and the directories that were not. In
-// those that stay, and in a Site, it looks only for what matches patterns. Once its owner has
-// ended, it also undoes any chmod that would keep hecate out of a directory.
+// scan returns the files that differ from the snapshot, and the directories that are not in the snapshot. In kept
+// directories and in a Site, it returns only new or changed files that match patterns. If the owner has ended, scan
+// also restores access to any directory that the job locked with chmod.
 func (a *area) scan(patterns []string, ended bool) (files []File, dirs []string) {
 	if ended && a.Plan.Site == "" {
 		_ = os.Chmod(a.root(), 0o700)
 	}
-	a.intact = make([]bool, len(a.laid))
-	w := walk{area: a, patterns: patterns, ended: ended, onlyMatches: a.Plan.Site != ""}
-	w.stale = ended && statedir.OnNetwork(a.root())
-	w.run()
-	return w.files, w.dirs
+	a.intact = make([]bool, len(a.placed))
+	s := scanner{area: a, patterns: patterns, ended: ended, matchesOnlyEverywhere: a.Plan.Site != ""}
+	s.refresh = ended && statedir.OnNetwork(a.root())
+	s.run()
+	return s.files, s.dirs
 }
 
-// mostSurveyed keeps a record small enough to decode.
-const mostSurveyed = 500_000
+// maxBaseline is the most files in record.Before. It keeps a record small enough to decode.
+const maxBaseline = 500_000
 
-// survey notes the files that match Plan.Out and are there already, so that they do not pass for the new owner's.
-func (a *area) survey() {
-	// tick is the most by which a file's time may lag behind the clock.
+// recordBaseline notes the existing files that match Plan.Out, so that they are not mistaken for the new owner's
+// results.
+func (a *area) recordBaseline() {
+	// tick is how far a file's timestamps may lag behind the clock.
 	const tick = 20 * time.Millisecond
-	a.Since, a.Before = time.Now().Add(-tick), map[string]blob.Stat{}
-	if len(a.Plan.Out) == 0 || a.Plan.Site == "" && a.Plan.Project == "" {
+	a.Since = time.Now().Add(-tick)
+	a.Before = map[string]blob.Stat{}
+	if len(a.Plan.Out) == 0 || a.Plan.usesPrivateTree() {
 		return
 	}
-	w := walk{area: a, patterns: a.Plan.Out, onlyMatches: true, found: map[string]blob.Stat{}}
-	w.run()
-	if a.Before = w.found; len(w.found) > mostSurveyed {
+	s := scanner{area: a, patterns: a.Plan.Out, matchesOnlyEverywhere: true, baseline: map[string]blob.Stat{}}
+	s.run()
+	a.Before = s.baseline
+	if len(s.baseline) > maxBaseline {
 		a.Before = nil
 	}
-	for _, seen := range w.found {
-		if seen.Changed > a.Since.UnixNano() { // a rewrite within the same tick would not show
+	for _, stat := range s.baseline {
+		if stat.Changed > a.Since.UnixNano() { // a rewrite within the same tick would leave the Stat unchanged
 			time.Sleep(tick)
 			break
 		}
 	}
 }
 
-// predates reports whether a file in a Site or a kept directory is as it was before the owner began.
-func (a *area) predates(path string, now blob.Stat) bool {
+// predates reports whether a file in a Site or a kept directory is unchanged since the owner got the area.
+func (a *area) predates(path string, stat blob.Stat) bool {
 	if a.Before != nil && Matches(a.Plan.Out, path) {
-		return a.Before[path] == now
+		return a.Before[path] == stat
 	}
-	return now.Changed <= a.Since.UnixNano()
+	return stat.Changed <= a.Since.UnixNano()
 }
 
-// walk is one scan. What cannot be read cannot be fetched, but the rest can.
-type walk struct {
+// scanner walks an area's tree once, in parallel. It skips what it cannot read, so that the rest can still be fetched.
+type scanner struct {
 	*area
 	patterns []string
 	ended    bool
-	// onlyMatches has it look only for what matches patterns, everywhere.
-	onlyMatches bool
-	// stale is set if another machine may have changed files whose attributes are still cached here.
-	stale   bool
-	helpers errgroup.Group
+	// matchesOnlyEverywhere limits the whole scan to paths that match patterns. Kept directories are always so limited.
+	matchesOnlyEverywhere bool
+	// refresh is set if another machine may have changed files whose attributes are still cached on this one.
+	refresh bool
+	workers errgroup.Group
 
 	mu    sync.Mutex
 	files []File
 	dirs  []string
-	// found, unless it is nil, takes every file that was not laid out, in place of files.
-	found map[string]blob.Stat
+	// baseline, if it is not nil, collects every file that differs from the snapshot, and files stays empty.
+	baseline map[string]blob.Stat
 }
 
-func (w *walk) run() {
-	w.helpers.SetLimit(runtime.GOMAXPROCS(0))
-	w.enter("")
-	_ = w.helpers.Wait() // none fails
-	slices.SortFunc(w.files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
-	slices.Sort(w.dirs)
+func (s *scanner) run() {
+	s.workers.SetLimit(runtime.GOMAXPROCS(0))
+	s.walk("")
+	_ = s.workers.Wait() // the workers return no errors
+	slices.SortFunc(s.files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	slices.Sort(s.dirs)
 }
 
-// enter takes a directory with its final slash, or "" for the root.
-func (w *walk) enter(dir string) {
-	for _, below := range w.look(dir) {
-		if !w.helpers.TryGo(func() error { w.enter(below); return nil }) {
-			w.enter(below)
+// walk scans dir recursively. dir ends with a slash, or is "" for the root.
+func (s *scanner) walk(dir string) {
+	for _, subdir := range s.scanDirectory(dir) {
+		started := s.workers.TryGo(func() error {
+			s.walk(subdir)
+			return nil
+		})
+		if !started {
+			s.walk(subdir)
 		}
 	}
 }
 
-// look returns the directories in dir that are to be entered.
-func (w *walk) look(dir string) (below []string) {
-	file, err := os.Open(w.root() + "/" + dir)
+// scanDirectory visits the entries of dir, and returns the subdirectories to scan next.
+func (s *scanner) scanDirectory(dir string) (subdirs []string) {
+	file, err := os.Open(s.root() + "/" + dir)
 	if err != nil {
 		return nil
 	}
@@ -107,56 +114,57 @@ func (w *walk) look(dir string) (below []string) {
 	names, _ := file.Readdirnames(-1)
 	for _, name := range names {
 		path := dir + name
-		aside := w.onlyMatches || w.keeps(path)
-		if aside && !mayMatch(w.patterns, path) && !Matches(w.patterns, path) {
+		matchesOnly := s.matchesOnlyEverywhere || s.keeps(path)
+		if matchesOnly && !mayMatch(s.patterns, path) && !Matches(s.patterns, path) {
 			continue
 		}
-		if w.stale {
-			statedir.Refresh(w.root() + "/" + path)
+		if s.refresh {
+			statedir.Refresh(s.root() + "/" + path)
 		}
-		switch now := blob.LstatIn(file.Fd(), name); {
-		case now.Mode.IsDir():
-			if below = append(below, path+"/"); !aside {
-				w.directory(path, now.Mode)
+		switch stat := blob.LstatIn(file.Fd(), name); {
+		case stat.Mode.IsDir():
+			subdirs = append(subdirs, path+"/")
+			if !matchesOnly {
+				s.visitDirectory(path, stat.Mode)
 			}
-		case now.Found() && (!aside || Matches(w.patterns, path)):
-			w.file(path, now, aside)
+		case stat.Found() && (!matchesOnly || Matches(s.patterns, path)):
+			s.visitFile(path, stat, matchesOnly)
 		}
 	}
-	return below
+	return subdirs
 }
 
-func (w *walk) directory(path string, mode fs.FileMode) {
-	if w.ended && mode&0o700 != 0o700 {
-		_ = os.Chmod(filepath.Join(w.root(), path), mode.Perm()|0o700)
+func (s *scanner) visitDirectory(path string, mode fs.FileMode) {
+	if s.ended && mode&0o700 != 0o700 {
+		_ = os.Chmod(filepath.Join(s.root(), path), mode.Perm()|0o700)
 	}
-	if at, known := w.index[path]; !known || !w.laid[at].Mode.IsDir() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.dirs = append(w.dirs, path)
+	if at, known := s.index[path]; !known || !s.placed[at].Mode.IsDir() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.dirs = append(s.dirs, path)
 	}
 }
 
-func (w *walk) file(path string, now blob.Stat, aside bool) {
-	switch at, known := w.index[path]; {
-	case known && w.laid[at].as == now:
-		if w.intact != nil {
-			w.intact[at] = true
+func (s *scanner) visitFile(path string, stat blob.Stat, matchesOnly bool) {
+	switch at, known := s.index[path]; {
+	case known && s.placed[at].stat == stat:
+		if s.intact != nil {
+			s.intact[at] = true
 		}
 		return
-	case w.found != nil:
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.found[strings.Clone(path)] = now
+	case s.baseline != nil:
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.baseline[strings.Clone(path)] = stat
 		return
-	case aside && w.predates(path, now):
+	case matchesOnly && s.predates(path, stat):
 		return
 	}
-	file := File{Path: strings.Clone(path), Stamp: now.Stamp}
-	if now.Mode&fs.ModeSymlink != 0 {
-		file.Link, _ = os.Readlink(filepath.Join(w.root(), path))
+	file := File{Path: strings.Clone(path), Stamp: stat.Stamp}
+	if stat.Mode&fs.ModeSymlink != 0 {
+		file.Link, _ = os.Readlink(filepath.Join(s.root(), path))
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.files = append(w.files, file)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.files = append(s.files, file)
 }

@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"errors"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,60 +10,77 @@ import (
 	"hecate/internal/files/retention"
 )
 
-// Tidy removes the area of an owner that has ended and has written nothing.
+// Tidy removes an owner's private area if the owner has ended, never had a workspace, and wrote nothing.
 func (m *Manager) Tidy(owner string) {
 	if m.inUse(owner) || m.workspaceOf(owner) != "" {
 		return
 	}
-	own := m.own(owner)
-	defer m.areas.Lock(own)()
-	if a := load(own); a.Plan.Site == "" && !m.inUse(owner) {
+	ownerDir := m.ownerDir(owner)
+	defer m.locks.Lock(ownerDir)()
+	if a := loadArea(ownerDir); a.Plan.Site == "" && !m.inUse(owner) {
 		if files, _ := a.scan(nil, true); len(files) == 0 {
-			retention.Remove(own)
+			retention.Remove(ownerDir)
 		}
 	}
 }
 
-// TidyAll removes every area that is empty and has no job. It reads no tree.
+// TidyAll removes every private area that is empty and whose owner is not busy. It is cheap: it scans no tree.
 func (m *Manager) TidyAll() {
-	owners, _ := os.ReadDir(m.owners)
-	for _, owner := range owners {
-		own := m.own(owner.Name())
-		unlock := m.areas.Lock(own)
-		if names, _ := os.ReadDir(own); !m.jobs.Busy(owner.Name()) && !slices.ContainsFunc(names, func(e os.DirEntry) bool { return e.Name() != "owner" && e.Name() != treeDir }) {
-			if err := os.Remove(filepath.Join(own, treeDir)); err == nil || errors.Is(err, os.ErrNotExist) {
-				retention.Remove(own)
-			}
-		}
-		unlock()
+	for _, owner := range m.Owners() {
+		m.removeEmptyArea(owner)
+	}
+}
+
+func (m *Manager) removeEmptyArea(owner string) {
+	dir := m.ownerDir(owner)
+	defer m.locks.Lock(dir)()
+	entries, _ := os.ReadDir(dir)
+	hasState := slices.ContainsFunc(entries, func(e os.DirEntry) bool {
+		return e.Name() != ownerLink && e.Name() != treeDir
+	})
+	if m.jobs.Busy(owner) || hasState {
+		return
+	}
+	err := os.Remove(filepath.Join(dir, treeDir)) // fails unless it is empty
+	if err == nil || errors.Is(err, os.ErrNotExist) {
+		retention.Remove(dir)
 	}
 }
 
 // Limits says what a sweep deletes.
 type Limits struct {
-	// Workspaces and Fetched are what can be had again.
+	// Workspaces applies to idle workspaces, and Fetched to private areas whose files have all been fetched.
 	Workspaces, Fetched retention.Policy
-	// Unfetched is how long results last that nobody has fetched. No size ever counts against them.
+	// Unfetched is how long files are kept that nobody has fetched. No size limit ever applies to them.
 	Unfetched time.Duration
 }
 
-// Sweep deletes idle workspaces and old results, and returns the bytes that it freed. It leaves all
-// that a running job has, and all that is owed.
+// Sweep deletes idle workspaces and old results, and returns the bytes that it freed. It never deletes the files of
+// an owner that is running or whose results are owed.
 func (m *Manager) Sweep(limits Limits) (freed int64) {
-	freed += limits.Workspaces.Sweep(m.workspaces, func(dir string) int64 {
-		defer m.areas.Lock(dir)()
-		if m.inUse(ownerOf(dir)) || m.vacate(load(dir), true) != nil {
-			return 0
-		}
-		return retention.Free(dir) // measured only now, as the owner's files have moved out
-	})
-	freed += limits.Fetched.Sweep(m.owners, func(dir string) int64 {
-		if m.hasUnfetched(filepath.Base(dir)) {
-			return 0
-		}
-		return m.expire(dir)
-	})
-	return freed + retention.Policy{Age: limits.Unfetched, Size: math.MaxInt64}.Sweep(m.owners, m.expire)
+	freed += limits.Workspaces.Sweep(m.workspacesDir, m.removeIdleWorkspace)
+	freed += limits.Fetched.Sweep(m.ownersDir, m.expireIfFetched)
+	freed += retention.OlderThan(limits.Unfetched).Sweep(m.ownersDir, m.expire)
+	return freed
+}
+
+// removeIdleWorkspace deletes a workspace that is not in use, after it has moved the last owner's files out.
+func (m *Manager) removeIdleWorkspace(dir string) (freed int64) {
+	defer m.locks.Lock(dir)()
+	if m.inUse(ownerOf(dir)) {
+		return 0
+	}
+	if err := m.vacate(loadArea(dir), true); err != nil {
+		return 0
+	}
+	return retention.Free(dir)
+}
+
+func (m *Manager) expireIfFetched(dir string) (freed int64) {
+	if m.hasUnfetched(filepath.Base(dir)) {
+		return 0
+	}
+	return m.expire(dir)
 }
 
 func (m *Manager) hasUnfetched(owner string) bool {
@@ -72,12 +88,16 @@ func (m *Manager) hasUnfetched(owner string) bool {
 }
 
 // Unfetched counts the owners that have files which nobody has fetched.
-func (m *Manager) Unfetched() int {
-	owners, _ := os.ReadDir(m.owners)
-	return len(slices.DeleteFunc(owners, func(owner os.DirEntry) bool { return !m.hasUnfetched(owner.Name()) }))
+func (m *Manager) Unfetched() (count int) {
+	for _, owner := range m.Owners() {
+		if m.hasUnfetched(owner) {
+			count++
+		}
+	}
+	return count
 }
 
-// expire deletes an owner's area, unless that is owed, or part of it is in a workspace.
+// expire deletes a private area, unless its owner is in use, still has a workspace, or has results that are owed.
 func (m *Manager) expire(dir string) (freed int64) {
 	owner := filepath.Base(dir)
 	m.withAreas(owner, func(dirs []string) {
@@ -88,29 +108,20 @@ func (m *Manager) expire(dir string) (freed int64) {
 	return freed
 }
 
-// Discard deletes all that an owner wrote, but for what is in kept directories or in a Site, and returns
-// the bytes that this freed. It deletes nothing of an owner that is running or is owed its results.
+// Discard deletes the files that an owner wrote, except those in kept directories or in a Site, and returns the bytes
+// that it freed. It deletes nothing if the owner is running or its results are owed.
 func (m *Manager) Discard(owner string) (freed int64) {
 	m.withAreas(owner, func(dirs []string) {
 		if m.jobs.Busy(owner) || m.jobs.Owed(owner) {
 			return
 		}
 		if len(dirs) > 1 {
-			_ = load(dirs[0]).clear(nil, func(_ File, path string) error {
+			_ = loadArea(dirs[0]).clear(nil, func(_ File, path string) error {
 				freed += retention.Free(path)
 				return nil
 			})
 		}
-		freed += retention.Free(m.own(owner))
+		freed += retention.Free(m.ownerDir(owner))
 	})
 	return freed
-}
-
-// Ended notes that an attempt of the owner has ended, from when its files' age counts.
-func (m *Manager) Ended(plan Plan) {
-	if m.fresh(plan) {
-		return
-	}
-	m.hold(plan)
-	_ = os.Chtimes(m.own(plan.Owner), time.Time{}, time.Now())
 }

@@ -10,26 +10,27 @@ import (
 	"hecate/internal/files/retention"
 )
 
-// vacate moves what a workspace's owner wrote to that owner's own area. Results inside the kept
-// directories are copied, unless the workspace is about to be deleted.
+// vacate moves the files that a workspace's owner wrote to that owner's private area. It copies the results that are
+// in kept directories, or moves them too if the workspace is about to be deleted.
 func (m *Manager) vacate(a *area, deleting bool) error {
 	owner := ownerOf(a.dir)
 	if owner != "" {
-		defer m.areas.Lock(m.own(owner))()
+		defer m.locks.Lock(m.ownerDir(owner))()
 	}
 	return a.clear(a.Plan.Out, func(file File, source string) error {
 		switch kept := a.keeps(file.Path); {
-		case owner == "" && kept: // the last owner has been given its copy
-		case owner == "" || a.inRepository(file.Path): // with no owner, a crash left it while the tree was laid out
+		case owner == "" && kept: // the last owner already has its copy
+		case owner == "" || a.inRepository(file.Path): // with no owner, the file is left from an interrupted layout
 			retention.Remove(source)
 		default:
-			return preserve(source, filepath.Join(m.own(owner), treeDir, file.Path), file, kept && !deleting)
+			return preserve(source, filepath.Join(m.ownerDir(owner), treeDir, file.Path), file, kept && !deleting)
 		}
 		return nil
 	})
 }
 
-// clear passes each file that a workspace's owner wrote to dispose, and then leaves the workspace without an owner.
+// clear calls dispose for each file that a workspace's owner wrote. If all calls succeed, it removes the directories
+// that the owner made, where they are empty, and then the owner's link.
 func (a *area) clear(patterns []string, dispose func(file File, path string) error) error {
 	files, dirs := a.scan(patterns, true)
 	for _, file := range files {
@@ -40,21 +41,23 @@ func (a *area) clear(patterns []string, dispose func(file File, path string) err
 	for _, dir := range slices.Backward(dirs) {
 		_ = os.Remove(filepath.Join(a.root(), dir)) // fails unless it is empty
 	}
-	return relink(filepath.Join(a.dir, "owner"), "")
+	return relink(filepath.Join(a.dir, ownerLink), "")
 }
 
-func preserve(source, target string, file File, stays bool) error {
+// preserve moves source to target, or copies it if keepSource is set. It never overwrites a file: if target exists,
+// it adds a suffix to the name.
+func preserve(source, target string, file File, keepSource bool) error {
 	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
 		return err
 	}
-	for seen := blob.Sight(target); seen.Found(); seen = blob.Sight(target) {
-		if stays && seen.Stamp == file.Stamp { // copied by a try that then failed
+	for stat := blob.Sight(target); stat.Found(); stat = blob.Sight(target) {
+		if keepSource && stat.Stamp == file.Stamp { // already copied by an earlier vacate that then failed
 			return nil
 		}
-		target += ".later" // an array had this workspace before
+		target += ".later" // the same array wrote this path in a workspace before
 	}
 	switch {
-	case !stays:
+	case !keepSource:
 		return os.Rename(source, target)
 	case file.Link != "":
 		return os.Symlink(file.Link, target)
@@ -62,7 +65,7 @@ func preserve(source, target string, file File, stays bool) error {
 		return nil
 	}
 	if err := copyFile(source, func() (*os.File, error) { return os.Create(target) }, file.Stamp.Mode); err != nil {
-		_ = os.Remove(target) // half of it must not pass for the result
+		_ = os.Remove(target) // a partial copy must not be mistaken for the result
 		return err
 	}
 	return os.Chtimes(target, time.Time{}, time.Unix(0, file.Stamp.Modified))

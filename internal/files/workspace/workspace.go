@@ -1,216 +1,140 @@
-// Package workspace lays out a job's files on a node, and keeps what the job wrote.
+// Package workspace lays out a job's files on a node, and preserves the files that the job writes.
 //
-// A job, or all the tasks of an array on the node, is the owner of an area: a
-// directory "tree", and a record of what was laid out there. A workspace is an
-// area that goes from one owner to the next, so that builds stay warm. Before it
-// does, what the last owner wrote moves to that owner's own area.
+// It uses these terms:
+//   - An owner is one attempt of a job or, for an array, the tasks that run on the node with the same attempt number.
+//   - An area is a directory that holds a tree of files, and a record of the snapshot that was laid out there.
+//     Whatever differs from the record was written by the owner. Every owner has a private area.
+//   - A workspace is an area that passes from one owner to the next, so that builds stay incremental. Before it passes
+//     on, the files that the last owner wrote move to that owner's private area.
+//   - A kept directory stays in the workspace from one job to the next.
 package workspace
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"sync"
 	"time"
 
 	"hecate/internal/files/blob"
-	"hecate/internal/files/retention"
 	"hecate/internal/host/concurrent"
 	"hecate/internal/host/statedir"
 )
 
-// Plan says how a job's directory is made.
+// Plan describes a job's working directory.
 type Plan struct {
-	// Owner is fit to name a directory.
+	// Owner is the owner's name, which is safe to use as a directory name.
 	Owner string `cbor:"Owner"`
-	// Project names the workspaces to use. With none, the area is the owner's alone.
-	Project string    `cbor:"Project,omitempty"`
-	Tree    blob.Blob `cbor:"Tree,omitzero"`
-	// Start is where in the tree the job starts.
+	// Project selects the set of workspaces to use. If it is empty, the job runs in the owner's private area.
+	Project string `cbor:"Project,omitempty"`
+	// Tree is the snapshot's manifest.
+	Tree blob.Blob `cbor:"Tree,omitzero"`
+	// Start is the job's start directory, relative to the tree's root.
 	Start string `cbor:"Start,omitempty"`
-	// Keep holds directories that stay from job to job: a name at any depth, or a path from the root.
+	// Keep lists the kept directories. An entry without a slash matches that name at any depth. An entry with a slash
+	// is a path from the tree's root.
 	Keep []string `cbor:"Keep,omitempty"`
-	// Out holds the patterns of its results, from the root.
+	// Out holds the patterns of the job's results, relative to the tree's root.
 	Out []string `cbor:"Out,omitempty"`
-	// Site is an existing directory to run in instead. Nothing there is ever cleaned.
+	// Site is an existing directory to run in instead of a tree. Nothing in it is ever deleted.
 	Site string `cbor:"Site,omitempty"`
-	// Array has the workspace held between tasks.
+	// Array is set for an array, whose workspace stays reserved between tasks.
 	Array bool `cbor:"Array,omitempty"`
 }
 
-// arrayHold is how long a workspace waits for an array's next task.
+// usesPrivateTree reports whether the job runs in the owner's private area, not in a workspace or a Site.
+func (p Plan) usesPrivateTree() bool { return p.Project == "" && p.Site == "" }
+
+// arrayHold is how long a workspace stays reserved for an array's next task.
 const arrayHold = time.Minute
 
 // Jobs tells a Manager which owners still need their areas.
 type Jobs interface {
-	// Busy reports whether an attempt of the owner has yet to finish.
+	// Busy reports whether the owner has an unfinished attempt.
 	Busy(owner string) bool
-	// Owed reports whether the owner's coordinator has yet to get its results. They are then never deleted unasked.
+	// Owed reports whether the owner has results that its coordinator has not fetched yet. No clean-up deletes those.
 	Owed(owner string) bool
 }
 
-// Manager holds a node's areas.
+// Manager manages a node's areas. It is safe for concurrent use.
 type Manager struct {
-	owners, workspaces string
-	cache              blob.Store
-	jobs               Jobs
+	// ownersDir holds the private areas, and workspacesDir the workspaces.
+	ownersDir, workspacesDir string
+	cache                    blob.Store
+	jobs                     Jobs
 
-	// areas has a lock for each, by directory. Take a workspace's before an owner's.
-	areas  concurrent.NamedLocks
-	recent recent
+	// locks has one lock for each area, named by its directory. Lock a workspace before a private area.
+	locks  concurrent.NamedLocks
+	recent areaCache
 
-	mu   sync.Mutex
-	held map[string]time.Time // by owner
+	mu sync.Mutex
+	// heldUntil says, by owner, when an array's reservation of its area expires.
+	heldUntil map[string]time.Time
 }
 
-// New returns the manager of this machine's areas.
+// New returns the manager of the areas in a state directory. It takes the files' content from cache.
 func New(dir statedir.Dir, cache blob.Store, jobs Jobs) *Manager {
-	return &Manager{owners: dir.Path("files"), workspaces: dir.Path("workspaces"), cache: cache, jobs: jobs, held: map[string]time.Time{}}
-}
-
-// ownerOf reads a workspace's owner, without the cost of its record.
-func ownerOf(dir string) string {
-	owner, _ := os.Readlink(filepath.Join(dir, "owner"))
-	return owner
-}
-
-func relink(path, target string) error {
-	if err := os.Remove(path); target == "" || err != nil && !errors.Is(err, os.ErrNotExist) {
-		return nil
+	return &Manager{
+		ownersDir: dir.Path("files"), workspacesDir: dir.Path("workspaces"),
+		cache: cache, jobs: jobs, heldUntil: map[string]time.Time{},
 	}
-	return os.Symlink(target, path)
 }
 
-func (m *Manager) own(owner string) string { return filepath.Join(m.owners, filepath.Base(owner)) }
+// ownerDir returns the directory of an owner's private area.
+func (m *Manager) ownerDir(owner string) string {
+	return filepath.Join(m.ownersDir, filepath.Base(owner))
+}
 
-// workspaceOf returns the workspace that an owner had last, or "".
+// workspaceOf returns the workspace that an owner had last, or "". It may have another owner by now.
 func (m *Manager) workspaceOf(owner string) string {
-	dir, _ := os.Readlink(filepath.Join(m.own(owner), "workspace"))
+	dir, _ := os.Readlink(filepath.Join(m.ownerDir(owner), workspaceLink))
 	return dir
 }
 
-// Ready returns the job's directory if it is already laid out for this owner. The
-// owner must be busy by then, which keeps it so.
-func (m *Manager) Ready(plan Plan) (string, bool) {
-	dir := m.own(plan.Owner)
-	if plan.Project != "" {
-		dir = m.workspaceOf(plan.Owner)
+// withAreas locks an owner's areas and calls use with their directories: the workspace, if the owner still has one,
+// and then the private area.
+func (m *Manager) withAreas(owner string, use func(dirs []string)) {
+	var dirs []string
+	if workspace := m.workspaceOf(owner); workspace != "" {
+		defer m.locks.Lock(workspace)()
+		if ownerOf(workspace) == owner {
+			dirs = append(dirs, workspace)
+		}
 	}
-	defer m.areas.Lock(dir)()
-	if dir == "" || ownerOf(dir) != plan.Owner {
-		return "", false
-	}
-	m.hold(plan)
-	return filepath.Join(cmp.Or(plan.Site, filepath.Join(dir, treeDir)), plan.Start), true
+	defer m.locks.Lock(m.ownerDir(owner))()
+	use(append(dirs, m.ownerDir(owner)))
 }
 
+// hold starts or renews an array's reservation of its area, and forgets the reservations that have expired.
 func (m *Manager) hold(plan Plan) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	maps.DeleteFunc(m.held, func(_ string, until time.Time) bool { return time.Now().After(until) })
+	maps.DeleteFunc(m.heldUntil, func(_ string, until time.Time) bool { return time.Now().After(until) })
 	if plan.Array {
-		m.held[plan.Owner] = time.Now().Add(arrayHold)
+		m.heldUntil[plan.Owner] = time.Now().Add(arrayHold)
 	}
 }
 
-// fresh reports whether an array's hold was renewed within the last second. Its tasks then skip what they would only repeat.
-func (m *Manager) fresh(plan Plan) bool {
+// holdJustRenewed reports whether an array's reservation was renewed within the last second.
+func (m *Manager) holdJustRenewed(plan Plan) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return time.Until(m.held[plan.Owner]) > arrayHold-time.Second
+	return time.Until(m.heldUntil[plan.Owner]) > arrayHold-time.Second
 }
 
+// inUse reports whether an owner is busy, or is an array whose area is still reserved.
 func (m *Manager) inUse(owner string) bool {
 	m.mu.Lock()
-	held := time.Now().Before(m.held[owner])
+	held := time.Now().Before(m.heldUntil[owner])
 	m.mu.Unlock()
 	return held || owner != "" && m.jobs.Busy(owner)
 }
 
-// Prepare lays out the job's files from the cache, and returns its directory.
-// Calls for one owner must not overlap.
-func (m *Manager) Prepare(plan Plan) (string, error) {
-	own := m.own(plan.Owner)
-	if err := os.MkdirAll(own, 0o700); err != nil {
-		return "", err
-	}
-	if plan.Site == "" {
-		if err := m.fence(); err != nil {
-			return "", err
-		}
+// Ended records that an attempt of the owner has ended. The age of the owner's files counts from now.
+func (m *Manager) Ended(plan Plan) {
+	if m.holdJustRenewed(plan) { // saves a write for each of an array's short tasks
+		return
 	}
 	m.hold(plan)
-	if plan.Project == "" {
-		defer m.areas.Lock(own)()
-		return m.take(load(own), plan)
-	}
-	for n := 1; ; n++ {
-		dir := filepath.Join(m.workspaces, filepath.Base(plan.Project)+"-"+strconv.Itoa(n))
-		unlock := m.areas.Lock(dir)
-		if owner := ownerOf(dir); owner != plan.Owner && m.inUse(owner) {
-			unlock()
-			continue
-		}
-		defer unlock()
-		a := m.recent.load(dir)
-		if err := m.vacate(a, false); err != nil {
-			return "", err
-		}
-		if err := relink(filepath.Join(own, "workspace"), dir); err != nil {
-			return "", err
-		}
-		return m.take(a, plan)
-	}
-}
-
-// take makes an area that has no owner the plan's.
-func (m *Manager) take(a *area, plan Plan) (string, error) {
-	lastKeep := a.Plan.Keep
-	plan.Keep = slices.Compact(slices.Sorted(slices.Values(plan.Keep)))
-	if plan.Project != "" && len(lastKeep) > 0 && !slices.Equal(lastKeep, plan.Keep) {
-		// Until the layout is complete both jobs' directories count as kept, so that a crash loses none.
-		a.Plan.Keep = slices.Concat(lastKeep, plan.Keep)
-		if err := a.save(); err != nil {
-			return "", fmt.Errorf("cannot lay out its files: %w", err)
-		}
-	}
-	a.Plan = plan
-	start := filepath.Join(a.root(), plan.Start)
-	entries, err := m.cache.Manifest(plan.Tree)
-	if err == nil && plan.Site == "" {
-		if err = a.lay(entries, m.cache, lastKeep); err == nil {
-			err = os.MkdirAll(start, 0o777)
-		}
-	}
-	if bare := plan.Project == "" && plan.Site == "" && len(entries) == 0; err == nil && !bare {
-		a.survey()
-		err = a.save()
-	}
-	if err == nil {
-		err = relink(filepath.Join(a.dir, "owner"), plan.Owner)
-	}
-	if err != nil {
-		if plan.Project == "" && plan.Site == "" { // half a snapshot must not pass for what the job wrote
-			retention.Remove(a.root())
-		}
-		return "", fmt.Errorf("cannot lay out its files: %w", err)
-	} else if plan.Project != "" {
-		m.recent.keep(a)
-	}
-	return start, nil
-}
-
-// fence keeps a job's git out of any repository above the areas, such as a home that holds dotfiles.
-// Git stops at a .git file that it cannot read, whatever its environment says.
-func (m *Manager) fence() error {
-	path := filepath.Join(filepath.Dir(m.owners), ".git")
-	if blob.Sight(path).Size > 0 {
-		return nil
-	}
-	return os.WriteFile(path, []byte("This file keeps the git of hecate's jobs out of the repositories above it.\n"), 0o600)
+	_ = os.Chtimes(m.ownerDir(plan.Owner), time.Time{}, time.Now())
 }

@@ -15,23 +15,23 @@ import (
 	"hecate/internal/host/statedir"
 )
 
-// bench is a manager whose owners are busy until they are told not to be.
-type bench struct {
+// fixture is a Manager for which the test decides which owners are busy or owed.
+type fixture struct {
 	*Manager
 	t             *testing.T
 	running, owed map[string]bool
 }
 
-func (b bench) Busy(owner string) bool { return b.running[owner] }
-func (b bench) Owed(owner string) bool { return b.owed[owner] }
+func (b fixture) Busy(owner string) bool { return b.running[owner] }
+func (b fixture) Owed(owner string) bool { return b.owed[owner] }
 
-func newBench(t *testing.T) bench {
-	b := bench{t: t, running: map[string]bool{}, owed: map[string]bool{}}
+func newFixture(t *testing.T) fixture {
+	b := fixture{t: t, running: map[string]bool{}, owed: map[string]bool{}}
 	b.Manager = New(statedir.Dir{Machine: t.TempDir()}, blob.Store{Dir: t.TempDir()}, b)
 	return b
 }
 
-func (b bench) must(err error) {
+func (b fixture) must(err error) {
 	b.t.Helper()
 	if err != nil {
 		b.t.Fatal(err)
@@ -39,7 +39,7 @@ func (b bench) must(err error) {
 }
 
 // tree stores a snapshot of files, given as "path=content" from the oldest to the newest.
-func (b bench) tree(files ...string) blob.Blob {
+func (b fixture) tree(files ...string) blob.Blob {
 	batch, err := b.cache.NewBatch("")
 	b.must(err)
 	var entries []blob.Entry
@@ -56,7 +56,7 @@ func (b bench) tree(files ...string) blob.Blob {
 }
 
 // run runs a line of sh as a job of one project, and returns its output.
-func (b bench) run(plan Plan, line string) string {
+func (b fixture) run(plan Plan, line string) string {
 	b.t.Helper()
 	if plan.Site == "" {
 		plan.Project = "p"
@@ -69,14 +69,14 @@ func (b bench) run(plan Plan, line string) string {
 	return strings.Join(strings.Fields(string(out)), " ")
 }
 
-func (b bench) check(got, want string) {
+func (b fixture) check(got, want string) {
 	b.t.Helper()
 	if got != want {
 		b.t.Errorf("got %q, want %q", got, want)
 	}
 }
 
-func (b bench) listed(owner string, patterns ...string) string {
+func (b fixture) listed(owner string, patterns ...string) string {
 	var paths []string
 	for _, file := range b.List(owner, patterns) {
 		paths = append(paths, file.Path)
@@ -85,7 +85,7 @@ func (b bench) listed(owner string, patterns ...string) string {
 }
 
 // start prepares a job of one project, which writes a file named after it.
-func (b bench) start(owner string) (dir string) {
+func (b fixture) start(owner string) (dir string) {
 	b.running[owner] = true
 	dir, err := b.Prepare(Plan{Owner: owner, Project: "p"})
 	if err == nil {
@@ -97,7 +97,7 @@ func (b bench) start(owner string) (dir string) {
 	return dir
 }
 
-func (b bench) expect(owner string, kept bool) {
+func (b fixture) expect(owner string, kept bool) {
 	b.t.Helper()
 	if files := b.List(owner, nil); kept && (len(files) != 1 || files[0].Path != owner) || !kept && len(files) > 0 {
 		b.t.Errorf("%s has %v", owner, files)
@@ -105,7 +105,7 @@ func (b bench) expect(owner string, kept bool) {
 }
 
 func TestAWorkspaceHasOneJobAtATime(t *testing.T) {
-	b := newBench(t)
+	b := newFixture(t)
 	first, second := b.start("a"), b.start("b")
 	b.running["a"] = false
 	if third := b.start("c"); first == second || third != first {
@@ -116,8 +116,8 @@ func TestAWorkspaceHasOneJobAtATime(t *testing.T) {
 	}
 }
 
-func TestNoSizeLimitTakesUnfetchedResultsOrARunningJobs(t *testing.T) {
-	b := newBench(t)
+func TestSizeLimitsSpareUnfetchedResultsAndRunningJobs(t *testing.T) {
+	b := newFixture(t)
 	for _, owner := range []string{"fetched", "unfetched", "running"} {
 		b.start(owner)
 		b.running[owner] = owner == "running"
@@ -134,8 +134,8 @@ func TestNoSizeLimitTakesUnfetchedResultsOrARunningJobs(t *testing.T) {
 	b.expect("running", true)
 }
 
-func TestOwedResultsOutlastEveryCleanUp(t *testing.T) {
-	b := newBench(t)
+func TestOwedResultsSurviveEveryCleanUp(t *testing.T) {
+	b := newFixture(t)
 	b.start("a")
 	b.running["a"], b.owed["a"] = false, true
 	b.Sweep(Limits{})
@@ -147,10 +147,12 @@ func TestOwedResultsOutlastEveryCleanUp(t *testing.T) {
 }
 
 func TestASweepReportsOnlyWhatItFreed(t *testing.T) {
-	b := newBench(t)
+	b := newFixture(t)
 	outside := filepath.Join(t.TempDir(), "linked")
-	b.run(Plan{Owner: "a", Keep: []string{"target"}}, `head -c 3000000 /dev/urandom >unfetched; mkdir target; cd target
-		head -c 1000000 /dev/urandom >one; ln one same; truncate -s 1G sparse; head -c 3000000 /dev/urandom >shared; ln shared `+outside)
+	b.run(Plan{Owner: "a", Keep: []string{"target"}}, `head -c 3000000 /dev/urandom >unfetched
+		mkdir target; cd target
+		head -c 1000000 /dev/urandom >one; ln one same; truncate -s 1G sparse
+		head -c 3000000 /dev/urandom >shared; ln shared `+outside)
 	if freed := b.Sweep(Limits{Unfetched: time.Hour}); freed < 1_000_000 || freed > 1_200_000 {
 		t.Errorf("it says that it freed %d bytes", freed)
 	}
@@ -160,7 +162,7 @@ func TestASweepReportsOnlyWhatItFreed(t *testing.T) {
 func TestOnlyWhatAJobWroteIsItsResult(t *testing.T) {
 	for name, plan := range map[string]Plan{"kept": {Keep: []string{"target"}}, "site": {Site: t.TempDir()}} {
 		t.Run(name, func(t *testing.T) {
-			b := newBench(t)
+			b := newFixture(t)
 			plan.Out = []string{"target/**"}
 			plan.Owner = "first"
 			b.run(plan, "mkdir target; echo 1 >target/app; echo 1 >target/lib")
@@ -175,23 +177,24 @@ func TestOnlyWhatAJobWroteIsItsResult(t *testing.T) {
 }
 
 func TestAKeptDirectoryIsOnlyInTheTreesOfJobsThatKeepIt(t *testing.T) {
-	b := newBench(t)
-	const survey = "find . -type f | LC_ALL=C sort"
+	b := newFixture(t)
+	const listFiles = "find . -type f | LC_ALL=C sort"
 	tree := b.tree("ck/README=x")
 	with := func(owner string, keep ...string) Plan {
 		return Plan{Owner: owner, Tree: tree, Keep: append(keep, "target")}
 	}
 	b.run(with("1", "ck", "a/b"), "mkdir -p target a/b sub/ck; touch target/t a/b/f ck/90 sub/ck/91")
-	b.check(b.run(with("2"), survey+"; touch ck/other"), "./ck/README ./target/t")
-	b.check(b.run(with("3", "ck"), survey), "./ck/90 ./ck/README ./sub/ck/91 ./target/t")
-	b.check(b.run(with("4", "a/b"), survey), "./a/b/f ./ck/README ./target/t")
+	b.check(b.run(with("2"), listFiles+"; touch ck/other"), "./ck/README ./target/t")
+	b.check(b.run(with("3", "ck"), listFiles), "./ck/90 ./ck/README ./sub/ck/91 ./target/t")
+	b.check(b.run(with("4", "a/b"), listFiles), "./a/b/f ./ck/README ./target/t")
 	b.check(b.listed("2"), "ck/other")
 }
 
-func TestAFileThatIsSentIntoAKeptDirectoryDoesNotCostTheNodesOwn(t *testing.T) {
-	b := newBench(t)
+func TestAKeptFileReturnsAfterASnapshotShadowedIt(t *testing.T) {
+	b := newFixture(t)
 	keep, elsewhere := []string{".venv", "node_modules"}, t.TempDir()
-	b.run(Plan{Owner: "1", Keep: keep}, "mkdir -p .venv/bin; echo node >.venv/bin/python; ln -s "+elsewhere+" node_modules; echo node >node_modules/m")
+	b.run(Plan{Owner: "1", Keep: keep}, `mkdir -p .venv/bin; echo node >.venv/bin/python
+		ln -s `+elsewhere+` node_modules; echo node >node_modules/m`)
 	const both = "cat .venv/bin/python node_modules/m"
 	sent := b.tree(".venv/bin/python=desk\n", "node_modules/m=desk\n")
 	b.check(b.run(Plan{Owner: "2", Keep: keep, Tree: sent}, both), "desk desk")
@@ -200,14 +203,15 @@ func TestAFileThatIsSentIntoAKeptDirectoryDoesNotCostTheNodesOwn(t *testing.T) {
 }
 
 func TestFilesKeepTheOrderOfTheirTimes(t *testing.T) {
-	b := newBench(t)
+	b := newFixture(t)
 	const oldestFirst = "ls -tr"
-	b.check(b.run(Plan{Owner: "1", Tree: b.tree("z=1", "source=1", "generated=1")}, oldestFirst), "z source generated")
-	stamp := func() int64 { return blob.Sight(filepath.Join(b.workspaces, "p-1", treeDir, "z")).Modified }
+	plan := func(owner string, files ...string) Plan { return Plan{Owner: owner, Tree: b.tree(files...)} }
+	b.check(b.run(plan("1", "z=1", "source=1", "generated=1"), oldestFirst), "z source generated")
+	stamp := func() int64 { return blob.Sight(filepath.Join(b.workspacesDir, "p-1", treeDir, "z")).Modified }
 	before := stamp()
-	b.check(b.run(Plan{Owner: "2", Tree: b.tree("z=1", "source=2", "generated=1")}, oldestFirst), "z source generated")
-	b.check(b.run(Plan{Owner: "3", Tree: b.tree("z=1", "generated=1", "source=2")}, oldestFirst+"; echo >generated"), "z generated source")
-	b.check(b.run(Plan{Owner: "4", Tree: b.tree("z=1", "generated=1", "source=2")}, oldestFirst), "z generated source")
+	b.check(b.run(plan("2", "z=1", "source=2", "generated=1"), oldestFirst), "z source generated")
+	b.check(b.run(plan("3", "z=1", "generated=1", "source=2"), oldestFirst+"; echo >generated"), "z generated source")
+	b.check(b.run(plan("4", "z=1", "generated=1", "source=2"), oldestFirst), "z generated source")
 	if stamp() != before {
 		t.Error("a file that did not change got a new time")
 	}
