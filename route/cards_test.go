@@ -13,8 +13,13 @@ func TestWhichKindOfCardAJobGets(t *testing.T) {
 	card := func(uuid, api string, gb int64) route.Card {
 		return route.Card{UUID: uuid, API: api, Total: gb * units.GB, Fresh: true}
 	}
-	rtx, radeon, apu, slice, empty := card("rtx", "cuda", 24), card("radeon", "rocm", 16), card("apu", "rocm", 1), card("mig", "cuda", 5), card("a100", "cuda", 40)
-	apu.Integrated, slice.Instance, empty.Unusable = true, true, "is in MIG mode with no instances"
+	rtx, radeon := card("rtx", "cuda", 24), card("radeon", "rocm", 16)
+	apu := card("apu", "rocm", 1)
+	apu.Integrated = true
+	mig := card("mig", "cuda", 5)
+	mig.Instance = true
+	empty := card("a100", "cuda", 40)
+	empty.Unusable = "is in MIG mode with no instances"
 	shadowed := apu
 	shadowed.Shadowed = true
 	table := route.DefaultTable()
@@ -30,12 +35,12 @@ func TestWhichKindOfCardAJobGets(t *testing.T) {
 		{[]route.Card{apu}, "gpus=1", "has only an integrated GPU, which a job gets with --needs igpu"},
 		{[]route.Card{radeon, rtx}, "gpus=1", "[rtx]"},
 		{[]route.Card{radeon, rtx}, "gpus=2", "has 1 suitable GPU, needs 2"},
-		{[]route.Card{rtx, slice}, "gpus=1", "[mig]"},
-		{[]route.Card{slice, slice}, "gpus=2", "has MIG instances, of which a job can use only one"},
+		{[]route.Card{rtx, mig}, "gpus=1", "[mig]"},
+		{[]route.Card{mig, mig}, "gpus=2", "has MIG instances, of which a job can use only one"},
 		{[]route.Card{empty}, "gpus=1", "has a GPU that is in MIG mode with no instances"},
 	} {
 		n := idle("n", func(n *route.Node) { n.Cards, n.Tags = c.cards, []string{"cuda", "rocm", "igpu"} })
-		d := route.Decide(route.Swarm{Table: table, Nodes: []route.Node{n}}, job(t, table, "default", c.flags))
+		d := decide(table, job(t, table, "default", c.flags), n)
 		got := d.Verdicts[0].Detail
 		if d.Action == route.Run {
 			got = fmt.Sprint(d.Cards)

@@ -9,88 +9,113 @@ import (
 	"hecate/internal/render/units"
 )
 
-// Cluster is a Slurm cluster, as the node that is its login host stands for it. The node's Cores
-// and RAMGB are those of its largest machine. Slurm sees to slots, memory and cards.
+// Cluster describes a Slurm cluster. The router treats its login host as one Node, whose Cores and RAMGB are those
+// of the cluster's largest machine. Slurm, not hecate, allocates slots, memory and cards.
 type Cluster struct {
+	// Nodes and Cores are totals for the whole cluster.
 	Nodes, Cores int
-	// GPUs is the most on one machine.
+	// GPUs is the largest number of cards on one machine.
 	GPUs int
-	// BurstAfter is how long a job must have waited for the rest of the swarm, if that could run it.
+	// BurstAfter is how long a job that another node could run must wait before it goes to the cluster.
 	BurstAfter time.Duration
-	// Limits has the longest job of each partition that sets one, and under "" that for a job that names none.
+	// Limits holds the time limit of each partition that has one. The key "" is for a job that names no partition.
 	Limits map[string]time.Duration
-	// Room is how many more attempts it may be handed, of Most.
+	// Room is how many more attempts the cluster may be given now. Most is its max_jobs limit.
 	Room, Most int
-	// Trouble says why it takes no jobs at present, or is empty.
+	// Trouble says why the cluster takes no jobs at present, or is empty.
 	Trouble string
 }
 
-// checkClusterSize leaves it to Slurm whether a job that spans machines has enough on each.
-func checkClusterSize(n *Node, j *demand) finding {
-	switch c := n.Cluster; {
-	case n.Slots != nil && *n.Slots == 0:
-		return finding{TooSmall, "takes no jobs"}
+// checkClusterSize is the hard filter for a cluster's size. For a job that spans machines it checks only the
+// totals, and Slurm decides whether each machine is large enough.
+func checkClusterSize(n *Node, r *request) result {
+	c := n.Cluster
+	switch {
 	case !n.Probed:
-	case j.Machines > c.Nodes:
-		return finding{TooSmall, "has " + text.Count(c.Nodes, "machine") + ", needs " + strconv.Itoa(j.Machines)}
-	case j.Spans && j.Slots() > c.Cores:
-		return finding{TooSmall, "has " + text.Count(c.Cores, "core") + ", needs " + strconv.Itoa(j.Slots())}
-	case j.cards > 0 && c.GPUs == 0:
-		return finding{Lacks, "has no GPU"}
-	case j.Spans:
-	case float64(j.Slots()) > n.Cores.Value:
-		return finding{TooSmall, "has " + n.Cores.words("cores") + " on its largest machine, needs " + strconv.Itoa(j.Slots())}
-	case units.Gigabytes(j.Memory) > n.RAMGB.Value:
-		return finding{TooSmall, "has " + n.RAMGB.words("GB of RAM") + " on its largest machine, needs " + units.Bytes(j.Memory)}
-	case j.cards > c.GPUs:
-		return finding{TooSmall, "has " + text.Count(c.GPUs, "GPU") + " on its largest machine, needs " + strconv.Itoa(j.cards)}
-	case j.VRAM > 0 && !n.VRAMGB.Known:
-		return finding{Unknown, "has unknown vram, needs " + units.Bytes(j.VRAM) + "; declare vram_gb"}
-	case units.Gigabytes(j.VRAM) > n.VRAMGB.Value:
-		return finding{TooSmall, "has " + n.VRAMGB.words("GB of VRAM") + ", needs " + units.Bytes(j.VRAM)}
+		return result{}
+	case r.Machines > c.Nodes:
+		return tooSmall(text.Count(c.Nodes, "machine"), strconv.Itoa(r.Machines))
+	case r.Spans && r.Slots() > c.Cores:
+		return tooSmall(text.Count(c.Cores, "core"), strconv.Itoa(r.Slots()))
+	case r.cards > 0 && c.GPUs == 0:
+		return result{Lacks, "has no GPU"}
+	case r.Spans:
+		return result{}
 	}
-	return finding{}
+	return checkLargestMachine(n, r)
 }
 
-func (c *Cluster) live() finding {
+func checkLargestMachine(n *Node, r *request) result {
+	const onLargest = " on its largest machine, needs "
+	switch {
+	case float64(r.Slots()) > n.Cores.Value:
+		return result{TooSmall, "has " + n.Cores.format("cores") + onLargest + strconv.Itoa(r.Slots())}
+	case units.Gigabytes(r.Memory) > n.RAMGB.Value:
+		return result{TooSmall, "has " + n.RAMGB.format("GB of RAM") + onLargest + units.Bytes(r.Memory)}
+	case r.cards > n.Cluster.GPUs:
+		return result{TooSmall, "has " + text.Count(n.Cluster.GPUs, "GPU") + onLargest + strconv.Itoa(r.cards)}
+	case r.VRAM > 0 && !n.VRAMGB.Known:
+		return result{Unknown, "has unknown vram, needs " + units.Bytes(r.VRAM) + "; declare vram_gb"}
+	case units.Gigabytes(r.VRAM) > n.VRAMGB.Value:
+		return tooSmall(n.VRAMGB.format("GB of VRAM"), units.Bytes(r.VRAM))
+	}
+	return result{}
+}
+
+// checkRoom is the live check for a cluster.
+func (c *Cluster) checkRoom() result {
 	if c.Room <= 0 {
-		return finding{ClusterFull, "has the " + strconv.Itoa(c.Most) + " jobs that it may be given at once"}
+		return result{ClusterFull, "has the " + strconv.Itoa(c.Most) + " jobs that it may be given at once"}
 	}
-	return finding{}
+	return result{}
 }
 
-func (c *Cluster) tooLong(j *demand) bool {
-	limit, limited := c.Limits[j.Partition]
-	return limited && j.Time > limit
+func (c *Cluster) exceedsTimeLimit(r *request) bool {
+	limit, limited := c.Limits[r.Partition]
+	return limited && r.Time > limit
 }
 
-// holdBack keeps a job from the clusters that are only for what the swarm cannot do in time. It returns the
-// nodes that still fit, and why a cluster among them may be used.
-func (j *demand) holdBack(fitting []candidate, waiting *[]candidate) (rest []candidate, why func(*Node) string) {
-	own := func(c candidate) bool { return c.Cluster == nil }
-	now, later := slices.ContainsFunc(fitting, own), slices.ContainsFunc(*waiting, own)
+// alternatives says whether some node that is not a cluster can run the job now, or could later.
+type alternatives struct{ now, later bool }
+
+func findAlternatives(fitting, waiting []candidate) alternatives {
+	ordinary := func(c candidate) bool { return c.Cluster == nil }
+	return alternatives{now: slices.ContainsFunc(fitting, ordinary), later: slices.ContainsFunc(waiting, ordinary)}
+}
+
+// deferClusters removes from fitting the clusters that the job must not use yet, because an ordinary node can run
+// it. A cluster that will take the job once it has waited for BurstAfter moves to waiting.
+func (r *request) deferClusters(fitting, waiting []candidate, alt alternatives) (newFitting, newWaiting []candidate) {
 	for _, c := range fitting {
+		cluster := c.Cluster
 		switch {
-		case !own(c) && (now || later) && c.Cluster.tooLong(j): // Slurm would hold it for good, unless a qos says otherwise
-			c.judge(LiveState, NotYet, "allows "+units.Duration(c.Cluster.Limits[j.Partition])+", needs "+units.Duration(j.Time))
-		case own(c) || c.Cluster.BurstAfter == 0 || !now && (!later || slices.Contains(j.Overdue, c.Name)):
-			rest = append(rest, c)
-		case now:
-			c.judge(LiveState, NotYet, "is kept for jobs that have waited "+units.Duration(c.Cluster.BurstAfter))
+		case cluster == nil, !alt.now && !alt.later:
+			newFitting = append(newFitting, c)
+		case cluster.exceedsTimeLimit(r): // Slurm would keep the job pending for ever, unless a qos raises the limit
+			limit := cluster.Limits[r.Partition]
+			c.setVerdict(LiveState, NotYet, "allows "+units.Duration(limit)+", needs "+units.Duration(r.Time))
+		case cluster.BurstAfter == 0, !alt.now && slices.Contains(r.Overdue, c.Name):
+			newFitting = append(newFitting, c)
+		case alt.now:
+			c.setVerdict(LiveState, NotYet, "is kept for jobs that have waited "+units.Duration(cluster.BurstAfter))
 		default:
-			c.judge(LiveState, NotYet, "takes it after "+units.Duration(c.Cluster.BurstAfter)+" of waiting")
-			*waiting = append(*waiting, c)
+			c.setVerdict(LiveState, NotYet, "takes it after "+units.Duration(cluster.BurstAfter)+" of waiting")
+			waiting = append(waiting, c)
 		}
 	}
-	return rest, func(n *Node) string {
-		switch {
-		case n.Cluster == nil || now:
-			return ""
-		case !later:
-			return "at once, as no other node can ever run it"
-		case n.Cluster.BurstAfter > 0:
-			return "as it has waited " + units.Duration(n.Cluster.BurstAfter) + " for the swarm"
-		}
-		return "as the swarm has no room now"
+	return newFitting, waiting
+}
+
+// explainCluster says why the job goes to the chosen cluster. It returns "" if the chosen node is not a cluster,
+// or if the cluster won against ordinary nodes that also fit.
+func (alt alternatives) explainCluster(chosen *Node) string {
+	switch {
+	case chosen.Cluster == nil || alt.now:
+		return ""
+	case !alt.later:
+		return "at once, as no other node can ever run it"
+	case chosen.Cluster.BurstAfter > 0:
+		return "as it has waited " + units.Duration(chosen.Cluster.BurstAfter) + " for the swarm"
 	}
+	return "as the swarm has no room now"
 }

@@ -9,10 +9,6 @@ import (
 )
 
 func TestWhenAJobGoesToACluster(t *testing.T) {
-	hpc := idle("hpc", func(n *route.Node) {
-		n.Executors, n.Cores.Value, n.Slots = []route.Executor{route.Slurm}, 64, nil
-		n.Cluster = &route.Cluster{Nodes: 2, Cores: 128, BurstAfter: 10 * time.Minute, Limits: map[string]time.Duration{"": time.Hour}, Room: 5, Most: 5}
-	})
 	full := func(n *route.Node) { n.SlotsUsed = 8 }
 	table := route.DefaultTable()
 	overdue := job(t, table, "default")
@@ -38,7 +34,7 @@ func TestWhenAJobGoesToACluster(t *testing.T) {
 		{idle("desk"), job(t, table, "default", "cpus=65"), "hpc: has 64 cores on its largest machine, needs 65"},
 		{idle("desk"), job(t, table, "default", "cpus=32", "sensitive=true"), "hpc: not marked for sensitive jobs"},
 	} {
-		if got := route.Decide(route.Swarm{Table: table, Nodes: []route.Node{c.desk, hpc}}, c.job).Line(); !strings.Contains(got, c.want) {
+		if got := decide(table, c.job, c.desk, cluster("hpc")).Line(); !strings.Contains(got, c.want) {
 			t.Errorf("got  %s\nwant %s", got, c.want)
 		}
 	}

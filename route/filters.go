@@ -2,266 +2,126 @@ package route
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"hecate/internal/render/text"
 	"hecate/internal/render/units"
-	"hecate/tiering"
 )
 
-// filter is step 1. What rules a node out for good comes before what may pass.
-func filter(n *Node, j *demand) finding {
+// checkFilters is step 1, the hard filters. A permanent failure takes precedence over a temporary one, so that a
+// job is never queued for a node that could not run it anyway.
+func checkFilters(n *Node, r *request) result {
 	switch {
-	case j.Node != "" && j.Node != n.Name:
-		return finding{NotPinned, "is not the pinned node"}
-	case slices.Contains(j.Exclude, n.Name):
-		return finding{Excluded, "is excluded"}
-	case j.NeedsCluster != "" && n.Cluster == nil:
-		return finding{NoExecutor, "is not a Slurm cluster"}
+	case r.Node != "" && r.Node != n.Name:
+		return result{NotPinned, "is not the pinned node"}
+	case slices.Contains(r.Exclude, n.Name):
+		return result{Excluded, "is excluded"}
+	case r.NeedsCluster != "" && n.Cluster == nil:
+		return result{NoExecutor, "is not a Slurm cluster"}
 	}
-	var later finding
-	for i := range j.Needs {
-		if f := j.Needs[i].check(n); f.code.Never() {
-			return f
-		} else if later.passed() {
-			later = f
+	var temporary result // the first temporary failure
+	for i := range r.Needs {
+		res := r.Needs[i].check(n)
+		if res.code.Never() {
+			return res
+		}
+		if temporary.passed() {
+			temporary = res
 		}
 	}
-	for _, check := range [...]func(*Node, *demand) finding{checkSize, checkCardCount, checkSensitive, checkExecutor, checkAgent, checkSite} {
-		if f := check(n, j); f.code.Never() {
-			return f
-		} else if later.passed() {
-			later = f
+	for _, check := range [...]func(*Node, *request) result{
+		checkSize, checkCardCount, checkSensitive, checkExecutor, checkAgent, checkSite,
+	} {
+		res := check(n, r)
+		if res.code.Never() {
+			return res
+		}
+		if temporary.passed() {
+			temporary = res
 		}
 	}
-	return cmp.Or(checkAwake(n), later)
+	return cmp.Or(checkInService(n), temporary)
 }
 
-func checkAwake(n *Node) finding {
+// checkInService checks that the node is connected and accepts jobs.
+func checkInService(n *Node) result {
 	switch {
 	case n.Link == Down:
-		return finding{IsDown, "is down"}
+		return result{IsDown, "is down"}
 	case n.Drained:
-		return finding{IsDrained, strings.TrimSuffix("is drained: "+n.DrainReason, ": ")}
+		return result{IsDrained, withReason("is drained", n.DrainReason)}
 	case n.Cluster != nil && n.Cluster.Trouble != "":
-		return finding{IsDown, "is down: " + n.Cluster.Trouble}
+		return result{IsDown, "is down: " + n.Cluster.Trouble}
 	case n.Link == Connecting || !n.Probed:
-		return finding{IsDown, "is connecting"}
+		return result{IsDown, "is connecting"}
 	case n.SetAside != "":
-		return finding{SetAside, "is set aside: " + n.SetAside}
+		return result{SetAside, "is set aside: " + n.SetAside}
 	}
-	return finding{}
+	return result{}
 }
 
-func checkSize(n *Node, j *demand) finding {
+func checkSize(n *Node, r *request) result {
 	switch {
-	case n.Cluster != nil:
-		return checkClusterSize(n, j)
 	case n.Slots != nil && *n.Slots == 0:
-		return finding{TooSmall, "takes no jobs"}
-	case n.Slots != nil && *n.Slots < j.Slots():
-		return finding{TooSmall, "has " + text.Count(*n.Slots, "slot") + ", needs " + strconv.Itoa(j.Slots())}
-	case j.Memory > 0 && n.RAMGB.Known && n.RAMGB.Value < units.Gigabytes(j.Memory):
-		return finding{TooSmall, "has " + n.RAMGB.words("GB of RAM") + ", needs " + units.Bytes(j.Memory)}
-	case j.Memory > 0 && !n.RAMGB.Known && n.Probed:
-		return finding{Unknown, "has unknown RAM, needs " + units.Bytes(j.Memory)}
-	}
-	return finding{}
-}
-
-func checkSensitive(n *Node, j *demand) finding {
-	if j.Sensitive && !n.Sensitive {
-		return finding{NotSensitive, "is not marked for sensitive jobs"}
-	}
-	return finding{}
-}
-
-func checkExecutor(n *Node, j *demand) finding {
-	switch {
-	case n.Executors == nil:
-		return finding{}
-	case len(n.Executors) == 0:
-		return finding{NoExecutor, "fits, but has no executor yet"}
-	case j.Executor != "" && !slices.Contains(n.Executors, j.Executor):
-		return finding{NoExecutor, strings.TrimSuffix("fits, but has no "+string(j.Executor)+" executor: "+n.WhyNoExecutor[j.Executor], ": ")}
-	}
-	return finding{}
-}
-
-func checkAgent(n *Node, j *demand) finding {
-	for _, needed := range j.Capabilities {
-		if n.Capabilities != nil && !slices.Contains(n.Capabilities, needed) {
-			return finding{OldAgent, "has an older hecate, which cannot honour its " + needed}
-		}
-	}
-	return finding{}
-}
-
-func checkSite(n *Node, j *demand) finding {
-	if j.Site.Path == "" || j.Site.Shared && (n.Local || j.Travels && n.Cluster != nil) {
-		return finding{}
-	}
-	switch found, asked := n.Sites[j.Site]; {
-	case found:
-		return finding{}
-	case !asked:
-		return finding{NotProbed, "has not been probed for " + j.Site.Path}
-	case j.Site.Shared:
-		return finding{NoDirectory, "does not share this directory, so try --workdir copy --out GLOB"}
-	}
-	return finding{NoDirectory, "has no directory " + j.Site.Path}
-}
-
-func (need *Need) check(n *Node) finding {
-	switch need.subject {
-	case tagSubject:
-		return need.checkTag(n)
-	case localSubject:
-		return need.expect(n.Local, "is this machine", "is not this machine")
-	case batterySubject:
-		return need.checkBattery(n)
-	case osSubject:
-		return need.checkName(n.OS)
-	case archSubject:
-		return need.checkName(n.Arch)
-	case cmdSubject:
-		found, asked := n.Commands[need.name]
-		if !asked {
-			return need.notProbed()
-		}
-		return need.checkPresence(found)
-	case ramSubject:
-		return need.compare(n, n.RAMGB, "GB of RAM")
-	case vramSubject:
-		return need.compare(n, n.VRAMGB, "GB of VRAM")
-	case coresSubject:
-		return need.compare(n, n.Cores, "cores")
-	default:
-		return need.checkTier(n)
-	}
-}
-
-func (need *Need) notProbed() finding {
-	return finding{NotProbed, "has not been probed for " + need.text}
-}
-
-// expect fails with one wording if a fact holds that must not, and with the other if the reverse.
-func (need *Need) expect(holds bool, ifHolds, ifNot string) finding {
-	switch {
-	case holds != need.not:
-		return finding{}
-	case holds:
-		return finding{Lacks, ifHolds + ", needs " + need.text}
-	}
-	return finding{Lacks, ifNot + ", needs " + need.text}
-}
-
-func (need *Need) checkPresence(present bool) finding {
-	switch {
-	case present != need.not:
-		return finding{}
-	case present:
-		return finding{Lacks, "has " + need.text[1:] + ", needs " + need.text}
-	}
-	return finding{Lacks, "lacks " + need.text}
-}
-
-func (need *Need) checkTag(n *Node) finding {
-	detected, declared := slices.Contains(n.Tags, need.name), slices.Contains(n.DeclaredTags, need.name)
-	if !detected && !declared && (n.Executors == nil || len(n.Executors) > 0) {
-		switch {
-		case !n.Probed && (isAPI(need.name) || need.name == "display"):
-			return need.notProbed()
-		case n.CardsError != "" && isAPI(need.name):
-			return finding{NotProbed, "has unknown GPUs: " + n.CardsError}
-		}
-	}
-	f := need.checkPresence(detected || declared)
-	if !f.passed() && declared && !detected {
-		f.detail = "is declared to have " + need.name + ", needs " + need.text
-	}
-	return f
-}
-
-func (need *Need) checkName(actual string) finding {
-	switch {
-	case actual == "":
-		return need.notProbed()
-	case (actual == need.name) != need.not:
-		return finding{}
-	}
-	return finding{Lacks, "is " + actual + ", needs " + need.text}
-}
-
-func (need *Need) checkBattery(n *Node) finding {
-	if !n.Probed {
-		return need.notProbed()
-	}
-	f := need.expect(slices.Contains(n.Tags, "battery") || slices.Contains(n.DeclaredTags, "battery"), "is on battery", "is on mains power")
-	if !f.passed() && (need.not && n.Past.Mains || !need.not && n.Past.Battery) {
-		f.code = NotNow
-	}
-	return f
-}
-
-func (need *Need) checkTier(n *Node) finding {
-	holds := func(t tiering.Tier) bool { return need.holdsFor(float64(t.Rank())) }
-	switch {
+		return result{TooSmall, "takes no jobs"}
 	case n.Cluster != nil:
-		return finding{Unknown, "has no tier, as a cluster is not measured; needs " + need.text}
-	case n.Tier == "":
-		return need.notProbed()
-	case holds(n.Tier):
-		return finding{}
-	case slices.ContainsFunc(n.Past.Tiers, holds):
-		return finding{NotNow, "has tier " + string(n.Tier) + " at present, needs " + need.text}
+		return checkClusterSize(n, r)
+	case n.Slots != nil && *n.Slots < r.Slots():
+		return tooSmall(text.Count(*n.Slots, "slot"), strconv.Itoa(r.Slots()))
+	case r.Memory > 0 && n.RAMGB.Known && n.RAMGB.Value < units.Gigabytes(r.Memory):
+		return tooSmall(n.RAMGB.format("GB of RAM"), units.Bytes(r.Memory))
+	case r.Memory > 0 && !n.RAMGB.Known && n.Probed:
+		return result{Unknown, "has unknown RAM, needs " + units.Bytes(r.Memory)}
 	}
-	return finding{TooSmall, "has tier " + string(n.Tier) + ", needs " + need.text}
+	return result{}
 }
 
-func (need *Need) compare(n *Node, q Quantity, unit string) finding {
+func checkSensitive(n *Node, r *request) result {
+	if r.Sensitive && !n.Sensitive {
+		return result{NotSensitive, "is not marked for sensitive jobs"}
+	}
+	return result{}
+}
+
+func checkExecutor(n *Node, r *request) result {
 	switch {
-	case !q.Known && !n.Probed:
-		return need.notProbed()
-	case !q.Known && need.subject == vramSubject && n.CardsError != "":
-		return finding{NotProbed, "has unknown vram: " + n.CardsError}
-	case !q.Known:
-		return finding{Unknown, "has unknown " + string(need.subject) + ", needs " + need.text}
-	case need.holdsFor(shown(q.Value)):
-		return finding{}
-	case need.op[0] == '>':
-		return finding{TooSmall, "has " + q.words(unit) + ", needs " + need.text}
+	case n.Executors == nil: // not known yet
+		return result{}
+	case len(n.Executors) == 0:
+		return result{NoExecutor, "fits, but has no executor yet"}
+	case r.Executor != "" && !slices.Contains(n.Executors, r.Executor):
+		detail := "fits, but has no " + string(r.Executor) + " executor: " + n.WhyNoExecutor[r.Executor]
+		return result{NoExecutor, strings.TrimSuffix(detail, ": ")}
 	}
-	return finding{Lacks, "has " + q.words(unit) + ", needs " + need.text}
+	return result{}
 }
 
-// shown rounds as a verdict does, so that "has 24 GB" never fails vram>=24.
-func shown(value float64) float64 {
-	if value >= 100 {
-		return math.Round(value)
-	}
-	return math.Round(10*value) / 10
-}
-
-func (q Quantity) words(unit string) string {
-	if q.Declared {
-		return "a declared " + units.Number(q.Value) + " " + unit
-	}
-	return units.Number(q.Value) + " " + unit
-}
-
-// declared lists the needs that a node meets only on its owner's word. A tag that
-// could never be detected does not count.
-func declared(n *Node, j *demand) (needs []string) {
-	for _, need := range j.Needs {
-		detectable := need.subject == tagSubject && !need.not && (isAPI(need.name) || need.name == "display")
-		if detectable && !slices.Contains(n.Tags, need.name) ||
-			need.subject == ramSubject && n.RAMGB.Declared || need.subject == vramSubject && n.VRAMGB.Declared {
-			needs = append(needs, need.text)
+// checkAgent checks that the agent has every capability that the job needs. An agent whose capabilities are not
+// known yet passes.
+func checkAgent(n *Node, r *request) result {
+	for _, needed := range r.Capabilities {
+		if n.Capabilities != nil && !slices.Contains(n.Capabilities, needed) {
+			return result{OldAgent, "has an older hecate, which cannot honour its " + needed}
 		}
 	}
-	return needs
+	return result{}
+}
+
+// checkSite checks that the node has the directory that the job runs in.
+func checkSite(n *Node, r *request) result {
+	if r.Site.Path == "" || r.Site.Shared && (n.Local || r.Travels && n.Cluster != nil) {
+		return result{}
+	}
+	found, probed := n.Sites[r.Site]
+	switch {
+	case found:
+		return result{}
+	case !probed:
+		return result{NotProbed, "has not been probed for " + r.Site.Path}
+	case r.Site.Shared:
+		return result{NoDirectory, "does not share this directory, so try --workdir copy --out GLOB"}
+	}
+	return result{NoDirectory, "has no directory " + r.Site.Path}
 }

@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	// maxGroups is how many different details a line holds before it speaks of codes instead.
+	// maxGroups is the most groups with different details in a line. With more, verdicts are grouped by code.
 	maxGroups = 5
-	// maxNamed is how many nodes of a group are named.
+	// maxNamed is the size of the largest group whose nodes are all named.
 	maxNamed = 3
 )
 
@@ -17,44 +17,50 @@ func (d Decision) Line() string {
 	return "hecate route [" + string(d.Basis) + "] " + string(d.Action) + ": " + d.Type + ": " + d.Explanation()
 }
 
-// Explanation returns "WHY (OTHER NODES)", with like verdicts grouped.
+// Explanation returns "WHY (OTHER NODES)". Nodes with the same verdict are listed together.
 func (d Decision) Explanation() string {
-	groups := d.group(func(v Verdict) string { return strings.TrimPrefix(v.Detail, "is ") })
+	groups := d.groupVerdicts(func(v Verdict) string { return strings.TrimPrefix(v.Detail, "is ") })
 	if len(groups) > maxGroups {
-		groups = d.group(func(v Verdict) string { return string(v.Code) })
+		groups = d.groupVerdicts(func(v Verdict) string { return string(v.Code) })
 	}
 	if len(groups) == 0 {
 		return d.Why
 	}
 	parts := make([]string, len(groups))
 	for i, group := range groups {
-		parts[i] = names(group) + ": " + sharedDetail(group)
+		parts[i] = groupNames(group) + ": " + groupDetail(group)
 	}
 	return d.Why + " (" + strings.Join(parts, "; ") + ")"
 }
 
-// Justification is Explanation for a list that already names the chosen node.
+// Justification returns "CAUSE (OTHER NODES)". It is the form of Explanation for a list that already names the chosen
+// node.
 func (d Decision) Justification() string {
 	d.Why = d.Cause
 	return d.Explanation()
 }
 
-func (d Decision) group(key func(Verdict) string) (groups [][]Verdict) {
+// groupVerdicts groups the verdicts by key, in order of first appearance. It leaves out d.Node, and the nodes that
+// are ruled out only because the job is pinned.
+func (d Decision) groupVerdicts(key func(Verdict) string) (groups [][]Verdict) {
 	index := map[string]int{}
 	for _, v := range d.Verdicts {
 		if v.Node == d.Node || v.Code == NotPinned {
 			continue
 		}
-		i, ok := index[key(v)]
+		k := key(v)
+		i, ok := index[k]
 		if !ok {
-			i, index[key(v)], groups = len(groups), len(groups), append(groups, nil)
+			i = len(groups)
+			index[k] = i
+			groups = append(groups, nil)
 		}
 		groups[i] = append(groups[i], v)
 	}
 	return groups
 }
 
-func names(group []Verdict) string {
+func groupNames(group []Verdict) string {
 	if len(group) > maxNamed {
 		return group[0].Node + " and " + strconv.Itoa(len(group)-1) + " more"
 	}
@@ -65,7 +71,8 @@ func names(group []Verdict) string {
 	return strings.Join(all, ", ")
 }
 
-func sharedDetail(group []Verdict) string {
+// groupDetail returns the detail that all verdicts of the group share, or else the general wording of their code.
+func groupDetail(group []Verdict) string {
 	for _, v := range group {
 		if v.Detail != group[0].Detail {
 			return wording[v.Code].group

@@ -6,7 +6,7 @@ import (
 	"hecate/internal/render/units"
 )
 
-// maxMemoryFloor caps the floor, so that a large machine is not left a fifth empty.
+// maxMemoryFloor caps MemoryFloor, so that a large machine does not keep a fifth of its memory unused.
 const maxMemoryFloor = 2 * units.GB
 
 // MemoryFloor returns the free memory, in bytes, below which the node takes no new job.
@@ -14,49 +14,61 @@ func (t *Table) MemoryFloor(n *Node) int64 {
 	return min(int64(t.MemFreeMin*n.RAMGB.Value*float64(units.GB)), maxMemoryFloor)
 }
 
-// live is step 2.
-func live(t *Table, n *Node, j *demand) finding {
-	if n.NoRoom.Why != "" && j.Bulk >= n.NoRoom.From {
-		return finding{NoDisk, "has no room: " + n.NoRoom.Why}
+// checkLiveState is step 2: it checks that a node that passed the hard filters has room for the job now.
+func checkLiveState(t *Table, n *Node, r *request) result {
+	if n.NoRoom.Why != "" && r.Bulk >= n.NoRoom.From {
+		return result{NoDisk, "has no room: " + n.NoRoom.Why}
 	}
 	if n.Cluster != nil {
-		return n.Cluster.live()
-	} else if free := max(0, *n.Slots-n.SlotsUsed); free < j.Slots() {
-		return finding{NoSlots, "has " + strconv.Itoa(free) + " of " + strconv.Itoa(*n.Slots) + " slots free, needs " + strconv.Itoa(j.Slots())}
+		return n.Cluster.checkRoom()
 	}
-	if f := checkMemory(t, n, j); !f.passed() {
-		return f
+	if res := checkSlots(n, r); !res.passed() {
+		return res
+	}
+	if res := checkMemory(t, n, r); !res.passed() {
+		return res
 	}
 	if n.Busy != "" {
-		return finding{IsBusy, "is busy, " + n.Busy}
+		return result{IsBusy, "is busy, " + n.Busy}
 	}
-	if f := checkCards(n, j); !f.passed() {
-		return f
+	if res := checkFreeCards(n, r); !res.passed() {
+		return res
 	}
-	if r := n.Reserved; r != nil && !r.Admits(j.Job) {
-		return finding{Reserved, "is reserved for job " + r.Job}
+	if n.Reserved != nil && !n.Reserved.Admits(r.Job) {
+		return result{Reserved, "is reserved for job " + n.Reserved.Job}
 	}
-	return finding{}
+	return result{}
 }
 
-func checkMemory(t *Table, n *Node, j *demand) finding {
+func checkSlots(n *Node, r *request) result {
+	free := max(0, *n.Slots-n.SlotsUsed)
+	if free >= r.Slots() {
+		return result{}
+	}
+	total, needed := strconv.Itoa(*n.Slots), strconv.Itoa(r.Slots())
+	return result{NoSlots, "has " + strconv.Itoa(free) + " of " + total + " slots free, needs " + needed}
+}
+
+func checkMemory(t *Table, n *Node, r *request) result {
 	if n.FreeMemory == nil {
-		return finding{NoReading, "has no fresh reading of its memory"}
+		return result{NoReading, "has no fresh reading of its memory"}
 	}
-	switch free, floor := max(0, *n.FreeMemory), t.MemoryFloor(n); {
-	case free < j.Memory:
-		return finding{LowMemory, "has " + units.Bytes(free) + " of memory free, needs " + units.Bytes(j.Memory)}
+	free, floor := max(0, *n.FreeMemory), t.MemoryFloor(n)
+	switch {
+	case free < r.Memory:
+		return result{LowMemory, "has " + units.Bytes(free) + " of memory free, needs " + units.Bytes(r.Memory)}
 	case free < floor:
-		return finding{LowMemory, "has " + units.Bytes(free) + " of memory free, below its floor of " + units.Bytes(floor)}
+		return result{LowMemory, "has " + units.Bytes(free) + " of memory free, below its floor of " + units.Bytes(floor)}
 	}
-	return finding{}
+	return result{}
 }
 
-// Admits reports whether the job can start without delaying the reservation.
+// Admits reports whether the job can start without delaying the job that holds the reservation.
 func (r *Reservation) Admits(job Job) bool {
 	wants := job.Resources()
-	return r.Outlasts(job) || wants.Slots <= r.Spare.Slots && wants.Memory <= r.Spare.Memory && wants.Cards <= r.Spare.Cards
+	fitsInSpare := wants.Slots <= r.Spare.Slots && wants.Memory <= r.Spare.Memory && wants.Cards <= r.Spare.Cards
+	return fitsInSpare || r.Outlasts(job)
 }
 
-// Outlasts reports whether the job's time limit guarantees that it is gone in time.
+// Outlasts reports whether the job's time limit guarantees that it ends before the reserved job is due to start.
 func (r *Reservation) Outlasts(job Job) bool { return job.Time > 0 && job.Time+Grace <= r.Within }

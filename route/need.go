@@ -12,18 +12,19 @@ import (
 	"hecate/tiering"
 )
 
-// Need is one condition that a job puts on a node: a tag, "local", "battery",
-// "os:linux", "arch:arm64" or "cmd:go", any of them after "!"; or a comparison of
-// ram, vram, cores or tier, as in "ram>=8".
+// Need is one condition that a node must meet to run a job. It is either a comparison of ram, vram, cores or tier, as
+// in "ram>=8", or one of these, which a leading "!" negates: a tag, "local", "battery", "os:linux", "arch:arm64",
+// "cmd:go".
 type Need struct {
-	text    string
+	text    string // the canonical spelling
 	subject subject
-	not     bool
-	name    string
-	op      string
-	value   float64
+	negated bool
+	name    string  // of the tag, OS, architecture or program
+	op      string  // of a comparison
+	value   float64 // of a comparison: GB, cores or a tier's rank
 }
 
+// subject is the property of a node that a need tests.
 type subject string
 
 const (
@@ -41,13 +42,17 @@ const (
 
 var (
 	comparison = text.NewPattern(`^([^<>=\s]+)\s*(>=|<=|==|=|>|<)\s*(.*)$`)
-	synonyms   = map[string]string{"macos": "darwin", "mac": "darwin", "osx": "darwin", "x86_64": "amd64", "x64": "amd64", "aarch64": "arm64"}
+	synonyms   = map[string]string{
+		"macos": "darwin", "mac": "darwin", "osx": "darwin",
+		"x86_64": "amd64", "x64": "amd64", "aarch64": "arm64",
+	}
 )
 
-// ParseNeed reads a need, in any letter case but for a command's name.
+// ParseNeed parses a need. Letter case is ignored, except in the name of a program.
 func ParseNeed(s string) (Need, error) {
-	rest, not := strings.CutPrefix(strings.TrimSpace(s), "!")
-	need, rest := Need{not: not}, strings.TrimSpace(rest)
+	rest, negated := strings.CutPrefix(strings.TrimSpace(s), "!")
+	rest = strings.TrimSpace(rest)
+	need := Need{negated: negated}
 	var err error
 	if match := comparison().FindStringSubmatch(strings.ToLower(rest)); match != nil {
 		err = need.parseComparison(match[1], match[2], match[3])
@@ -59,7 +64,7 @@ func ParseNeed(s string) (Need, error) {
 	if err != nil {
 		return Need{}, fmt.Errorf("need %q: %w", s, err)
 	}
-	if not {
+	if negated {
 		need.text = "!" + need.text
 	}
 	return need, nil
@@ -69,7 +74,8 @@ func (n *Need) parseTag(tag string) error {
 	if !isTag(tag) {
 		return errors.New("it is not a tag, a comparison such as ram>=8, or a name such as cmd:go")
 	}
-	n.subject, n.name, n.text = tagSubject, tag, tag
+	n.subject = tagSubject
+	n.name, n.text = tag, tag
 	if s := subject(tag); s == localSubject || s == batterySubject {
 		n.subject = s
 	}
@@ -77,7 +83,8 @@ func (n *Need) parseTag(tag string) error {
 }
 
 func (n *Need) parseNamed(prefix, name string) (err error) {
-	if n.subject, err = text.OneOf("prefix", prefix, osSubject, archSubject, cmdSubject); err != nil {
+	n.subject, err = text.OneOf("prefix", prefix, osSubject, archSubject, cmdSubject)
+	if err != nil {
 		return err
 	}
 	canonical := cmp.Or(synonyms[strings.ToLower(name)], name)
@@ -91,35 +98,46 @@ func (n *Need) parseNamed(prefix, name string) (err error) {
 			err = errors.New("cmd: takes the name of one program")
 		}
 	}
-	n.name, n.text = name, string(n.subject)+":"+name
+	n.name = name
+	n.text = string(n.subject) + ":" + name
 	return err
 }
 
-func (n *Need) parseComparison(what, op, operand string) (err error) {
-	if n.subject, err = text.OneOf("quantity", what, ramSubject, vramSubject, coresSubject, tierSubject); err != nil {
+func (n *Need) parseComparison(quantity, op, operand string) (err error) {
+	n.subject, err = text.OneOf("quantity", quantity, ramSubject, vramSubject, coresSubject, tierSubject)
+	if err != nil {
 		return err
 	}
-	if n.not {
-		return errors.New("a comparison cannot be negated; turn it round")
+	if n.negated {
+		return errors.New("a comparison cannot be negated; use the opposite operator, as in ram<8")
 	}
 	n.op = strings.Replace(op, "==", "=", 1)
 	if n.subject == tierSubject {
 		tier, err := text.OneOf("tier", operand, tiering.Low, tiering.Medium, tiering.High)
-		n.value, n.text = float64(tier.Rank()), "tier"+n.op+string(tier)
+		n.value = float64(tier.Rank())
+		n.text = "tier" + n.op + string(tier)
 		return err
 	}
-	if size, err := units.ParseBytes(operand); err == nil && n.subject != coresSubject {
-		n.value = units.Gigabytes(size)
-	} else if n.value, err = strconv.ParseFloat(operand, 64); err != nil || !(n.value >= 0 && n.value < 1e9) {
-		return fmt.Errorf("%q is not a number of zero or more", operand)
-	}
+	n.value, err = parseOperand(n.subject, operand)
 	n.text = string(n.subject) + n.op + strconv.FormatFloat(n.value, 'f', -1, 64)
-	return nil
+	return err
+}
+
+// parseOperand parses the number in a comparison. Memory may also be a size with a unit, and is returned in GB.
+func parseOperand(of subject, operand string) (float64, error) {
+	if size, err := units.ParseBytes(operand); err == nil && of != coresSubject {
+		return units.Gigabytes(size), nil
+	}
+	value, err := strconv.ParseFloat(operand, 64)
+	if err != nil || !(value >= 0 && value < 1e9) { // written this way to refuse NaN
+		return 0, fmt.Errorf("%q is not a number of zero or more", operand)
+	}
+	return value, nil
 }
 
 func (n Need) String() string { return n.text }
 
-// Command returns the program that the need asks about, or "".
+// Command returns the program of a "cmd:" need, or "" for any other need.
 func (n Need) Command() string {
 	if n.subject != cmdSubject {
 		return ""
@@ -127,15 +145,16 @@ func (n Need) Command() string {
 	return n.name
 }
 
-// MarshalBinary returns the need as it is written.
+// MarshalBinary encodes the need as its text.
 func (n Need) MarshalBinary() ([]byte, error) { return []byte(n.text), nil }
 
-// UnmarshalBinary is ParseNeed.
+// UnmarshalBinary decodes a need with ParseNeed.
 func (n *Need) UnmarshalBinary(data []byte) (err error) {
 	*n, err = ParseNeed(string(data))
 	return err
 }
 
+// holdsFor evaluates a comparison with value on its left side.
 func (n Need) holdsFor(value float64) bool {
 	switch n.op {
 	case ">=":

@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"hecate/internal/job"
-
-	"hecate/internal/render/text"
 )
 
 // Executor is a way to run a job.
@@ -19,10 +17,8 @@ const (
 	Slurm Executor = "slurm"
 )
 
-func parseExecutor(s string) (Executor, error) { return text.OneOf("executor", s, SSH, Tmux, Slurm) }
-
-// Options are what a job asks for. A job type sets them, and flags go on top.
-// A zero field was not asked for.
+// Options are what a job asks for. A job type sets them first, and flags are applied afterwards. A zero field means
+// that the option was not given.
 type Options struct {
 	Name     string        `cbor:"Name,omitempty"`
 	Node     string        `cbor:"Node,omitempty"`
@@ -34,45 +30,47 @@ type Options struct {
 	VRAM     int64         `cbor:"VRAM,omitempty"` // bytes, on each card
 	Time     time.Duration `cbor:"Time,omitempty"`
 	Executor Executor      `cbor:"Executor,omitempty"`
-	// Env holds "NAME=value", or "NAME" for the submitter's value.
+	// Env holds "NAME=value", or "NAME" to pass on the value from the submitter's environment.
 	Env       []string      `cbor:"Env,omitempty"`
 	Sensitive bool          `cbor:"Sensitive,omitempty"`
 	Priority  int           `cbor:"Priority,omitempty"`
 	Account   string        `cbor:"Account,omitempty"`
 	MaxWait   time.Duration `cbor:"MaxWait,omitempty"`
 	Retries   int           `cbor:"Retries,omitempty"`
-	// After and AfterAny hold the ids of jobs that must first succeed, or just end.
+	// After holds the ids of jobs that must succeed first. AfterAny holds those that must end, in any state.
 	After    []int64 `cbor:"After,omitempty"`
 	AfterAny []int64 `cbor:"AfterAny,omitempty"`
-	// AfterFail holds jobs that must fail, and AfterEach arrays whose like tasks must succeed.
+	// AfterFail holds the ids of jobs that must fail first. AfterEach holds the ids of arrays: task N of this job
+	// runs if task N of each of those arrays succeeded.
 	AfterFail []int64  `cbor:"AfterFail,omitempty"`
 	AfterEach []int64  `cbor:"AfterEach,omitempty"`
 	Exclude   []string `cbor:"Exclude,omitempty"`
 
 	Workdir Workdir `cbor:"Workdir,omitempty"`
-	// Dir is a directory that exists on the node, to run in instead.
+	// Dir is an existing directory on the node. If it is set, the job runs there and Workdir does not apply.
 	Dir   string   `cbor:"Dir,omitempty"`
 	In    []string `cbor:"In,omitempty"`
 	Out   []string `cbor:"Out,omitempty"`
 	Keep  []string `cbor:"Keep,omitempty"`
 	Setup string   `cbor:"Setup,omitempty"`
-	// Git sends a repository with the tree, for a job that asks git about its commit.
+	// Git sends a git repository with the files, so that the job can ask git for its commit.
 	Git bool `cbor:"Git,omitempty"`
-	// MaxTree bounds the files that travel with the job, in bytes.
+	// MaxTree limits the total size of the files that are sent with the job, in bytes.
 	MaxTree int64 `cbor:"MaxTree,omitempty"`
 
-	// Array is in Slurm's grammar. Each names a file with a line for each task, or for every Batch lines.
+	// Array lists task indices in Slurm's syntax. Each names a file: the job has one task for each line of that file,
+	// or for every Batch lines.
 	Array string `cbor:"Array,omitempty"`
 	Each  string `cbor:"Each,omitempty"`
 	Batch int    `cbor:"Batch,omitempty"`
 }
 
-// Workdir says what files a job starts among.
+// Workdir says what a job's working directory contains.
 type Workdir string
 
 // The kinds of working directory.
 const (
-	// Copy is a snapshot, laid out on the node's own disk.
+	// Copy is a snapshot of the submitter's files, on the node's own disk.
 	Copy Workdir = "copy"
 	// Shared is the submit directory itself.
 	Shared Workdir = "shared"
@@ -80,7 +78,7 @@ const (
 	Scratch Workdir = "none"
 )
 
-// Parents lists every job that this one comes after.
+// Parents returns the ids of all jobs that this job depends on.
 func (o Options) Parents() []int64 {
 	return slices.Concat(o.After, o.AfterAny, o.AfterFail, o.AfterEach)
 }

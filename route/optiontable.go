@@ -10,79 +10,79 @@ import (
 	"hecate/internal/render/units"
 )
 
-// options is the option table, in the order of the help and of `hecate show`.
+// options is the option table. The help and `hecate show` list options in this order.
 var options = []Option{
 	{
 		Key: "name", Value: "NAME", Help: "a name to show in lists", unrouted: true,
-		field:  single(func(o *Options) *string { return &o.Name }, label),
+		field:  scalarField(func(o *Options) *string { return &o.Name }, parseLabel),
 		Sbatch: Sbatch{Name: "job-name", Verbatim: true},
 	},
 	{
 		Key: "cpus", Value: "N", Help: "slots to take (default 1)",
-		field: single(func(o *Options) *int { return &o.CPUs }, between(1, 1e6)),
+		field: scalarField(func(o *Options) *int { return &o.CPUs }, intBetween(1, 1e6)),
 		show:  func(o Options) string { return text.Count(o.CPUs, "cpu") },
 		Sbatch: Sbatch{
 			Name:     "cpus-per-task",
-			Format:   func(o Options) string { return ifPositive("%d", o.CPUs) },
+			Format:   func(o Options) string { return formatIfPositive("%d", o.CPUs) },
 			Replaces: []string{"cpus-per-task", "cpus-per-gpu", "ntasks", "ntasks-per-node", "tasks-per-node"},
 		},
 	},
 	{
 		Key: "mem", Value: "SIZE", Help: "memory to reserve and enforce, as in 4G",
-		field: single(func(o *Options) *int64 { return &o.Memory }, units.ParseBytes),
+		field: scalarField(func(o *Options) *int64 { return &o.Memory }, units.ParseBytes),
 		show:  func(o Options) string { return units.Bytes(o.Memory) + " of memory" },
 		Sbatch: Sbatch{
 			Name:     "mem",
-			Format:   func(o Options) string { return ifPositive("%dM", (o.Memory+units.MB-1)/units.MB) },
+			Format:   func(o Options) string { return formatIfPositive("%dM", (o.Memory+units.MB-1)/units.MB) },
 			Replaces: []string{"mem", "mem-per-cpu", "mem-per-gpu"},
 		},
 	},
 	{
 		Key: "gpus", Value: "N", Help: "whole cards to take",
-		field: single(func(o *Options) *int { return &o.GPUs }, between(0, 1024)),
+		field: scalarField(func(o *Options) *int { return &o.GPUs }, intBetween(0, 1024)),
 		show:  func(o Options) string { return text.Count(o.GPUs, "GPU") },
 		Sbatch: Sbatch{
 			Name:     "gres",
-			Format:   func(o Options) string { return ifPositive("gpu:%d", Job{Options: o}.Resources().Cards) },
+			Format:   func(o Options) string { return formatIfPositive("gpu:%d", Job{Options: o}.Resources().Cards) },
 			Replaces: []string{"gres", "gpus", "gpus-per-node", "gpus-per-task"},
 		},
 	},
 	{
 		Key: "vram", Value: "SIZE", Help: "memory to reserve on a shared card, as in 10G",
-		field: single(func(o *Options) *int64 { return &o.VRAM }, units.ParseBytes),
+		field: scalarField(func(o *Options) *int64 { return &o.VRAM }, units.ParseBytes),
 		show:  func(o Options) string { return units.Bytes(o.VRAM) + " of VRAM" },
 	},
 	{
 		Key: "time", Value: "DURATION", Help: "time limit, as in 90s or 2h",
-		field: single(func(o *Options) *time.Duration { return &o.Time }, units.ParseDuration),
+		field: scalarField(func(o *Options) *time.Duration { return &o.Time }, units.ParseDuration),
 		show:  func(o Options) string { return "time limit " + units.Duration(o.Time) },
 		Sbatch: Sbatch{
 			Name:   "time",
-			Format: func(o Options) string { return ifPositive("%d", (o.Time+time.Minute-1)/time.Minute) },
+			Format: func(o Options) string { return formatIfPositive("%d", (o.Time+time.Minute-1)/time.Minute) },
 		},
 	},
 	{
 		Key: "needs", Value: "NEEDS", Help: "what the node must have, as in cuda,ram>=8,cmd:go", Adds: true,
-		field: commaList(func(o *Options) *[]Need { return &o.Needs }, ParseNeed),
-		show:  func(o Options) string { return "needs " + spaced(o.Needs) },
+		field: commaListField(func(o *Options) *[]Need { return &o.Needs }, ParseNeed),
+		show:  func(o Options) string { return "needs " + joinSpaced(o.Needs) },
 	},
 	{
 		Key: "node", Value: "NODE", Help: "run on this node or not at all",
-		field: single(func(o *Options) *string { return &o.Node }, ParseName),
+		field: scalarField(func(o *Options) *string { return &o.Node }, ParseName),
 		show:  func(o Options) string { return "pinned to " + o.Node },
 	},
 	{
 		Key: "prefer", Value: "NODES", Help: "nodes to try first, in order", Adds: true,
-		field: commaList(func(o *Options) *[]string { return &o.Prefer }, ParseName),
-		show:  func(o Options) string { return "prefers " + spaced(o.Prefer) },
+		field: commaListField(func(o *Options) *[]string { return &o.Prefer }, ParseName),
+		show:  func(o Options) string { return "prefers " + joinSpaced(o.Prefer) },
 	},
 	{
 		Key: "exclude", Value: "NODES", Help: "nodes not to run on", Adds: true,
-		field: commaList(func(o *Options) *[]string { return &o.Exclude }, ParseName),
+		field: commaListField(func(o *Options) *[]string { return &o.Exclude }, ParseName),
 	},
 	{
 		Key: "executor", Value: "NAME", Help: "ssh (default), tmux or slurm",
-		field: single(func(o *Options) *Executor { return &o.Executor }, parseExecutor),
+		field: scalarField(func(o *Options) *Executor { return &o.Executor }, parseExecutor),
 	},
 	{
 		Key: "sensitive", Help: "run only on nodes marked sensitive", Adds: true,
@@ -91,118 +91,119 @@ var options = []Option{
 	},
 	{
 		Key: "priority", Value: "N", Help: "higher goes first (default 0)",
-		field: single(func(o *Options) *int { return &o.Priority }, between(-1e9, 1e9)),
+		field: scalarField(func(o *Options) *int { return &o.Priority }, intBetween(-1e9, 1e9)),
 		show:  func(o Options) string { return "priority " + strconv.Itoa(o.Priority) },
 	},
 	{
 		Key: "account", Value: "NAME", Help: "who is charged, for fair share",
-		field:  single(func(o *Options) *string { return &o.Account }, label),
+		field:  scalarField(func(o *Options) *string { return &o.Account }, parseLabel),
 		show:   func(o Options) string { return "account " + o.Account },
 		Sbatch: Sbatch{Name: "account", Verbatim: true},
 	},
 	{
 		Key: "max_wait", Value: "DURATION", Help: "give up unless it starts within this time",
 		Retry: WholeRetry, unrouted: true,
-		field: single(func(o *Options) *time.Duration { return &o.MaxWait }, units.ParseDuration),
+		field: scalarField(func(o *Options) *time.Duration { return &o.MaxWait }, units.ParseDuration),
 		show:  func(o Options) string { return "max wait " + units.Duration(o.MaxWait) },
 	},
 	{
 		Key: "retries", Value: "N", Help: "run again this many times after a failure", unrouted: true,
-		field: single(func(o *Options) *int { return &o.Retries }, between(0, 1000)),
+		field: scalarField(func(o *Options) *int { return &o.Retries }, intBetween(0, 1000)),
 		show:  func(o Options) string { return "retries " + strconv.Itoa(o.Retries) },
 	},
 	{
 		Key: "after", Value: "ID", Help: "start once this job has succeeded",
 		Adds: true, Retry: WholeRetry, unrouted: true,
-		field: commaList(func(o *Options) *[]int64 { return &o.After }, jobID),
-		show:  func(o Options) string { return "after " + spaced(o.After) },
+		field: commaListField(func(o *Options) *[]int64 { return &o.After }, parseJobID),
+		show:  func(o Options) string { return "after " + joinSpaced(o.After) },
 	},
 	{
 		Key: "after_any", Value: "ID", Help: "start once this job has ended",
 		Adds: true, Retry: WholeRetry, unrouted: true,
-		field: commaList(func(o *Options) *[]int64 { return &o.AfterAny }, jobID),
-		show:  func(o Options) string { return "after the end of " + spaced(o.AfterAny) },
+		field: commaListField(func(o *Options) *[]int64 { return &o.AfterAny }, parseJobID),
+		show:  func(o Options) string { return "after the end of " + joinSpaced(o.AfterAny) },
 	},
 	{
 		Key: "after_fail", Value: "ID", Help: "start once this job has failed",
 		Adds: true, Retry: WholeRetry, unrouted: true,
-		field: commaList(func(o *Options) *[]int64 { return &o.AfterFail }, jobID),
+		field: commaListField(func(o *Options) *[]int64 { return &o.AfterFail }, parseJobID),
 	},
 	{
 		Key: "after_each", Value: "ID", Help: "once this array has ended, run task N if its task N succeeded",
 		Adds: true, Retry: WholeRetry, unrouted: true,
-		field: commaList(func(o *Options) *[]int64 { return &o.AfterEach }, jobID),
+		field: commaListField(func(o *Options) *[]int64 { return &o.AfterEach }, parseJobID),
 	},
 	{
 		Key: "workdir", Value: "MODE", Help: "copy (default in a git work tree), shared or none",
 		Retry: NoRetry, unrouted: true,
-		field: single(func(o *Options) *Workdir { return &o.Workdir }, parseWorkdir),
+		field: scalarField(func(o *Options) *Workdir { return &o.Workdir }, parseWorkdir),
 		show:  func(o Options) string { return "workdir " + string(o.Workdir) },
 	},
 	{
 		Key: "dir", Value: "PATH", Help: "run in this directory of the node instead", Retry: NoRetry, unrouted: true,
-		field: single(func(o *Options) *string { return &o.Dir }, filled),
+		field: scalarField(func(o *Options) *string { return &o.Dir }, parseNonEmpty),
 		show:  func(o Options) string { return "in " + o.Dir },
 	},
 	{
 		Key: "in", Value: "PATH", Help: "also send this file or directory", Adds: true, Retry: NoRetry, unrouted: true,
-		field: repeated(func(o *Options) *[]string { return &o.In }, filled),
+		field: repeatedField(func(o *Options) *[]string { return &o.In }, parseNonEmpty),
 	},
 	{
 		Key: "out", Value: "GLOB", Help: "fetch these results when it ends",
 		Adds: true, Retry: WholeRetry, unrouted: true,
-		field: repeated(func(o *Options) *[]string { return &o.Out }, glob),
-		show:  func(o Options) string { return "out " + spaced(o.Out) },
+		field: repeatedField(func(o *Options) *[]string { return &o.Out }, parseGlob),
+		show:  func(o Options) string { return "out " + joinSpaced(o.Out) },
 	},
 	{
 		Key: "keep", Value: "DIR", Help: "leave this directory in the workspace for the next job that keeps it",
 		Adds: true, Retry: WholeRetry, unrouted: true,
-		field: repeated(func(o *Options) *[]string { return &o.Keep }, filled),
-		show:  func(o Options) string { return "keep " + spaced(o.Keep) },
+		field: repeatedField(func(o *Options) *[]string { return &o.Keep }, parseNonEmpty),
+		show:  func(o Options) string { return "keep " + joinSpaced(o.Keep) },
 	},
 	{
 		Key: "git", Help: "also send a .git, so that git rev-parse and git describe work",
 		Retry: NoRetry, unrouted: true,
-		field: single(func(o *Options) *bool { return &o.Git }, boolean),
+		field: scalarField(func(o *Options) *bool { return &o.Git }, parseBool),
 		show:  func(Options) string { return "git" },
 	},
 	{
-		Key: "max_tree", Value: "SIZE", Help: "the most that may be sent (default 1G)", Retry: NoRetry, unrouted: true,
-		field: single(func(o *Options) *int64 { return &o.MaxTree }, units.ParseBytes),
+		Key: "max_tree", Value: "SIZE", Help: "size limit for the files that are sent (default 1G)",
+		Retry: NoRetry, unrouted: true,
+		field: scalarField(func(o *Options) *int64 { return &o.MaxTree }, units.ParseBytes),
 	},
 	{
 		Key: "env", Value: "K=V", Help: "set a variable; K alone passes on yours", Adds: true, unrouted: true,
-		field: repeated(func(o *Options) *[]string { return &o.Env }, variable),
-		show:  func(o Options) string { return "env " + spaced(o.Env) },
+		field: repeatedField(func(o *Options) *[]string { return &o.Env }, parseVariable),
+		show:  func(o Options) string { return "env " + joinSpaced(o.Env) },
 	},
 	{
 		Key: "setup", Value: "LINE", Help: "run this first, in the same shell", unrouted: true,
-		field: single(func(o *Options) *string { return &o.Setup }, filled),
+		field: scalarField(func(o *Options) *string { return &o.Setup }, parseNonEmpty),
 	},
 	{
 		Key: "array", Value: "TASKS", Help: "run as an array, as in 1-100%4", Retry: NoRetry, unrouted: true,
-		field:  single(func(o *Options) *string { return &o.Array }, taskList),
+		field:  scalarField(func(o *Options) *string { return &o.Array }, parseTaskList),
 		Sbatch: Sbatch{Name: "array", Verbatim: true},
 	},
 	{
-		Key: "each", Value: "FILE", Help: "a task for each line of FILE (or -), which {} stands for",
+		Key: "each", Value: "FILE", Help: "run a task for each line of FILE (or -); {} is the line",
 		Retry: NoRetry, unrouted: true,
-		field: single(func(o *Options) *string { return &o.Each }, filled),
+		field: scalarField(func(o *Options) *string { return &o.Each }, parseNonEmpty),
 	},
 	{
 		Key: "batch", Value: "N", Help: "with --each, lines for each task", Retry: NoRetry, unrouted: true,
-		field: single(func(o *Options) *int { return &o.Batch }, between(1, 1e5)),
+		field: scalarField(func(o *Options) *int { return &o.Batch }, intBetween(1, 1e5)),
 	},
 }
 
-func ifPositive[T ~int | ~int64](format string, n T) string {
+func formatIfPositive[T ~int | ~int64](format string, n T) string {
 	if n <= 0 {
 		return ""
 	}
 	return fmt.Sprintf(format, n)
 }
 
-func spaced[T any](values []T) string {
+func joinSpaced[T any](values []T) string {
 	words := make([]string, len(values))
 	for i, value := range values {
 		words[i] = fmt.Sprint(value)

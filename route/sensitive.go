@@ -13,9 +13,8 @@ import (
 	"hecate/internal/render/text"
 )
 
-// Protects reports whether a job that touches this absolute path is sensitive: whether a pattern
-// matches the path or a directory above it. Letter case and the encoding of accents are ignored,
-// because many disks ignore them.
+// Protects reports whether a sensitive pattern matches an absolute path or any directory above it. A job that uses
+// such a path is sensitive. Letter case and Unicode normalisation are ignored, as on many file systems.
 func (t *Table) Protects(file string) bool {
 	if len(t.SensitivePaths) == 0 {
 		return false
@@ -26,36 +25,37 @@ func (t *Table) Protects(file string) bool {
 
 func fold(s string) string { return strings.ToLower(norm.NFC.String(s)) }
 
-// matchesPath tries the pattern as a glob and also as plain text, since a name may hold [ or {.
+// matchesPath tries the pattern both as literal text and as a glob, because a file name may contain [ or {. A
+// relative pattern matches at any depth.
 func matchesPath(pattern, file string) bool {
 	pattern = strings.TrimSuffix(strings.TrimSuffix(pattern, "/"), "/**")
 	if pattern == "" || pattern[0] == '/' {
-		if strings.HasPrefix(file+"/", pattern+"/") {
-			return true
-		}
-	} else {
-		if strings.Contains("/"+file+"/", "/"+strings.TrimPrefix(pattern, "**/")+"/") {
-			return true
-		}
-		pattern = "**/" + pattern
+		return strings.HasPrefix(file+"/", pattern+"/") || matchesGlob(pattern, file)
 	}
+	literal := "/" + strings.TrimPrefix(pattern, "**/") + "/"
+	return strings.Contains("/"+file+"/", literal) || matchesGlob("**/"+pattern, file)
+}
+
+func matchesGlob(pattern, file string) bool {
 	return doublestar.MatchUnvalidated(pattern, file) || doublestar.MatchUnvalidated(pattern+"/**", file)
 }
 
 var (
 	homeVariable  = text.NewPattern(`^\$(HOME|\{HOME\})(/|$)`)
-	starsInAName  = text.NewPattern(`(^|/)\*\*([^/*])`)
+	starsInName   = text.NewPattern(`(^|/)\*\*([^/*])`)
 	braceContents = text.NewPattern(`\{[^}]*\}`)
 )
 
-// pathMistakes are ways to write a path that would never match, and so would protect nothing.
+// pathMistakes lists the ways of writing a path that can never match, and so would protect nothing.
 var pathMistakes = []struct {
-	form  text.Pattern
-	cause string
+	pattern text.Pattern
+	cause   string
 }{
-	{text.NewPattern(`^\.$|(^|/)\.\.(/|$)`), "the table has no current directory; write the path from / or ~/, with no .. in it"},
+	{text.NewPattern(`^\.$|(^|/)\.\.(/|$)`),
+		"the table has no current directory; write the path from / or ~/, with no .. in it"},
 	{text.NewPattern(`^~[^/]`), "only your own ~ is expanded; write the path from /"},
-	{text.NewPattern("(^|[^\\\\])\\$[\\w{(]|`|%\\w+%"), "no variable is expanded but a leading $HOME; write the path out"},
+	{text.NewPattern("(^|[^\\\\])\\$[\\w{(]|`|%\\w+%"),
+		"no variable is expanded except a leading $HOME; write the path in full"},
 	{text.NewPattern(`\\[\pL\pN]`), `write / between directories, not \`},
 	{text.NewPattern(`:/|:~|[,;]\s*[/~]|,\s|\n`), "give one local path in each item of the list"},
 	{text.NewPattern(`^!`), "a pattern cannot be negated"},
@@ -66,8 +66,8 @@ var pathMistakes = []struct {
 // and "./a" becomes "a".
 func cleanSensitivePath(written string) string {
 	pattern := homeVariable().ReplaceAllString(strings.TrimSpace(written), "~$2")
-	pattern = starsInAName().ReplaceAllString(pattern, "$1**/*$2")
-	if slices.Contains(strings.Split(pattern, "/"), "..") { // what that means depends on symlinks
+	pattern = starsInName().ReplaceAllString(pattern, "$1**/*$2")
+	if slices.Contains(strings.Split(pattern, "/"), "..") { // path.Clean would be wrong across a symlink
 		return pattern
 	}
 	return path.Clean(pattern)
@@ -77,7 +77,7 @@ func cleanSensitivePath(written string) string {
 func checkSensitivePath(pattern string) error {
 	outline := braceContents().ReplaceAllString(pattern, "{}")
 	for _, mistake := range pathMistakes {
-		if mistake.form().MatchString(outline) {
+		if mistake.pattern().MatchString(outline) {
 			return errors.New(mistake.cause)
 		}
 	}
@@ -85,11 +85,11 @@ func checkSensitivePath(pattern string) error {
 }
 
 func (p *parser) addSensitivePath(written string) error {
-	if strings.TrimSpace(written) == "" && !p.stored || !doublestar.ValidatePattern(written) {
+	if strings.TrimSpace(written) == "" && !p.lenient || !doublestar.ValidatePattern(written) {
 		return fmt.Errorf("%q is not a valid pattern", written)
 	}
 	pattern := cleanSensitivePath(written)
-	if err := checkSensitivePath(pattern); err != nil && !p.stored {
+	if err := checkSensitivePath(pattern); err != nil && !p.lenient {
 		return fmt.Errorf("%q would protect nothing: %w", written, err)
 	}
 	p.table.SensitivePaths = append(p.table.SensitivePaths, pattern)

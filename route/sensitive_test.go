@@ -50,11 +50,31 @@ func TestAPathThatCouldNeverMatchIsRefused(t *testing.T) {
 		`proj\secret`: "write /", "file:///data": "one local path", "/a, /b": "one local path", "/a:/b": "one local path",
 		"!public": "negated", "'/a b'": "quotes",
 	} {
-		if _, err := route.ParseTable("t", sensitiveTable(spelling)); err == nil || !strings.Contains(err.Error(), cause) {
+		_, err := route.ParseTable("t", sensitiveTable(spelling))
+		if err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q: want %q, got %v", spelling, cause, err)
 		}
 		if _, err := route.ParseStoredTable("t", sensitiveTable(spelling)); err != nil {
 			t.Errorf("a stored table with %q no longer opens: %v", spelling, err)
 		}
+	}
+}
+
+func TestSensitivePaths(t *testing.T) {
+	table := parse(t, "[sensitive]\npaths = ['**/confidential/**', '/data/hr', 'secrets/', '*.pem', 'pay*/**']")
+	for path, want := range map[string]bool{
+		"/home/me/confidential": true, "/home/me/Confidential/a/b": true, "/data/hr/2026": true, "/x/secrets/y": true,
+		"/x/id.pem": true, "/x/pay": true,
+		"/home/me/confidential-not": false, "/data/hrm": false, "/home/me": false, "": false,
+	} {
+		if table.Protects(path) != want {
+			t.Errorf("Protects(%q) is not %t", path, want)
+		}
+	}
+}
+
+func TestNoFlagClearsASensitiveType(t *testing.T) {
+	if !job(t, parse(t, "[job.pay]\nsensitive = true"), "pay", "sensitive=false").Sensitive {
+		t.Error("--sensitive=false cleared the type's setting")
 	}
 }

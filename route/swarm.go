@@ -1,5 +1,5 @@
-// Package route decides where a job runs, by a table that a person can read, and
-// says why. It is pure: the same table, swarm and job give the same decision.
+// Package route decides where a job runs, from the rules in routing.toml, and explains each decision. It is pure: the
+// same table, swarm and job always give the same decision.
 package route
 
 import (
@@ -16,10 +16,10 @@ type Swarm struct {
 	History map[string]map[string]Runs
 }
 
-// MaxHistory is how many runs of a type on a node count as recent.
+// MaxHistory is the number of recent runs that are kept for each type on each node.
 const MaxHistory = 50
 
-// Runs sums up a type's work times on one node.
+// Runs summarises the work times of one job type on one node.
 type Runs struct {
 	Count  int
 	Median time.Duration
@@ -29,33 +29,35 @@ type Runs struct {
 type Job struct {
 	Type string
 	Options
-	// Failed lists the nodes where it has already failed.
+	// Failed lists the nodes where the job has already failed.
 	Failed []string
-	// Site is a directory that the node must have, unless it is zero.
+	// Site is a directory that the node must have. It is zero if the job needs none.
 	Site Site
-	// Impossible says why no node can run it, whatever they are like, or is empty.
+	// Impossible says why the job is rejected without looking at any node, or is empty.
 	Impossible string
-	// Bulk is about the size of its files, in bytes.
+	// Bulk is the approximate size of the job's files, in bytes.
 	Bulk int64
 
-	// NeedsCluster says why only a cluster can run it, or is empty. There it may Span machines, and needs so many.
+	// NeedsCluster says why only a cluster can run the job, or is empty.
 	NeedsCluster string
-	Spans        bool
-	Machines     int
-	// Partition is the one that it asks a cluster for, or is empty.
+	// Spans is set if the job may be spread over several machines of a cluster.
+	Spans bool
+	// Machines is the number of a cluster's machines that the job needs.
+	Machines int
+	// Partition is the Slurm partition that the job asks for, or is empty.
 	Partition string
-	// Travels is set if a cluster that does not share its Site can be sent a copy.
+	// Travels is set if a cluster that does not share Site may be sent a copy of the files instead.
 	Travels bool
 	// Capabilities lists what the node's agent must support.
 	Capabilities []string
-	// Overdue lists the clusters whose BurstAfter it has waited for.
+	// Overdue lists the clusters for which the job has waited at least BurstAfter.
 	Overdue []string
 }
 
 // Site is a directory that a job runs in.
 type Site struct {
 	Path string `cbor:"Path"`
-	// Shared means that it must be the coordinator's own directory, not merely one of the same name.
+	// Shared is set if the node must see the coordinator's own directory, not just one with the same path.
 	Shared bool `cbor:"Shared"`
 }
 
@@ -69,7 +71,7 @@ const (
 	Down
 )
 
-// Node is a node as the router sees it. One that is down has its last known facts.
+// Node is a node as the router sees it. A node that is down keeps its last known facts.
 type Node struct {
 	Name             string
 	Local, Sensitive bool
@@ -78,58 +80,57 @@ type Node struct {
 	DrainReason      string
 	// SetAside and Busy say why the node gets no new jobs, or are empty.
 	SetAside, Busy string
-	// NoRoom keeps off the jobs whose files its disk cannot take.
+	// NoRoom is set if the node's disk is too full for some jobs.
 	NoRoom NoRoom
 
-	// Probed is set once its agent has described it. Until then, only what the
-	// table declares is known.
+	// Probed is set once the agent has described the node. Until then, only what the table declares is known.
 	Probed             bool
 	OS, Arch           string
 	Cores, RAMGB       Quantity
 	VRAMGB             Quantity // the largest card
 	Tags, DeclaredTags []string
-	// Commands says whether each program that has been looked for was found.
+	// Commands says, for each program that has been looked up, whether it was found.
 	Commands map[string]bool
-	// Sites says the same of directories.
+	// Sites says, for each directory that has been looked up, whether it was found.
 	Sites map[Site]bool
-	// Executors is nil while they are not known.
+	// Executors is nil while the executors are not known, and empty if the node has none.
 	Executors []Executor
-	// WhyNoExecutor may say why it lacks one.
+	// WhyNoExecutor gives the reason that an executor is missing, where one is known.
 	WhyNoExecutor map[Executor]string
-	// Capabilities lists what its agent supports. It is nil while that is not known.
+	// Capabilities lists what the node's agent supports. Nil means not known yet, and rules out no job.
 	Capabilities []string
 	Tier         tiering.Tier
 	Score        float64
 	Past         Past
 
-	// Slots is nil while it is not known.
+	// Slots is nil while the number of slots is not known.
 	Slots     *int
 	SlotsUsed int
-	// FreeMemory is what is available less what is reserved, in bytes. It is nil
-	// without a fresh reading.
+	// FreeMemory is the available memory minus the reserved memory, in bytes. It is nil without a fresh reading.
 	FreeMemory *int64
 	Cards      []Card
 	// CardsError says why Cards may be incomplete.
 	CardsError string
 	// Reserved is set if a job that is ahead in the queue is waiting for this node.
 	Reserved *Reservation
-	// Cluster is set if it is a login host.
+	// Cluster is set if the node is the login host of a Slurm cluster.
 	Cluster *Cluster
 }
 
-// NoRoom says why a node takes no job with a Bulk of From or more. It is zero for a node that has room.
+// NoRoom says why a node refuses jobs whose Bulk is at least From. It is zero if the disk has room.
 type NoRoom struct {
 	Why  string
 	From int64
 }
 
-// Quantity is a number that may be unknown.
+// Quantity is a number that may be unknown. Declared is set if it comes from the table and was not detected.
 type Quantity struct {
 	Value           float64
 	Known, Declared bool
 }
 
-// Past records what has ever held of the facts that come and go.
+// Past records every power source and tier that the node has had. These change over time, so a job that needs a past
+// value is queued instead of rejected.
 type Past struct {
 	Battery bool           `cbor:"Battery"`
 	Mains   bool           `cbor:"Mains"`
@@ -141,24 +142,24 @@ type Card struct {
 	UUID string
 	// API is "cuda", "rocm" or "metal".
 	API string
-	// Total is zero if it is unknown.
+	// Total is the card's memory, or zero if unknown.
 	Total int64
-	// Integrated is set for the graphics part of a PC's processor. Shadowed adds that the node has a
-	// discrete card with the same API.
+	// Integrated is set for a GPU that is part of a PC's processor. Shadowed is also set if the node has a discrete
+	// card with the same API.
 	Integrated, Shadowed bool
-	// Instance is set for a MIG instance, of which a process can use only one.
+	// Instance is set for a MIG instance. A process can use only one instance.
 	Instance bool
-	// Unusable says why nothing can compute on it, or is empty.
+	// Unusable says why no job can use the card, or is empty.
 	Unusable string
-	// Fresh is set if the driver has just been read. Without that it is not free.
+	// Fresh is set if there is a recent reading from the driver. A card without one is never free.
 	Fresh bool
-	// Foreign says who other than hecate is computing on it, or is empty.
+	// Foreign names the process outside hecate that is computing on the card, or is empty.
 	Foreign string
-	// Others is the memory in use outside hecate, as by a desktop's display.
+	// Others is the memory in use outside hecate, for example by a display.
 	Others int64
-	// Whole is set if one of hecate's jobs has all of it.
+	// Whole is set if a hecate job holds the whole card.
 	Whole bool
-	// Shared is what hecate's other jobs have reserved on it or, if that is more, are using.
+	// Shared is the memory that hecate's jobs have reserved on the card, or are using if that is more.
 	Shared int64
 }
 
@@ -172,12 +173,12 @@ type Resources struct {
 // Reservation keeps a node for a job that does not fit on it yet.
 type Reservation struct {
 	Job string
-	// Spare is what others may take without delaying that job.
+	// Spare is what other jobs may take without delaying the reserved job.
 	Spare Resources
-	// Within is the time by which that job will have started, or zero if running
-	// jobs have no limits that would tell.
+	// Within is the longest time until the reserved job can start. It is zero if the running jobs' time limits give
+	// no such bound.
 	Within time.Duration
 }
 
-// Grace is how long a job may outlast its time limit before it is killed.
+// Grace is how long a job may run past its time limit before it is killed.
 const Grace = 10 * time.Second

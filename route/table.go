@@ -12,10 +12,10 @@ import (
 // DefaultType is the type of a job that names none.
 const DefaultType = "default"
 
-// Table is a routing.toml. Treat it as read-only.
+// Table is a parsed routing.toml. Treat it as read-only.
 type Table struct {
 	HistoryMinRuns int
-	// MemFreeMin is the fraction of its memory below which a node takes no new job.
+	// MemFreeMin is the fraction of a node's memory that must be free for it to take a job. See MemoryFloor.
 	MemFreeMin float64
 	MaxQueued  int
 	Tiers      tiering.Method
@@ -34,7 +34,7 @@ type Table struct {
 // GPUIDs says how CUDA_VISIBLE_DEVICES names a job's cards.
 type GPUIDs string
 
-// The ways.
+// The values of gpu_ids.
 const (
 	ByIndex GPUIDs = "index"
 	ByUUID  GPUIDs = "uuid"
@@ -48,24 +48,25 @@ type GuardLimits struct {
 
 // TriageLimits is the [triage] section.
 type TriageLimits struct {
-	// AutoDrain lets hecate drain a node that has had DrainAfter faults in a day. It is first probed ProbeAfter later.
+	// AutoDrain lets hecate drain a node that has had DrainAfter faults in a day. The first probe of the drained node
+	// comes after ProbeAfter.
 	AutoDrain  bool
 	DrainAfter int
 	ProbeAfter time.Duration
-	// StallAfter is how long a job may do nothing at all before that is a finding.
+	// StallAfter is how long a job may show no activity before hecate reports a finding.
 	StallAfter time.Duration
 }
 
-// Notify is the [notify] section. Command is a line for sh, or empty.
+// Notify is the [notify] section. Command is a command line for sh, or empty.
 type Notify struct {
 	Command string
 	Events  []EventKind
 }
 
-// EventKind is something that the notify command can be told of.
+// EventKind is a kind of event that runs the notify command.
 type EventKind string
 
-// The kinds.
+// The kinds of event.
 const (
 	FindingEvents EventKind = "findings"
 	JobEvents     EventKind = "jobs"
@@ -79,43 +80,53 @@ type NodeEntry struct {
 	Slots     *int
 	Sensitive *bool
 	Executors []Executor
-	// These are declared, and stand in until they are detected.
+	// These declared values are used until the agent detects the real ones. NPUTOPS is never detected.
 	RAMGB, VRAMGB, NPUTOPS float64
 
-	// These are for a node whose one executor is Slurm.
+	// These apply only to a node whose executor is Slurm.
 	BurstAfter time.Duration
 	Slurm      SlurmEntry
 }
 
-// SlurmEntry is a node's slurm table. Options are more of sbatch's, and MaxJobs bounds the jobs and tasks that it is handed at once.
+// SlurmEntry is the slurm table of a [node.NAME] section.
 type SlurmEntry struct {
 	Partition, Account, QOS, StageDir string
-	Options                           []string
-	MaxJobs                           int
+	// Options holds extra arguments for sbatch.
+	Options []string
+	// MaxJobs limits the jobs and tasks that the cluster is given at once.
+	MaxJobs int
 }
 
 // Type is a [job.NAME] section.
 type Type struct {
 	Line int
 	Options
-	// MaxQueued bounds this type's share of the queue, unless it is nil.
+	// MaxQueued limits the number of queued jobs of this type. Nil means no limit of its own.
 	MaxQueued *int
-	// SLO is the time from end to end within which a success counts as goodput. With none, any does.
+	// SLO is the longest end-to-end time for which a successful job counts as goodput. Zero means no limit.
 	SLO time.Duration
 }
 
 // DefaultTable returns the table that is in force when there is no file.
 func DefaultTable() *Table {
 	return &Table{
-		HistoryMinRuns: 5, MemFreeMin: 0.2, MaxQueued: 100000, Tiers: tiering.Thresholds, Discovery: true, GPUIDs: ByIndex,
-		Guard:  GuardLimits{Enabled: true, High: 0.85, Low: 0.60},
-		Triage: TriageLimits{AutoDrain: true, DrainAfter: 5, ProbeAfter: 20 * time.Minute, StallAfter: 15 * time.Minute},
+		HistoryMinRuns: 5,
+		MemFreeMin:     0.2,
+		MaxQueued:      100000,
+		Tiers:          tiering.Thresholds,
+		Discovery:      true,
+		GPUIDs:         ByIndex,
+		Guard:          GuardLimits{Enabled: true, High: 0.85, Low: 0.60},
+		Triage: TriageLimits{
+			AutoDrain: true, DrainAfter: 5, ProbeAfter: 20 * time.Minute, StallAfter: 15 * time.Minute,
+		},
 		Notify: Notify{Events: []EventKind{FindingEvents, JobEvents}},
-		Nodes:  map[string]*NodeEntry{}, Types: map[string]*Type{DefaultType: {}},
+		Nodes:  map[string]*NodeEntry{},
+		Types:  map[string]*Type{DefaultType: {}},
 	}
 }
 
-// TypeNames lists the job types in order.
+// TypeNames returns the names of the job types, sorted.
 func (t *Table) TypeNames() []string { return slices.Sorted(maps.Keys(t.Types)) }
 
 // Resolve returns the options of a job of this type with these flags.

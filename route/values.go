@@ -13,15 +13,9 @@ import (
 	"hecate/internal/render/text"
 )
 
-func put[T any](field *T) func(T, error) error {
-	return func(value T, err error) error {
-		*field = value
-		return err
-	}
-}
-
-// add appends the comma-separated items of s, without writing to a slice that others share.
-func add[T any](list *[]T, s string, parse func(string) (T, error)) error {
+// appendList parses the comma-separated items of s and appends them to list. It never writes to the old backing
+// array, which copies of the list may share.
+func appendList[T any](list *[]T, s string, parse func(string) (T, error)) error {
 	for item := range strings.SplitSeq(s, ",") {
 		value, err := parse(item)
 		if err != nil {
@@ -34,8 +28,8 @@ func add[T any](list *[]T, s string, parse func(string) (T, error)) error {
 
 var variableName = text.NewPattern(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-// variable checks "NAME=value" or "NAME".
-func variable(s string) (string, error) {
+// parseVariable accepts "NAME=value" or "NAME".
+func parseVariable(s string) (string, error) {
 	name, _, _ := strings.Cut(s, "=")
 	switch {
 	case !variableName().MatchString(name):
@@ -46,14 +40,14 @@ func variable(s string) (string, error) {
 	return s, nil
 }
 
-// addSensitive never clears the mark: no flag overrides a type.
+// addSensitive can set Sensitive but never clears it, so that no flag overrides a sensitive job type.
 func (o *Options) addSensitive(s string) error {
-	on, err := boolean(s)
+	on, err := parseBool(s)
 	o.Sensitive = o.Sensitive || on
 	return err
 }
 
-// ParseName reads the name of a node or a job type. Names are kept in lower case.
+// ParseName validates the name of a node or a job type, and returns it in lower case.
 func ParseName(s string) (string, error) {
 	name := strings.ToLower(strings.TrimSpace(s))
 	if !text.IsWord(name, ".-", 63) {
@@ -62,34 +56,42 @@ func ParseName(s string) (string, error) {
 	return name, nil
 }
 
-func label(s string) (string, error) {
-	if s = strings.TrimSpace(s); s == "" || len(s) > 256 {
+func parseLabel(s string) (string, error) {
+	s = strings.TrimSpace(s)
+	if s == "" || len(s) > 256 {
 		return "", errors.New("give between 1 and 256 characters")
 	}
 	return s, nil
 }
 
-func integer(s string, low, high int) (int, error) {
-	n, err := strconv.Atoi(strings.TrimSpace(s))
-	if err != nil || n < low || n > high {
-		return 0, fmt.Errorf("%q is not a whole number from %d to %d", s, low, high)
+// intBetween returns a parser of integers from low to high, inclusive.
+func intBetween(low, high int) func(string) (int, error) {
+	return func(s string) (int, error) {
+		n, err := strconv.Atoi(strings.TrimSpace(s))
+		if err != nil || n < low || n > high {
+			return 0, fmt.Errorf("%q is not a whole number from %d to %d", s, low, high)
+		}
+		return n, nil
 	}
-	return n, nil
 }
 
-func between(low, high int) func(string) (int, error) {
-	return func(s string) (int, error) { return integer(s, low, high) }
-}
-
-func number(s string, high float64) (float64, error) {
-	x, err := strconv.ParseFloat(strings.TrimSpace(s), 64)
-	if err != nil || !(x >= 0 && x <= high) {
-		return 0, fmt.Errorf("%q is not a number from 0 to %g", s, high)
+// numberUpTo returns a parser of numbers from 0 to high, inclusive.
+func numberUpTo(high float64) func(string) (float64, error) {
+	return func(s string) (float64, error) {
+		x, err := strconv.ParseFloat(strings.TrimSpace(s), 64)
+		if err != nil || !(x >= 0 && x <= high) { // written this way to refuse NaN
+			return 0, fmt.Errorf("%q is not a number from 0 to %g", s, high)
+		}
+		return x, nil
 	}
-	return x, nil
 }
 
-func boolean(s string) (bool, error) {
+// oneOf returns a parser that accepts the given words in any letter case. kind names them in an error.
+func oneOf[T ~string](kind string, valid ...T) func(string) (T, error) {
+	return func(s string) (T, error) { return text.OneOf(kind, s, valid...) }
+}
+
+func parseBool(s string) (bool, error) {
 	on, err := strconv.ParseBool(strings.TrimSpace(s))
 	if err != nil {
 		return false, fmt.Errorf("%q is not true or false", s)
@@ -97,7 +99,7 @@ func boolean(s string) (bool, error) {
 	return on, nil
 }
 
-func jobID(s string) (int64, error) {
+func parseJobID(s string) (int64, error) {
 	id, err := strconv.ParseInt(strings.TrimSpace(s), 10, 64)
 	if err != nil || id < 1 {
 		return 0, fmt.Errorf("%q is not a job id", s)
@@ -105,23 +107,25 @@ func jobID(s string) (int64, error) {
 	return id, nil
 }
 
+func parseExecutor(s string) (Executor, error) { return text.OneOf("executor", s, SSH, Tmux, Slurm) }
+
 func parseWorkdir(s string) (Workdir, error) { return text.OneOf("workdir", s, Copy, Shared, Scratch) }
 
-func filled(s string) (string, error) {
+func parseNonEmpty(s string) (string, error) {
 	if s == "" || strings.Contains(s, "\x00") {
 		return "", errors.New("it is empty, or holds a NUL byte")
 	}
 	return s, nil
 }
 
-func glob(s string) (string, error) {
+func parseGlob(s string) (string, error) {
 	if !doublestar.ValidatePattern(s) {
 		return "", fmt.Errorf("%q is not a valid pattern", s)
 	}
-	return filled(s)
+	return parseNonEmpty(s)
 }
 
-func taskList(s string) (string, error) {
+func parseTaskList(s string) (string, error) {
 	_, _, err := array.Parse(s)
 	return s, err
 }

@@ -1,5 +1,7 @@
 package route
 
+import "strings"
+
 // Code names a verdict. Codes are stable.
 type Code string
 
@@ -16,7 +18,7 @@ const (
 	OldAgent     Code = "old-agent"
 )
 
-// Step 1, hard filters: it may be able to later.
+// Step 1, hard filters: the node may be able to run the job later.
 const (
 	IsDown    Code = "down"
 	IsDrained Code = "drained"
@@ -25,7 +27,7 @@ const (
 	NotNow    Code = "not-now"
 )
 
-// Step 2, live state.
+// Step 2, live state: the node has no room now.
 const (
 	NoSlots   Code = "no-slots"
 	LowMemory Code = "low-memory"
@@ -34,7 +36,7 @@ const (
 	NoGPU     Code = "gpu-busy"
 	NoReading Code = "no-reading"
 	Reserved  Code = "reserved"
-	// These are a cluster's.
+	// These apply only to clusters.
 	NotYet      Code = "not-yet"
 	ClusterFull Code = "cluster-full"
 )
@@ -46,7 +48,7 @@ const (
 	Chosen    Code = "chosen"
 )
 
-// Step is the part of routing that a node got as far as.
+// Step is a stage of routing. A verdict records the last step that its node reached.
 type Step int
 
 // The steps, in order.
@@ -57,20 +59,22 @@ const (
 	Preference
 )
 
-func (s Step) String() string {
-	return map[Step]string{Filters: "filters", LiveState: "live state", MeasuredHistory: "history", Preference: "preference"}[s]
+var stepNames = map[Step]string{
+	Filters: "filters", LiveState: "live state", MeasuredHistory: "history", Preference: "preference",
 }
 
-// Verdict is what routing made of one node.
+func (s Step) String() string { return stepNames[s] }
+
+// Verdict is the result of routing for one node.
 type Verdict struct {
 	Node string `cbor:"Node"`
 	Code Code   `cbor:"Code"`
 	Step Step   `cbor:"Step"`
-	// Detail says what was needed and what was found. It follows the node's name in a sentence.
+	// Detail says what the node has and what the job needs. It reads as a sentence after the node's name.
 	Detail string `cbor:"Detail"`
 }
 
-// Never reports whether the node is ruled out for good.
+// Never reports whether the code rules the node out permanently.
 func (c Code) Never() bool {
 	switch c {
 	case NotPinned, Lacks, TooSmall, Unknown, NotSensitive, NoExecutor, NoDirectory, Excluded, OldAgent:
@@ -80,8 +84,8 @@ func (c Code) Never() bool {
 	}
 }
 
-// wording holds, for a code, how to speak of many nodes that have it, and what a
-// job that waits for such a node is waiting for.
+// wording holds two phrases for each code. group describes several nodes whose details differ. until completes
+// "queued until", and is empty for a code that never queues a job.
 var wording = map[Code]struct{ group, until string }{
 	NotPinned:    {"not the pinned node", ""},
 	Lacks:        {"lack something that it needs", ""},
@@ -110,10 +114,15 @@ var wording = map[Code]struct{ group, until string }{
 	Outranked:    {"fit too", ""},
 }
 
-// finding is a verdict before it is given its node and step. The zero finding is a pass.
-type finding struct {
+// result is the outcome of one check of a node. The zero value is a pass.
+type result struct {
 	code   Code
 	detail string
 }
 
-func (f finding) passed() bool { return f.code == "" }
+func (r result) passed() bool { return r.code == "" }
+
+func tooSmall(has, needs string) result { return result{TooSmall, "has " + has + ", needs " + needs} }
+
+// withReason returns "FACT: REASON", or only the fact if there is no reason.
+func withReason(fact, reason string) string { return strings.TrimSuffix(fact+": "+reason, ": ") }

@@ -1,5 +1,5 @@
-// Package tomlwalk flattens a TOML document into its entries, each with its line,
-// so that a reader can say where a value is wrong.
+// Package tomlwalk flattens a TOML document into entries with line numbers, so that the caller can report the line of
+// an invalid value.
 package tomlwalk
 
 import (
@@ -13,7 +13,7 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// Entry is a table's header or one key.
+// Entry is a table header, or a key with its values.
 type Entry struct {
 	Path []string
 	Line int
@@ -30,7 +30,7 @@ type Value struct {
 	Line int
 }
 
-// Error is a fault on one line of a document.
+// Error is an error on one line of a document.
 type Error struct {
 	Line  int
 	Cause error
@@ -51,7 +51,8 @@ func Walk(data []byte) ([]Entry, error) {
 	}
 	var parser unstable.Parser
 	var table []string
-	for parser.Reset(data); parser.NextExpression() && w.err == nil; {
+	parser.Reset(data)
+	for parser.NextExpression() && w.err == nil {
 		switch node := parser.Expression(); node.Kind {
 		case unstable.KeyValue:
 			w.keyValue(table, node)
@@ -61,7 +62,8 @@ func Walk(data []byte) ([]Entry, error) {
 		default:
 			entry := Entry{Table: true}
 			entry.Path, entry.Line = w.key(nil, node)
-			table, w.entries = entry.Path, append(w.entries, entry)
+			w.entries = append(w.entries, entry)
+			table = entry.Path
 		}
 	}
 	return w.entries, errors.Join(w.err, parser.Error())
@@ -80,17 +82,20 @@ func syntaxError(data []byte, err error) error {
 	return &Error{line, errors.New(cause)}
 }
 
+// hint returns advice on a common mistake in a line that has a syntax error, or "".
 func hint(line string) string {
-	_, value, assigns := strings.Cut(line, "=")
+	_, value, _ := strings.Cut(line, "=")
 	value = strings.TrimSpace(value)
-	switch lower := strings.ToLower(value); {
+	lower := strings.ToLower(value)
+	isBool := strings.HasPrefix(lower, "true") || strings.HasPrefix(lower, "false")
+	switch {
 	case strings.ContainsAny(line, "“”‘’"):
 		return ` (use straight quotes, ")`
 	case strings.Contains(line, "\u00a0"):
 		return " (the line has a no-break space)"
-	case lower != value && (strings.HasPrefix(lower, "true") || strings.HasPrefix(lower, "false")):
+	case isBool && lower != value:
 		return " (write true and false in lower case)"
-	case assigns && value != "" && !strings.ContainsAny(value, `"'`) && !strings.HasPrefix(lower, "true") && !strings.HasPrefix(lower, "false"):
+	case !isBool && value != "" && !strings.ContainsAny(value, `"'`):
 		if _, err := strconv.ParseFloat(strings.Fields(value)[0], 64); err != nil {
 			return " (text, sizes and durations go in quotes)"
 		}
@@ -99,7 +104,7 @@ func hint(line string) string {
 }
 
 type walker struct {
-	lineEnds []uint32
+	lineEnds []uint32 // the offset of each newline
 	entries  []Entry
 	err      error
 }
@@ -109,10 +114,12 @@ func (w *walker) line(node *unstable.Node) int {
 	return before + 1
 }
 
+// key returns the full path of a node's dotted key, and its line.
 func (w *walker) key(prefix []string, node *unstable.Node) (path []string, line int) {
 	path = slices.Clone(prefix)
 	for parts := node.Key(); parts.Next(); {
-		path, line = append(path, string(parts.Node().Data)), w.line(parts.Node())
+		path = append(path, string(parts.Node().Data))
+		line = w.line(parts.Node())
 	}
 	return path, line
 }
