@@ -3,100 +3,29 @@ package scheduler
 import (
 	"slices"
 	"time"
-
-	"hecate/internal/capacity/stats"
-	"hecate/internal/job"
-	"hecate/route"
 )
 
-const (
-	// horizon is how many attempts ahead starts are estimated.
-	horizon = 1000
-	// minRuns is how many runs make a median worth estimating by.
-	minRuns = 3
-)
-
-// Standing is where a waiting job stands.
-type Standing struct {
-	// Place is its position in the queue, from 1.
-	Place int
-	// Start is how long it will probably wait. It is zero where that depends on
-	// something unknown: a job with neither history nor a limit, a node that is
-	// down, someone else's load.
-	Start time.Duration
-	// NotBefore is the part of its wait that can be foreseen, even where Start is unknown.
-	NotBefore time.Duration
-}
-
-// Standings returns where the waiting jobs stand: all of them, or those within the horizon.
-func (q *Queue) Standings(w World, all bool) map[job.ID]Standing {
-	return q.standings(w, q.pass(w), all)
-}
-
-// Duration returns how long the job will probably take on a node: its type's median
-// there, or elsewhere, or else its time limit. It is zero if nothing tells.
-func Duration(s route.Swarm, j route.Job, node string) time.Duration {
-	typical := s.History[j.Type][node].Median
-	if s.History[j.Type][node].Count < minRuns {
-		var medians []time.Duration
-		for _, runs := range s.History[j.Type] {
-			if runs.Count >= minRuns {
-				medians = append(medians, runs.Median)
-			}
-		}
-		typical = stats.Quantile(medians, 0.5)
-	}
-	if typical == 0 || j.Time > 0 && j.Time < typical {
-		return j.Time
-	}
-	return typical
-}
-
-// standings plays the queue forward from the end of a pass.
-func (q *Queue) standings(w World, p *pass, all bool) map[job.ID]Standing {
-	standings, started := map[job.ID]Standing{}, map[job.ID]int{}
-	for _, outcome := range p.outcomes {
-		started[outcome.ID]++
-	}
-	f := forecast{pass: p, slots: map[string][]time.Duration{}, ready: map[*lane]map[string]time.Duration{}}
-	order, played := q.order(w.Now), 0
-	for c := order.next(); c != nil && (all || played < horizon); c = order.next() {
-		id, left := c.id(), c.waiting[c.index].count-c.taken
-		if started[id] > 0 || p.blocked[c.lane] == nil {
-			started[id]--
-			c.take(1)
-			continue
-		}
-		standing := Standing{Place: len(standings) + 1}
-		if played++; played <= horizon {
-			standing.NotBefore = f.earliest(c.lane)
-			standing.Start, left = f.play(c.lane), 1
-			standing.NotBefore = max(standing.NotBefore, standing.Start)
-		}
-		if _, placed := standings[id]; !placed {
-			standings[id] = standing
-		}
-		c.take(left)
-	}
-	return standings
-}
-
-// forecast tracks when each slot will probably be free.
+// forecast simulates the queue to estimate when jobs start. All times are delays from now.
 type forecast struct {
 	*pass
-	slots map[string][]time.Duration // by node, rising
-	// ready holds, by lane and node, when the jobs that run now will have made room.
+	// slots holds, by node, the time at which each slot becomes free, in ascending order.
+	slots map[string][]time.Duration
+	// ready holds, by lane and node, the time at which the running jobs will have made room for the lane's job.
 	ready map[*lane]map[string]time.Duration
 }
 
-// play gives one attempt of the lane the earliest slots that it could get, and returns when.
-func (f *forecast) play(l *lane) time.Duration {
-	ready, best, start := f.readyFor(l), "", never
+// schedule gives one attempt of the lane the earliest slots that it could get. It returns the attempt's start, or
+// zero if that is unknown.
+func (f *forecast) schedule(l *lane) time.Duration {
+	ready := f.readyFor(l)
+	best, start := "", never
 	for _, v := range f.blocked[l].Verdicts {
-		if at, ok := ready[v.Node]; ok {
-			if at = max(at, f.slotsOf(v.Node)[l.job.Slots()-1]); at < start {
-				best, start = v.Node, at
-			}
+		readyAt, ok := ready[v.Node]
+		if !ok {
+			continue
+		}
+		if at := max(readyAt, f.slotsOf(v.Node)[l.job.Slots()-1]); at < start {
+			best, start = v.Node, at
 		}
 	}
 	if start == never {
@@ -111,62 +40,70 @@ func (f *forecast) play(l *lane) time.Duration {
 		slots[i] = end
 	}
 	slices.Sort(slots)
-	// Memory and cards are not played forward, so only slots can vouch for a second job.
-	if !f.onlySlotsLimit(l, best) {
+	// Memory and cards are not simulated. If either could run out, there is no estimate for a second job here.
+	if !f.limitedBySlots(l, best) {
 		delete(ready, best)
 	}
 	return start
 }
 
-// earliest returns when the jobs that run now will have made room on some node, or
-// zero if that may be at any time.
+// earliest returns the time at which the running jobs will have made room on some node. It returns zero if room
+// could appear at any time.
 func (f *forecast) earliest(l *lane) time.Duration {
-	ready, soonest := f.readyFor(l), never
+	ready := f.readyFor(l)
+	soonest := never
 	for _, v := range f.blocked[l].Verdicts {
-		if at := ready[v.Node]; !v.Code.Never() {
-			soonest = min(soonest, at%never)
+		if !v.Code.Never() {
+			soonest = min(soonest, neverToZero(ready[v.Node]))
 		}
 	}
-	return soonest % never
+	return neverToZero(soonest)
 }
 
-// onlySlotsLimit reports whether a node that is full of the lane's jobs runs out of slots first.
-func (f *forecast) onlySlotsLimit(l *lane, node string) bool {
-	n := &f.Nodes[f.index[node]]
-	wants, room := l.job.Resources(), int64(*n.Slots/l.job.Slots())
-	free := *n.FreeMemory
+// limitedBySlots reports whether the node, when filled with the lane's jobs, runs out of slots before it runs out
+// of memory or cards.
+func (f *forecast) limitedBySlots(l *lane, node string) bool {
+	n := f.node(node)
+	memory := *n.FreeMemory
 	for _, hold := range f.Holds[node] {
-		free += hold.Memory
+		memory += hold.Memory
 	}
-	return room*wants.Memory <= free && int(room)*wants.Cards <= len(n.Cards)
+	wants := l.job.Resources()
+	jobs := *n.Slots / wants.Slots
+	return int64(jobs)*wants.Memory <= memory && jobs*wants.Cards <= len(n.Cards)
 }
 
+// readyFor returns f.ready[l], and computes it on first use.
 func (f *forecast) readyFor(l *lane) map[string]time.Duration {
-	if f.ready[l] == nil {
-		f.ready[l] = map[string]time.Duration{}
-		for _, v := range f.blocked[l].Verdicts {
-			if heldUpByJobs(v.Code) || v.Code == route.Reserved {
-				if _, at, ok := f.firstFit(f.Nodes[f.index[v.Node]], l.job, expected); ok {
-					f.ready[l][v.Node] = at
-				}
-			}
+	if ready := f.ready[l]; ready != nil {
+		return ready
+	}
+	ready := map[string]time.Duration{}
+	for _, v := range f.blocked[l].Verdicts {
+		if !waitsForJobs(v.Code) {
+			continue
+		}
+		if _, at, ok := f.firstFit(*f.node(v.Node), l.job, expectedEnd); ok {
+			ready[v.Node] = at
 		}
 	}
-	return f.ready[l]
+	f.ready[l] = ready
+	return ready
 }
 
-func expected(h Hold) time.Duration { return orNever(h.Expected) }
-
+// slotsOf returns f.slots[node], and computes it on first use.
 func (f *forecast) slotsOf(node string) []time.Duration {
-	if f.slots[node] == nil {
-		n := &f.Nodes[f.index[node]]
-		slots := make([]time.Duration, max(0, *n.Slots-n.SlotsUsed))
-		for _, hold := range f.Holds[node] {
-			slots = append(slots, slices.Repeat([]time.Duration{expected(hold)}, hold.Slots)...)
-		}
-		slots = append(slots, slices.Repeat([]time.Duration{never}, max(0, *n.Slots-len(slots)))...)
-		slices.Sort(slots)
-		f.slots[node] = slots[len(slots)-*n.Slots:] // a node whose slots were cut holds more than it has
+	if slots := f.slots[node]; slots != nil {
+		return slots
 	}
+	n := f.node(node)
+	slots := make([]time.Duration, max(0, freeSlots(n)))
+	for _, hold := range f.Holds[node] {
+		slots = append(slots, slices.Repeat([]time.Duration{expectedEnd(hold)}, hold.Slots)...)
+	}
+	unaccounted := max(0, *n.Slots-len(slots)) // in use, but not by any known hold
+	slots = append(slots, slices.Repeat([]time.Duration{never}, unaccounted)...)
+	slices.Sort(slots)
+	f.slots[node] = slots[len(slots)-*n.Slots:] // after its slots were reduced, a node may hold more than it has
 	return f.slots[node]
 }

@@ -8,10 +8,10 @@ import (
 	"hecate/internal/job"
 )
 
-// order walks the queue by priority, then fair share, then age, without changing it.
+// order iterates over the queue by priority, then fair share, then age. It does not change the queue.
 type order struct{ accounts []*account }
 
-// account holds the cursors of one account's lanes, as a heap.
+// account is a heap of the cursors into one account's lanes, ordered by priority and then age.
 type account struct {
 	usage   float64
 	cursors []*cursor
@@ -21,58 +21,74 @@ type account struct {
 type cursor struct {
 	*lane
 	account *account
-	index   int
-	taken   int // attempts of the job at index
+	index   int // into lane.waiting
+	taken   int // how many attempts of the job at index have been passed
 }
 
 func (c *cursor) id() job.ID { return c.waiting[c.index].id }
 
 func (q *Queue) order(now time.Time) *order {
-	o, byName := &order{}, map[string]*account{}
+	o := &order{}
+	byName := map[string]*account{}
 	for _, l := range q.lanes {
 		a := byName[l.job.Account]
 		if a == nil {
 			a = &account{usage: q.shares.usage(l.job.Account, now)}
-			byName[l.job.Account], o.accounts = a, append(o.accounts, a)
+			byName[l.job.Account] = a
+			o.accounts = append(o.accounts, a)
 		}
 		heap.Push(a, &cursor{lane: l, account: a})
 	}
 	return o
 }
 
-// next returns the cursor of the job whose turn it is, or nil.
+// next returns the cursor of the job that comes first, or nil at the end of the queue.
 func (o *order) next() (best *cursor) {
 	for _, a := range o.accounts {
 		if len(a.cursors) == 0 {
 			continue
 		}
-		c := a.cursors[0]
-		if best == nil || cmp.Or(best.job.Priority-c.job.Priority, cmp.Compare(a.usage, best.account.usage), cmp.Compare(c.id(), best.id())) < 0 {
+		if c := a.cursors[0]; best == nil || c.before(best) {
 			best = c
 		}
 	}
 	return best
 }
 
-// take moves past n attempts of the job that next returned, and charges them to its account.
+func (c *cursor) before(other *cursor) bool {
+	return cmp.Or(
+		cmp.Compare(other.job.Priority, c.job.Priority),
+		cmp.Compare(c.account.usage, other.account.usage),
+		cmp.Compare(c.id(), other.id()),
+	) < 0
+}
+
+// take moves past n attempts of the current job, and charges them to its account for the rest of this iteration. c
+// must be the cursor that next last returned.
 func (c *cursor) take(n int) {
-	c.account.usage += float64(n*c.job.Slots()) * advance.Seconds()
-	if c.taken += n; c.taken < c.waiting[c.index].count {
+	c.account.usage += float64(n*c.job.Slots()) * upfrontCharge.Seconds()
+	c.taken += n
+	if c.taken < c.waiting[c.index].count {
 		return
 	}
-	if c.index, c.taken = c.index+1, 0; c.index == len(c.waiting) {
-		c.drop()
+	c.index++
+	c.taken = 0
+	if c.index == len(c.waiting) {
+		c.skipLane()
 	} else {
 		heap.Fix(c.account, 0)
 	}
 }
 
-// drop moves past the whole lane of the job that next returned.
-func (c *cursor) drop() { heap.Pop(c.account) }
+// skipLane moves past all remaining jobs of the lane. c must be the cursor that next last returned.
+func (c *cursor) skipLane() { heap.Pop(c.account) }
 
 func (a *account) Len() int      { return len(a.cursors) }
 func (a *account) Swap(i, j int) { a.cursors[i], a.cursors[j] = a.cursors[j], a.cursors[i] }
-func (a *account) Push(c any)    { a.cursors = append(a.cursors, c.(*cursor)) } //nolint:forcetypeassert // only order pushes
+
+func (a *account) Push(c any) {
+	a.cursors = append(a.cursors, c.(*cursor)) //nolint:forcetypeassert // only cursors are pushed
+}
 
 func (a *account) Less(i, j int) bool {
 	x, y := a.cursors[i], a.cursors[j]

@@ -9,24 +9,24 @@ import (
 	"hecate/route"
 )
 
-// World is the swarm at one moment.
+// World is a snapshot of the swarm.
 type World struct {
 	route.Swarm
-	// Holds lists, by node, the attempts that take its resources.
+	// Holds lists, by node name, the attempts that hold resources there.
 	Holds map[string][]Hold
 	Now   time.Time
 }
 
-// Hold is what one attempt takes of a node.
+// Hold is the resources that one attempt holds on a node.
 type Hold struct {
 	Slots  int
 	Memory int64
 	Cards  []string
-	// VRAM is reserved on each of Cards. Zero means that it has them whole.
+	// VRAM is reserved on each of Cards, in bytes. Zero means that the attempt holds the whole cards.
 	VRAM int64
-	// Limit is the time left until it is sure to be gone, or zero if nothing ensures that.
+	// Limit is the longest time that the attempt can still run. It is zero if there is no time limit.
 	Limit time.Duration
-	// Expected is the time that it probably has left, or zero if nothing tells.
+	// Expected is the estimated time that the attempt will still run. It is zero if there is no estimate.
 	Expected time.Duration
 }
 
@@ -36,25 +36,26 @@ type Outcome struct {
 	Decision *route.Decision
 }
 
-// Plan returns what starts now and what can never run, and takes both out of the
-// queue. It leaves w as it was.
+// Plan returns the attempts that start now and the jobs that are rejected, and removes both from the queue. It does
+// not change w.
 func (q *Queue) Plan(w World) []Outcome {
-	p := q.pass(w)
+	p := q.runPass(w)
 	for l, decision := range p.blocked {
 		l.decision = decision
 	}
 	for _, outcome := range p.outcomes {
 		l := q.laneOf[outcome.ID]
 		waiter := &l.waiting[l.find(outcome.ID)]
-		if waiter.count--; waiter.count == 0 || outcome.Decision.Action == route.Reject {
+		waiter.count--
+		if waiter.count == 0 || outcome.Decision.Action == route.Reject {
 			q.Remove(outcome.ID)
 		}
 	}
 	return p.outcomes
 }
 
-// Preview returns what would be decided for a job, and where it would stand if it had to wait.
-// It leaves the queue as it was, including any entry that the job has already.
+// Preview returns the decision that a plan would make for a job. If the job would wait and estimate is set, it also
+// returns the job's standing. It leaves the queue unchanged, even if the job is already in it.
 func (q *Queue) Preview(w World, e Entry, estimate bool) (route.Decision, Standing) {
 	if l := q.laneOf[e.ID]; l != nil {
 		before := Entry{ID: e.ID, Job: l.job, Count: l.waiting[l.find(e.ID)].count}
@@ -65,7 +66,7 @@ func (q *Queue) Preview(w World, e Entry, estimate bool) (route.Decision, Standi
 	}
 	q.Put(e)
 	defer q.Remove(e.ID)
-	p := q.pass(w)
+	p := q.runPass(w)
 	for _, outcome := range p.outcomes {
 		if outcome.ID == e.ID {
 			return *outcome.Decision, Standing{}
@@ -78,21 +79,23 @@ func (q *Queue) Preview(w World, e Entry, estimate bool) (route.Decision, Standi
 	return *p.blocked[q.laneOf[e.ID]], standing
 }
 
-// pass is one walk through the queue, over its own copy of the world.
+// pass is one walk through the queue. It places jobs on its own copy of the world.
 type pass struct {
 	World
-	index    map[string]int // of Nodes, by name
+	index    map[string]int // into Nodes, by node name
 	outcomes []Outcome
-	blocked  map[*lane]*route.Decision
+	blocked  map[*lane]*route.Decision // the lanes that must wait, and why
 }
 
-func (q *Queue) pass(w World) *pass {
+func (q *Queue) runPass(w World) *pass {
 	p := &pass{World: w, blocked: map[*lane]*route.Decision{}}
 	if len(q.lanes) == 0 {
 		return p
 	}
-	p.Nodes, p.Holds, p.index = slices.Clone(w.Nodes), map[string][]Hold{}, map[string]int{}
+	p.Nodes = slices.Clone(w.Nodes)
+	p.Holds = map[string][]Hold{}
 	maps.Copy(p.Holds, w.Holds)
+	p.index = map[string]int{}
 	for i := range p.Nodes {
 		p.index[p.Nodes[i].Name] = i
 	}
@@ -107,42 +110,45 @@ func (q *Queue) pass(w World) *pass {
 		case route.Queue:
 			p.blocked[c.lane] = &decision
 			p.reserve(c.id(), c.job, &decision)
-			c.drop()
+			c.skipLane()
 		case route.Reject:
 			for _, w := range c.waiting[c.index:] {
 				p.outcomes = append(p.outcomes, Outcome{w.id, &decision})
 			}
-			c.drop()
+			c.skipLane()
 		}
 	}
 	return p
 }
 
-// place takes a job's resources from its node.
+func (p *pass) node(name string) *route.Node { return &p.Nodes[p.index[name]] }
+
+// place subtracts a job's resources from the chosen node, and from the spare part of that node's reservation.
 func (p *pass) place(j route.Job, d *route.Decision) {
-	n := &p.Nodes[p.index[d.Node]]
+	n := p.node(d.Node)
 	if n.Cluster != nil {
 		n.Cluster = new(*n.Cluster)
 		n.Cluster.Room--
 		return
 	}
-	hold := Hold{Slots: j.Slots(), Memory: j.Memory, Cards: d.Cards, VRAM: j.VRAM, Expected: Duration(p.Swarm, j, d.Node)}
+	hold := Hold{Slots: j.Slots(), Memory: j.Memory, Cards: d.Cards, VRAM: j.VRAM}
+	hold.Expected = Duration(p.Swarm, j, d.Node)
 	if j.Time > 0 {
 		hold.Limit = j.Time + route.Grace
 	}
 	hold.apply(n, +1)
 	p.Holds[n.Name] = append(slices.Clip(p.Holds[n.Name]), hold)
 	if n.Reserved != nil && !n.Reserved.Outlasts(j) {
-		left := *n.Reserved
-		left.Spare.Slots -= hold.Slots
-		left.Spare.Memory -= hold.Memory
-		left.Spare.Cards -= len(hold.Cards)
-		n.Reserved = &left
+		reservation := *n.Reserved
+		reservation.Spare.Slots -= hold.Slots
+		reservation.Spare.Memory -= hold.Memory
+		reservation.Spare.Cards -= len(hold.Cards)
+		n.Reserved = &reservation
 	}
 }
 
-// apply takes the hold's resources from n, or gives them back if sign is -1. It
-// writes to nothing that n shares with its copies.
+// apply subtracts the hold's resources from n if sign is +1, and returns them if sign is -1. It copies any data that
+// n shares with other copies of the node before changing it.
 func (h Hold) apply(n *route.Node, sign int) {
 	n.SlotsUsed += sign * h.Slots
 	if n.FreeMemory != nil {

@@ -18,7 +18,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "300", "rapid.nofailfile": "true"} {
+	defaults := map[string]string{"rapid.seed": "1", "rapid.checks": "300", "rapid.nofailfile": "true"}
+	for name, value := range defaults {
 		if err := flag.Set(name, value); err != nil { // the command line can still override them
 			panic(err)
 		}
@@ -34,12 +35,16 @@ type submission struct {
 func drawMachines(t *rapid.T, most int) (machines []machine) {
 	for i := range rapid.IntRange(1, most).Draw(t, "machines") {
 		machines = append(machines, machine{
-			fmt.Sprint("n", i), rapid.IntRange(1, 8).Draw(t, "slots"), rapid.IntRange(0, 2).Draw(t, "cards"), rapid.Bool().Draw(t, "sensitive"),
+			Name:      fmt.Sprint("n", i),
+			Slots:     rapid.IntRange(1, 8).Draw(t, "slots"),
+			Cards:     rapid.IntRange(0, 2).Draw(t, "cards"),
+			Sensitive: rapid.Bool().Draw(t, "sensitive"),
 		})
 	}
 	return machines
 }
 
+// drawJobs draws submissions. If ranked is set, they also differ in priority and account.
 func drawJobs(t *rapid.T, ranked bool) []submission {
 	return rapid.SliceOfN(rapid.Custom(func(t *rapid.T) submission {
 		pick := func(values ...int) int { return rapid.SampledFrom(values).Draw(t, "choice") }
@@ -47,8 +52,10 @@ func drawJobs(t *rapid.T, ranked bool) []submission {
 			CPUs: pick(1, 1, 2, 3, 4, 8), Memory: int64(pick(0, 0, 8, 20)) * units.GB,
 			GPUs: pick(0, 0, 0, 1, 2), VRAM: int64(pick(0, 0, 0, 10)) * units.GB, Sensitive: pick(0, 0, 0, 1) == 1,
 		}}
-		if sub.Options.Time = sub.Length * time.Duration(pick(0, 1, 1, 3)); ranked {
-			sub.Options.Priority, sub.Options.Account = pick(0, 0, 1), fmt.Sprint(pick(1, 2))
+		sub.Options.Time = sub.Length * time.Duration(pick(0, 1, 1, 3))
+		if ranked {
+			sub.Options.Priority = pick(0, 0, 1)
+			sub.Options.Account = fmt.Sprint(pick(1, 2))
 		}
 		return sub
 	}), 1, 25).Draw(t, "jobs")
@@ -71,7 +78,8 @@ func TestInputOrderChangesNoPlan(t *testing.T) {
 			second.queue.Put(scheduler.Entry{ID: id, Job: second.jobs[id], Count: 1})
 		}
 		first.drain()
-		if second.drain(); !reflect.DeepEqual(first.started, second.started) {
+		second.drain()
+		if !reflect.DeepEqual(first.started, second.started) {
 			t.Fatalf("got\n%v\nand\n%v", first.started, second.started)
 		}
 	})
@@ -81,7 +89,7 @@ func TestNothingIsOverbookedMisplacedOrStranded(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := simulate(drawMachines(t, 4), drawJobs(t, true))
 		for more := true; more; more = s.advance() {
-			for started := true; started; { // a start changes the shares, and is an event that brings another plan
+			for started := true; started; { // as in the coordinator, a start changes the shares and triggers a plan
 				started = len(s.plan()) > 0
 			}
 			for _, m := range s.machines {
@@ -101,9 +109,11 @@ func checkMachine(t *rapid.T, m machine, running []run) {
 		if r.node != m.Name {
 			continue
 		}
-		slots, memory = slots+r.job.Slots(), memory+r.job.Memory
+		slots += r.job.Slots()
+		memory += r.job.Memory
 		for _, card := range r.cards {
-			if vram[card] += cmp.Or(r.job.VRAM, cardMemory); vram[card] > cardMemory {
+			vram[card] += cmp.Or(r.job.VRAM, cardMemory)
+			if vram[card] > cardMemory {
 				t.Fatalf("card %s is overbooked", card)
 			}
 		}

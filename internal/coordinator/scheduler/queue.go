@@ -1,7 +1,7 @@
-// Package scheduler orders the queue and plans what starts. It is pure: time is an argument.
+// Package scheduler orders the queue and plans what starts. It is pure: the caller passes in the time.
 //
-// Jobs that routing cannot tell apart wait in one lane, so the cost of a plan
-// follows the number of different requests, not the number of jobs.
+// Jobs that are identical for routing wait in one lane. The cost of a plan therefore depends on the number of
+// lanes, not on the number of jobs.
 package scheduler
 
 import (
@@ -19,29 +19,29 @@ import (
 type Entry struct {
 	ID  job.ID
 	Job route.Job
-	// Count is how many attempts it may start now: 1, or more for an array.
+	// Count is how many attempts may start now: 1, or more for an array.
 	Count int
 }
 
 // Queue holds the jobs that wait for a node.
 type Queue struct {
-	lanes  map[string]*lane
+	lanes  map[string]*lane // by laneKey
 	laneOf map[job.ID]*lane
 	shares shares
 }
 
-// lane holds like jobs, oldest first.
+// lane holds the jobs that have the same ForRouting value, oldest first.
 type lane struct {
 	key     string
 	job     route.Job
 	waiting []waiter
-	// decision says why they wait, as of the last plan.
+	// decision says why the jobs wait, as of the last plan.
 	decision *route.Decision
 }
 
 type waiter struct {
 	id    job.ID
-	count int
+	count int // attempts that may start
 }
 
 // New returns an empty queue.
@@ -49,7 +49,7 @@ func New() *Queue {
 	return &Queue{lanes: map[string]*lane{}, laneOf: map[job.ID]*lane{}, shares: shares{}}
 }
 
-// laneKey encodes every field of a job that ForRouting has returned, so a new field cannot be left out.
+// laneKey encodes the result of ForRouting. It encodes the whole struct, so that a new field cannot be forgotten.
 func laneKey(j route.Job) string {
 	key, err := cbor.Marshal(j)
 	if err != nil {
@@ -58,7 +58,7 @@ func laneKey(j route.Job) string {
 	return string(key)
 }
 
-// Put adds a job, or replaces what the queue knows of it. Its id is its age.
+// Put adds a job, or replaces its entry. A lower id counts as an older job.
 func (q *Queue) Put(e Entry) {
 	routed := e.Job.ForRouting()
 	key := laneKey(routed)
@@ -72,10 +72,11 @@ func (q *Queue) Put(e Entry) {
 		l = &lane{key: key, job: routed}
 		q.lanes[key] = l
 	}
-	l.waiting, q.laneOf[e.ID] = slices.Insert(l.waiting, l.find(e.ID), waiter{e.ID, e.Count}), l
+	l.waiting = slices.Insert(l.waiting, l.find(e.ID), waiter{e.ID, e.Count})
+	q.laneOf[e.ID] = l
 }
 
-// Remove takes a job out, if it is there.
+// Remove removes a job. It does nothing if the job is not in the queue.
 func (q *Queue) Remove(id job.ID) {
 	l := q.laneOf[id]
 	if l == nil {
@@ -83,7 +84,7 @@ func (q *Queue) Remove(id job.ID) {
 	}
 	delete(q.laneOf, id)
 	if i := l.find(id); i == 0 {
-		l.waiting = l.waiting[1:]
+		l.waiting = l.waiting[1:] // the usual case, and it moves no elements
 	} else {
 		l.waiting = slices.Delete(l.waiting, i, i+1)
 	}
@@ -95,7 +96,8 @@ func (q *Queue) Remove(id job.ID) {
 // Len returns the number of jobs.
 func (q *Queue) Len() int { return len(q.laneOf) }
 
-// Decision says why a job waits, as of the last plan. It is nil if that has not seen its like.
+// Decision says why a job waits, as of the last plan. It is nil if the job is not in the queue, or if no plan has
+// looked at its lane yet.
 func (q *Queue) Decision(id job.ID) *route.Decision {
 	if l := q.laneOf[id]; l != nil {
 		return l.decision
@@ -103,7 +105,8 @@ func (q *Queue) Decision(id job.ID) *route.Decision {
 	return nil
 }
 
-// Rivals returns the nodes where hecate's jobs hold up another job than this one, unless that one is behind it in its own lane.
+// Rivals returns the nodes that other queued jobs are waiting for, because hecate's jobs use or reserve those nodes.
+// Jobs that are behind the given job in its own lane do not count.
 func (q *Queue) Rivals(id job.ID) map[string]bool {
 	nodes := map[string]bool{}
 	for _, l := range q.lanes {
@@ -111,7 +114,7 @@ func (q *Queue) Rivals(id job.ID) map[string]bool {
 			continue
 		}
 		for _, v := range l.decision.Verdicts {
-			if heldUpByJobs(v.Code) || v.Code == route.Reserved {
+			if waitsForJobs(v.Code) {
 				nodes[v.Node] = true
 			}
 		}
@@ -119,7 +122,7 @@ func (q *Queue) Rivals(id job.ID) map[string]bool {
 	return nodes
 }
 
-// Kinds returns one job of each kind that waits.
+// Kinds returns one job for each lane, in no particular order.
 func (q *Queue) Kinds() (jobs []route.Job) {
 	for _, l := range q.lanes {
 		jobs = append(jobs, l.job)
@@ -127,17 +130,17 @@ func (q *Queue) Kinds() (jobs []route.Job) {
 	return jobs
 }
 
-// Charge tells fair share that an account has taken slots, or given them back if negative.
+// Charge records for fair share that an account has taken slots. A negative number releases them.
 func (q *Queue) Charge(account string, slots int, now time.Time) {
 	q.shares.charge(account, slots, now)
 }
 
-// ChargePast tells fair share of work that an account did in the past.
+// ChargePast records for fair share that an account held slots for the duration work, until the time ended.
 func (q *Queue) ChargePast(account string, slots int, work time.Duration, ended, now time.Time) {
 	q.shares.chargePast(account, slots, work, ended, now)
 }
 
-// find returns where id is, or would be put.
+// find returns the index of id in the lane, or the index at which to insert it.
 func (l *lane) find(id job.ID) int {
 	i, _ := slices.BinarySearchFunc(l.waiting, id, func(w waiter, id job.ID) int { return cmp.Compare(w.id, id) })
 	return i

@@ -11,24 +11,47 @@ import (
 	"hecate/route"
 )
 
+// never is the delay of an event whose time is unknown. It sorts after every real delay. Exported fields use zero
+// for the same thing.
 const never = time.Duration(math.MaxInt64)
 
-func orNever(d time.Duration) time.Duration { return cmp.Or(d, never) }
+func zeroToNever(d time.Duration) time.Duration { return cmp.Or(d, never) }
 
-// reserve keeps a node for a job that does not fit, so that smaller ones cannot
-// starve it. Only a node where hecate's own jobs are in the way is worth keeping.
+func neverToZero(d time.Duration) time.Duration {
+	if d == never {
+		return 0
+	}
+	return d
+}
+
+// usedByJobs reports whether a verdict means that running jobs hold the resources that the job needs.
+func usedByJobs(code route.Code) bool {
+	return code == route.NoSlots || code == route.LowMemory || code == route.NoGPU
+}
+
+// waitsForJobs reports whether a verdict means that other jobs, running or reserved, are in the job's way.
+func waitsForJobs(code route.Code) bool { return usedByJobs(code) || code == route.Reserved }
+
+func freeSlots(n *route.Node) int { return *n.Slots - n.SlotsUsed }
+
+// reserve reserves a node for a job that does not fit, so that smaller jobs cannot starve it. It considers only
+// nodes where the job will fit once hecate's own jobs end.
 func (p *pass) reserve(id job.ID, j route.Job, d *route.Decision) {
 	var best *route.Node
 	var bestReservation route.Reservation
 	for _, v := range d.Verdicts {
-		n := &p.Nodes[p.index[v.Node]]
-		if n.Reserved != nil || !heldUpByJobs(v.Code) {
+		n := p.node(v.Node)
+		if n.Reserved != nil || !usedByJobs(v.Code) {
 			continue
 		}
 		r, ok := p.reservation(n, j)
-		// The fewest slots in use is a choice that confirms itself as the node empties.
-		if ok && (best == nil || cmp.Or(cmp.Compare(orNever(r.Within), orNever(bestReservation.Within)),
-			(*best.Slots-best.SlotsUsed)-(*n.Slots-n.SlotsUsed)) < 0) {
+		if !ok {
+			continue
+		}
+		// Prefer the earliest start, then the most free slots. A reserved node only gains free slots, so later
+		// plans choose the same node.
+		byStart := cmp.Compare(zeroToNever(r.Within), zeroToNever(bestReservation.Within))
+		if best == nil || cmp.Or(byStart, freeSlots(best)-freeSlots(n)) < 0 {
 			best, bestReservation = n, r
 		}
 	}
@@ -38,18 +61,22 @@ func (p *pass) reserve(id job.ID, j route.Job, d *route.Decision) {
 	}
 }
 
-func heldUpByJobs(code route.Code) bool {
-	return code == route.NoSlots || code == route.LowMemory || code == route.NoGPU
-}
+// endFunc returns the time until a hold ends, or never.
+type endFunc func(Hold) time.Duration
 
-// firstFit lets a node's holds end in order of end, and returns the node as it is
-// when the job first fits, and when that is.
-func (p *pass) firstFit(n route.Node, j route.Job, end func(Hold) time.Duration) (then route.Node, at time.Duration, ok bool) {
+func latestEnd(h Hold) time.Duration   { return zeroToNever(h.Limit) }
+func expectedEnd(h Hold) time.Duration { return zeroToNever(h.Expected) }
+
+// firstFit releases the node's holds in the order in which they end, until the job fits. It returns the state of
+// the node at that moment and the time until then. ok is false if the job does not fit even with no holds left.
+func (p *pass) firstFit(n route.Node, j route.Job, end endFunc) (then route.Node, at time.Duration, ok bool) {
 	n.Reserved = nil
-	holds := slices.SortedStableFunc(slices.Values(p.Holds[n.Name]), func(a, b Hold) int { return cmp.Compare(end(a), end(b)) })
+	byEnd := func(a, b Hold) int { return cmp.Compare(end(a), end(b)) }
+	holds := slices.SortedStableFunc(slices.Values(p.Holds[n.Name]), byEnd)
 	for i, hold := range holds {
 		hold.apply(&n, -1)
-		if i+1 < len(holds) && end(holds[i+1]) == end(hold) || *n.Slots-n.SlotsUsed < j.Slots() {
+		nextEndsToo := i+1 < len(holds) && end(holds[i+1]) == end(hold)
+		if nextEndsToo || freeSlots(&n) < j.Slots() {
 			continue
 		}
 		if route.Decide(route.Swarm{Table: p.Table, Nodes: []route.Node{n}}, j).Action == route.Run {
@@ -59,49 +86,55 @@ func (p *pass) firstFit(n route.Node, j route.Job, end func(Hold) time.Duration)
 	return n, never, false
 }
 
-// reservation works out what keeping n for the job leaves to others.
+// reservation computes when the job can start on n at the latest, and what other jobs may use until then.
 func (p *pass) reservation(n *route.Node, j route.Job) (route.Reservation, bool) {
-	then, at, ok := p.firstFit(*n, j, func(h Hold) time.Duration { return orNever(h.Limit) })
+	then, at, ok := p.firstFit(*n, j, latestEnd)
 	if at != never {
 		return route.Reservation{Within: at, Spare: p.spare(&then, j)}, ok
 	}
-	// Holds may end in any order, so only what is spare in every order can be given away.
+	// Without time limits, holds may end in any order. Only what is spare in every order can be given away.
 	r := route.Reservation{Spare: p.spare(n, j)}
-	if short := j.Slots() - (*n.Slots - n.SlotsUsed); short > 0 {
-		r.Spare.Slots = leastSurplus(p.Holds[n.Name], short)
+	if missing := j.Slots() - freeSlots(n); missing > 0 {
+		r.Spare.Slots = leastSurplus(p.Holds[n.Name], missing)
 	}
 	return r, ok
 }
 
 // spare returns what is free on n beyond what the job needs.
 func (p *pass) spare(n *route.Node, j route.Job) route.Resources {
-	spare := route.Resources{Slots: max(0, *n.Slots-n.SlotsUsed-j.Slots())}
+	spare := route.Resources{Slots: max(0, freeSlots(n)-j.Slots()), Cards: len(n.Cards)}
 	if n.FreeMemory != nil {
 		spare.Memory = max(0, *n.FreeMemory-max(j.Memory, p.Table.MemoryFloor(n)))
 	}
-	if spare.Cards = len(n.Cards); j.Resources().Cards > 0 {
-		// Another job may be given any card, so count only those that this one could use.
-		idle := 0
-		for _, card := range n.Cards {
-			if j.Suits(card) && card.Fresh && card.Foreign == "" && !card.Whole && card.Shared == 0 && card.Total-card.Others >= j.VRAM {
-				idle++
-			}
-		}
-		spare.Cards = max(0, idle-j.Resources().Cards)
+	if needed := j.Resources().Cards; needed > 0 {
+		// Another job may be given any card, so count only the cards that this job could use.
+		spare.Cards = max(0, countIdleCards(n, j)-needed)
 	}
 	return spare
 }
 
-// leastSurplus returns the fewest slots that can be left over when some of the
-// holds have freed at least short.
-func leastSurplus(holds []Hold, short int) int {
-	sums, least := map[int]bool{0: true}, math.MaxInt
+// countIdleCards counts the node's unused cards that suit the job.
+func countIdleCards(n *route.Node, j route.Job) (count int) {
+	for _, card := range n.Cards {
+		idle := card.Fresh && card.Foreign == "" && !card.Whole && card.Shared == 0
+		if idle && card.Total-card.Others >= j.VRAM && j.Suits(card) {
+			count++
+		}
+	}
+	return count
+}
+
+// leastSurplus considers every subset of the holds that frees at least the missing slots, and returns the smallest
+// number of slots that such a subset frees in excess.
+func leastSurplus(holds []Hold, missing int) int {
+	sums := map[int]bool{0: true} // the subset sums below missing
+	least := math.MaxInt
 	for _, hold := range holds {
 		for _, sum := range slices.Collect(maps.Keys(sums)) {
-			if sum += hold.Slots; sum >= short {
-				least = min(least, sum-short)
+			if freed := sum + hold.Slots; freed >= missing {
+				least = min(least, freed-missing)
 			} else {
-				sums[sum] = true
+				sums[freed] = true
 			}
 		}
 		if least == 0 {

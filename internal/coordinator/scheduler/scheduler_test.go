@@ -14,124 +14,6 @@ import (
 	"hecate/route"
 )
 
-// machine is a node of a simulated swarm.
-type machine struct {
-	Name         string
-	Slots, Cards int
-	Sensitive    bool
-}
-
-const (
-	machineMemory = 32 * units.GB
-	cardMemory    = 24 * units.GB
-)
-
-// run is an attempt in a simulated swarm.
-type run struct {
-	id         job.ID
-	job        route.Job
-	node       string
-	cards      []string
-	start, end time.Duration
-}
-
-// sim plays a queue against machines, on a clock of its own.
-type sim struct {
-	queue    *scheduler.Queue
-	machines []machine
-	history  map[string]map[string]route.Runs
-	now      time.Duration
-	jobs     map[job.ID]route.Job
-	lengths  map[job.ID]time.Duration
-	running  []run
-	started  []run
-}
-
-func newSim(machines ...machine) *sim {
-	return &sim{queue: scheduler.New(), machines: machines, jobs: map[job.ID]route.Job{}, lengths: map[job.ID]time.Duration{}}
-}
-
-func (s *sim) clock() time.Time { return time.Unix(1e9, 0).Add(s.now) }
-
-func (s *sim) submit(length time.Duration, options route.Options) job.ID {
-	id := job.ID(len(s.jobs) + 1)
-	s.jobs[id], s.lengths[id] = route.Job{Type: "work", Options: options}, length
-	s.queue.Put(scheduler.Entry{ID: id, Job: s.jobs[id], Count: 1})
-	return id
-}
-
-func (s *sim) world() scheduler.World {
-	table := route.DefaultTable()
-	table.MemFreeMin = 0
-	w := scheduler.World{Swarm: route.Swarm{Table: table, History: s.history}, Holds: map[string][]scheduler.Hold{}, Now: s.clock()}
-	for _, m := range s.machines {
-		n := route.Node{
-			Name: m.Name, Probed: true, Sensitive: m.Sensitive, Slots: &m.Slots, FreeMemory: new(machineMemory),
-			RAMGB: route.Quantity{Value: units.Gigabytes(machineMemory), Known: true}, Executors: []route.Executor{route.SSH},
-		}
-		for i := range m.Cards {
-			n.Cards = append(n.Cards, route.Card{UUID: fmt.Sprint(m.Name, i), API: "cuda", Total: cardMemory, Fresh: true})
-		}
-		for _, r := range s.running {
-			if r.node == m.Name {
-				w.Holds[m.Name] = append(w.Holds[m.Name], s.hold(w.Swarm, r, &n))
-			}
-		}
-		w.Nodes = append(w.Nodes, n)
-	}
-	return w
-}
-
-// hold takes a run's resources from its node.
-func (s *sim) hold(swarm route.Swarm, r run, n *route.Node) scheduler.Hold {
-	n.SlotsUsed += r.job.Slots()
-	*n.FreeMemory -= r.job.Memory
-	for i := range n.Cards {
-		if card := &n.Cards[i]; slices.Contains(r.cards, card.UUID) {
-			card.Whole, card.Shared = r.job.VRAM == 0, card.Shared+r.job.VRAM
-		}
-	}
-	h := scheduler.Hold{Slots: r.job.Slots(), Memory: r.job.Memory, Cards: r.cards, VRAM: r.job.VRAM}
-	if h.Expected = max(0, r.start+scheduler.Duration(swarm, r.job, r.node)-s.now); r.job.Time > 0 {
-		h.Limit = r.start + r.job.Time + route.Grace - s.now
-	}
-	return h
-}
-
-// plan starts what can start, and returns its ids.
-func (s *sim) plan() (ids []job.ID) {
-	for _, outcome := range s.queue.Plan(s.world()) {
-		if d, j := outcome.Decision, s.jobs[outcome.ID]; d.Action == route.Run {
-			r := run{outcome.ID, j, d.Node, d.Cards, s.now, s.now + s.lengths[outcome.ID]}
-			s.running, s.started, ids = append(s.running, r), append(s.started, r), append(ids, outcome.ID)
-			s.queue.Charge(j.Account, j.Slots(), s.clock())
-		}
-	}
-	return ids
-}
-
-// advance moves to the next ending, and reports whether there was one.
-func (s *sim) advance() bool {
-	if len(s.running) == 0 {
-		return false
-	}
-	s.now = slices.MinFunc(s.running, func(a, b run) int { return int(a.end - b.end) }).end
-	s.running = slices.DeleteFunc(s.running, func(r run) bool {
-		if r.end <= s.now {
-			s.queue.Charge(r.job.Account, -r.job.Slots(), s.clock())
-		}
-		return r.end <= s.now
-	})
-	return true
-}
-
-func (s *sim) drain() (order []job.ID) {
-	for order = s.plan(); s.advance(); {
-		order = append(order, s.plan()...)
-	}
-	return order
-}
-
 func expectIDs(t *testing.T, got []job.ID, want ...job.ID) {
 	t.Helper()
 	if !slices.Equal(got, want) {
@@ -161,7 +43,8 @@ func TestPastUseFades(t *testing.T) {
 
 func TestBackfillNeedsALimitThatEndsInTime(t *testing.T) {
 	s := newSim(machine{Name: "a", Slots: 4})
-	s.history = map[string]map[string]route.Runs{"work": {"a": {Count: 50, Median: time.Second}}} // which guarantees nothing
+	// A short median is no guarantee, so it must not let a job backfill.
+	s.history = map[string]map[string]route.Runs{"work": {"a": {Count: 50, Median: time.Second}}}
 	s.submit(10*time.Minute, route.Options{CPUs: 2, Time: 10 * time.Minute})
 	s.submit(time.Minute, route.Options{CPUs: 4})
 	unlimited := s.submit(time.Minute, route.Options{})
@@ -182,7 +65,7 @@ func TestAWaitingJobKeepsOnlyWhatItNeeds(t *testing.T) {
 	for range 3 {
 		s.submit(time.Hour, route.Options{})
 	}
-	expectIDs(t, s.plan(), 1, 2, 4, 5) // the card takes two; one slot is kept for the third
+	expectIDs(t, s.plan(), 1, 2, 4, 5) // two jobs fit on the card, and one slot is reserved for the third
 }
 
 func TestSlotsThatAreSpareInEveryOrderAreGivenAway(t *testing.T) {
@@ -193,14 +76,15 @@ func TestSlotsThatAreSpareInEveryOrderAreGivenAway(t *testing.T) {
 	expectIDs(t, s.plan(), 1, 3)
 }
 
-func TestStartsAreEstimatedOnlyWhereSomethingTells(t *testing.T) {
+func TestStartEstimatesNeedHistoryOrATimeLimit(t *testing.T) {
 	s := newSim(machine{Name: "a", Slots: 1})
 	for _, limit := range []time.Duration{time.Minute, 2 * time.Minute, 0, time.Minute} {
 		s.submit(time.Minute, route.Options{Time: limit})
 	}
 	s.plan()
 	want := map[job.ID]scheduler.Standing{
-		2: {Place: 1, Start: time.Minute, NotBefore: time.Minute}, 3: {Place: 2, Start: 3 * time.Minute, NotBefore: 3 * time.Minute},
+		2: {Place: 1, Start: time.Minute, NotBefore: time.Minute},
+		3: {Place: 2, Start: 3 * time.Minute, NotBefore: 3 * time.Minute},
 		4: {Place: 3, NotBefore: time.Minute},
 	}
 	if got := s.queue.Standings(s.world(), true); !maps.Equal(got, want) {
@@ -212,7 +96,7 @@ func TestStartsAreEstimatedOnlyWhereSomethingTells(t *testing.T) {
 	}
 }
 
-// An event is one job ending and the next taking its place.
+// BenchmarkEvent measures one job ending and the next job taking its place.
 func BenchmarkEvent(b *testing.B) {
 	for _, queued := range []int{1000, 100000} {
 		b.Run(fmt.Sprint(queued, " queued"), func(b *testing.B) {

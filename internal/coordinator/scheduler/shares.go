@@ -6,50 +6,52 @@ import (
 )
 
 const (
-	// halfLife is how quickly an account's past use stops counting.
+	// halfLife is the time after which past use counts half.
 	halfLife = 6 * time.Hour
-	// advance is how long a slot is charged for the moment that it is taken, so that
-	// accounts take turns even when many slots come free at once.
-	advance = time.Minute
+	// upfrontCharge is the use that is charged for a slot as soon as it is taken. It makes accounts take turns even
+	// when many slots become free at once.
+	upfrontCharge = time.Minute
 )
 
-// shares holds each account's use of the swarm.
+// shares holds each account's use of the swarm, by account name.
 type shares map[string]share
 
 type share struct {
-	used  float64 // slot-seconds, decayed to at
+	used  float64 // slot-seconds, decayed up to the time at
 	slots int     // held now
 	at    time.Time
 }
 
-func decay(over time.Duration) float64 {
-	return math.Exp2(-max(0, over.Seconds()) / halfLife.Seconds())
+// decay returns the weight, from 1 down to 0, of use that lies this far in the past.
+func decay(elapsed time.Duration) float64 {
+	return math.Exp2(-max(0, elapsed.Seconds()) / halfLife.Seconds())
 }
 
-// accrued returns the decayed use of slots that were held for a time that has just ended.
+// accrued returns the decayed use, in slot-seconds, of slots that were held for a period that ends now.
 func accrued(slots int, held time.Duration) float64 {
 	return float64(slots) * halfLife.Seconds() / math.Ln2 * (1 - decay(held))
 }
 
-func (s share) advanced(now time.Time) share {
+// asOf returns the share brought forward to now.
+func (s share) asOf(now time.Time) share {
 	elapsed := now.Sub(s.at)
 	return share{used: s.used*decay(elapsed) + accrued(s.slots, elapsed), slots: s.slots, at: now}
 }
 
 func (s shares) charge(account string, slots int, now time.Time) {
-	current := s[account].advanced(now)
+	current := s[account].asOf(now)
 	current.slots += slots
 	s[account] = current
 }
 
 func (s shares) chargePast(account string, slots int, work time.Duration, ended, now time.Time) {
-	current := s[account].advanced(now)
+	current := s[account].asOf(now)
 	current.used += accrued(slots, work) * decay(now.Sub(ended))
 	s[account] = current
 }
 
-// usage returns what orders accounts: the least goes first.
+// usage returns the value by which fair share orders accounts. The lowest goes first.
 func (s shares) usage(account string, now time.Time) float64 {
-	current := s[account].advanced(now)
-	return current.used + float64(current.slots)*advance.Seconds()
+	current := s[account].asOf(now)
+	return current.used + float64(current.slots)*upfrontCharge.Seconds()
 }
