@@ -86,6 +86,7 @@ func findAlternatives(fitting, waiting []candidate) alternatives {
 // deferClusters removes from fitting the clusters that the job must not use yet, because an ordinary node can run
 // it. A cluster that will take the job once it has waited for BurstAfter moves to waiting.
 func (r *request) deferClusters(fitting, waiting []candidate, alt alternatives) (newFitting, newWaiting []candidate) {
+	newFitting = fitting[:0] // filter in place
 	for _, c := range fitting {
 		cluster := c.Cluster
 		switch {

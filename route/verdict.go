@@ -1,7 +1,5 @@
 package route
 
-import "strings"
-
 // Code names a verdict. Codes are stable.
 type Code string
 
@@ -125,4 +123,9 @@ func (r result) passed() bool { return r.code == "" }
 func tooSmall(has, needs string) result { return result{TooSmall, "has " + has + ", needs " + needs} }
 
 // withReason returns "FACT: REASON", or only the fact if there is no reason.
-func withReason(fact, reason string) string { return strings.TrimSuffix(fact+": "+reason, ": ") }
+func withReason(fact, reason string) string {
+	if reason == "" {
+		return fact
+	}
+	return fact + ": " + reason
+}
