@@ -1,5 +1,5 @@
-// Package discovery finds machines on the local network over mDNS, and announces
-// this one. What it finds is a hint from a stranger, never a reason to log in.
+// Package discovery finds machines on the local network over mDNS, and announces this machine. Answers are not
+// authenticated: they are hints, and never a reason to log in to a machine.
 package discovery
 
 import (
@@ -8,25 +8,20 @@ import (
 	"io"
 	"log"
 	"net"
-	"net/netip"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/mdns"
-
-	"hecate/internal/render/text"
 )
 
 const (
 	hecateService = "_hecate._tcp"
 	sshService    = "_ssh._tcp"
 	sshPort       = 22
-	// recheck is how often the announcer looks for changed addresses.
-	recheck = 5 * time.Second
+	// refreshInterval is how often Announce looks for changed interfaces and addresses.
+	refreshInterval = 5 * time.Second
 )
 
-// Identity is what an agent says of itself.
+// Identity is what an agent announces about itself.
 type Identity struct {
 	NodeID string
 	Name   string
@@ -34,42 +29,54 @@ type Identity struct {
 	User string
 }
 
-// Announce answers queries for this machine on every interface until ctx ends.
-// It reports an interface that it cannot use, and tries it again later.
+// Announce answers queries for this machine on every interface until ctx ends. If it cannot use an interface, it
+// calls report and tries again later.
 func Announce(ctx context.Context, self Identity, report func(error)) {
-	servers := map[string]*mdns.Server{} // by interface and addresses
-	defer func() {
-		for _, server := range servers {
-			_ = server.Shutdown()
-		}
-	}()
+	var running servers
+	defer func() { running.shutdown() }()
 	for {
-		current := map[string]*mdns.Server{}
-		for _, link := range links() {
-			key := fmt.Sprint(link.Index, link.prefixes)
-			if server, ok := servers[key]; ok {
-				current[key] = server
-				delete(servers, key)
-			} else if server, err := serve(self, link); err == nil {
-				current[key] = server
-			} else {
-				report(fmt.Errorf("cannot announce on %s: %w", link.Name, err))
-			}
-		}
-		for _, outdated := range servers {
-			_ = outdated.Shutdown()
-		}
-		servers = current
+		running = running.refresh(self, report)
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(recheck):
+		case <-time.After(refreshInterval):
 		}
 	}
 }
 
+// servers holds one mDNS server for each interface. The key includes the interface's addresses, so that a change of
+// address replaces the server.
+type servers map[string]*mdns.Server
+
+// refresh returns servers for the current interfaces. It reuses those in s that still apply, and stops the rest.
+func (s servers) refresh(self Identity, report func(error)) servers {
+	current := servers{}
+	for _, link := range links() {
+		key := fmt.Sprint(link.Index, link.prefixes)
+		if server, ok := s[key]; ok {
+			current[key] = server
+			delete(s, key)
+			continue
+		}
+		server, err := serve(self, link)
+		if err != nil {
+			report(fmt.Errorf("cannot announce on %s: %w", link.Name, err))
+			continue
+		}
+		current[key] = server
+	}
+	s.shutdown()
+	return current
+}
+
+func (s servers) shutdown() {
+	for _, server := range s {
+		_ = server.Shutdown()
+	}
+}
+
 func serve(self Identity, link link) (*mdns.Server, error) {
-	// The id keeps equal names apart, and keeps off the machine's own .local name.
+	// The id distinguishes machines with the same name, and avoids a conflict with the machine's own .local name.
 	instance := cleanName(self.Name, 40) + "-" + self.NodeID
 	var ips []net.IP
 	for _, prefix := range link.prefixes {
@@ -81,47 +88,4 @@ func serve(self Identity, link link) (*mdns.Server, error) {
 		return nil, err
 	}
 	return mdns.NewServer(&mdns.Config{Zone: service, Iface: &link.Interface, Logger: log.New(io.Discard, "", 0)})
-}
-
-const maxName = 56
-
-var notInName = text.NewPattern(`[^a-z0-9]+`)
-
-// cleanName turns any text into a name of a-z, 0-9 and '-', or into "".
-func cleanName(s string, limit int) string {
-	s = strings.Trim(notInName().ReplaceAllString(strings.ToLower(s), "-"), "-")
-	return strings.TrimRight(s[:min(len(s), limit)], "-")
-}
-
-// link is an interface that can multicast, with its IPv4 networks.
-type link struct {
-	net.Interface
-	prefixes []netip.Prefix
-}
-
-func links() (all []link) {
-	const wanted = net.FlagUp | net.FlagMulticast
-	interfaces, _ := net.Interfaces()
-	for _, candidate := range interfaces {
-		if candidate.Flags&(wanted|net.FlagLoopback) != wanted {
-			continue
-		}
-		l := link{Interface: candidate}
-		addrs, _ := candidate.Addrs()
-		for _, addr := range addrs {
-			if prefix, err := netip.ParsePrefix(addr.String()); err == nil && prefix.Addr().Is4() {
-				l.prefixes = append(l.prefixes, prefix)
-			}
-		}
-		if len(l.prefixes) > 0 {
-			all = append(all, l)
-		}
-	}
-	return all
-}
-
-func isOwn(all []link, addr netip.Addr) bool {
-	return addr.IsLoopback() || slices.ContainsFunc(all, func(l link) bool {
-		return slices.ContainsFunc(l.prefixes, func(p netip.Prefix) bool { return p.Addr() == addr })
-	})
 }

@@ -14,8 +14,8 @@ import (
 
 var idPattern = text.NewPattern(`^[a-z0-9]{1,32}$`)
 
-// parseAnswer returns the peers in a packet. It takes the sender's address rather
-// than any A record, which may be of a network that cannot be reached from here.
+// parseAnswer returns the peers in a packet. It uses the sender's address and ignores A records, which may name a
+// network that this machine cannot reach.
 func parseAnswer(packet []byte, from netip.Addr) (peers []Peer) {
 	var msg dns.Msg
 	if msg.Unpack(packet) != nil || !msg.Response {
@@ -24,18 +24,21 @@ func parseAnswer(packet []byte, from netip.Addr) (peers []Peer) {
 	records := slices.Concat(msg.Answer, msg.Extra)
 	for _, record := range records {
 		ptr, ok := record.(*dns.PTR)
-		if !ok || ptr.Hdr.Ttl == 0 {
+		if !ok || ptr.Hdr.Ttl == 0 { // a TTL of zero withdraws the service
 			continue
 		}
-		if peer, ok := describe(ptr, records, from); ok {
+		if peer, ok := parsePeer(ptr, records, from); ok {
 			peers = append(peers, peer)
 		}
 	}
 	return peers
 }
 
-func describe(ptr *dns.PTR, records []dns.RR, from netip.Addr) (Peer, bool) {
-	name, port, txt := firstLabel(ptr.Ptr), uint16(sshPort), map[string]string{}
+// parsePeer builds the peer that a PTR record announces, from its SRV and TXT records. It returns false for other
+// services and for an invalid name or id.
+func parsePeer(ptr *dns.PTR, records []dns.RR, from netip.Addr) (Peer, bool) {
+	name, port := firstLabel(ptr.Ptr), uint16(sshPort)
+	txt := map[string]string{}
 	for _, record := range records {
 		if !strings.EqualFold(record.Header().Name, ptr.Ptr) {
 			continue
@@ -69,4 +72,14 @@ func firstLabel(name string) string {
 		return labels[0]
 	}
 	return ""
+}
+
+const maxName = 56
+
+var notInName = text.NewPattern(`[^a-z0-9]+`)
+
+// cleanName reduces any text to at most limit characters from a-z, 0-9 and "-". The result may be empty.
+func cleanName(s string, limit int) string {
+	s = strings.Trim(notInName().ReplaceAllString(strings.ToLower(s), "-"), "-")
+	return strings.TrimRight(s[:min(len(s), limit)], "-")
 }

@@ -30,7 +30,10 @@ func packet(t testing.TB, records ...string) []byte {
 }
 
 func agentPacket(t testing.TB, txt string) []byte {
-	return packet(t, "_hecate._tcp.local. 120 PTR x._hecate._tcp.local.", "x._hecate._tcp.local. 120 TXT "+txt, "x.local. 120 A 172.17.0.1")
+	return packet(t,
+		"_hecate._tcp.local. 120 PTR x._hecate._tcp.local.",
+		"x._hecate._tcp.local. 120 TXT "+txt,
+		"x.local. 120 A 172.17.0.1")
 }
 
 func TestAnswers(t *testing.T) {
@@ -39,11 +42,19 @@ func TestAnswers(t *testing.T) {
 		packet []byte
 		want   []Peer
 	}{
-		"an agent, at the sender's address": {agentPacket(t, `"id=abc" "name=mac" "user=me"`), []Peer{{"mac", at(22), "abc", "me"}}},
-		"hostile text":                      {agentPacket(t, `"id=abc" "name=\027]0;X\007" "user=-oProxyCommand=x"`), []Peer{{"027-0-x-007", at(22), "abc", ""}}},
-		"a hostile id":                      {agentPacket(t, `"id=../x" "name=mac"`), nil},
+		"an agent, at the sender's address": {
+			agentPacket(t, `"id=abc" "name=mac" "user=me"`),
+			[]Peer{{"mac", at(22), "abc", "me"}},
+		},
+		"hostile text": {
+			agentPacket(t, `"id=abc" "name=\027]0;X\007" "user=-oProxyCommand=x"`),
+			[]Peer{{"027-0-x-007", at(22), "abc", ""}},
+		},
+		"a hostile id": {agentPacket(t, `"id=../x" "name=mac"`), nil},
 		"sshd": {
-			packet(t, `_ssh._tcp.local. 120 PTR Some\ Mac._ssh._tcp.local.`, `Some\ Mac._ssh._tcp.local. 120 SRV 0 0 2222 Studio-2.local.`),
+			packet(t,
+				`_ssh._tcp.local. 120 PTR Some\ Mac._ssh._tcp.local.`,
+				`Some\ Mac._ssh._tcp.local. 120 SRV 0 0 2222 Studio-2.local.`),
 			[]Peer{{Name: "studio-2", Addr: at(2222)}},
 		},
 		"a goodbye":       {packet(t, "_ssh._tcp.local. 0 PTR x._ssh._tcp.local."), nil},
@@ -60,16 +71,17 @@ func TestAMachineIsListedOnceAndExpires(t *testing.T) {
 	var s sightings
 	agent := Peer{Name: "mac", NodeID: "abc", Addr: netip.AddrPortFrom(sender, 22)}
 	moved := Peer{Name: "mac", NodeID: "abc", Addr: netip.MustParseAddrPort("192.0.2.9:22")}
-	s.note([]Peer{agent, {Name: "mac-mini", Addr: netip.AddrPortFrom(sender, 2222)}})
+	s.record([]Peer{agent, {Name: "mac-mini", Addr: netip.AddrPortFrom(sender, 2222)}})
 	if peers := s.peers(); len(peers) != 1 || peers[0].NodeID != "abc" || peers[0].Addr.Port() != 2222 {
 		t.Errorf("with an agent and sshd: %v", peers)
 	}
 	s.age()
 	s.age()
-	if s.note([]Peer{moved}); !slices.Equal(s.peers(), []Peer{moved}) {
+	s.record([]Peer{moved})
+	if !slices.Equal(s.peers(), []Peer{moved}) {
 		t.Errorf("after a move: %v", s.peers())
 	}
-	for range expiry + 1 {
+	for range maxMissed + 1 {
 		s.age()
 	}
 	if len(s.peers()) > 0 {
@@ -80,7 +92,7 @@ func TestAMachineIsListedOnceAndExpires(t *testing.T) {
 func TestOneSenderCannotFillTheList(t *testing.T) {
 	var s sightings
 	for i := range 1000 {
-		s.note([]Peer{{Name: fmt.Sprint("n", i), Addr: netip.AddrPortFrom(sender, 22)}})
+		s.record([]Peer{{Name: fmt.Sprint("n", i), Addr: netip.AddrPortFrom(sender, 22)}})
 	}
 	if len(s.peers()) != maxPerAddress {
 		t.Errorf("got %d", len(s.peers()))

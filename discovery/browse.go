@@ -17,19 +17,19 @@ const (
 	idlePoll  = 10 * time.Second
 )
 
-var group = &net.UDPAddr{IP: net.IPv4(224, 0, 0, 251), Port: 5353}
+var mdnsGroup = &net.UDPAddr{IP: net.IPv4(224, 0, 0, 251), Port: 5353}
 
-// Peer is a machine that has answered. Nothing in it can be trusted, but all of
-// it is safe to show and to pass to ssh.
+// Peer is a machine that has answered. Its fields are not authenticated, but they are safe to display and to pass to
+// ssh.
 type Peer struct {
 	Name string
 	// Addr is where the answer came from, with the port of the SSH server.
 	Addr netip.AddrPort
-	// NodeID and User are empty unless it runs a hecate agent.
+	// NodeID and User are empty unless the machine runs a hecate agent.
 	NodeID, User string
 }
 
-// Browser asks the local networks who is there.
+// Browser polls the local networks for hecate agents and SSH servers.
 type Browser struct {
 	eager atomic.Bool
 	wake  chan struct{}
@@ -38,14 +38,15 @@ type Browser struct {
 // NewBrowser returns a Browser that is not yet running.
 func NewBrowser() *Browser { return &Browser{wake: make(chan struct{}, 1)} }
 
-// SetEager makes the browser ask every second, as when someone is looking, or every ten.
+// SetEager makes the browser poll every second instead of every ten. Use it while someone watches the list.
 func (b *Browser) SetEager(eager bool) {
-	if b.eager.Swap(eager) != eager && eager {
+	wasEager := b.eager.Swap(eager)
+	if eager && !wasEager {
 		b.Ask()
 	}
 }
 
-// Ask makes the browser ask now.
+// Ask makes the browser poll now.
 func (b *Browser) Ask() {
 	select {
 	case b.wake <- struct{}{}:
@@ -53,10 +54,10 @@ func (b *Browser) Ask() {
 	}
 }
 
-// Run browses until ctx ends, and calls changed with all other machines, in order
-// of name, whenever that list changes. One that stops answering expires.
+// Run browses until ctx ends. Whenever the list of other machines changes, it calls changed with the whole list,
+// sorted by name. A machine that stops answering is dropped.
 func (b *Browser) Run(ctx context.Context, changed func([]Peer)) error {
-	// From a port other than 5353, every responder answers straight back.
+	// Responders answer by unicast when the query comes from a port other than 5353.
 	conn, err := net.ListenUDP("udp4", nil)
 	if err != nil {
 		return err
@@ -68,21 +69,20 @@ func (b *Browser) Run(ctx context.Context, changed func([]Peer)) error {
 	var seen sightings
 	var published []Peer
 	var own []link
-	for poll := time.After(0); ; {
+	poll := time.After(0)
+	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case peers := <-answers:
-			seen.note(slices.DeleteFunc(peers, func(p Peer) bool { return isOwn(own, p.Addr.Addr()) }))
+			seen.record(slices.DeleteFunc(peers, func(p Peer) bool { return isOwn(own, p.Addr.Addr()) }))
 		case <-b.wake:
 			poll = time.After(0)
 		case <-poll:
 			own = links()
 			seen.age()
-			ask(conn, own)
-			if poll = time.After(idlePoll); b.eager.Load() {
-				poll = time.After(eagerPoll)
-			}
+			sendQueries(conn, own)
+			poll = time.After(b.interval())
 		}
 		if peers := seen.peers(); !slices.Equal(peers, published) {
 			published = peers
@@ -91,7 +91,15 @@ func (b *Browser) Run(ctx context.Context, changed func([]Peer)) error {
 	}
 }
 
-// Echo returns the interfaces that can multicast, and whether anyone answers there within a few seconds. This machine's own agent counts.
+func (b *Browser) interval() time.Duration {
+	if b.eager.Load() {
+		return eagerPoll
+	}
+	return idlePoll
+}
+
+// Echo tests multicast. It returns the interfaces that can multicast, and whether any machine answers within three
+// seconds. An answer from this machine's own agent counts.
 func Echo(ctx context.Context) (interfaces []string, heard bool) {
 	for _, link := range links() {
 		interfaces = append(interfaces, link.Name)
@@ -106,7 +114,7 @@ func Echo(ctx context.Context) (interfaces []string, heard bool) {
 	answers := make(chan []Peer)
 	go receive(ctx, conn, answers)
 	for ctx.Err() == nil {
-		ask(conn, links())
+		sendQueries(conn, links())
 		select {
 		case <-answers:
 			return interfaces, true
@@ -116,7 +124,7 @@ func Echo(ctx context.Context) (interfaces []string, heard bool) {
 	return interfaces, false
 }
 
-func ask(conn *net.UDPConn, links []link) {
+func sendQueries(conn *net.UDPConn, links []link) {
 	multicast := ipv4.NewPacketConn(conn)
 	_ = multicast.SetMulticastTTL(255)
 	for _, link := range links {
@@ -124,18 +132,20 @@ func ask(conn *net.UDPConn, links []link) {
 			continue
 		}
 		for _, service := range []string{hecateService, sshService} {
-			query := dns.Msg{Question: []dns.Question{{Name: service + ".local.", Qtype: dns.TypePTR, Qclass: dns.ClassINET}}}
+			question := dns.Question{Name: service + ".local.", Qtype: dns.TypePTR, Qclass: dns.ClassINET}
+			query := dns.Msg{Question: []dns.Question{question}}
 			query.Id = dns.Id()
 			if packet, err := query.Pack(); err == nil {
-				_, _ = conn.WriteToUDP(packet, group) // the link may be down; the next poll tries again
+				_, _ = conn.WriteToUDP(packet, mdnsGroup) // the link may be down; the next poll tries again
 			}
 		}
 	}
 }
 
 func receive(ctx context.Context, conn *net.UDPConn, answers chan<- []Peer) {
-	_ = conn.SetReadBuffer(1 << 20) // a whole lab answers at once
-	for packet := make([]byte, 9000); ctx.Err() == nil; {
+	_ = conn.SetReadBuffer(1 << 20) // many machines may answer at once
+	packet := make([]byte, 9000)    // the largest mDNS message
+	for ctx.Err() == nil {
 		n, from, err := conn.ReadFromUDPAddrPort(packet)
 		if err != nil {
 			continue

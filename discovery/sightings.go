@@ -8,77 +8,98 @@ import (
 )
 
 const (
-	// expiry is how many polls a peer may miss: mDNS has no reliable goodbye.
-	expiry = 5
-	// These bound what a flood of answers can cost, and what one liar can claim.
-	maxSightings  = 2048
+	// maxMissed is how many polls a peer may miss before it is dropped. mDNS does not reliably report departures.
+	maxMissed = 5
+	// maxSightings limits the cost of a flood of answers.
+	maxSightings = 2048
+	// maxPerAddress limits the number of peers that one sender can invent.
 	maxPerAddress = 16
 )
 
-// sightings counts the polls that each peer has missed.
+// sightings holds the peers that have answered recently. The zero value is empty and ready to use.
 type sightings struct {
-	missed    map[Peer]int
-	byAddress map[netip.Addr]int
-	list      []Peer // nil when it must be made again
+	missed    map[Peer]int       // polls sent since the peer last answered
+	byAddress map[netip.Addr]int // the number of peers at each address
+	cached    []Peer             // the result of peers, or nil if it must be recomputed
 }
 
-func (s *sightings) note(peers []Peer) {
+// record notes that the peers have answered.
+func (s *sightings) record(peers []Peer) {
 	if s.missed == nil {
 		s.missed, s.byAddress = map[Peer]int{}, map[netip.Addr]int{}
 	}
 	for _, peer := range peers {
 		missed, known := s.missed[peer]
-		if !known && (len(s.missed) >= maxSightings || s.byAddress[peer.Addr.Addr()] >= maxPerAddress) {
-			continue
-		}
 		if !known {
-			s.byAddress[peer.Addr.Addr()]++
-		}
-		if s.missed[peer] = 0; !known || missed > 1 {
-			s.list = nil
-		}
-	}
-}
-
-// age is called before each poll.
-func (s *sightings) age() {
-	s.list = nil
-	for peer := range s.missed {
-		if s.missed[peer]++; s.missed[peer] > expiry {
-			delete(s.missed, peer)
-			if s.byAddress[peer.Addr.Addr()]--; s.byAddress[peer.Addr.Addr()] == 0 {
-				delete(s.byAddress, peer.Addr.Addr())
+			addr := peer.Addr.Addr()
+			if len(s.missed) >= maxSightings || s.byAddress[addr] >= maxPerAddress {
+				continue
 			}
+			s.byAddress[addr]++
+		}
+		s.missed[peer] = 0
+		if !known || missed > 1 {
+			s.cached = nil
 		}
 	}
 }
 
-// peers lists each machine once, by its freshest address. One that announces both
-// an agent and sshd is its agent, with the port that sshd gave.
-func (s *sightings) peers() []Peer {
-	if s.list != nil {
-		return s.list
-	}
-	var all []Peer
-	ports, agents := map[netip.Addr]uint16{}, map[netip.Addr]bool{}
+// age counts a poll against every peer, and drops those that have missed too many. Call it before each poll.
+func (s *sightings) age() {
+	s.cached = nil
 	for peer := range s.missed {
-		if all = append(all, peer); peer.NodeID == "" {
-			ports[peer.Addr.Addr()] = max(ports[peer.Addr.Addr()], peer.Addr.Port())
+		s.missed[peer]++
+		if s.missed[peer] > maxMissed {
+			s.forget(peer)
+		}
+	}
+}
+
+func (s *sightings) forget(peer Peer) {
+	delete(s.missed, peer)
+	addr := peer.Addr.Addr()
+	s.byAddress[addr]--
+	if s.byAddress[addr] == 0 {
+		delete(s.byAddress, addr)
+	}
+}
+
+// peers lists each machine once, at the address that answered most recently. A machine that announces both an agent
+// and sshd is listed as the agent, with sshd's port.
+func (s *sightings) peers() []Peer {
+	if s.cached != nil {
+		return s.cached
+	}
+	all := make([]Peer, 0, len(s.missed))
+	sshPorts, hasAgent := map[netip.Addr]uint16{}, map[netip.Addr]bool{}
+	for peer := range s.missed {
+		all = append(all, peer)
+		if addr := peer.Addr.Addr(); peer.NodeID == "" {
+			sshPorts[addr] = max(sshPorts[addr], peer.Addr.Port())
 		} else {
-			agents[peer.Addr.Addr()] = true
+			hasAgent[addr] = true
 		}
 	}
-	slices.SortFunc(all, func(a, b Peer) int {
-		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.NodeID, b.NodeID),
-			max(s.missed[a], 1)-max(s.missed[b], 1), a.Addr.Compare(b.Addr), strings.Compare(a.User, b.User))
-	})
-	all = slices.DeleteFunc(all, func(p Peer) bool { return p.NodeID == "" && agents[p.Addr.Addr()] })
+	slices.SortFunc(all, s.compare)
+	all = slices.DeleteFunc(all, func(p Peer) bool { return p.NodeID == "" && hasAgent[p.Addr.Addr()] })
 	all = slices.CompactFunc(all, func(a, b Peer) bool { return a.Name == b.Name && a.NodeID == b.NodeID })
-	for i := range all {
-		if peer := &all[i]; peer.NodeID != "" {
-			peer.Addr = netip.AddrPortFrom(peer.Addr.Addr(), cmp.Or(ports[peer.Addr.Addr()], peer.Addr.Port()))
+	for i, peer := range all {
+		if addr := peer.Addr.Addr(); peer.NodeID != "" {
+			all[i].Addr = netip.AddrPortFrom(addr, cmp.Or(sshPorts[addr], peer.Addr.Port()))
 		}
 	}
-	s.list = slices.Clip(append([]Peer{}, all...))
-	return s.list
+	s.cached = slices.Clip(all)
+	return s.cached
+}
+
+// compare orders peers by name and id, and then by how recently they answered. One missed poll counts as none,
+// because the answer to the current poll may be on its way.
+func (s *sightings) compare(a, b Peer) int {
+	return cmp.Or(
+		strings.Compare(a.Name, b.Name),
+		strings.Compare(a.NodeID, b.NodeID),
+		cmp.Compare(max(s.missed[a], 1), max(s.missed[b], 1)),
+		a.Addr.Compare(b.Addr),
+		strings.Compare(a.User, b.User),
+	)
 }

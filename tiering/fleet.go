@@ -5,13 +5,14 @@ import (
 	"slices"
 )
 
-// fleetBounds clusters the scores by k-means, with k the smaller of 3 and the
-// number of different scores. Tiers meet half way between neighbouring centres.
-// It starts from the best score and then from the farthest, so it is repeatable.
+const maxIterations = 100
+
+// fleetBounds clusters the scores by k-means, where k is 3, or the number of distinct scores if that is smaller. Each
+// bound lies halfway between two neighbouring centres. The result is deterministic.
 func fleetBounds(scores []float64) Bounds {
 	sorted := slices.Sorted(slices.Values(scores))
-	centres := seed(sorted)
-	for range 100 {
+	centres := initialCentres(sorted)
+	for range maxIterations {
 		moved := recentre(sorted, centres)
 		if slices.Equal(moved, centres) {
 			break
@@ -28,8 +29,9 @@ func fleetBounds(scores []float64) Bounds {
 	return bounds
 }
 
-// seed returns up to three centres, rising.
-func seed(sorted []float64) []float64 {
+// initialCentres returns up to three distinct centres in ascending order: the lowest score, the score that is
+// farthest from both ends, and the highest score.
+func initialCentres(sorted []float64) []float64 {
 	if len(sorted) == 0 {
 		return nil
 	}
@@ -63,9 +65,9 @@ func recentre(sorted, centres []float64) []float64 {
 	return moved
 }
 
-// Steady returns the score to cluster a live machine by: the one that it held,
-// unless the new one is over 10% away. Bounds move with every score in a fleet,
-// so Damped alone would not keep two near-equal machines from trading tiers.
+// Steady returns the score by which to cluster a live machine: held, its previous score, unless the new score differs
+// by over 10%. Fleet bounds move with every score, so with Damped alone two similar machines could keep swapping
+// tiers.
 func Steady(score, held float64) float64 {
 	if math.Abs(score-held) <= 2*margin*math.Abs(held) {
 		return held

@@ -1,10 +1,10 @@
-// Package tiering scores a machine's general strength and sorts machines into
-// tiers. It is pure.
+// Package tiering computes a score for a machine's general performance, and sorts machines into tiers by score. It is
+// pure.
 package tiering
 
 import "math"
 
-// Inputs are the figures that a score rests on. One that is absent is zero, and adds nothing.
+// Inputs are the figures from which a score is computed. An absent figure is zero, and adds nothing.
 type Inputs struct {
 	GFLOPS     float64
 	MemoryGBps float64
@@ -20,7 +20,7 @@ type Term struct {
 	Points float64
 }
 
-// Terms returns the parts that Score adds up. The last, the link, is a cost.
+// Terms returns the terms that Score adds up. The last term, for the link's latency, is never positive.
 func (in Inputs) Terms() []Term {
 	return []Term{
 		{"compute", 1.0 * in.GFLOPS / 100},
@@ -32,7 +32,7 @@ func (in Inputs) Terms() []Term {
 	}
 }
 
-// Score returns the machine's general strength.
+// Score returns the sum of Terms.
 func (in Inputs) Score() (score float64) {
 	for _, term := range in.Terms() {
 		score += term.Points

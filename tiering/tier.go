@@ -2,7 +2,7 @@ package tiering
 
 import "math"
 
-// Tier is a class of general strength. The empty Tier is unknown.
+// Tier is a class of general performance. The empty Tier means unknown.
 type Tier string
 
 // The tiers.
@@ -30,35 +30,34 @@ type Method string
 
 // The methods.
 const (
-	// Thresholds judges each machine alone.
+	// Thresholds compares each score with fixed bounds.
 	Thresholds Method = "thresholds"
-	// Fleet judges machines against each other: the best group is High in any fleet.
+	// Fleet compares the machines with each other. The best group is High in any fleet.
 	Fleet Method = "fleet"
 )
 
 const (
-	highFrom   = 6.0
-	mediumFrom = 1.8
-	// margin is how far past a boundary a live score must go to change its tier.
+	highThreshold   = 6.0
+	mediumThreshold = 1.8
+	// margin is how far past a bound a live score must move to change its tier, as a fraction of the score.
 	margin = 0.05
 )
 
-// Bounds are the lowest scores of the upper tiers. A tier with nothing below
-// it begins at -Inf.
+// Bounds holds the lowest score of each upper tier. A bound is -Inf if no lower tier is in use.
 type Bounds struct{ High, Medium float64 }
 
-// Bounds returns where the tiers begin for a fleet with these scores, in any order.
+// Bounds returns the bounds for a fleet with these scores. The order of the scores does not matter.
 func (m Method) Bounds(scores []float64) Bounds {
 	if m == Fleet {
 		return fleetBounds(scores)
 	}
-	return Bounds{High: highFrom, Medium: mediumFrom}
+	return Bounds{High: highThreshold, Medium: mediumThreshold}
 }
 
 // Tier returns the tier of a score.
 func (b Bounds) Tier(score float64) Tier {
-	// A sum that is a threshold on paper may fall just short of it in floating point.
-	switch score += 1e-9; {
+	score += 1e-9 // rounding may leave a sum just below the threshold that it equals
+	switch {
 	case score >= b.High:
 		return High
 	case score >= b.Medium:
@@ -67,8 +66,8 @@ func (b Bounds) Tier(score float64) Tier {
 	return Low
 }
 
-// Damped is Tier for a live score: a machine keeps the tier that it held until
-// its score is 5% beyond it, so that a wobble on a boundary changes nothing.
+// Damped returns the tier of a live score, with hysteresis. A machine keeps held, its previous tier, until its score
+// is 5% outside that tier, so that noise near a bound changes nothing.
 func (b Bounds) Damped(score float64, held Tier) Tier {
 	slack := margin * math.Abs(score)
 	if b.Tier(score-slack).Rank() <= held.Rank() && held.Rank() <= b.Tier(score+slack).Rank() {

@@ -24,7 +24,7 @@ func TestScore(t *testing.T) {
 		}
 	}
 	if farGPU.Score() <= base.Score() {
-		t.Errorf("a GPU 100 ms away scores %g, and no GPU next door %g", farGPU.Score(), base.Score())
+		t.Errorf("a GPU 100 ms away scores %g, but a local machine with no GPU scores %g", farGPU.Score(), base.Score())
 	}
 }
 
@@ -71,7 +71,7 @@ func TestShufflingAFleetChangesNoTier(t *testing.T) {
 	}
 }
 
-func TestAWobbleChangesNoLiveTier(t *testing.T) {
+func TestNoiseChangesNoLiveTier(t *testing.T) {
 	bounds := tiering.Thresholds.Bounds(nil)
 	var held tiering.Tier
 	var got []tiering.Tier
@@ -79,7 +79,8 @@ func TestAWobbleChangesNoLiveTier(t *testing.T) {
 		held = bounds.Damped(score, held)
 		got = append(got, held)
 	}
-	if want := []tiering.Tier{"high", "high", "high", "high", "medium", "medium", "high", "low"}; !slices.Equal(got, want) {
+	want := []tiering.Tier{"high", "high", "high", "high", "medium", "medium", "high", "low"}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}
 	if tiering.Steady(3.2, 3) != 3 || tiering.Steady(3.4, 3) != 3.4 {
