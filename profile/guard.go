@@ -3,40 +3,41 @@ package profile
 import "hecate/internal/render/units"
 
 const (
-	// sustained is how many samples in a row flip a signal.
-	sustained      = 3
+	// samplesToFlip is how many consecutive samples it takes to trip or clear a signal.
+	samplesToFlip  = 3
 	contentionHigh = 0.4
 	contentionLow  = 0.2
-	// culprit is the least that a process must use, in cores, to be blamed.
-	culprit = 0.1
+	// minBlamedCores is the least CPU use for which a process is named as the cause.
+	minBlamedCores = 0.1
 )
 
-// Guard decides whether a machine is busy with load that hecate did not cause.
-// The zero Guard is open.
+// Guard decides whether a machine is busy with load that hecate did not cause. The zero Guard is not busy.
 type Guard struct {
 	cpu, contention signal
 	cause           string
 }
 
-// signal is a reading with hysteresis.
+// signal is a threshold with hysteresis.
 type signal struct {
 	tripped bool
-	streak  int
+	streak  int // consecutive samples beyond the threshold that would flip tripped
 }
 
 func (s *signal) observe(value *float64, high, low float64) {
-	against := value != nil && (!s.tripped && *value > high || s.tripped && *value < low)
-	if s.streak++; !against {
+	crossed := value != nil && (!s.tripped && *value > high || s.tripped && *value < low)
+	if !crossed {
 		s.streak = 0
+		return
 	}
-	if s.streak >= sustained {
+	s.streak++
+	if s.streak >= samplesToFlip {
 		*s = signal{tripped: !s.tripped}
 	}
 }
 
-// Observe takes the next sample. Foreign CPU use that stays above high makes the
-// machine busy until it stays below low. So does contention, but only while
-// hecate runs nothing, since its own jobs cause contention too.
+// Observe takes the next sample. Foreign CPU use that stays above high makes the machine busy until it stays below
+// low. Contention works the same way with fixed thresholds, but counts only while hecate runs nothing, because
+// hecate's own jobs cause contention too.
 func (g *Guard) Observe(s Sample, high, low float64) {
 	g.cpu.observe(s.Foreign, high, low)
 	if s.OwnWork {
@@ -44,21 +45,22 @@ func (g *Guard) Observe(s Sample, high, low float64) {
 	} else {
 		g.contention.observe(s.Contention, contentionHigh, contentionLow)
 	}
+	stillHigh := above(s.Foreign, high) || !s.OwnWork && above(s.Contention, contentionHigh)
 	switch {
 	case !g.cpu.tripped && !g.contention.tripped:
 		g.cause = ""
-	case g.cause == "" || above(s.Foreign, high) || !s.OwnWork && above(s.Contention, contentionHigh):
-		g.cause = blame(s, g.cpu.tripped)
+	case g.cause == "" || stillHigh: // while the load falls, keep naming the process that caused it
+		g.cause = explainBusy(s, g.cpu.tripped)
 	}
 }
 
-func blame(s Sample, cpu bool) string {
+func explainBusy(s Sample, cpuTripped bool) string {
 	for _, p := range s.Heaviest {
-		if !p.Own && p.Cores >= culprit {
+		if !p.Own && p.Cores >= minBlamedCores {
 			return "yielding to " + p.Name
 		}
 	}
-	if cpu || s.Contention == nil {
+	if cpuTripped || s.Contention == nil {
 		return "yielding to processes that it cannot see"
 	}
 	return "running " + units.Percent(*s.Contention) + " slower than when profiled"

@@ -10,71 +10,88 @@ import (
 )
 
 const (
-	// kept is how many profiles a History holds: three months of daily ones.
-	kept = 90
-	// slower is the drop below a machine's own past that is more than noise.
-	slower = 0.2
+	// maxProfiles is the size of a History: three months of daily profiles.
+	maxProfiles = 90
+	// slowdownThreshold is how far a figure must fall below its past values to count as more than noise.
+	slowdownThreshold = 0.2
 )
 
 // History is a machine's profiles, oldest first.
 type History []Profile
 
-// Add returns the history with p as its newest. Of the profiles that have a
-// caveat only the newest is kept, so they never crowd out clean ones.
-func (h History) Add(p Profile) History { return stats.Push(h.clean(), p, kept) }
+// Add returns the history with p appended. It drops older profiles that have a caveat, so that those never displace
+// clean ones.
+func (h History) Add(p Profile) History { return stats.Push(h.clean(), p, maxProfiles) }
 
 func (h History) clean() History {
 	return slices.DeleteFunc(slices.Clone(h), func(p Profile) bool { return p.Caveat != "" })
 }
 
-// Baseline returns the newest clean profile or, failing that, the newest. A fast
-// one borrows its disk and network figures from the newest full one.
+// Baseline returns the newest clean profile, or the newest profile if none is clean. If that is a fast profile, the
+// disk and network figures come from the newest full one, preferably a clean one.
 func (h History) Baseline() (Profile, bool) {
-	from := h.clean()
-	if len(from) == 0 {
-		from = h
+	candidates := h.clean()
+	if len(candidates) == 0 {
+		candidates = h
 	}
-	if len(from) == 0 {
+	if len(candidates) == 0 {
 		return Profile{}, false
 	}
-	p := from[len(from)-1]
-	for _, full := range slices.Backward(slices.Concat(h, from)) {
+	p := candidates[len(candidates)-1]
+	for _, full := range slices.Backward(slices.Concat(h, candidates)) {
 		if p.Fast && !full.Fast {
 			p.DiskWrite, p.DiskRead, p.DiskFiles = full.DiskWrite, full.DiskRead, full.DiskFiles
-			p.LatencyMS, p.NetworkMBps, p.Fast = full.LatencyMS, full.NetworkMBps, false
+			p.LatencyMS, p.NetworkMBps = full.LatencyMS, full.NetworkMBps
+			p.Fast = false
 		}
 	}
 	return p, true
 }
 
-// Slowdown words how the baseline falls short of the median of the clean profiles
-// before it, as in "compute 35% below its usual 812 GFLOPS". It is "" if it does not.
+// trackedFigure is a figure that Slowdown compares over time.
+type trackedFigure struct {
+	name, unit string
+	of         func(Profile) Figure
+}
+
+var trackedFigures = []trackedFigure{
+	{"compute", "GFLOPS", func(p Profile) Figure { return p.GFLOPS }},
+	{"memory", "GB/s", func(p Profile) Figure { return p.MemoryGBps }},
+	{"disk write", "MB/s", func(p Profile) Figure { return p.DiskWrite }},
+	{"disk read", "MB/s", func(p Profile) Figure { return p.DiskRead }},
+}
+
+// Slowdown describes the figures of the newest clean profile that are well below those of the earlier clean ones,
+// as in "compute 35% below its usual 812 GFLOPS". The usual value is the median. It returns "" if there are none.
 func (h History) Slowdown() string {
 	clean := h.clean()
 	if len(clean) < 2 {
 		return ""
 	}
+	earlier, newest := clean[:len(clean)-1], clean[len(clean)-1]
 	var drops []string
-	for _, part := range []struct {
-		name, unit string
-		of         func(Profile) Figure
-	}{
-		{"compute", "GFLOPS", func(p Profile) Figure { return p.GFLOPS }},
-		{"memory", "GB/s", func(p Profile) Figure { return p.MemoryGBps }},
-		{"disk write", "MB/s", func(p Profile) Figure { return p.DiskWrite }},
-		{"disk read", "MB/s", func(p Profile) Figure { return p.DiskRead }},
-	} {
-		var past []float64
-		for _, p := range clean[:len(clean)-1] {
-			if part.of(p).Known() {
-				past = append(past, part.of(p).Value)
-			}
-		}
-		// A figure that has always scattered must also fall out of its scatter.
-		usual, now := stats.Quantile(past, 0.5), part.of(clean[len(clean)-1])
-		if now.Known() && now.Value*(1+now.Spread) < (1-slower)*stats.Quantile(past, 0.25) {
-			drops = append(drops, fmt.Sprintf("%s %s below its usual %s %s", part.name, units.Percent(1-now.Value/usual), units.Number(usual), part.unit))
+	for _, tracked := range trackedFigures {
+		if drop := tracked.describeDrop(earlier, newest); drop != "" {
+			drops = append(drops, drop)
 		}
 	}
 	return strings.Join(drops, ", ")
+}
+
+func (t trackedFigure) describeDrop(earlier History, newest Profile) string {
+	var past []float64
+	for _, p := range earlier {
+		if f := t.of(p); f.Known() {
+			past = append(past, f.Value)
+		}
+	}
+	// Compare the top of the new spread with the past lower quartile, so that a noisy figure raises no alarm.
+	now := t.of(newest)
+	dropped := now.Known() && now.Value*(1+now.Spread) < (1-slowdownThreshold)*stats.Quantile(past, 0.25)
+	if !dropped {
+		return ""
+	}
+	usual := stats.Quantile(past, 0.5)
+	return fmt.Sprintf("%s %s below its usual %s %s",
+		t.name, units.Percent(1-now.Value/usual), units.Number(usual), t.unit)
 }

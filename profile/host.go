@@ -9,7 +9,7 @@ import (
 )
 
 type (
-	// GPU is one card: what it is and, in a Sample, what it is doing.
+	// GPU describes one card. In a Sample it also holds the card's current readings.
 	GPU = gpu.Card
 	// GPUProcess is a process that computes on a card.
 	GPUProcess = gpu.Process
@@ -19,26 +19,26 @@ type (
 const (
 	IntegratedGPU = gpu.Integrated
 	MIGInstance   = gpu.Instance
-	EmptyMIG      = gpu.Undivided
+	EmptyMIG      = gpu.EmptyMIG
 )
 
-// Host is what a machine is, as far as that can be looked up.
+// Host holds the facts about a machine that can be looked up without a benchmark.
 type Host struct {
 	OS     string `cbor:"OS"`
 	Arch   string `cbor:"Arch"`
 	Kernel string `cbor:"Kernel"`
 	CPU    string `cbor:"CPU"`
-	// Cores and RAM (bytes) are what this user may use: affinity and cgroup limits count.
+	// Cores and RAM (in bytes) are what this user may use, after affinity and cgroup limits.
 	Cores int   `cbor:"Cores"`
 	RAM   int64 `cbor:"RAM"`
-	// Tags are those found by detection: cuda, rocm, metal, igpu, display, battery.
+	// Tags holds the detected tags: cuda, rocm, metal, igpu, display, battery.
 	Tags []string `cbor:"Tags"`
 	GPUs []GPU    `cbor:"GPUs"`
 	// GPUError says why a driver that is present did not answer. GPUs may then be incomplete.
 	GPUError string `cbor:"GPUError"`
 }
 
-func detect(reading gpu.Reading) Host {
+func detectHost(reading gpu.Reading) Host {
 	h := Host{
 		OS: runtime.GOOS, Arch: runtime.GOARCH, Kernel: host.Kernel(), CPU: host.CPUModel(),
 		Cores: host.UsableCPUs(host.Root).Threads(), RAM: host.ReadMemory(host.Root).Total, GPUError: reading.Error,

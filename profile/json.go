@@ -35,7 +35,7 @@ type header struct {
 // and note under the same name in "sources", "spread" and "notes".
 func (p Profile) MarshalJSON() ([]byte, error) {
 	h := header{
-		NodeID: p.NodeID, TakenAt: unlessZero(p.TakenAt), GPUName: unlessZero(p.GPUName), Caveat: unlessZero(p.Caveat),
+		NodeID: p.NodeID, TakenAt: nilIfZero(p.TakenAt), GPUName: nilIfZero(p.GPUName), Caveat: nilIfZero(p.Caveat),
 		OS: p.Host.OS, Arch: p.Host.Arch, CPU: p.Host.CPU, Cores: p.Host.Cores, Tags: text.Strings(p.Host.Tags),
 		Sources: map[string]Source{"gpu_name": Absent}, Spread: map[string]float64{}, Notes: map[string]string{},
 	}
@@ -44,7 +44,8 @@ func (p Profile) MarshalJSON() ([]byte, error) {
 	}
 	values := map[string]*float64{}
 	for _, f := range p.fields() {
-		h.Sources[f.name], values[f.name] = cmp.Or(f.figure.Source, Absent), nil
+		h.Sources[f.name] = cmp.Or(f.figure.Source, Absent)
+		values[f.name] = nil
 		if f.figure.Known() {
 			values[f.name] = new(rounded(f.figure.Value))
 		}
@@ -55,17 +56,21 @@ func (p Profile) MarshalJSON() ([]byte, error) {
 			h.Notes[f.name] = f.figure.Note
 		}
 	}
-	figures, figuresErr := json.Marshal(values)
-	rest, restErr := json.Marshal(h)
-	if err := errors.Join(figuresErr, restErr); err != nil {
+	figures, err := json.Marshal(values)
+	if err != nil {
 		return nil, err
 	}
+	rest, err := json.Marshal(h)
+	if err != nil {
+		return nil, err
+	}
+	// Merge the two objects: replace the "}" of the first and the "{" of the second with a comma.
 	return slices.Concat(figures[:len(figures)-1], []byte(","), rest[1:]), nil
 }
 
 func rounded(x float64) float64 { return math.Round(x*1e4) / 1e4 }
 
-func unlessZero[T comparable](value T) *T {
+func nilIfZero[T comparable](value T) *T {
 	var zero T
 	if value == zero {
 		return nil
@@ -73,34 +78,38 @@ func unlessZero[T comparable](value T) *T {
 	return &value
 }
 
-// maxFigure is beyond any machine, and keeps a score finite.
+// maxFigure is larger than any real figure. It keeps a score finite.
 const maxFigure = 1e9
 
-// Parse reads a saved profile. Figures may be missing; one that makes no sense
-// is an error that names it. A figure with no source counts as declared.
+// Parse parses a saved profile. Figures may be missing. An invalid figure is an error that names the field.
+// A figure with no source counts as declared.
 func Parse(data []byte) (Profile, error) {
 	data, err := text.Decode(data)
 	if err != nil {
 		return Profile{}, err
 	}
 	var raw map[string]json.RawMessage
+	if err := json.Unmarshal(data, &raw); err != nil {
+		return Profile{}, explainJSON(data, err)
+	}
 	var h header
-	if err := cmp.Or(json.Unmarshal(data, &raw), json.Unmarshal(data, &h)); err != nil {
+	if err := json.Unmarshal(data, &h); err != nil {
 		return Profile{}, explainJSON(data, err)
 	}
 	for _, key := range slices.Sorted(maps.Keys(raw)) {
 		raw[strings.ToLower(strings.TrimSpace(key))] = raw[key]
 	}
 	p := h.profile()
-	named := false
+	hasFigure := false
 	for _, f := range p.fields() {
-		named = named || raw[f.name] != nil
-		if *f.figure, err = parseFigure(raw[f.name], h.Sources[f.name]); err != nil {
+		hasFigure = hasFigure || raw[f.name] != nil
+		*f.figure, err = parseFigure(raw[f.name], h.Sources[f.name])
+		if err != nil {
 			return Profile{}, fmt.Errorf("%s: %w", f.name, err)
 		}
 		f.figure.Spread, f.figure.Note = h.Spread[f.name], h.Notes[f.name]
 	}
-	if !named && h.NodeID == "" {
+	if !hasFigure && h.NodeID == "" {
 		return Profile{}, errors.New("not a profile: it has no node_id and no figure such as cpu_gflops")
 	}
 	return p, nil
@@ -130,12 +139,13 @@ func parseFigure(raw json.RawMessage, stated Source) (Figure, error) {
 		return Figure{}, fmt.Errorf("%s is too large to be true", raw)
 	case value == nil, source == Absent && *value == 0:
 		return Figure{Source: Absent}, nil
-	case source == Absent: // someone has filled it in by hand
+	case source == Absent: // the user has added a value without updating its source
 		source = Declared
 	}
 	return Figure{Value: *value, Source: source}, nil
 }
 
+// explainJSON rewords an error from encoding/json, so that it names the line or the field.
 func explainJSON(data []byte, err error) error {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		if wrong.Field == "" {
@@ -155,7 +165,9 @@ func explainJSON(data []byte, err error) error {
 	if end := bytes.LastIndex(before, []byte(`":`)); end > 0 {
 		where += ", at " + string(before[bytes.LastIndexByte(before[:end], '"')+1:end])
 	}
-	if strings.Contains(err.Error(), "unexpected end") || len(bytes.TrimSpace(data[syntax.Offset:])) == 0 && !bytes.HasSuffix(bytes.TrimSpace(data), []byte("}")) {
+	atEnd := len(bytes.TrimSpace(data[syntax.Offset:])) == 0
+	unclosed := !bytes.HasSuffix(bytes.TrimSpace(data), []byte("}"))
+	if strings.Contains(err.Error(), "unexpected end") || atEnd && unclosed {
 		return fmt.Errorf("%s: the file is truncated", where)
 	}
 	return fmt.Errorf("%s: not valid JSON: %w", where, err)

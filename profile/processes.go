@@ -8,11 +8,11 @@ import (
 	"hecate/internal/host/proc"
 )
 
-// Process is one of a machine's heaviest processes.
+// Process is one of the processes that use the most CPU on a machine.
 type Process struct {
 	PID  int    `cbor:"PID"`
 	Name string `cbor:"Name"`
-	// Cores is how many cores it kept busy; Memory is its RSS in bytes.
+	// Cores is the CPU use since the previous scan, in cores. Memory is the RSS in bytes.
 	Cores  float64 `cbor:"Cores"`
 	Memory int64   `cbor:"Memory"`
 	// Own is set for hecate's jobs and their keepers.
@@ -21,27 +21,33 @@ type Process struct {
 
 const (
 	heaviestListed = 8
-	// staleScan is the age past which an earlier scan says nothing about the present.
+	// staleScan is the age after which the previous scan is too old to compute CPU use from.
 	staleScan = 20 * time.Second
 )
 
-// processMeter finds the heaviest processes. Scanning them all is costly, so it
-// does that only on demand, and under load just enough to name the cause.
+// processMeter finds the heaviest processes. A scan of all processes is expensive, so the meter scans only on
+// request, and under load just often enough to name the cause.
 type processMeter struct {
-	cpu       map[int]time.Duration
+	cpu       map[int]time.Duration // total CPU time at the last scan, by pid
 	scannedAt time.Time
-	loadedFor int // samples in a row
+	loadedFor int // consecutive samples with foreign load
 	last      []Process
 }
 
-func (m *processMeter) heaviest(own map[int]bool, wanted, loaded bool) []Process {
-	if m.loadedFor++; !loaded {
+// heaviest returns the latest list of processes, after a new scan if one is due. requested is set if a client wants
+// the list, and loaded if the machine has foreign load.
+func (m *processMeter) heaviest(own map[int]bool, requested, loaded bool) []Process {
+	if loaded {
+		m.loadedFor++
+	} else {
 		m.loadedFor = 0
 	}
+	dueForRequest := requested && (m.last == nil || time.Since(m.scannedAt) > 3*time.Second)
+	dueForLoad := loaded && (m.loadedFor <= samplesToFlip || m.loadedFor%5 == 0)
 	switch {
-	case wanted && (m.last == nil || time.Since(m.scannedAt) > 3*time.Second), loaded && (m.loadedFor <= 3 || m.loadedFor%5 == 0):
+	case dueForRequest, dueForLoad:
 		m.scan(own)
-	case !loaded && !wanted:
+	case !loaded && !requested:
 		m.cpu, m.last = nil, nil
 	}
 	return m.last
@@ -49,7 +55,9 @@ func (m *processMeter) heaviest(own map[int]bool, wanted, loaded bool) []Process
 
 func (m *processMeter) scan(own map[int]bool) {
 	before, elapsed := m.cpu, time.Since(m.scannedAt)
-	m.cpu, m.scannedAt, m.last = map[int]time.Duration{}, time.Now(), nil
+	m.cpu = map[int]time.Duration{}
+	m.scannedAt = time.Now()
+	m.last = nil
 	var all []Process
 	for _, p := range proc.All() {
 		m.cpu[p.PID] = p.CPU

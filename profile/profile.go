@@ -1,6 +1,5 @@
-// Package profile measures a machine: what it is, how fast it is, and how loaded
-// it is now. Every figure says where it came from, and what could not be measured
-// is absent, never zero.
+// Package profile measures a machine's hardware, speed and current load. Every figure records its source. A figure
+// that could not be measured is absent, never zero.
 package profile
 
 import (
@@ -12,7 +11,7 @@ import (
 // Source says where a figure came from.
 type Source string
 
-// The sources. Only the first two are trustworthy.
+// The sources. Measured and Detected figures come from the machine itself, and Declared ones from the user.
 const (
 	Measured Source = "measured"
 	Detected Source = "detected"
@@ -24,8 +23,7 @@ const (
 type Figure struct {
 	Value  float64 `cbor:"Value"`
 	Source Source  `cbor:"Source"`
-	// Spread is how far the rounds of a benchmark lay apart: their interquartile
-	// range as a fraction of Value.
+	// Spread is the interquartile range of a benchmark's rounds, as a fraction of Value.
 	Spread float64 `cbor:"Spread,omitempty"`
 	// Note says how the figure was taken, or why it is absent.
 	Note string `cbor:"Note,omitempty"`
@@ -36,12 +34,12 @@ func (f Figure) Known() bool { return f.Source != "" && f.Source != Absent }
 
 func absent(why string) Figure { return Figure{Source: Absent, Note: why} }
 
-// Profile is what a machine is and how fast it was at one time.
+// Profile describes a machine and its speed at one time.
 type Profile struct {
 	NodeID  string    `cbor:"NodeID"`
 	TakenAt time.Time `cbor:"TakenAt"`
 	Host    Host      `cbor:"Host"`
-	// Caveat says why the figures understate the machine. A clean profile has none.
+	// Caveat says why the figures may be too low. A profile without a caveat is called clean.
 	Caveat string `cbor:"Caveat"`
 	// Fast is set if disk and network were left out.
 	Fast bool `cbor:"Fast"`
@@ -63,7 +61,7 @@ type Profile struct {
 	Probe time.Duration `cbor:"Probe"`
 }
 
-// Inputs returns what the profile's score rests on.
+// Inputs returns the figures from which the profile's score is computed.
 func (p Profile) Inputs() tiering.Inputs {
 	return tiering.Inputs{
 		GFLOPS: p.GFLOPS.Value, MemoryGBps: p.MemoryGBps.Value, VRAMGB: p.VRAMGB.Value,
@@ -71,7 +69,7 @@ func (p Profile) Inputs() tiering.Inputs {
 	}
 }
 
-// field is a figure under its name in JSON.
+// field pairs a figure with its name in JSON.
 type field struct {
 	name   string
 	figure *Figure

@@ -17,10 +17,12 @@ func measured(value float64) profile.Figure {
 func TestVRAMIsTheLargestCardAndNeverUnifiedMemory(t *testing.T) {
 	var p profile.Profile
 	card := profile.GPU{Name: "RTX 3080", Total: 10 * units.GB}
-	if p.Describe(profile.Host{GPUs: []profile.GPU{card, card}}); p.VRAMGB.Value != 10 || p.GPUName != "2x RTX 3080" {
+	p.Describe(profile.Host{GPUs: []profile.GPU{card, card}})
+	if p.VRAMGB.Value != 10 || p.GPUName != "2x RTX 3080" {
 		t.Errorf("got %q with %+v", p.GPUName, p.VRAMGB)
 	}
-	if p.Describe(profile.Host{RAM: 16 * units.GB, GPUs: []profile.GPU{{Name: "M2", Total: 16 * units.GB, Unified: true}}}); p.VRAMGB.Known() || p.Inputs().Score() != 0.5 {
+	p.Describe(profile.Host{RAM: 16 * units.GB, GPUs: []profile.GPU{{Name: "M2", Total: 16 * units.GB, Unified: true}}})
+	if p.VRAMGB.Known() || p.Inputs().Score() != 0.5 {
 		t.Errorf("got %+v and a score of %g", p.VRAMGB, p.Inputs().Score())
 	}
 }
@@ -32,8 +34,10 @@ func TestAProfileSaysWhereEachFigureCameFrom(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, want := range []string{
-		`"cpu_gflops":"measured"`, `"memory_bandwidth_gbps":"measured"`, `"network_latency_ms":"measured"`, `"ram_gb":"detected"`,
-		`"npu_tops":"declared"`, `"disk_write_mbps":null`, `"disk_write_mbps":"absent"`, `"disk_write_mbps":"/no/such/directory: no such file`,
+		`"cpu_gflops":"measured"`, `"memory_bandwidth_gbps":"measured"`, `"network_latency_ms":"measured"`,
+		`"ram_gb":"detected"`,
+		`"npu_tops":"declared"`, `"disk_write_mbps":null`, `"disk_write_mbps":"absent"`,
+		`"disk_write_mbps":"/no/such/directory: no such file`,
 	} {
 		if !strings.Contains(string(data), want) {
 			t.Errorf("%s is not in %s", want, data)
@@ -52,7 +56,7 @@ func TestASavedProfileIsScoredOnWhatItHas(t *testing.T) {
 	}
 }
 
-func TestNonsenseIsRefusedByField(t *testing.T) {
+func TestParseErrorsNameTheField(t *testing.T) {
 	for data, want := range map[string]string{
 		`{"ram_gb": -8}`:                                "ram_gb: -8 is negative",
 		`{"cpu_gflops": "fast"}`:                        `cpu_gflops: "fast" is not a number`,

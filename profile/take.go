@@ -12,6 +12,7 @@ import (
 	"hecate/profile/internal/bench"
 	"hecate/profile/internal/gpu"
 	"hecate/profile/internal/host"
+	"hecate/profile/internal/kernels"
 )
 
 // Options says how to take a profile.
@@ -21,29 +22,29 @@ type Options struct {
 	Fast bool `cbor:"Fast"`
 	// NPUTOPS is declared by the owner; zero means none.
 	NPUTOPS float64 `cbor:"NPUTOPS"`
-	// Dir is on the disk that jobs use.
+	// Dir is a directory on the disk that jobs use.
 	Dir string `cbor:"Dir"`
-	// NVML is a command that calls ServeNVML. Without one, nvidia-smi is read.
+	// NVML is a command that calls ServeNVML. If it is nil, NVIDIA cards are read through nvidia-smi.
 	NVML []string `cbor:"NVML"`
 }
 
 const (
-	// minShare is how much of the cores a benchmark must have had to count as clean.
-	minShare = 0.85
-	// gpuPatience is how long a profile waits for a driver, counted from its start.
-	gpuPatience = 1800 * time.Millisecond
+	// minCleanShare is the share of the cores that the compute benchmark must get for a profile to be clean.
+	minCleanShare = 0.85
+	// profileGPUWait is how long a profile waits for a GPU driver, counted from the start of the profile.
+	profileGPUWait = 1800 * time.Millisecond
 )
 
-// Take profiles this machine: in under 2 s, or 0.7 s if Fast. A part that fails
-// is absent, with the reason, and spares the rest.
+// Take profiles this machine. It takes under 2 s, or 0.7 s if Fast is set. If one benchmark fails, its figure is
+// absent with the reason as its note, and the others still run.
 func Take(ctx context.Context, options Options) Profile {
-	deadline := time.Now().Add(gpuPatience)
+	deadline := time.Now().Add(profileGPUWait)
 	p := Profile{NodeID: options.NodeID, TakenAt: time.Now().UTC().Truncate(time.Second), Fast: options.Fast}
 	p.measureProcessor(host.UsableCPUs(host.Root))
 
 	gpus := gpu.NewMonitor(options.NVML)
 	defer gpus.Close()
-	gpus.Poll(0, true) // the driver wakes up while the disk is measured
+	gpus.Poll(0, true) // start the read now, so that the driver initialises during the other benchmarks
 	if options.Fast {
 		skipped := absent("left out of a fast profile")
 		p.DiskWrite, p.DiskRead, p.DiskFiles, p.LatencyMS, p.NetworkMBps = skipped, skipped, skipped, skipped, skipped
@@ -52,8 +53,9 @@ func Take(ctx context.Context, options Options) Profile {
 		p.measureLoopback(ctx)
 	}
 	reading := gpus.Poll(max(time.Until(deadline), 100*time.Millisecond), false)
-	p.Describe(detect(reading))
-	if p.NPUTOPS = absent("only ever declared"); options.NPUTOPS > 0 {
+	p.Describe(detectHost(reading))
+	p.NPUTOPS = absent("not declared, and cannot be detected")
+	if options.NPUTOPS > 0 {
 		p.NPUTOPS = Figure{Value: options.NPUTOPS, Source: Declared}
 	}
 	return p
@@ -61,19 +63,19 @@ func Take(ctx context.Context, options Options) Profile {
 
 func (p *Profile) measureProcessor(cpus host.CPUs) {
 	p.Probe = bench.ProbeBaseline()
-	p.GFLOPSScalar = figure(bench.Scalar(), nil, "one thread")
-	kernel := bench.Widest()
+	p.GFLOPSScalar = Summarise(bench.Scalar(), "one thread")
+	kernel := kernels.Widest()
 	rounds, share := bench.Compute(kernel, cpus.Threads(), cpus.Capacity())
-	p.GFLOPS = figure(rounds, nil, kernel.Name+", "+text.Count(cpus.Threads(), "thread"))
+	p.GFLOPS = Summarise(rounds, kernel.Name+", "+text.Count(cpus.Threads(), "thread"))
 	rounds, size, err := bench.Triad(cpus.Threads(), host.LastCache(host.Root), host.ReadMemory(host.Root).Available)
-	p.MemoryGBps = figure(rounds, err, "triad over "+units.Bytes(size))
+	p.MemoryGBps = figureOrAbsent(rounds, err, "triad over "+units.Bytes(size))
 
-	switch flags := version.Setting("-gcflags"); {
+	switch {
 	case version.Setting("-race") == "true":
 		p.Caveat = "taken by a race build"
-	case strings.Contains(flags, "-N"):
+	case strings.Contains(version.Setting("-gcflags"), "-N"):
 		p.Caveat = "taken by an unoptimised build"
-	case share < minShare:
+	case share < minCleanShare:
 		p.Caveat = "taken under load: it got " + units.Percent(share) + " of the cores"
 	}
 }
@@ -87,25 +89,28 @@ func (p *Profile) measureDisk(ctx context.Context, dir string) {
 	}
 	defer disk.Close()
 	rounds, err := disk.Write(ctx)
-	p.DiskWrite = figure(rounds, err, "sequential, synced")
+	p.DiskWrite = figureOrAbsent(rounds, err, "sequential, synced")
 	rounds, err = disk.Read(ctx)
-	p.DiskRead = figure(rounds, err, "sequential, uncached")
+	p.DiskRead = figureOrAbsent(rounds, err, "sequential, uncached")
 	rounds, err = disk.SmallFiles(ctx)
-	p.DiskFiles = figure(rounds, err, "create, stat and unlink")
+	p.DiskFiles = figureOrAbsent(rounds, err, "create, stat and unlink")
 }
 
 func (p *Profile) measureLoopback(ctx context.Context) {
 	latency, bandwidth, err := bench.Loopback(ctx)
-	p.LatencyMS, p.NetworkMBps = figure(latency, err, "loopback"), figure(bandwidth, err, "loopback")
+	p.LatencyMS = figureOrAbsent(latency, err, "loopback")
+	p.NetworkMBps = figureOrAbsent(bandwidth, err, "loopback")
 }
 
-// Describe replaces what was detected, which may be newer than what was measured.
+// Describe replaces the profile's detected facts with those of h, and keeps the measured figures.
 func (p *Profile) Describe(h Host) {
-	p.Host, p.RAMGB = h, absent("the system did not say")
+	p.Host = h
+	p.RAMGB = absent("not reported by the operating system")
 	if h.RAM > 0 {
 		p.RAMGB = Figure{Value: units.Gigabytes(h.RAM), Source: Detected}
 	}
-	p.GPUName, p.VRAMGB = gpu.Names(h.GPUs), absent("no GPU found")
+	p.GPUName = gpu.Names(h.GPUs)
+	p.VRAMGB = absent("no GPU found")
 	if h.GPUError != "" {
 		p.VRAMGB = absent(h.GPUError)
 	}
@@ -119,12 +124,7 @@ func (p *Profile) Describe(h Host) {
 }
 
 // Summarise turns the rounds of a benchmark into a measured figure.
-func Summarise(rounds []float64, note string) Figure { return figure(rounds, nil, note) }
-
-func figure(rounds []float64, err error, note string) Figure {
-	if err != nil {
-		return absent(err.Error())
-	}
+func Summarise(rounds []float64, note string) Figure {
 	median := stats.Quantile(rounds, 0.5)
 	if median <= 0 {
 		return absent("no round of the benchmark finished")
@@ -133,6 +133,14 @@ func figure(rounds []float64, err error, note string) Figure {
 	return Figure{Value: median, Source: Measured, Spread: spread, Note: note}
 }
 
-// ServeNVML makes this process the child that calls NVIDIA's library, which may
-// hang or exit. It answers on stdout until stdin closes.
+// figureOrAbsent summarises the rounds of a benchmark that may have failed.
+func figureOrAbsent(rounds []float64, err error, note string) Figure {
+	if err != nil {
+		return absent(err.Error())
+	}
+	return Summarise(rounds, note)
+}
+
+// ServeNVML runs the child process that calls NVIDIA's library. The library may hang or exit, so it is kept out of
+// the main process. The child answers on stdout until stdin closes.
 func ServeNVML() error { return gpu.ServeNVML() }

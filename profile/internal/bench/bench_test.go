@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 
@@ -12,49 +11,21 @@ import (
 	"hecate/internal/testing/testutil"
 )
 
-// Every lane starts from another value, so one that is skipped, swapped or done twice shows.
-func TestKernelArithmetic(t *testing.T) {
-	for _, kernel := range Kernels() {
-		t.Run(kernel.Name, func(t *testing.T) {
-			acc := make([]float64, kernel.Lanes+8)
-			for i := range acc {
-				acc[i] = float64(i)
-			}
-			kernel.run(acc[:kernel.Lanes], 1.5, 2, 1000)
-			for i, got := range acc {
-				want := float64(i)
-				if i < kernel.Lanes {
-					want += 3000
-				}
-				if got != want {
-					t.Fatalf("value %d is %g, want %g", i, got, want)
-				}
-			}
-		})
-	}
-}
-
-func TestTriadArithmetic(t *testing.T) {
-	for _, run := range []triad{fastestTriad(), triadPortable} {
-		a, b, c, want := make([]float64, 32), make([]float64, 24), make([]float64, 24), make([]float64, 32)
-		for i := range b {
-			b[i], c[i], want[i] = float64(i), float64(100*i), float64(301*i)
-		}
-		if run(a[:24], b, c, 3); !slices.Equal(a, want) {
-			t.Errorf("got %v", a)
-		}
-	}
-}
-
+// TestNEONUnderEmulation runs the tests of package kernels for arm64. The go command caches the result until that
+// package changes.
 func TestNEONUnderEmulation(t *testing.T) {
 	if runtime.GOOS != "linux" || runtime.GOARCH == "arm64" {
 		t.Log("NEON is either tested natively here, or cannot be emulated")
 		return
 	}
-	cmd := exec.Command("go", "test", "-v", "-race=false", "-count=1", "-run", "Arithmetic", "-exec", testutil.NeedProgram(t, "qemu-aarch64"), ".")
+	qemu := testutil.NeedProgram(t, "qemu-aarch64")
+	cmd := exec.Command("go", "test", "-v", "-race=false", "-vet=off", "-exec", qemu, "../kernels")
 	cmd.Env = append(os.Environ(), "GOARCH=arm64", "CGO_ENABLED=0")
-	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "PASS: TestKernelArithmetic/NEON") {
-		t.Errorf("%v\n%s", err, out)
+	out, err := cmd.CombinedOutput()
+	for _, want := range []string{"PASS: TestKernelArithmetic/NEON", "PASS: TestTriadArithmetic"} {
+		if err != nil || !strings.Contains(string(out), want) {
+			t.Fatalf("want %q, got %v\n%s", want, err, out)
+		}
 	}
 }
 
@@ -72,16 +43,20 @@ func TestTriadSize(t *testing.T) {
 	}
 }
 
-func TestTheDiskIsLeftAsItWas(t *testing.T) {
+func TestDiskBenchmarkLeavesNoFiles(t *testing.T) {
 	dir := t.TempDir()
 	disk, err := OpenDisk(dir)
 	if err != nil {
 		testutil.Lacking(t, "a disk with room ("+err.Error()+")")
 	}
 	defer disk.Close()
-	written, writeErr := disk.Write(t.Context())
-	files, filesErr := disk.SmallFiles(t.Context())
-	if left, _ := os.ReadDir(dir); writeErr != nil || filesErr != nil || len(written) == 0 || len(files) == 0 || len(left) > 0 {
-		t.Errorf("got %v, %v and %v, %v; left %v", written, writeErr, files, filesErr, left)
+	if rounds, err := disk.Write(t.Context()); err != nil || len(rounds) == 0 {
+		t.Errorf("Write: got %v, %v", rounds, err)
+	}
+	if rounds, err := disk.SmallFiles(t.Context()); err != nil || len(rounds) == 0 {
+		t.Errorf("SmallFiles: got %v, %v", rounds, err)
+	}
+	if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
+		t.Errorf("files left: %v, %v", left, err)
 	}
 }

@@ -18,7 +18,7 @@ import (
 const (
 	maxDiskRound = 16 << 20
 	maxDiskFile  = 128 << 20
-	// minFree is the space below which a disk is left alone.
+	// minFree is the free space below which a disk is not measured.
 	minFree = 1 << 30
 )
 
@@ -27,7 +27,7 @@ type Disk struct {
 	dir    string
 	file   *os.File
 	buffer []byte
-	size   int64
+	size   int64 // bytes written so far
 }
 
 // OpenDisk prepares to measure dir. It refuses a disk that is nearly full.
@@ -36,17 +36,21 @@ func OpenDisk(dir string) (*Disk, error) {
 	if err := unix.Statfs(dir, &fs); err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
-	if free := int64(fs.Bavail) * int64(fs.Bsize); free < minFree { //nolint:unconvert // the types differ by system
+	free := int64(fs.Bavail) * int64(fs.Bsize) //nolint:unconvert // the types differ by system
+	if free < minFree {
 		return nil, fmt.Errorf("skipped: the disk is nearly full, with %s free", units.Bytes(free))
 	}
 	file, err := os.CreateTemp(dir, ".benchmark-*")
 	if err != nil {
 		return nil, err
 	}
-	// With no name, the file goes when the process does, however that ends.
-	removeErr := os.Remove(file.Name())
+	// Unlink the file now, so that its space is freed even if the process is killed.
+	if err := os.Remove(file.Name()); err != nil {
+		_ = file.Close()
+		return nil, err
+	}
 	buffer, err := mapMemory(maxDiskRound)
-	if err = errors.Join(removeErr, err); err != nil {
+	if err != nil {
 		_ = file.Close()
 		return nil, err
 	}
@@ -81,19 +85,27 @@ func (d *Disk) Read(ctx context.Context) ([]float64, error) {
 	})
 }
 
-// transfer times rounds that grow while they are quick, so that an SD card keeps
-// to the time and an SSD is not measured by its latency.
-func transfer(ctx context.Context, budget time.Duration, limit int64, move func(offset int64, n int) error) (rounds []float64, err error) {
-	size := 1 << 20
-	for begin, offset := time.Now(), int64(0); offset < limit && time.Since(begin) < budget && ctx.Err() == nil; {
-		n, start := int(min(int64(size), limit-offset)), time.Now()
-		if err := move(offset, n); err != nil {
+// transferFunc reads or writes n bytes at offset.
+type transferFunc func(offset int64, n int) error
+
+// transfer returns the MB/s of each round, until the time budget or the byte limit is reached. It doubles the size
+// of a round, and discards the earlier results, for as long as rounds are quick. That keeps an SD card within the
+// budget, and measures an SSD's bandwidth instead of its latency.
+func transfer(ctx context.Context, budget time.Duration, limit int64, move transferFunc) (rounds []float64, err error) {
+	size := int64(1 << 20)
+	var offset int64
+	for begin := time.Now(); offset < limit && time.Since(begin) < budget && ctx.Err() == nil; {
+		n := min(size, limit-offset)
+		start := time.Now()
+		if err := move(offset, int(n)); err != nil {
 			return nil, err
 		}
 		took := time.Since(start)
-		offset, rounds = offset+int64(n), append(rounds, float64(n)/1e6/took.Seconds())
+		offset += n
+		rounds = append(rounds, float64(n)/1e6/took.Seconds())
 		if took < budget/16 && size < maxDiskRound && offset < limit {
-			size, rounds = 2*size, nil
+			size *= 2
+			rounds = nil
 		}
 	}
 	return rounds, ctx.Err()

@@ -7,58 +7,86 @@ import (
 	"time"
 )
 
-// Loopback returns round trips in milliseconds and bandwidths in MB/s, over TCP
-// to this machine. The port is open only until the one connection is made.
+const (
+	pings        = 200
+	loopbackSend = 256 << 10 // bytes in each write of the bandwidth test
+)
+
+// Loopback measures TCP to this machine. It returns round-trip times in milliseconds and bandwidths in MB/s.
 func Loopback(ctx context.Context) (latency, bandwidth []float64, err error) {
-	near, far, err := loopbackPair(ctx)
+	client, server, err := loopbackPair(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	defer near.Close()
-	const pings = 200
-	go func() {
-		defer far.Close()
-		_, _ = io.CopyN(struct{ io.Writer }{far}, far, pings) // hiding ReadFrom avoids splice
-		_, _ = io.CopyBuffer(struct{ io.Writer }{io.Discard}, struct{ io.Reader }{far}, make([]byte, 256<<10))
-	}()
-	if err := near.SetDeadline(time.Now().Add(time.Second)); err != nil {
+	defer client.Close()
+	go serveLoopback(server)
+	if err := client.SetDeadline(time.Now().Add(time.Second)); err != nil {
 		return nil, nil, err
 	}
-	buffer := make([]byte, 256<<10)
-	for range pings {
-		start := time.Now()
-		if _, err := near.Write(buffer[:1]); err != nil {
-			return nil, nil, err
-		}
-		if _, err := near.Read(buffer[:1]); err != nil {
-			return nil, nil, err
-		}
-		latency = append(latency, time.Since(start).Seconds()*1e3)
+	latency, err = measureLatency(client)
+	if err != nil {
+		return nil, nil, err
 	}
-	for range 5 {
-		sent, start := 0, time.Now()
-		for ; time.Since(start) < 15*time.Millisecond; sent += len(buffer) {
-			if _, err := near.Write(buffer); err != nil {
-				return nil, nil, err
-			}
-		}
-		bandwidth = append(bandwidth, float64(sent)/1e6/time.Since(start).Seconds())
+	bandwidth, err = measureBandwidth(client)
+	if err != nil {
+		return nil, nil, err
 	}
 	return latency, bandwidth, nil
 }
 
-func loopbackPair(ctx context.Context) (near, far net.Conn, err error) {
+// serveLoopback echoes the pings and discards the rest. The wrapper structs hide ReadFrom and WriteTo, so that io
+// uses neither splice nor a smaller buffer.
+func serveLoopback(conn net.Conn) {
+	defer conn.Close()
+	_, _ = io.CopyN(struct{ io.Writer }{conn}, conn, pings)
+	_, _ = io.CopyBuffer(struct{ io.Writer }{io.Discard}, struct{ io.Reader }{conn}, make([]byte, loopbackSend))
+}
+
+func measureLatency(conn net.Conn) (milliseconds []float64, err error) {
+	ping := make([]byte, 1)
+	for range pings {
+		start := time.Now()
+		if _, err := conn.Write(ping); err != nil {
+			return nil, err
+		}
+		if _, err := conn.Read(ping); err != nil {
+			return nil, err
+		}
+		milliseconds = append(milliseconds, time.Since(start).Seconds()*1e3)
+	}
+	return milliseconds, nil
+}
+
+func measureBandwidth(conn net.Conn) (rounds []float64, err error) {
+	buffer := make([]byte, loopbackSend)
+	for range 5 {
+		sent, start := 0, time.Now()
+		for ; time.Since(start) < 15*time.Millisecond; sent += len(buffer) {
+			if _, err := conn.Write(buffer); err != nil {
+				return nil, err
+			}
+		}
+		rounds = append(rounds, float64(sent)/1e6/time.Since(start).Seconds())
+	}
+	return rounds, nil
+}
+
+// loopbackPair returns both ends of a TCP connection. The port is open only until that connection is made.
+func loopbackPair(ctx context.Context) (client, server net.Conn, err error) {
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")
 	if err != nil {
 		return nil, nil, err
 	}
 	defer listener.Close()
-	if near, err = (&net.Dialer{Timeout: time.Second}).DialContext(ctx, "tcp4", listener.Addr().String()); err != nil {
+	dialer := net.Dialer{Timeout: time.Second}
+	client, err = dialer.DialContext(ctx, "tcp4", listener.Addr().String())
+	if err != nil {
 		return nil, nil, err
 	}
-	if far, err = listener.Accept(); err != nil {
-		_ = near.Close()
+	server, err = listener.Accept()
+	if err != nil {
+		_ = client.Close()
 		return nil, nil, err
 	}
-	return near, far, nil
+	return client, server, nil
 }

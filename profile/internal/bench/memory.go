@@ -8,37 +8,29 @@ import (
 	"golang.org/x/sys/unix"
 
 	"hecate/internal/render/units"
+	"hecate/profile/internal/kernels"
 )
-
-// triad sets a[i] = b[i] + s*c[i]. The length is a positive multiple of 8.
-type triad func(a, b, c []float64, s float64)
-
-func triadPortable(a, b, c []float64, s float64) {
-	b, c = b[:len(a)], c[:len(a)]
-	for i := range a {
-		a[i] = b[i] + s*c[i]
-	}
-}
 
 const (
 	triadTime      = 80 * time.Millisecond
 	minTriadRounds = 3
 )
 
-// TriadSize returns how many bytes the three arrays take together: four times
-// the cache, within 128 MB and 2 GB, and never over a quarter of what is available.
+// TriadSize returns the total size of the three arrays, in bytes. That is four times the cache, clamped to between
+// 128 MB and 2 GB, and at most a quarter of the available memory.
 func TriadSize(cache, available int64) (int64, error) {
 	size := min(max(4*cache, 128*units.MB), 2*units.GB, available/4)
 	if size < max(2*cache, 8*units.MB) && size < 2*units.GB {
-		return 0, fmt.Errorf("only %s of memory is available, too little to get past the cache", units.Bytes(available))
+		return 0, fmt.Errorf("only %s of memory is available, too little to exceed the CPU cache", units.Bytes(available))
 	}
 	return size, nil
 }
 
-// Triad returns the GB/s of each round, counting 24 bytes an element as STREAM
-// does, and the size of the arrays.
+// Triad returns the GB/s of each round, and the total size of the arrays. Like STREAM, it counts 24 bytes for each
+// element.
 func Triad(threads int, cache, available int64) (rounds []float64, size int64, err error) {
-	if size, err = TriadSize(cache, available); err != nil {
+	size, err = TriadSize(cache, available)
+	if err != nil {
 		return nil, 0, err
 	}
 	memory, err := mapMemory(int(size))
@@ -49,11 +41,12 @@ func Triad(threads int, cache, available int64) (rounds []float64, size int64, e
 	defer withThreads(threads)()
 
 	all := unsafe.Slice((*float64)(unsafe.Pointer(&memory[0])), len(memory)/8)
-	n := (len(all) / threads / 3) &^ 7
+	n := (len(all) / threads / 3) &^ 7 // elements in each array of each thread, a multiple of 8
 	array := func(thread, which int) []float64 { return all[(3*thread+which)*n:][:n] }
-	run := fastestTriad()
-	parallel(threads, func(thread int) { // a page belongs to the NUMA node that first writes it
-		for own, i := all[3*thread*n:][:3*n], 0; i < len(own); i += 512 {
+	run := kernels.FastestTriad()
+	parallel(threads, func(thread int) { // the first write places a page on the writer's NUMA node
+		own := all[3*thread*n:][:3*n]
+		for i := 0; i < len(own); i += 512 { // one write in each 4 KB page
 			own[i] = 1
 		}
 	})

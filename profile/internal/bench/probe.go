@@ -7,9 +7,9 @@ import (
 	"hecate/internal/capacity/stats"
 )
 
-// Probe runs a fixed arithmetic load for about length, and returns the wall time
-// that one unit of it took. Each step waits for the last, so its speed depends
-// on getting a core and on that core's clock, and hardly on a sibling thread.
+// Probe repeats a fixed unit of arithmetic for about length, and returns the wall time of one unit. Each step depends
+// on the previous one, so the result reflects CPU contention and clock speed, but hardly the load on a sibling
+// hardware thread.
 func Probe(length time.Duration) time.Duration {
 	x, units := uint64(1), time.Duration(0)
 	begin := time.Now()
@@ -22,8 +22,8 @@ func Probe(length time.Duration) time.Duration {
 	return time.Since(begin) / units
 }
 
-// ProbeBaseline returns Probe's result when nothing competes. Its rounds are
-// brief enough for most to escape any load that there is.
+// ProbeBaseline estimates Probe's result on an idle machine. Its rounds are so short that most run without being
+// preempted, even under load.
 func ProbeBaseline() time.Duration {
 	var rounds []time.Duration
 	for range 21 {

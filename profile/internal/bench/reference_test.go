@@ -9,12 +9,15 @@ import (
 	"hecate/internal/capacity/stats"
 	"hecate/internal/testing/testutil"
 	"hecate/profile/internal/host"
+	"hecate/profile/internal/kernels"
 )
 
-// beside runs a benchmark and the C reference in turns, and reports both medians and their ratio.
-func beside(b *testing.B, unit string, ours func() []float64, args ...string) {
+// compareWithC runs a benchmark and the C reference in turns, and reports both medians and their ratio.
+func compareWithC(b *testing.B, unit string, ours func() []float64, args ...string) {
 	reference := filepath.Join(b.TempDir(), "reference")
-	if out, err := exec.Command(testutil.NeedProgram(b, "gcc"), "-O3", "-march=native", "-fopenmp", "-o", reference, "testdata/reference.c").CombinedOutput(); err != nil {
+	gcc := testutil.NeedProgram(b, "gcc")
+	build := exec.Command(gcc, "-O3", "-march=native", "-fopenmp", "-o", reference, "testdata/reference.c")
+	if out, err := build.CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, out)
 	}
 	var inGo, inC []float64
@@ -24,7 +27,8 @@ func beside(b *testing.B, unit string, ours func() []float64, args ...string) {
 		if err != nil || parseErr != nil {
 			b.Fatal(err, parseErr)
 		}
-		inGo, inC = append(inGo, stats.Quantile(ours(), 0.5)), append(inC, rate)
+		inGo = append(inGo, stats.Quantile(ours(), 0.5))
+		inC = append(inC, rate)
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(stats.Quantile(inGo, 0.5), "hecate-"+unit)
@@ -35,20 +39,21 @@ func beside(b *testing.B, unit string, ours func() []float64, args ...string) {
 // The target is a ratio of at least 0.9.
 func BenchmarkComputeBesideC(b *testing.B) {
 	cpus := host.UsableCPUs(host.Root)
-	beside(b, "GFLOPS", func() []float64 {
-		rounds, _ := Compute(Widest(), cpus.Threads(), cpus.Capacity())
+	compareWithC(b, "GFLOPS", func() []float64 {
+		rounds, _ := Compute(kernels.Widest(), cpus.Threads(), cpus.Capacity())
 		return rounds
 	}, "fma", strconv.Itoa(cpus.Threads()))
 }
 
 // The target is a ratio from 0.8 to 1.2.
 func BenchmarkTriadBesideC(b *testing.B) {
-	threads, cache, available := host.UsableCPUs(host.Root).Threads(), host.LastCache(host.Root), host.ReadMemory(host.Root).Available
+	threads := host.UsableCPUs(host.Root).Threads()
+	cache, available := host.LastCache(host.Root), host.ReadMemory(host.Root).Available
 	size, err := TriadSize(cache, available)
 	if err != nil {
 		b.Fatal(err)
 	}
-	beside(b, "GB/s", func() []float64 {
+	compareWithC(b, "GB/s", func() []float64 {
 		rounds, _, _ := Triad(threads, cache, available)
 		return rounds
 	}, "triad", strconv.Itoa(threads), strconv.FormatInt(size, 10))

@@ -8,7 +8,7 @@ import (
 
 func preferHugePages([]byte) {}
 
-// writeUncached keeps what is written out of the cache, which cannot be emptied later.
+// writeUncached keeps written data out of the page cache, because macOS cannot evict a file's pages later.
 func writeUncached(file *os.File) { _ = readUncached(file) }
 
 func readUncached(file *os.File) error {

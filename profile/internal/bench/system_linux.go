@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// preferHugePages cuts the time that first touching the memory takes.
+// preferHugePages reduces the page faults on first use of the memory.
 func preferHugePages(memory []byte) { _ = unix.Madvise(memory, unix.MADV_HUGEPAGE) }
 
 func writeUncached(*os.File) {}

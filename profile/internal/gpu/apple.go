@@ -19,7 +19,7 @@ func (apple) name() string { return "ioreg" }
 func (apple) close()       {}
 
 func (apple) read(ctx context.Context) ([]Card, time.Duration, error) {
-	out, cost, err := output(ctx, "/usr/sbin/ioreg", "-r", "-d", "1", "-w", "0", "-c", "IOAccelerator")
+	out, cost, err := runTool(ctx, "/usr/sbin/ioreg", "-r", "-d", "1", "-w", "0", "-c", "IOAccelerator")
 	if err != nil {
 		return nil, cost, err
 	}
@@ -34,14 +34,15 @@ func parseIoreg(out string, memory host.Memory) ([]Card, error) {
 		}
 		return ""
 	}
-	card := Card{UUID: "apple-gpu", Name: property(`"model" = <?"([^"]+)"`), API: Metal, Unified: true, Total: memory.Total}
+	card := Card{UUID: "apple-gpu", API: Metal, Unified: true, Total: memory.Total, Live: true}
+	card.Name = property(`"model" = <?"([^"]+)"`)
 	if card.Name == "" {
 		return nil, errors.New("it lists no GPU")
 	}
 	if cores := property(`"gpu-core-count" = (\d+)`); cores != "" {
 		card.Name += " " + cores + "-core"
 	}
-	card.Utilisation = optional(property(`"Device Utilization %"=(\d+)`), 0.01)
-	card.Used, card.Live = new(memory.Total-memory.Available), true
+	card.Utilisation = parseScaled(property(`"Device Utilization %"=(\d+)`), 0.01)
+	card.Used = new(memory.Total - memory.Available)
 	return []Card{card}, nil
 }

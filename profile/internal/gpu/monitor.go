@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -11,56 +12,59 @@ import (
 )
 
 const (
-	// hung is how long a driver may take before it is killed.
-	hung = 10 * time.Second
-	// overdue is how long a read may be under way before the last one counts as stale.
-	overdue = 3 * time.Second
-	// restFactor times the CPU cost of a read is the rest before the next, up to
-	// maxRest. That keeps a costly tool to a third of a percent of a core.
-	restFactor = 300
-	maxRest    = 15 * time.Second
+	// readTimeout is how long a read may take before the driver's process is killed.
+	readTimeout = 10 * time.Second
+	// staleAfter is how long a read may be in progress before the previous reading counts as stale.
+	staleAfter = 3 * time.Second
+	// The pause after a read is pauseFactor times its CPU cost, up to maxPause. That limits an expensive tool to a
+	// third of a percent of a core.
+	pauseFactor = 300
+	maxPause    = 15 * time.Second
 )
+
+var errNoAnswer = errors.New("the driver does not answer")
 
 // driver reads the cards of one vendor.
 type driver interface {
 	name() string
-	// read returns the cards and the CPU time that asking took. It gives up when ctx ends.
+	// read returns the cards, and the CPU time that the read cost. It gives up when ctx ends.
 	read(ctx context.Context) ([]Card, time.Duration, error)
 	close()
 }
 
-// Reading is what all drivers last said.
+// Reading combines the latest results of all drivers.
 type Reading struct {
-	// Cards keeps those of a driver that has stopped answering, without Live.
+	// Cards includes the last known cards of a driver that has stopped answering, with Live unset.
 	Cards []Card
 	Error string
 }
 
-// Monitor reads drivers in the background, so that one that hangs holds up nothing.
+// Monitor reads drivers in the background, so that a hung driver blocks neither the caller nor other drivers.
 type Monitor struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	sources []*source
 }
 
+// source is a driver with its latest result.
 type source struct {
 	driver
 
-	mu      sync.Mutex
-	cards   []Card
-	err     error
-	began   time.Time
-	pending chan struct{} // closed when the read under way ends
-	restEnd time.Time
-	known   bool // some read has ended
+	mu       sync.Mutex
+	cards    []Card
+	err      error
+	began    time.Time
+	pending  chan struct{} // closed when the read under way ends
+	nextRead time.Time     // no unforced read starts before this
+	finished bool          // at least one read has ended
 }
 
 // NewMonitor finds this machine's drivers. nvml is a command that calls ServeNVML, or nil.
 func NewMonitor(nvml []string) *Monitor {
 	var drivers []driver
-	if smi, ok := findSMI(); haveNVML && nvml != nil && nvmlInstalled() {
+	if haveNVML && nvml != nil && nvmlInstalled() {
 		drivers = append(drivers, &nvmlChild{command: nvml})
-	} else if ok {
+	} else if smi, ok := findSMI(); ok {
 		drivers = append(drivers, smi)
 	}
 	if len(amdDevices(host.Root)) > 0 {
@@ -69,10 +73,10 @@ func NewMonitor(nvml []string) *Monitor {
 	if appleSilicon {
 		drivers = append(drivers, apple{})
 	}
-	return monitor(drivers...)
+	return newMonitor(drivers...)
 }
 
-func monitor(drivers ...driver) *Monitor {
+func newMonitor(drivers ...driver) *Monitor {
 	m := &Monitor{}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	for _, d := range drivers {
@@ -81,17 +85,17 @@ func monitor(drivers ...driver) *Monitor {
 	return m
 }
 
-// Poll starts a read of each driver that has rested, or of all if now is set, and
-// waits at most patience for them.
-func (m *Monitor) Poll(patience time.Duration, now bool) Reading {
+// Poll starts a read of each driver whose pause is over, or of every driver if force is set. It waits for those reads
+// for at most the given time, and returns the latest results.
+func (m *Monitor) Poll(wait time.Duration, force bool) Reading {
 	if len(m.sources) == 0 {
 		return Reading{}
 	}
-	ctx, cancel := context.WithTimeout(m.ctx, patience)
+	ctx, cancel := context.WithTimeout(m.ctx, wait)
 	defer cancel()
 	var pending []<-chan struct{}
 	for _, s := range m.sources {
-		pending = append(pending, s.begin(m.ctx, now))
+		pending = append(pending, s.begin(m.ctx, force))
 	}
 	var reading Reading
 	var failures []string
@@ -101,7 +105,8 @@ func (m *Monitor) Poll(patience time.Duration, now bool) Reading {
 		case <-ctx.Done():
 		}
 		cards, err := s.latest()
-		if reading.Cards = append(reading.Cards, cards...); err != nil {
+		reading.Cards = append(reading.Cards, cards...)
+		if err != nil {
 			failures = append(failures, fmt.Sprintf("%s: %v", s.name(), err))
 		}
 	}
@@ -117,7 +122,8 @@ func (m *Monitor) Close() {
 	}
 }
 
-func (s *source) reading() bool {
+// isReading reports whether a read is in progress. The caller must hold s.mu.
+func (s *source) isReading() bool {
 	select {
 	case <-s.pending:
 		return false
@@ -126,15 +132,17 @@ func (s *source) reading() bool {
 	}
 }
 
-func (s *source) begin(ctx context.Context, now bool) <-chan struct{} {
+// begin starts a read if one is due. It returns a channel that is closed when the latest read has ended.
+func (s *source) begin(ctx context.Context, force bool) <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.reading() || !now && time.Now().Before(s.restEnd) {
+	if s.isReading() || !force && time.Now().Before(s.nextRead) {
 		return s.pending
 	}
-	s.pending, s.began = make(chan struct{}), time.Now()
+	s.pending = make(chan struct{})
+	s.began = time.Now()
 	go func() {
-		ctx, cancel := context.WithTimeout(ctx, hung)
+		ctx, cancel := context.WithTimeout(ctx, readTimeout)
 		defer cancel()
 		s.finish(s.read(ctx))
 	}()
@@ -145,19 +153,22 @@ func (s *source) finish(cards []Card, cost time.Duration, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer close(s.pending)
-	s.err, s.known, s.restEnd = err, true, time.Now().Add(min(maxRest, max(time.Second, restFactor*cost)))
+	s.finished = true
+	s.err = err
 	if err != nil {
-		s.restEnd = time.Now().Add(maxRest)
-	} else {
-		s.cards = cards
+		s.nextRead = time.Now().Add(maxPause)
+		return
 	}
+	s.cards = cards
+	s.nextRead = time.Now().Add(min(maxPause, max(time.Second, pauseFactor*cost)))
 }
 
+// latest returns the last reading. If the driver has failed or is late, it returns only the cards' identities.
 func (s *source) latest() ([]Card, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	err := s.err
-	if err == nil && s.reading() && (!s.known || time.Since(s.began) > overdue) {
+	if err == nil && s.isReading() && (!s.finished || time.Since(s.began) > staleAfter) {
 		err = errNoAnswer
 	}
 	if err == nil {

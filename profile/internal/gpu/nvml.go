@@ -19,14 +19,14 @@ func ServeNVML() error {
 	initialise := sync.OnceValue(nvml.Init)
 	return serve(func() ([]Card, error) {
 		if status := initialise(); status != nvml.SUCCESS {
-			return nil, fmt.Errorf("cannot start: %s", explain(status))
+			return nil, fmt.Errorf("cannot start: %s", describeStatus(status))
 		}
 		return readNVML()
 	})
 }
 
-// explain does without nvmlErrorString, which ends the process after a failed Init.
-func explain(status nvml.Return) string {
+// describeStatus returns the text for a status. It avoids nvmlErrorString, which crashes after a failed Init.
+func describeStatus(status nvml.Return) string {
 	switch status {
 	case nvml.ERROR_DRIVER_NOT_LOADED:
 		return "the kernel driver is not loaded"
@@ -43,7 +43,7 @@ func explain(status nvml.Return) string {
 	}
 }
 
-// call runs f only if the driver has one of the symbols: calling a missing one ends the process.
+// call runs f only if the library has one of the symbols, because calling a missing symbol crashes the process.
 func call[T any](f func() (T, nvml.Return), symbols ...string) (T, nvml.Return) {
 	for _, symbol := range symbols {
 		if nvml.Extensions().LookupSymbol(symbol) == nil {
@@ -57,28 +57,34 @@ func call[T any](f func() (T, nvml.Return), symbols ...string) (T, nvml.Return) 
 func readNVML() ([]Card, error) {
 	count, status := call(nvml.DeviceGetCount, "nvmlDeviceGetCount_v2", "nvmlDeviceGetCount")
 	if status != nvml.SUCCESS {
-		return nil, fmt.Errorf("cannot count the cards: %s", explain(status))
+		return nil, fmt.Errorf("cannot count the cards: %s", describeStatus(status))
 	}
 	driver, _ := call(nvml.SystemGetDriverVersion, "nvmlSystemGetDriverVersion")
 	var cards []Card
 	for index := range count {
-		device, status := call(func() (nvml.Device, nvml.Return) { return nvml.DeviceGetHandleByIndex(index) },
-			"nvmlDeviceGetHandleByIndex_v2", "nvmlDeviceGetHandleByIndex")
-		card := Card{Name: "NVIDIA GPU", API: CUDA, Driver: driver, Live: true}
-		if status == nvml.SUCCESS {
-			card.UUID, status = call(device.GetUUID, "nvmlDeviceGetUUID")
-		}
+		device, uuid, status := openDevice(index)
 		if status != nvml.SUCCESS {
-			return nil, fmt.Errorf("cannot open card %d: %s", index, explain(status))
+			return nil, fmt.Errorf("cannot open card %d: %s", index, describeStatus(status))
 		}
+		card := Card{UUID: uuid, Name: "NVIDIA GPU", API: CUDA, Driver: driver, Live: true}
 		readDevice(device, &card)
 		if inMIGMode(device) {
-			cards = append(cards, card.inMIGMode(readInstances(device, card))...)
+			cards = append(cards, card.withMIGInstances(readInstances(device, card))...)
 		} else {
 			cards = append(cards, card)
 		}
 	}
 	return cards, nil
+}
+
+func openDevice(index int) (device nvml.Device, uuid string, status nvml.Return) {
+	open := func() (nvml.Device, nvml.Return) { return nvml.DeviceGetHandleByIndex(index) }
+	device, status = call(open, "nvmlDeviceGetHandleByIndex_v2", "nvmlDeviceGetHandleByIndex")
+	if status != nvml.SUCCESS {
+		return nil, "", status
+	}
+	uuid, status = call(device.GetUUID, "nvmlDeviceGetUUID")
+	return device, uuid, status
 }
 
 func inMIGMode(device nvml.Device) bool {
@@ -90,8 +96,8 @@ func inMIGMode(device nvml.Device) bool {
 }
 
 func readInstances(device nvml.Device, parent Card) (instances []Card) {
-	most, _ := call(device.GetMaxMigDeviceCount, "nvmlDeviceGetMaxMigDeviceCount")
-	for index := range most {
+	count, _ := call(device.GetMaxMigDeviceCount, "nvmlDeviceGetMaxMigDeviceCount")
+	for index := range count {
 		open := func() (nvml.Device, nvml.Return) { return device.GetMigDeviceHandleByIndex(index) }
 		handle, status := call(open, "nvmlDeviceGetMigDeviceHandleByIndex")
 		if status != nvml.SUCCESS { // no instance has this index
@@ -106,6 +112,7 @@ func readInstances(device nvml.Device, parent Card) (instances []Card) {
 	return instances
 }
 
+// readDevice fills in the fields of card that the device supports.
 func readDevice(device nvml.Device, card *Card) {
 	if name, status := call(device.GetName, "nvmlDeviceGetName"); status == nvml.SUCCESS {
 		card.Name = nvidiaName(name)
@@ -133,15 +140,19 @@ func readDevice(device nvml.Device, card *Card) {
 	if count, status := call(eccErrors, "nvmlDeviceGetTotalEccErrors"); status == nvml.SUCCESS {
 		card.Uncorrected = count
 	}
-	processes, _ := call(device.GetComputeRunningProcesses,
-		"nvmlDeviceGetComputeRunningProcesses_v3", "nvmlDeviceGetComputeRunningProcesses_v2", "nvmlDeviceGetComputeRunningProcesses")
+	card.Processes = readProcesses(device)
+}
 
-	for _, info := range processes {
-		named, _ := proc.Get(int(info.Pid))
-		process := Process{PID: int(info.Pid), Name: named.Name}
-		if info.UsedGpuMemory != math.MaxUint64 { // "not available"
+func readProcesses(device nvml.Device) (processes []Process) {
+	const symbol = "nvmlDeviceGetComputeRunningProcesses"
+	infos, _ := call(device.GetComputeRunningProcesses, symbol+"_v3", symbol+"_v2", symbol)
+	for _, info := range infos {
+		running, _ := proc.Get(int(info.Pid))
+		process := Process{PID: int(info.Pid), Name: running.Name}
+		if info.UsedGpuMemory != math.MaxUint64 { // NVML's value for "not available"
 			process.Memory = int64(info.UsedGpuMemory)
 		}
-		card.Processes = append(card.Processes, process)
+		processes = append(processes, process)
 	}
+	return processes
 }

@@ -6,7 +6,7 @@ import "errors"
 
 const haveNVML = false
 
-// ServeNVML answers an nvmlChild that this build cannot call NVML.
+// ServeNVML answers every request of an nvmlChild with an error, because this build cannot call NVML.
 func ServeNVML() error {
 	return serve(func() ([]Card, error) { return nil, errors.New("this build has no cgo") })
 }

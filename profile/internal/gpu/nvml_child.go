@@ -27,14 +27,14 @@ func nvmlInstalled() bool {
 	return bytes.Contains(cache, []byte(nvmlLibrary))
 }
 
-// answer is what the child writes for each byte that it reads.
+// answer is the child's reply to a request. A request is a single byte.
 type answer struct {
 	Cards []Card `cbor:"Cards"`
 	Error string `cbor:"Error"`
 }
 
-// nvmlChild reads NVIDIA cards through one long-lived child process. A call into
-// the library can hang or end its process, and then only the child is lost.
+// nvmlChild reads NVIDIA cards through one long-lived child process. A call into the library can hang or exit, and
+// that must not affect the agent.
 type nvmlChild struct {
 	command []string
 
@@ -48,6 +48,13 @@ type child struct {
 	out io.ReadCloser
 }
 
+func (c *child) ask() (answer, error) {
+	if _, err := c.in.Write([]byte{0}); err != nil {
+		return answer{}, err
+	}
+	return wire.Read[answer](c.out)
+}
+
 func (*nvmlChild) name() string { return "NVML" }
 
 func (n *nvmlChild) read(ctx context.Context) ([]Card, time.Duration, error) {
@@ -56,10 +63,7 @@ func (n *nvmlChild) read(ctx context.Context) ([]Card, time.Duration, error) {
 		return nil, 0, err
 	}
 	defer context.AfterFunc(ctx, n.close)()
-	var a answer
-	if _, err = c.in.Write([]byte{0}); err == nil {
-		a, err = wire.Read[answer](c.out)
-	}
+	a, err := c.ask()
 	if err == nil && a.Error == "" {
 		return a.Cards, 0, nil
 	}
@@ -70,6 +74,7 @@ func (n *nvmlChild) read(ctx context.Context) ([]Card, time.Duration, error) {
 	return nil, 0, errors.New(cmp.Or(a.Error, "the library ended the process that called it"))
 }
 
+// start returns the child, and starts it first if it is not running.
 func (n *nvmlChild) start(ctx context.Context) (*child, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -77,9 +82,12 @@ func (n *nvmlChild) start(ctx context.Context) (*child, error) {
 		return n.child, ctx.Err()
 	}
 	cmd := exec.Command(n.command[0], n.command[1:]...)
-	in, inErr := cmd.StdinPipe()
-	out, outErr := cmd.StdoutPipe()
-	if err := cmp.Or(inErr, outErr); err != nil {
+	in, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	out, err := cmd.StdoutPipe()
+	if err != nil {
 		return nil, err
 	}
 	if err := cmd.Start(); err != nil {
@@ -96,18 +104,18 @@ func (n *nvmlChild) close() {
 		n.child = nil
 		_ = c.cmd.Process.Kill()
 		_ = c.out.Close()
-		go func() { _ = c.cmd.Wait() }() // stuck in the driver, it may never be reaped
+		go func() { _ = c.cmd.Wait() }() // a child that is stuck in the driver may never exit
 	}
 }
 
-// serve is the child's loop. It ends with its parent, even in the middle of a call.
+// serve is the child's main loop. It returns when stdin closes, even if a call of read is stuck.
 func serve(read func() ([]Card, error)) error {
 	asked := make(chan struct{}, 1)
 	go func() {
 		for range asked {
-			var a answer
-			var err error
-			if a.Cards, err = read(); err != nil {
+			cards, err := read()
+			a := answer{Cards: cards}
+			if err != nil {
 				a.Error = err.Error()
 			}
 			_ = wire.Write(os.Stdout, a)

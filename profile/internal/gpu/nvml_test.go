@@ -25,10 +25,11 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// stub returns the real driver, calling a library that was built with these options.
+// stub builds the stub library with these compiler options, and returns the real NVML driver loading it.
 func stub(t *testing.T, options ...string) driver {
 	dir := t.TempDir()
-	args := append([]string{"-shared", "-fPIC", "-o", filepath.Join(dir, nvmlLibrary), "testdata/nvml_stub.c"}, options...)
+	library := filepath.Join(dir, nvmlLibrary)
+	args := append([]string{"-shared", "-fPIC", "-o", library, "testdata/nvml_stub.c"}, options...)
 	if out, err := exec.Command(testutil.NeedProgram(t, "cc"), args...).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
@@ -36,7 +37,9 @@ func stub(t *testing.T, options ...string) driver {
 	m := NewMonitor([]string{os.Args[0], "nvml"})
 	t.Cleanup(func() {
 		m.Close()
-		testutil.Await(t, "the child to exit", func() (string, bool) { return "it still runs", len(proc.Tree(os.Getpid())) == 1 })
+		testutil.Await(t, "the child to exit", func() (string, bool) {
+			return "it still runs", len(proc.Tree(os.Getpid())) == 1
+		})
 	})
 	return m.sources[0].driver
 }
@@ -46,7 +49,8 @@ func TestNVMLWithUnsupportedFields(t *testing.T) {
 	for range 2 { // the same child answers again
 		cards, _, err := d.read(t.Context())
 		expectCards(t, cards, err,
-			`GPU-0 "RTX 3080" cuda live=true 1073741824 of 10737418240 util=0.97 temp=71 [thermal] [{4194305  1048576 false} {4194306  0 false}] ecc=2`,
+			`GPU-0 "RTX 3080" cuda live=true 1073741824 of 10737418240 util=0.97 temp=71 `+
+				`[thermal] [{4194305  1048576 false} {4194306  0 false}] ecc=2`,
 			`GPU-1 "RTX 3080" cuda live=true ? of 0 util=? temp=? [] [] ecc=0`)
 	}
 }
@@ -67,9 +71,13 @@ func TestNVMLOffersMIGInstancesAsCards(t *testing.T) {
 }
 
 func TestNVMLThatFails(t *testing.T) {
-	for option, want := range map[string]string{"-DINIT=9": "the kernel driver is not loaded", "-DCRASH": "ended the process"} {
+	for option, want := range map[string]string{
+		"-DINIT=9": "the kernel driver is not loaded",
+		"-DCRASH":  "ended the process",
+	} {
 		t.Run(option, func(t *testing.T) {
-			if cards, _, err := stub(t, option).read(t.Context()); cards != nil || err == nil || !strings.Contains(err.Error(), want) {
+			cards, _, err := stub(t, option).read(t.Context())
+			if cards != nil || err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, %v", cards, err)
 			}
 		})

@@ -45,18 +45,20 @@ type migID struct {
 // withInstances replaces each card that is in MIG mode by its instances.
 // Their UUIDs are only in `nvidia-smi -L`, and their memory and processes only in the XML report.
 func (s smi) withInstances(ctx context.Context, cards []Card) ([]Card, time.Duration, error) {
-	report, cost, err := output(ctx, s.program, "-q", "-x")
+	report, cost, err := runTool(ctx, s.program, "-q", "-x")
 	if errors.Is(err, errNoAnswer) {
 		return nil, cost, err
 	}
 	if !strings.Contains(report, "<current_mig>Enabled") {
 		return cards, cost, nil
 	}
-	listing, more, err := output(ctx, s.program, "-L")
-	if err == nil {
-		cards, err = parseMIG(cards, report, listing)
+	listing, extra, err := runTool(ctx, s.program, "-L")
+	cost += extra
+	if err != nil {
+		return nil, cost, err
 	}
-	return cards, cost + more, err
+	cards, err = parseMIG(cards, report, listing)
+	return cards, cost, err
 }
 
 func parseMIG(cards []Card, report, listing string) (all []Card, err error) {
@@ -70,20 +72,20 @@ func parseMIG(cards []Card, report, listing string) (all []Card, err error) {
 		if i < 0 {
 			all = append(all, card)
 		} else {
-			all = append(all, card.inMIGMode(parsed.GPUs[i].instances(card, listed))...)
+			all = append(all, card.withMIGInstances(parsed.GPUs[i].instances(card, listed))...)
 		}
 	}
 	return all, nil
 }
 
-func (p migParent) instances(card Card, listed map[migPlace]migName) (instances []Card) {
+func (p migParent) instances(card Card, listed map[migKey]migName) (instances []Card) {
 	mebibytes := func(field string) int64 {
 		n, _ := strconv.ParseInt(strings.TrimSuffix(field, " MiB"), 10, 64) // "N/A" is zero
 		return n * units.MB
 	}
 	for _, device := range p.Instances {
-		name, ok := listed[migPlace{p.UUID, device.Index}]
-		if !ok { // it was made between the two queries
+		name, ok := listed[migKey{p.UUID, device.Index}]
+		if !ok { // the instance changed between the two queries
 			continue
 		}
 		instance := card.instance(name.uuid)
@@ -101,8 +103,8 @@ func (p migParent) instances(card Card, listed map[migPlace]migName) (instances 
 }
 
 type (
-	migPlace struct{ card, index string }
-	migName  struct{ uuid, profile string }
+	migKey  struct{ card, index string }
+	migName struct{ uuid, profile string }
 )
 
 var (
@@ -111,13 +113,14 @@ var (
 )
 
 // parseListing reads the instances in the output of `nvidia-smi -L`.
-func parseListing(listing string) map[migPlace]migName {
-	names, card := map[migPlace]migName{}, ""
+func parseListing(listing string) map[migKey]migName {
+	names := map[migKey]migName{}
+	card := "" // the UUID of the card whose instances follow
 	for line := range strings.Lines(listing) {
 		if match := listedCard().FindStringSubmatch(line); match != nil {
 			card = match[1]
 		} else if match := listedInstance().FindStringSubmatch(line); match != nil {
-			names[migPlace{card, match[2]}] = migName{uuid: match[3], profile: match[1]}
+			names[migKey{card, match[2]}] = migName{uuid: match[3], profile: match[1]}
 		}
 	}
 	return names

@@ -11,17 +11,18 @@ import (
 
 const cgroupMount = "sys/fs/cgroup"
 
-// cgroups lists the directories whose limits apply to this process, for a
-// controller of version 1 or for version 2. A container's own group is the root.
+// cgroups lists the directories of this process's cgroup and all its ancestors. It covers cgroup v2, and the given
+// controller of cgroup v1. In a container, the container's own group is mounted as the root.
 func cgroups(root fs.FS, controller string) []string {
 	var dirs []string
 	for line := range strings.Lines(Text(root, "proc/self/cgroup")) {
-		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
+		parts := strings.SplitN(strings.TrimSpace(line), ":", 3) // ID:CONTROLLERS:PATH
 		if len(parts) != 3 || parts[1] != "" && !slices.Contains(strings.Split(parts[1], ","), controller) {
 			continue
 		}
 		for group := path.Clean("/" + parts[2]); ; group = path.Dir(group) {
-			if dirs = append(dirs, path.Join(cgroupMount, parts[1], group)); group == "/" {
+			dirs = append(dirs, path.Join(cgroupMount, parts[1], group))
+			if group == "/" {
 				break
 			}
 		}
@@ -29,8 +30,8 @@ func cgroups(root fs.FS, controller string) []string {
 	return dirs
 }
 
-// cpuQuota returns the tightest limit in cores, or zero, and a reader of the CPU
-// time used under it.
+// cpuQuota returns the tightest CPU limit in cores, or zero if there is none. usage reads the total CPU time of the
+// cgroup that sets that limit.
 func cpuQuota(root fs.FS) (cores float64, usage func() (time.Duration, bool)) {
 	for _, dir := range cgroups(root, "cpu") {
 		quota, period, v2 := strings.Cut(Text(root, dir+"/cpu.max"), " ")
@@ -40,7 +41,8 @@ func cpuQuota(root fs.FS) (cores float64, usage func() (time.Duration, bool)) {
 		q, _ := strconv.ParseFloat(quota, 64) // "max" and -1 mean no limit
 		p, _ := strconv.ParseFloat(period, 64)
 		if q > 0 && p > 0 && (cores == 0 || q/p < cores) {
-			cores, usage = q/p, func() (time.Duration, bool) { return cpuUsage(root, dir) }
+			cores = q / p
+			usage = func() (time.Duration, bool) { return cpuUsage(root, dir) }
 		}
 	}
 	return cores, usage
@@ -57,19 +59,25 @@ func cpuUsage(root fs.FS, dir string) (time.Duration, bool) {
 	return time.Duration(nanos), ok
 }
 
+// memoryFiles names the files of a memory cgroup, and the key of its reclaimable memory in memory.stat.
+var memoryFiles = []struct{ limit, usage, reclaimable string }{
+	{"/memory.max", "/memory.current", "inactive_file"},                         // v2
+	{"/memory.limit_in_bytes", "/memory.usage_in_bytes", "total_inactive_file"}, // v1
+}
+
 // limitMemory lowers the machine's figures to what the cgroups allow.
-func limitMemory(root fs.FS, m Memory) Memory {
-	machine := m.Total
+func limitMemory(root fs.FS, machine Memory) Memory {
+	m := machine
 	for _, dir := range cgroups(root, "memory") {
-		for _, names := range [][3]string{
-			{"/memory.max", "/memory.current", "inactive_file"},
-			{"/memory.limit_in_bytes", "/memory.usage_in_bytes", "total_inactive_file"},
-		} {
-			if limit, ok := Number(root, dir+names[0]); ok && limit < machine {
-				used, _ := Number(root, dir+names[1])
-				reclaimable, _ := Keyed(root, dir+"/memory.stat", names[2])
-				m.Total, m.Available = min(m.Total, limit), min(m.Available, max(0, limit-used+reclaimable))
+		for _, files := range memoryFiles {
+			limit, ok := Number(root, dir+files.limit)
+			if !ok || limit >= machine.Total {
+				continue
 			}
+			used, _ := Number(root, dir+files.usage)
+			reclaimable, _ := Keyed(root, dir+"/memory.stat", files.reclaimable)
+			m.Total = min(m.Total, limit)
+			m.Available = min(m.Available, max(0, limit-used+reclaimable))
 		}
 	}
 	return m

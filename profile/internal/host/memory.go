@@ -13,7 +13,7 @@ import (
 // Memory is in bytes. Total is zero if it could not be read.
 type Memory struct{ Total, Available int64 }
 
-// ReadMemory returns the memory that this process's cgroup, or else the machine, has.
+// ReadMemory returns the machine's memory, reduced to the limits of this process's cgroups.
 func ReadMemory(root fs.FS) Memory {
 	stat, err := mem.VirtualMemory()
 	if err != nil {
@@ -22,7 +22,7 @@ func ReadMemory(root fs.FS) Memory {
 	return limitMemory(root, Memory{Total: int64(stat.Total), Available: int64(stat.Available)})
 }
 
-// LastCache returns the size of all last-level caches together, or zero.
+// LastCache returns the total size of the last-level CPU caches in bytes, or zero if it is unknown.
 func LastCache(root fs.FS) int64 {
 	dirs, _ := fs.Glob(root, "sys/devices/system/cpu/cpu[0-9]*/cache/index[23]")
 	byLevel, counted := map[string]int64{}, map[string]bool{}
@@ -30,7 +30,8 @@ func LastCache(root fs.FS) int64 {
 		level := Text(root, dir+"/level")
 		cache := level + ":" + Text(root, dir+"/shared_cpu_list")
 		if size, err := units.ParseBytes(Text(root, dir+"/size")); err == nil && !counted[cache] {
-			byLevel[level], counted[cache] = byLevel[level]+size, true
+			byLevel[level] += size
+			counted[cache] = true
 		}
 	}
 	return max(byLevel["2"], byLevel["3"])
@@ -43,7 +44,7 @@ type Pressure struct {
 	IO     float64 `cbor:"IO"`
 }
 
-// ReadPressure returns nil where the kernel keeps no such figures.
+// ReadPressure reads Linux's pressure stall information. It returns nil if the kernel does not provide it.
 func ReadPressure(root fs.FS) *Pressure {
 	var p Pressure
 	for name, into := range map[string]*float64{"cpu": &p.CPU, "memory": &p.Memory, "io": &p.IO} {

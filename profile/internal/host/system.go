@@ -31,7 +31,7 @@ var CPUModel = sync.OnceValue(func() string {
 })
 
 // HasDisplay reports whether a screen is plugged in or, on macOS, whether
-// someone is logged in at one.
+// a user is logged in at the console.
 func HasDisplay(root fs.FS) bool {
 	if runtime.GOOS == "darwin" {
 		info, err := fs.Stat(root, "dev/console")
@@ -67,7 +67,7 @@ func sysfsSaysBattery(root fs.FS) bool {
 	discharging := false
 	for _, dir := range supplies {
 		switch {
-		case Text(root, dir+"/scope") == "Device": // a wireless mouse, say
+		case Text(root, dir+"/scope") == "Device": // a peripheral, such as a wireless mouse
 		case Text(root, dir+"/type") == "Battery":
 			discharging = discharging || Text(root, dir+"/status") == "Discharging"
 		case Text(root, dir+"/online") == "1":

@@ -1,4 +1,4 @@
-package bench
+package kernels
 
 import "golang.org/x/sys/cpu"
 
@@ -11,17 +11,18 @@ func fmaAVX2(acc []float64, x, y float64, steps int)
 //go:noescape
 func triadAVX2(a, b, c []float64, s float64)
 
-func vectorKernels() (kernels []Kernel) {
+func vectorKernels() (kernels []FMA) {
 	if cpu.X86.HasAVX512F {
-		kernels = append(kernels, Kernel{Name: "AVX-512", Lanes: 96, run: fmaAVX512})
+		kernels = append(kernels, FMA{Name: "AVX-512", Lanes: 96, Run: fmaAVX512})
 	}
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
-		kernels = append(kernels, Kernel{Name: "AVX2", Lanes: 48, run: fmaAVX2})
+		kernels = append(kernels, FMA{Name: "AVX2", Lanes: 48, Run: fmaAVX2})
 	}
 	return kernels
 }
 
-func fastestTriad() triad {
+// FastestTriad returns the fastest triad that this CPU can run.
+func FastestTriad() Triad {
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
 		return triadAVX2
 	}

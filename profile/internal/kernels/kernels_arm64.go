@@ -1,4 +1,4 @@
-package bench
+package kernels
 
 //go:noescape
 func fmaNEON(acc []float64, x, y float64, steps int)
@@ -6,6 +6,7 @@ func fmaNEON(acc []float64, x, y float64, steps int)
 //go:noescape
 func triadNEON(a, b, c []float64, s float64)
 
-func vectorKernels() []Kernel { return []Kernel{{Name: "NEON", Lanes: 48, run: fmaNEON}} }
+func vectorKernels() []FMA { return []FMA{{Name: "NEON", Lanes: 48, Run: fmaNEON}} }
 
-func fastestTriad() triad { return triadNEON }
+// FastestTriad returns the fastest triad that this CPU can run.
+func FastestTriad() Triad { return triadNEON }

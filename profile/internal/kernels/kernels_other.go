@@ -1,7 +1,8 @@
 //go:build !amd64 && !arm64
 
-package bench
+package kernels
 
-func vectorKernels() []Kernel { return nil }
+func vectorKernels() []FMA { return nil }
 
-func fastestTriad() triad { return triadPortable }
+// FastestTriad returns the fastest triad that this CPU can run.
+func FastestTriad() Triad { return triadPortable }
