@@ -2,32 +2,11 @@ package bench
 
 import (
 	"os"
-	"os/exec"
-	"runtime"
-	"strings"
 	"testing"
 
 	"hecate/internal/render/units"
 	"hecate/internal/testing/testutil"
 )
-
-// TestNEONUnderEmulation runs the tests of package kernels for arm64. The go command caches the result until that
-// package changes.
-func TestNEONUnderEmulation(t *testing.T) {
-	if runtime.GOOS != "linux" || runtime.GOARCH == "arm64" {
-		t.Log("NEON is either tested natively here, or cannot be emulated")
-		return
-	}
-	qemu := testutil.NeedProgram(t, "qemu-aarch64")
-	cmd := exec.Command("go", "test", "-v", "-race=false", "-vet=off", "-exec", qemu, "../kernels")
-	cmd.Env = append(os.Environ(), "GOARCH=arm64", "CGO_ENABLED=0")
-	out, err := cmd.CombinedOutput()
-	for _, want := range []string{"PASS: TestKernelArithmetic/NEON", "PASS: TestTriadArithmetic"} {
-		if err != nil || !strings.Contains(string(out), want) {
-			t.Fatalf("want %q, got %v\n%s", want, err, out)
-		}
-	}
-}
 
 func TestTriadSize(t *testing.T) {
 	for _, c := range []struct{ cache, available, want int64 }{

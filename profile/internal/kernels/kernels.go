@@ -1,7 +1,6 @@
 // Package kernels holds the inner loops of the compute and memory benchmarks, in assembly where available.
 //
-// The package and its tests import only the standard library, which keeps them quick to cross-compile and run under
-// an emulator.
+// Keep its imports few: its tests cross-compile it, to run the NEON code under an emulator.
 package kernels
 
 import "math"
@@ -18,11 +17,11 @@ type FMA struct {
 // Portable is the FMA loop in plain Go, without vectors.
 var Portable = FMA{Name: "portable fallback (no vector kernel for this CPU)", Lanes: 8, Run: fmaPortable}
 
-// available lists the FMA loops that this CPU can run, the widest first.
-func available() []FMA { return append(vectorKernels(), Portable) }
+// Available lists the FMA loops that this CPU can run, the widest first.
+func Available() []FMA { return append(vectorKernels(), Portable) }
 
 // Widest returns the FMA loop with the widest vectors that this CPU has.
-func Widest() FMA { return available()[0] }
+func Widest() FMA { return Available()[0] }
 
 func fmaPortable(acc []float64, x, y float64, steps int) {
 	a, b, c, d, e, f, g, h := acc[0], acc[1], acc[2], acc[3], acc[4], acc[5], acc[6], acc[7]
@@ -36,7 +35,8 @@ func fmaPortable(acc []float64, x, y float64, steps int) {
 // Triad sets a[i] = b[i] + s*c[i]. The length of a must be a positive multiple of 8.
 type Triad func(a, b, c []float64, s float64)
 
-func triadPortable(a, b, c []float64, s float64) {
+// PortableTriad is the triad in plain Go.
+func PortableTriad(a, b, c []float64, s float64) {
 	b, c = b[:len(a)], c[:len(a)]
 	for i := range a {
 		a[i] = b[i] + s*c[i]

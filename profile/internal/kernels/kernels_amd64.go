@@ -26,5 +26,5 @@ func FastestTriad() Triad {
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
 		return triadAVX2
 	}
-	return triadPortable
+	return PortableTriad
 }

@@ -5,4 +5,4 @@ package kernels
 func vectorKernels() []FMA { return nil }
 
 // FastestTriad returns the fastest triad that this CPU can run.
-func FastestTriad() Triad { return triadPortable }
+func FastestTriad() Triad { return PortableTriad }

@@ -1,42 +1,42 @@
 package kernels
 
 import (
-	"slices"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
 	"testing"
+
+	"hecate/internal/testing/testutil"
 )
 
-// Each lane starts from a different value, which exposes a lane that is skipped, swapped or computed twice.
-func TestKernelArithmetic(t *testing.T) {
-	for _, kernel := range available() {
-		t.Run(kernel.Name, func(t *testing.T) {
-			acc := make([]float64, kernel.Lanes+8)
-			for i := range acc {
-				acc[i] = float64(i)
-			}
-			kernel.Run(acc[:kernel.Lanes], 1.5, 2, 1000)
-			for i, got := range acc {
-				want := float64(i)
-				if i < kernel.Lanes {
-					want += 3000
-				}
-				if got != want {
-					t.Fatalf("value %d is %g, want %g", i, got, want)
-				}
-			}
-		})
+const arithmeticProgram = "./testdata/arithmetic"
+
+// expectCorrect runs arithmeticProgram through cmd. The named FMA loops and both triads must be correct.
+func expectCorrect(t *testing.T, cmd *exec.Cmd, names ...string) {
+	t.Helper()
+	names = append(names, "fastest triad", "portable triad")
+	want := "ok " + strings.Join(names, "\nok ") + "\n"
+	if out, err := cmd.CombinedOutput(); err != nil || !strings.HasSuffix(string(out), want) {
+		t.Errorf("got %v and\n%swant\n%s", err, out, want)
 	}
 }
 
-func TestTriadArithmetic(t *testing.T) {
-	for _, run := range []Triad{FastestTriad(), triadPortable} {
-		a, want := make([]float64, 32), make([]float64, 32) // the last 8 values must stay zero
-		b, c := make([]float64, 24), make([]float64, 24)
-		for i := range b {
-			b[i], c[i], want[i] = float64(i), float64(100*i), float64(301*i)
-		}
-		run(a[:24], b, c, 3)
-		if !slices.Equal(a, want) {
-			t.Errorf("got %v", a)
-		}
+func TestArithmetic(t *testing.T) {
+	var names []string
+	for _, kernel := range Available() {
+		names = append(names, kernel.Name)
 	}
+	expectCorrect(t, exec.Command("go", "run", "-race=false", arithmeticProgram), names...)
+}
+
+func TestNEONUnderEmulation(t *testing.T) {
+	if runtime.GOOS != "linux" || runtime.GOARCH == "arm64" {
+		t.Log("NEON is either tested natively here, or cannot be emulated")
+		return
+	}
+	qemu := testutil.NeedProgram(t, "qemu-aarch64")
+	cmd := exec.Command("go", "run", "-race=false", "-exec", qemu, arithmeticProgram)
+	cmd.Env = append(os.Environ(), "GOARCH=arm64", "CGO_ENABLED=0")
+	expectCorrect(t, cmd, "NEON", Portable.Name)
 }
