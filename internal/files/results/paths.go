@@ -25,7 +25,8 @@ func Refusal(file workspace.File) string {
 }
 
 func inGit(path string) bool {
-	return slices.ContainsFunc(strings.Split(path, "/"), func(part string) bool { return strings.EqualFold(part, ".git") })
+	isGit := func(part string) bool { return strings.EqualFold(part, ".git") }
+	return slices.ContainsFunc(strings.Split(path, "/"), isGit)
 }
 
 // staysInside reports whether a symlink at path is certain to point inside the directory. It allows ".." only at the
@@ -35,7 +36,8 @@ func staysInside(path, link string) bool {
 	for len(down) > 0 && (down[0] == ".." || down[0] == ".") {
 		down = down[1:]
 	}
-	return !filepath.IsAbs(link) && !slices.Contains(down, "..") && filepath.IsLocal(filepath.Join(filepath.Dir(path), link))
+	target := filepath.Join(filepath.Dir(path), link)
+	return !filepath.IsAbs(link) && !slices.Contains(down, "..") && filepath.IsLocal(target)
 }
 
 // destination is a local directory that receives results.

@@ -5,46 +5,48 @@ import (
 	"sync"
 )
 
-// NamedLocks is ready to use at its zero value.
+// NamedLocks is a set of mutexes, one for each name. The zero value is ready to use.
 type NamedLocks struct {
-	mu    sync.Mutex
-	taken map[string]chan struct{}
+	mu sync.Mutex
+	// held has a channel for each locked name. It is closed on unlock.
+	held map[string]chan struct{}
 }
 
-// LockContext waits until nobody else has the name, and returns the function that gives it up.
-func (t *NamedLocks) LockContext(ctx context.Context, name string) (end func(), err error) {
+// Lock waits until the name is free, locks it, and returns the function that unlocks it.
+func (l *NamedLocks) Lock(name string) (unlock func()) {
+	unlock, _ = l.LockContext(context.Background(), name) // it fails only when its context ends
+	return unlock
+}
+
+// LockContext is like Lock, but stops waiting when ctx ends.
+func (l *NamedLocks) LockContext(ctx context.Context, name string) (unlock func(), err error) {
 	for {
-		t.mu.Lock()
-		over, taken := t.taken[name]
-		if !taken {
-			defer t.mu.Unlock()
-			return t.begin(name), nil
+		l.mu.Lock()
+		released, isHeld := l.held[name]
+		if !isHeld {
+			defer l.mu.Unlock()
+			return l.acquire(name), nil
 		}
-		t.mu.Unlock()
+		l.mu.Unlock()
 		select {
-		case <-over:
+		case <-released:
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
 	}
 }
 
-func (t *NamedLocks) begin(name string) (end func()) {
-	if t.taken == nil {
-		t.taken = map[string]chan struct{}{}
+// acquire locks a free name. The caller holds l.mu.
+func (l *NamedLocks) acquire(name string) (unlock func()) {
+	if l.held == nil {
+		l.held = map[string]chan struct{}{}
 	}
-	over := make(chan struct{})
-	t.taken[name] = over
+	released := make(chan struct{})
+	l.held[name] = released
 	return func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		delete(t.taken, name)
-		close(over)
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		delete(l.held, name)
+		close(released)
 	}
-}
-
-// Lock is Take for a wait that is not to be cut short.
-func (t *NamedLocks) Lock(name string) (unlock func()) {
-	unlock, _ = t.LockContext(context.Background(), name) // only the context can fail it
-	return unlock
 }

@@ -2,7 +2,7 @@
 // a watchdog for calls that may never return, such as those to a dead file server.
 package concurrent
 
-// Wake wakes whoever waits on a channel of capacity one, or will next. It never blocks.
+// Wake signals a channel of capacity one without blocking. If nobody is waiting, the next receiver gets the signal.
 func Wake(signal chan<- struct{}) {
 	select {
 	case signal <- struct{}{}:

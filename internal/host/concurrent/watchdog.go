@@ -7,11 +7,11 @@ import (
 	"time"
 )
 
-// leastTime is how long a caller waits even after its deadline, or for a call that is known to hang.
-const leastTime = 20 * time.Millisecond
+// minWait is how long Ask waits at least, even if the deadline has passed or the call is known to hang.
+const minWait = 20 * time.Millisecond
 
-// Watchdog is a set of calls by key. A call that hangs is not made again until it has returned, so it
-// costs one thread. The zero value is ready, and is safe for concurrent use.
+// Watchdog runs calls that may hang, with a deadline. It runs at most one call for each key at a time, so a key that
+// hangs costs only one thread. The zero value is ready to use, and is safe for concurrent use.
 type Watchdog[T any] struct {
 	mu    sync.Mutex
 	calls map[string]*call[T]
@@ -24,9 +24,11 @@ type call[T any] struct {
 	err   error
 }
 
-// Ask returns f's result if that comes by the deadline, and otherwise how long f has been silent.
-// A result that comes later goes to the next caller with that key.
-func (w *Watchdog[T]) Ask(key string, deadline time.Time, f func() (T, error)) (value T, silent time.Duration, err error) {
+// Ask runs f and returns its result, with a zero hungFor. If the deadline passes first, it returns how long f has been
+// running. f then continues, and the next caller with the same key gets its result.
+func (w *Watchdog[T]) Ask(
+	key string, deadline time.Time, f func() (T, error),
+) (value T, hungFor time.Duration, err error) {
 	c := w.start(key, f)
 	if time.Since(c.begun) > time.Until(deadline) { // an earlier caller has waited that long already
 		deadline = time.Time{}
@@ -39,17 +41,19 @@ func (w *Watchdog[T]) Ask(key string, deadline time.Time, f func() (T, error)) (
 			delete(w.calls, key)
 		}
 		return c.value, 0, c.err
-	case <-time.After(max(leastTime, time.Until(deadline))):
+	case <-time.After(max(minWait, time.Until(deadline))):
 		return value, time.Since(c.begun), nil
 	}
 }
 
+// start returns the call that is outstanding for key, or else starts f.
 func (w *Watchdog[T]) start(key string, f func() (T, error)) *call[T] {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if c := w.calls[key]; c != nil {
 		return c
-	} else if w.calls == nil {
+	}
+	if w.calls == nil {
 		w.calls = map[string]*call[T]{}
 	}
 	c := &call[T]{begun: time.Now(), done: make(chan struct{})}
@@ -61,19 +65,19 @@ func (w *Watchdog[T]) start(key string, f func() (T, error)) *call[T] {
 	return c
 }
 
-// FileWatchdog makes such calls on files.
+// FileWatchdog is a Watchdog for operations on files.
 type FileWatchdog struct{ calls Watchdog[struct{}] }
 
-// Do runs f, which uses the file at path, and reports whether it returned by the deadline. It does not
-// run f while the file's directory hangs, so that a new name each time does not cost a new thread.
+// Do runs f, which uses the file at path, and reports whether f returned by the deadline. It first checks the file's
+// directory, and skips f if that check hangs. Otherwise each new file name in a hung directory would cost a thread.
 func (w *FileWatchdog) Do(path string, deadline time.Time, f func() error) (answered bool, err error) {
 	dir := filepath.Dir(path)
-	_, silent, _ := w.calls.Ask(dir+"/", deadline, func() (struct{}, error) {
+	_, hungFor, _ := w.calls.Ask(dir+"/", deadline, func() (struct{}, error) {
 		_, err := os.Stat(dir)
 		return struct{}{}, err
 	})
-	if silent == 0 {
-		_, silent, err = w.calls.Ask(path, deadline, func() (struct{}, error) { return struct{}{}, f() })
+	if hungFor == 0 {
+		_, hungFor, err = w.calls.Ask(path, deadline, func() (struct{}, error) { return struct{}{}, f() })
 	}
-	return silent == 0, err
+	return hungFor == 0, err
 }

@@ -12,11 +12,12 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"hecate/internal/files/retention"
 	"hecate/internal/host/statedir"
 )
 
-// BinaryPath is where the build with this SHA-256 is kept, below the state
-// directory's root. Builds that arrive over SSH go to the same place.
+// BinaryPath returns where the build with this SHA-256 is kept, relative to the state directory's root. Builds that
+// are uploaded over SSH go to the same place.
 func BinaryPath(sum string) string { return filepath.Join("bin", sum[:12], "hecate") }
 
 // Checksum returns a file's SHA-256 in hex.
@@ -31,14 +32,21 @@ func Checksum(path string) (string, error) {
 	return hex.EncodeToString(hash.Sum(nil)), err
 }
 
-// KeepBinary returns a copy of the running program that stays put when the
-// original is upgraded or, as after `go run`, deleted.
+// KeepBinary returns the path of a copy of the running program in the state directory. The copy remains when the
+// original is upgraded, or deleted as after `go run`.
 func KeepBinary(dir statedir.Dir) (string, error) {
 	self, err := os.Executable()
-	if err != nil || filepath.Dir(filepath.Dir(self)) == filepath.Join(dir.Root, "bin") {
-		return self, err
+	if err != nil {
+		return "", err
 	}
-	sum, err := Checksum(self)
+	return keepBinary(dir, self)
+}
+
+func keepBinary(dir statedir.Dir, program string) (string, error) {
+	if filepath.Dir(filepath.Dir(program)) == filepath.Join(dir.Root, "bin") { // already a kept copy
+		return program, nil
+	}
+	sum, err := Checksum(program)
 	if err != nil {
 		return "", err
 	}
@@ -46,18 +54,26 @@ func KeepBinary(dir statedir.Dir) (string, error) {
 	if _, err := os.Stat(kept); err == nil {
 		return kept, nil
 	}
-	return kept, copyProgram(self, kept)
+	return kept, copyProgram(program, kept)
 }
 
-// LastingBinary returns a path of the running program for a service to name. A program that will be deleted,
-// as one that came over SSH or from `go run` will, is copied.
+// LastingBinary returns a permanent path of the running program, for use in a service definition. If the program is
+// temporary, because it was uploaded over SSH or built by `go run`, LastingBinary copies it first.
 func LastingBinary(dir statedir.Dir) (string, error) {
 	self, err := os.Executable()
-	if err != nil || !strings.Contains(self, "/go-build") && !strings.HasPrefix(self, dir.Root+"/") {
-		return self, err
+	if err != nil {
+		return "", err
+	}
+	return lastingBinary(dir, self)
+}
+
+func lastingBinary(dir statedir.Dir, program string) (string, error) {
+	temporary := strings.Contains(program, "/go-build") || strings.HasPrefix(program, dir.Root+"/")
+	if !temporary {
+		return program, nil
 	}
 	lasting := dir.Path("service", "hecate")
-	return lasting, copyProgram(self, lasting)
+	return lasting, copyProgram(program, lasting)
 }
 
 func copyProgram(from, to string) error {
@@ -72,44 +88,48 @@ func copyProgram(from, to string) error {
 	return statedir.Replace(to, source, 0o700)
 }
 
-// Settle ends an upload: the running program checks that it arrived whole and
-// takes its final name.
+// Settle completes an upload, and runs in the uploaded program itself. It checks the program's SHA-256, syncs the
+// file, and renames it to "hecate".
 func Settle(sum string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	got, err := Checksum(self)
+	return settle(self, sum)
+}
+
+func settle(upload, sum string) error {
+	got, err := Checksum(upload)
 	if err != nil {
 		return err
 	}
 	if got != sum {
 		return fmt.Errorf("the upload was damaged: its SHA-256 is %s, not %s", got, sum)
 	}
-	if err := statedir.Sync(self); err != nil {
+	if err := statedir.Sync(upload); err != nil {
 		return err
 	}
-	return os.Rename(self, filepath.Join(filepath.Dir(self), "hecate"))
+	return os.Rename(upload, filepath.Join(filepath.Dir(upload), "hecate"))
 }
 
-// useBinary marks a kept build as in use until the lock is closed, and deletes
-// the builds that are over a day old and that no daemon uses.
+// buildLock returns the lock of a kept build's directory. Each daemon that runs the build holds it shared.
+func buildLock(dir string) *flock.Flock { return flock.New(filepath.Join(dir, "lock")) }
+
+// useBinary marks a kept build as in use until the returned lock is closed. It also deletes the builds that are over
+// a day old and that no daemon uses.
 func useBinary(kept string) *flock.Flock {
-	lockOf := func(dir string) *flock.Flock { return flock.New(filepath.Join(dir, "lock")) }
-	own := lockOf(filepath.Dir(kept))
-	_, _ = own.TryRLock() // where locks fail, they fail for those who would delete it too
-	bin := filepath.Dir(filepath.Dir(kept))
-	builds, _ := os.ReadDir(bin)
-	for _, build := range builds {
-		dir := filepath.Join(bin, build.Name())
-		if info, err := build.Info(); err != nil || time.Since(info.ModTime()) < 24*time.Hour {
-			continue
-		}
-		lock := lockOf(dir)
-		if unused, _ := lock.TryLock(); unused {
-			_ = os.RemoveAll(dir)
-		}
-		_ = lock.Close()
+	dir := filepath.Dir(kept)
+	lock := buildLock(dir)
+	_, _ = lock.TryRLock() // on a file system without locks, removeUnusedBuild deletes nothing either
+	retention.OlderThan(24*time.Hour).Sweep(filepath.Dir(dir), removeUnusedBuild)
+	return lock
+}
+
+func removeUnusedBuild(dir string) (freed int64) {
+	lock := buildLock(dir)
+	defer lock.Close()
+	if unused, _ := lock.TryLock(); !unused {
+		return 0
 	}
-	return own
+	return retention.Free(dir)
 }

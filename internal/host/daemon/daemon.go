@@ -1,5 +1,5 @@
-// Package daemon starts, finds and stops the coordinator and the agent: at most
-// one of each for a user on a machine.
+// Package daemon starts, finds and stops the coordinator and the agent. At most one of each runs for a user on
+// a machine.
 package daemon
 
 import (
@@ -17,7 +17,7 @@ import (
 	"hecate/internal/protocol/wire"
 )
 
-// Name says which daemon is meant.
+// Name identifies a kind of daemon.
 type Name string
 
 // The daemons.
@@ -29,8 +29,8 @@ const (
 // ErrNotRunning is returned by Dial when nothing listens.
 var ErrNotRunning = errors.New("not running")
 
-// patience bounds a daemon's start, greeting and exit.
-const patience = 30 * time.Second
+// timeout limits the wait for a daemon to start, to answer a new connection, or to exit.
+const timeout = 30 * time.Second
 
 // Daemon is one daemon of one state directory.
 type Daemon struct {
@@ -48,7 +48,7 @@ func (d Daemon) lock() *flock.Flock { return flock.New(d.Home.Path(string(d.Name
 
 // Dial connects to the daemon if it runs.
 func (d Daemon) Dial(ctx context.Context) (*wire.Session, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", d.Socket())
 	if err != nil {
@@ -64,8 +64,7 @@ func (d Daemon) Dial(ctx context.Context) (*wire.Session, error) {
 	return nil, fmt.Errorf("the %s is %w: %w", d.Name, ErrNotRunning, err)
 }
 
-// Ensure connects to the daemon. It first starts one with args if none runs or
-// the running one is of an older version.
+// Ensure connects to the daemon. If none is running, or the running one is an older version, it starts one with args.
 func (d Daemon) Ensure(ctx context.Context, args ...string) (*wire.Session, error) {
 	session, err := d.Dial(ctx)
 	switch {
@@ -82,15 +81,16 @@ func (d Daemon) Ensure(ctx context.Context, args ...string) (*wire.Session, erro
 	return d.Start(ctx, args...)
 }
 
-// stop asks a daemon to exit. The answer may be lost as it does.
-const stop = wire.Method[wire.None, wire.None]("stop")
+// stopMethod asks a daemon to exit. The daemon may exit before its answer is sent.
+const stopMethod = wire.Method[wire.None, wire.None]("stopMethod")
 
-// Stop ends the daemon behind session, and waits until another could start.
+// Stop stops the daemon that session is connected to, and closes session. It waits until the daemon has released its
+// lock, or a new daemon has taken over.
 func (d Daemon) Stop(ctx context.Context, session *wire.Session) error {
 	defer session.Close()
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	if _, err := stop.Ask(ctx, session, wire.None{}); err != nil && !errors.Is(err, wire.ErrBroken) {
+	if _, err := stopMethod.Ask(ctx, session, wire.None{}); err != nil && !errors.Is(err, wire.ErrBroken) {
 		return err
 	}
 	lock := d.lock()
@@ -110,9 +110,9 @@ func (d Daemon) Stop(ctx context.Context, session *wire.Session) error {
 	return fmt.Errorf("the %s (process %d) did not stop; see %s", d.Name, session.Server.PID, d.LogPath())
 }
 
-// Post is what a running daemon holds: the right to be the only one.
+// Post is held by the running daemon. It owns the locks that exclude a second daemon and protect the kept binary.
 type Post struct {
-	// Binary is a path to this program that stays valid.
+	// Binary is the path of this program's kept copy, which stays valid until Release.
 	Binary string
 	daemon Daemon
 	locks  []*flock.Flock
@@ -124,9 +124,11 @@ var ErrTaken = errors.New("already running")
 // Claim makes this process the daemon, until Release.
 func (d Daemon) Claim() (*Post, error) {
 	lock := d.lock()
-	if ok, err := lock.TryLock(); err != nil {
+	locked, err := lock.TryLock()
+	if err != nil {
 		return nil, err
-	} else if !ok {
+	}
+	if !locked {
 		return nil, fmt.Errorf("the %s is %w", d.Name, ErrTaken)
 	}
 	binary, err := KeepBinary(d.Home)
@@ -137,14 +139,14 @@ func (d Daemon) Claim() (*Post, error) {
 	return &Post{Binary: binary, daemon: d, locks: []*flock.Flock{useBinary(binary), lock}}, nil
 }
 
-// Serve answers calls on the daemon's socket until ctx ends. When a client asks
-// the daemon to stop, it calls quit, which must end ctx.
+// Serve answers calls on the daemon's socket until ctx ends. When a client asks the daemon to stop, Serve calls quit,
+// which must cancel ctx.
 func (p *Post) Serve(ctx context.Context, server *wire.Server, quit func()) error {
 	listener, err := Listen(p.daemon.Socket())
 	if err != nil {
 		return err
 	}
-	stop.Answer(server, func(context.Context, wire.None) (wire.None, error) {
+	stopMethod.Answer(server, func(context.Context, wire.None) (wire.None, error) {
 		quit()
 		return wire.None{}, nil
 	})
@@ -159,7 +161,7 @@ func (p *Post) Release() {
 	}
 }
 
-// Listen opens a unix socket that only its owner can use, in place of any stale one.
+// Listen opens a unix socket that only its owner can use, replacing any stale one.
 func Listen(path string) (net.Listener, error) {
 	_ = os.Remove(path)
 	listener, err := net.Listen("unix", path)

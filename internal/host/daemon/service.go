@@ -17,57 +17,80 @@ import (
 	"hecate/internal/render/text"
 )
 
-// Service is what is started.
+// Service describes how the system's service manager runs the agent.
 type Service struct {
 	Argv, Env []string
-	// Log is where its output goes, on a system that keeps no journal.
+	// Log is the file for the agent's output under launchd. systemd uses its journal.
 	Log string
 }
 
-// serviceManager is one system's way.
+// serviceManager describes how to install a user service with systemd or launchd.
 type serviceManager struct {
+	// path is the service's definition file, and render returns its content.
 	path   string
 	render func(Service) string
-	// These are commands. The last of start must succeed.
-	start, stop, forget [][]string
+	// These are lists of commands. start runs after the file is written, and only its last command must succeed.
+	// stop runs before the file is deleted, and reload afterwards.
+	start, stop, reload [][]string
 }
 
 const launchdLabel = "hecate.agent"
 
 func nativeManager() (serviceManager, error) {
 	if runtime.GOOS == "darwin" {
-		dir, err := os.UserHomeDir()
-		path, domain := filepath.Join(dir, "Library", "LaunchAgents", launchdLabel+".plist"), "gui/"+strconv.Itoa(os.Getuid())
-		stop := []string{"launchctl", "bootout", domain + "/" + launchdLabel}
-		return serviceManager{path, plist, [][]string{stop, {"launchctl", "bootstrap", domain, path}}, [][]string{stop}, nil}, err
+		return launchd()
 	}
-	dir, err := statedir.ConfigDir()
-	systemctl := func(args ...string) []string { return append([]string{"systemctl", "--user"}, args...) }
+	return systemd()
+}
+
+func launchd() (serviceManager, error) {
+	home, err := os.UserHomeDir()
+	path := filepath.Join(home, "Library", "LaunchAgents", launchdLabel+".plist")
+	domain := "gui/" + strconv.Itoa(os.Getuid())
+	bootout := []string{"launchctl", "bootout", domain + "/" + launchdLabel}
 	return serviceManager{
-		filepath.Join(dir, "systemd", "user", "hecate.service"), unit,
-		[][]string{systemctl("daemon-reload"), systemctl("enable", "hecate.service"), systemctl("restart", "hecate.service")},
-		[][]string{systemctl("disable", "--now", "hecate.service")}, [][]string{systemctl("daemon-reload")},
+		path:   path,
+		render: launchdPlist,
+		start:  [][]string{bootout, {"launchctl", "bootstrap", domain, path}},
+		stop:   [][]string{bootout},
 	}, err
 }
 
-// InstallService writes the service's file and starts it. It returns the file's path once that is written, even with an error.
+func systemd() (serviceManager, error) {
+	const unit = "hecate.service"
+	config, err := statedir.ConfigDir()
+	systemctl := func(args ...string) []string { return append([]string{"systemctl", "--user"}, args...) }
+	return serviceManager{
+		path:   filepath.Join(config, "systemd", "user", unit),
+		render: systemdUnit,
+		start:  [][]string{systemctl("daemon-reload"), systemctl("enable", unit), systemctl("restart", unit)},
+		stop:   [][]string{systemctl("disable", "--now", unit)},
+		reload: [][]string{systemctl("daemon-reload")},
+	}, err
+}
+
+// InstallService writes the service's file and starts the service. If the file was written, it returns the file's
+// path, even together with an error.
 func InstallService(ctx context.Context, spec Service) (string, error) {
 	m, err := nativeManager()
 	if err != nil {
 		return "", err
 	}
-	if err := cmp.Or(os.MkdirAll(filepath.Dir(m.path), 0o755), statedir.WriteFile(m.path, []byte(m.render(spec)))); err != nil {
+	if err := os.MkdirAll(filepath.Dir(m.path), 0o755); err != nil {
+		return "", err
+	}
+	if err := statedir.WriteFile(m.path, []byte(m.render(spec))); err != nil {
 		return "", err
 	}
 	return m.path, runCommands(ctx, m.start)
 }
 
-// Linger has the user's systemd start at boot and outlast the user's logins.
+// Linger makes the user's systemd instance start at boot and keep running after logout.
 func Linger(ctx context.Context) error {
 	return runCommands(ctx, [][]string{{"loginctl", "--no-ask-password", "enable-linger", strconv.Itoa(os.Getuid())}})
 }
 
-// UninstallService undoes Install, and returns the path of the file that it deleted, or "" if there was none.
+// UninstallService stops the service and deletes its file. It returns the file's path, or "" if there was no file.
 func UninstallService(ctx context.Context) (string, error) {
 	m, err := nativeManager()
 	if _, missing := os.Stat(m.path); err != nil || missing != nil {
@@ -75,25 +98,32 @@ func UninstallService(ctx context.Context) (string, error) {
 	}
 	_ = runCommands(ctx, m.stop) // it may never have been started
 	err = os.Remove(m.path)
-	_ = runCommands(ctx, m.forget)
+	_ = runCommands(ctx, m.reload)
 	return m.path, err
 }
 
-// runCommands returns how the last command failed.
+// runCommands runs every command, and returns the error of the last one only.
 func runCommands(ctx context.Context, commands [][]string) (err error) {
 	for _, argv := range commands {
-		out, failure := exec.CommandContext(ctx, argv[0], argv[1:]...).CombinedOutput()
-		if err = nil; errors.Is(failure, exec.ErrNotFound) {
-			err = fmt.Errorf("there is no %s here", argv[0])
-		} else if failure != nil {
-			err = fmt.Errorf("`%s` said: %s", strings.Join(argv, " "), cmp.Or(text.LastLine(string(out)), failure.Error()))
-		}
+		err = runCommand(ctx, argv)
 	}
 	return err
 }
 
-// unit spares keepers when the agent stops. An agent that gives way to another exits 0, and is not started again.
-func unit(spec Service) string {
+func runCommand(ctx context.Context, argv []string) error {
+	out, err := exec.CommandContext(ctx, argv[0], argv[1:]...).CombinedOutput()
+	if errors.Is(err, exec.ErrNotFound) {
+		return fmt.Errorf("there is no %s here", argv[0])
+	}
+	if err != nil {
+		return fmt.Errorf("`%s` said: %s", strings.Join(argv, " "), cmp.Or(text.LastLine(string(out)), err.Error()))
+	}
+	return nil
+}
+
+// systemdUnit returns a unit file. KillMode=process leaves the keepers running when the agent stops. With
+// Restart=on-failure, an agent that exits 0 to make way for another is not restarted.
+func systemdUnit(spec Service) string {
 	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%", "\n", `\n`)
 	lines := "[Unit]\nDescription=hecate's agent\n\n[Service]\nExecStart="
 	for _, word := range spec.Argv {
@@ -103,11 +133,13 @@ func unit(spec Service) string {
 	for _, entry := range spec.Env {
 		lines += `Environment="` + quoted.Replace(entry) + "\"\n"
 	}
-	return lines + "KillMode=process\nOOMPolicy=continue\nRestart=on-failure\nRestartSec=5\n\n[Install]\nWantedBy=default.target\n"
+	return lines + "KillMode=process\nOOMPolicy=continue\nRestart=on-failure\nRestartSec=5\n" +
+		"\n[Install]\nWantedBy=default.target\n"
 }
 
-// plist does the same, and keeps macOS from slowing its jobs as it does those of a background service.
-func plist(spec Service) string {
+// launchdPlist returns a property list with the same behaviour as systemdUnit. ProcessType Interactive stops macOS
+// from throttling the agent's jobs as background work.
+func launchdPlist(spec Service) string {
 	element := func(tag, content string) string {
 		var escaped strings.Builder
 		_ = xml.EscapeText(&escaped, []byte(content)) // a Builder does not fail

@@ -18,22 +18,23 @@ import (
 	"hecate/internal/render/text"
 )
 
-// maxLog is the size past which a daemon's log is set aside at its next start.
+// maxLog is the size, in bytes, above which a daemon's log is renamed to *.old at the next start.
 const maxLog = 4 << 20
 
-// Start runs `hecate serve NAME args...` detached from the terminal and the
-// login, and connects to it. If several clients race, all get the one that won.
+// Start runs `hecate serve NAME args...`, detached from the terminal and the login session, and connects to it.
+// If several clients start a daemon at once, they all connect to the one that gets the lock.
 func (d Daemon) Start(ctx context.Context, args ...string) (*wire.Session, error) {
 	binary, err := KeepBinary(d.Home)
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the %s: %w", d.Name, err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var exited <-chan error
 	for pause := time.Millisecond; ctx.Err() == nil; pause = min(2*pause, 20*time.Millisecond) {
 		if exited == nil {
-			if exited, err = d.spawn(binary, args); err != nil {
+			exited, err = d.spawn(binary, args)
+			if err != nil {
 				return nil, fmt.Errorf("cannot start the %s: %w", d.Name, err)
 			}
 		}
@@ -42,7 +43,7 @@ func (d Daemon) Start(ctx context.Context, args ...string) (*wire.Session, error
 			if err != nil {
 				return nil, fmt.Errorf("cannot start the %s: %w", d.Name, err)
 			}
-			exited = nil // another holds the lock: it is either starting or on its way out
+			exited = nil // another daemon holds the lock, and is starting or stopping
 		case <-time.After(pause):
 		}
 		if session, err := d.Dial(ctx); !errors.Is(err, ErrNotRunning) {
@@ -52,7 +53,7 @@ func (d Daemon) Start(ctx context.Context, args ...string) (*wire.Session, error
 	return nil, fmt.Errorf("the %s did not start; see %s", d.Name, d.LogPath())
 }
 
-// spawn starts the daemon. The channel reports its exit, with its last words if it failed.
+// spawn starts the daemon's process. The channel receives the process's exitError.
 func (d Daemon) spawn(binary string, args []string) (<-chan error, error) {
 	if info, err := os.Stat(d.LogPath()); err == nil && info.Size() > maxLog {
 		_ = os.Rename(d.LogPath(), d.LogPath()+".old")
@@ -62,7 +63,7 @@ func (d Daemon) spawn(binary string, args []string) (<-chan error, error) {
 		return nil, err
 	}
 	defer log.Close()
-	from, err := log.Seek(0, io.SeekEnd)
+	logOffset, err := log.Seek(0, io.SeekEnd)
 	if err != nil {
 		return nil, err
 	}
@@ -76,21 +77,22 @@ func (d Daemon) spawn(binary string, args []string) (<-chan error, error) {
 		return nil, err
 	}
 	exited := make(chan error, 1)
-	go func() { exited <- d.lastWords(cmd.Wait(), from) }()
+	go func() { exited <- d.exitError(cmd.Wait(), logOffset) }()
 	return exited, nil
 }
 
-func (d Daemon) lastWords(exit error, from int64) error {
+// exitError explains a failed exit with the last line that the daemon logged after logOffset. It is nil if exit is.
+func (d Daemon) exitError(exit error, logOffset int64) error {
 	if exit == nil {
 		return nil
 	}
-	if log, err := os.ReadFile(d.LogPath()); err == nil && int64(len(log)) > from {
-		return errors.New(strings.TrimPrefix(text.LastLine(string(log[from:])), "hecate: "))
+	if log, err := os.ReadFile(d.LogPath()); err == nil && int64(len(log)) > logOffset {
+		return errors.New(strings.TrimPrefix(text.LastLine(string(log[logOffset:])), "hecate: "))
 	}
 	return fmt.Errorf("%w; see %s", exit, d.LogPath())
 }
 
-// closeInheritedOnExec keeps a daemon from holding its starter's pipes and locks open.
+// closeInheritedOnExec stops a daemon from inheriting the pipes and locks that this process inherited.
 func closeInheritedOnExec() {
 	open, _ := os.ReadDir("/dev/fd")
 	for _, entry := range open {

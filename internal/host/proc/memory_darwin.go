@@ -22,12 +22,13 @@ var pidRusage = sync.OnceValue(func() (call func(pid, flavor int32, into *rusage
 })
 
 // Memory returns the sum of the processes' footprints, which is what Activity Monitor shows.
-// mapped is the most that one of them has resident besides, which is page cache.
+// mapped is the largest amount of other resident memory in any one process; that memory is page cache.
 func Memory(processes []Process) (used, mapped int64) {
 	for _, p := range processes {
 		var usage rusage
 		if call := pidRusage(); call != nil && call(int32(p.PID), 0, &usage) == 0 {
-			used, mapped = used+int64(usage.footprint), max(mapped, int64(usage.resident)-int64(usage.footprint))
+			used += int64(usage.footprint)
+			mapped = max(mapped, int64(usage.resident)-int64(usage.footprint))
 		}
 	}
 	return used, mapped

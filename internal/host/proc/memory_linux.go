@@ -6,10 +6,10 @@ import (
 	"strings"
 )
 
-// Memory returns the bytes of anonymous and shared memory that processes use together, with each page counted once.
-// mapped is the most that one of them has resident of files, which is page cache.
+// Memory returns the bytes of anonymous and shared memory that the processes use together, counting each page once.
+// mapped is the largest amount of file-backed resident memory in any one process; that memory is page cache.
 func Memory(processes []Process) (used, mapped int64) {
-	// Pss divides a page among its users. One process needs no such slow walk of its page tables.
+	// Pss divides each page among the processes that share it. Reading it is slow, and needless for a single process.
 	shares := map[int]int64{}
 	if len(processes) > 1 {
 		for _, p := range processes {
@@ -21,20 +21,21 @@ func Memory(processes []Process) (used, mapped int64) {
 			}
 		}
 	}
-	// A process that has exited meanwhile left its share to those that were read after it. So
-	// each counts for no more than it holds once all have been read.
+	// If a process exited during the loop above, its shared pages were counted again for the processes read after it.
+	// So limit each share to what the process holds now.
 	for _, p := range processes {
 		status := readSizes(p.PID, "status")
 		held := status["RssAnon"] + status["RssShmem"]
 		if share, known := shares[p.PID]; known {
 			held = min(held, share)
 		}
-		used, mapped = used+held, max(mapped, status["RssFile"])
+		used += held
+		mapped = max(mapped, status["RssFile"])
 	}
 	return used, mapped
 }
 
-// readSizes returns the lines such as "RssAnon: 12 kB" of a process's file, in bytes.
+// readSizes parses the lines such as "RssAnon: 12 kB" in a file of /proc/PID, and returns the sizes in bytes.
 func readSizes(pid int, file string) map[string]int64 {
 	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + file)
 	sizes := map[string]int64{}

@@ -10,8 +10,8 @@ import (
 type Process struct {
 	PID, Parent, Session int
 	Name                 string
-	// CPU is the time that it has computed; Reaped is that of the children it
-	// has waited for, where the system tells.
+	// CPU is the processor time that the process has used. Reaped is the processor time of the children that it has
+	// waited for, or zero if the system does not report that.
 	CPU, Reaped time.Duration
 	RSS         int64
 	Zombie      bool
@@ -31,7 +31,7 @@ func Marked(entry string) []Process {
 		func(p Process) bool { return p.Zombie })
 }
 
-// withDescendants returns the processes that isRoot picks, and all below them.
+// withDescendants returns the processes for which isRoot is true, and their descendants.
 func withDescendants(all []Process, isRoot func(Process) bool) []Process {
 	var found []Process
 	children := map[int][]Process{}
@@ -49,7 +49,7 @@ func withDescendants(all []Process, isRoot func(Process) bool) []Process {
 	return found
 }
 
-// WithArgument returns the command lines of the live processes that were given this argument.
+// WithArgument returns, by PID, the command lines of the live processes that were given this argument.
 func WithArgument(argument string) map[int][]string {
 	found := map[int][]string{}
 	for _, p := range All() {

@@ -20,7 +20,7 @@ func Get(pid int) (Process, bool) {
 // All reads every process that this user can see.
 func All() []Process { return withUsage(list()) }
 
-// Tree returns a process, first, and its descendants.
+// Tree returns a process followed by its descendants.
 func Tree(pid int) []Process {
 	return withUsage(withDescendants(list(), func(p Process) bool { return p.PID == pid }))
 }
@@ -68,7 +68,7 @@ func arguments(pid int) []string { return environ(pid) }
 // AdoptOrphans reports false: on macOS orphans always go to launchd.
 func AdoptOrphans() bool { return false }
 
-// AwaitExit returns at once here.
+// AwaitExit returns at once on macOS.
 func AwaitExit(int, time.Duration) {}
 
 // BootID changes when the machine restarts.
@@ -77,14 +77,14 @@ func BootID() string {
 	return id
 }
 
-// RSSUnit is the bytes in one unit of rusage's Maxrss.
+// RSSUnit is the number of bytes in one unit of rusage's Maxrss.
 const RSSUnit = 1
 
-// BlockUnit is zero: macOS counts operations, which say nothing of bytes.
+// BlockUnit is zero: on macOS, rusage counts I/O operations, which cannot be converted to bytes.
 const BlockUnit = 0
 
-// Blocked returns zero: macOS does not tell without root.
+// Blocked returns zero: macOS reports the states of threads only to root.
 func Blocked([]Process) float64 { return 0 }
 
-// LargestWritten finds nothing here.
+// LargestWritten is not implemented on macOS.
 func LargestWritten([]int, string) (path string, size int64) { return "", 0 }

@@ -49,14 +49,14 @@ func All() []Process {
 	return all
 }
 
-var listsChildren = sync.OnceValue(func() bool {
+var kernelListsChildren = sync.OnceValue(func() bool {
 	_, err := os.Stat("/proc/thread-self/children")
 	return err == nil
 })
 
-// Tree returns a process, first, and its descendants.
+// Tree returns a process followed by its descendants.
 func Tree(pid int) []Process {
-	if !listsChildren() {
+	if !kernelListsChildren() {
 		return withDescendants(All(), func(p Process) bool { return p.PID == pid })
 	}
 	var tree []Process
@@ -84,10 +84,10 @@ func children(pid int) []int {
 	return pids
 }
 
-func environ(pid int) []string   { return wordsOf(pid, "environ") }
-func arguments(pid int) []string { return wordsOf(pid, "cmdline") }
+func environ(pid int) []string   { return readNULSeparated(pid, "environ") }
+func arguments(pid int) []string { return readNULSeparated(pid, "cmdline") }
 
-func wordsOf(pid int, file string) []string {
+func readNULSeparated(pid int, file string) []string {
 	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + file)
 	return strings.Split(string(data), "\x00")
 }
@@ -96,33 +96,35 @@ func wordsOf(pid int, file string) []string {
 // exits. It reports whether the system can do that.
 func AdoptOrphans() bool { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == nil }
 
-// AwaitExit waits a short time for a child to exit, and leaves it to be reaped. Where the system cannot do that, it returns at once.
-func AwaitExit(child int, patience time.Duration) {
+// AwaitExit waits up to timeout for a child to exit, without reaping it. It returns at once if the kernel has
+// no pidfd_open.
+func AwaitExit(child int, timeout time.Duration) {
 	if fd, err := unix.PidfdOpen(child, 0); err == nil {
-		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(patience.Milliseconds()))
+		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(timeout.Milliseconds()))
 		_ = unix.Close(fd)
 	}
 }
 
-// BootID changes when the machine, or the container that stands for one, restarts.
+// BootID changes when the machine restarts. It includes the start time of process 1, so it also changes when
+// a container restarts.
 func BootID() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	boot := strings.TrimSpace(string(id))
-	if first, err := procfs.NewProc(1); err == nil {
-		if stat, err := first.Stat(); err == nil {
+	if initProcess, err := procfs.NewProc(1); err == nil {
+		if stat, err := initProcess.Stat(); err == nil {
 			boot += "/" + strconv.FormatUint(stat.Starttime, 10)
 		}
 	}
 	return boot
 }
 
-// RSSUnit is the bytes in one unit of rusage's Maxrss.
+// RSSUnit is the number of bytes in one unit of rusage's Maxrss.
 const RSSUnit = 1024
 
-// BlockUnit is the bytes in one unit of rusage's Inblock and Oublock.
+// BlockUnit is the number of bytes in one unit of rusage's Inblock and Oublock.
 const BlockUnit = 512
 
-// Blocked returns the share of the processes' active threads that wait for I/O at this moment.
+// Blocked returns the fraction of the processes' active threads that are waiting for I/O at this moment.
 func Blocked(processes []Process) float64 {
 	states := map[string]float64{}
 	for _, p := range processes {
@@ -149,11 +151,13 @@ func LargestWritten(pids []int, dir string) (path string, size int64) {
 		entries, _ := os.ReadDir(fds)
 		for _, entry := range entries {
 			var link, file unix.Stat_t
-			if unix.Lstat(fds+entry.Name(), &link) != nil || link.Mode&unix.S_IWUSR == 0 || unix.Stat(fds+entry.Name(), &file) != nil {
+			fd := fds + entry.Name()
+			writable := unix.Lstat(fd, &link) == nil && link.Mode&unix.S_IWUSR != 0 // the link has the descriptor's mode
+			if !writable || unix.Stat(fd, &file) != nil {
 				continue
 			}
 			if file.Dev == mount.Dev && file.Mode&unix.S_IFMT == unix.S_IFREG && file.Blocks*blockSize > size {
-				path, _ = os.Readlink(fds + entry.Name())
+				path, _ = os.Readlink(fd)
 				size = file.Blocks * blockSize
 			}
 		}

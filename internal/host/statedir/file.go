@@ -10,19 +10,20 @@ import (
 	"strings"
 )
 
-// WriteFile replaces path with data, whole or not at all, and survives a power cut.
+// WriteFile atomically replaces the file at path with data, and syncs the file and its directory.
 func WriteFile(path string, data []byte) error {
 	return Replace(path, bytes.NewReader(data), 0o600)
 }
 
-// Replace is WriteFile for content that is read from r.
+// Replace is like WriteFile, but reads the content from r and sets the given mode.
 func Replace(path string, r io.Reader, mode os.FileMode) error {
 	temp, err := os.CreateTemp(filepath.Dir(path), ".new-*")
 	if err != nil {
 		return &os.PathError{Op: "write", Path: path, Err: errors.Unwrap(err)}
 	}
 	_, err = io.Copy(temp, r)
-	if err = errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err == nil {
+	err = errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close())
+	if err == nil {
 		err = os.Rename(temp.Name(), path)
 	}
 	if err != nil {
@@ -32,7 +33,7 @@ func Replace(path string, r io.Reader, mode os.FileMode) error {
 	return Sync(filepath.Dir(path))
 }
 
-// Sync makes a file, or a directory's list of names, survive a power cut.
+// Sync flushes a file, or a directory's entries, to disk.
 func Sync(path string) error {
 	file, err := os.Open(path)
 	if err != nil {

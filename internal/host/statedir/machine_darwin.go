@@ -12,7 +12,8 @@ import (
 func machineID() string {
 	var id [16]byte
 	wait := syscall.Timespec{Sec: 1}
-	_, _, errno := syscall.Syscall(syscall.SYS_GETHOSTUUID, uintptr(unsafe.Pointer(&id)), uintptr(unsafe.Pointer(&wait)), 0)
+	_, _, errno := syscall.Syscall(syscall.SYS_GETHOSTUUID,
+		uintptr(unsafe.Pointer(&id)), uintptr(unsafe.Pointer(&wait)), 0)
 	if errno != 0 {
 		return ""
 	}

@@ -12,7 +12,7 @@ func machineID() string {
 	return strings.TrimSpace(string(id))
 }
 
-// Refresh makes a network file system forget what it has cached of a file, or of the names in a directory.
+// Refresh makes a network file system revalidate its cached attributes of a file, or its cached entries of a directory.
 func Refresh(path string) {
 	const flags = unix.AT_STATX_FORCE_SYNC | unix.AT_SYMLINK_NOFOLLOW
 	_ = unix.Statx(unix.AT_FDCWD, path, flags, unix.STATX_BASIC_STATS, &unix.Statx_t{}) // the cache expires anyway

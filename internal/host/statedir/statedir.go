@@ -20,11 +20,11 @@ type Dir struct {
 	Root string
 	// Machine holds the state of this machine alone.
 	Machine string
-	// Sockets has a path that is short enough for the unix sockets in it.
+	// Sockets is the directory for unix sockets. Its path is short enough for their length limit.
 	Sockets string
 }
 
-// Database names the coordinator's, in Machine.
+// Database is the file name of the coordinator's database, in Dir.Machine.
 const Database = "state.db"
 
 // maxSocketDir leaves room for a name within the 104 bytes that macOS allows a
@@ -37,7 +37,7 @@ func Open() (Dir, error) {
 	if root == "" {
 		base, err := xdg("XDG_STATE_HOME", ".local/state")
 		if err != nil {
-			return Dir{}, fmt.Errorf("cannot place the state directory: %w; set HECATE_HOME", err)
+			return Dir{}, fmt.Errorf("cannot locate the state directory: %w; set HECATE_HOME", err)
 		}
 		root = filepath.Join(base, "hecate")
 	}
@@ -48,7 +48,7 @@ func Open() (Dir, error) {
 	return dir, nil
 }
 
-// At is Open for a given root.
+// At is like Open, but uses the given root.
 func At(root string) (Dir, error) {
 	root, err := filepath.Abs(root)
 	if err != nil {
@@ -57,25 +57,27 @@ func At(root string) (Dir, error) {
 	if err := os.MkdirAll(root, 0o700); err != nil {
 		return Dir{}, err
 	}
-	if root, err = filepath.EvalSymlinks(root); err != nil {
+	root, err = filepath.EvalSymlinks(root)
+	if err != nil {
 		return Dir{}, err
 	}
 	dir := Dir{Root: root, Machine: filepath.Join(root, machineKey(root))}
-	if dir.Sockets = filepath.Join(dir.Machine, "run"); len(dir.Sockets) > maxSocketDir {
-		// Not TMPDIR: a login and an SSH command must arrive at the same place.
+	dir.Sockets = filepath.Join(dir.Machine, "run")
+	if len(dir.Sockets) > maxSocketDir {
+		// Do not use TMPDIR: it may differ between a login shell and an SSH command, and both must find the sockets.
 		dir.Sockets = fmt.Sprintf("/tmp/hecate-%d-%s", os.Getuid(), Digest(dir.Machine))
 	}
-	return dir, errors.Join(private(dir.Machine), private(dir.Sockets))
+	return dir, errors.Join(makePrivateDir(dir.Machine), makePrivateDir(dir.Sockets))
 }
 
-// Path names a file of this machine's state.
+// Path returns the path of a file in this machine's state.
 func (d Dir) Path(elem ...string) string { return filepath.Join(d.Machine, filepath.Join(elem...)) }
 
-// Socket names a unix socket.
+// Socket returns the path of a unix socket.
 func (d Dir) Socket(name string) string { return filepath.Join(d.Sockets, name) }
 
-// machineKey tells machines apart. A hostname counts only where it must, because
-// laptops change theirs: diskless nodes share a machine id as well as a home.
+// machineKey returns the name of this machine's directory. It includes the hostname only if there is no machine id,
+// or if root is on a network file system, where diskless nodes may share an id. Laptops change their hostnames.
 func machineKey(root string) string {
 	id := machineID()
 	if id == "" || OnNetwork(root) {
@@ -84,7 +86,7 @@ func machineKey(root string) string {
 	return Digest(id)
 }
 
-// Digest returns a short name that stands for s in a path.
+// Digest returns a short hash of s, for use in a path.
 func Digest(s string) string {
 	sum := sha256.Sum256([]byte(s))
 	return hex.EncodeToString(sum[:5])
@@ -97,8 +99,8 @@ func Hostname() string {
 	return cmp.Or(strings.ToLower(name), "localhost")
 }
 
-// private makes path a directory that only this user can enter.
-func private(path string) error {
+// makePrivateDir creates a directory that only this user can enter, or checks and corrects an existing one.
+func makePrivateDir(path string) error {
 	if err := os.Mkdir(path, 0o700); !errors.Is(err, os.ErrExist) {
 		return err
 	}
@@ -107,7 +109,7 @@ func private(path string) error {
 		return err
 	}
 	if stat, ok := info.Sys().(*syscall.Stat_t); !ok || !info.IsDir() || int(stat.Uid) != os.Getuid() {
-		return fmt.Errorf("%s is not a directory of yours", path)
+		return fmt.Errorf("%s is not a directory that you own", path)
 	}
 	if info.Mode().Perm() != 0o700 {
 		return os.Chmod(path, 0o700)
@@ -115,15 +117,16 @@ func private(path string) error {
 	return nil
 }
 
-// DefaultTable returns where routing.toml is when nothing names it.
+// DefaultTable returns the default path of routing.toml.
 func DefaultTable() (string, error) {
 	base, err := ConfigDir()
 	return filepath.Join(base, "hecate", "routing.toml"), err
 }
 
-// ConfigDir returns the user's, which is ~/.config on every system unless XDG_CONFIG_HOME is set.
+// ConfigDir returns XDG_CONFIG_HOME, or else ~/.config, on every system.
 func ConfigDir() (string, error) { return xdg("XDG_CONFIG_HOME", ".config") }
 
+// xdg returns the directory in an XDG variable or, unless that is an absolute path, fallback in the home directory.
 func xdg(variable, fallback string) (string, error) {
 	if dir := os.Getenv(variable); filepath.IsAbs(dir) {
 		return dir, nil

@@ -46,7 +46,7 @@ func TestALinkInPlaceOfTheSocketsIsRefused(t *testing.T) {
 	if err := os.Symlink(t.TempDir(), link); err != nil {
 		t.Fatal(err)
 	}
-	if private(link) == nil {
+	if makePrivateDir(link) == nil {
 		t.Error("a symlink was accepted")
 	}
 }

@@ -1,4 +1,4 @@
-// Package tablefile finds, reads and first writes routing.toml.
+// Package tablefile locates, reads and creates routing.toml.
 package tablefile
 
 import (
@@ -26,11 +26,11 @@ var template string
 type Location struct {
 	// Path is absolute.
 	Path string
-	// Named is set if the user chose it. Only the default may be missing.
+	// Named is set if the user chose the path. Such a file must exist; the default one need not.
 	Named bool
 }
 
-// Locate goes by the --config flag, then HECATE_CONFIG, then the default.
+// Locate returns the table's location: the value of the --config flag, or else HECATE_CONFIG, or else the default.
 func Locate(flag string) (Location, error) {
 	if named := cmp.Or(flag, os.Getenv("HECATE_CONFIG")); named != "" {
 		path, err := filepath.Abs(named)
@@ -40,12 +40,13 @@ func Locate(flag string) (Location, error) {
 	return Location{Path: path}, err
 }
 
-// Load reads and parses a table. With none at the default place, it returns the defaults.
+// Load reads and parses a table. If the default file does not exist, it returns the default table.
 func Load(at Location) (*route.Table, error) {
 	data, err := Read(at.Path)
 	if errors.Is(err, os.ErrNotExist) && !at.Named {
 		return route.DefaultTable(), nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return route.ParseTable(at.Path, data)
@@ -68,7 +69,7 @@ func Read(path string) ([]byte, error) {
 	return data, err
 }
 
-// Create writes a commented table, and never over an existing one.
+// Create writes the commented template to path. It never overwrites a file.
 func Create(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
@@ -76,11 +77,13 @@ func Create(path string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, os.ErrExist) {
 		return fmt.Errorf("%s already exists, and was left as it is", path)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	_, err = io.WriteString(file, Template(statedir.Hostname()))
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		_ = os.Remove(path)
 	}
 	return err
@@ -89,21 +92,28 @@ func Create(path string) error {
 // Template returns the commented table for a machine of this name.
 func Template(name string) string { return strings.ReplaceAll(template, "THIS-MACHINE", name) }
 
-// Aliases returns the patterns that begin with ~ or lead through a symlink, spelled without.
+// Aliases returns other spellings of path patterns: with a leading ~ expanded, and with symlinks resolved.
 func Aliases(patterns []string) (aliases []string) {
 	for _, pattern := range patterns {
-		if expanded := environ.ExpandHome(pattern); expanded != pattern {
-			pattern = expanded
-			aliases = append(aliases, pattern)
+		expanded := environ.ExpandHome(pattern)
+		if expanded != pattern {
+			aliases = append(aliases, expanded)
 		}
-		for dir, rest := pattern, ""; filepath.IsAbs(dir) && dir != "/"; dir, rest = filepath.Dir(dir), filepath.Join(filepath.Base(dir), rest) {
-			if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-				if resolved != filepath.Clean(dir) {
-					aliases = append(aliases, filepath.Join(resolved, rest))
-				}
-				break
-			}
+		if resolved, changed := resolveSymlinks(expanded); changed {
+			aliases = append(aliases, resolved)
 		}
 	}
 	return aliases
+}
+
+// resolveSymlinks resolves the symlinks in the longest prefix of an absolute pattern that exists as a path.
+func resolveSymlinks(pattern string) (resolved string, changed bool) {
+	rest := ""
+	for dir := pattern; filepath.IsAbs(dir) && dir != "/"; dir = filepath.Dir(dir) {
+		if target, err := filepath.EvalSymlinks(dir); err == nil {
+			return filepath.Join(target, rest), target != filepath.Clean(dir)
+		}
+		rest = filepath.Join(filepath.Base(dir), rest)
+	}
+	return "", false
 }

@@ -1,4 +1,4 @@
-// Package version says which build this is, and orders builds.
+// Package version identifies this build and compares versions.
 package version
 
 import (
@@ -11,7 +11,7 @@ import (
 // Number is this build's semantic version. A build may set it with -ldflags -X.
 var Number = "1.1.0"
 
-// commit is set likewise, by builds that must name theirs whatever GOFLAGS says.
+// commit is set with -ldflags -X by builds that must record their revision even if GOFLAGS turns off VCS stamping.
 var commit string
 
 // Commit returns the revision that was built, or "" if the build did not record it.
