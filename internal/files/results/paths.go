@@ -85,17 +85,17 @@ func (t *Target) descend(ledger *os.File, from destination, name string) (destin
 	}
 	link, err := os.Readlink(next.resolved)
 	if err != nil {
-		return next, fmt.Errorf("%s here is a file, where a directory is needed", name)
+		return next, fmt.Errorf("the local path %s is a file, where a directory is needed", name)
 	}
 	if t.ledger.linkTargets[link] {
-		return next, fmt.Errorf("%s here is a symlink that a job made", name)
+		return next, fmt.Errorf("the local path %s is a symlink that a job made", name)
 	}
 	resolved, err := filepath.EvalSymlinks(next.resolved)
 	if err != nil {
-		return next, fmt.Errorf("%s here is a symlink to %s, which cannot be reached", name, link)
+		return next, fmt.Errorf("the local path %s is a symlink to %s, which cannot be reached", name, link)
 	}
 	if inGit(strings.TrimPrefix(resolved, t.dir+"/")) {
-		return next, fmt.Errorf("%s here leads into .git", name)
+		return next, fmt.Errorf("the local path %s leads into .git", name)
 	}
 	return destination{resolved: resolved, sinceLink: "."}, nil
 }

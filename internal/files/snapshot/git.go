@@ -123,7 +123,7 @@ func (t *Tree) addListed(dir string, names []string) (dirs, repositories []strin
 }
 
 // addUnlistedDirectories looks in dirs for the subdirectories that git does not list. It adds the empty ones, even if
-// git ignores them. It notes in t.Hollow those that hold only ignored files.
+// git ignores them. It lists separately those that hold only ignored files.
 func (t *Tree) addUnlistedDirectories(repository string, dirs, ignoredNames []string) {
 	ignored := map[string]bool{}
 	for _, name := range ignoredNames {
