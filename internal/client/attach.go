@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -19,15 +18,16 @@ import (
 	"hecate/internal/protocol/wire"
 )
 
-// resetModes undoes what tmux would have, had its connection not been cut: the
-// alternate screen, mouse and paste reporting, a hidden cursor, a scroll region.
-const resetModes = "\x1b[r\x1b[?1049l\x1b[?1000l\x1b[?1002l\x1b[?1006l\x1b[?1004l\x1b[?2004l\x1b[?1l\x1b>\x1b[?25h\x1b[0m"
+// resetModes restores the terminal when the connection breaks before tmux can do so. It resets the scroll region,
+// the alternate screen, mouse, focus and paste reporting, the keypad, the cursor and the colours.
+const resetModes = "\x1b[r\x1b[?1049l\x1b[?1000l\x1b[?1002l\x1b[?1006l" +
+	"\x1b[?1004l\x1b[?2004l\x1b[?1l\x1b>\x1b[?25h\x1b[0m"
 
-// Attach hands this process's terminal to a job's tmux session, until the user
-// detaches or the job ends.
+// Attach connects this process's terminal to a job's tmux session, until the user detaches or the job ends.
 func (c *Client) Attach(ctx context.Context, ref job.Ref) error {
 	first := terminalSize()
-	first.Key.Ref, first.Term = ref, os.Getenv("TERM")
+	first.Key.Ref = ref
+	first.Term = os.Getenv("TERM")
 	session, err := c.Session(ctx)
 	if err != nil {
 		return err
@@ -37,10 +37,11 @@ func (c *Client) Attach(ctx context.Context, ref job.Ref) error {
 		return err
 	}
 	defer call.Close()
-	screen, err := call.Recv() // a refusal comes before the terminal is touched
+	screen, err := call.Recv() // wait for a possible refusal before changing the terminal's mode
 	if errors.Is(err, io.EOF) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	saved, err := term.MakeRaw(int(os.Stdin.Fd()))
@@ -57,7 +58,11 @@ func (c *Client) Attach(ctx context.Context, ref job.Ref) error {
 		_, err := os.Stdout.Write(screen)
 		return err
 	}
-	if err = cmp.Or(draw(screen), call.Each(draw)); err != nil {
+	err = draw(screen)
+	if err == nil {
+		err = call.Each(draw)
+	}
+	if err != nil {
 		_ = draw([]byte(resetModes))
 	}
 	return err
@@ -71,7 +76,8 @@ func terminalSize() agentapi.Keys {
 	return agentapi.Keys{Rows: uint16(rows), Columns: uint16(columns)}
 }
 
-// sendKeys passes on keys and resizes. Once stop has returned, no key is taken from whoever reads next.
+// sendKeys forwards key presses and window size changes. After stop returns, it reads nothing more from stdin, so
+// the next reader loses no key.
 func sendKeys(call *wire.Call[agentapi.Keys, []byte]) (stop func(), err error) {
 	keyboard, err := cancelreader.NewReader(os.Stdin)
 	if err != nil {
@@ -80,10 +86,10 @@ func sendKeys(call *wire.Call[agentapi.Keys, []byte]) (stop func(), err error) {
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, syscall.SIGWINCH)
 	var senders sync.WaitGroup
-	var turn sync.Mutex
+	var sending sync.Mutex
 	send := func(keys agentapi.Keys) {
-		turn.Lock()
-		defer turn.Unlock()
+		sending.Lock()
+		defer sending.Unlock()
 		_ = call.Send(keys) // the receiving side reports a broken call
 	}
 	senders.Go(func() {
@@ -92,7 +98,8 @@ func sendKeys(call *wire.Call[agentapi.Keys, []byte]) (stop func(), err error) {
 		}
 	})
 	senders.Go(func() {
-		for block := make([]byte, 4096); ; {
+		block := make([]byte, 4096)
+		for {
 			n, err := keyboard.Read(block)
 			if err != nil {
 				return

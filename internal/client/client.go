@@ -1,18 +1,16 @@
-// Package client talks to this machine's coordinator, starting it when needed
-// and carrying on when it restarts.
+// Package client talks to this machine's coordinator. It starts the coordinator when needed, reconnects after a
+// restart, and turns a command line into a submission.
 package client
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
-	"time"
 
 	"hecate/internal/host/daemon"
 	"hecate/internal/host/statedir"
@@ -22,11 +20,12 @@ import (
 	"hecate/internal/ssh"
 )
 
-// Client is a connection that is made when it is first used. It is safe for concurrent use.
+// Client is a connection to the coordinator, opened on first use. It is safe for concurrent use.
 type Client struct {
 	Home  statedir.Dir
 	Table tablefile.Location
-	// Onlooker has what is being followed wait for a coordinator that was stopped on purpose, rather than start it.
+	// NoRestart keeps Follow, Log and Ended from restarting a coordinator that the user has stopped. They wait until
+	// another command starts it.
 	Onlooker bool
 
 	mu       sync.Mutex
@@ -59,38 +58,42 @@ func Discovery() (bool, error) {
 	}
 }
 
-// Coordinator returns the daemon that the client talks to.
+// Coordinator returns the daemon that the client connects to.
 func (c *Client) Coordinator() daemon.Daemon {
 	return daemon.Daemon{Name: daemon.Coordinator, Home: c.Home}
 }
 
-// SSH returns ssh as this login would run it.
+// SSH returns an ssh client that uses this process's ssh-agent.
 func (c *Client) SSH() ssh.Client {
 	return ssh.Client{Home: c.Home, AuthSock: os.Getenv("SSH_AUTH_SOCK")}
 }
 
-// Session returns the connection, making it, and starting the coordinator, if need be.
+// Session returns the open connection. If there is none it connects, and starts the coordinator if necessary.
 func (c *Client) Session(ctx context.Context) (*wire.Session, error) {
 	return c.open(ctx, func(session *wire.Session) (clientapi.Overview, error) {
 		return clientapi.Greet.Ask(ctx, session, c.greeting())
 	})
 }
 
-// resolve greets with its question, if there is no connection yet.
-func (c *Client) resolve(ctx context.Context, sub clientapi.Submission) (resolution clientapi.Resolution, err error) {
-	opening, asked := clientapi.Opening{Greeting: c.greeting(), Submission: sub}, false
-	if _, err := c.open(ctx, func(session *wire.Session) (clientapi.Overview, error) {
+// resolve returns a submission's options under the table. On a new connection the Resolve call also serves as the
+// greeting, which saves a round trip.
+func (c *Client) resolve(ctx context.Context, sub clientapi.Submission) (clientapi.Resolution, error) {
+	opening := clientapi.Opening{Greeting: c.greeting(), Submission: sub}
+	var resolution clientapi.Resolution
+	resolved := false
+	_, err := c.open(ctx, func(session *wire.Session) (_ clientapi.Overview, err error) {
+		resolved = true
 		resolution, err = clientapi.Resolve.Ask(ctx, session, opening)
-		asked = true
 		return resolution.Overview, err
-	}); err != nil || asked {
+	})
+	if err != nil || resolved {
 		return resolution, err
 	}
 	return Ask(ctx, c, clientapi.Resolve, opening)
 }
 
-// greeter makes the first call on a new connection.
-type greeter func(*wire.Session) (clientapi.Overview, error)
+// greetFunc makes the first call on a new connection.
+type greetFunc func(*wire.Session) (clientapi.Overview, error)
 
 func (c *Client) greeting() clientapi.Greeting {
 	greeting := clientapi.Greeting{AuthSock: os.Getenv("SSH_AUTH_SOCK")}
@@ -100,7 +103,8 @@ func (c *Client) greeting() clientapi.Greeting {
 	return greeting
 }
 
-func (c *Client) open(ctx context.Context, greet greeter) (*wire.Session, error) {
+// open returns the current session. It calls greet only if it has to make a new one.
+func (c *Client) open(ctx context.Context, greet greetFunc) (*wire.Session, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.session != nil {
@@ -111,28 +115,28 @@ func (c *Client) open(ctx context.Context, greet greeter) (*wire.Session, error)
 		}
 	}
 	var err error
-	for range 3 { // it may be on its way out
-		if c.session, err = c.connect(ctx, greet); !errors.Is(err, wire.ErrBroken) {
+	for range 3 { // a coordinator that is shutting down may accept the connection and then drop it
+		c.session, err = c.connect(ctx, greet)
+		if !errors.Is(err, wire.ErrBroken) {
 			break
 		}
 	}
 	return c.session, err
 }
 
-func (c *Client) connect(ctx context.Context, greet greeter) (*wire.Session, error) {
+// connect makes a new session. The caller holds c.mu.
+func (c *Client) connect(ctx context.Context, greet greetFunc) (*wire.Session, error) {
 	if c.Table.Named {
 		if _, err := os.Stat(c.Table.Path); err != nil {
-			return nil, wire.Invalid.Errorf("cannot read the table %s: %v; `hecate init` writes one", c.Table.Path, errors.Unwrap(err))
+			return nil, wire.Invalid.Errorf("cannot read the table %s: %v; `hecate init` writes one",
+				c.Table.Path, errors.Unwrap(err))
 		}
 	}
 	if _, err := Discovery(); err != nil {
 		return nil, err
 	}
-	self, _ := os.Executable()
-	if resolved, err := filepath.EvalSymlinks(self); err == nil && runtime.GOOS != "linux" { // where it has none
-		self = resolved
-	}
-	session, err := c.Coordinator().Ensure(ctx, "--config", cmp.Or(c.overview.Table, c.Table.Path), "--shipped", filepath.Dir(self))
+	table := cmp.Or(c.overview.Table, c.Table.Path) // a restarted coordinator keeps its table
+	session, err := c.Coordinator().Ensure(ctx, "--config", table, "--shipped", installDir())
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +149,18 @@ func (c *Client) connect(ctx context.Context, greet greeter) (*wire.Session, err
 	return session, nil
 }
 
-// Overview returns what the coordinator said of itself when the connection was made.
+// installDir returns the directory of the running program, with symlinks resolved.
+func installDir() string {
+	self, _ := os.Executable()
+	if runtime.GOOS != "linux" { // Linux has already resolved them
+		if resolved, err := filepath.EvalSymlinks(self); err == nil {
+			self = resolved
+		}
+	}
+	return filepath.Dir(self)
+}
+
+// Overview returns the coordinator's status as of the time when the connection was made.
 func (c *Client) Overview() clientapi.Overview {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -153,7 +168,7 @@ func (c *Client) Overview() clientapi.Overview {
 }
 
 // Stopped reports whether the coordinator was stopped on purpose, or never started.
-// One that was killed leaves its socket behind.
+// It is false after a crash, which leaves the socket behind.
 func (c *Client) Stopped() bool {
 	_, err := os.Stat(c.Coordinator().Socket())
 	return err != nil
@@ -165,44 +180,5 @@ func (c *Client) Close() {
 	defer c.mu.Unlock()
 	if c.session != nil {
 		c.session.Close()
-	}
-}
-
-// Ask makes a call that has one answer.
-func Ask[In, Out any](ctx context.Context, c *Client, method wire.Method[In, Out], request In) (Out, error) {
-	session, err := c.Session(ctx)
-	if err != nil {
-		var none Out
-		return none, err
-	}
-	answer, err := method.Ask(ctx, session, request)
-	if errors.Is(err, wire.ErrBroken) {
-		err = fmt.Errorf("the coordinator went away before it answered, so this may or may not have happened: %w", wire.ErrBroken)
-	}
-	return answer, err
-}
-
-// Each makes a call that has many answers.
-func Each[In, Out any](ctx context.Context, c *Client, method wire.Method[In, Out], request In, handle func(Out) error) error {
-	session, err := c.Session(ctx)
-	if err != nil {
-		return err
-	}
-	return method.Each(ctx, session, request, handle)
-}
-
-// persist makes a call again for as long as it ends with a lost connection.
-func (c *Client) persist(ctx context.Context, call func() error) error {
-	for {
-		if err := call(); !errors.Is(err, wire.ErrBroken) {
-			return err
-		}
-		time.Sleep(50 * time.Millisecond)
-		for c.Onlooker && c.Stopped() && ctx.Err() == nil {
-			time.Sleep(300 * time.Millisecond)
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
 	}
 }

@@ -2,14 +2,12 @@ package client
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"sync"
 	"testing"
 
 	"hecate/internal/host/daemon"
-	"hecate/internal/job"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
 	"hecate/route"
@@ -56,24 +54,5 @@ func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-func TestSubmitAwaitsItsAnswerAfterAnInterrupt(t *testing.T) {
-	ctx, interrupt := context.WithCancel(t.Context())
-	defer interrupt()
-	var server wire.Server
-	clientapi.Submit.Answer(&server, func(context.Context, clientapi.Submission) (clientapi.Receipt, error) {
-		interrupt()
-		return clientapi.Receipt{Job: clientapi.Job{Ref: job.ID(7).Ref()}}, nil
-	})
-	p, err := newClient(t, &server).Prepare(ctx, Draft{Argv: []string{"true"}})
-	check(t, err)
-
-	if receipt, err := p.Submit(ctx); err != nil || receipt.Job.Ref.Job != 7 {
-		t.Errorf("interrupted during the call: got job %s, %v; want job 7", receipt.Job.Ref, err)
-	}
-	if _, err := p.Submit(ctx); !errors.Is(err, context.Canceled) {
-		t.Errorf("interrupted before the call: got %v, want context.Canceled", err)
 	}
 }

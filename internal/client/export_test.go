@@ -74,7 +74,8 @@ func TestExportErrorsNameWhatTheUserTyped(t *testing.T) {
 }
 
 func TestExportExplainsACommaBeforeAnInvalidName(t *testing.T) {
-	_, err := newClient(t, &wire.Server{}).Prepare(t.Context(), Draft{Argv: []string{"true"}, Directives: export("L=1,2")})
+	c := newClient(t, &wire.Server{})
+	_, err := c.Prepare(t.Context(), Draft{Argv: []string{"true"}, Directives: export("L=1,2")})
 	if err == nil || !strings.HasPrefix(err.Error(), `--export: "2"`) || !strings.HasSuffix(err.Error(), "needs --env)") {
 		t.Errorf("got %v", err)
 	}

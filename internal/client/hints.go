@@ -14,78 +14,96 @@ import (
 	"hecate/route"
 )
 
-// hint warns of local files that the job may expect, and that stay here. Whatever it advises must be safe to do.
-func (p *Prepared) hint() {
+// maxHintWords limits how many words of a command are looked up on disk.
+const maxHintWords = 200
+
+// hintAtUnsentFiles warns about local files that the job may expect, but that are not sent. Its advice must always be
+// safe to follow, so it never suggests sending a private directory.
+func (p *Prepared) hintAtUnsentFiles() {
 	if p.options.Dir != "" {
 		return
 	}
-	if p.startsEmpty() {
-		p.Notices = append(p.Notices, "git ignores all that is in this directory, so the job starts in an empty one; --in . sends it")
+	if p.startDirIsIgnored() {
+		p.noticef("git ignores all that is in this directory, so the job starts in an empty one; --in . sends it")
 		return
 	}
 	for _, word := range p.inputWords() {
-		if advice := p.adviseOn(word); advice != "" {
-			p.Notices = append(p.Notices, word+" is here, but does not travel with the job; "+advice)
+		if advice := p.adviceFor(word); advice != "" {
+			p.noticef("%s is here, but does not travel with the job; %s", word, advice)
 			break
 		}
 	}
-	if blob.Sight(filepath.Join(p.Files.Root, ".env")).Found() && p.Files.Mode == route.Copy && !p.tree.Holds(".env") {
-		p.once = "this tree's .env is ignored by git, so it does not travel; --in sends it, and --env passes single variables"
+	if p.Files.Mode == route.Copy && !p.tree.Holds(".env") && blob.Sight(filepath.Join(p.Files.Root, ".env")).Found() {
+		p.oneTimeHint = "this tree's .env is ignored by git, so it does not travel; " +
+			"--in sends it, and --env passes single variables"
 	}
 }
 
+// hintAtKeep warns about each --keep that does not name a directory inside the tree.
 func (p *Prepared) hintAtKeep() {
 	for _, dir := range p.options.Keep {
-		if _, inside := p.rooted(dir); !inside || filepath.IsAbs(dir) || filepath.Clean(dir) == "." {
-			p.Notices = append(p.Notices, "--keep "+text.Quote(dir)+" keeps nothing; name a directory in the job's tree, from where it starts")
+		if _, inside := p.treePath(dir); !inside || filepath.IsAbs(dir) || filepath.Clean(dir) == "." {
+			p.noticef("--keep %s keeps nothing; name a directory in the job's tree, relative to where the job starts",
+				text.Quote(dir))
 		}
 	}
 }
 
-func (p *Prepared) startsEmpty() bool {
-	if p.Files.Start == "" {
+// startDirIsIgnored reports whether the job starts in a subdirectory that has files here, none of which is sent.
+func (p *Prepared) startDirIsIgnored() bool {
+	start := p.Files.Start
+	if start == "" {
 		return false
 	}
 	for path, file := range p.tree.Files {
-		if strings.HasPrefix(path, p.Files.Start+"/") && !file.Mode.IsDir() {
+		if strings.HasPrefix(path, start+"/") && !file.Mode.IsDir() {
 			return false
 		}
 	}
-	entries, _ := os.ReadDir(filepath.Join(p.Files.Root, p.Files.Start))
-	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return !p.tree.Holds(filepath.Join(p.Files.Start, entry.Name())) })
+	entries, _ := os.ReadDir(filepath.Join(p.Files.Root, start))
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		return !p.tree.Holds(filepath.Join(start, entry.Name()))
+	})
 }
 
-// inputWords returns the words of the command that may be relative paths of files that it reads.
+// inputWords returns the words of the command that may be relative paths of input files.
 func (p *Prepared) inputWords() (inputs []string) {
 	words := p.Argv
 	if p.Script != nil {
 		words = words[1:]
-	} else if len(words) == 1 {
+	} else if len(words) == 1 { // a shell command line
 		words = strings.FieldsFunc(words[0], func(r rune) bool { return strings.ContainsRune(" \t\n;|&<()'\"", r) })
 	}
-	for i, word := range words[:min(len(words), 200)] {
-		word = word[strings.IndexByte(word, '=')+1:]
-		written := i > 0 && strings.HasSuffix(words[i-1], ">") || slices.ContainsFunc(p.options.Out, func(pattern string) bool {
-			return strings.HasPrefix(filepath.Clean(pattern)+"/", filepath.Clean(word)+"/")
-		})
+	for i, word := range words[:min(len(words), maxHintWords)] {
+		word = word[strings.IndexByte(word, '=')+1:] // as in --data=FILE
+		redirected := i > 0 && strings.HasSuffix(words[i-1], ">")
 		program := i == 0 && p.Script == nil && !strings.Contains(word, "/")
-		if !written && !program && !filepath.IsAbs(word) {
+		if !redirected && !program && !p.isOutput(word) && !filepath.IsAbs(word) {
 			inputs = append(inputs, word)
 		}
 	}
 	return inputs
 }
 
-// adviseOn says how to give the job a file that stays here, or returns "" if there is nothing to say.
-func (p *Prepared) adviseOn(word string) string {
-	path, inside := p.rooted(word)
+// isOutput reports whether an --out pattern names path, or something below it.
+func (p *Prepared) isOutput(path string) bool {
+	return slices.ContainsFunc(p.options.Out, func(pattern string) bool {
+		return strings.HasPrefix(filepath.Clean(pattern)+"/", filepath.Clean(path)+"/")
+	})
+}
+
+// adviceFor says how to give the job the local file that word names. It returns "" if no hint is due.
+func (p *Prepared) adviceFor(word string) string {
+	path, inside := p.treePath(word)
 	source := filepath.Join(p.Files.Root, path)
+	provided := p.tree.Holds(path) || workspace.Matches(p.inherited, source)
+	aboveTree := !inside && strings.HasPrefix(p.Files.Root, strings.TrimSuffix(source, "/")+"/")
 	switch {
-	case !blob.Sight(word).Found() || p.tree.Holds(path) || workspace.Matches(p.inherited, source) || p.touchesPrivate(source):
+	case provided || !blob.Sight(word).Found() || p.overlapsPrivate(source):
 		return ""
 	case slices.Contains(strings.Split(path, "/"), ".git"):
 		return "--git sends a repository"
-	case !inside && strings.HasPrefix(p.Files.Root, strings.TrimSuffix(source, "/")+"/"): // a directory above the tree
+	case aboveTree:
 		return ""
 	case !inside:
 		return "--in " + text.Quote(word) + " sends it, under the name " + text.Quote(filepath.Base(source))
@@ -95,25 +113,16 @@ func (p *Prepared) adviseOn(word string) string {
 	return "--in " + text.Quote(word) + " sends it"
 }
 
-// touchesPrivate reports whether a path is in a private directory, or holds one.
-func (p *Prepared) touchesPrivate(source string) bool {
-	resolved, _ := filepath.EvalSymlinks(source)
-	return slices.ContainsFunc(p.privateDirs(), func(private string) bool {
-		private, _ = filepath.EvalSymlinks(private)
-		_, holds := below(resolved, private)
-		_, within := below(private, resolved)
-		return private != "" && (holds || within)
-	})
-}
-
-// sayOnce returns a notice that this tree has not been given before, if there is one.
-func (p *Prepared) sayOnce() []string {
-	if p.once == "" {
-		return nil
+// giveOneTimeHint adds oneTimeHint to the notices, unless an earlier submission from this tree has shown it.
+func (p *Prepared) giveOneTimeHint() {
+	if p.oneTimeHint == "" {
+		return
 	}
-	said := p.client.Home.Path("hinted", statedir.Digest(p.Files.Root))
-	if os.MkdirAll(filepath.Dir(said), 0o700) != nil || os.Mkdir(said, 0o700) != nil {
-		return nil
+	marker := p.client.Home.Path("hinted", statedir.Digest(p.Files.Root))
+	if err := os.MkdirAll(filepath.Dir(marker), 0o700); err != nil {
+		return
 	}
-	return []string{p.once}
+	if err := os.Mkdir(marker, 0o700); err == nil { // it succeeds only once
+		p.Notices = append(p.Notices, p.oneTimeHint)
+	}
 }

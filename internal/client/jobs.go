@@ -1,21 +1,20 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"slices"
 	"sync"
-	"time"
 
 	"hecate/internal/job"
 	"hecate/internal/job/joblog"
 	"hecate/internal/protocol/clientapi"
 )
 
-// Follow passes on each change of a job until it has settled, and returns it then.
-func (c *Client) Follow(ctx context.Context, ref job.Ref, changed func(clientapi.Job) error) (last clientapi.Job, err error) {
-	err = c.persist(ctx, func() error {
+// Follow calls changed for each change of a job until the job has settled, and returns its last state.
+func (c *Client) Follow(ctx context.Context, ref job.Ref, changed func(clientapi.Job) error) (clientapi.Job, error) {
+	var last clientapi.Job
+	err := c.retryOnDisconnect(ctx, func() error {
 		return Each(ctx, c, clientapi.Follow, ref, func(j clientapi.Job) error {
 			last = j
 			return changed(j)
@@ -29,20 +28,22 @@ func (c *Client) Wait(ctx context.Context, ref job.Ref) (clientapi.Job, error) {
 	return c.Follow(ctx, ref, func(clientapi.Job) error { return nil })
 }
 
-// Log passes on a job's output, each byte once, even if the coordinator restarts.
+// Log passes a job's output to handle. It delivers each byte once, even if the coordinator restarts.
 func (c *Client) Log(ctx context.Context, request clientapi.LogRequest, handle func(clientapi.LogPart) error) error {
 	limited := request.Limit > 0
-	return c.persist(ctx, func() error {
-		if limited && request.Limit <= 0 {
+	return c.retryOnDisconnect(ctx, func() error {
+		if limited && request.Limit <= 0 { // a limit of zero would ask for everything
 			return nil
 		}
 		return Each(ctx, c, clientapi.Log, request, func(part clientapi.LogPart) error {
+			// Advance the request, so that a repeated call resumes after this part.
 			if request.Attempt != 0 && part.Attempt != request.Attempt {
 				request.Offset = 0
 			}
 			request.Attempt = part.Attempt
 			for _, chunk := range part.Chunks {
-				if request.Offset = chunk.End(); limited {
+				request.Offset = chunk.End()
+				if limited {
 					request.Limit -= int64(len(chunk.Data))
 				}
 			}
@@ -51,18 +52,22 @@ func (c *Client) Log(ctx context.Context, request clientapi.LogRequest, handle f
 	})
 }
 
-// Ended passes on each task of an array that wrote something or did not succeed, once, in the order in
-// which they end. Short logs come with their tasks: they are fetched many at a time, as each takes a round trip.
-func (c *Client) Ended(ctx context.Context, request clientapi.EndedRequest, handle func(task clientapi.Job, log []clientapi.LogPart) error) error {
-	const atOnce = 64
-	return c.persist(ctx, func() error {
+// parallelLogs is how many tasks' logs Ended fetches at once. Each costs a round trip.
+const parallelLogs = 64
+
+// Ended calls handle once for each task of an array that wrote output or did not succeed, in the order in which the
+// tasks end. log is the task's whole output if that is short and available, and nil otherwise.
+func (c *Client) Ended(
+	ctx context.Context, request clientapi.EndedRequest, handle func(task clientapi.Job, log []clientapi.LogPart) error,
+) error {
+	return c.retryOnDisconnect(ctx, func() error {
 		return Each(ctx, c, clientapi.Ended, request, func(tasks []clientapi.Job) error {
-			for some := range slices.Chunk(tasks, atOnce) {
-				for i, log := range c.shortLogs(ctx, some) {
-					if err := handle(some[i], log); err != nil {
+			for batch := range slices.Chunk(tasks, parallelLogs) {
+				for i, log := range c.shortLogs(ctx, batch) {
+					if err := handle(batch[i], log); err != nil {
 						return err
 					}
-					request.Turn = max(request.Turn, some[i].Turn)
+					request.Turn = max(request.Turn, batch[i].Turn)
 				}
 			}
 			return nil
@@ -70,39 +75,32 @@ func (c *Client) Ended(ctx context.Context, request clientapi.EndedRequest, hand
 	})
 }
 
-// shortLogs has nil for a log that is long, or that cannot be had whole at present.
+// shortLogs fetches the tasks' logs in parallel. An entry is nil if the log is empty, long or not available in full.
 func (c *Client) shortLogs(ctx context.Context, tasks []clientapi.Job) [][]clientapi.LogPart {
 	logs := make([][]clientapi.LogPart, len(tasks))
-	var all sync.WaitGroup
+	var fetches sync.WaitGroup
 	for i, task := range tasks {
-		if task.LogSize == 0 || task.LogSize > joblog.TailSize {
-			continue
+		if task.LogSize != 0 && task.LogSize <= joblog.TailSize {
+			fetches.Go(func() { logs[i] = c.completeLog(ctx, task) })
 		}
-		all.Go(func() {
-			if Each(ctx, c, clientapi.Log, clientapi.LogRequest{Ref: task.Ref, Attempt: task.Attempt, Limit: task.LogSize}, func(part clientapi.LogPart) error {
-				if logs[i] = append(logs[i], part); part.Notice != "" {
-					return io.ErrUnexpectedEOF
-				}
-				return nil
-			}) != nil {
-				logs[i] = nil
-			}
-		})
 	}
-	all.Wait()
+	fetches.Wait()
 	return logs
 }
 
-// execTimeout is how long a command may take on a node, unless its request says otherwise.
-const execTimeout = 30 * time.Second
-
-// Exec runs a command on nodes, and returns once all have answered. progress is told how many have.
-func (c *Client) Exec(ctx context.Context, request clientapi.ExecRequest, progress func(int)) (results []clientapi.Executed, err error) {
-	request.Timeout = cmp.Or(request.Timeout, execTimeout)
-	err = Each(ctx, c, clientapi.Exec, request, func(result clientapi.Executed) error {
-		results = append(results, result)
-		progress(len(results))
+// completeLog returns a task's log, or nil if any of it is missing.
+func (c *Client) completeLog(ctx context.Context, task clientapi.Job) []clientapi.LogPart {
+	var parts []clientapi.LogPart
+	request := clientapi.LogRequest{Ref: task.Ref, Attempt: task.Attempt, Limit: task.LogSize}
+	err := Each(ctx, c, clientapi.Log, request, func(part clientapi.LogPart) error {
+		if part.Notice != "" {
+			return io.ErrUnexpectedEOF
+		}
+		parts = append(parts, part)
 		return nil
 	})
-	return results, err
+	if err != nil {
+		return nil
+	}
+	return parts
 }

@@ -11,8 +11,8 @@ import (
 	"hecate/internal/protocol/clientapi"
 )
 
-// Login lets ssh prompt on this process's terminal, and leaves the connection
-// open for the coordinator. Passing what it returns to api.Add has that used.
+// Login logs in to a node with ssh, which may prompt on this process's terminal, and leaves the connection open.
+// Pass the result to clientapi.Add to make the coordinator use that connection.
 func (c *Client) Login(ctx context.Context, node string) (clientapi.Candidate, error) {
 	candidate, err := Ask(ctx, c, clientapi.Locate, node)
 	if err != nil {
@@ -47,24 +47,35 @@ func hasTerminal() bool {
 	return true
 }
 
-// Shell hands this process's terminal to a login shell on a node. It uses ssh itself, so it works where the agent does not.
+// sshFailed is the exit code with which ssh reports a failure of its own.
+const sshFailed = 255
+
+// Shell opens a login shell on a node, on this process's terminal. It runs ssh directly, so it works even when the
+// node's agent does not.
 func (c *Client) Shell(ctx context.Context, node clientapi.Node) error {
-	shell := exec.CommandContext(ctx, cmp.Or(os.Getenv("SHELL"), "sh"))
-	if !node.Local {
-		candidate, err := Ask(ctx, c, clientapi.Locate, node.Name)
-		if err == nil {
-			shell, err = c.SSH().Shell(ctx, candidate.Target)
-		}
-		if err != nil {
-			return err
-		}
+	shell, err := c.shellCommand(ctx, node)
+	if err != nil {
+		return err
 	}
 	shell.Stdin, shell.Stdout, shell.Stderr = os.Stdin, os.Stdout, os.Stderr
-	err := shell.Run()
-	if exit, ended := errors.AsType[*exec.ExitError](err); !ended {
+	err = shell.Run()
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	if !exited {
 		return err
-	} else if exit.ExitCode() == 255 && !node.Local {
-		return fmt.Errorf("ssh could not reach %s, or lost it", node.Name)
 	}
-	return nil // the status is that of the last command that was typed
+	if exit.ExitCode() == sshFailed && !node.Local {
+		return fmt.Errorf("ssh could not reach %s, or lost the connection", node.Name)
+	}
+	return nil // any other code comes from the last command that the user typed
+}
+
+func (c *Client) shellCommand(ctx context.Context, node clientapi.Node) (*exec.Cmd, error) {
+	if node.Local {
+		return exec.CommandContext(ctx, cmp.Or(os.Getenv("SHELL"), "sh")), nil
+	}
+	candidate, err := Ask(ctx, c, clientapi.Locate, node.Name)
+	if err != nil {
+		return nil, err
+	}
+	return c.SSH().Shell(ctx, candidate.Target)
 }

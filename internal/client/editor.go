@@ -11,7 +11,8 @@ import (
 	"hecate/internal/host/tablefile"
 )
 
-// EditTable hands this process's terminal to the user's editor, on the coordinator's table. If there is none, it writes the commented one first.
+// EditTable opens the coordinator's table in the user's editor, on this process's terminal. If the file does not
+// exist, it first writes the commented template.
 func (c *Client) EditTable(ctx context.Context) error {
 	path := cmp.Or(c.Overview().Table, c.Table.Path)
 	if _, err := os.Lstat(path); errors.Is(err, os.ErrNotExist) {
@@ -19,7 +20,7 @@ func (c *Client) EditTable(ctx context.Context) error {
 			return err
 		}
 	}
-	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi") // a shell's line, as git takes it
+	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi") // a shell command line, as in git
 	cmd := exec.CommandContext(ctx, "sh", "-c", editor+` "$1"`, "sh", path)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if err := cmd.Run(); err != nil {

@@ -1,0 +1,52 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"hecate/internal/protocol/wire"
+)
+
+// Ask makes a call that has one answer. It does not repeat the call if the connection breaks.
+func Ask[In, Out any](ctx context.Context, c *Client, method wire.Method[In, Out], request In) (Out, error) {
+	session, err := c.Session(ctx)
+	if err != nil {
+		var none Out
+		return none, err
+	}
+	answer, err := method.Ask(ctx, session, request)
+	if errors.Is(err, wire.ErrBroken) {
+		err = fmt.Errorf("the coordinator went away before it answered, so this may or may not have happened: %w",
+			wire.ErrBroken)
+	}
+	return answer, err
+}
+
+// Each makes a call that has many answers, and passes each one to handle.
+func Each[In, Out any](
+	ctx context.Context, c *Client, method wire.Method[In, Out], request In, handle func(Out) error,
+) error {
+	session, err := c.Session(ctx)
+	if err != nil {
+		return err
+	}
+	return method.Each(ctx, session, request, handle)
+}
+
+// retryOnDisconnect repeats call for as long as it fails with wire.ErrBroken. call must be safe to repeat.
+func (c *Client) retryOnDisconnect(ctx context.Context, call func() error) error {
+	for {
+		if err := call(); !errors.Is(err, wire.ErrBroken) {
+			return err
+		}
+		time.Sleep(50 * time.Millisecond)
+		for c.Onlooker && c.Stopped() && ctx.Err() == nil {
+			time.Sleep(300 * time.Millisecond)
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+}
