@@ -1,6 +1,5 @@
-// Hecate is a terminal console for a swarm of unlike machines. It finds peers,
-// measures them, routes jobs by a readable table, runs them over SSH or in tmux,
-// and says why a job waits or was refused.
+// Hecate is a job queue and terminal console for a swarm of different machines. It finds peers, measures them, routes
+// jobs by a readable table, runs them over SSH or in tmux, and says why a job waits or was refused.
 package main
 
 import (
@@ -21,6 +20,7 @@ func main() {
 	os.Exit(run())
 }
 
+// run executes the command line, prints any error, and returns the exit status.
 func run() int {
 	err := cli.Run(os.Args[1:])
 	if err == nil {
@@ -29,8 +29,8 @@ func run() int {
 	if exit, ok := errors.AsType[cli.Exit](err); ok {
 		return int(exit)
 	}
-	if errors.Is(err, context.Canceled) {
-		return 130
+	if errors.Is(err, context.Canceled) { // interrupted by a signal
+		return int(cli.ExitCancelled)
 	}
 	for line := range strings.Lines(err.Error()) {
 		fmt.Fprintln(os.Stderr, "hecate:", text.Clean(strings.TrimSuffix(line, "\n")))

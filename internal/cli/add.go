@@ -2,13 +2,11 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -18,13 +16,13 @@ import (
 	"hecate/internal/protocol/wire"
 	"hecate/internal/render/describe"
 	"hecate/internal/render/jsonout"
-	"hecate/internal/render/text"
 )
 
-// addsAtOnce is how many machines of a range are added side by side.
-const addsAtOnce = 8
+// parallelAdds is how many machines are added at once with --yes. Without it they are added one by one, since each
+// may need a prompt for its host key.
+const parallelAdds = 8
 
-// adder adds machines: one at a time if it has to ask about their host keys.
+// adder holds the state of one `hecate add`.
 type adder struct {
 	*app
 	yes   bool
@@ -34,80 +32,84 @@ type adder struct {
 
 func (a *app) addCommand() *cobra.Command {
 	add := &adder{app: a, stdin: bufio.NewReader(os.Stdin)}
-	cmd := a.command("add [--yes] [--name N] TARGET...", "Add machines to the swarm, installing the agent there", 1, -1, add.all)
-	cmd.Long = cmd.Short + ".\nTARGET is a discovered name, an ssh alias or [user@]host[:port], or a range such as n[01-40].\nIt returns when the node is ready."
+	cmd := a.command("add [--yes] [--name N] TARGET...", "Add machines to the swarm, installing the agent there",
+		1, unlimited, add.addAll)
+	addHelp(cmd, "TARGET is a discovered name, an ssh alias or [user@]host[:port], or a range such as n[01-40].",
+		"It returns when the node is ready.")
 	cmd.Flags().BoolVarP(&add.yes, "yes", "y", false, "accept a new host key without asking (never a changed one)")
 	cmd.Flags().StringVar(&add.name, "name", "", "the node's `NAME` (default: the host's)")
 	return a.withJSON(cmd)
 }
 
-func (a *adder) all(ctx context.Context, patterns []string) error {
-	targets, err := expand(patterns)
+// addAll tries every target, even after one has failed.
+func (a *adder) addAll(ctx context.Context, patterns []string) error {
+	targets, err := expandNodes(patterns)
 	if err != nil {
 		return err
-	} else if a.name != "" && len(targets) > 1 {
+	}
+	if a.name != "" && len(targets) > 1 {
 		return wire.Invalid.Errorf("--name takes one target, not %d", len(targets))
 	}
-	var group errgroup.Group
-	if group.SetLimit(1); a.yes {
-		group.SetLimit(addsAtOnce)
+	limit := 1
+	if a.yes {
+		limit = parallelAdds
 	}
-	added, failures := make([]*clientapi.NodeDetail, len(targets)), make([]error, len(targets))
+	var group errgroup.Group
+	group.SetLimit(limit)
+	nodes := make([]*clientapi.NodeDetail, len(targets))
+	failures := make([]error, len(targets))
 	for i, target := range targets {
 		group.Go(func() error {
-			added[i], failures[i] = a.one(ctx, target)
+			nodes[i], failures[i] = a.addOne(ctx, target)
 			return nil
 		})
 	}
-	err = errors.Join(append(failures, group.Wait())...)
-	if added = slices.DeleteFunc(added, func(n *clientapi.NodeDetail) bool { return n == nil }); a.json {
-		return errors.Join(err, printJSON(jsonout.Map(added, func(n *clientapi.NodeDetail) jsonout.Node { return jsonout.NodeOf(*n) })))
+	_ = group.Wait() // the errors are in failures
+	if a.json {
+		added := slices.DeleteFunc(nodes, func(n *clientapi.NodeDetail) bool { return n == nil })
+		rows := jsonout.Map(added, func(n *clientapi.NodeDetail) jsonout.Node { return jsonout.NodeOf(*n) })
+		failures = append(failures, printJSON(rows))
 	}
-	return err
+	return errors.Join(failures...)
 }
 
-func (a *adder) one(ctx context.Context, target string) (*clientapi.NodeDetail, error) {
+func (a *adder) addOne(ctx context.Context, target string) (*clientapi.NodeDetail, error) {
 	candidate, err := client.Ask(ctx, a.client, clientapi.Scout, clientapi.ScoutRequest{Target: target, Name: a.name})
 	if err != nil {
 		return nil, err
 	}
 	if !candidate.Key.Known {
-		notice("%s has the %s key %s", candidate.Target, candidate.Key.Type, candidate.Key.Fingerprint)
-		if !a.yes && !confirm(ctx, a.stdin, "Trust it and add "+candidate.Name+"? [y/N] ") {
-			return nil, cmp.Or(ctx.Err(), fmt.Errorf("%s was not added; --yes accepts its key without asking", candidate.Name))
+		if err := a.confirmHostKey(ctx, candidate); err != nil {
+			return nil, err
 		}
 	}
-	return a.awaitReady(ctx, candidate)
+	return a.connectNode(ctx, candidate)
 }
 
-// confirm asks on stderr, and reports whether the answer was yes.
-func confirm(ctx context.Context, stdin *bufio.Reader, question string) bool {
-	fmt.Fprint(os.Stderr, text.Clean(question))
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := stdin.ReadString('\n')
-		answer <- line
-	}()
-	line := ""
-	select {
-	case line = <-answer:
-	case <-ctx.Done():
+func (a *adder) confirmHostKey(ctx context.Context, candidate clientapi.Candidate) error {
+	notice("%s has the %s key %s", candidate.Target, candidate.Key.Type, candidate.Key.Fingerprint)
+	if a.yes || confirm(ctx, a.stdin, "Trust it and add "+candidate.Name+"? [y/N] ") {
+		return nil
 	}
-	if !strings.HasSuffix(line, "\n") || !isTerminal(os.Stdin) {
-		fmt.Fprintln(os.Stderr)
+	if err := ctx.Err(); err != nil {
+		return err
 	}
-	line = strings.ToLower(strings.TrimSpace(line))
-	return line == "y" || line == "yes"
+	return fmt.Errorf("%s was not added; --yes accepts its key without asking", candidate.Name)
 }
 
-func (a *app) awaitReady(ctx context.Context, candidate clientapi.Candidate) (node *clientapi.NodeDetail, err error) {
-	err = client.Each(ctx, a.client, clientapi.Add, candidate, func(p clientapi.Progress) error {
+// connectNode has the coordinator add a machine or reconnect to it, and prints each step until the node is ready.
+func (a *app) connectNode(ctx context.Context, candidate clientapi.Candidate) (*clientapi.NodeDetail, error) {
+	var node *clientapi.NodeDetail
+	err := client.Each(ctx, a.client, clientapi.Add, candidate, func(p clientapi.Progress) error {
+		node = p.Node
 		if p.Step != "" {
 			notice("%s: %s", candidate.Name, p.Step)
 		}
-		if node = p.Node; node != nil && node.Tier == "" {
+		switch {
+		case node == nil:
+		case node.Tier == "":
 			notice("%s is %s: %s", node.Name, node.State, node.Reason)
-		} else if node != nil {
+		default:
 			notice("%s is %s: %s, tier %s", node.Name, node.State, describe.Machine(node.Profile.Host), node.Tier)
 		}
 		if p.Warning != "" {
@@ -119,13 +121,17 @@ func (a *app) awaitReady(ctx context.Context, candidate clientapi.Candidate) (no
 }
 
 func (a *app) loginCommand() *cobra.Command {
-	cmd := a.command("login NODE", "Answer ssh's prompts once, for a node that needs a person", 1, 1, func(ctx context.Context, args []string) error {
-		candidate, err := a.client.Login(ctx, args[0])
-		if err == nil {
-			_, err = a.awaitReady(ctx, candidate)
-		}
-		return err
-	})
-	cmd.Long = cmd.Short + ".\nThe connection stays open for the coordinator, until the link is lost or `hecate stop`."
+	cmd := a.command("login NODE", "Log in to a node that asks for a password or a second factor", 1, 1, a.login)
+	addHelp(cmd, "Run it in a terminal, where ssh can prompt.",
+		"The connection stays open for the coordinator, until the link is lost or `hecate stop`.")
 	return cmd
+}
+
+func (a *app) login(ctx context.Context, args []string) error {
+	candidate, err := a.client.Login(ctx, args[0])
+	if err != nil {
+		return err
+	}
+	_, err = a.connectNode(ctx, candidate)
+	return err
 }

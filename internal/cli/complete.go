@@ -20,97 +20,124 @@ import (
 	"hecate/ui"
 )
 
-// offers lists what could be typed. session is nil unless the coordinator runs: a tab key starts none, since that would dial every node.
-type offers func(ctx context.Context, session *wire.Session, table *route.Table) []string
+// completer lists completion candidates. session is nil unless the coordinator is already running: pressing Tab must
+// not start one, since it would dial every node.
+type completer func(ctx context.Context, session *wire.Session, table *route.Table) []string
 
-// completionPatience keeps a shell from hanging on a coordinator that is stuck.
-const completionPatience = 2 * time.Second
+// completionTimeout keeps the shell from hanging on a coordinator that is stuck.
+const completionTimeout = 2 * time.Second
 
-func (a *app) completing(all ...offers) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, _ []string, typed string) (found []string, _ cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
-		defer cancel()
-		table, session := route.DefaultTable(), (*wire.Session)(nil)
-		if c, err := client.New(a.config); err == nil {
-			if own, err := tablefile.Load(c.Table); err == nil {
-				table = own
-			}
-			if session, err = c.Coordinator().Dial(ctx); err == nil {
-				defer session.Close()
-			}
-		}
-		for _, offer := range all {
-			found = append(found, offer(ctx, session, table)...)
-		}
-		found = slices.DeleteFunc(found, func(offer string) bool { return !strings.HasPrefix(offer, typed) })
-		return found, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
-	}
-}
-
-// addCompletion goes by a command's name and by those of its flags.
+// addCompletion sets up completion for a command's arguments and flags, by their names.
 func (a *app) addCompletion(cmd *cobra.Command) {
-	ended := func(j clientapi.Job) bool { return j.State.Ended() }
-	running := func(j clientapi.Job) bool { return j.State == job.Running }
-	anyJob, active := jobsThat(func(clientapi.Job) bool { return true }), jobsThat(func(j clientapi.Job) bool { return !ended(j) })
-	members := nodesThat(func(n clientapi.Node) bool { return n.State != clientapi.Seen })
-	var codes []string
-	for _, c := range checks.All {
-		codes = append(codes, string(c.Code))
+	anyJob := completeJobs(func(clientapi.Job) bool { return true })
+	activeJob := completeJobs(func(j clientapi.Job) bool { return !j.State.Ended() })
+	endedJob := completeJobs(func(j clientapi.Job) bool { return j.State.Ended() })
+	runningJob := completeJobs(func(j clientapi.Job) bool { return j.State == job.Running })
+	member := completeNodes(func(n clientapi.Node) bool { return n.State != clientapi.Seen })
+	notUp := completeNodes(func(n clientapi.Node) bool { return !n.State.Up() })
+	drained := completeNodes(func(n clientapi.Node) bool { return n.Paused })
+
+	byCommand := map[string][]completer{
+		"jobs": {anyJob}, "show": {anyJob}, "why": {anyJob}, "logs": {anyJob}, "get": {anyJob},
+		"wait": {activeJob}, "cancel": {activeJob}, "retry": {endedJob}, "attach": {runningJob},
+		"remove": {member}, "login": {member}, "drain": {member}, "clean": {member}, "du": {member},
+		"add": {notUp}, "resume": {drained},
+		"triage":  {member, runningJob},
+		"silence": {member, completeWords(checks.Codes()...)},
+		"exec":    {member, completeWords("all")},
 	}
-	if found, ok := map[string][]offers{
-		"jobs": {anyJob}, "show": {anyJob}, "why": {anyJob}, "logs": {anyJob}, "get": {anyJob}, "wait": {active}, "cancel": {active},
-		"retry": {jobsThat(ended)}, "attach": {jobsThat(running)}, "triage": {members, jobsThat(running)}, "silence": {members, words(codes)},
-		"add": {nodesThat(func(n clientapi.Node) bool { return !n.State.Up() })}, "resume": {nodesThat(func(n clientapi.Node) bool { return n.Paused })},
-		"remove": {members}, "login": {members}, "drain": {members}, "clean": {members}, "du": {members}, "exec": {members, words([]string{"all"})},
-	}[cmd.Name()]; ok {
-		cmd.ValidArgsFunction = a.completing(found...)
+	if completers, ok := byCommand[cmd.Name()]; ok {
+		cmd.ValidArgsFunction = a.completionFunc(completers...)
 	}
-	for flag, found := range map[string]offers{
-		"type": types, "job": jobsThat(ended), "node": members, "prefer": members, "exclude": members, "after": anyJob, "after-any": anyJob, "after-fail": anyJob, "after-each": anyJob,
-		"state": words(job.States), "view": words(ui.Views()), "executor": words([]route.Executor{route.SSH, route.Tmux, route.Slurm}),
-		"workdir": words([]route.Workdir{route.Copy, route.Shared, route.Scratch}),
-	} {
-		_ = cmd.RegisterFlagCompletionFunc(flag, a.completing(found)) // it fails for a command that has no such flag
+
+	byFlag := map[string]completer{
+		"node": member, "prefer": member, "exclude": member,
+		"after": anyJob, "after-any": anyJob, "after-fail": anyJob, "after-each": anyJob, "job": endedJob,
+		"type":     completeTypes,
+		"state":    completeWords(job.States...),
+		"view":     completeWords(ui.Views()...),
+		"executor": completeWords(route.SSH, route.Tmux, route.Slurm),
+		"workdir":  completeWords(route.Copy, route.Shared, route.Scratch),
+	}
+	for flag, complete := range byFlag {
+		_ = cmd.RegisterFlagCompletionFunc(flag, a.completionFunc(complete)) // fails if cmd has no such flag
 	}
 }
 
-func words[T ~string](all []T) offers {
-	return func(context.Context, *wire.Session, *route.Table) []string { return text.Strings(all) }
-}
-
-func types(_ context.Context, _ *wire.Session, table *route.Table) []string { return table.TypeNames() }
-
-// jobsThat offers the active and the recent, newest first.
-func jobsThat(wanted func(clientapi.Job) bool) offers {
-	return func(ctx context.Context, session *wire.Session, _ *route.Table) (found []string) {
+// completionFunc offers the candidates of all completers that begin with what the user has typed.
+func (a *app) completionFunc(completers ...completer) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+		defer cancel()
+		session, table := a.completionSources(ctx)
 		if session != nil {
-			_ = clientapi.Jobs.Each(ctx, session, clientapi.JobQuery{}, func(jobs []clientapi.Job) error { // what has come is still worth offering
-				for _, j := range slices.DeleteFunc(jobs, func(j clientapi.Job) bool { return !wanted(j) }) {
-					found = append(found, cobra.CompletionWithDesc(j.Ref.String(), string(j.State)+": "+text.Clean(j.Name)))
-				}
-				return nil
-			})
+			defer session.Close()
 		}
-		slices.Reverse(found)
-		return found
+		var candidates []string
+		for _, complete := range completers {
+			candidates = append(candidates, complete(ctx, session, table)...)
+		}
+		candidates = slices.DeleteFunc(candidates, func(c string) bool { return !strings.HasPrefix(c, typed) })
+		return candidates, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 	}
 }
 
-func nodesThat(wanted func(clientapi.Node) bool) offers {
-	return func(ctx context.Context, session *wire.Session, table *route.Table) (found []string) {
+// completionSources returns a session with the running coordinator, or nil, and the user's table, or the default one.
+func (a *app) completionSources(ctx context.Context) (*wire.Session, *route.Table) {
+	c, err := client.New(a.config)
+	if err != nil {
+		return nil, route.DefaultTable()
+	}
+	table, err := tablefile.Load(c.Table)
+	if err != nil {
+		table = route.DefaultTable()
+	}
+	session, _ := c.Coordinator().Dial(ctx)
+	return session, table
+}
+
+func completeWords[T ~string](words ...T) completer {
+	return func(context.Context, *wire.Session, *route.Table) []string { return text.Strings(words) }
+}
+
+func completeTypes(_ context.Context, _ *wire.Session, table *route.Table) []string {
+	return table.TypeNames()
+}
+
+// completeJobs offers the active and recent jobs that match, newest first.
+func completeJobs(match func(clientapi.Job) bool) completer {
+	return func(ctx context.Context, session *wire.Session, _ *route.Table) (candidates []string) {
+		if session == nil {
+			return nil
+		}
+		// After an error, the jobs that have arrived are still worth offering.
+		_ = clientapi.Jobs.Each(ctx, session, clientapi.JobQuery{}, func(jobs []clientapi.Job) error {
+			for _, j := range jobs {
+				if match(j) {
+					description := string(j.State) + ": " + text.Clean(j.Name)
+					candidates = append(candidates, cobra.CompletionWithDesc(j.Ref.String(), description))
+				}
+			}
+			return nil
+		})
+		slices.Reverse(candidates)
+		return candidates
+	}
+}
+
+// completeNodes offers the nodes that match or, without a coordinator, all nodes in the table.
+func completeNodes(match func(clientapi.Node) bool) completer {
+	return func(ctx context.Context, session *wire.Session, table *route.Table) (candidates []string) {
 		if session == nil {
 			return slices.Sorted(maps.Keys(table.Nodes))
 		}
-		call, err := clientapi.Watch.Open(ctx, session, wire.None{}) // its first message comes at once
-		if err != nil {
-			return nil
+		update, _ := clientapi.Watch.Ask(ctx, session, wire.None{}) // unlike Nodes, Watch answers at once
+		for _, n := range update.Nodes {
+			if match(n) {
+				candidates = append(candidates, cobra.CompletionWithDesc(n.Name, string(n.State)))
+			}
 		}
-		defer call.Close()
-		update, _ := call.Recv()
-		for _, n := range slices.DeleteFunc(update.Nodes, func(n clientapi.Node) bool { return !wanted(n) }) {
-			found = append(found, cobra.CompletionWithDesc(n.Name, string(n.State)))
-		}
-		slices.Sort(found)
-		return found
+		slices.Sort(candidates)
+		return candidates
 	}
 }

@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"strconv"
 	"time"
 
@@ -18,80 +18,90 @@ import (
 )
 
 func (a *app) nodesCommand() *cobra.Command {
-	return a.withJSON(a.command("nodes", "List the nodes, and the machines seen on the LAN", 0, 0, a.nodes))
+	return a.withJSON(a.command("nodes", "List the nodes, and the machines seen on the LAN", 0, 0, a.listNodes))
 }
 
-func (a *app) nodes(ctx context.Context, _ []string) error {
+func (a *app) listNodes(ctx context.Context, _ []string) error {
 	nodes, err := client.Ask(ctx, a.client, clientapi.Nodes, wire.None{})
 	if err != nil {
 		return err
 	}
-	a.warnOfTrouble()
+	a.printCoordinatorWarnings()
 	if a.json {
 		return printJSON(jsonout.Map(nodes, jsonout.NodeOf))
 	}
 	rows := [][]string{{"NODE", "STATE", "TIER", "SCORE", "SLOTS", "CPU", "MEM", "GPU", "NOTE"}}
-	for _, n := range nodes {
-		score, note := "-", n.Note(time.Now())
-		if n.Score != nil {
-			score = strconv.FormatFloat(*n.Score, 'f', 1, 64)
-		}
-		if n.State == clientapi.Seen {
-			note += ": `hecate add " + n.Name + "` adds it"
-		}
-		rows = append(rows, []string{
-			n.Name, string(n.State), orDash(n.Tier), score, describe.Slots(n.Node),
-			describe.Percent(n.Load.CPU), describe.Percent(n.Load.Memory), describe.Percent(n.Load.GPU), note,
-		})
+	return printTable(append(rows, jsonout.Map(nodes, nodeRow)...), 3, 4, 5, 6, 7)
+}
+
+func nodeRow(n clientapi.NodeDetail) []string {
+	score := "-"
+	if n.Score != nil {
+		score = strconv.FormatFloat(*n.Score, 'f', 1, 64)
 	}
-	return printTable(rows, 3, 4, 5, 6, 7)
+	note := n.Note(time.Now())
+	if n.State == clientapi.Seen {
+		note += ": `hecate add " + n.Name + "` adds it"
+	}
+	return []string{
+		n.Name, string(n.State), cmp.Or(string(n.Tier), "-"), score, describe.Slots(n.Node),
+		describe.Percent(n.Load.CPU), describe.Percent(n.Load.Memory), describe.Percent(n.Load.GPU), note,
+	}
 }
 
 func (a *app) removeCommand() *cobra.Command {
 	var request clientapi.RemoveRequest
-	cmd := a.command("remove [--force] [--purge] NODE", "Forget a node", 1, 1, func(ctx context.Context, args []string) error {
-		request.Node = args[0]
-		waiting, _ := client.Ask(ctx, a.client, clientapi.WaitingOn, request.Node) // Remove says what is wrong
-		ended, err := client.Ask(ctx, a.client, clientapi.Remove, request)
-		if err != nil {
-			return err
-		}
-		if request.Purge {
-			notice("removed %s, and all that hecate had put there", request.Node)
-		} else {
-			notice("removed %s", request.Node)
-		}
-		if len(waiting) > 0 && !request.Purge {
-			notice("the results of job %s still wait there; to get them, `hecate add` it again", text.List(jsonout.Map(waiting, job.ID.String), 10))
-		}
-		if len(ended) > 0 {
-			notice("that ended job %s", text.List(jsonout.Map(ended, job.Ref.String), 10))
-		}
-		return nil
-	})
-	cmd.Long = cmd.Short + ".\nIf it is away, its jobs are lost and are not retried."
-	cmd.Flags().BoolVar(&request.Force, "force", false, "cancel the jobs that it is running; with --purge, delete results that nobody has fetched")
+	cmd := a.command("remove [--force] [--purge] NODE", "Remove a node from the swarm", 1, 1,
+		func(ctx context.Context, args []string) error {
+			request.Node = args[0]
+			return a.remove(ctx, request)
+		})
+	addHelp(cmd, "If the node is unreachable, its jobs are marked lost and are not retried.")
+	cmd.Flags().BoolVar(&request.Force, "force", false,
+		"cancel the jobs that it is running; with --purge, delete results that nobody has fetched")
 	cmd.Flags().BoolVar(&request.Purge, "purge", false, "also stop its agent, and delete all that hecate has put there")
 	return cmd
 }
 
+func (a *app) remove(ctx context.Context, request clientapi.RemoveRequest) error {
+	undelivered, _ := client.Ask(ctx, a.client, clientapi.WaitingOn, request.Node) // Remove reports any error
+	ended, err := client.Ask(ctx, a.client, clientapi.Remove, request)
+	if err != nil {
+		return err
+	}
+	if request.Purge {
+		notice("removed %s, and all that hecate had put there", request.Node)
+	} else {
+		notice("removed %s", request.Node)
+	}
+	if len(undelivered) > 0 && !request.Purge {
+		ids := text.List(jsonout.Map(undelivered, job.ID.String), 10)
+		notice("the results of job %s still wait there; to get them, `hecate add` it again", ids)
+	}
+	if len(ended) > 0 {
+		notice("that ended job %s", text.List(jsonout.Map(ended, job.Ref.String), 10))
+	}
+	return nil
+}
+
 func (a *app) drainCommand() *cobra.Command {
 	var request clientapi.DrainRequest
-	cmd := a.command("drain NODE... [--reason R]", "Let nodes finish their jobs and take no new ones", 1, -1,
+	cmd := a.command("drain NODE... [--reason R]", "Let nodes finish their jobs and take no new ones", 1, unlimited,
 		func(ctx context.Context, args []string) error { return a.drain(ctx, request, args) })
 	cmd.Flags().StringVar(&request.Reason, "reason", "", "a `NOTE` to show beside them")
 	return cmd
 }
 
 func (a *app) resumeCommand() *cobra.Command {
-	return a.command("resume NODE...", "Let drained nodes take jobs again", 1, -1,
-		func(ctx context.Context, args []string) error {
-			return a.drain(ctx, clientapi.DrainRequest{Resume: true}, args)
-		})
+	request := clientapi.DrainRequest{Resume: true}
+	return a.command("resume NODE...", "Let drained nodes take jobs again", 1, unlimited,
+		func(ctx context.Context, args []string) error { return a.drain(ctx, request, args) })
 }
 
+// drain drains or resumes the nodes that patterns name.
 func (a *app) drain(ctx context.Context, request clientapi.DrainRequest, patterns []string) (err error) {
-	if request.Nodes, err = expand(patterns); err != nil {
+	request.Nodes, err = expandNodes(patterns)
+	if err != nil {
 		return err
 	}
 	nodes, err := client.Ask(ctx, a.client, clientapi.Drain, request)
@@ -106,24 +116,4 @@ func (a *app) drain(ctx context.Context, request clientapi.DrainRequest, pattern
 		}
 	}
 	return err
-}
-
-// expandAll is expand, but for "all", which it gives as no names.
-func expandAll(patterns []string) ([]string, error) {
-	if slices.Contains(patterns, "all") {
-		return nil, nil
-	}
-	return expand(patterns)
-}
-
-// expand lists the names in patterns such as n[01-40].
-func expand(patterns []string) (names []string, err error) {
-	for _, pattern := range patterns {
-		more, err := text.Expand(pattern)
-		if err != nil {
-			return nil, wire.Invalid.Wrap(err)
-		}
-		names = append(names, more...)
-	}
-	return names, nil
 }

@@ -23,134 +23,135 @@ import (
 func (a *app) runCommand() *cobra.Command {
 	var flags jobFlags
 	var attach bool
-	cmd := flags.attach(a.command("run [JOB FLAGS] -- CMD...", "Run a job, show its output, and exit with its code", 1, -1,
-		func(ctx context.Context, argv []string) error {
-			if attach && !isTerminal(os.Stdin) {
-				return wire.Invalid.Errorf("--attach needs a terminal")
-			} else if attach {
-				flags.settings = append(flags.settings, route.Setting{Key: "executor", Value: string(route.Tmux)})
-			}
-			return a.run(ctx, &flags, argv, attach)
-		}))
-	cmd.Long = cmd.Short + ".\n" + commandHelp + "\nCtrl-C cancels the job; a hang-up leaves it running."
+	cmd := a.command("run [JOB FLAGS] -- CMD...", "Run a job, show its output, and exit with its code", 1, unlimited,
+		func(ctx context.Context, argv []string) error { return a.run(ctx, flags.draft(argv), attach) })
+	addHelp(cmd, commandHelp, "Ctrl-C cancels the job; a hang-up leaves it running.")
+	flags.addTo(cmd)
 	cmd.Flags().BoolVar(&attach, "attach", false, "run it in tmux, and attach")
 	return cmd
 }
 
-func (a *app) run(interrupted context.Context, flags *jobFlags, argv []string, attach bool) error {
-	receipt, err := a.submit(interrupted, flags, argv)
+// run submits a job and shows it until it ends. signalled is cancelled by the first signal.
+func (a *app) run(signalled context.Context, draft client.Draft, attach bool) error {
+	if attach {
+		if !isTerminal(os.Stdin) {
+			return wire.Invalid.Errorf("--attach needs a terminal")
+		}
+		draft.Flags = append(draft.Flags, route.Setting{Key: "executor", Value: string(route.Tmux)})
+	}
+	receipt, err := a.submit(signalled, draft)
 	if err != nil {
 		return err
 	}
-	// From here on an interrupt must reach the job, not just this process.
-	ctx, leave := context.WithCancelCause(context.WithoutCancel(interrupted))
-	defer leave(nil)
-	signal.Ignore(syscall.SIGPIPE)
-	ref := receipt.Job.Ref
-	if printDecision(receipt.Decision); receipt.Decision.Action == route.Reject {
+	signal.Ignore(syscall.SIGPIPE) // a write to a closed pipe then returns EPIPE, which is reported below
+	printDecision(receipt.Decision)
+	if receipt.Decision.Action == route.Reject {
 		return ExitRejected
 	}
-	defer context.AfterFunc(interrupted, func() {
-		if errors.Is(context.Cause(interrupted), errHangUp) {
-			leave(errHangUp)
-		} else if _, err := client.Ask(ctx, a.client, clientapi.Cancel, []job.Ref{ref}); err != nil {
-			leave(err)
-		}
-	})()
+	ref := receipt.Job.Ref
+	ctx, stop := a.cancelJobOnSignal(signalled, ref)
+	defer stop()
 
-	last, err := a.accompany(ctx, receipt.Job, attach)
+	last, err := a.watch(ctx, receipt.Job, attach)
 	switch cause := context.Cause(ctx); {
 	case errors.Is(cause, errHangUp):
-		return Exit(128 + syscall.SIGHUP)
+		return signalExit(syscall.SIGHUP)
 	case cause != nil:
 		return cause
 	case errors.Is(err, syscall.EPIPE):
 		notice("job %s goes on; `hecate cancel %[1]s` ends it", ref)
-		return Exit(128 + syscall.SIGPIPE)
+		return signalExit(syscall.SIGPIPE)
 	case err != nil:
 		return err
 	case !last.State.Ended():
 		notice("detached; job %s goes on, and `hecate attach %[1]s` returns to it", ref)
 		return nil
 	}
-	return conclude(last)
+	printOutcome(last)
+	printJobNotes(last)
+	return jobExit(last)
 }
 
-// accompany shows a job until it has settled or the user has detached, and returns it as it is then.
-func (a *app) accompany(ctx context.Context, j clientapi.Job, attach bool) (clientapi.Job, error) {
-	ref := j.Ref
+// cancelJobOnSignal cancels the job when signalled is done, or at once if it is done already. The returned context
+// stays alive, so that the caller sees the job end. It is cancelled only if the request to cancel fails, or by a
+// hang-up, which leaves the job running.
+func (a *app) cancelJobOnSignal(signalled context.Context, ref job.Ref) (ctx context.Context, stop func()) {
+	ctx, abandon := context.WithCancelCause(context.WithoutCancel(signalled))
+	unregister := context.AfterFunc(signalled, func() {
+		if errors.Is(context.Cause(signalled), errHangUp) {
+			abandon(errHangUp)
+			return
+		}
+		if _, err := client.Ask(ctx, a.client, clientapi.Cancel, []job.Ref{ref}); err != nil {
+			abandon(err)
+		}
+	})
+	return ctx, func() {
+		unregister()
+		abandon(nil)
+	}
+}
+
+// watch shows a job's output and progress until the job has settled or the user has detached. It returns the job's
+// last state.
+func (a *app) watch(ctx context.Context, j clientapi.Job, attach bool) (clientapi.Job, error) {
 	if attach && j.Tasks == nil {
-		if last, err := a.attachWhenRunning(ctx, ref); err != nil || !last.State.Ended() {
+		if last, err := a.attachWhenRunning(ctx, j.Ref); err != nil || !last.State.Ended() {
 			return last, err
 		}
 	}
-	defer status.set("")
-	both, ctx := errgroup.WithContext(ctx)
-	copyOutput := sync.OnceFunc(func() {
-		both.Go(func() error {
-			return a.copyOutput(ctx, j, clientapi.LogRequest{Ref: ref, Attempt: 1, Follow: true, Whole: true})
-		})
+	defer status.clear()
+	group, ctx := errgroup.WithContext(ctx)
+	startCopying := sync.OnceFunc(func() {
+		request := clientapi.LogRequest{Ref: j.Ref, Attempt: 1, Follow: true, Whole: true}
+		group.Go(func() error { return a.copyOutput(ctx, j, request) })
 	})
 	var last clientapi.Job
-	both.Go(func() (err error) {
-		last, err = a.client.Follow(ctx, ref, func(now clientapi.Job) error {
-			// A job that is over at once, and in silence, is spared the call.
-			if now.Attempt > 1 || now.Tasks != nil || now.LogSize > 0 || now.State != job.Queued && now.State != job.Done {
-				copyOutput()
+	group.Go(func() (err error) {
+		last, err = a.client.Follow(ctx, j.Ref, func(now clientapi.Job) error {
+			if mayHaveOutput(now) {
+				startCopying()
 			}
-			return showProgress(now)
+			showProgress(now)
+			return nil
 		})
 		return err
 	})
-	err := both.Wait()
+	err := group.Wait()
 	return last, err
 }
 
-// conclude says how a job ended, unless its exit code says it all, and returns that code.
-func conclude(j clientapi.Job) error {
-	defer tellOfFiles(j)
-	if j.Tasks != nil {
-		notice("job %s %s: %s", j.Ref, j.State.Past(), describe.Why(j, time.Now()))
-		return exitOf(j)
+// mayHaveOutput is false for a job that has not started, or that has succeeded without output. That saves a short,
+// silent job the call for its log.
+func mayHaveOutput(j clientapi.Job) bool {
+	return j.Attempt > 1 || j.Tasks != nil || j.LogSize > 0 || j.State != job.Queued && j.State != job.Done
+}
+
+// showProgress shows a job's transfers, or an array's tasks, on the status line.
+func showProgress(j clientapi.Job) {
+	if !j.Settled() && (j.Tasks != nil || j.Transfer != nil) {
+		status.set(describe.Why(j, time.Now()))
+	} else {
+		status.clear()
 	}
+}
+
+// printOutcome says how a job ended.
+func printOutcome(j clientapi.Job) {
 	switch {
-	case j.PlainExit:
+	case j.Tasks != nil:
+		notice("job %s %s: %s", j.Ref, j.State.Past(), describe.Why(j, time.Now()))
+	case j.PlainExit: // the exit code is enough
 	case j.State == job.Done:
 		notice("job %s is done, but %s", j.Ref, j.Reason)
 	default:
 		notice("job %s %s", j.Ref, describe.Outcome(j))
 	}
-	return exitOf(j)
 }
 
-func tellOfFiles(j clientapi.Job) {
+// printJobNotes says what happened to a job's files.
+func printJobNotes(j clientapi.Job) {
 	for _, note := range j.Notes {
 		notice("job %s: %s", j.Ref, note)
-	}
-}
-
-// exitOf returns the exit status that stands for a job's ending, or nil for success.
-func exitOf(j clientapi.Job) error {
-	switch j.State {
-	case job.Done:
-		if j.ResultsWaiting {
-			return ExitUndelivered
-		}
-		return nil
-	case job.Rejected:
-		return ExitRejected
-	case job.Expired:
-		return ExitTryLater
-	case job.Timeout:
-		return ExitTimeout
-	case job.Lost:
-		return ExitLost
-	case job.Cancelled:
-		return ExitCancelled
-	default:
-		if j.ExitCode == nil || *j.ExitCode < 1 || *j.ExitCode > 255 {
-			return Exit(1)
-		}
-		return Exit(*j.ExitCode)
 	}
 }

@@ -23,7 +23,8 @@ import (
 func (a *app) silenceCommand() *cobra.Command {
 	var length time.Duration
 	var ack, lift bool
-	cmd := a.command("silence [--for TIME | --ack | --lift] [CODE | NODE | all]...", "Silence findings for a time, or list the silences", 0, -1,
+	cmd := a.command("silence [--for TIME | --ack | --lift] [CODE | NODE | all]...",
+		"Silence findings for a time, or list the silences", 0, unlimited,
 		func(ctx context.Context, args []string) error {
 			request := clientapi.SilenceRequest{Action: clientapi.Mute, For: cmp.Or(length, time.Hour)}
 			switch {
@@ -40,16 +41,18 @@ func (a *app) silenceCommand() *cobra.Command {
 			}
 			return a.silence(ctx, request, args)
 		})
-	cmd.Long = cmd.Short + ".\nA silenced finding stays in the timeline, and is left out of the counts, the exit status and notifications.\n" +
-		"`hecate silence disk-full gpu1 --for 8h` silences one code on one node."
-	durationFlag(cmd, &length, "for", "for this `TIME` (default 1h)")
+	addHelp(cmd,
+		"A silenced finding stays in the timeline, and is left out of the counts, the exit status and notifications.",
+		"`hecate silence disk-full gpu1 --for 8h` silences one code on one node.")
+	durationFlag(cmd, &length, "for", "silence them for this `TIME` (default 1h)")
 	cmd.Flags().BoolVar(&ack, "ack", false, "only mark them as known, until they clear or get worse")
 	cmd.Flags().BoolVar(&lift, "lift", false, "end their silence or their acknowledgement")
 	return a.withJSON(cmd)
 }
 
+// silence sends request for the codes and nodes in args. A word that is not a code is taken as a node.
 func (a *app) silence(ctx context.Context, request clientapi.SilenceRequest, args []string) error {
-	words, err := expand(args)
+	words, err := expandNodes(args)
 	if err != nil {
 		return err
 	}
@@ -60,11 +63,12 @@ func (a *app) silence(ctx context.Context, request clientapi.SilenceRequest, arg
 			request.Nodes = append(request.Nodes, word)
 		}
 	}
-	open, err := client.Ask(ctx, a.client, clientapi.Silence, request)
+	affected, err := client.Ask(ctx, a.client, clientapi.Silence, request)
 	if err != nil {
 		return suggestCode(err)
 	}
-	switch count := text.Count(len(open), "open finding"); request.Action {
+	count := text.Count(len(affected), "open finding")
+	switch request.Action {
 	case clientapi.Mute:
 		notice("silenced %s for %s, which covers %s", request.Selector, units.Duration(request.For), count)
 	case clientapi.Acknowledge:
@@ -72,16 +76,16 @@ func (a *app) silence(ctx context.Context, request clientapi.SilenceRequest, arg
 	case clientapi.Lift:
 		notice("lifted; that brings back %s", count)
 	}
-	tellOfOthers(request, open)
+	warnOfSharedFindings(request, affected)
 	if a.json {
-		return printJSON(jsonout.Map(open, jsonout.FindingOf))
+		return printJSON(jsonout.Map(affected, jsonout.FindingOf))
 	}
 	return nil
 }
 
-// tellOfOthers says what a request means for the nodes that it does not name, and that share a finding with one that it does.
-func tellOfOthers(request clientapi.SilenceRequest, open []findings.Finding) {
-	for _, f := range open {
+// warnOfSharedFindings says how a request affects other nodes that share a finding with a node that it names.
+func warnOfSharedFindings(request clientapi.SilenceRequest, affected []findings.Finding) {
+	for _, f := range affected {
 		others := slices.DeleteFunc(slices.Clone(f.Nodes), func(node string) bool {
 			return slices.ContainsFunc(request.Nodes, func(named string) bool { return strings.EqualFold(named, node) })
 		})
@@ -95,11 +99,8 @@ func tellOfOthers(request clientapi.SilenceRequest, open []findings.Finding) {
 	}
 }
 
-// suggestCode mends the error for an unknown node that was more likely meant as a code.
+// suggestCode replaces the error for an unknown node if the name looks like a mistyped code.
 func suggestCode(err error) error {
-	if err == nil {
-		return nil
-	}
 	word := wire.AsError(err).UnknownNode
 	if code, near := text.Nearest(word, text.Strings(checks.Codes())); near && word != "" {
 		return wire.Invalid.Errorf("%q is neither a node nor a code; did you mean %q?", word, code)
@@ -118,7 +119,9 @@ func (a *app) listSilences(ctx context.Context) error {
 		notice("nothing is silenced")
 		return nil
 	}
-	return printTable(slices.Insert(jsonout.Map(report.Silences, func(s findings.Silence) []string {
-		return []string{describe.Clock(s.Until, time.Now()), s.String()}
-	}), 0, []string{"UNTIL", "SILENCED"}))
+	rows := [][]string{{"UNTIL", "SILENCED"}}
+	for _, s := range report.Silences {
+		rows = append(rows, []string{describe.Clock(s.Until, time.Now()), s.String()})
+	}
+	return printTable(rows)
 }

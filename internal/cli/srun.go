@@ -13,7 +13,8 @@ import (
 	"hecate/internal/slurm/sbatch"
 )
 
-// srun stands in for Slurm's inside a batch script: it runs a copy of the command for each of the job's tasks.
+// srun replaces Slurm's srun inside a batch script. It runs one copy of the command for each of the job's tasks, and
+// exits with the highest of their statuses.
 func srun(_ context.Context, args []string) error {
 	argv, copies, err := sbatch.Step(args)
 	if err != nil {
@@ -24,7 +25,8 @@ func srun(_ context.Context, args []string) error {
 	for rank := range cmp.Or(copies, tasks, 1) {
 		cmd := exec.Command(argv[0], argv[1:]...)
 		cmd.Env = append(os.Environ(), "SLURM_PROCID="+strconv.Itoa(rank), "SLURM_LOCALID="+strconv.Itoa(rank))
-		if cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr; rank == 0 {
+		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+		if rank == 0 {
 			cmd.Stdin = os.Stdin
 		}
 		if err := cmd.Start(); err != nil {
@@ -34,15 +36,22 @@ func srun(_ context.Context, args []string) error {
 	}
 	var worst Exit
 	for _, cmd := range running {
-		if exit, failed := errors.AsType[*exec.ExitError](cmd.Wait()); failed {
-			if worst = max(worst, Exit(exit.ExitCode())); exit.ExitCode() < 0 {
-				ending, _ := exit.Sys().(syscall.WaitStatus)
-				worst = max(worst, Exit(128+ending.Signal()))
-			}
-		}
+		worst = max(worst, shellStatus(cmd.Wait()))
 	}
 	if worst != 0 {
 		return worst
 	}
 	return nil
+}
+
+// shellStatus converts the result of exec.Cmd.Wait into the status that a shell would report.
+func shellStatus(err error) Exit {
+	exit, failed := errors.AsType[*exec.ExitError](err)
+	if !failed {
+		return 0
+	}
+	if wait, ok := exit.Sys().(syscall.WaitStatus); ok && wait.Signaled() {
+		return signalExit(wait.Signal())
+	}
+	return Exit(exit.ExitCode())
 }

@@ -105,8 +105,8 @@ func TestFlagsReplaceDirectivesButVariablesAddUp(t *testing.T) {
 	c := newClient(t, &wire.Server{})
 	writeFiles(t, "job.sh", "#!/bin/sh\n#SBATCH -c 4 --constraint=old --export=A=1\n")
 	p := prepare(t, c, "needs=new env=B=2", "job.sh")
-	o := p.options
-	if o.CPUs != 4 || !slices.Equal(o.Env, []string{"A=1", "B=2"}) || slices.Contains(p.Flags, draft("needs=old").Flags[0]) {
+	keptOld := slices.Contains(p.Flags, route.Setting{Key: "needs", Value: "old"})
+	if p.options.CPUs != 4 || !slices.Equal(p.options.Env, []string{"A=1", "B=2"}) || keptOld {
 		t.Errorf("got %v", p.Flags)
 	}
 	if !p.isBatchScript() || p.Files.Mode != route.Shared || p.Script.Traits == nil {

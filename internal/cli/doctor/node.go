@@ -3,7 +3,6 @@ package doctor
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"hecate/internal/host/environ"
 	"hecate/internal/host/version"
@@ -13,36 +12,44 @@ import (
 	"hecate/route"
 )
 
-func node(n clientapi.NodeDetail) Result {
+func checkNode(n clientapi.NodeDetail) Result {
 	check := "node " + n.Name
 	switch {
 	case n.State == clientapi.Down:
-		return ill(check, Failed, cmp.Or(n.Cause, n.Reason), cmp.Or(n.Advice, cureFor(n)))
+		return problem(check, Failed, cmp.Or(n.Cause, n.Reason), cmp.Or(n.Advice, fixForDownNode(n)))
 	case n.State == clientapi.Connecting:
-		return ill(check, Warning, "it is still connecting: "+n.Reason, "look again in a moment")
+		return problem(check, Warning, "it is still connecting: "+n.Reason, "look again in a moment")
 	case n.Paused:
-		return ill(check, Warning, "it is drained: "+n.Reason, "`hecate resume "+n.Name+"` lets it take jobs again")
+		return problem(check, Warning, "it is drained: "+n.Reason, "`hecate resume "+n.Name+"` lets it take jobs again")
 	case len(n.Executors) == 0:
-		return ill(check, Warning, "it has no executor", "change its `executors` in the table")
+		return problem(check, Warning, "it has no executor", "change its `executors` in the table")
 	case version.Compare(n.Version) != 0:
-		return ill(check, Warning, "its agent is version "+n.Version+", and this is "+version.Number, "upgrade the older; after an install from source, run `scripts/agents` too")
+		return problem(check, Warning, "its agent is version "+n.Version+", and this is "+version.Number,
+			"upgrade the older one; after an install from source, run `scripts/agents` too")
 	case !n.Local && n.Cluster == nil && !slices.Contains(n.Executors, route.Tmux):
-		return well(check, string(n.State)+"; with tmux there, its jobs could be attached to, but "+environ.NotFound("it"))
+		const noTmux = "; with tmux there, its jobs could be attached to, but "
+		return passed(check, string(n.State)+noTmux+environ.NotFound("it"))
 	}
-	return well(check, strings.TrimSuffix(string(n.State)+", with "+text.List(text.Strings(n.Executors), 3)+"; "+n.Reason, "; "))
+	detail := string(n.State) + ", with " + text.List(text.Strings(n.Executors), 3)
+	if n.Reason != "" {
+		detail += "; " + n.Reason
+	}
+	return passed(check, detail)
 }
 
-func cureFor(n clientapi.NodeDetail) string {
+// fixForDownNode gives advice for a node whose failure came with none.
+func fixForDownNode(n clientapi.NodeDetail) string {
 	switch n.Problem {
 	case ssh.NeedsLogin:
-		return "run `hecate login " + n.Name + "`, as nothing else dials it again; `ssh-copy-id` before that spares you the prompts"
+		return "run `hecate login " + n.Name + "`, since hecate does not dial it again by itself; " +
+			"run `ssh-copy-id` first to avoid the prompts"
 	case ssh.UnknownKey:
 		return "run `hecate add " + n.Name + "`"
 	case ssh.NoAgent:
 		return "it can take no jobs; `hecate remove " + n.Name + "` takes it off the list"
-	case "":
-		return "see whether `sinfo` works there"
+	case "": // ssh works, so the failure is a cluster's
+		return "check that `sinfo` works there"
 	default:
-		return "see whether it is on, and whether ssh reaches it"
+		return "check that the machine is on, and that ssh reaches it"
 	}
 }

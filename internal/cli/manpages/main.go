@@ -1,5 +1,5 @@
-// Manpages writes hecate's manual pages into the directory that it is given. It is a
-// program of its own so that hecate need not carry a Markdown renderer.
+// Manpages writes hecate's man pages into the given directory. It is a separate program so that hecate itself does
+// not link a Markdown renderer.
 package main
 
 import (
@@ -21,16 +21,17 @@ func main() {
 	root.DisableAutoGenTag = true
 	root.Long += "\n\nThe whole manual is in share/doc/hecate, beside the directory of this page."
 	for _, command := range append(root.Commands(), root) {
-		command.Flags().VisitAll(nameValue)
-		command.PersistentFlags().VisitAll(nameValue)
+		command.Flags().VisitAll(showValueName)
+		command.PersistentFlags().VisitAll(showValueName)
 	}
-	if err := doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "hecate " + version.Number, Manual: "hecate"}, os.Args[1]); err != nil {
+	header := &doc.GenManHeader{Section: "1", Source: "hecate " + version.Number, Manual: "hecate"}
+	if err := doc.GenManTree(root, header, os.Args[1]); err != nil {
 		log.Fatal(err)
 	}
 }
 
-// nameValue puts the name of a flag's value where the pages would give its default, which its usage has already.
-func nameValue(flag *pflag.Flag) {
+// showValueName makes the pages show --flag=NAME instead of --flag=DEFAULT. The usage text already gives the default.
+func showValueName(flag *pflag.Flag) {
 	if name, usage := pflag.UnquoteUsage(flag); usage != flag.Usage {
 		flag.DefValue, flag.Usage = name, usage
 	} else if flag.NoOptDefVal != "" {

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"hecate/internal/client"
+	"hecate/internal/job"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
+)
+
+func (a *app) logsCommand() *cobra.Command {
+	var request clientapi.LogRequest
+	cmd := a.command("logs [-f] ID", "Print a job's output", 1, 1,
+		func(ctx context.Context, args []string) error { return a.logs(ctx, args[0], request) })
+	cmd.Flags().BoolVarP(&request.Follow, "follow", "f", false, "keep printing until the job has ended")
+	cmd.Flags().IntVar(&request.Attempt, "attempt", 0, "the output of attempt `N` (default: the latest)")
+	return cmd
+}
+
+func (a *app) logs(ctx context.Context, id string, request clientapi.LogRequest) error {
+	ref, err := parseRef(id)
+	if err != nil {
+		return err
+	}
+	j, err := client.Ask(ctx, a.client, clientapi.Follow, ref)
+	if err != nil {
+		return err
+	}
+	request.Ref = ref
+	return a.copyOutput(ctx, j, request)
+}
+
+// copyOutput prints a job's output. For an array it prints each task's output when that task ends, so that the
+// outputs of different tasks do not mix.
+func (a *app) copyOutput(ctx context.Context, j clientapi.Job, request clientapi.LogRequest) error {
+	if j.Tasks == nil {
+		return a.copyLog(ctx, request)
+	}
+	ended := clientapi.EndedRequest{Job: j.Ref.Job, Follow: request.Follow}
+	return a.client.Ended(ctx, ended, func(task clientapi.Job, log []clientapi.LogPart) (err error) {
+		if log != nil {
+			err = writeLog(log)
+		} else if task.LogSize > 0 {
+			whole := request.Whole // it takes effect only together with Follow
+			err = a.copyLog(ctx, clientapi.LogRequest{Ref: task.Ref, Attempt: task.Attempt, Follow: whole, Whole: whole})
+		}
+		if task.State != job.Done && task.State != job.Cancelled {
+			notice("task %s %s", task.Ref, describe.Outcome(task))
+		}
+		return err
+	})
+}
+
+// copyLog prints the output of a single job or task, with a notice at the start of each further attempt.
+func (a *app) copyLog(ctx context.Context, request clientapi.LogRequest) error {
+	out := newLogWriter()
+	defer out.close()
+	attempt := request.Attempt
+	return a.client.Log(ctx, request, func(part clientapi.LogPart) error {
+		if attempt != 0 && part.Attempt != attempt {
+			notice("job %s, attempt %d", request.Ref, part.Attempt)
+		}
+		attempt = part.Attempt
+		if part.Notice != "" {
+			notice("%s", part.Notice)
+		}
+		return out.write(part)
+	})
+}
+
+func writeLog(parts []clientapi.LogPart) error {
+	out := newLogWriter()
+	defer out.close()
+	for _, part := range parts {
+		if err := out.write(part); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"hecate/internal/client"
+	"hecate/internal/job"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/jsonout"
+	"hecate/route"
+)
+
+func (a *app) showCommand() *cobra.Command {
+	return a.withJSON(a.command("show ID", "Show a job's request, timing and efficiency", 1, 1, a.show))
+}
+
+func (a *app) show(ctx context.Context, args []string) error {
+	detail, err := a.jobDetail(ctx, args[0])
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return printJSON(jsonout.ShowOf(detail))
+	}
+	heading := describe.Rows{{Label: "job", Value: detail.Ref.String()}}
+	return printRows(append(heading, describe.Job(detail, time.Now())...))
+}
+
+func (a *app) whyCommand() *cobra.Command {
+	return a.withJSON(a.command("why ID", "Show every node's verdict on a job", 1, 1, a.why))
+}
+
+func (a *app) why(ctx context.Context, args []string) error {
+	detail, err := a.jobDetail(ctx, args[0])
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return printJSON(jsonout.DecisionOf(detail.Decision, detail.Request))
+	}
+	return printVerdicts(detail)
+}
+
+func (a *app) jobDetail(ctx context.Context, id string) (clientapi.JobDetail, error) {
+	ref, err := parseRef(id)
+	if err != nil {
+		return clientapi.JobDetail{}, err
+	}
+	return client.Ask(ctx, a.client, clientapi.Show, ref)
+}
+
+func printVerdicts(detail clientapi.JobDetail) error {
+	d := detail.Decision
+	lines := []string{d.Line()}
+	if detail.State == job.Queued && d.Action == route.Run { // the job has a node, and is waiting there
+		lines = append(lines, detail.Reason)
+	}
+	if standing := describe.Standing(detail.Job, time.Now()); standing != "" {
+		lines = append(lines, standing)
+	}
+	if d.Undecided != "" {
+		lines = append(lines, "history did not decide: "+d.Undecided)
+	}
+	if err := printLines(lines); err != nil || len(d.Verdicts) == 0 {
+		return err
+	}
+	rows := [][]string{{}, {"NODE", "STEP", "VERDICT", "DETAIL"}}
+	for _, v := range d.Verdicts {
+		rows = append(rows, []string{v.Node, fmt.Sprintf("%d %s", int(v.Step), v.Step), string(v.Code), v.Detail})
+	}
+	return printTable(rows)
+}

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"hecate/internal/client"
+	"hecate/internal/job"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/jsonout"
+)
+
+func (a *app) waitCommand() *cobra.Command {
+	cmd := a.command("wait ID...", "Wait for jobs to end", 1, unlimited, a.wait)
+	addHelp(cmd, "It exits with the code of the first listed job that did not succeed.")
+	return a.withJSON(cmd)
+}
+
+func (a *app) wait(ctx context.Context, args []string) error {
+	refs, err := parseRefs(args)
+	if err != nil {
+		return err
+	}
+	for _, ref := range refs { // report an unknown id before waiting for any job
+		if _, err := client.Ask(ctx, a.client, clientapi.Follow, ref); err != nil {
+			return err
+		}
+	}
+	ended, err := a.waitAll(ctx, refs)
+	if err != nil {
+		return err
+	}
+	var result error // the first failure
+	if a.json {
+		result = printJSON(jsonout.Map(ended, jsonout.JobOf))
+	}
+	for _, j := range ended {
+		if j.State != job.Done {
+			notice("job %s %s", j.Ref, describe.Outcome(j))
+		}
+		printJobNotes(j)
+		if result == nil {
+			result = jobExit(j)
+		}
+	}
+	return result
+}
+
+func (a *app) waitAll(ctx context.Context, refs []job.Ref) (ended []clientapi.Job, err error) {
+	for _, ref := range refs {
+		j, err := a.client.Wait(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		ended = append(ended, j)
+	}
+	return ended, nil
+}
+
+func (a *app) cancelCommand() *cobra.Command {
+	cmd := a.command("cancel ID...", "End jobs, with all their processes", 1, unlimited, a.cancel)
+	addHelp(cmd, "The processes get SIGTERM, and SIGKILL 10 s later.",
+		"The command returns when they have exited, or at once if their node is unreachable.")
+	return a.withJSON(cmd)
+}
+
+func (a *app) cancel(ctx context.Context, args []string) error {
+	refs, err := parseRefs(args)
+	if err != nil {
+		return err
+	}
+	if _, err := client.Ask(ctx, a.client, clientapi.Cancel, refs); err != nil {
+		return err
+	}
+	ended, err := a.waitAll(ctx, refs)
+	if err != nil {
+		return err
+	}
+	for _, j := range ended {
+		if j.State == job.Cancelled {
+			notice("job %s %s", j.Ref, describe.Outcome(j))
+		} else {
+			notice("job %s had already ended: %s", j.Ref, j.State)
+		}
+	}
+	if a.json {
+		return printJSON(jsonout.Map(ended, jsonout.JobOf))
+	}
+	return nil
+}
