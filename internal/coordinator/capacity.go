@@ -20,8 +20,8 @@ func (c *coordinator) capacity(ctx context.Context, window time.Duration) (clien
 	}
 	var ramp *capacity.Ramp
 	books, err := peek(ctx, c, func(s *state.State) capacity.Books {
-		ramp = s.Ramp()
-		return s.Books()
+		ramp = s.LoadTests.Ramp()
+		return s.Stats.Books()
 	})
 	if err != nil {
 		return clientapi.Picture{}, err
@@ -36,14 +36,14 @@ func (c *coordinator) metrics(ctx context.Context, _ wire.None) (clientapi.Gauge
 	}
 	var buckets []capacity.Bucket
 	gauges, err := peek(ctx, c, func(s *state.State) (g clientapi.Gauges) {
-		names, _ := s.Members(nil)
+		names, _ := s.Nodes.Members(nil)
 		for _, name := range names {
-			node, _ := s.Node(name)
+			node, _ := s.Views.Node(name)
 			g.Nodes = append(g.Nodes, node)
 		}
-		g.Queued, g.Running = s.Census()
+		g.Queued, g.Running = s.Stats.Census()
 		g.Counts = s.Overview().Findings
-		buckets = s.Books().Buckets
+		buckets = s.Stats.Books().Buckets
 		return g
 	})
 	if err == nil {
@@ -60,7 +60,7 @@ func (c *coordinator) loadTest(ctx context.Context, r clientapi.LoadRequest, str
 		return err
 	}
 	// Once it has begun it must be ended, so the answer is awaited even if the client has gone.
-	d, err := asking(c, (*state.State).BeginTrial)(c.ctx, r)
+	d, err := asking(c, c.state.LoadTests.Begin)(c.ctx, r)
 	if err != nil {
 		return err
 	} else if d.Action == route.Reject {
@@ -72,8 +72,8 @@ func (c *coordinator) loadTest(ctx context.Context, r clientapi.LoadRequest, str
 	go func() {
 		defer close(over)
 		c.ramp(offering, r)
-		c.post(c.state.EndTrial)
-		_ = c.until(ctx, func() bool { return !c.state.TrialBusy() })
+		c.post(c.state.LoadTests.End)
+		_ = c.until(ctx, func() bool { return !c.state.LoadTests.Stopping() })
 	}()
 	for ticker, last := time.NewTicker(progressPeriod), false; !last; {
 		select {
@@ -84,7 +84,7 @@ func (c *coordinator) loadTest(ctx context.Context, r clientapi.LoadRequest, str
 			<-over
 		case <-ticker.C:
 		}
-		if ramp, err := peek(ctx, c, (*state.State).Ramp); err == nil {
+		if ramp, err := read(ctx, c, c.state.LoadTests.Ramp); err == nil {
 			_ = stream.Send(clientapi.LoadProgress{Ramp: ramp}) // a client that has gone ends ctx
 		}
 	}
@@ -103,13 +103,13 @@ func (c *coordinator) ramp(ctx context.Context, r clientapi.LoadRequest) {
 		return ctx.Err() == nil
 	}
 	for _, rate := range r.Rates {
-		begin, _ := peek(c.ctx, c, (*state.State).BeginStep)
+		begin, _ := read(c.ctx, c, c.state.LoadTests.BeginStep)
 		for at := random.ExpFloat64() / rate; at < r.Length.Seconds(); at += random.ExpFloat64() / rate {
 			due := begin.Add(time.Duration(at * float64(time.Second)))
 			if !sleepUntil(due) {
 				return
 			}
-			c.post(func() { c.state.Offer(due) })
+			c.post(func() { c.state.LoadTests.Offer(due) })
 		}
 		if !sleepUntil(begin.Add(r.Length)) || !c.finishStep(ctx) {
 			return
@@ -119,15 +119,15 @@ func (c *coordinator) ramp(ctx context.Context, r clientapi.LoadRequest) {
 
 // finishStep gives what is outstanding as long again as the step, and the SLO at least, so that the next starts on an empty queue.
 func (c *coordinator) finishStep(ctx context.Context) bool {
-	ramp, err := peek(ctx, c, (*state.State).Ramp)
+	ramp, err := read(ctx, c, c.state.LoadTests.Ramp)
 	if err != nil {
 		return false
 	}
 	patience, cancel := context.WithTimeout(ctx, max(ramp.Length, ramp.SLO))
 	defer cancel()
-	if _ = c.until(patience, func() bool { return c.state.Outstanding() == 0 }); ctx.Err() != nil {
+	if _ = c.until(patience, func() bool { return c.state.LoadTests.Outstanding() == 0 }); ctx.Err() != nil {
 		return false
 	}
-	c.post(c.state.EndStep)
-	return c.until(ctx, func() bool { return !c.state.TrialBusy() }) == nil
+	c.post(c.state.LoadTests.EndStep)
+	return c.until(ctx, func() bool { return !c.state.LoadTests.Stopping() }) == nil
 }

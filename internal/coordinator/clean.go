@@ -27,7 +27,7 @@ const ledgerAge = 400 * 24 * time.Hour
 // sweep deletes the content that no job needs any more, and returns the bytes that it freed.
 func (c *coordinator) sweep(ctx context.Context, thorough bool) int64 {
 	needed := func() ([]blob.Bundle, error) {
-		return peek(ctx, c, func(s *state.State) []blob.Bundle { return s.Bundles(thorough) })
+		return peek(ctx, c, func(s *state.State) []blob.Bundle { return s.Files.Bundles(thorough) })
 	}
 	ledgers := retention.Policy{Age: ledgerAge, Size: math.MaxInt64}
 	return c.outbox.Sweep(needed, thorough) + ledgers.Sweep(c.Home.Path(results.LedgerDir), retention.Free)
@@ -51,7 +51,7 @@ func onDisks[T any](ctx context.Context, c *coordinator, named []string, visit f
 	if err := c.started(ctx); err != nil {
 		return nil, err
 	}
-	names, err := asking(c, (*state.State).Members)(ctx, named)
+	names, err := asking(c, c.state.Nodes.Members)(ctx, named)
 	if err != nil {
 		return nil, err
 	}
@@ -92,8 +92,8 @@ func (d nodeDisk) catchUp(ctx context.Context) error {
 		}
 		behind, err := peek(ctx, d.c, func(s *state.State) (behind bool) {
 			for _, area := range areas {
-				if area.Owed && strings.HasPrefix(area.Owner, s.StoreID()+"-") && !s.Owes(d.name, area.Owner) {
-					s.SettleOwner(d.name, area.Owner)
+				if area.Owed && strings.HasPrefix(area.Owner, s.StoreID()+"-") && !s.Files.Owes(d.name, area.Owner) {
+					s.Files.Settle(d.name, area.Owner)
 					behind = true
 				}
 			}
@@ -135,8 +135,8 @@ func (d nodeDisk) measure(ctx context.Context) (clientapi.Disk, error) {
 		measured := clientapi.Disk{Free: disk.Free}
 		for _, item := range disk.Items {
 			own := item.Job.Store == s.StoreID()
-			if known, _ := s.Identity(item.Job.Job); item.Kind == agentapi.JobItem && known == item.Job {
-				request, _ := s.Request(item.Job.Job)
+			if known, _ := s.Jobs.Identity(item.Job.Job); item.Kind == agentapi.JobItem && known == item.Job {
+				request, _ := s.Jobs.Request(item.Job.Job)
 				item.Name = request.Name()
 			}
 			measured.Items = append(measured.Items, clientapi.DiskItem{DiskItem: item, Own: own})
@@ -149,10 +149,10 @@ func (c *coordinator) clean(ctx context.Context, r clientapi.CleanRequest) ([]cl
 	discard := agentapi.DiscardRequest{Jobs: r.Agreed}
 	if r.Job != 0 {
 		identity, err := ask(ctx, c, func(s *state.State) (job.Identity, error) {
-			if !s.Over(r.Job) {
+			if !s.Jobs.Over(r.Job) {
 				return job.Identity{}, fmt.Errorf("job %s has not ended; cancel it first", r.Job)
 			}
-			return s.Identity(r.Job)
+			return s.Jobs.Identity(r.Job)
 		})
 		if err != nil {
 			return nil, err
@@ -172,7 +172,7 @@ func (c *coordinator) clean(ctx context.Context, r clientapi.CleanRequest) ([]cl
 }
 
 func (d nodeDisk) clean(ctx context.Context, r clientapi.CleanRequest, discard agentapi.DiscardRequest, cleaned *clientapi.Cleaned) error {
-	had, err := peek(ctx, d.c, func(s *state.State) []string { return s.Owners(d.name) })
+	had, err := peek(ctx, d.c, func(s *state.State) []string { return s.Files.Owners(d.name) })
 	if err == nil && len(discard.Jobs) > 0 {
 		cleaned.Freed, err = agentapi.Discard.Ask(ctx, d.session, discard)
 	}
@@ -199,6 +199,6 @@ func (d nodeDisk) clean(ctx context.Context, r clientapi.CleanRequest, discard a
 	}
 	cleaned.Spared = len(spared)
 	gone := slices.DeleteFunc(had, func(owner string) bool { return left[owner] })
-	d.c.post(func() { d.c.state.Cleaned(d.name, gone) })
+	d.c.post(func() { d.c.state.Files.Cleaned(d.name, gone) })
 	return nil
 }

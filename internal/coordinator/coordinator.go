@@ -149,7 +149,7 @@ func (c *coordinator) steerBrowser() {
 			err := c.browser.Run(ctx, func(peers []discovery.Peer) {
 				c.post(func() {
 					if ctx.Err() == nil {
-						c.state.Sight(peers)
+						c.state.Nodes.SetPeers(peers)
 					}
 				})
 			})
@@ -160,6 +160,6 @@ func (c *coordinator) steerBrowser() {
 	case !wanted && c.endBrowse != nil:
 		c.endBrowse()
 		c.endBrowse = nil
-		c.state.Sight(nil)
+		c.state.Nodes.SetPeers(nil)
 	}
 }

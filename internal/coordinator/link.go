@@ -50,7 +50,7 @@ type link struct {
 
 // steerLinks gives every node a link, and ends the links of nodes that have gone or moved.
 func (c *coordinator) steerLinks() {
-	dials := c.state.Dials()
+	dials := c.state.Nodes.Dials()
 	c.size.Store(int32(len(dials)))
 	for name, l := range c.links {
 		dial, wanted := dials[name]
@@ -78,7 +78,7 @@ func (c *coordinator) steerLinks() {
 
 // current reports, in the loop, whether the node is still this link's.
 func (l *link) current() bool {
-	return l.c.links[l.name] == l && l.c.state.Dialled(l.name, l.dial)
+	return l.c.links[l.name] == l && l.c.state.Nodes.Dialled(l.name, l.dial)
 }
 
 // post has the loop run an event, unless the node has gone or moved by then.
@@ -204,7 +204,7 @@ func (l *link) login(ctx context.Context, client ssh.Client, dial state.Dial, hi
 	var usual error
 	for _, address := range addresses {
 		target := ssh.Target{Dest: dial.Target.Dest, Address: address}
-		session, err := client.Connect(ctx, target, func(step string) { l.post(func(s *state.State) { s.Connecting(l.name, step) }) })
+		session, err := client.Connect(ctx, target, func(step string) { l.post(func(s *state.State) { s.Nodes.Connecting(l.name, step) }) })
 		if err == nil {
 			return session, target, nil
 		}

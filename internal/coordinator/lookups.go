@@ -32,7 +32,7 @@ func (c *coordinator) prepare(ctx context.Context, sub clientapi.Submission) err
 		sessions map[*link]*wire.Session
 	}
 	d, _ := peek(ctx, c, func(s *state.State) doubt {
-		lookup, nodes := s.Doubts(sub)
+		lookup, nodes := s.Admission.Lookup(sub)
 		d := doubt{lookup, map[*link]*wire.Session{}}
 		for _, name := range nodes {
 			if session := c.sessionOf(name); session != nil {
@@ -51,7 +51,7 @@ func (l *link) lookOnce(ctx context.Context, session *wire.Session, patience tim
 	defer cancel()
 	lookup, _ := peek(ctx, l.c, func(s *state.State) (lookup state.Lookup) {
 		if l.current() {
-			lookup = s.Routine(l.name)
+			lookup = s.Queue.Lookup(l.name)
 		}
 		return lookup
 	})
@@ -95,7 +95,7 @@ func (c *coordinator) lookFor(ctx context.Context, lookup state.Lookup, sessions
 					sites[site] = found
 				}
 			}
-			l.post(func(s *state.State) { s.Found(l.name, commands, sites) })
+			l.post(func(s *state.State) { s.Nodes.Found(l.name, commands, sites) })
 		})
 	}
 }

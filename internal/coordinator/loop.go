@@ -37,13 +37,13 @@ func (c *coordinator) loop() {
 			committing = false
 		case <-timer.C:
 			c.state.Advance(time.Now())
-			c.browser.SetEager(len(c.watchers) > 0 || c.state.AnyDown())
+			c.browser.SetEager(len(c.watchers) > 0 || c.state.Nodes.AnyRecentlyLost())
 		}
 		c.act()
 		if committing || time.Now().Before(c.retryAt) {
 			continue
 		}
-		if batch, ok := c.state.TakeBatch(); ok {
+		if batch, ok := c.state.Effects.TakeBatch(); ok {
 			committing = true
 			go func() { commits <- c.store.Commit(context.WithoutCancel(c.ctx), batch) }()
 		}
@@ -73,7 +73,7 @@ func (c *coordinator) flush(commits <-chan error, committing bool) {
 		c.committed(<-commits)
 	}
 	c.state.Close()
-	if batch, ok := c.state.TakeBatch(); ok {
+	if batch, ok := c.state.Effects.TakeBatch(); ok {
 		c.committed(c.store.Commit(context.WithoutCancel(c.ctx), batch))
 	}
 }
@@ -96,7 +96,7 @@ func (c *coordinator) act() {
 		}
 	}
 	c.startChores()
-	for name, order := range c.state.TakeOrders() {
+	for name, order := range c.state.Effects.TakeOrders() {
 		c.links[name].send(*order)
 	}
 }
@@ -158,6 +158,11 @@ func peek[T any](ctx context.Context, c *coordinator, f func(*state.State) T) (T
 	return ask(ctx, c, func(s *state.State) (T, error) { return f(s), nil })
 }
 
+// read is peek for a method of one of the state's parts.
+func read[T any](ctx context.Context, c *coordinator, method func() T) (T, error) {
+	return peek(ctx, c, func(*state.State) T { return method() })
+}
+
 // change is ask, and then waits until what f changed is on disk. If that fails,
 // undo runs in the loop; with a nil undo the change stays, and is saved when it can be.
 func change[T any](ctx context.Context, c *coordinator, f func(*state.State) (T, error), undo func(T)) (T, error) {
@@ -189,9 +194,9 @@ func change[T any](ctx context.Context, c *coordinator, f func(*state.State) (T,
 
 // whenSaved calls then, in the loop, once all changes so far are on disk or have failed to get there.
 func (c *coordinator) whenSaved(then func(error)) {
-	mark := c.state.Mark()
+	mark := c.state.Effects.Mark()
 	c.waiters[&waiter{ctx: c.ctx, done: make(chan struct{}), ready: func() bool {
-		saved, err := c.state.Saved(mark)
+		saved, err := c.state.Effects.Saved(mark)
 		if saved || err != nil {
 			then(err)
 		}

@@ -46,7 +46,7 @@ func (c *coordinator) merge(request state.Merge) {
 		err = fmt.Errorf("cannot yet get the results of the jobs that it comes after: %w", err)
 	}
 	_, _ = peek(c.ctx, c, func(s *state.State) wire.None {
-		s.Merged(request, merged, m.notes, err)
+		s.Files.Merged(request, merged, m.notes, err)
 		return wire.None{}
 	})
 }

@@ -40,10 +40,10 @@ func (c *coordinator) nodes(ctx context.Context, _ wire.None) ([]clientapi.NodeD
 		return nil, err
 	}
 	return peek(ctx, c, func(s *state.State) (all []clientapi.NodeDetail) {
-		for _, name := range s.NodeNames() {
-			detail, _ := s.NodeDetail(name)
+		for _, name := range s.Views.NodeNames() {
+			detail, _ := s.Views.NodeDetail(name)
 			if detail.Trend = nil; detail.Cluster != nil {
-				s.WantDetail(name)
+				s.Nodes.WantDetail(name)
 			}
 			all = append(all, detail)
 		}
@@ -53,8 +53,8 @@ func (c *coordinator) nodes(ctx context.Context, _ wire.None) ([]clientapi.NodeD
 
 func (c *coordinator) inspect(ctx context.Context, name string) (clientapi.NodeDetail, error) {
 	return ask(ctx, c, func(s *state.State) (clientapi.NodeDetail, error) {
-		s.WantDetail(name)
-		return s.NodeDetail(name)
+		s.Nodes.WantDetail(name)
+		return s.Views.NodeDetail(name)
 	})
 }
 
@@ -73,10 +73,10 @@ func (c *coordinator) scout(ctx context.Context, r clientapi.ScoutRequest) (clie
 	var peer discovery.Peer
 	if _, err := peek(ctx, c, func(s *state.State) wire.None {
 		ssh = c.ssh()
-		if known, err := s.Locate(r.Target); err == nil && r.Name == "" {
+		if known, err := s.Nodes.Locate(r.Target); err == nil && r.Name == "" {
 			candidate = known
 		} else {
-			peer, _ = s.Stranger(strings.ToLower(dest.Host))
+			peer, _ = s.Nodes.Stranger(strings.ToLower(dest.Host))
 		}
 		return wire.None{}
 	}); err != nil {
@@ -85,7 +85,7 @@ func (c *coordinator) scout(ctx context.Context, r clientapi.ScoutRequest) (clie
 	if peer.Name != "" {
 		candidate.Target = targetOf(ctx, ssh, dest, peer, r.Seen)
 	}
-	if _, err := ask(ctx, c, func(s *state.State) (wire.None, error) { return wire.None{}, s.Admissible(candidate) }); err != nil {
+	if _, err := ask(ctx, c, func(s *state.State) (wire.None, error) { return wire.None{}, s.Nodes.CheckCandidate(candidate) }); err != nil {
 		return clientapi.Candidate{}, err
 	}
 	if candidate.Key, err = ssh.HostKey(ctx, candidate.Target); err != nil {
@@ -123,7 +123,7 @@ func resolvesElsewhere(ctx context.Context, host, address string) bool {
 }
 
 func (c *coordinator) add(ctx context.Context, candidate clientapi.Candidate, stream wire.Stream[clientapi.Candidate, clientapi.Progress]) error {
-	client, err := ask(ctx, c, func(s *state.State) (ssh.Client, error) { return c.ssh(), s.Admissible(candidate) })
+	client, err := ask(ctx, c, func(s *state.State) (ssh.Client, error) { return c.ssh(), s.Nodes.CheckCandidate(candidate) })
 	if err != nil {
 		return err
 	}
@@ -156,7 +156,7 @@ func (c *coordinator) add(ctx context.Context, candidate clientapi.Candidate, st
 		last.Warning = fmt.Sprintf("the key that opens %s is in this login's ssh-agent, and will not outlive this login. If the link drops after that, "+
 			"%[1]s waits for your next hecate command; to avoid that, authorise a key that is on this machine's disk", candidate.Name)
 	}
-	detail, err := asking(c, (*state.State).NodeDetail)(ctx, candidate.Name)
+	detail, err := asking(c, c.state.Views.NodeDetail)(ctx, candidate.Name)
 	if last.Node = &detail; err != nil {
 		return err
 	}
@@ -169,7 +169,7 @@ func (c *coordinator) awaitArrival(ctx context.Context, name string, stream wire
 		var ready bool
 		var failure error
 		if err := c.until(ctx, func() bool {
-			step, ready, failure = c.state.Arrival(name)
+			step, ready, failure = c.state.Nodes.Arrival(name)
 			return ready || failure != nil || step != told
 		}); err != nil {
 			return err
@@ -203,7 +203,7 @@ func (c *coordinator) remove(ctx context.Context, r clientapi.RemoveRequest) ([]
 	if err != nil {
 		return nil, err
 	}
-	if err := c.until(ctx, func() bool { return !c.state.Winding(r.Node) }); err != nil {
+	if err := c.until(ctx, func() bool { return !c.state.Nodes.Leaving(r.Node) }); err != nil {
 		return nil, err
 	}
 	if r.Purge {
@@ -236,7 +236,7 @@ func (c *coordinator) connected(ctx context.Context, name string) (*link, *wire.
 	}
 	var l *link
 	session, err := ask(ctx, c, func(s *state.State) (*wire.Session, error) {
-		detail, err := s.NodeDetail(name)
+		detail, err := s.Views.NodeDetail(name)
 		if l = c.links[detail.Name]; err == nil && (l == nil || l.session == nil || detail.State == clientapi.Connecting) {
 			err = fmt.Errorf("%s is %s: %s", detail.Name, detail.State, detail.Reason)
 		}
@@ -266,5 +266,5 @@ func (c *coordinator) measure(ctx context.Context, r clientapi.MeasureRequest) (
 	if !r.Fast {
 		l.measureBandwidth(ctx, session)
 	}
-	return peek(ctx, c, func(s *state.State) profile.Profile { return s.AsSeenFromHere(l.name, taken) })
+	return peek(ctx, c, func(s *state.State) profile.Profile { return s.Nodes.CompleteProfile(l.name, taken) })
 }

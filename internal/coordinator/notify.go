@@ -47,7 +47,7 @@ func (c *coordinator) enqueue(n notification) {
 	select {
 	case line <- n:
 	default:
-		c.state.Notified(fmt.Sprintf("it is too slow: %d notices wait, and later ones are dropped", noticesHeld))
+		c.state.Health.Notified(fmt.Sprintf("it is too slow: %d notices wait, and later ones are dropped", noticesHeld))
 	}
 }
 
@@ -62,7 +62,7 @@ func (c *coordinator) notify(line <-chan notification) {
 			if failure != "" {
 				slog.Warn("the notify command failed", "cause", failure)
 			}
-			c.post(func() { c.state.Notified(failure) })
+			c.post(func() { c.state.Health.Notified(failure) })
 		}
 	}
 }

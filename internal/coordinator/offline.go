@@ -42,7 +42,7 @@ func CheckOffline(ctx context.Context, dir statedir.Dir, file clientapi.TableFil
 	if err := describeLocal(ctx, state); err != nil {
 		return nil, err
 	}
-	return state.Check(file.Path, table), nil
+	return state.Views.CheckTable(file.Path, table), nil
 }
 
 // describeLocal tells the state what this machine's agent would.
@@ -54,7 +54,7 @@ func describeLocal(ctx context.Context, state *state.State) error {
 	name := state.LocalName()
 	login, _ := environ.ReadLogin(ctx, self)
 	env := login.Env
-	if known, _ := state.NodeDetail(name); known.Version == "" {
+	if known, _ := state.Views.NodeDetail(name); known.Version == "" {
 		sampler := profile.NewSampler([]string{self, "nvml"})
 		defer sampler.Close()
 		facts := agentapi.Facts{Host: sampler.Host(), Executors: agent.Executors(env), Profile: &profile.Profile{}}
@@ -62,6 +62,6 @@ func describeLocal(ctx context.Context, state *state.State) error {
 
 		state.Report(name, agentapi.Report{Facts: &facts})
 	}
-	state.Found(name, env.Have(state.Routine(name).Commands), nil)
+	state.Nodes.Found(name, env.Have(state.Queue.Lookup(name).Commands), nil)
 	return nil
 }

@@ -28,7 +28,7 @@ func (c *coordinator) locate(ctx context.Context, ref job.Ref, attempt int, begu
 	var missing error
 	err := c.until(ctx, func() bool {
 		src = source{}
-		if src.Output, missing = c.state.Output(ref, attempt, begun); src.Up {
+		if src.Output, missing = c.state.Views.Output(ref, attempt, begun); src.Up {
 			src.session = c.sessionOf(src.Node)
 		}
 		return missing != nil || ready(src)
@@ -52,7 +52,7 @@ func (c *coordinator) log(ctx context.Context, request clientapi.LogRequest, str
 	if c.loadTasks(ctx, r.Ref); r.Limit > 0 {
 		r.left = r.Limit
 	}
-	src, err := c.locate(ctx, r.Ref, r.Attempt, !r.Follow, func(src source) bool { return src.session != nil || !c.state.Starting() })
+	src, err := c.locate(ctx, r.Ref, r.Attempt, !r.Follow, func(src source) bool { return src.session != nil || !c.state.Nodes.Starting() })
 	if err != nil {
 		return err
 	}
@@ -180,7 +180,7 @@ func (r *relay) notice(words string) error {
 
 func (c *coordinator) attach(ctx context.Context, first agentapi.Keys, stream wire.Stream[agentapi.Keys, []byte]) error {
 	ref := first.Key.Ref
-	src, err := c.locate(ctx, ref, 0, false, func(src source) bool { return src.session != nil || !c.state.Starting() })
+	src, err := c.locate(ctx, ref, 0, false, func(src source) bool { return src.session != nil || !c.state.Nodes.Starting() })
 	switch {
 	case err != nil:
 		return err

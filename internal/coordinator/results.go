@@ -63,7 +63,7 @@ func (c *coordinator) collect(session *wire.Session, collection state.Collection
 		if event.Note != "" && !event.Failed { // a failure is told as the place's Trouble, which `get` can clear
 			notes = append(notes, text.Clip(event.Note, 1000))
 		} else if event.Transfer != nil {
-			c.post(func() { c.state.Collecting(collection, event.Transfer) })
+			c.post(func() { c.state.Files.Collecting(collection, event.Transfer) })
 		}
 	}
 	outcome, err := f.run(c.ctx, c)
@@ -83,9 +83,9 @@ func (c *coordinator) collect(session *wire.Session, collection state.Collection
 	outcome.Notes = notes
 	c.post(func() {
 		if errors.Is(err, wire.ErrBroken) || c.ctx.Err() != nil {
-			c.state.Collecting(collection, nil)
+			c.state.Files.Collecting(collection, nil)
 		} else {
-			c.state.Collected(collection, outcome)
+			c.state.Files.Collected(collection, outcome)
 		}
 	})
 }
@@ -94,7 +94,7 @@ func (c *coordinator) get(ctx context.Context, r clientapi.GetRequest, stream wi
 	if err := c.started(ctx); err != nil {
 		return err
 	}
-	places, err := asking(c, (*state.State).Places)(ctx, r)
+	places, err := asking(c, c.state.Files.Places)(ctx, r)
 	if err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (c *coordinator) get(ctx context.Context, r clientapi.GetRequest, stream wi
 		}
 		outcome, err := f.run(ctx, c)
 		if failures = append(failures, err); err == nil {
-			c.post(func() { c.state.Fetched(place, outcome) })
+			c.post(func() { c.state.Files.Fetched(place, outcome) })
 		}
 	}
 	if err := errors.Join(failures...); err != nil {

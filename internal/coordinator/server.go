@@ -27,12 +27,12 @@ func (c *coordinator) server() *wire.Server {
 	clientapi.Submit.Answer(&s, c.submit)
 	clientapi.Unshared.Answer(&s, c.unshared)
 	clientapi.Route.Answer(&s, c.route)
-	clientapi.Retry.Answer(&s, c.amending((*state.State).Retry))
-	clientapi.Amend.Answer(&s, c.amending((*state.State).Amend))
+	clientapi.Retry.Answer(&s, c.amending(c.state.Admission.Retry))
+	clientapi.Amend.Answer(&s, c.amending(c.state.Admission.Amend))
 	clientapi.Resolve.Answer(&s, c.resolve)
 	clientapi.Cancel.Answer(&s, func(ctx context.Context, refs []job.Ref) ([]clientapi.Job, error) {
 		c.loadTasks(ctx, refs...)
-		return changing(c, (*state.State).Cancel)(ctx, refs)
+		return changing(c, c.state.Admission.Cancel)(ctx, refs)
 	})
 	clientapi.Ended.Serve(&s, c.ended)
 	clientapi.Get.Serve(&s, c.get)
@@ -44,7 +44,7 @@ func (c *coordinator) server() *wire.Server {
 	clientapi.Listing.Serve(&s, c.listing)
 	clientapi.Show.Answer(&s, c.show)
 	clientapi.Recent.Answer(&s, func(ctx context.Context, _ wire.None) ([]clientapi.Request, error) {
-		return peek(ctx, c, (*state.State).Recent)
+		return read(ctx, c, c.state.Views.RecentRequests)
 	})
 	clientapi.Follow.Serve(&s, c.follow)
 	clientapi.Log.Serve(&s, c.log)
@@ -53,14 +53,14 @@ func (c *coordinator) server() *wire.Server {
 	clientapi.Inspect.Answer(&s, c.inspect)
 	clientapi.Scout.Answer(&s, c.scout)
 	clientapi.Add.Serve(&s, c.add)
-	clientapi.Locate.Answer(&s, asking(c, (*state.State).Locate))
+	clientapi.Locate.Answer(&s, asking(c, c.state.Nodes.Locate))
 	clientapi.Remove.Answer(&s, c.remove)
-	clientapi.WaitingOn.Answer(&s, asking(c, (*state.State).WaitingOn))
-	clientapi.Drain.Answer(&s, changing(c, (*state.State).Drain))
+	clientapi.WaitingOn.Answer(&s, asking(c, c.state.Files.WaitingOn))
+	clientapi.Drain.Answer(&s, changing(c, c.state.Drain))
 	clientapi.Measure.Answer(&s, c.measure)
 	clientapi.Check.Answer(&s, c.check)
 	clientapi.Triage.Answer(&s, c.triage)
-	clientapi.Silence.Answer(&s, changing(c, (*state.State).Silence))
+	clientapi.Silence.Answer(&s, changing(c, c.state.Health.Silence))
 	clientapi.Sample.Answer(&s, c.sample)
 	clientapi.Exec.Serve(&s, c.exec)
 	clientapi.Capacity.Answer(&s, c.capacity)
@@ -70,16 +70,16 @@ func (c *coordinator) server() *wire.Server {
 }
 
 // asking makes a handler of a method that only reads.
-func asking[In, Out any](c *coordinator, method func(*state.State, In) (Out, error)) func(context.Context, In) (Out, error) {
+func asking[In, Out any](c *coordinator, method func(In) (Out, error)) func(context.Context, In) (Out, error) {
 	return func(ctx context.Context, in In) (Out, error) {
-		return ask(ctx, c, func(s *state.State) (Out, error) { return method(s, in) })
+		return ask(ctx, c, func(*state.State) (Out, error) { return method(in) })
 	}
 }
 
 // changing makes a handler that answers once the method's change is on disk.
-func changing[In, Out any](c *coordinator, method func(*state.State, In) (Out, error)) func(context.Context, In) (Out, error) {
+func changing[In, Out any](c *coordinator, method func(In) (Out, error)) func(context.Context, In) (Out, error) {
 	return func(ctx context.Context, in In) (Out, error) {
-		return change(ctx, c, func(s *state.State) (Out, error) { return method(s, in) }, nil)
+		return change(ctx, c, func(*state.State) (Out, error) { return method(in) }, nil)
 	}
 }
 
@@ -89,7 +89,7 @@ func (c *coordinator) greet(ctx context.Context, g clientapi.Greeting) (clientap
 
 func (c *coordinator) resolve(ctx context.Context, o clientapi.Opening) (clientapi.Resolution, error) {
 	return greeted(ctx, c, o.Greeting, func(s *state.State) (clientapi.Resolution, error) {
-		resolution, err := s.Resolve(o.Submission)
+		resolution, err := s.Admission.Resolve(o.Submission)
 		resolution.Overview = c.overview()
 		return resolution, err
 	})
@@ -138,15 +138,15 @@ func (c *coordinator) overview() clientapi.Overview {
 
 // started waits for nodes that are on their first try.
 func (c *coordinator) started(ctx context.Context) error {
-	return c.until(ctx, func() bool { return !c.state.Starting() })
+	return c.until(ctx, func() bool { return !c.state.Nodes.Starting() })
 }
 
 func (c *coordinator) submit(ctx context.Context, sub clientapi.Submission) (clientapi.Receipt, error) {
 	if err := c.prepare(ctx, sub); err != nil {
 		return clientapi.Receipt{}, err
 	}
-	receipt, err := change(ctx, c, func(s *state.State) (clientapi.Receipt, error) { return s.Submit(sub) },
-		func(r clientapi.Receipt) { c.state.Withdraw(r.Job.Ref.Job) })
+	receipt, err := change(ctx, c, func(s *state.State) (clientapi.Receipt, error) { return s.Admission.Submit(sub) },
+		func(r clientapi.Receipt) { c.state.Admission.Withdraw(r.Job.Ref.Job) })
 	if err == nil && receipt.Decision.Executor == route.Slurm {
 		receipt = c.awaitSlurm(ctx, receipt)
 	}
@@ -162,15 +162,15 @@ func (c *coordinator) awaitSlurm(ctx context.Context, receipt clientapi.Receipt)
 	defer cancel()
 	id := receipt.Job.Ref.Job
 	_ = c.until(brief, func() bool {
-		_, answered := c.state.Answered(id)
+		_, answered := c.state.Dispatcher.SlurmAnswer(id)
 		return answered
 	})
 	now, err := ask(ctx, c, func(s *state.State) (now clientapi.Receipt, err error) {
 		now = receipt
-		if refusal, _ := s.Answered(id); refusal != nil {
+		if refusal, _ := s.Dispatcher.SlurmAnswer(id); refusal != nil {
 			now.Decision = *refusal
 		}
-		now.Job, err = s.Job(id.Ref())
+		now.Job, err = s.Views.Job(id.Ref())
 		return now, err
 	})
 	if err != nil {
@@ -183,20 +183,20 @@ func (c *coordinator) unshared(ctx context.Context, sub clientapi.Submission) (b
 	if err := c.prepare(ctx, sub); err != nil {
 		return false, err
 	}
-	return asking(c, (*state.State).Unshared)(ctx, sub)
+	return asking(c, c.state.Admission.Unshared)(ctx, sub)
 }
 
 func (c *coordinator) route(ctx context.Context, sub clientapi.Submission) (clientapi.Receipt, error) {
 	if err := c.prepare(ctx, sub); err != nil {
 		return clientapi.Receipt{}, err
 	}
-	return asking(c, (*state.State).Preview)(ctx, sub)
+	return asking(c, c.state.Admission.Preview)(ctx, sub)
 }
 
-func (c *coordinator) amending(method func(*state.State, clientapi.Amendment) (clientapi.Receipt, error)) func(context.Context, clientapi.Amendment) (clientapi.Receipt, error) {
+func (c *coordinator) amending(method func(clientapi.Amendment) (clientapi.Receipt, error)) func(context.Context, clientapi.Amendment) (clientapi.Receipt, error) {
 	return func(ctx context.Context, a clientapi.Amendment) (clientapi.Receipt, error) {
 		c.loadTasks(ctx, a.Ref)
-		subject, err := peek(ctx, c, func(s *state.State) clientapi.Submission { return s.Subject(a) })
+		subject, err := peek(ctx, c, func(s *state.State) clientapi.Submission { return s.Admission.AsSubmission(a) })
 		if err := cmp.Or(err, c.prepare(ctx, subject)); err != nil {
 			return clientapi.Receipt{}, err
 		}
@@ -221,18 +221,18 @@ func (c *coordinator) jobs(ctx context.Context, q clientapi.JobQuery, send func(
 	if q.Ref != nil && q.Ref.Task != job.Whole {
 		c.loadTasks(ctx, *q.Ref)
 	} else if q.Ref != nil {
-		if request, err := asking(c, (*state.State).Request)(ctx, q.Ref.Job); err == nil && len(request.Tasks) > 0 {
+		if request, err := asking(c, c.state.Jobs.Request)(ctx, q.Ref.Job); err == nil && len(request.Tasks) > 0 {
 			return c.listTasks(ctx, q, request, send)
 		}
 	}
-	refs, err := asking(c, (*state.State).Listed)(ctx, q)
+	refs, err := asking(c, c.state.Views.Listed)(ctx, q)
 	if err != nil {
 		return err
 	}
 	var rows []clientapi.Job
 	for page := range slices.Chunk(refs, jobsPerMessage) {
 		room := slices.Grow(rows[:0], len(page))
-		if rows, err = peek(ctx, c, func(s *state.State) []clientapi.Job { return s.AppendRows(room, page, q.States) }); err != nil {
+		if rows, err = peek(ctx, c, func(s *state.State) []clientapi.Job { return s.Views.AppendRows(room, page, q.States) }); err != nil {
 			return err
 		} else if err := send(rows); err != nil {
 			return err
@@ -243,7 +243,7 @@ func (c *coordinator) jobs(ctx context.Context, q clientapi.JobQuery, send func(
 
 func (c *coordinator) show(ctx context.Context, ref job.Ref) (clientapi.JobDetail, error) {
 	c.loadTasks(ctx, ref)
-	detail, err := asking(c, (*state.State).JobDetail)(ctx, ref)
+	detail, err := asking(c, c.state.Views.JobDetail)(ctx, ref)
 	if err != nil || detail.Decision != nil {
 		return detail, err
 	}
@@ -277,5 +277,5 @@ func (c *coordinator) check(ctx context.Context, file clientapi.TableFile) ([]st
 	if err := c.prepare(ctx, clientapi.Submission{Flags: needs}); err != nil {
 		return nil, err
 	}
-	return peek(ctx, c, func(s *state.State) []string { return s.Check(file.Path, table) })
+	return peek(ctx, c, func(s *state.State) []string { return s.Views.CheckTable(file.Path, table) })
 }

@@ -114,7 +114,7 @@ func (l *link) greet(ctx context.Context, session *wire.Session, target ssh.Targ
 		l.takeOrders() // they were for the last connection
 		l.session, l.problem = session, ""
 		s.Welcome(l.name, target, *first.Welcome)
-		s.RoundTrips(l.name, trips...)
+		s.Nodes.RoundTrips(l.name, trips...)
 		return nil
 	})
 }
@@ -124,7 +124,7 @@ func (l *link) greet(ctx context.Context, session *wire.Session, target ssh.Targ
 func (l *link) identify(ctx context.Context, session *wire.Session) (string, error) {
 	id, err := agentapi.Identify.Ask(ctx, session, wire.None{})
 	if err == nil {
-		err = l.await(ctx, func(s *state.State) error { return s.Identify(l.name, text.Clip(id, 64)) })
+		err = l.await(ctx, func(s *state.State) error { return s.Identify(l.name, text.Clip(id, 64), session.Server.Capabilities) })
 	}
 	if err != nil {
 		return "", err
@@ -184,7 +184,7 @@ func (l *link) ping(ctx context.Context, session *wire.Session) {
 		case <-time.After(min(max(leastPingPeriod, time.Duration(l.c.size.Load())*time.Second/pingsPerSecond), mostPingPeriod)):
 		}
 		if trip, err := session.Ping(); err == nil {
-			l.post(func(s *state.State) { s.RoundTrips(l.name, trip) })
+			l.post(func(s *state.State) { s.Nodes.RoundTrips(l.name, trip) })
 		}
 	}
 }
@@ -199,7 +199,7 @@ func (l *link) look(ctx context.Context, session *wire.Session) {
 		case <-time.After(pause):
 		}
 		l.lookOnce(ctx, session, lookPeriod)
-		if due, _ := peek(ctx, l.c, func(s *state.State) bool { return l.current() && s.BandwidthDue(l.name) }); due {
+		if due, _ := peek(ctx, l.c, func(s *state.State) bool { return l.current() && s.Nodes.BandwidthDue(l.name) }); due {
 			l.measureBandwidth(ctx, session)
 		}
 	}
@@ -223,5 +223,5 @@ func (l *link) measureBandwidth(ctx context.Context, session *wire.Session) {
 		}
 		return nil
 	})
-	l.post(func(s *state.State) { s.Bandwidth(l.name, rounds[min(1, len(rounds)):]) })
+	l.post(func(s *state.State) { s.Nodes.Bandwidth(l.name, rounds[min(1, len(rounds)):]) })
 }

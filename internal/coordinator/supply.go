@@ -21,7 +21,7 @@ import (
 
 // startChores does what the state has asked for, each in the background.
 func (c *coordinator) startChores() {
-	chores := c.state.TakeChores()
+	chores := c.state.Effects.TakeChores()
 	for _, supply := range chores.Supply {
 		if session := c.sessionOf(supply.Node); session != nil {
 			c.transfer(func() { c.supply(session, supply) })
@@ -47,10 +47,10 @@ func (c *coordinator) startChores() {
 
 // transfer moves files in the background, and has that time counted.
 func (c *coordinator) transfer(move func()) {
-	c.state.Transferring(+1)
+	c.state.Stats.Transferring(+1)
 	c.tasks.Go(func() {
 		move()
-		c.post(func() { c.state.Transferring(-1) })
+		c.post(func() { c.state.Stats.Transferring(-1) })
 	})
 }
 
@@ -93,7 +93,7 @@ func (c *coordinator) supply(session *wire.Session, s state.Supply) {
 		return setOf(blobs)
 	})
 	go allowed() // while the manifest travels
-	progress := newMeter(func(t clientapi.Transfer) { c.post(func() { c.state.Supplying(s, t) }) })
+	progress := newMeter(func(t clientapi.Transfer) { c.post(func() { c.state.Files.Supplying(s, t) }) })
 	out := bufio.NewWriterSize(wire.Writer(func(data []byte) error {
 		progress.add(int64(len(data)), 0)
 		return call.Send(agentapi.Piece{Data: data})
@@ -132,5 +132,5 @@ func (c *coordinator) sendContent(to io.Writer, want agentapi.Want, allowed bool
 func (c *coordinator) vet(v state.Vetting) {
 	entries, err := c.outbox.Manifest(v.Files.Sent().Tree)
 	sensitive := err != nil || slices.ContainsFunc(entries, func(e blob.Entry) bool { return v.Table.Protects(filepath.Join(v.Files.Root, e.Path)) })
-	c.post(func() { c.state.Vetted(v, sensitive) })
+	c.post(func() { c.state.Files.Vetted(v, sensitive) })
 }

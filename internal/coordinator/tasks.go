@@ -20,12 +20,12 @@ func (c *coordinator) loadTasks(ctx context.Context, refs ...job.Ref) {
 	for _, ref := range refs {
 		if ref.Task == job.Whole {
 			continue
-		} else if _, err := asking(c, (*state.State).Progress)(ctx, ref); err == nil {
+		} else if _, err := asking(c, c.state.Views.Progress)(ctx, ref); err == nil {
 			continue
 		}
 		c.awaitStore(ctx)
 		if found, _ := c.store.Tasks(ctx, ref.Job, ref.Task, ref.Task); len(found) == 1 { // if not, the state says that there is none
-			c.post(func() { c.state.Remember(found[0]) })
+			c.post(func() { c.state.Jobs.CacheTask(found[0]) })
 		}
 	}
 }
@@ -36,7 +36,7 @@ func (c *coordinator) taskRows(ctx context.Context, id job.ID, tasks []job.Task,
 			tasks = append(tasks, t.Ref.Task)
 		}
 	}
-	return peek(ctx, c, func(s *state.State) []clientapi.Job { return s.TaskRows(id, tasks, stored) })
+	return peek(ctx, c, func(s *state.State) []clientapi.Job { return s.Views.TaskRows(id, tasks, stored) })
 }
 
 // listTasks sends the tasks of an array that a query picks, a page at a time.
@@ -65,7 +65,7 @@ func (c *coordinator) ended(ctx context.Context, r clientapi.EndedRequest, strea
 		var turns int64
 		var last bool
 		if err := c.until(ctx, func() bool {
-			turns, last = c.state.Turns(r.Job)
+			turns, last = c.state.Views.Turns(r.Job)
 			return turns > r.Turn || last || !r.Follow
 		}); err != nil {
 			return err

@@ -29,14 +29,14 @@ func (c *coordinator) triage(ctx context.Context, q clientapi.TriageRequest) (fi
 		}
 		brief, cancel := context.WithTimeout(ctx, examPatience)
 		defer cancel()
-		_ = c.until(brief, c.state.Examined) // the report names those that are not
+		_ = c.until(brief, c.state.Health.Examined) // the report names those that are not
 	}
-	return asking(c, (*state.State).Triage)(ctx, q.Query)
+	return asking(c, c.state.Health.Triage)(ctx, q.Query)
 }
 
 func (c *coordinator) sample(ctx context.Context, ref job.Ref) (sampled clientapi.Sampled, err error) {
 	c.loadTasks(ctx, ref)
-	if sampled.Running, err = asking(c, (*state.State).Running)(ctx, ref); err != nil {
+	if sampled.Running, err = asking(c, c.state.Views.Running)(ctx, ref); err != nil {
 		return sampled, err
 	}
 	_, session, err := c.connected(ctx, sampled.Node)
@@ -53,7 +53,7 @@ func (c *coordinator) exec(ctx context.Context, r clientapi.ExecRequest, stream 
 	if err := c.started(ctx); err != nil {
 		return err
 	}
-	names, err := asking(c, (*state.State).Members)(ctx, r.Nodes)
+	names, err := asking(c, c.state.Nodes.Members)(ctx, r.Nodes)
 	if err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func (c *coordinator) probe(name string) {
 	if _, err := c.measure(c.ctx, clientapi.MeasureRequest{Node: name, Fast: true}); err != nil {
 		failure = err.Error()
 	}
-	c.post(func() { c.state.Probed(name, failure) })
+	c.post(func() { c.state.Health.Probed(name, failure) })
 }
 
 const (
@@ -106,7 +106,7 @@ func (c *coordinator) timeLookups() {
 		var ssh ssh.Client
 		dials, _ := peek(c.ctx, c, func(s *state.State) map[string]state.Dial {
 			ssh = c.ssh()
-			return s.Dials()
+			return s.Nodes.Dials()
 		})
 		var wanted []string
 		for _, node := range slices.Sorted(maps.Keys(dials)) {
@@ -121,7 +121,7 @@ func (c *coordinator) timeLookups() {
 			}
 		}
 		times := timeNames(c.ctx, wanted)
-		c.post(func() { c.state.Resolved(times) })
+		c.post(func() { c.state.Health.NamesResolved(times) })
 	}
 }
 

@@ -38,7 +38,7 @@ func (c *coordinator) watch(ctx context.Context, _ wire.None, stream wire.Stream
 	w := &watcher{waiting: map[job.ID]clientapi.Job{}}
 	defer c.post(func() { delete(c.watchers, &w.news) })
 	c.post(func() {
-		w.news = state.News{Overview: true, Nodes: setOf(c.state.NodeNames()), Jobs: setOf(c.state.ActiveAndRecent(watchedHistory))}
+		w.news = state.News{Overview: true, Nodes: setOf(c.state.Views.NodeNames()), Jobs: setOf(c.state.Views.ActiveAndRecent(watchedHistory))}
 		c.watchers[&w.news] = true
 		c.browser.SetEager(true)
 	})
@@ -81,7 +81,7 @@ func (w *watcher) collect(c *coordinator, update *clientapi.Update) bool {
 		update.Overview = new(c.overview())
 	}
 	for name := range news.Nodes {
-		if node, ok := c.state.Node(name); ok {
+		if node, ok := c.state.Views.Node(name); ok {
 			update.Nodes = append(update.Nodes, node)
 		} else {
 			update.GoneNodes = append(update.GoneNodes, name)
@@ -89,7 +89,7 @@ func (w *watcher) collect(c *coordinator, update *clientapi.Update) bool {
 	}
 	ids := slices.Sorted(maps.Keys(news.Jobs))
 	if w.news.Queue = news.Queue; news.Queue && time.Now().After(w.nextSweep) {
-		waiting := c.state.Waiting()
+		waiting := c.state.Jobs.Waiting()
 		ids, w.news.Queue, w.nextSweep = append(ids, waiting...), false, time.Now().Add(sweepCost*time.Duration(len(waiting)))
 	}
 	for _, id := range ids {
@@ -99,7 +99,7 @@ func (w *watcher) collect(c *coordinator, update *clientapi.Update) bool {
 }
 
 func (w *watcher) collectJob(s *state.State, id job.ID, update *clientapi.Update) {
-	row, err := s.Job(id.Ref())
+	row, err := s.Views.Job(id.Ref())
 	switch {
 	case err != nil:
 		update.GoneJobs = append(update.GoneJobs, id)
@@ -117,7 +117,7 @@ func (c *coordinator) follow(ctx context.Context, ref job.Ref, stream wire.Strea
 		var row clientapi.Job
 		var missing error
 		err := c.until(ctx, func() bool {
-			row, missing = c.state.Progress(ref)
+			row, missing = c.state.Views.Progress(ref)
 			return missing != nil || !reflect.DeepEqual(row, sent)
 		})
 		if err != nil {
@@ -130,7 +130,7 @@ func (c *coordinator) follow(ctx context.Context, ref job.Ref, stream wire.Strea
 		}
 		if sent = row; row.Tasks != nil && !row.Settled() { // an array may change thousands of times a second
 			brief, cancel := context.WithTimeout(ctx, updatePause)
-			_ = c.until(brief, func() bool { return c.state.Over(ref.Job) })
+			_ = c.until(brief, func() bool { return c.state.Jobs.Over(ref.Job) })
 			cancel()
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"hecate/internal/job"
 )
 
-// alarms holds the times at which jobs are to be reviewed, soonest first. One for no
-// job is for the nodes under suspicion. One that has become needless does no harm.
+// alarms holds the times at which jobs must be reviewed, soonest first. An alarm that is no longer needed only
+// causes a needless review.
 type alarms []alarm
 
 type alarm struct {
@@ -19,12 +19,15 @@ type alarm struct {
 
 func (a *alarms) set(at time.Time, id job.ID) {
 	added := alarm{at, id}
-	i, exists := slices.BinarySearchFunc(*a, added, func(x, y alarm) int { return cmp.Or(x.at.Compare(y.at), cmp.Compare(x.job, y.job)) })
+	i, exists := slices.BinarySearchFunc(*a, added, func(x, y alarm) int {
+		return cmp.Or(x.at.Compare(y.at), cmp.Compare(x.job, y.job))
+	})
 	if !exists {
 		*a = slices.Insert(*a, i, added)
 	}
 }
 
+// next returns the zero time if there is no alarm.
 func (a *alarms) next() time.Time {
 	if len(*a) == 0 {
 		return time.Time{}
@@ -32,13 +35,11 @@ func (a *alarms) next() time.Time {
 	return (*a)[0].at
 }
 
-func (s *State) ringAlarms() {
-	for len(s.alarms) > 0 && !s.now.Before(s.alarms[0].at) {
-		id := s.alarms[0].job
-		if s.alarms = s.alarms[1:]; s.jobs[id] != nil {
-			s.review(s.jobs[id])
-		} else if id == 0 {
-			s.reviewSuspicions()
-		}
+// ring removes each alarm that is due, and calls review for its job. review may set alarms.
+func (a *alarms) ring(now time.Time, review func(job.ID)) {
+	for len(*a) > 0 && !now.Before((*a)[0].at) {
+		id := (*a)[0].job
+		*a = (*a)[1:]
+		review(id)
 	}
 }

@@ -13,7 +13,7 @@ func TestNothingIsOfferedOrReleasedBeforeItIsOnDisk(t *testing.T) {
 	r := newRig(t, "", "a")
 	r.diskFull = true
 	r.submit("")
-	if saved, err := r.Saved(r.Mark() - 1); saved || err == nil || len(r.agents["a"].attempts) > 0 {
+	if saved, err := r.Effects.Saved(r.Effects.Mark() - 1); saved || err == nil || len(r.agents["a"].attempts) > 0 {
 		t.Fatalf("saved is %t, %v; the agent has %v", saved, err, r.agents["a"].attempts)
 	}
 	r.diskFull = false
@@ -46,7 +46,7 @@ func TestAnOfferThatMayHaveArrivedWaitsForItsNode(t *testing.T) {
 	}
 }
 
-func TestAnAcceptedAttemptMovesOnlyOnceItsRecallIsConfirmed(t *testing.T) {
+func TestAnAcceptedAttemptMovesOnlyOnceItsRevocationIsConfirmed(t *testing.T) {
 	r := newRig(t, "", "a", "b")
 	r.agents["a"].slow = true
 	r.submit("prefer=a")
@@ -56,7 +56,7 @@ func TestAnAcceptedAttemptMovesOnlyOnceItsRecallIsConfirmed(t *testing.T) {
 		t.Fatal(err)
 	}
 	r.pass(time.Minute)
-	r.expect("1", "queued on no node: being recalled from a")
+	r.expect("1", "queued on no node: being taken back from a")
 	r.disconnect("a")
 	r.connect("a")
 	r.expect("1", "running on b")
@@ -96,7 +96,7 @@ func TestFinishedJobsExpireAndIdsAreNotReused(t *testing.T) {
 	r.end(r.submit(""), 0, time.Second)
 	r.pass(31 * 24 * time.Hour)
 	r.restart()
-	if _, err := r.Job(r.ref("1")); err == nil || r.submit("") != "2" {
+	if _, err := r.Views.Job(r.ref("1")); err == nil || r.submit("") != "2" {
 		t.Errorf("after 31 days: %v", err)
 	}
 }
@@ -127,7 +127,7 @@ func TestRandomFaultsLoseNothing(t *testing.T) {
 			default:
 				r.restart()
 			}
-			if n, _ := r.Node(name); n.SlotsUsed > 2 {
+			if n, _ := r.Views.Node(name); n.SlotsUsed > 2 {
 				t.Fatalf("seed %d: %s has %d slots in use", seed, name, n.SlotsUsed)
 			}
 			r.pass(time.Second)

@@ -3,26 +3,65 @@ package state
 import (
 	"maps"
 	"slices"
-
 	"time"
 
 	"hecate/internal/files/blob"
 	"hecate/internal/job"
-	"hecate/internal/job/jobspec"
 	"hecate/internal/protocol/clientapi"
-	"hecate/route"
 )
 
-// Chores is I/O that the state needs done. Each is answered by the method of its name.
-type Chores struct {
-	Supply  []Supply
-	Collect []Collection
-	Vet     []Vetting
-	Merge   []Merge
-	Probe   []string
-	// Notify is for NotifyCommand.
-	Notify        []clientapi.Notice
-	NotifyCommand string
+// Files follows a job's files: the inputs on their way to a node, the places where results lie, and their
+// collection. It asks for the I/O as Chores.
+type Files struct {
+	*shared
+	effects *Effects
+	nodes   *Nodes
+	jobs    *Jobs
+	queue   jobReviewer
+
+	// uncollected holds the jobs that may have a place left to collect.
+	uncollected map[job.ID]*entry
+}
+
+// jobReviewer is what Files needs of the Queue when I/O has finished.
+type jobReviewer interface {
+	review(*entry)
+	reviewAt(*entry, time.Time)
+	reviewDependents(*entry)
+	reresolve(*entry)
+	conclude(*entry)
+	stop(u unit, state job.State, reason string)
+}
+
+// restore takes up a job that was loaded from the store.
+func (f *Files) restore(e *entry) {
+	for i, p := range e.Places {
+		if key, ok := job.ParseKey(p.Owner); ok && p.Attempt == 0 { // version 1.0 did not store the number
+			e.Places[i].Attempt = key.Attempt
+		}
+		if p.Pending {
+			f.uncollected[e.ID] = e
+		}
+	}
+}
+
+func (f *Files) forget(e *entry) {
+	f.settleAll(e)
+	delete(f.uncollected, e.ID)
+}
+
+// Bundles lists the content that may still be needed: that of jobs which have not succeeded, or whose results have
+// not been delivered. Unless strict is set, it includes that of jobs which succeeded in the last day.
+func (f *Files) Bundles(strict bool) []blob.Bundle {
+	needed := map[blob.Bundle]bool{}
+	for _, e := range f.jobs.byID {
+		recent := !strict && f.now.Sub(e.Ended) < 24*time.Hour
+		if e.State != job.Done || e.closing() || e.resultsWait() || recent {
+			needed[e.Request.Files.Bundle] = true
+			needed[e.Request.Files.Sent()] = true
+		}
+	}
+	return slices.Collect(maps.Keys(needed))
 }
 
 // Supply asks for an attempt's content to be sent to its node.
@@ -32,68 +71,24 @@ type Supply struct {
 	Bundle blob.Bundle
 }
 
-// Vetting asks whether any file of a job matches the table's sensitive paths.
-type Vetting struct {
-	Job   job.ID
-	Files jobspec.Files
-	Table *route.Table
-}
-
-// TakeChores returns those that have come up since it was last called.
-func (s *State) TakeChores() Chores {
-	chores := s.chores
-	s.chores = Chores{}
-	return chores
-}
-
-// unvetted reports whether a job must wait for its files to be checked, and has that done.
-func (s *State) unvetted(e *entry) bool {
-	r := e.Request
-	if r.Options.Sensitive || r.Files.Sent().Tree == (blob.Blob{}) || len(s.table.SensitivePaths) == 0 || r.Files.Vetted == jobspec.PathsDigest(s.table.SensitivePaths) {
-		return false
-	}
-	if !e.vetting && s.jobs[e.ID] == e {
-		e.vetting, s.chores.Vet = true, append(s.chores.Vet, Vetting{e.ID, r.Files, s.table})
-	}
-	return true
-}
-
-// Vetted answers a Vetting.
-func (s *State) Vetted(v Vetting, sensitive bool) {
-	if e := s.jobs[v.Job]; e != nil {
-		request := *e.Request
-		if request.Options.Sensitive = request.Options.Sensitive || sensitive; request.Files.Sent() == v.Files.Sent() {
-			request.Files.Vetted = jobspec.PathsDigest(v.Table.SensitivePaths)
-		}
-		e.vetting = false
-		s.setRequest(e, &request)
-		s.reresolve(e)
-	}
-}
-
 // supply has an attempt's files sent, unless that is under way.
-func (s *State) supply(a *attempt) {
-	if u, ok := s.unitOf(a); ok && a.transfer == nil && !a.Cancel && !a.recalling {
-		a.transfer, s.chores.Supply = &clientapi.Transfer{}, append(s.chores.Supply, Supply{a.node.Name, a.Key, u.Request.Files.Sent()})
+func (f *Files) supply(a *attempt) {
+	u, ok := a.unit()
+	if !ok || a.transfer != nil || a.Cancel || a.revoking {
+		return
 	}
+	a.transfer = &clientapi.Transfer{}
+	f.effects.chores.Supply = append(f.effects.chores.Supply, Supply{a.node.Name, a.Key, u.job.Request.Files.Sent()})
 }
 
-// Supplying says how far a Supply has come.
-func (s *State) Supplying(supply Supply, progress clientapi.Transfer) {
-	if n := s.nodes[supply.Node]; n != nil && n.attempts[supply.Key] != nil && n.attempts[supply.Key].transfer != nil {
-		n.attempts[supply.Key].transfer = &progress
-		insert(&s.news.Jobs, supply.Key.Job)
+// Supplying reports how far a Supply has come.
+func (f *Files) Supplying(supply Supply, progress clientapi.Transfer) {
+	n := f.nodes.get(supply.Node)
+	if n == nil {
+		return
 	}
-}
-
-// Bundles lists the content that may still be needed: by jobs that have not succeeded or whose results
-// have not been delivered and, unless strictly, by those that succeeded today.
-func (s *State) Bundles(strictly bool) []blob.Bundle {
-	needed := map[blob.Bundle]bool{}
-	for _, e := range s.jobs {
-		if e.State != job.Done || e.closing() || e.resultsWait() || !strictly && s.now.Sub(e.Ended) < 24*time.Hour {
-			needed[e.Request.Files.Bundle], needed[e.Request.Files.Sent()] = true, true
-		}
+	if a := n.attempts[supply.Key]; a != nil && a.transfer != nil {
+		a.transfer = &progress
+		f.effects.showJob(a.Job)
 	}
-	return slices.Collect(maps.Keys(needed))
 }

@@ -31,7 +31,7 @@ func (r *rig) ail(ailment func(*counters.Reading), names ...string) {
 
 func (r *rig) report(since time.Duration) findings.Report {
 	r.t.Helper()
-	report, err := r.Triage(findings.Query{Since: since})
+	report, err := r.Health.Triage(findings.Query{Since: since})
 	if r.settle(); err != nil {
 		r.t.Fatal(err)
 	}
@@ -54,7 +54,7 @@ func (r *rig) expectFindings(since time.Duration, want ...string) {
 func (r *rig) expectTold(want ...string) {
 	r.t.Helper()
 	var got []string
-	for _, notice := range r.TakeChores().Notify {
+	for _, notice := range r.Effects.TakeChores().Notify {
 		if notice.Job != nil {
 			got = append(got, fmt.Sprint("job ", notice.Job.Ref, " ", notice.Job.State))
 		} else {
@@ -69,7 +69,7 @@ func (r *rig) expectTold(want ...string) {
 // silence is about full disks.
 func (r *rig) silence(action clientapi.SilenceAction, nodes ...string) {
 	r.t.Helper()
-	_, err := r.Silence(clientapi.SilenceRequest{Action: action, Selector: findings.Selector{Codes: []checks.Code{"disk-full"}, Nodes: nodes}, For: time.Minute})
+	_, err := r.Health.Silence(clientapi.SilenceRequest{Action: action, Selector: findings.Selector{Codes: []checks.Code{"disk-full"}, Nodes: nodes}, For: time.Minute})
 	if r.settle(); err != nil {
 		r.t.Fatal(err)
 	}
@@ -126,7 +126,7 @@ func TestLiftingNarrowsASilenceOrSaysThatItCannot(t *testing.T) {
 	r.silence(clientapi.Lift, "a")
 	r.expectFindings(0, "critical disk-full [a]", "critical disk-full [b] silenced")
 	r.silence(clientapi.Mute)
-	if _, err := r.Silence(clientapi.SilenceRequest{Action: clientapi.Lift, Selector: findings.Selector{Nodes: []string{"b"}}}); err == nil || !strings.Contains(err.Error(), "--lift disk-full`") {
+	if _, err := r.Health.Silence(clientapi.SilenceRequest{Action: clientapi.Lift, Selector: findings.Selector{Nodes: []string{"b"}}}); err == nil || !strings.Contains(err.Error(), "--lift disk-full`") {
 		t.Errorf("got %v", err)
 	}
 	r.expectFindings(0, "critical disk-full [a] silenced", "critical disk-full [b] silenced")
@@ -155,7 +155,7 @@ func TestASharedFindingIsOnEachNodeWhatItIsThere(t *testing.T) {
 	r.pass(3 * time.Second)
 	expect := func(q findings.Query, want string) {
 		t.Helper()
-		report, _ := r.Triage(q)
+		report, _ := r.Health.Triage(q)
 		got := report.Worst().String()
 		for _, f := range report.Findings {
 			got += fmt.Sprint(", ", f.Nodes, " ", f.Summary, map[bool]string{false: " silenced"}[f.Silenced.IsZero()])
@@ -195,7 +195,7 @@ func TestASecondFullDiskIsNewsOfItsOwn(t *testing.T) {
 	if !both[0].Since.After(both[1].Since) {
 		t.Errorf("got %+v", both)
 	}
-	if _, err := r.Silence(clientapi.SilenceRequest{Action: clientapi.Acknowledge, Selector: findings.Selector{Only: both[1].ID}}); err == nil {
+	if _, err := r.Health.Silence(clientapi.SilenceRequest{Action: clientapi.Acknowledge, Selector: findings.Selector{Only: both[1].ID}}); err == nil {
 		t.Error("acknowledging the first reached the second")
 	}
 	disks(500, 40)
@@ -293,7 +293,7 @@ func (r *rig) fault(name string, times int) {
 
 func (r *rig) expectNode(name string, state clientapi.NodeState, reason string) {
 	r.t.Helper()
-	if n, _ := r.Node(name); n.State != state || !strings.HasPrefix(n.Reason, reason) {
+	if n, _ := r.Views.Node(name); n.State != state || !strings.HasPrefix(n.Reason, reason) {
 		r.t.Errorf("%s is %s: %s", name, n.State, n.Reason)
 	}
 }
@@ -302,11 +302,11 @@ func (r *rig) expectNode(name string, state clientapi.NodeState, reason string) 
 func (r *rig) probe(after time.Duration) {
 	r.t.Helper()
 	r.pass(after)
-	names := r.TakeChores().Probe
+	names := r.Effects.TakeChores().Probe
 	if len(names) != 1 {
 		r.t.Fatalf("%q are probed", names)
 	}
-	r.Probed(names[0], "")
+	r.Health.Probed(names[0], "")
 	r.settle()
 }
 
@@ -338,7 +338,7 @@ func TestHecateResumesOnlyWhatItDrainedItself(t *testing.T) {
 	if _, err := r.Drain(clientapi.DrainRequest{Nodes: []string{"a"}, Reason: "new cable ordered"}); err != nil {
 		t.Fatal(err)
 	}
-	if r.pass(48 * time.Hour); len(r.TakeChores().Probe) > 0 {
+	if r.pass(48 * time.Hour); len(r.Effects.TakeChores().Probe) > 0 {
 		t.Error("it was probed")
 	}
 	r.expectNode("a", clientapi.Drained, "new cable ordered")

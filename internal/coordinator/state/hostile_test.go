@@ -86,11 +86,11 @@ func TestNoReportBreaksTheSwarm(t *testing.T) {
 }
 
 func showAll(t *testing.T, r *rig) {
-	n, _ := r.NodeDetail("liar")
-	report, _ := r.Triage(findings.Query{})
-	refs, _ := r.Listed(clientapi.JobQuery{})
-	detail, _ := r.JobDetail(refs[0])
-	rows := r.AppendRows(nil, refs[max(0, len(refs)-5):], nil)
+	n, _ := r.Views.NodeDetail("liar")
+	report, _ := r.Health.Triage(findings.Query{})
+	refs, _ := r.Views.Listed(clientapi.JobQuery{})
+	detail, _ := r.Views.JobDetail(refs[0])
+	rows := r.Views.AppendRows(nil, refs[max(0, len(refs)-5):], nil)
 	if err := cmp.Or(
 		wire.Write(io.Discard, n), wire.Write(io.Discard, report), json.NewEncoder(io.Discard).Encode(jsonout.NodeOf(n)),
 		json.NewEncoder(io.Discard).Encode(jsonout.ShowOf(detail)), json.NewEncoder(io.Discard).Encode(jsonout.Map(rows, jsonout.JobOf)),

@@ -1,201 +1,181 @@
 package state
 
 import (
-	"cmp"
 	"reflect"
 	"slices"
-	"time"
 
 	"hecate/internal/coordinator/store"
 	"hecate/internal/job"
 	"hecate/internal/job/jobspec"
-	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
-	"hecate/route"
 )
 
-// entry is a job in memory. Its request is replaced, never written to.
-type entry struct {
-	store.Job
-	// attempts holds the present attempt of the job, or of each of its tasks.
-	attempts map[job.Task]*attempt
-	// counted is the type under which it is in State.waiting, or "".
-	counted string
-	// held says what it waits for before it may be routed, or is empty.
-	held string
+// Jobs holds every job that is remembered, with the indexes over them. It decides nothing.
+type Jobs struct {
+	*shared
+	effects *Effects
 
-	// tasks holds those of an array that have left Todo and are not yet retired.
-	tasks      map[job.Task]*store.Run
-	lastEnding time.Time
-	stopping   bool // all its tasks are being ended at once
-	pipelines
+	byID map[job.ID]*entry
+	// order lists the ids in rising order, without those of load tests.
+	order []job.ID
+	// active holds the jobs that are not over, and arrays those of them that are arrays.
+	active, arrays map[job.ID]*entry
+	ofLoadTests    map[job.ID]*entry
+	// waiting counts, by type, the jobs that have work with no node yet.
+	waiting map[string]int
 
-	// limitedBy names the cluster that keeps an array to its limit. It may then be handed more tasks than that.
-	limitedBy string
-
-	vetting bool
-	merging merging
-	// fetching is set while its results are being fetched, and refetch if a task has ended meanwhile.
-	fetching *clientapi.Transfer
-	refetch  bool
+	// retired caches the tasks that last ended or were asked about. retiredOrder has the oldest first.
+	retired      map[job.Ref]*store.Run
+	retiredOrder []job.Ref
 }
 
-// unit is what runs as one: a plain job, or one task of an array.
-type unit struct {
-	*entry
-	*store.Run
-	task job.Task
-}
-
-func (e *entry) whole() unit { return unit{entry: e, Run: &e.Run, task: job.Whole} }
-
-func (u unit) ref() job.Ref { return job.Ref{Job: u.ID, Task: u.task} }
-
-func (u unit) attempt() *attempt { return u.attempts[u.task] }
-
-// request returns what the unit asks for, which for a task may differ from its array's Request.
-func (u unit) request() *jobspec.Request { return u.Request.With(u.Own) }
-
-func (u unit) routable() route.Job {
-	r := u.request()
-	j := route.Job{Type: r.Type, Options: r.Options, Site: r.Files.Site, Impossible: r.Impossible, Travels: r.Files.Travels}
-	j.Bulk = bulkOf(r.Files)
-	if script := r.Script; script != nil && script.Slurm != nil {
-		j.NeedsCluster, j.Spans, j.Machines, j.Partition = script.Slurm.NeedsCluster, script.Slurm.Spans(), script.Slurm.Nodes, script.Slurm.Partition()
-	}
-	for _, earlier := range u.Earlier {
-		if earlier.State != job.Done && earlier.State != job.Cancelled && !slices.Contains(j.Failed, earlier.Node) {
-			j.Failed = append(j.Failed, earlier.Node)
-		}
-	}
-	return j
-}
-
-// mayStart reports whether the job has work that has not begun.
-func (e *entry) mayStart() bool {
-	return e.State == job.Queued || e.isArray() && e.State == job.Running
-}
-
-// waits reports whether the job has work that no node has been offered.
-func (e *entry) waits() bool {
-	return e.mayStart() && (len(e.attempts) == 0 || len(e.Array.Todo) > 0)
-}
-
-// unitOf returns what an attempt is of, unless a retry has taken its place.
-func (s *State) unitOf(a *attempt) (unit, bool) {
-	switch e := s.jobs[a.Job]; {
-	case e == nil || e.attempts[a.Task] != a:
-		return unit{}, false
-	case a.Task == job.Whole:
-		return e.whole(), true
-	default:
-		return e.task(a.Task, e.tasks[a.Task]), true
+func newJobs(common *shared, effects *Effects) *Jobs {
+	return &Jobs{
+		shared: common, effects: effects,
+		byID: map[job.ID]*entry{}, active: map[job.ID]*entry{}, arrays: map[job.ID]*entry{},
+		ofLoadTests: map[job.ID]*entry{}, waiting: map[string]int{}, retired: map[job.Ref]*store.Run{},
 	}
 }
 
-func (s *State) findUnit(ref job.Ref) (unit, error) {
-	e := s.jobs[ref.Job]
+// get returns nil if there is no such job.
+func (js *Jobs) get(id job.ID) *entry { return js.byID[id] }
+
+// lastID returns the id of the latest job, or zero.
+func (js *Jobs) lastID() job.ID { return js.effects.meta.LastJob }
+
+// find returns the job or task that a user has named.
+func (js *Jobs) find(ref job.Ref) (unit, error) {
+	e := js.get(ref.Job)
 	switch {
-	case e == nil && s.meta.LastJob == 0:
+	case e == nil && js.lastID() == 0:
 		return unit{}, wire.Invalid.Errorf("there is no job %s; none has been submitted yet", ref.Job)
-	case e == nil && ref.Job > s.meta.LastJob:
-		return unit{}, wire.Invalid.Errorf("there is no job %s; the latest is %s", ref.Job, s.meta.LastJob)
+	case e == nil && ref.Job > js.lastID():
+		return unit{}, wire.Invalid.Errorf("there is no job %s; the latest is %s", ref.Job, js.lastID())
 	case e == nil:
 		return unit{}, wire.Invalid.Errorf("there is no job %s; finished jobs are forgotten after 30 days", ref.Job)
-	case ref.Task != job.Whole && e.isArray():
-		return s.findTask(e, ref.Task, nil)
-	case ref.Task != job.Whole:
+	case ref.Task == job.Whole:
+		return e.whole(), nil
+	case !e.isArray():
 		return unit{}, wire.Invalid.Errorf("job %s is not an array, so there is no %s", ref.Job, ref)
 	}
-	return e.whole(), nil
+	return js.findTask(e, ref.Task, nil)
 }
 
-// index keeps the lists and counts of jobs true of e.
-func (s *State) index(e *entry) {
-	if e.counted != "" {
-		s.waiting[e.counted]--
-		e.counted = ""
+// Request returns what a job asked for. The caller must not change it.
+func (js *Jobs) Request(id job.ID) (*jobspec.Request, error) {
+	u, err := js.find(id.Ref())
+	if err != nil {
+		return nil, err
 	}
-	if s.jobs[e.ID] != e || e.over() {
-		delete(s.active, e.ID)
-		delete(s.arrays, e.ID)
-		return
-	} else if e.isArray() {
-		s.arrays[e.ID] = e
-	}
-	if s.active[e.ID] = e; e.waits() {
-		e.counted = e.Request.Type
-		s.waiting[e.counted]++
-	}
+	return u.job.Request, nil
 }
 
-func (s *State) insertJob(j store.Job) *entry {
-	e := &entry{Job: j}
-	if s.jobs[j.ID] = e; j.Request.LoadTest {
-		s.trialJobs[j.ID] = e
+// Identity returns how nodes know a job.
+func (js *Jobs) Identity(id job.ID) (job.Identity, error) {
+	u, err := js.find(id.Ref())
+	if err != nil {
+		return job.Identity{}, err
+	}
+	return u.key(js.storeID, u.run.Attempt).Identity(), nil
+}
+
+// Over reports whether a job has ended or is gone.
+func (js *Jobs) Over(id job.ID) bool { return js.active[id] == nil }
+
+// Waiting lists the jobs that have work with no node yet, in no order.
+func (js *Jobs) Waiting() (ids []job.ID) {
+	for id, e := range js.active {
+		if e.waitingAs != "" && !e.Request.LoadTest {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func (js *Jobs) totalWaiting() (total int) {
+	for _, count := range js.waiting {
+		total += count
+	}
+	return total
+}
+
+func (js *Jobs) add(record store.Job) *entry {
+	e := &entry{Job: record, listed: true}
+	js.byID[e.ID] = e
+	if e.Request.LoadTest {
+		js.ofLoadTests[e.ID] = e
 	} else {
-		s.order = append(s.order, j.ID)
+		js.order = append(js.order, e.ID)
 	}
 	return e
 }
 
-func (s *State) setRequest(e *entry, request *jobspec.Request) {
+// create adds a job that has just been submitted.
+func (js *Jobs) create(record store.Job) *entry {
+	js.effects.editMeta().LastJob = record.ID
+	js.effects.pending.requests[record.ID] = true
+	return js.add(record)
+}
+
+// remove deletes jobs from memory and from the store.
+func (js *Jobs) remove(gone []*entry) {
+	reorder := false
+	for _, e := range gone {
+		e.listed = false
+		delete(js.byID, e.ID)
+		js.save(e)
+		if e.Request.LoadTest {
+			delete(js.ofLoadTests, e.ID)
+			js.effects.hideJob(e.ID)
+		} else {
+			reorder = true
+		}
+	}
+	if reorder {
+		js.order = slices.DeleteFunc(js.order, func(id job.ID) bool { return js.get(id) == nil })
+	}
+}
+
+func (js *Jobs) setRequest(e *entry, request *jobspec.Request) {
 	if !reflect.DeepEqual(request, e.Request) {
-		e.Request, s.pending.requests[e.ID] = request, true
-		s.saveJob(e)
+		e.Request = request
+		js.effects.pending.requests[e.ID] = true
+		js.save(e)
 	}
 }
 
-func (s *State) restoreJobs(snapshot store.Snapshot) {
-	for _, j := range snapshot.Jobs {
-		e := s.insertJob(j)
-		s.listen(e)
-		if j.Result != nil {
-			s.queue.ChargePast(j.Request.Options.Account, j.Request.Options.Slots(), max(j.Result.Work, j.Array.Work), cmp.Or(j.Ended, s.now), s.now)
-		}
-		e.restorePlaces()
-		if slices.ContainsFunc(e.Places, func(p job.Place) bool { return p.Pending }) {
-			s.uncollected[e.ID] = e
-		}
-	}
-	for _, t := range snapshot.Tasks {
-		s.activate(s.jobs[t.Ref.Job].task(t.Ref.Task, &t.Run))
-	}
-	for _, record := range slices.SortedStableFunc(slices.Values(snapshot.Attempts), func(a, b store.Placement) int { return a.Placed.Compare(b.Placed) }) {
-		s.restoreAhead(record)
-		s.restoreAttempt(record)
-	}
-	for _, e := range s.jobs {
-		s.index(e)
-	}
+// save must follow every change to a job.
+func (js *Jobs) save(e *entry) {
+	js.effects.pending.jobs[e.ID] = e
+	js.effects.showJob(e.ID)
+	js.index(e)
 }
 
-// forgetOldJobs looks for jobs that ended long ago, once an hour.
-func (s *State) forgetOldJobs() {
-	if s.now.Sub(s.prunedAt) < time.Hour {
+// saveUnit must follow every change to a unit.
+func (js *Jobs) saveUnit(u unit) {
+	if u.isTask() {
+		js.effects.pending.tasks[u.ref()] = u.run
+	}
+	js.save(u.job)
+}
+
+// index brings the indexes and counts up to date with one job.
+func (js *Jobs) index(e *entry) {
+	if e.waitingAs != "" {
+		js.waiting[e.waitingAs]--
+		e.waitingAs = ""
+	}
+	if !e.listed || e.over() {
+		delete(js.active, e.ID)
+		delete(js.arrays, e.ID)
 		return
 	}
-	s.prunedAt = s.now
-	s.outcomes.expire(s.now)
-	s.order = slices.DeleteFunc(s.order, func(id job.ID) bool {
-		e := s.jobs[id]
-		old := e.State.Ended() && len(e.attempts) == 0 && s.now.Sub(e.Ended) > keepJobs && !slices.ContainsFunc(e.Places, func(p job.Place) bool {
-			return (p.Pending || e.waiting(p)) && e.counts(p) && s.nodeByID(p.NodeID) != nil // its results are still owed
-		})
-		if old {
-			s.forget(e)
-		}
-		return old
-	})
-}
-
-func (s *State) forget(e *entry) {
-	for _, place := range e.Places {
-		s.settlePlace(place)
+	js.active[e.ID] = e
+	if e.isArray() {
+		js.arrays[e.ID] = e
 	}
-	delete(s.jobs, e.ID)
-	delete(s.dependents, e.ID)
-	delete(s.uncollected, e.ID)
-	s.queue.Remove(e.ID)
-	s.saveJob(e)
+	if e.waits() {
+		e.waitingAs = e.Request.Type
+		js.waiting[e.waitingAs]++
+	}
 }

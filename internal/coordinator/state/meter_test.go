@@ -27,7 +27,7 @@ func TestEveryFateIsCountedAndSurvivesARestart(t *testing.T) {
 	r.restart()
 	r.connect("a")
 
-	report := r.Books().Report(time.Hour)
+	report := r.Stats.Books().Report(time.Hour)
 	row := report.Types[0]
 	if got, want := [...]int64{row.Arrived, row.Finished, row.Good, row.Refused, row.Expired, row.Rejected}, [...]int64{5, 3, 1, 1, 1, 1}; got != want {
 		t.Errorf("got %v, want %v", got, want)
@@ -41,11 +41,11 @@ func TestAnArrayCountsByItsTasks(t *testing.T) {
 	r := newRig(t, "", "a")
 	r.submitArray(100)
 	r.pass(2 * time.Second)
-	if queued, running := r.Census(); queued["default"] != 98 || running["default"] != 2 {
+	if queued, running := r.Stats.Census(); queued["default"] != 98 || running["default"] != 2 {
 		t.Errorf("%v wait and %v run", queued, running)
 	}
-	if r.cancel("1"); r.Books().Report(time.Hour).Swarm.Arrived != 2 {
-		t.Errorf("got %+v", r.Books().Report(time.Hour).Swarm)
+	if r.cancel("1"); r.Stats.Books().Report(time.Hour).Swarm.Arrived != 2 {
+		t.Errorf("got %+v", r.Stats.Books().Report(time.Hour).Swarm)
 	}
 }
 
@@ -62,7 +62,7 @@ func TestCancellingWhatCameLongAgoLeavesThePresentAlone(t *testing.T) {
 	r.cancel("6")
 	expect := func() {
 		t.Helper()
-		if lately, all := r.Books().Report(20*time.Second).Swarm, r.Books().Report(time.Hour).Swarm; lately.Arrived != 2 || all.Arrived != 5 {
+		if lately, all := r.Stats.Books().Report(20*time.Second).Swarm, r.Stats.Books().Report(time.Hour).Swarm; lately.Arrived != 2 || all.Arrived != 5 {
 			t.Errorf("%d arrived lately and %d in all, want 2 and 5", lately.Arrived, all.Arrived)
 		}
 	}
@@ -80,45 +80,45 @@ func TestAJobThatWaitedForAnotherIsWithdrawnFromWhenItCame(t *testing.T) {
 	r.end("1", 0, time.Minute)
 	r.submit("cpus=2")
 	r.cancel("3")
-	if lately, all := r.Books().Report(20*time.Second).Swarm, r.Books().Report(time.Hour).Swarm; lately.Arrived != 1 || all.Arrived != 3 {
+	if lately, all := r.Stats.Books().Report(20*time.Second).Swarm, r.Stats.Books().Report(time.Hour).Swarm; lately.Arrived != 1 || all.Arrived != 3 {
 		t.Errorf("%d arrived lately and %d in all, want 1 and 3", lately.Arrived, all.Arrived)
 	}
 }
 
-func (r *rig) beginTrial() {
+func (r *rig) beginLoadTest() {
 	r.t.Helper()
 	request := clientapi.LoadRequest{Ramp: capacity.Ramp{Rates: []float64{1, 2}, Length: 5 * time.Second}, Submission: clientapi.Submission{Type: "api", Argv: []string{"work"}}}
-	if d, err := r.BeginTrial(request); err != nil || d.Action != route.Run {
+	if d, err := r.LoadTests.Begin(request); err != nil || d.Action != route.Run {
 		r.t.Fatal(d.Line(), err)
 	}
-	r.BeginStep()
+	r.LoadTests.BeginStep()
 }
 
 func TestALoadTestCountsFromWhenAJobWasDueAndLeavesNoTrace(t *testing.T) {
 	r := newRig(t, notify+"[defaults]\nhistory_min_runs = 1\n[job.api]\nslo = '3s'", "a", "b")
-	r.beginTrial()
+	r.beginLoadTest()
 	due := r.now
-	r.Offer(due)
+	r.LoadTests.Offer(due)
 	r.settle()
 	r.end("1", 0, time.Second)
 	r.pass(5 * time.Second)
-	r.EndStep()
-	due = r.BeginStep()
+	r.LoadTests.EndStep()
+	due = r.LoadTests.BeginStep()
 	r.pass(4 * time.Second) // the generator is late
-	r.Offer(due)
-	r.Offer(due)
+	r.LoadTests.Offer(due)
+	r.LoadTests.Offer(due)
 	r.settle()
 	r.end("2", 0, time.Millisecond)
-	if jobs, _ := r.Listed(clientapi.JobQuery{All: true}); len(jobs)+len(r.ActiveAndRecent(10))+len(r.TakeNews().Jobs)+len(r.Recent()) > 0 {
+	if jobs, _ := r.Views.Listed(clientapi.JobQuery{All: true}); len(jobs)+len(r.Views.ActiveAndRecent(10))+len(r.TakeNews().Jobs)+len(r.Views.RecentRequests()) > 0 {
 		t.Errorf("its jobs are listed: %v", jobs)
 	}
-	r.EndStep()
+	r.LoadTests.EndStep()
 	during := r.Overview().LoadTest
-	if r.EndTrial(); !during || r.Overview().LoadTest || r.Ramp().Interrupted() {
-		t.Errorf("it showed: %t; it still does: %t; it is %+v", during, r.Overview().LoadTest, r.Ramp())
+	if r.LoadTests.End(); !during || r.Overview().LoadTest || r.LoadTests.Ramp().Interrupted() {
+		t.Errorf("it showed: %t; it still does: %t; it is %+v", during, r.Overview().LoadTest, r.LoadTests.Ramp())
 	}
 	r.pass(3 * time.Second)
-	ramp := r.Ramp()
+	ramp := r.LoadTests.Ramp()
 	if knee, passed := ramp.Knee(); knee != 1 || !passed || ramp.Steps[1].Good != 0 || ramp.Steps[1].Unfinished != 1 || ramp.Steps[1].Latency.Mean != 4*time.Second {
 		t.Errorf("got %+v", ramp)
 	}
@@ -131,9 +131,9 @@ func TestALoadTestCountsFromWhenAJobWasDueAndLeavesNoTrace(t *testing.T) {
 
 func TestALoadTestDoesNotOutliveItsCoordinator(t *testing.T) {
 	r := newRig(t, "[job.api]\nslo = '3s'", "a")
-	r.beginTrial()
+	r.beginLoadTest()
 	for range 5 {
-		r.Offer(r.now)
+		r.LoadTests.Offer(r.now)
 	}
 	r.settle()
 	r.restart()
@@ -147,16 +147,16 @@ func TestALoadTestDoesNotOutliveItsCoordinator(t *testing.T) {
 // Samples go stale by the number of sweeps, so nothing but the clock may cause one.
 func TestTheAlarmsOfForgottenJobsAgeNoSample(t *testing.T) {
 	r := newRig(t, "[job.api]\nslo = '3s'\nmax_wait = '5s'", "a")
-	r.beginTrial()
+	r.beginLoadTest()
 	for range 30 {
-		r.Offer(r.now)
+		r.LoadTests.Offer(r.now)
 	}
 	r.settle()
-	r.EndTrial()
+	r.LoadTests.End()
 	r.pass(4 * time.Second)
 	r.Advance(r.now.Add(time.Second))
 	r.expectNode("a", clientapi.Ready, "")
-	if n, _ := r.Node("a"); n.Load.Memory == nil {
+	if n, _ := r.Views.Node("a"); n.Load.Memory == nil {
 		t.Errorf("got %+v", n)
 	}
 }

@@ -28,7 +28,7 @@ func withPipelines(t *testing.T, limit int, peers ...string) *rig {
 	r := newRig(t, "", append(peers, "a")...)
 	if _, err := r.Drain(clientapi.DrainRequest{Nodes: peers}); err != nil {
 		t.Fatal(err)
-	} else if _, err := r.Submit(clientapi.Submission{Argv: []string{"work"}, Payload: jobspec.Payload{Tasks: array.Range(1, 1000), Limit: limit}}); err != nil {
+	} else if _, err := r.Admission.Submit(clientapi.Submission{Argv: []string{"work"}, Payload: jobspec.Payload{Tasks: array.Range(1, 1000), Limit: limit}}); err != nil {
 		t.Fatal(err)
 	}
 	if r.settle(); len(r.ahead()) > 0 {
@@ -42,7 +42,7 @@ func withPipelines(t *testing.T, limit int, peers ...string) *rig {
 
 func (r *rig) expectSlots(want int) {
 	r.t.Helper()
-	if n, _ := r.Node("a"); n.SlotsUsed != want {
+	if n, _ := r.Views.Node("a"); n.SlotsUsed != want {
 		r.t.Errorf("%d slots are in use, not %d", n.SlotsUsed, want)
 	}
 }

@@ -31,7 +31,7 @@ func TestAFailedParentCancelsItsChildrenAndARetryRevivesThem(t *testing.T) {
 	r.expect("3", "running")
 
 	_, flags := settings("after=3")
-	if _, err := r.Retry(clientapi.Amendment{Ref: r.ref("1"), Flags: flags}); err == nil || !strings.Contains(err.Error(), "wait for itself") {
+	if _, err := r.Admission.Retry(clientapi.Amendment{Ref: r.ref("1"), Flags: flags}); err == nil || !strings.Contains(err.Error(), "wait for itself") {
 		t.Errorf("a cycle gave %v", err)
 	}
 }
@@ -120,7 +120,7 @@ func TestOnlyRecentSuccessesMakeHistory(t *testing.T) {
 	r.end(r.submit("type=t node=b"), 0, 8*time.Second)
 	decide := func(want string) {
 		t.Helper()
-		if receipt, err := r.Preview(clientapi.Submission{Type: "t"}); err != nil || !strings.Contains(receipt.Decision.Line()+receipt.Decision.Undecided, want) {
+		if receipt, err := r.Admission.Preview(clientapi.Submission{Type: "t"}); err != nil || !strings.Contains(receipt.Decision.Line()+receipt.Decision.Undecided, want) {
 			t.Errorf("got %+v, %v; want %s", receipt.Decision, err, want)
 		}
 	}
@@ -168,7 +168,7 @@ func TestANodeThatFailsWhatWorksElsewhereIsSetAside(t *testing.T) {
 	}
 	expectNode := func(state clientapi.NodeState, reason string) {
 		t.Helper()
-		if n, _ := r.Node("bad"); n.State != state || !strings.Contains(n.Reason, reason) {
+		if n, _ := r.Views.Node("bad"); n.State != state || !strings.Contains(n.Reason, reason) {
 			t.Errorf("got %s: %s", n.State, n.Reason)
 		}
 	}
@@ -192,7 +192,7 @@ func TestWorkThatKeepsFailingOnOneNodeIsTriedOnAnother(t *testing.T) {
 	}
 	r.expect(r.submit("type=t"), "running on good")
 	r.pass(time.Second)
-	if n, _ := r.Node("bad"); !strings.Contains(n.Reason, "keeps running on good") {
+	if n, _ := r.Views.Node("bad"); !strings.Contains(n.Reason, "keeps running on good") {
 		t.Errorf("got %s: %s", n.State, n.Reason)
 	}
 }
@@ -201,7 +201,7 @@ func TestAJobThatCanNoLongerRunSaysWhy(t *testing.T) {
 	r := newRig(t, "", "a", "b")
 	r.end(r.submit(""), 1, time.Minute)
 	_, flags := settings("after=1")
-	if receipt, err := r.Preview(clientapi.Submission{Flags: flags}); err != nil || !strings.Contains(receipt.Decision.Line(), "reject: default: job 1, which") {
+	if receipt, err := r.Admission.Preview(clientapi.Submission{Flags: flags}); err != nil || !strings.Contains(receipt.Decision.Line(), "reject: default: job 1, which") {
 		t.Errorf("after a failed job: %s, %v", receipt.Decision.Line(), err)
 	}
 	r.disconnect("b")
@@ -218,7 +218,7 @@ func TestAnArrayKeepsItsLimitAndItsCountsAcrossRestarts(t *testing.T) {
 	sub := clientapi.Submission{Argv: []string{"work"}}
 	_, sub.Flags = settings("retries=1")
 	sub.Tasks, sub.Limit = array.Range(1, 6), 3
-	if _, err := r.Submit(sub); err != nil {
+	if _, err := r.Admission.Submit(sub); err != nil {
 		t.Fatal(err)
 	}
 	expect := func(want string) {

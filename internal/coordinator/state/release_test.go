@@ -39,7 +39,7 @@ func TestTheDatabaseOfEveryReleaseOpensWhole(t *testing.T) {
 		}
 		tail, _ := db.Tail(t.Context(), job.Key{Store: saved.Meta.ID, Ref: r.ref("3"), Attempt: 1, Stamp: saved.Jobs[2].Stamp})
 		tasks, _ := db.Tasks(t.Context(), 2, 1, 3)
-		peer, _ := r.NodeDetail("peer")
+		peer, _ := r.Views.NodeDetail("peer")
 		if len(tail) != 1 || string(tail[0].Data) != "far\n" || len(tasks) != 3 || !peer.Paused || peer.Profile == nil ||
 			len(saved.History) != 1 || len(saved.Meta.Silences) != 1 || len(saved.Buckets) == 0 || len(r.job("1").Notes) != 1 {
 			t.Errorf("%s has lost something: %+v, %+v, %+v, %+v", fixture, tail, tasks, peer, saved)

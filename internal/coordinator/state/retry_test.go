@@ -16,7 +16,7 @@ func (r *rig) tryRetry(id, flags string) (clientapi.Receipt, error) {
 	amendment := clientapi.Amendment{Ref: r.ref(id)}
 	amendment.Type, amendment.Flags = settings(flags)
 	defer r.settle()
-	return r.Retry(amendment)
+	return r.Admission.Retry(amendment)
 }
 
 func TestARejectedTaskRetryLeavesItsArrayAlone(t *testing.T) {

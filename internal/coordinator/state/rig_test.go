@@ -3,6 +3,7 @@ package state_test
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -42,6 +43,8 @@ type agent struct {
 	connected bool
 	// deaf loses the orders that are sent to it, as a cable that has just been cut does.
 	deaf bool
+	// old has none of the capabilities that came after version 1.0.
+	old bool
 	// slow leaves attempts accepted instead of starting them.
 	slow     bool
 	load     agentapi.Load
@@ -76,14 +79,20 @@ func newRig(t testing.TB, table string, peers ...string) *rig {
 
 // restart is kill -9 and a new start: only what was committed is left, and no node is connected.
 func (r *rig) restart() {
+	r.State = r.load()
+	for _, a := range r.agents {
+		a.connected = false
+	}
+}
+
+// load returns a new state with what has been committed.
+func (r *rig) load() *state.State {
 	snapshot, err := r.db.Load(r.t.Context())
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	r.State = state.New(state.Setup{Snapshot: snapshot, LocalName: "desk", TablePath: "routing.toml", Table: state.TableFile{Data: []byte(r.table)}, Now: r.now})
-	for _, a := range r.agents {
-		a.connected = false
-	}
+	table := state.TableFile{Data: []byte(r.table)}
+	return state.New(state.Setup{Snapshot: snapshot, LocalName: "desk", TablePath: "routing.toml", Table: table, Now: r.now})
 }
 
 func (r *rig) setTable(table string) {
@@ -95,7 +104,11 @@ func (r *rig) setTable(table string) {
 func (r *rig) connect(names ...string) {
 	for _, name := range names {
 		a := r.agents[name]
-		if err := r.Identify(name, "id-"+name); err != nil {
+		capabilities := agentapi.Capabilities()
+		if a.old {
+			capabilities = nil
+		}
+		if err := r.Identify(name, "id-"+name, capabilities); err != nil {
 			r.t.Fatal(err)
 		}
 		facts := &agentapi.Facts{Host: profile.Host{OS: "linux", Cores: 2, RAM: 16 * units.GB}, Executors: []route.Executor{route.SSH}, Profile: &profile.Profile{}}
@@ -104,8 +117,9 @@ func (r *rig) connect(names ...string) {
 		}
 		facts.Profile.Describe(facts.Host)
 		report, welcome := agentapi.Report{Facts: facts, Load: new(a.load)}, agentapi.Welcome{}
-		for key, status := range a.attempts {
-			welcome.Attempts, report.Statuses = append(welcome.Attempts, key), append(report.Statuses, *status)
+		for _, key := range slices.SortedFunc(maps.Keys(a.attempts), compareKeys) {
+			welcome.Attempts = append(welcome.Attempts, key)
+			report.Statuses = append(report.Statuses, *a.attempts[key])
 		}
 		a.connected, a.deaf = true, false
 		r.Welcome(name, ssh.Target{}, welcome)
@@ -113,6 +127,8 @@ func (r *rig) connect(names ...string) {
 	}
 	r.settle()
 }
+
+func compareKeys(a, b job.Key) int { return cmp.Compare(a.String(), b.String()) }
 
 func (r *rig) disconnect(name string) {
 	r.agents[name].connected = false
@@ -125,9 +141,10 @@ func (r *rig) settle() {
 	for busy := true; busy; {
 		r.Settle()
 		busy = r.commit()
-		for name, order := range r.TakeOrders() {
+		orders := r.Effects.TakeOrders()
+		for _, name := range slices.Sorted(maps.Keys(orders)) {
 			if a := r.agents[name]; !a.deaf {
-				r.Report(name, agentapi.Report{Statuses: a.obey(order)})
+				r.Report(name, agentapi.Report{Statuses: a.obey(orders[name])})
 				busy = true
 			}
 		}
@@ -135,7 +152,7 @@ func (r *rig) settle() {
 }
 
 func (r *rig) commit() bool {
-	batch, ok := r.TakeBatch()
+	batch, ok := r.Effects.TakeBatch()
 	if ok && r.diskFull {
 		r.Committed(errors.New("disk full"))
 	} else if ok {
@@ -223,7 +240,7 @@ func (a *agent) read(now time.Time, step time.Duration) *counters.Reading {
 // submitArray submits one with tasks 1 to last.
 func (r *rig) submitArray(last int64) {
 	r.t.Helper()
-	if _, err := r.Submit(clientapi.Submission{Argv: []string{"work"}, Payload: jobspec.Payload{Tasks: array.Range(1, last)}}); err != nil {
+	if _, err := r.Admission.Submit(clientapi.Submission{Argv: []string{"work"}, Payload: jobspec.Payload{Tasks: array.Range(1, last)}}); err != nil {
 		r.t.Fatal(err)
 	}
 	r.settle()
@@ -232,9 +249,10 @@ func (r *rig) submitArray(last int64) {
 // end has the running attempt of a job or task exit.
 func (r *rig) end(ref string, code int, work time.Duration) {
 	r.t.Helper()
-	for name, a := range r.agents {
-		for key, status := range a.attempts {
-			if key.Ref.String() == ref && status.Phase == job.Started {
+	for _, name := range slices.Sorted(maps.Keys(r.agents)) {
+		a := r.agents[name]
+		for _, key := range slices.SortedFunc(maps.Keys(a.attempts), compareKeys) {
+			if status := a.attempts[key]; key.Ref.String() == ref && status.Phase == job.Started {
 				status.Phase, status.Result = job.Finished, &exec.Result{Ending: exec.Exited, Code: code, Work: work}
 				if said := append([]agentapi.Status{*status}, a.follow(a.offers[key.Ref].Pipeline)...); a.connected && !a.deaf {
 					r.Report(name, agentapi.Report{Statuses: said})
@@ -263,7 +281,7 @@ func (r *rig) try(flags string) (clientapi.Receipt, error) {
 	sub := clientapi.Submission{Argv: []string{"work"}, Dir: "/home/me/link", RealDir: "/home/me/project"}
 	sub.Type, sub.Flags = settings(flags)
 	defer r.settle()
-	return r.Submit(sub)
+	return r.Admission.Submit(sub)
 }
 
 // submit submits a job for each set of flags, and returns the id of the last.
@@ -291,7 +309,7 @@ func (r *rig) retry(id, flags string) {
 	r.t.Helper()
 	amendment := clientapi.Amendment{Ref: r.ref(id)}
 	amendment.Type, amendment.Flags = settings(flags)
-	if _, err := r.Retry(amendment); err != nil {
+	if _, err := r.Admission.Retry(amendment); err != nil {
 		r.t.Fatal(err)
 	}
 	r.settle()
@@ -299,7 +317,7 @@ func (r *rig) retry(id, flags string) {
 
 func (r *rig) cancel(id string) {
 	r.t.Helper()
-	if _, err := r.Cancel([]job.Ref{r.ref(id)}); err != nil {
+	if _, err := r.Admission.Cancel([]job.Ref{r.ref(id)}); err != nil {
 		r.t.Fatal(err)
 	}
 	r.settle()
@@ -307,7 +325,7 @@ func (r *rig) cancel(id string) {
 
 func (r *rig) job(id string) clientapi.Job {
 	r.t.Helper()
-	j, err := r.Job(r.ref(id))
+	j, err := r.Views.Job(r.ref(id))
 	if err != nil {
 		r.t.Fatal(err)
 	}

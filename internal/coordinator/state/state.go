@@ -1,92 +1,57 @@
-// Package state is the coordinator's state machine: its nodes, jobs and attempts.
-// It does no I/O and reads no clock. One goroutine feeds it events and takes from
-// it what to save, what to send and what to show.
+// Package state is the coordinator's state machine. It does no I/O and reads no clock. One goroutine feeds it
+// events, and takes from it what to save, what to send and what to show.
+//
+// State is made of parts, and each file is named after the part or the record that it belongs to. A part calls
+// only the parts that it has a field for. It reaches a part that comes after it in State through a small interface.
 package state
 
 import (
 	"maps"
 	"time"
 
-	"hecate/internal/capacity"
 	"hecate/internal/coordinator/scheduler"
 	"hecate/internal/coordinator/store"
-	"hecate/internal/health/findings"
 	"hecate/internal/job"
-	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/clientapi"
 	"hecate/route"
 )
 
-const (
-	// keepJobs is how long a finished job is remembered.
-	keepJobs = 30 * 24 * time.Hour
-	// lazyPlan is how often the queue is planned for changes that stream in, such as load.
-	lazyPlan = 250 * time.Millisecond
-	// examPause, for each node, lies between looks at them all. It counts only in a swarm of hundreds.
-	examPause = 4 * time.Millisecond
-)
+// examPause is the time between health checks of the swarm, for each node. It matters only with hundreds of nodes.
+const examPause = 4 * time.Millisecond
 
-// State is a swarm. It is not safe for concurrent use.
+// State is a swarm. Its own methods are the event loop's entry points and the commands that cross parts.
+// It is not safe for concurrent use.
 type State struct {
+	*shared
+
+	Effects    *Effects
+	Nodes      *Nodes
+	Jobs       *Jobs
+	Files      *Files
+	Queue      *Queue
+	Dispatcher *Dispatcher
+	Health     *Health
+	Stats      *Stats
+	Views      *Views
+	Admission  *Admission
+	LoadTests  *LoadTests
+
+	sweptAt, examinedAt, prunedAt time.Time
+}
+
+// shared holds the values that every part reads, and that only State writes.
+type shared struct {
 	now       time.Time
-	meta      store.Meta
+	storeID   string
 	localName string
 
+	// table is the last good one. tableError says what is wrong with the file now, if anything.
 	table      *route.Table
 	tablePath  string
 	tableError string
-	clusters   []string // the names of the table's, in order
-
-	nodes   map[string]*node
-	sorted  []*node // by name; nil when it must be made again
-	seen    seen
-	history history
-	tiersAt tierState
-
-	jobs       map[job.ID]*entry
-	order      []job.ID // rising
-	active     map[job.ID]*entry
-	queue      *scheduler.Queue
-	waiting    map[string]int // jobs with no node yet, by type
-	dependents map[job.ID][]job.ID
-	// retired holds the tasks that ended or were asked about last, oldest first in retiredOrder.
-	retired      map[job.Ref]*store.Run
-	retiredOrder []job.Ref
-	uncollected  map[job.ID]*entry
-	alarms       alarms
-	outcomes     outcomes
-	sweptAt      time.Time
-	examinedAt   time.Time
-	prunedAt     time.Time
-
-	replan    urgency
-	plannedAt time.Time
-	standings standings
-
-	// arrays holds the active ones, and trialJobs those of load tests, which are in no order.
-	arrays, trialJobs map[job.ID]*entry
-	trial             *trial
-	// unreviewed holds the arrays whose tasks have ended since the last Settle.
-	unreviewed   map[*entry]bool
-	placements   int64
-	lastPipeline job.Pipeline
-
-	meter
-	health
-	journal
-	outbox map[string]*agentapi.Order
-	news   News
-	chores Chores
+	// clusters holds the names of the table's Slurm clusters, sorted.
+	clusters []string
 }
-
-// urgency is how soon the queue must be planned again.
-type urgency int
-
-const (
-	settled urgency = iota
-	soon
-	atOnce
-)
 
 // Setup is what a swarm starts from.
 type Setup struct {
@@ -97,165 +62,166 @@ type Setup struct {
 	Now       time.Time
 }
 
-// New takes up where the last coordinator left off.
+// New restores the state that the last coordinator saved.
 func New(setup Setup) *State {
-	s := &State{
-		now: setup.Now, meta: setup.Snapshot.Meta, localName: setup.LocalName, tablePath: setup.TablePath,
-		table: route.DefaultTable(), nodes: map[string]*node{}, history: newHistory(setup.Snapshot.History, setup.Now),
-		jobs: map[job.ID]*entry{}, active: map[job.ID]*entry{}, queue: scheduler.New(), waiting: map[string]int{},
-		retired: map[job.Ref]*store.Run{}, uncollected: map[job.ID]*entry{},
-		dependents: map[job.ID][]job.ID{}, outcomes: outcomes{}, outbox: map[string]*agentapi.Order{},
-	}
-	s.pending, s.ledger = newChanges(), capacity.NewLedger(setup.Snapshot.Buckets, s.now)
-	s.arrays, s.trialJobs = map[job.ID]*entry{}, map[job.ID]*entry{}
-	s.health = health{tracker: findings.New(setup.Snapshot.Findings, s.meta.Silences), tallies: tallies{}, usualAt: s.now}
-	if lastGood, err := route.ParseStoredTable(s.tablePath, s.meta.Table); err == nil {
-		s.table = lastGood
-		s.table.SensitivePaths = append(s.table.SensitivePaths, s.meta.Aliases...)
-	}
-	s.restoreNodes(setup.Snapshot.Nodes)
-	s.restoreJobs(setup.Snapshot)
+	saved := setup.Snapshot
+	s := assemble(&shared{
+		now: setup.Now, storeID: saved.Meta.ID, localName: setup.LocalName,
+		table: lastGoodTable(setup.TablePath, saved.Meta), tablePath: setup.TablePath,
+	}, saved)
+	s.restoreNodes(saved.Nodes)
+	s.restoreJobs(saved)
 	s.SetTable(setup.Table)
 	s.applyTable()
-	s.cancelTrialJobs()
+	s.LoadTests.cancelJobs()
 	return s
 }
 
+// assemble makes the parts and connects them.
+func assemble(common *shared, saved store.Snapshot) *State {
+	effects := newEffects(saved.Meta)
+	nodes := &Nodes{shared: common, effects: effects, byName: map[string]*node{}}
+	jobs := newJobs(common, effects)
+	files := &Files{shared: common, effects: effects, nodes: nodes, jobs: jobs, uncollected: map[job.ID]*entry{}}
+	queue := &Queue{shared: common, effects: effects, nodes: nodes, jobs: jobs, files: files, ready: scheduler.New()}
+	dispatcher := &Dispatcher{shared: common, effects: effects, nodes: nodes, jobs: jobs, files: files, queue: queue}
+	health := &Health{
+		shared: common, effects: effects, nodes: nodes, jobs: jobs, drainer: dispatcher, demand: queue.ready,
+	}
+	stats := &Stats{shared: common, effects: effects, nodes: nodes, jobs: jobs}
+	views := &Views{shared: common, nodes: nodes, jobs: jobs, results: files, queue: queue, planner: dispatcher}
+	admission := &Admission{
+		shared: common, nodes: nodes, jobs: jobs, files: files, queue: queue, planner: dispatcher, meter: stats, views: views,
+	}
+	loadTests := &LoadTests{shared: common, effects: effects, jobs: jobs, stats: stats, submitter: admission}
+	s := &State{
+		shared: common, Effects: effects, Nodes: nodes, Jobs: jobs, Files: files, Queue: queue, Dispatcher: dispatcher,
+		Health: health, Stats: stats, Views: views, Admission: admission, LoadTests: loadTests,
+	}
+	health.restore(saved)
+	stats.restore(saved)
+	files.queue = queue
+	queue.attempts, queue.meter, queue.onConcluded = dispatcher, stats, s.jobConcluded
+	dispatcher.meter, dispatcher.history = stats, stats.history.summary
+	dispatcher.observers = []attemptObserver{stats, health}
+	return s
+}
+
+func (s *State) restoreJobs(saved store.Snapshot) {
+	for _, record := range saved.Jobs {
+		e := s.Jobs.add(record)
+		s.Queue.restore(e)
+		s.Files.restore(e)
+	}
+	for _, task := range saved.Tasks {
+		s.Jobs.activate(s.Jobs.get(task.Ref.Job).task(task.Ref.Task, &task.Run))
+	}
+	s.Dispatcher.restore(saved.Attempts)
+	for _, e := range s.Jobs.byID {
+		s.Jobs.index(e)
+	}
+}
+
 // StoreID returns the id under which agents know this coordinator.
-func (s *State) StoreID() string { return s.meta.ID }
+func (s *State) StoreID() string { return s.storeID }
 
 // LocalName returns the name of this machine's node.
 func (s *State) LocalName() string { return s.localName }
 
-// Advance moves the clock. Call it before each batch of events, and by NextAlarm.
+// Advance sets the clock. Call it before each batch of events, and no later than NextAlarm.
 func (s *State) Advance(now time.Time) {
 	s.now = now
-	s.ledger.Advance(now, &s.levels)
-	s.ringAlarms()
+	s.Stats.advance()
+	s.Queue.ringAlarms()
+	s.Health.ringAlarms()
 	if now.Sub(s.sweptAt) >= time.Second {
 		s.sweep()
 	}
 }
 
-// sweep does what merely needs doing now and then.
+// sweep does the periodic work, about once a second.
 func (s *State) sweep() {
 	s.sweptAt = s.now
-	for _, n := range s.nodes {
-		s.age(n)
+	for _, n := range s.Nodes.all() {
+		s.Nodes.age(n)
+		s.Health.reviewNode(n)
+		s.dropIfLeft(n)
 	}
-	s.history.expire(s.now)
-	s.forgetOldJobs()
-	s.collectAll()
-	s.forgetTrialJobs()
-	if s.now.Sub(s.examinedAt) >= time.Duration(len(s.nodes))*examPause {
+	s.Stats.history.expire(s.now)
+	if s.now.Sub(s.prunedAt) >= time.Hour {
+		s.prunedAt = s.now
+		s.Health.outcomes.expire(s.now)
+		s.Queue.forgetOldJobs()
+	}
+	s.Files.collectAll()
+	s.Queue.forget(s.LoadTests.endedJobs()...)
+	if s.now.Sub(s.examinedAt) >= time.Duration(len(s.Nodes.byName))*examPause {
 		s.examinedAt = s.now
-		s.survey()
-		s.examine()
+		s.Stats.survey()
+		s.Health.examine()
 	}
-	s.saveUsual()
+	s.Health.saveUsualIfDue()
 }
 
 // Settle starts whatever can start. Call it after each batch of events.
-func (s *State) Settle() {
-	for e := range s.unreviewed {
-		s.review(e)
-	}
-	clear(s.unreviewed)
-	s.planAll()
-	s.sendAhead()
-	s.planAll()
-}
+func (s *State) Settle() { s.Dispatcher.settle() }
 
-func (s *State) planAll() {
-	for s.replan == atOnce || s.replan == soon && s.now.Sub(s.plannedAt) >= lazyPlan {
-		s.replan, s.plannedAt = settled, s.now
-		s.retier()
-		s.plan()
-	}
-}
-
-// NextAlarm returns when Advance next has work, or the zero time.
-func (s *State) NextAlarm() time.Time {
-	next := s.alarms.next()
-	if lazy := s.plannedAt.Add(lazyPlan); s.replan == soon && (next.IsZero() || lazy.Before(next)) {
-		return lazy
+// NextAlarm returns when Advance next has work to do, or the zero time.
+func (s *State) NextAlarm() (next time.Time) {
+	for _, at := range []time.Time{s.Queue.alarms.next(), s.Health.alarms.next(), s.Dispatcher.nextPlan()} {
+		if !at.IsZero() && (next.IsZero() || at.Before(next)) {
+			next = at
+		}
 	}
 	return next
 }
 
-func (s *State) needPlan(u urgency) { s.replan = max(s.replan, u) }
-
-// Overview describes the coordinator as a whole.
-func (s *State) Overview() clientapi.Overview {
-	overview := clientapi.Overview{Table: s.tablePath, TableError: s.tableError, Types: s.table.TypeNames(), Discovery: s.table.Discovery, Findings: s.findings}
-	if overview.LoadTest = s.trial != nil && !s.trial.Over; s.storeError != nil {
-		overview.StoreError = s.storeError.Error()
+// Committed reports how the batch in flight fared. After an error, its changes go into the next batch.
+// Otherwise the messages that waited for the commit are sent. No offer leaves in any other way.
+func (s *State) Committed(err error) {
+	saved := s.Effects.committed(err)
+	if saved == nil {
+		return
 	}
-	return overview
-}
-
-// News names what has changed in a way that shows.
-type News struct {
-	Overview bool
-	// Queue is set if waiting jobs may have new reasons or places.
-	Queue bool
-	// Loads names the nodes of which there is merely a new sample.
-	Nodes, Loads map[string]bool
-	Jobs         map[job.ID]bool
-}
-
-// Empty reports whether there is no news.
-func (n *News) Empty() bool {
-	return !n.Overview && !n.Queue && len(n.Nodes)+len(n.Loads)+len(n.Jobs) == 0
-}
-
-// Merge adds more to n.
-func (n *News) Merge(more News) {
-	n.Overview, n.Queue = n.Overview || more.Overview, n.Queue || more.Queue
-	for name := range more.Nodes {
-		insert(&n.Nodes, name)
+	for _, r := range saved.releases {
+		order := s.Effects.order(r.node)
+		order.Release = append(order.Release, r.key)
 	}
-	for name := range more.Loads {
-		insert(&n.Loads, name)
+	for _, settlement := range saved.settlements {
+		s.Files.sendSettlement(settlement)
 	}
-	for id := range more.Jobs {
-		insert(&n.Jobs, id)
+	for _, a := range sortedAttempts(maps.Keys(saved.attempts)) {
+		s.Dispatcher.offer(a)
 	}
 }
 
-// TakeNews returns what has changed since it was last called.
+// TakeNews returns what has visibly changed since it was last called.
 func (s *State) TakeNews() News {
-	maps.DeleteFunc(s.news.Jobs, func(id job.ID, _ bool) bool { return s.trialJobs[id] != nil })
-	news := s.news
-	s.news = News{}
+	news := s.Effects.takeNews()
+	maps.DeleteFunc(news.Jobs, func(id job.ID, _ bool) bool { return s.Jobs.ofLoadTests[id] != nil })
 	return news
 }
 
-// TakeOrders returns what is to be sent to each node, by name.
-func (s *State) TakeOrders() map[string]*agentapi.Order {
-	if len(s.outbox) == 0 {
-		return nil
-	}
-	orders := s.outbox
-	s.outbox = map[string]*agentapi.Order{}
-	return orders
+// Close adds to the last batch what is otherwise saved only now and then.
+func (s *State) Close() {
+	s.Stats.save(true)
+	s.Health.saveUsual()
 }
 
-// tell returns the order that is being put together for a node. For one that is
-// away it goes nowhere: its return brings everything up again.
-func (s *State) tell(n *node) *agentapi.Order {
-	if !n.connected {
-		return &agentapi.Order{}
+// Overview describes the coordinator as a whole.
+func (s *State) Overview() clientapi.Overview {
+	return clientapi.Overview{
+		Table: s.tablePath, TableError: s.tableError, Types: s.table.TypeNames(), Discovery: s.table.Discovery,
+		Findings: s.Health.counts, LoadTest: s.LoadTests.running(), StoreError: s.Effects.storeProblem(),
 	}
-	if s.outbox[n.Name] == nil {
-		s.outbox[n.Name] = &agentapi.Order{}
-	}
-	return s.outbox[n.Name]
 }
 
-func insert[K comparable](set *map[K]bool, key K) {
-	if *set == nil {
-		*set = map[K]bool{}
+// jobConcluded is called once a job has ended and its results are in.
+func (s *State) jobConcluded(e *entry) {
+	switch {
+	case e.Request.LoadTest:
+		s.LoadTests.count(e)
+	case s.table.Notify.Command != "":
+		s.Health.notify(route.JobEvents, clientapi.Notice{Job: new(s.Views.row(e.whole()))})
 	}
-	(*set)[key] = true
 }

@@ -25,6 +25,10 @@ type Placement struct {
 	Owner string `cbor:"Owner,omitempty"`
 	// Cancel is set once it is to be killed, whenever its node can be told.
 	Cancel bool `cbor:"Cancel,omitempty"`
+	// Basis and Why say why the router chose the node. They are set only on a cluster, where the job's reason
+	// is worded again once Slurm has given it an id.
+	Basis route.Basis `cbor:"Basis,omitempty"`
+	Why   string      `cbor:"Why,omitempty"`
 }
 
 // Run is the progress of a job, or of one task of an array.

@@ -104,8 +104,8 @@ func TestTheServiceOutlastsRestartsAndStartsAtBoot(t *testing.T) {
 	ann.login("hecate submit " + gated + " && hecate submit --after-any 2 touch /home/ann/after")
 	ann.await("hecate logs 2", "begun")
 	m.reboot()
-	ann.await("ls", "^after$") // with no login, and no command
-	ann.expect("hecate jobs 2", 0, "lost")
+	ann.await("ls", "^after$")                                         // with no login, and no command
+	ann.expect("hecate jobs 2", 0, "failed .* killed by SIGTERM|lost") // as systemd reaches the job or its keeper first
 
 	ann.login("hecate agent --uninstall")
 	m.reboot()
@@ -118,6 +118,8 @@ func TestAJumpHostThatWantsAPasswordLocksNoAccount(t *testing.T) {
 	gate.run("rm .ssh/authorized_keys")
 	root.run(`echo gate:secret | chpasswd && printf '%s\n' 'auth required pam_faillock.so preauth' 'auth sufficient pam_unix.so' \
 		'auth [default=die] pam_faillock.so authfail' >/etc/pam.d/common-auth`)
+	root.write("/etc/ssh/sshd_config.d/test.conf", "KbdInteractiveAuthentication yes\n")
+	root.run("systemctl restart ssh")
 	desk := m.desk(node, "")
 	desk.write(".ssh/config", "Host localhost\n\tProxyJump gate@127.0.0.1\n")
 	desk.expect("hecate add --yes n", 1, "hecate login")

@@ -1,0 +1,93 @@
+package state
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"time"
+
+	"hecate/exec"
+	"hecate/internal/coordinator/store"
+	"hecate/internal/job"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/text"
+)
+
+// maxNote bounds the text that a peer can have stored with a job.
+const maxNote = 500
+
+// attempt is a unit's placement on a node.
+type attempt struct {
+	store.Placement
+	node *node
+	// entry is nil if the job had gone on without this attempt when it was restored.
+	entry *entry
+	// order rises with each placement. It is zero for one that was restored.
+	order int64
+	// sent is set once the node may have received the offer. From then on, only the node can say that the attempt
+	// has not begun.
+	sent bool
+	// revoking is set once the node has been asked to give it back.
+	revoking bool
+	// gone is set once it holds nothing, and its record is to be deleted.
+	gone     bool
+	pipeline *pipeline
+	// transfer is set once its files are being sent over the current connection.
+	transfer *clientapi.Transfer
+	// holding is how it stands in a cluster's queue, and startsAt is that cluster's estimate.
+	holding  *exec.Holding
+	startsAt time.Time
+}
+
+// unit returns the unit that the attempt runs. ok is false if the unit has been retried without it.
+func (a *attempt) unit() (u unit, ok bool) {
+	e := a.entry
+	switch {
+	case e == nil || e.attempts[a.Task] != a:
+		return unit{}, false
+	case a.Task == job.Whole:
+		return e.whole(), true
+	}
+	return e.task(a.Task, e.tasks[a.Task]), true
+}
+
+// runningUnit is unit, with ok set only while the unit is running.
+func (a *attempt) runningUnit() (u unit, ok bool) {
+	u, ok = a.unit()
+	return u, ok && u.run.State == job.Running
+}
+
+// compare orders attempts by when they were placed.
+func (a *attempt) compare(b *attempt) int {
+	return cmp.Or(
+		cmp.Compare(a.order, b.order), cmp.Compare(a.Job, b.Job),
+		cmp.Compare(a.Task, b.Task), cmp.Compare(a.Attempt, b.Attempt))
+}
+
+func sortedAttempts(attempts iter.Seq[*attempt]) []*attempt {
+	return slices.SortedFunc(attempts, (*attempt).compare)
+}
+
+// waitReason says why an attempt on a node that is not down has not begun.
+func (a *attempt) waitReason() string {
+	switch {
+	case a.holding != nil && a.holding.Reason != "":
+		return a.heldReason()
+	case a.revoking:
+		return "being taken back from " + a.node.Name
+	case a.waitsItsTurn():
+		return "sent ahead to " + a.node.Name + ", where it waits its turn"
+	}
+	return "starting on " + a.node.Name
+}
+
+// heldReason says why a cluster has not begun an attempt.
+func (a *attempt) heldReason() string {
+	where := "for " + a.node.Name
+	if a.holding.ID != "" {
+		where = slurmJob(a.holding) + " on " + a.node.Name
+	}
+	return where + ": " + text.Clip(a.holding.Reason, maxNote)
+}
+
+func slurmJob(h *exec.Holding) string { return "Slurm job " + text.Clip(h.ID, 40) }

@@ -1,0 +1,182 @@
+package state
+
+import (
+	"time"
+
+	"hecate/internal/coordinator/store"
+	"hecate/internal/job"
+	"hecate/route"
+)
+
+// lazyPlan is how often the queue is planned for changes that stream in, such as load.
+const lazyPlan = 250 * time.Millisecond
+
+// Dispatcher places the queue's ready jobs on nodes, and follows each attempt to its end.
+type Dispatcher struct {
+	*shared
+	effects *Effects
+	nodes   *Nodes
+	jobs    *Jobs
+	files   *Files
+	queue   *Queue
+
+	meter     slotMeter
+	observers []attemptObserver
+	// history holds recent work times by type and node. Stats keeps it up to date.
+	history map[string]map[string]route.Runs
+
+	plannedAt    time.Time
+	standings    standings
+	placements   int64
+	lastPipeline job.Pipeline
+}
+
+// slotMeter counts the slots in use.
+type slotMeter interface {
+	// slotsTaken is called with a negative number when slots are freed.
+	slotsTaken(a *attempt, slots int)
+}
+
+// attemptObserver is told of each attempt that reaches its own end, before the unit is ended or retried.
+type attemptObserver interface {
+	attemptEnded(ending)
+}
+
+// settle starts whatever can start.
+func (d *Dispatcher) settle() {
+	d.queue.reviewArrays()
+	d.planWhileNeeded()
+	d.sendAhead()
+	d.planWhileNeeded()
+}
+
+func (d *Dispatcher) planWhileNeeded() {
+	fx := d.effects
+	for fx.replan == atOnce || fx.replan == soon && d.now.Sub(d.plannedAt) >= lazyPlan {
+		fx.replan, d.plannedAt = notNeeded, d.now
+		d.nodes.updateTiers()
+		d.plan()
+	}
+}
+
+// nextPlan returns when a plan that has been put off is due, or the zero time.
+func (d *Dispatcher) nextPlan() time.Time {
+	if d.effects.replan != soon {
+		return time.Time{}
+	}
+	return d.plannedAt.Add(lazyPlan)
+}
+
+// plan places every job that can start, and rejects those that never can.
+func (d *Dispatcher) plan() {
+	if d.queue.ready.Len() == 0 {
+		return
+	}
+	d.effects.showQueue()
+	d.standings.stale = true
+	arrays := map[*entry]bool{}
+	for _, outcome := range d.queue.ready.Plan(d.world()) {
+		e, decision := d.jobs.get(outcome.ID), outcome.Decision
+		if !e.mayStart() { // an earlier outcome has ended it
+			continue
+		}
+		u, count := d.queue.next(e)
+		switch {
+		case decision.Action == route.Run && count > 0:
+			d.place(u, decision)
+			if e.isArray() {
+				arrays[e] = true
+			}
+		case decision.Action == route.Run:
+		case count > 0 && u.run.Own != nil: // only this task's own flags are at fault
+			d.queue.stop(u, job.Rejected, decision.Explanation())
+			d.queue.review(e)
+		default:
+			d.queue.reject(e, decision)
+		}
+	}
+	// A requeued task goes alone, so the rest of its array may still start. A cluster may have changed the request.
+	for e := range arrays {
+		if d.queue.decision(e.ID) == nil || e.Request.Files.Travels {
+			d.queue.review(e)
+		}
+	}
+}
+
+// place gives a unit the node that the router chose. The offer is sent once the placement is on disk.
+func (d *Dispatcher) place(u unit, decision *route.Decision) {
+	e, n, options := u.job, d.nodes.get(decision.Node), u.request().Options
+	placement := store.Placement{
+		Key:     u.key(d.storeID, u.run.Attempt),
+		Claim:   job.Claim{Slots: options.Slots(), Cards: decision.Cards, VRAM: options.VRAM, Limits: options.Limits()},
+		Sharing: job.Sharing{Pipeline: d.newPipelineID(u, decision)},
+		NodeID:  n.ID, Executor: decision.Executor, Account: options.Account,
+	}
+	why := decision.Justification()
+	if n.isCluster() {
+		d.handOver(e, n, decision)
+		placement.Basis, placement.Why = decision.Basis, why
+	}
+	d.assign(u, &attempt{node: n, Placement: placement}, placedReason(decision.Basis, why))
+	if !u.isTask() || e.Started.IsZero() && len(e.attempts) == 1 {
+		d.effects.saveDecision(e, decision)
+	}
+}
+
+// placedReason words why a unit runs where it does.
+func placedReason(basis route.Basis, why string) string { return "[" + string(basis) + "] " + why }
+
+// assign makes an attempt the unit's current one.
+func (d *Dispatcher) assign(u unit, a *attempt, reason string) {
+	e := u.job
+	if u.isTask() {
+		d.jobs.activate(u)
+		e.Array.Attempts = max(e.Array.Attempts, u.run.Attempt)
+	}
+	d.placements++
+	a.entry, a.order = e, d.placements
+	a.Phase, a.Placed = job.Offered, d.now
+	// An array's tasks share one area for each attempt number, so a retry's results can be told from the first try's.
+	a.Owner = e.whole().key(d.storeID, u.run.Attempt).String()
+	u.run.Node, u.run.NodeID, u.run.Executor, u.run.Reason = a.node.Name, a.NodeID, a.Executor, reason
+	d.track(a)
+	d.effects.saveAttempt(a)
+	d.jobs.saveUnit(u)
+}
+
+// track counts an attempt against its node and its account.
+func (d *Dispatcher) track(a *attempt) {
+	if e := a.entry; e != nil {
+		if e.attempts == nil {
+			e.attempts = map[job.Task]*attempt{}
+		}
+		e.attempts[a.Task] = a
+	}
+	a.node.attempts[a.Key] = a
+	a.joinPipeline()
+	if !a.waitsItsTurn() {
+		d.charge(a, a.Slots)
+		d.effects.showRow(a.node.Name)
+	}
+}
+
+// untrack frees what an attempt held.
+func (d *Dispatcher) untrack(a *attempt) {
+	if u, ok := a.unit(); ok {
+		delete(u.job.attempts, a.Task)
+		d.jobs.saveUnit(u)
+	}
+	delete(a.node.attempts, a.Key)
+	a.gone = true
+	d.effects.saveAttempt(a)
+	if freed := a.leavePipeline(); freed {
+		d.charge(a, -a.Slots)
+		d.effects.showNode(a.node)
+		d.effects.needPlan(atOnce)
+	}
+}
+
+func (d *Dispatcher) charge(a *attempt, slots int) {
+	d.queue.ready.Charge(a.Account, slots, d.now)
+	d.meter.slotsTaken(a, slots)
+}

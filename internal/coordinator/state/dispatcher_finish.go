@@ -1,0 +1,139 @@
+package state
+
+import (
+	"cmp"
+	"strconv"
+	"time"
+
+	"hecate/exec"
+	"hecate/internal/coordinator/store"
+	"hecate/internal/job"
+	"hecate/internal/job/joblog"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
+)
+
+// tailsPerArray is how many of an array's failures have the end of their log kept in the store.
+const tailsPerArray = 100
+
+// ending describes an attempt that reached its own end. The unit's run has its result.
+type ending struct {
+	unit    unit
+	attempt *attempt
+	state   job.State
+	// how words the ending. It is empty for a plain success.
+	how string
+	// turn is how long a task that was sent ahead held its slots.
+	turn time.Duration
+}
+
+// finish takes the result of an attempt.
+func (d *Dispatcher) finish(a *attempt, status agentapi.Status) {
+	if !a.Phase.Begun() && status.Elapsed > 0 {
+		d.begin(a, status)
+	}
+	u, ok := a.unit()
+	d.untrack(a)
+	d.effects.releaseAfterCommit(a.node, a.Key)
+	if !ok { // its job has been retried without it
+		if e := d.jobs.get(a.Job); e != nil && status.Wrote {
+			d.files.addPlace(e, a, true)
+			d.files.collect(e)
+		}
+		return
+	}
+	result := *status.Result
+	result.Note, result.Signal = text.Clip(result.Note, maxNote), text.Clip(result.Signal, 20)
+	u.run.Result, u.run.LogSize = &result, status.LogSize
+	end := ending{unit: u, attempt: a, turn: status.Turn}
+	end.state, end.how = stateAfter(result, a.Time)
+	d.notePlace(u, a, status.Wrote)
+	if u.job.isArray() {
+		u.job.addToTotals(result)
+	}
+	d.keepTail(end, status)
+	switch {
+	case u.ended():
+		d.attemptGone(u)
+	case result.Ending == exec.Refused:
+		d.refusedBySlurm(u, a.node, result.Note)
+	default:
+		d.endOrRetry(end, status.Tail)
+	}
+}
+
+func (d *Dispatcher) endOrRetry(end ending, tail []joblog.Chunk) {
+	u, result := end.unit, end.unit.run.Result
+	if end.attempt.Pipeline != 0 && result.Ending == exec.Exited {
+		u.job.pipelines.recordPace(end.attempt.node, max(0, result.Work))
+	}
+	for _, observer := range d.observers {
+		observer.attemptEnded(end)
+	}
+	// A load test's job is forgotten at once, so its log cannot be read later.
+	if u.job.Request.LoadTest && end.state == job.Failed && result.Note == "" && len(tail) > 0 {
+		said := text.Clip(text.LastLine(string(tail[len(tail)-1].Data)), maxNote)
+		end.how += onlyIf(said != "", ": "+said)
+	}
+	if end.state != job.Done && end.state != job.Cancelled && u.run.Retried < u.request().Options.Retries {
+		d.queue.retryLater(u, end.state, end.how)
+	} else {
+		d.queue.end(u, end.state, cmp.Or(end.how, u.run.Reason))
+	}
+}
+
+// notePlace records whether a finished attempt left files.
+func (d *Dispatcher) notePlace(u unit, a *attempt, wrote bool) {
+	e := u.job
+	if wrote {
+		d.files.addPlace(e, a, true)
+		return
+	}
+	if e.isArray() { // other tasks share the place
+		return
+	}
+	e.dropPlace(a)
+	if e.wantsResults() && u.started() {
+		e.Notes = []string{NoMatch(a.node.Name)}
+	}
+}
+
+// keepTail saves the end of a finished attempt's log. An array keeps only those of its first failures.
+func (d *Dispatcher) keepTail(end ending, status agentapi.Status) {
+	e := end.unit.job
+	tail := joblog.Slice(status.Tail, status.LogSize-joblog.TailSize, status.LogSize)
+	if len(tail) == 0 {
+		return
+	}
+	if e.isArray() {
+		if end.state == job.Done || e.Array.Tails >= tailsPerArray {
+			return
+		}
+		e.Array.Tails++
+	}
+	d.effects.pending.tails = append(d.effects.pending.tails, store.Tail{Key: end.attempt.Key, Chunks: tail})
+}
+
+// stateAfter returns the state that a result leads to, and words for it. A plain success has no words.
+func stateAfter(r exec.Result, limit time.Duration) (state job.State, how string) {
+	switch {
+	case r.Ending == exec.Lost:
+		return job.Lost, r.Note
+	case r.Ending == exec.OutOfMemory || r.Ending == exec.Preempted:
+		return job.Failed, r.Note
+	case r.Ending == exec.TimedOut && limit == 0:
+		state, how = job.Timeout, "stopped at the cluster's time limit"
+	case r.Ending == exec.TimedOut:
+		state, how = job.Timeout, "stopped at its time limit of "+units.Duration(limit)
+	case r.Ending == exec.Cancelled:
+		state, how = job.Cancelled, "cancelled"
+	case r.Signal != "":
+		state, how = job.Failed, "killed by "+r.Signal
+	case r.Code != 0 || r.Ending != exec.Exited:
+		state, how = job.Failed, "exit "+strconv.Itoa(r.Code)
+	default:
+		return job.Done, r.Note
+	}
+	return state, how + onlyIf(r.Note != "", ": "+r.Note)
+}

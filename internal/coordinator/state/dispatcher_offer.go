@@ -1,0 +1,120 @@
+package state
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"hecate/internal/files/workspace"
+	"hecate/internal/host/environ"
+	"hecate/internal/host/statedir"
+	"hecate/internal/job/jobspec"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/slurm/sbatch"
+	"hecate/route"
+)
+
+// offer sends an attempt whose placement has been saved.
+func (d *Dispatcher) offer(a *attempt) {
+	u, ok := a.unit()
+	if !ok || a.sent {
+		return
+	}
+	r := u.request()
+	offer := agentapi.Offer{
+		Key: a.Key, Claim: a.Claim, Sharing: a.Sharing, NodeSlots: *a.node.slots(), Executor: a.Executor,
+		Argv: argvOf(r), Env: u.environment(), Setup: r.Options.Setup, CardsByUUID: d.table.GPUIDs == route.ByUUID,
+		Plan: d.layout(u.job, a), Bundle: r.Files.Sent(),
+		FirstLine: (int64(u.task) - 1) * int64(r.Batch), Lines: r.Batch,
+	}
+	offer.Bundle.Tree = offer.Plan.Tree
+	if a.Executor == route.Slurm {
+		offer.Batch = d.batch(u, a.node)
+	}
+	if batchScript(r) != nil {
+		addBatchScript(&offer, u)
+	}
+	a.sent = true
+	order := d.effects.order(a.node)
+	order.Offers = append(order.Offers, offer)
+}
+
+func argvOf(r *jobspec.Request) []string {
+	switch {
+	case r.Script != nil:
+		return slices.Concat(r.Script.Interpreter, []string{""}, r.Argv[1:]) // the agent fills in the script's path
+	case len(r.Argv) == 1:
+		return []string{"sh", "-c", r.Argv[0]}
+	}
+	return r.Argv
+}
+
+// addBatchScript adds the output files and the variables that a batch script expects.
+func addBatchScript(offer *agentapi.Offer, u unit) {
+	r := u.request()
+	script := r.Script.Slurm
+	run := sbatch.Run{
+		Job: int64(u.job.ID), Task: int64(u.task), Array: r.Tasks, Name: r.Name(), Account: r.Options.Account,
+		User: r.Script.User, Host: r.Script.Host, Node: u.run.Node,
+		CPUs: offer.Slots, GPUs: len(offer.Cards), Memory: offer.Memory, OnCluster: offer.Batch != nil,
+	}
+	if r.Files.Site.Shared { // otherwise the agent fills in the job's own directory
+		run.Dir = r.Dir
+	}
+	offer.Traits, offer.Append = r.Script.Traits, script.Append
+	offer.Stdout, offer.Stderr = script.Files(run)
+	if !run.OnCluster {
+		offer.Env = append(offer.Env, script.Environment(run)...)
+		offer.Slurm = true
+	}
+}
+
+// layout says where on its node an attempt runs, and among which files.
+func (d *Dispatcher) layout(e *entry, a *attempt) workspace.Plan {
+	files := e.Request.Files
+	plan := workspace.Plan{Owner: a.Owner, Out: e.Request.Out(), Site: files.Site.Path, Array: e.isArray()}
+	if !files.Site.Shared { // a shared directory's tree is only for a cluster that does not see it
+		plan.Tree, plan.Start = files.Sent().Tree, files.Start
+	}
+	if files.Mode == route.Copy {
+		plan.Project = path.Base(files.Root) + "-" + statedir.Digest(d.storeID+files.Root)
+		plan.Keep = files.Kept(e.Request.Options.Keep)
+	}
+	return plan
+}
+
+// threadVariables tell numerical libraries how many threads to start.
+var threadVariables = []string{
+	"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS",
+	"NUMEXPR_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "RAYON_NUM_THREADS",
+}
+
+// environment returns the variables that go on top of the node's login environment.
+func (u unit) environment() (env environ.Env) {
+	r := u.request()
+	cpus := strconv.Itoa(r.Options.Slots())
+	if r.Options.CPUs > 0 && !batchScript(r).Spans() { // a script with several tasks shares its cpus among them
+		for _, name := range threadVariables {
+			env = append(env, name+"="+cpus)
+		}
+	}
+	env = env.With(r.Inherited...)
+	for _, entry := range r.Options.Env {
+		if strings.Contains(entry, "=") {
+			env = env.With(entry)
+		} else {
+			env = env.With(r.Inherited.Only(entry)...)
+		}
+	}
+	if git := r.Files.Git; git.Commit != "" && !r.Files.Site.Shared {
+		env = env.With("HECATE_GIT_COMMIT="+git.Commit, "HECATE_GIT_DIRTY="+cmp.Or(onlyIf(git.Dirty, "1"), "0"))
+	}
+	if u.isTask() {
+		env = env.With("HECATE_TASK_ID=" + strconv.FormatInt(int64(u.task), 10))
+	}
+	return env.With(
+		"HECATE_JOB_ID="+u.job.ID.String(), "HECATE_NODE="+u.run.Node,
+		"HECATE_CPUS="+cpus, "HECATE_ATTEMPT="+strconv.Itoa(u.run.Attempt))
+}

@@ -1,0 +1,54 @@
+package state
+
+import (
+	"slices"
+
+	"hecate/internal/job"
+	"hecate/internal/protocol/clientapi"
+)
+
+// fileState is the part of an entry that follows the I/O on its files.
+type fileState struct {
+	// vetting is set while its files are being checked against the sensitive paths.
+	vetting bool
+	merging merging
+	// fetching is set while its results are being fetched.
+	fetching *clientapi.Transfer
+	// refetch is set if a task has ended during that fetch.
+	refetch bool
+}
+
+// placeIndex returns the index of an area among the job's places, or -1.
+func (e *entry) placeIndex(nodeID, owner string) int {
+	return slices.IndexFunc(e.Places, func(p job.Place) bool { return p.NodeID == nodeID && p.Owner == owner })
+}
+
+// dropPlace forgets the place of an attempt that wrote nothing.
+func (e *entry) dropPlace(a *attempt) {
+	if i := e.placeIndex(a.node.ID, a.Owner); i >= 0 {
+		e.Places = slices.Delete(slices.Clone(e.Places), i, i+1)
+	}
+}
+
+// isCurrent reports whether a place holds the job's results. Those of a plain job are its latest attempt's.
+func (e *entry) isCurrent(p job.Place) bool { return e.isArray() || p.Attempt == e.Attempt }
+
+// closing reports whether a job has ended, but its results are still being fetched. It shows as running until then.
+func (e *entry) closing() bool {
+	return e.State.Ended() && e.State != job.Cancelled &&
+		slices.ContainsFunc(e.Places, func(p job.Place) bool { return p.Pending && e.isCurrent(p) })
+}
+
+// over reports whether a job has ended, and is not closing.
+func (e *entry) over() bool { return e.State.Ended() && !e.closing() }
+
+// undelivered reports whether results could not be delivered from a place, and are kept there for `hecate get`.
+func (e *entry) undelivered(p job.Place) bool { return p.Trouble != "" && !p.Cleaned && e.isCurrent(p) }
+
+// resultsWait reports whether a job has ended with undelivered results.
+func (e *entry) resultsWait() bool {
+	return e.State.Ended() && slices.ContainsFunc(e.Places, e.undelivered)
+}
+
+// wantsResults reports whether the job has asked for any files to come back.
+func (e *entry) wantsResults() bool { return len(e.Request.Out()) > 0 }

@@ -1,0 +1,56 @@
+package state
+
+import (
+	"slices"
+
+	"hecate/internal/files/blob"
+	"hecate/internal/job"
+	"hecate/internal/job/jobspec"
+	"hecate/route"
+)
+
+// Vetting asks whether any file of a job matches the table's sensitive paths.
+type Vetting struct {
+	Job   job.ID
+	Files jobspec.Files
+	Table *route.Table
+}
+
+// sensitive reports whether a request's files or directories make it sensitive, or those of its parents' results do.
+func (f *Files) sensitive(r *jobspec.Request) bool {
+	fromSensitiveParent := hasTree(r) && slices.ContainsFunc(f.parentsWithResults(r), func(parent *entry) bool {
+		return parent.Request.Options.Sensitive
+	})
+	paths := append([]string{r.Dir, r.RealDir, r.Files.Site.Path}, r.Files.Sources...)
+	return r.Files.Sensitive || fromSensitiveParent || slices.ContainsFunc(paths, f.table.Protects)
+}
+
+// awaitsVetting reports whether a job's files have yet to be checked against the sensitive paths, and starts that.
+func (f *Files) awaitsVetting(e *entry) bool {
+	r, paths := e.Request, f.table.SensitivePaths
+	if r.Options.Sensitive || r.Files.Sent().Tree == (blob.Blob{}) || len(paths) == 0 ||
+		r.Files.Vetted == jobspec.PathsDigest(paths) {
+		return false
+	}
+	if e.listed && !e.vetting {
+		e.vetting = true
+		f.effects.chores.Vet = append(f.effects.chores.Vet, Vetting{e.ID, r.Files, f.table})
+	}
+	return true
+}
+
+// Vetted answers a Vetting.
+func (f *Files) Vetted(v Vetting, sensitive bool) {
+	e := f.jobs.get(v.Job)
+	if e == nil {
+		return
+	}
+	request := *e.Request
+	request.Options.Sensitive = request.Options.Sensitive || sensitive
+	if request.Files.Sent() == v.Files.Sent() {
+		request.Files.Vetted = jobspec.PathsDigest(v.Table.SensitivePaths)
+	}
+	e.vetting = false
+	f.jobs.setRequest(e, &request)
+	f.queue.reresolve(e)
+}

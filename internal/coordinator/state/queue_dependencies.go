@@ -1,0 +1,94 @@
+package state
+
+import (
+	"fmt"
+	"slices"
+
+	"hecate/internal/job"
+	"hecate/route"
+)
+
+// followParents has a job reviewed whenever a job that it comes after ends.
+func (q *Queue) followParents(e *entry) {
+	for _, id := range e.Request.Options.Parents() {
+		if q.dependents == nil {
+			q.dependents = map[job.ID][]job.ID{}
+		}
+		if children := q.dependents[job.ID(id)]; !slices.Contains(children, e.ID) {
+			q.dependents[job.ID(id)] = append(children, e.ID)
+		}
+	}
+}
+
+func (q *Queue) reviewDependents(e *entry) {
+	for _, id := range q.dependents[e.ID] {
+		q.reviewID(id)
+	}
+}
+
+// awaitedParent says which parent a queued job still waits for, or returns "".
+func (q *Queue) awaitedParent(e *entry) string {
+	options := e.Request.Options
+	for _, id := range options.Parents() {
+		if parent := q.jobs.get(job.ID(id)); parent == nil || parent.over() || e.State != job.Queued {
+			continue
+		}
+		if slices.Contains(options.After, id) {
+			return fmt.Sprintf("waits for job %d to succeed", id)
+		}
+		return fmt.Sprintf("waits for job %d to end", id)
+	}
+	return ""
+}
+
+// doomedBy returns a parent whose ending means that a queued job can never run, and the reason. It returns nil
+// if there is none.
+func (q *Queue) doomedBy(e *entry) (*entry, string) {
+	options := e.Request.Options
+	for _, id := range options.Parents() {
+		parent := q.jobs.get(job.ID(id))
+		if parent == nil || !parent.over() || e.State != job.Queued {
+			continue
+		}
+		taskByTask := parent.isArray() && e.isArray()
+		mustSucceed := slices.Contains(options.After, id) || slices.Contains(options.AfterEach, id) && !taskByTask
+		switch {
+		case parent.State != job.Done && mustSucceed:
+			return parent, fmt.Sprintf("job %d, which it comes after, %s; retrying that revives it", id, parent.State.Past())
+		case parent.State == job.Done && slices.Contains(options.AfterFail, id):
+			return parent, fmt.Sprintf("job %d succeeded, and it was to run only if that failed", id)
+		}
+	}
+	return nil, ""
+}
+
+// skipUnmatched carries out --after-each between arrays.
+func (q *Queue) skipUnmatched(e *entry) {
+	for _, id := range e.Request.Options.AfterEach {
+		parent := q.jobs.get(job.ID(id))
+		if parent != nil && parent.State != job.Done && e.isArray() && parent.isArray() && e.skipUnmatched(parent) {
+			q.jobs.save(e)
+		}
+	}
+}
+
+// revive queues again the jobs that were cancelled because parent had failed.
+func (q *Queue) revive(parent *entry) {
+	for _, id := range q.dependents[parent.ID] {
+		if child := q.jobs.get(id); child != nil && child.Blame == parent.ID && !parent.State.Ended() {
+			q.requeue(child.whole())
+			q.reresolve(child)
+			q.revive(child)
+		}
+	}
+}
+
+// dependsOn reports whether a job with these options would wait for the job id, directly or through others.
+func (q *Queue) dependsOn(options route.Options, id job.ID, visited map[job.ID]bool) bool {
+	return slices.ContainsFunc(options.Parents(), func(number int64) bool {
+		parent := job.ID(number)
+		e, seen := q.jobs.get(parent), visited[parent]
+		visited[parent] = true
+		return parent == id || e != nil && !seen && q.dependsOn(e.Request.Options, id, visited)
+	})
+}

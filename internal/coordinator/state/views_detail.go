@@ -1,0 +1,101 @@
+package state
+
+import (
+	"strings"
+
+	"hecate/exec"
+	"hecate/internal/job"
+	"hecate/internal/job/jobspec"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/route"
+)
+
+// JobDetail returns all that is known of a job. Its Decision is nil unless the job waits: the decision that placed
+// or refused it is in the store.
+func (v *Views) JobDetail(ref job.Ref) (clientapi.JobDetail, error) {
+	u, err := v.jobs.find(ref)
+	if err != nil {
+		return clientapi.JobDetail{}, err
+	}
+	detail := clientapi.JobDetail{
+		Job: v.withStanding(v.row(u), true), Request: requestView(u.request()), Earlier: u.run.Earlier, Usage: u.usage(),
+	}
+	detail.Busy, _ = detail.Elapsed(v.now)
+	if u.isWholeArray() {
+		detail.Busy = u.job.Array.Work
+	}
+	if !u.isTask() {
+		detail.Files = u.job.files()
+	}
+	if u.run.Result != nil {
+		n := v.nodes.withID(u.run.NodeID)
+		detail.MeasuredIO = n == nil || n.Facts == nil || n.Facts.Host.OS == "linux"
+	}
+	if u.run.State == job.Queued && u.attempt() == nil {
+		detail.Decision = v.whyWaiting(u, detail.Reason)
+	}
+	return detail, nil
+}
+
+// whyWaiting returns the decision for a queued unit. One that is held back gets the verdicts that it would get now.
+func (v *Views) whyWaiting(u unit, reason string) *route.Decision {
+	if d := v.queue.decision(u.job.ID); d != nil {
+		return d
+	}
+	d := route.Decide(v.planner.world().Swarm, u.routable())
+	d.Action, d.Node, d.Why, d.Cause = route.Queue, "", reason, reason
+	return &d
+}
+
+// usage returns what a unit has used in all, or so far, or nil.
+func (u unit) usage() *exec.Usage {
+	if result := u.run.Result; result != nil && result.Ending != exec.Lost && u.started() {
+		return new(result.Usage)
+	}
+	if a := u.attempt(); a != nil && a.node.sample() != nil {
+		for _, live := range a.node.sample().Attempts {
+			if live.Key == a.Key {
+				return &live.Usage
+			}
+		}
+	}
+	return nil
+}
+
+// requestView returns a request without the values of its variables.
+func requestView(r *jobspec.Request) clientapi.Request {
+	view := clientapi.Request{
+		Type: r.Type, Name: r.Name(), Command: r.Command(), Dir: r.Dir, Options: r.Options,
+		Git: r.Files.Git, Tasks: r.Tasks.Len(), Limit: r.Limit,
+	}
+	view.Options.Env, view.Options.Workdir = nil, r.Files.Mode
+	for _, entry := range r.Options.Env {
+		name, _, _ := strings.Cut(entry, "=")
+		view.Options.Env = append(view.Options.Env, name)
+	}
+	return view
+}
+
+// Running returns the attempt to sample for a job. For an array, that is the task that has run longest.
+func (v *Views) Running(ref job.Ref) (clientapi.Running, error) {
+	u, err := v.jobs.find(ref)
+	if err != nil {
+		return clientapi.Running{}, err
+	}
+	var oldest *attempt
+	for task, a := range u.job.attempts {
+		if (!u.isTask() || task == u.task) && a.Phase == job.Started && (oldest == nil || a.Placed.Before(oldest.Placed)) {
+			oldest = a
+		}
+	}
+	if oldest != nil {
+		return clientapi.Running{Key: oldest.Key, Node: oldest.node.Name}, nil
+	}
+	row := v.row(u)
+	if row.State.Ended() {
+		return clientapi.Running{}, wire.Failed.Errorf(
+			"job %s %s, so it cannot be sampled; `hecate show %[1]s` says where its time went", ref, row.State.Past())
+	}
+	return clientapi.Running{}, wire.Failed.Errorf("job %s is not running: %s", ref, row.Reason)
+}
