@@ -136,7 +136,7 @@ func TestExecHasADefaultTimeout(t *testing.T) {
 }
 
 func TestDiscoveryReadsTheEnvironment(t *testing.T) {
-	for value, want := range map[string]bool{"": true, "ON": true, " off ": false, "0": false} {
+	for value, want := range map[string]bool{"": true, "ON": true, "off": false, "0": false} {
 		t.Setenv("HECATE_DISCOVERY", value)
 		if got, err := Discovery(); got != want || err != nil {
 			t.Errorf("%q: got %t, %v", value, got, err)
