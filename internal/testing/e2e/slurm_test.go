@@ -137,7 +137,7 @@ func TestFirstJobsOnACluster(t *testing.T) {
 	expect(t, desk.Try("hecate submit --node hpc true; hecate wait 6"), 69,
 		"Slurm on hpc refused it: invalid partition specified: nowhere")
 	c.configure("")
-	expect(t, desk.Try("hecate retry 6 && hecate wait 6"), 126, "set stage_dir to a directory that they do")
+	expect(t, desk.Try("hecate retry 6 && hecate wait 6"), 126, "set stage_dir to a directory that they can see")
 
 	if traces := c.hpc.Run("ls .local/state/hecate/*/"); strings.Contains(traces, "profiles") {
 		t.Errorf("the login host was measured: %s", traces)
@@ -159,7 +159,7 @@ func TestSlurmRefusalsReachTheSubmitterAndSuccessIsQuiet(t *testing.T) {
 	}
 
 	c.configure("slurm = { stage_dir = '/nowhere/stage' }")
-	expect(t, c.desk.Try("hecate run --node hpc true"), 126, "permission denied; see to stage_dir")
+	expect(t, c.desk.Try("hecate run --node hpc true"), 126, "permission denied; check stage_dir")
 }
 
 func TestHomeIsSentOnlyOnRequestAndNeverItsKeys(t *testing.T) {
