@@ -2,48 +2,63 @@ package agentapi
 
 import (
 	"errors"
+	"slices"
 	"time"
 
-	"hecate/internal/job"
 	"hecate/internal/job/joblog"
 )
 
-// What a coordinator takes from a peer, which is far beyond what any honest one sends.
+// The limits on a report. They are far above anything that a correct agent sends.
 const (
-	// mostInReport bounds a report's bytes, but for the ends of logs.
-	mostInReport = 512 << 10
-	mostSlots    = 1 << 16
-	mostTime     = 10 * 365 * 24 * time.Hour
+	// maxReportSize is in bytes, and does not count the tails of logs.
+	maxReportSize = 512 << 10
+	// chunkOverhead is the most bytes that a log chunk takes on the wire in addition to its data.
+	chunkOverhead = 40
+
+	maxSlots    = 1 << 16
+	maxMemory   = 1 << 50
+	maxBytes    = 1 << 60
+	maxDuration = 10 * 365 * 24 * time.Hour
 )
 
-var errBounds = errors.New("its agent reported what cannot be true")
+var errBounds = errors.New("its agent sent a report that is too large or has impossible values")
 
-// Check refuses a report, of that many bytes, that would cost its coordinator too much to believe.
+// Check rejects a report that is too large or has impossible values. size is the report's encoded size, in bytes.
 func (r Report) Check(size int) error {
-	ok := r.Facts == nil || within(r.Facts.Host.Cores, mostSlots) && (r.Facts.Profile == nil || r.Facts.Profile.LatencyMS.Value >= 0)
 	for _, s := range r.Statuses {
 		for _, chunk := range s.Tail {
-			size, ok = size-len(chunk.Data)-tailOverhead, ok && within(chunk.Offset, 1<<60)
-		}
-		ok = ok && (s.NoRoom == nil || within(s.NoRoom.Needed, 1<<60) && within(s.NoRoom.Free, 1<<60))
-		ok = ok && len(s.Tail) <= joblog.TailChunks && within(s.LogSize, 1<<60) && within(s.Elapsed, mostTime) && (s.Result == nil || within(s.Result.Work, mostTime))
-	}
-	if r.Others != nil {
-		for _, hold := range *r.Others {
-			ok = ok && plausible(hold.Claim) && within(hold.Elapsed, mostTime)
+			size -= len(chunk.Data) + chunkOverhead
 		}
 	}
-	if !ok || size > mostInReport {
+	if size > maxReportSize ||
+		r.Facts != nil && !r.Facts.plausible() ||
+		!every(r.Statuses, Status.plausible) ||
+		r.Others != nil && !every(*r.Others, Hold.plausible) {
 		return errBounds
 	}
 	return nil
 }
 
-// tailOverhead is the most that a chunk takes besides its data.
-const tailOverhead = 40
-
-func plausible(c job.Claim) bool {
-	return within(c.Slots, mostSlots) && within(c.Memory, 1<<50) && within(c.VRAM, 1<<50) && c.Time >= 0
+func (f *Facts) plausible() bool {
+	return within(f.Host.Cores, maxSlots) && (f.Profile == nil || f.Profile.LatencyMS.Value >= 0)
 }
 
-func within[T int | int64 | time.Duration](value, most T) bool { return value >= 0 && value <= most }
+func (s Status) plausible() bool {
+	return len(s.Tail) <= joblog.TailChunks &&
+		every(s.Tail, func(chunk joblog.Chunk) bool { return within(chunk.Offset, maxBytes) }) &&
+		within(s.LogSize, maxBytes) &&
+		within(s.Elapsed, maxDuration) &&
+		(s.NoRoom == nil || within(s.NoRoom.Needed, maxBytes) && within(s.NoRoom.Free, maxBytes)) &&
+		(s.Result == nil || within(s.Result.Work, maxDuration))
+}
+
+func (h Hold) plausible() bool {
+	return within(h.Slots, maxSlots) && within(h.Memory, maxMemory) && within(h.VRAM, maxMemory) &&
+		h.Time >= 0 && within(h.Elapsed, maxDuration)
+}
+
+func within[T int | int64 | time.Duration](value, limit T) bool { return value >= 0 && value <= limit }
+
+func every[T any](items []T, ok func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !ok(item) })
+}

@@ -8,10 +8,11 @@ import (
 // capabilities has a row for every field that an Offer has gained since version 1.0. An agent ignores fields
 // that it does not know, so a job that depends on one is sent only to an agent whose greeting names it.
 var capabilities = []struct {
-	// name is sent in greetings, so it never changes. It also follows "cannot honour its" in a verdict.
+	// name is sent in greetings, so it never changes. Users see it after "cannot honour its" in a verdict.
 	name wire.Capability
-	// field is the path of its key in an Offer.
-	field    string
+	// field is the path of the field's CBOR key in an Offer.
+	field string
+	// neededBy reports whether a job would run incorrectly on an agent that ignores the field.
 	neededBy func(*jobspec.Request) bool
 }{
 	{"umask and limits", "Traits", func(r *jobspec.Request) bool {
@@ -19,11 +20,11 @@ var capabilities = []struct {
 		s := r.Script
 		return s != nil && s.Traits != nil && (s.Traits.Umask != usualUmask || len(s.Traits.Limits) > 0)
 	}},
-	// An agent that lacks this one always gives UUIDs, which is all that the field can ask for.
+	// No job needs this capability: an older agent always uses UUIDs, which is what the field asks for.
 	{"gpu_ids", "CardsByUUID", func(*jobspec.Request) bool { return false }},
 }
 
-// Capabilities lists those of this version's agent.
+// Capabilities lists the capabilities of this version's agent.
 func Capabilities() (all []wire.Capability) {
 	for _, c := range capabilities {
 		all = append(all, c.name)

@@ -8,12 +8,13 @@ import (
 )
 
 // released lists the keys of an Offer that every agent honours.
-var released = strings.Fields(`Store Job Task Attempt Stamp Slots Memory Cards VRAM Time Convoy Patience NodeSlots Executor
-	Argv Env Setup FirstLine Lines Stdout Stderr Append Slurm Batch.StageDir Batch.Options Batch.Env Batch.Limit
+var released = strings.Fields(`Store Job Task Attempt Stamp Slots Memory Cards VRAM Time Convoy Patience
+	NodeSlots Executor Argv Env Setup FirstLine Lines Stdout Stderr Append Slurm
+	Batch.StageDir Batch.Options Batch.Env Batch.Limit
 	Plan.Owner Plan.Project Plan.Tree.Hash Plan.Tree.Size Plan.Start Plan.Keep Plan.Out Plan.Site Plan.Array
 	Bundle.Tree.Hash Bundle.Tree.Size Bundle.Script.Hash Bundle.Script.Size Bundle.List.Hash Bundle.List.Size`)
 
-// keys returns the paths of the CBOR keys in a type, without those at or below a capability's field.
+// keys returns the paths of the CBOR keys in a type, except those that a capability covers.
 func keys(t reflect.Type, path string) (all []string) {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()

@@ -9,98 +9,112 @@ import (
 
 // The calls that move files.
 const (
-	// Supply gives an attempt its content. The first Piece has only the key. The
-	// agent then asks for what it lacks, and gets the rest of each in turn, until it ends the call.
+	// Supply sends an attempt the content that the agent lacks. The first Piece has only the key. The agent replies with
+	// a list of Wants, receives their bytes in order, and repeats this until it ends the call.
 	Supply = wire.Method[Piece, []Want]("supply")
-	// Results lists what an owner has written, in batches.
+	// Results lists the files that an owner has written, in batches.
 	Results = wire.Method[ResultsRequest, []workspace.File]("results")
-	// Fetch sends one of those files.
+	// Fetch sends the content of a file that Results has listed.
 	Fetch = wire.Method[FetchRequest, []byte]("fetch")
-	// Fetched lets the agent clean files up.
+	// Fetched tells the agent that files have been copied off the node, so that it may delete them.
 	Fetched = wire.Method[Receipt, wire.None]("fetched")
-	// Clean frees disk space, and returns how many bytes.
+	// Clean frees disk space, and returns the number of bytes freed.
 	Clean = wire.Method[CleanRequest, int64]("clean")
-	// Discard deletes the files of some jobs, and returns the bytes that this freed.
+	// Discard deletes the files of some jobs, and returns the number of bytes freed.
 	Discard = wire.Method[DiscardRequest, int64]("discard")
-	// Areas lists the owners that have files.
+	// Areas lists the owners that have files on the node.
 	Areas = wire.Method[wire.None, []Area]("areas")
 	// DiskUse measures what hecate keeps on the node.
 	DiskUse = wire.Method[wire.None, Disk]("disk-use")
-	// MayPurge fails if deleting hecate from the machine would lose something.
+	// MayPurge returns an error if deleting hecate from the machine would lose jobs or data.
 	MayPurge = wire.Method[PurgeRequest, wire.None]("may-purge")
 )
 
-// PurgeRequest names the coordinator that asks. With Force, what merely lies there does not count.
+// PurgeRequest asks whether hecate may be deleted from a machine.
 type PurgeRequest struct {
+	// Store identifies the coordinator that asks.
 	Store string `cbor:"Store"`
-	Force bool   `cbor:"Force"`
+	// Force accepts the loss of stored results and of the machine's own queue. Another coordinator's connection or
+	// running jobs still prevent the purge.
+	Force bool `cbor:"Force"`
 }
 
-// Want asks for content from an offset on.
+// Want asks for a blob's content, starting at Offset.
 type Want struct {
 	blob.Blob
 	Offset int64 `cbor:"Offset,omitempty"`
 }
 
-// Piece is the next bytes of what was wanted. One may hold several small files.
+// Piece carries the next bytes of the wanted blobs. One piece may span several small blobs.
 type Piece struct {
+	// Key names the attempt. Only the first piece has it.
 	Key  job.Key `cbor:"Key,omitzero"`
 	Data []byte  `cbor:"Data,omitempty"`
-	// Error says why the rest cannot be sent.
+	// Error says why the remaining bytes cannot be sent.
 	Error string `cbor:"Error,omitempty"`
 }
 
-// ResultsRequest is as for workdir.Manager.List.
+// ResultsRequest asks for the files and symlinks that an owner has written.
 type ResultsRequest struct {
-	Owner    string   `cbor:"Owner"`
+	Owner string `cbor:"Owner"`
+	// Patterns selects files inside the directories that a workspace keeps between jobs. Files elsewhere are always
+	// listed.
 	Patterns []string `cbor:"Patterns"`
 }
 
-// FetchRequest asks for a listed file from an offset on.
+// FetchRequest asks for the content of a listed file, starting at Offset.
 type FetchRequest struct {
 	Owner  string         `cbor:"Owner"`
 	File   workspace.File `cbor:"File"`
 	Offset int64          `cbor:"Offset"`
 }
 
-// Receipt is as for workdir.Manager.Fetched.
+// Receipt confirms that some of an owner's files are stored safely off the node.
 type Receipt struct {
 	Owner string           `cbor:"Owner"`
 	Files []workspace.File `cbor:"Files"`
-	Last  bool             `cbor:"Last"`
-	// SettlesItself is set by coordinators that use Order.Settled. For those of version 1.0, Last settles the owner.
+	// Last is set if the owner will run nothing more.
+	Last bool `cbor:"Last"`
+	// SettlesItself is set by coordinators that use Order.Settled. A version 1.0 coordinator does not, and for it Last
+	// also settles the owner.
 	SettlesItself bool `cbor:"SettlesItself,omitempty"`
 }
 
-// CleanRequest says what goes besides caches, idle workspaces and fetched results.
+// CleanRequest says what to delete in addition to caches, idle workspaces and fetched results.
 type CleanRequest struct {
-	Logs      bool `cbor:"Logs"`
+	// Logs deletes the logs of ended jobs.
+	Logs bool `cbor:"Logs"`
+	// Unfetched deletes results that have not been fetched, unless they are still owed to a job.
 	Unfetched bool `cbor:"Unfetched"`
 }
 
-// DiscardRequest names jobs. With Logs their logs go too, and with Force so do results that are still owed.
+// DiscardRequest names the jobs whose files are to be deleted.
 type DiscardRequest struct {
-	Jobs  []job.Identity `cbor:"Jobs"`
-	Logs  bool           `cbor:"Logs"`
-	Force bool           `cbor:"Force"`
+	Jobs []job.Identity `cbor:"Jobs"`
+	// Logs deletes their logs too.
+	Logs bool `cbor:"Logs"`
+	// Force also deletes results that have not been delivered yet.
+	Force bool `cbor:"Force"`
 }
 
-// Area is one owner's. Owed is set until its coordinator has said that it has all the results that it asked for.
+// Area is the place where an agent keeps one owner's files.
 type Area struct {
 	Owner string `cbor:"Owner"`
-	Owed  bool   `cbor:"Owed,omitempty"`
+	// Owed is set until the owner's coordinator confirms that it has all the results that it asked for.
+	Owed bool `cbor:"Owed,omitempty"`
 }
 
-// Disk is what hecate keeps on a node. Free is the room that is left there, in bytes, or nil.
+// Disk lists what hecate stores on a node.
 type Disk struct {
+	// Free is the free space on that disk, in bytes, or nil if unknown.
 	Free  *int64     `cbor:"Free"`
 	Items []DiskItem `cbor:"Items"`
 }
 
-// ItemKind says what takes some disk space.
+// ItemKind says what a DiskItem is.
 type ItemKind string
 
-// The kinds. Only the machine that jobs are submitted on has Snapshots.
+// The kinds. Snapshots exist only on a machine where jobs are submitted.
 const (
 	JobItem       ItemKind = "job"
 	WorkspaceItem ItemKind = "workspace"
@@ -108,7 +122,7 @@ const (
 	SnapshotsItem ItemKind = "snapshots"
 )
 
-// FileState says whether a job's files on a node are needed.
+// FileState says whether a job's files on a node are still needed.
 type FileState int
 
 // The states, from the least needed to the most.
@@ -123,17 +137,19 @@ func (s FileState) String() string {
 	return map[FileState]string{AllFetched: "fetched", Unfetched: "unfetched", Owed: "owed", InUse: "running"}[s]
 }
 
-// DiskItem is the space that one job, one workspace or the cache takes, in bytes.
+// DiskItem is the disk space used by one job, one workspace, the cache or the snapshots.
 type DiskItem struct {
 	Kind ItemKind `cbor:"Kind"`
-	// Job is, for a workspace, the last one that had it.
+	// Job identifies the job. For a workspace, it is the last job that used the workspace.
 	Job job.Identity `cbor:"Job,omitzero"`
-	// Name is a workspace's.
-	Name  string    `cbor:"Name,omitempty"`
-	Files int64     `cbor:"Files,omitempty"`
+	// Name is set for a workspace.
+	Name string `cbor:"Name,omitempty"`
+	// Files is the size of the item's files, in bytes.
+	Files int64 `cbor:"Files,omitempty"`
+	// Logs is the size of the item's logs, in bytes.
 	Logs  int64     `cbor:"Logs,omitempty"`
 	State FileState `cbor:"State,omitempty"`
 }
 
-// Bytes returns all that the item takes.
+// Bytes returns the item's total size.
 func (i DiskItem) Bytes() int64 { return i.Files + i.Logs }

@@ -9,45 +9,53 @@ import (
 	"hecate/route"
 )
 
-// The calls that say how much the swarm can take.
+// The calls about capacity and metrics.
 const (
-	// Capacity reports on a window.
+	// Capacity returns the statistics of the most recent period of the given length.
 	Capacity = wire.Method[time.Duration, Picture]("capacity")
-	// LoadTest sends its progress a few times a second. Its jobs end with the call, however that ends.
+	// LoadTest runs a load test, and sends its progress a few times a second. The test's jobs are cancelled when the call
+	// ends, for whatever reason.
 	LoadTest = wire.Method[LoadRequest, LoadProgress]("loadtest")
-	Metrics  = wire.Method[wire.None, Gauges]("metrics")
+	// Metrics returns the values to export to a monitoring system.
+	Metrics = wire.Method[wire.None, Gauges]("metrics")
 )
 
-// Picture is a report, with the present load test or the last, if there is one.
+// Picture is a capacity report, together with a load test.
 type Picture struct {
 	capacity.Report
+	// Ramp is the current or most recent load test, or nil.
 	Ramp *capacity.Ramp `cbor:"Ramp"`
 }
 
-// LoadRequest is a ramp that has not begun, and the job to offer. With no SLO, the type's holds.
+// LoadRequest starts or stops a load test.
 type LoadRequest struct {
+	// Ramp describes the test, and has no steps yet. If its SLO is zero, the job type's SLO applies.
 	capacity.Ramp
+	// Submission is the job to submit repeatedly.
 	Submission Submission `cbor:"Submission"`
-	Seed       uint64     `cbor:"Seed"`
+	// Seed seeds the random arrival times.
+	Seed uint64 `cbor:"Seed"`
 	// Stop, in a later message, ends the test. The call then ends once its jobs are gone.
 	Stop bool `cbor:"Stop"`
 }
 
-// LoadProgress is how a load test stands, or the decision that rejected its job.
+// LoadProgress holds either the state of a load test, or the decision that rejected its job.
 type LoadProgress struct {
 	Ramp     *capacity.Ramp  `cbor:"Ramp"`
 	Rejected *route.Decision `cbor:"Rejected"`
 }
 
-// Gauges is what a monitor is told.
+// Gauges holds the values to export to a monitoring system.
 type Gauges struct {
 	Nodes []Node `cbor:"Nodes"`
-	// Queued and Running count jobs and tasks, by type.
-	Queued  map[string]int64 `cbor:"Queued"`
+	// Queued counts the waiting jobs and tasks, by type.
+	Queued map[string]int64 `cbor:"Queued"`
+	// Running counts the running jobs and tasks, by type.
 	Running map[string]int64 `cbor:"Running"`
-	// Findings has a shared one for each of its nodes. Counts has it once.
+	// Findings lists the open findings. One that several nodes share appears once for each node.
 	Findings []findings.Finding `cbor:"Findings"`
-	Counts   findings.Counts    `cbor:"Counts"`
-	// Totals is of all time.
+	// Counts counts the findings by severity. One that several nodes share counts once.
+	Counts findings.Counts `cbor:"Counts"`
+	// Totals holds the job statistics for all time.
 	Totals capacity.Bucket `cbor:"Totals"`
 }

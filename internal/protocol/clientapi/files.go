@@ -14,48 +14,55 @@ import (
 const (
 	// Get fetches a job's files, and sends progress.
 	Get = wire.Method[GetRequest, Fetching]("get")
-	// DiskUse measures what hecate keeps on the named nodes, or on all.
+	// DiskUse measures what hecate stores on the named nodes, or on all nodes if none is named.
 	DiskUse = wire.Method[[]string, []Disk]("disk-use")
-	Clean   = wire.Method[CleanRequest, []Cleaned]("clean")
+	// Clean frees disk space on nodes.
+	Clean = wire.Method[CleanRequest, []Cleaned]("clean")
 )
 
-// GetRequest asks for the files that match patterns, or for all, to be put in Dir.
+// GetRequest asks for a job's files to be copied into Dir.
 type GetRequest struct {
-	Job      job.ID   `cbor:"Job"`
+	Job job.ID `cbor:"Job"`
+	// Patterns selects the files. If it is empty, all files are copied.
 	Patterns []string `cbor:"Patterns"`
 	Dir      string   `cbor:"Dir"`
-	// Attempt is zero for the latest or, in an array, for all.
+	// Attempt selects an attempt. Zero means the latest or, for an array, all attempts.
 	Attempt int `cbor:"Attempt,omitempty"`
-	// Finish asks only for the results that wait. They go into the submit directory, if that still exists.
+	// Finish asks only for results that could not be delivered earlier. They go into the submit directory, if it still
+	// exists.
 	Finish bool `cbor:"Finish,omitempty"`
 }
 
-// Fetching is progress, a note, or the path of a file that has arrived.
+// Fetching is one message of a Get call. It holds progress, a note, or the path of a file that has arrived.
 type Fetching struct {
 	Transfer *Transfer `cbor:"Transfer,omitempty"`
 	Note     string    `cbor:"Note,omitempty"`
 	Path     string    `cbor:"Path,omitempty"`
-	// Failed is set if the note is of a file that did not arrive.
+	// Failed is set if Note is about a file that did not arrive.
 	Failed bool `cbor:"Failed,omitempty"`
 }
 
-// CleanRequest frees disk space on nodes: on all, if none is named.
+// CleanRequest asks for disk space to be freed.
 type CleanRequest struct {
+	// Nodes names the nodes to clean. If it is empty, all nodes are cleaned.
 	Nodes []string `cbor:"Nodes"`
 	agentapi.CleanRequest
-	// Agreed lists more jobs whose files go, fetched or not. Its user has seen them listed.
+	// Agreed lists further jobs whose files the user has agreed to delete, whether or not they were fetched.
 	Agreed []job.Identity `cbor:"Agreed,omitempty"`
-	// Job, unless it is zero, has only that job's files and logs deleted. Force includes its results that wait.
-	Job   job.ID `cbor:"Job,omitempty"`
-	Force bool   `cbor:"Force,omitempty"`
+	// Job, if not zero, limits the deletion to that job's files and logs.
+	Job job.ID `cbor:"Job,omitempty"`
+	// Force, with Job, also deletes results that have not been delivered.
+	Force bool `cbor:"Force,omitempty"`
 }
 
-// Cleaned is what was freed on a node, in bytes, or why nothing was.
+// Cleaned is the result of cleaning one node.
 type Cleaned struct {
-	Node  string `cbor:"Node"`
+	Node string `cbor:"Node"`
+	// Error says why the node could not be cleaned, or is empty.
 	Error string `cbor:"Error"`
-	Freed int64  `cbor:"Freed"`
-	// Spared counts the jobs whose results were left because they are still owed.
+	// Freed is in bytes.
+	Freed int64 `cbor:"Freed"`
+	// Spared counts the jobs whose results were kept because they have not been delivered yet.
 	Spared int `cbor:"Spared,omitempty"`
 }
 
@@ -68,28 +75,31 @@ func (c Cleaned) Outcome() string {
 	return cmp.Or(c.Error, words)
 }
 
-// Disk is what hecate keeps on one node, largest first, or why that is not known.
+// Disk lists what hecate stores on one node.
 type Disk struct {
-	Node  string `cbor:"Node"`
+	Node string `cbor:"Node"`
+	// Error says why the node could not be asked, or is empty.
 	Error string `cbor:"Error"`
-	// Free is the room that is left beside hecate's state, in bytes, or nil.
-	Free  *int64     `cbor:"Free"`
+	// Free is the free space on the disk that holds hecate's state, in bytes, or nil if unknown.
+	Free *int64 `cbor:"Free"`
+	// Items are sorted by size, largest first.
 	Items []DiskItem `cbor:"Items"`
 }
 
-// DiskItem is one of those things.
+// DiskItem is one item of a Disk.
 type DiskItem struct {
 	agentapi.DiskItem
-	// Own is set if its job is this coordinator's. Name is then the job's, if that is still known.
+	// Own is set if the item's job belongs to this coordinator. Name is then the job's name, if it is still known.
 	Own bool `cbor:"Own"`
 }
 
-// Files is what one attempt left on one node.
+// Files summarises the files that one attempt left on one node.
 type Files struct {
 	Attempt int    `cbor:"Attempt"`
 	Node    string `cbor:"Node"`
-	// Waiting is set if results there could not be delivered, and Cleaned once the files have been deleted.
+	// Waiting is set if some of the results could not be delivered.
 	Waiting bool `cbor:"Waiting"`
+	// Cleaned is set once the files have been deleted.
 	Cleaned bool `cbor:"Cleaned"`
 	job.Inventory
 }

@@ -17,41 +17,45 @@ type Job struct {
 	Type  string    `cbor:"Type"`
 	State job.State `cbor:"State"`
 	Node  string    `cbor:"Node,omitempty"`
-	// Reason says why it waits, runs where it does, or ended as it did.
+	// Reason says why the job is waiting, why it runs on its node, or how it ended.
 	Reason   string         `cbor:"Reason"`
 	Executor route.Executor `cbor:"Executor,omitempty"`
 	Attempt  int            `cbor:"Attempt"`
 	Priority int            `cbor:"Priority,omitempty"`
 	Account  string         `cbor:"Account,omitempty"`
 	ExitCode *int           `cbor:"ExitCode,omitempty"`
-	// PlainExit is set if its command exited by itself, and ExitCode says all that there is to say.
+	// PlainExit is set if the command exited by itself, so that Reason adds nothing to ExitCode.
 	PlainExit bool `cbor:"PlainExit,omitempty"`
 
 	Submitted time.Time `cbor:"Submitted"`
-	// Since is when it came into its present state.
+	// Since is when the job entered its current state.
 	Since  time.Time      `cbor:"Since"`
 	Travel *time.Duration `cbor:"Travel,omitempty"`
 	Wait   *time.Duration `cbor:"Wait,omitempty"`
 	Work   *time.Duration `cbor:"Work,omitempty"`
 
-	// Place is its position in the queue, and Start when it will probably begin. Each is zero if unknown.
-	Place int       `cbor:"Place,omitempty"`
+	// Place is the job's position in the queue, from 1, or zero if unknown.
+	Place int `cbor:"Place,omitempty"`
+	// Start is the estimated start time, or zero if unknown.
 	Start time.Time `cbor:"Start,omitzero"`
-	// Stopping is set while a cancelled job's processes are being ended, or its
-	// results fetched, on a node that is up.
-	Stopping bool      `cbor:"Stopping,omitempty"`
+	// Stopping is set while a cancelled job's processes are being killed or its results fetched, provided that its node
+	// is up.
+	Stopping bool `cbor:"Stopping,omitempty"`
+	// Transfer is set while the job's files are being copied.
 	Transfer *Transfer `cbor:"Transfer,omitempty"`
-	// Notes say what became of its files.
+	// Notes are messages about the job's files.
 	Notes []string `cbor:"Notes,omitempty"`
-	// ResultsWaiting is set if it has ended, and some of its results could not be delivered.
+	// ResultsWaiting is set if the job has ended and some of its results could not be delivered.
 	ResultsWaiting bool `cbor:"ResultsWaiting,omitempty"`
-	// Tasks is set for an array. Turn and LogSize are set for one of its tasks, once that has ended.
-	Tasks   *Tasks `cbor:"Tasks,omitempty"`
-	Turn    int64  `cbor:"Turn,omitempty"`
-	LogSize int64  `cbor:"LogSize,omitempty"`
+	// Tasks is set for an array.
+	Tasks *Tasks `cbor:"Tasks,omitempty"`
+	// Turn is set for an ended task of an array. It gives the order in which the tasks ended.
+	Turn int64 `cbor:"Turn,omitempty"`
+	// LogSize is set for an ended task of an array. It is the length of the task's output, in bytes.
+	LogSize int64 `cbor:"LogSize,omitempty"`
 }
 
-// Transfer is files on their way, in bytes.
+// Transfer is the progress of a file transfer, in bytes.
 type Transfer struct {
 	Done  int64 `cbor:"Done"`
 	Total int64 `cbor:"Total"`
@@ -61,19 +65,20 @@ func (t Transfer) String() string {
 	return units.Percent(float64(t.Done)/float64(max(t.Total, 1))) + " of " + units.Bytes(t.Total)
 }
 
-// Tasks sums up an array.
+// Tasks summarises the tasks of an array.
 type Tasks struct {
 	Size   int64               `cbor:"Size"`
 	Ended  int64               `cbor:"Ended"`
 	Counts map[job.State]int64 `cbor:"Counts"`
-	// End is when it will probably have ended, or zero.
+	// End is the estimated time at which the last task ends, or zero if unknown.
 	End time.Time `cbor:"End,omitzero"`
 }
 
-// Settled reports whether there is nothing more to wait for.
+// Settled reports whether the job has ended and is no longer Stopping.
 func (j Job) Settled() bool { return j.State.Ended() && !j.Stopping }
 
-// Elapsed returns how long the job has waited, or how long it has worked once it has started.
+// Elapsed returns the job's wait time while it is queued, and its work time afterwards. It returns false for a job that
+// ended without a work time.
 func (j Job) Elapsed(now time.Time) (time.Duration, bool) {
 	switch {
 	case !j.State.Ended():
@@ -84,7 +89,7 @@ func (j Job) Elapsed(now time.Time) (time.Duration, bool) {
 	return 0, false
 }
 
-// Request is what a job asked for, with the values of its variables left out.
+// Request is what a job asked for. Options.Env holds only the names of variables, never their values.
 type Request struct {
 	Type    string        `cbor:"Type"`
 	Name    string        `cbor:"Name"`
@@ -92,27 +97,29 @@ type Request struct {
 	Dir     string        `cbor:"Dir"`
 	Options route.Options `cbor:"Options"`
 	Git     jobspec.Git   `cbor:"Git,omitzero"`
-	// Tasks is zero unless it is an array.
+	// Tasks is the size of the array, or zero for a plain job.
 	Tasks int64 `cbor:"Tasks"`
-	Limit int   `cbor:"Limit"`
+	// Limit is the most tasks that may run at once, or zero for no limit.
+	Limit int `cbor:"Limit"`
 }
 
-// JobDetail is all that is known of a job.
+// JobDetail holds everything that is known about a job.
 type JobDetail struct {
 	Job
 	Request Request `cbor:"Request"`
 	// Usage is nil until the job has been measured.
 	Usage *exec.Usage `cbor:"Usage"`
-	// Busy is the time that Usage is of: for an array, the sum of its tasks' work.
+	// Busy is the work time that Usage covers. For an array, it is the sum over the tasks.
 	Busy time.Duration `cbor:"Busy"`
-	// MeasuredIO is set if Usage has its figures of I/O: once it has ended, and on Linux.
+	// MeasuredIO is set if the I/O figures in Usage are valid, which needs an ended job on Linux.
 	MeasuredIO bool `cbor:"MeasuredIO"`
-	// Spread holds an array's quickest task, its median one, and then its slowest.
+	// Spread holds an array's fastest task, its median task, and then its few slowest tasks, slowest first.
 	Spread []Job `cbor:"Spread"`
-	// Earlier holds the last few attempts before the present one.
+	// Earlier holds the last few attempts before the current one.
 	Earlier []job.Trace `cbor:"Earlier"`
 	// Files lists what each attempt left on each node, oldest first.
 	Files []Files `cbor:"Files"`
-	// Decision is the present one for a queued job, and otherwise the one that placed or refused it.
+	// Decision is the current routing decision for a queued job. For any other job, it is the decision that placed or
+	// refused the job.
 	Decision *route.Decision `cbor:"Decision"`
 }

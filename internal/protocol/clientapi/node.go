@@ -11,7 +11,7 @@ import (
 	"hecate/tiering"
 )
 
-// NodeState is where a node stands.
+// NodeState is a node's state, as users see it.
 type NodeState string
 
 // The states of a node.
@@ -27,21 +27,25 @@ const (
 // Up reports whether the node's agent is connected.
 func (s NodeState) Up() bool { return s == Ready || s == Busy || s == Drained }
 
-// Node is a row of the swarm. Its text may come from the peer.
+// Node is a row of the node list. Its text may come from the peer, so it must be cleaned before it is printed.
 type Node struct {
 	Name   string    `cbor:"Name"`
 	State  NodeState `cbor:"State"`
 	Reason string    `cbor:"Reason,omitempty"`
-	// Cause and Advice are the two parts of the Reason of a node that cannot be reached, if it has both.
-	Cause  string `cbor:"Cause,omitempty"`
+	// Cause is the first part of Reason: why the node cannot be reached. It is set only together with Advice.
+	Cause string `cbor:"Cause,omitempty"`
+	// Advice is the second part of Reason: what the user should try.
 	Advice string `cbor:"Advice,omitempty"`
-	// Problem is why a node is down. LastHeard and NextTry are zero if unknown.
-	Problem   ssh.Problem `cbor:"Problem,omitempty"`
-	LastHeard time.Time   `cbor:"LastHeard,omitzero"`
-	NextTry   time.Time   `cbor:"NextTry,omitzero"`
+	// Problem classifies why the node is down.
+	Problem ssh.Problem `cbor:"Problem,omitempty"`
+	// LastHeard is when the node last answered, or zero if unknown.
+	LastHeard time.Time `cbor:"LastHeard,omitzero"`
+	// NextTry is when the node will be dialled again, or zero if unknown.
+	NextTry time.Time `cbor:"NextTry,omitzero"`
 
+	// Local is set for the coordinator's own machine.
 	Local bool `cbor:"Local,omitempty"`
-	// Paused is set if it is drained or set aside, whatever its link is doing.
+	// Paused is set if the node is drained or set aside, even while it is down.
 	Paused    bool             `cbor:"Paused,omitempty"`
 	Address   string           `cbor:"Address,omitempty"`
 	Tier      tiering.Tier     `cbor:"Tier"`
@@ -56,7 +60,8 @@ type Node struct {
 	Recent []float32 `cbor:"Recent,omitempty"`
 }
 
-// Note returns Reason, led by how long a node that is down has been silent.
+// Note returns Reason. For an unreachable node, it first says how long the node has been silent and when it will be
+// dialled again.
 func (n Node) Note(now time.Time) string {
 	if n.State != Down || n.Problem != ssh.Unreachable || n.LastHeard.IsZero() {
 		return n.Reason
@@ -68,7 +73,7 @@ func (n Node) Note(now time.Time) string {
 	return note + "; " + n.Reason
 }
 
-// Load holds fractions of 1, each nil if it is unknown.
+// Load is a node's load. Each value is a fraction of 1, or nil if unknown.
 type Load struct {
 	CPU        *float64 `cbor:"CPU"`
 	Memory     *float64 `cbor:"Memory"`
@@ -78,26 +83,28 @@ type Load struct {
 	GPU *float64 `cbor:"GPU"`
 }
 
-// NodeDetail is all that is known of a node.
+// NodeDetail holds everything that is known about a node.
 type NodeDetail struct {
 	Node
 	ID        string `cbor:"ID"`
 	Version   string `cbor:"Version"`
 	Sensitive bool   `cbor:"Sensitive"`
-	// Profile has the link as measured from the coordinator, and the table's declared figures.
-	Profile  *profile.Profile `cbor:"Profile"`
-	Slowdown string           `cbor:"Slowdown"`
+	// Profile includes the link as measured from the coordinator, and any figures declared in the table.
+	Profile *profile.Profile `cbor:"Profile"`
+	// Slowdown describes how the node's baseline profile falls short of its earlier ones, or is empty.
+	Slowdown string `cbor:"Slowdown"`
 	// Cluster is set for a login host, once sinfo has answered there.
 	Cluster *slurm.Cluster `cbor:"Cluster"`
-	// Sample is nil unless it is fresh.
+	// Sample is the latest load sample, or nil if there is no recent one.
 	Sample *profile.Sample `cbor:"Sample"`
 	// Trend holds a few minutes of samples, oldest first.
 	Trend []Point `cbor:"Trend"`
-	// Guard is "open", "off", or why it is closed.
+	// Guard is "open", "off", or the reason why the load guard keeps jobs off the node.
 	Guard string `cbor:"Guard"`
-	// NextTier begins at NextTierFrom. It is empty for the top tier.
-	NextTier     tiering.Tier `cbor:"NextTier"`
-	NextTierFrom float64      `cbor:"NextTierFrom"`
+	// NextTier is the tier above the node's, or empty if the node is in the top tier.
+	NextTier tiering.Tier `cbor:"NextTier"`
+	// NextTierFrom is the lowest score in NextTier.
+	NextTierFrom float64 `cbor:"NextTierFrom"`
 }
 
 // Point is one sample of a trend. A value is negative if it was unknown.

@@ -10,20 +10,22 @@ import (
 	"hecate/internal/protocol/wire"
 )
 
-// The calls of someone on call.
+// The calls for diagnosing problems.
 const (
+	// Triage returns the findings that match a query.
 	Triage = wire.Method[TriageRequest, findings.Report]("triage")
-	// Silence returns the open findings that it is about.
+	// Silence silences, acknowledges or restores findings, and returns the open findings that match.
 	Silence = wire.Method[SilenceRequest, []findings.Finding]("silence")
 	// Sample watches a running job for a few seconds.
 	Sample = wire.Method[job.Ref, Sampled]("sample")
-	// Exec runs a command on nodes at once, outside the queue, and sends each one's result as it comes.
+	// Exec runs a command on several nodes in parallel, outside the queue, and sends each node's result as it arrives.
 	Exec = wire.Method[ExecRequest, Executed]("exec")
 )
 
-// TriageRequest asks how things stand. If Patient, it first waits a moment for nodes that are only just connecting.
+// TriageRequest asks for a report of findings.
 type TriageRequest struct {
 	findings.Query
+	// Patient first waits a few seconds for nodes that have only just connected to be checked.
 	Patient bool `cbor:"Patient"`
 }
 
@@ -37,41 +39,46 @@ const (
 	Lift        SilenceAction = "lift"
 )
 
-// SilenceRequest silences findings for a time, acknowledges them, or brings them back.
+// SilenceRequest silences findings for a time, acknowledges them, or undoes either.
 type SilenceRequest struct {
 	Action SilenceAction `cbor:"Action"`
 	findings.Selector
+	// For is how long a silence lasts.
 	For time.Duration `cbor:"For"`
 }
 
-// Running is an attempt that has begun, and its node.
+// Running identifies a running attempt and its node.
 type Running struct {
 	Key  job.Key `cbor:"Key"`
 	Node string  `cbor:"Node"`
 }
 
-// Sampled is where an attempt's time went.
+// Sampled shows how a running attempt spent its time.
 type Sampled struct {
 	Running
 	sampler.Sample
 }
 
-// ExecRequest names nodes, or with none asks all.
+// ExecRequest asks for a command to be run on nodes.
 type ExecRequest struct {
+	// Nodes names the nodes. If it is empty, the command runs on all nodes.
 	Nodes []string `cbor:"Nodes"`
 	agentapi.Command
 }
 
-// Executed is what a command did on one node. With an Error it has no exit code.
+// Executed is the result of a command on one node.
 type Executed struct {
-	Node  string `cbor:"Node"`
+	Node string `cbor:"Node"`
+	// Error says why the command could not be run. Code has no meaning if Error is set.
 	Error string `cbor:"Error"`
 	agentapi.Output
 }
 
-// Notice is what the notify command is told of: a finding's change, or a job's ending.
+// Notice is an event for the notify command. Either Finding or Job is set.
 type Notice struct {
-	At      time.Time
+	At time.Time
+	// Finding is a change to a finding.
 	Finding *findings.Event
-	Job     *Job
+	// Job is a job that has ended.
+	Job *Job
 }

@@ -3,7 +3,6 @@ package wire
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,13 +17,13 @@ import (
 // or may not have acted on it.
 var ErrBroken = errors.New("the connection was lost")
 
-// Method names a call whose client sends In and whose server sends Out.
+// Method names a call in which the client sends messages of type In, and the server messages of type Out.
 type Method[In, Out any] string
 
-// None is the message of a call that has nothing to say.
+// None is an empty message, for a call with no request or no answer.
 type None struct{}
 
-// reply is one frame from a server: a value, or the end of the call.
+// reply is one frame from a server: either a value, or the end of the call with any error.
 type reply[T any] struct {
 	Value T      `cbor:"Value"`
 	End   bool   `cbor:"End,omitempty"`
@@ -33,7 +32,7 @@ type reply[T any] struct {
 
 // Call is the client's end of one call. One goroutine may send while another receives.
 type Call[In, Out any] struct {
-	// Size is that of the last message that was received, in bytes.
+	// Size is the encoded size of the last message received, in bytes.
 	Size int
 
 	session *Session
@@ -52,15 +51,23 @@ func (m Method[In, Out]) Open(ctx context.Context, s *Session, first In) (*Call[
 	c := &Call[In, Out]{session: s, stream: stream, reader: bufio.NewReader(stream)}
 	c.ctx, c.cancel = context.WithCancel(ctx)
 	context.AfterFunc(c.ctx, func() { abort(stream) })
-	var name bytes.Buffer
-	if err := c.explain(cmp.Or(Write(&name, m), writeAfter(stream, name.Bytes(), first))); err != nil {
+	if err := c.explain(m.writeOpening(stream, first)); err != nil {
 		c.Close()
 		return nil, err
 	}
 	return c, nil
 }
 
-// abort ends a stream both ways. Close alone would leave a reader waiting.
+// writeOpening sends the method's name and the first message, as two frames in one write.
+func (m Method[In, Out]) writeOpening(w io.Writer, first In) error {
+	var name bytes.Buffer
+	if err := Write(&name, m); err != nil {
+		return err
+	}
+	return writeWithPrefix(w, name.Bytes(), first)
+}
+
+// abort ends a stream in both directions. Close alone would leave a reader blocked.
 func abort(stream net.Conn) {
 	_ = stream.SetDeadline(time.Now())
 	_ = stream.Close()
@@ -69,8 +76,7 @@ func abort(stream net.Conn) {
 // Send sends one more message.
 func (c *Call[In, Out]) Send(message In) error { return c.explain(Write(c.stream, message)) }
 
-// Recv returns the next message, io.EOF once the server has ended the call well,
-// or the server's *Error.
+// Recv returns the next message, io.EOF if the server has ended the call successfully, or the server's *Error.
 func (c *Call[In, Out]) Recv() (Out, error) {
 	var none Out
 	r, err := readChecked[reply[Out]](c.reader, c.check)
@@ -88,8 +94,9 @@ func (c *Call[In, Out]) Recv() (Out, error) {
 }
 
 func (c *Call[In, Out]) check(body []byte) error {
-	if c.Size = len(body); c.session.Untrusted {
-		return vet(body)
+	c.Size = len(body)
+	if c.session.Untrusted {
+		return checkUntrusted(body)
 	}
 	return nil
 }
@@ -97,6 +104,7 @@ func (c *Call[In, Out]) check(body []byte) error {
 // Close ends the call.
 func (c *Call[In, Out]) Close() { c.cancel() }
 
+// explain converts an error on the stream into the context's error, a decoding error or ErrBroken.
 func (c *Call[In, Out]) explain(err error) error {
 	switch {
 	case err == nil:
@@ -105,7 +113,7 @@ func (c *Call[In, Out]) explain(err error) error {
 		return c.ctx.Err()
 	case errors.Is(err, io.EOF):
 		return ErrBroken
-	case errors.Is(err, errGarbled): // trying again would not help
+	case errors.Is(err, errGarbled): // not ErrBroken, because a retry would not help
 		return err
 	}
 	return fmt.Errorf("%w: %w", ErrBroken, err)
@@ -122,7 +130,7 @@ func (m Method[In, Out]) Ask(ctx context.Context, s *Session, request In) (Out, 
 	return call.Recv()
 }
 
-// Each makes a call and passes on every answer, until the server or handle ends it.
+// Each makes a call and passes each answer to handle, until the call ends or handle returns an error.
 func (m Method[In, Out]) Each(ctx context.Context, s *Session, request In, handle func(Out) error) error {
 	call, err := m.Open(ctx, s, request)
 	if err != nil {
@@ -132,17 +140,17 @@ func (m Method[In, Out]) Each(ctx context.Context, s *Session, request In, handl
 	return call.Each(handle)
 }
 
-// Each passes on every remaining message, until the server or handle ends the call.
+// Each passes each remaining message to handle, until the call ends or handle returns an error.
 func (c *Call[In, Out]) Each(handle func(Out) error) error {
 	for {
 		message, err := c.Recv()
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
-		if err == nil {
-			err = handle(message)
-		}
 		if err != nil {
+			return err
+		}
+		if err := handle(message); err != nil {
 			return err
 		}
 	}

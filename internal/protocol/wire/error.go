@@ -11,7 +11,7 @@ type Kind string
 
 // The kinds of error.
 const (
-	Failed   Kind = "failed"
+	Failed   Kind = "failed"    // any other error
 	Invalid  Kind = "invalid"   // the request or a file is wrong; nothing was stored
 	TryLater Kind = "try-later" // the same request may succeed later
 )
@@ -20,9 +20,9 @@ const (
 type Error struct {
 	Kind    Kind   `cbor:"Kind"`
 	Message string `cbor:"Message"`
-	// UnknownNode is the name that was given, if the request named a node that does not exist.
+	// UnknownNode is set if the request named a node that does not exist. It holds that name.
 	UnknownNode string `cbor:"UnknownNode,omitempty"`
-	// RetryAfter is when a TryLater is worth trying again, or zero.
+	// RetryAfter is how long to wait before repeating a request that failed with TryLater, or zero.
 	RetryAfter time.Duration `cbor:"RetryAfter,omitempty"`
 }
 
@@ -33,7 +33,7 @@ func (k Kind) Errorf(format string, args ...any) error {
 	return &Error{Kind: k, Message: fmt.Sprintf(format, args...)}
 }
 
-// Wrap gives err this kind. It returns nil for nil.
+// Wrap returns an *Error of this kind with the message of err. It returns nil for nil.
 func (k Kind) Wrap(err error) error {
 	if err == nil {
 		return nil
@@ -41,7 +41,8 @@ func (k Kind) Wrap(err error) error {
 	return &Error{Kind: k, Message: err.Error()}
 }
 
-// AsError returns err with its whole message, as Failed unless it holds an *Error.
+// AsError converts err to an *Error with err's full message. The other fields come from an *Error in err's chain; if
+// there is none, the kind is Failed.
 func AsError(err error) *Error {
 	e := Error{Kind: Failed}
 	if known, ok := errors.AsType[*Error](err); ok {

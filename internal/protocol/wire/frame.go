@@ -16,7 +16,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 )
 
-// MaxFrame is the size of the largest message, in bytes.
+// MaxFrame is the size limit for one message, in bytes.
 const MaxFrame = 16 << 20
 
 var errGarbled = errors.New("a message could not be understood")
@@ -43,7 +43,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// Marshal encodes a value as it would travel. Stored records use it too.
+// Marshal encodes a value as the body of a frame. Stored records use the same encoding.
 func Marshal[T any](value T) ([]byte, error) { return encoding.Marshal(value) }
 
 // Unmarshal is the inverse of Marshal.
@@ -54,28 +54,28 @@ func Unmarshal[T any](data []byte) (T, error) {
 }
 
 // Write sends one frame, in one call to w.
-func Write[T any](w io.Writer, value T) error { return writeAfter(w, nil, value) }
+func Write[T any](w io.Writer, value T) error { return writeWithPrefix(w, nil, value) }
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-// writeAfter is Write with some bytes in front.
-func writeAfter[T any](w io.Writer, front []byte, value T) error {
+// writeWithPrefix sends prefix and then one frame, in one call to w.
+func writeWithPrefix[T any](w io.Writer, prefix []byte, value T) error {
 	frame, _ := buffers.Get().(*bytes.Buffer)
 	defer buffers.Put(frame)
 	frame.Reset()
-	frame.Write(front)
-	frame.WriteString("size")
+	frame.Write(prefix)
+	frame.WriteString("size") // four bytes that are overwritten below
 	if err := encoding.MarshalToBuffer(value, frame); err != nil {
 		return err
 	}
-	size := frame.Len() - len(front) - 4
+	size := frame.Len() - len(prefix) - 4
 	if size > MaxFrame {
 		return fmt.Errorf("a message of %d bytes is over the limit of %d", size, MaxFrame)
 	}
-	binary.BigEndian.PutUint32(frame.Bytes()[len(front):], uint32(size))
+	binary.BigEndian.PutUint32(frame.Bytes()[len(prefix):], uint32(size))
 	_, err := w.Write(frame.Bytes())
 	if err != nil {
-		*frame = bytes.Buffer{} // a stream that is torn down may still be reading it
+		*frame = bytes.Buffer{} // drop the memory: a stream that is being closed may still read it
 	}
 	return err
 }
@@ -85,7 +85,7 @@ func Read[T any](r io.Reader) (T, error) {
 	return readChecked[T](r, func([]byte) error { return nil })
 }
 
-// readChecked lets check refuse a frame before it is decoded.
+// readChecked is like Read, but calls check on the body before decoding it.
 func readChecked[T any](r io.Reader, check func(body []byte) error) (T, error) {
 	var none T
 	var header [4]byte
@@ -99,13 +99,14 @@ func readChecked[T any](r io.Reader, check func(body []byte) error) (T, error) {
 	body, _ := buffers.Get().(*bytes.Buffer)
 	defer buffers.Put(body)
 	body.Reset()
-	_, err := io.CopyN(body, r, int64(size)) // which takes memory only as the bytes come
+	_, err := io.CopyN(body, r, int64(size)) // allocates only as bytes arrive, whatever size claims
 	if errors.Is(err, io.EOF) || size == 0 {
 		err = io.ErrUnexpectedEOF
 	}
 	if err != nil {
 		return none, err
-	} else if err := check(body.Bytes()); err != nil {
+	}
+	if err := check(body.Bytes()); err != nil {
 		return none, err
 	}
 	value, err := Unmarshal[T](body.Bytes())
@@ -115,7 +116,7 @@ func readChecked[T any](r io.Reader, check func(body []byte) error) (T, error) {
 	return value, nil
 }
 
-// Writer turns a function that sends bytes into an io.Writer.
+// Writer adapts a function that sends bytes to io.Writer.
 type Writer func([]byte) error
 
 func (w Writer) Write(p []byte) (int, error) {

@@ -25,9 +25,9 @@ type Server struct {
 
 type handler func(ctx context.Context, in io.Reader, out io.Writer) error
 
-// Stream is the server's end of a call in which both sides keep talking.
+// Stream is the server's end of a call in which both sides may send many messages.
 type Stream[In, Out any] struct {
-	// More delivers the client's later messages. It is closed when the client goes.
+	// More delivers the client's messages after the first. It is closed when the client ends the call.
 	More <-chan In
 	out  io.Writer
 }
@@ -35,8 +35,8 @@ type Stream[In, Out any] struct {
 // Send sends one message. It must not be called from two goroutines at once.
 func (s Stream[In, Out]) Send(message Out) error { return Write(s.out, reply[Out]{Value: message}) }
 
-// Serve registers a handler that may send and receive many messages. Its ctx
-// ends when the client goes.
+// Serve registers a handler that may send and receive many messages. The handler's ctx ends when the client
+// ends the call or disconnects.
 func (m Method[In, Out]) Serve(s *Server, handle func(ctx context.Context, first In, stream Stream[In, Out]) error) {
 	if s.handlers == nil {
 		s.handlers = map[string]handler{}
@@ -53,13 +53,14 @@ func (m Method[In, Out]) Serve(s *Server, handle func(ctx context.Context, first
 			defer cancel()
 			forward(ctx, in, more)
 		}()
-		if stream, ok := out.(net.Conn); ok { // free a Send that waits for a client that has gone
+		if stream, ok := out.(net.Conn); ok { // unblock a Send if the client has gone
 			defer context.AfterFunc(ctx, func() { abort(stream) })()
 		}
 		return handle(ctx, first, Stream[In, Out]{More: more, out: out})
 	}
 }
 
+// forward decodes messages from in and sends them on a channel, until in fails or ctx ends. It then closes the channel.
 func forward[In any](ctx context.Context, in io.Reader, to chan<- In) {
 	defer close(to)
 	for {
@@ -86,8 +87,7 @@ func (m Method[In, Out]) Answer(s *Server, handle func(context.Context, In) (Out
 	})
 }
 
-// Accept serves every connection to l until ctx ends. It closes l, and returns
-// once all handlers have.
+// Accept serves every connection to l until ctx ends. It closes l, and waits for all handlers to return.
 func (s *Server) Accept(ctx context.Context, l net.Listener) {
 	defer context.AfterFunc(ctx, func() { _ = l.Close() })()
 	var conns sync.WaitGroup
@@ -99,7 +99,7 @@ func (s *Server) Accept(ctx context.Context, l net.Listener) {
 			conns.Go(func() { s.ServeConn(ctx, conn) })
 		case errors.Is(err, net.ErrClosed):
 			return
-		default: // out of descriptors, most likely
+		default: // probably out of file descriptors
 			slog.Warn("cannot accept a connection", "error", err)
 			time.Sleep(100 * time.Millisecond)
 		}

@@ -19,42 +19,44 @@ import (
 )
 
 const (
-	// marker opens the stream. What comes before it is a login's noise.
-	marker   = "\n\x00hecate-stream\n"
+	// marker starts the stream. Anything before it, such as the output of a login script, is skipped.
+	marker = "\n\x00hecate-stream\n"
+	// maxNoise limits the bytes skipped before a marker.
 	maxNoise = 1 << 20
-	// protocol changes only if an older peer could not be spoken to at all.
+	// protocol is the version number. It changes only if compatibility with older peers is impossible.
 	protocol = 1
 )
 
-// Hello is what a server says of itself after the marker.
+// Hello is the server's greeting, which follows the marker.
 type Hello struct {
 	Protocol int    `cbor:"Protocol"`
 	Version  string `cbor:"Version"`
 	PID      int    `cbor:"PID"`
-	// Capabilities is empty from version 1.0.
+	// Capabilities is empty if the server is version 1.0.
 	Capabilities []Capability `cbor:"Capabilities,omitempty"`
 }
 
-// Capability names something that a server honours, and that an older one would silently ignore.
+// Capability names a feature that a server supports, and that an older server would silently ignore.
 type Capability string
 
-// maxCapabilities bounds those that are kept of a greeting.
+// maxCapabilities limits how many capabilities of a greeting are kept.
 const maxCapabilities = 256
 
 // Session is the client's end of a connection. Each call has its own stream and
 // its own window, so a large transfer does not hold up the others.
 type Session struct {
 	Server Hello
-	// Untrusted has every message vetted before it is decoded. Set it before any call.
+	// Untrusted makes every call check the size and numbers of a message before decoding it. Set it before any call.
 	Untrusted bool
 	mux       *yamux.Session
 	link      *link
 }
 
-// link notes whether anything at all has been read.
+// link is the connection under a yamux session.
 type link struct {
 	io.Reader
 	io.WriteCloser
+	// heard is set whenever bytes arrive. awaitSilence clears it.
 	heard atomic.Bool
 }
 
@@ -76,7 +78,7 @@ func Connect(ctx context.Context, conn io.ReadWriteCloser) (*Session, error) {
 		_ = conn.Close()
 		return nil, err
 	}
-	l := &link{Reader: &answersOnly{Reader: reader}, WriteCloser: &coalescer{WriteCloser: conn}}
+	l := &link{Reader: &serverGuard{Reader: reader}, WriteCloser: &coalescer{WriteCloser: conn}}
 	return &Session{Server: hello, link: l, mux: must(yamux.Client(l, muxConfig()))}, nil
 }
 
@@ -93,7 +95,7 @@ func readGreeting(r *bufio.Reader) (Hello, error) {
 	return hello, err
 }
 
-// SkipTo discards what r holds, up to and including mark.
+// SkipTo reads and discards bytes up to and including mark. It fails if mark is not within the first 1 MB.
 func SkipTo(r *bufio.Reader, mark string) error {
 	var seen []byte
 	for !bytes.HasSuffix(seen, []byte(mark)) {
@@ -101,7 +103,8 @@ func SkipTo(r *bufio.Reader, mark string) error {
 		if err != nil {
 			return err
 		}
-		if seen = append(seen, b); len(seen) > maxNoise {
+		seen = append(seen, b)
+		if len(seen) > maxNoise {
 			return errors.New("the login printed over 1 MB before hecate could start")
 		}
 	}
@@ -121,7 +124,7 @@ func greet(w io.Writer, capabilities []Capability) error {
 func muxConfig() *yamux.Config {
 	config := yamux.DefaultConfig()
 	config.LogOutput = io.Discard
-	// Liveness is CloseOnSilence's job: a client stopped with Ctrl-Z is not dead.
+	// yamux's keepalive would disconnect a client that is stopped with Ctrl-Z. CloseOnSilence checks liveness instead.
 	config.EnableKeepAlive = false
 	config.StreamOpenTimeout = 0
 	config.MaxStreamWindowSize = 1 << 20 // 50 MB/s over a round trip of 20 ms
@@ -138,15 +141,15 @@ func (s *Session) Done() <-chan struct{} { return s.mux.CloseChan() }
 // Ping measures one round trip.
 func (s *Session) Ping() (time.Duration, error) { return s.mux.Ping() }
 
-// CloseOnSilence blocks until the session ends, and ends it once nothing has
-// arrived for the given time, a ping notwithstanding; it reports whether it did.
+// CloseOnSilence blocks until the session ends. If nothing arrives for the duration of limit, even after a ping, it
+// closes the session and returns true.
 func (s *Session) CloseOnSilence(limit time.Duration) bool {
 	defer s.Close()
 	return awaitSilence(&s.link.heard, limit, s.Done(), func() { _, _ = s.Ping() })
 }
 
-// awaitSilence counts its own ticks instead of reading a clock, so that a machine
-// that has slept does not blame its peers.
+// awaitSilence returns true once heard has stayed false for limit, or false once done is closed. It counts timer ticks
+// instead of reading a clock, so that a machine that wakes from sleep does not consider its peers silent.
 func awaitSilence(heard *atomic.Bool, limit time.Duration, done <-chan struct{}, ping func()) bool {
 	const ticks = 8
 	tick := limit / ticks
@@ -158,10 +161,11 @@ func awaitSilence(heard *atomic.Bool, limit time.Duration, done <-chan struct{},
 			return false
 		case <-timer.C:
 		}
-		timer.Reset(time.Until(time.Now().Add(tick * 3 / 2).Truncate(tick))) // in step with all other sessions, for one wake-up
+		// Align the ticks of all sessions, so that the process wakes once for all of them.
+		timer.Reset(time.Until(time.Now().Add(tick * 3 / 2).Truncate(tick)))
 		if heard.Swap(false) {
 			quiet = -1
-		} else if quiet == 4 {
+		} else if quiet == ticks/2 {
 			go ping()
 		}
 	}

@@ -26,8 +26,8 @@ const (
 	nothing = Method[None, []string]("nothing")
 )
 
-// connect serves the test methods after printing noise, as a login shell may. The
-// channel counts the blocks of a flood.
+// connect serves the test methods after printing noise, as a login shell may. The channel receives a value for
+// each block that flood sends.
 func connect(t *testing.T, noise string) (*Session, <-chan None) {
 	t.Helper()
 	var server Server
@@ -61,7 +61,7 @@ func connect(t *testing.T, noise string) (*Session, <-chan None) {
 	return session, sent
 }
 
-func TestBytesCrossAfterLoginNoise(t *testing.T) {
+func TestAnyBytesAreCarriedAfterLoginNoise(t *testing.T) {
 	session, _ := connect(t, "Welcome!\n\x00hecate-str\x1b[0m no newline")
 	const want = "not \xff UTF-8 \x00"
 	if got, err := echo.Ask(t.Context(), session, want); got != want || err != nil {
@@ -74,7 +74,8 @@ func TestErrorsKeepTheirKind(t *testing.T) {
 	if _, err := echo.Ask(t.Context(), session, ""); AsError(err).Kind != Invalid || err.Error() != "say something" {
 		t.Errorf("got %v of kind %s", err, AsError(err).Kind)
 	}
-	if _, err := Method[None, None]("future").Ask(t.Context(), session, None{}); err == nil || !strings.Contains(err.Error(), "upgrade") {
+	const future = Method[None, None]("future")
+	if _, err := future.Ask(t.Context(), session, None{}); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("an unknown call gave %v", err)
 	}
 	session.Close()
@@ -83,7 +84,7 @@ func TestErrorsKeepTheirKind(t *testing.T) {
 	}
 }
 
-func TestAStalledTransferHoldsUpNothing(t *testing.T) {
+func TestAStalledTransferDoesNotBlockOtherCalls(t *testing.T) {
 	session, sent := connect(t, "\n")
 	call, err := flood.Open(t.Context(), session, None{})
 	if err != nil {
@@ -101,7 +102,7 @@ func TestAStalledTransferHoldsUpNothing(t *testing.T) {
 	}
 }
 
-func TestOnlySilenceCounts(t *testing.T) {
+func TestOnlyContinuousSilenceEndsASession(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var heard atomic.Bool
 		silent := make(chan bool)
@@ -110,7 +111,8 @@ func TestOnlySilenceCounts(t *testing.T) {
 			time.Sleep(6500 * time.Millisecond)
 			heard.Store(true)
 		}
-		if last := time.Now(); !<-silent || time.Since(last) < 8*time.Second || time.Since(last) > 9*time.Second {
+		last := time.Now()
+		if !<-silent || time.Since(last) < 8*time.Second || time.Since(last) > 9*time.Second {
 			t.Errorf("it gave up after %v of silence", time.Since(last))
 		}
 	})
@@ -140,7 +142,7 @@ func TestUnknownFieldsAreIgnored(t *testing.T) {
 	}
 }
 
-func TestAnEmptyAnswerIsAnAnswer(t *testing.T) {
+func TestANilAnswerIsNotMistakenForTheEndOfTheCall(t *testing.T) {
 	session, _ := connect(t, "\n")
 	if got, err := nothing.Ask(t.Context(), session, None{}); got != nil || err != nil {
 		t.Errorf("got %v, %v", got, err)
@@ -151,11 +153,13 @@ func FuzzWhatAServerSends(f *testing.F) {
 	body, _ := Marshal([]float64{1, 1e300})
 	f.Add(append([]byte{0, 0, 0, byte(len(body))}, body...))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if value, err := readChecked[[]float64](bytes.NewReader(data), vet); err == nil && slices.ContainsFunc(value, func(x float64) bool { return math.Abs(x) > 1e30 }) {
+		value, err := readChecked[[]float64](bytes.NewReader(data), checkUntrusted)
+		if err == nil && slices.ContainsFunc(value, func(x float64) bool { return math.Abs(x) > 1e30 }) {
 			t.Errorf("%v passed", value)
 		}
-		_, wholeErr := io.ReadAll(&answersOnly{Reader: bytes.NewReader(data)})
-		if _, err := io.ReadAll(&answersOnly{Reader: iotest.OneByteReader(bytes.NewReader(data))}); !errors.Is(err, wholeErr) {
+		_, wholeErr := io.ReadAll(&serverGuard{Reader: bytes.NewReader(data)})
+		_, err = io.ReadAll(&serverGuard{Reader: iotest.OneByteReader(bytes.NewReader(data))})
+		if !errors.Is(err, wholeErr) {
 			t.Errorf("byte by byte it gives %v, and otherwise %v", err, wholeErr)
 		}
 	})

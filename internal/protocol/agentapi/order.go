@@ -1,0 +1,84 @@
+package agentapi
+
+import (
+	"hecate/internal/files/blob"
+	"hecate/internal/files/workspace"
+	"hecate/internal/host/environ"
+	"hecate/internal/job"
+	"hecate/route"
+)
+
+// Order is a message from a coordinator to an agent. The agent applies its fields in the order of declaration.
+type Order struct {
+	// Store is the id of the coordinator's database. Only the first Order has it.
+	Store string `cbor:"Store,omitempty"`
+	// Cluster says that the machine is a Slurm login host, which is described by sinfo and never benchmarked. It is read
+	// only from the first Order.
+	Cluster bool `cbor:"Cluster,omitempty"`
+	// Sparse asks for only every second load sample and counter reading, for swarms of many hundreds of nodes. It is read
+	// only from the first Order.
+	Sparse bool `cbor:"Sparse,omitempty"`
+	// Release lists attempts whose results the coordinator has committed, so that the agent may forget them.
+	Release []job.Key `cbor:"Release,omitempty"`
+	// Settled lists the owners whose result files the coordinator no longer needs the node to keep.
+	Settled []string `cbor:"Settled,omitempty"`
+	Offers  []Offer  `cbor:"Offers,omitempty"`
+	// Revoke takes back attempts that have not started. It has no effect on one that has.
+	Revoke []job.Key `cbor:"Recall,omitempty"`
+	// Cancel stops attempts, whether or not they have started.
+	Cancel []job.Key `cbor:"Cancel,omitempty"`
+	// Detail asks the agent to include the heaviest processes in its next few samples.
+	Detail bool `cbor:"Detail,omitempty"`
+}
+
+// Offer asks the agent to run an attempt. The agent ignores a repeated offer. A new field needs a row in capabilities.
+type Offer struct {
+	job.Key
+	job.Claim
+	job.Sharing
+	// NodeSlots is the number of slots that the coordinator's table gives this node.
+	NodeSlots int            `cbor:"NodeSlots"`
+	Executor  route.Executor `cbor:"Executor"`
+	// Argv is the command. For a script, it has the interpreter first, then "" as a placeholder for the script's path.
+	Argv []string `cbor:"Argv"`
+	// Env holds NAME=VALUE entries that override the node's login environment.
+	Env []string `cbor:"Env"`
+	// Setup is a shell line to run before the command, in the same shell.
+	Setup string `cbor:"Setup,omitempty"`
+	// CardsByUUID puts UUIDs, not indices, in CUDA_VISIBLE_DEVICES.
+	CardsByUUID bool `cbor:"CardsByUUID,omitempty"`
+	// Traits holds the umask and resource limits of a batch script's submitter.
+	Traits *environ.Traits `cbor:"Traits,omitempty"`
+
+	// Plan says how to build the attempt's working directory.
+	Plan workspace.Plan `cbor:"Plan"`
+	// Bundle identifies the content that the attempt needs: its file tree, script and list of lines.
+	Bundle blob.Bundle `cbor:"Bundle,omitzero"`
+	// FirstLine is the index, from zero, of the first line of the bundle's list that replaces {} in Argv.
+	FirstLine int64 `cbor:"FirstLine,omitempty"`
+	// Lines is the number of lines that replace {}.
+	Lines int `cbor:"Lines,omitempty"`
+	// Stdout names a file that gets a copy of the job's standard output, or is empty. A relative path is in the job's
+	// working directory.
+	Stdout string `cbor:"Stdout,omitempty"`
+	// Stderr names a file that gets a copy of the job's standard error, or is empty. It may be the same as Stdout.
+	Stderr string `cbor:"Stderr,omitempty"`
+	// Append appends to those files instead of truncating them.
+	Append bool `cbor:"Append,omitempty"`
+	// Slurm gives the job a stand-in for srun, as a batch script expects.
+	Slurm bool `cbor:"Slurm,omitempty"`
+	// Batch is set for the slurm executor.
+	Batch *Batch `cbor:"Batch,omitempty"`
+}
+
+// Batch holds what an attempt needs in order to be submitted to a Slurm cluster.
+type Batch struct {
+	// StageDir is a directory that the compute nodes can see. A relative path is in the user's home.
+	StageDir string `cbor:"StageDir"`
+	// Options are passed to sbatch.
+	Options []string `cbor:"Options"`
+	// Env holds NAME=VALUE entries that override the variables that Slurm sets.
+	Env []string `cbor:"Env"`
+	// Limit is the most tasks of the array that Slurm may run at once, or zero for no limit.
+	Limit int `cbor:"Limit"`
+}
