@@ -97,7 +97,8 @@ func diagnoseHost(t Target, stderr string, exit error) *Failure {
 		return &Failure{
 			Problem: Unreachable,
 			Said:    "ssh is not installed here",
-			Advice:  "install the OpenSSH client; if it is there, `hecate stop` lets the coordinator start again with your PATH",
+			Advice: "install the OpenSSH client; if it is there, " +
+				"`hecate stop` lets the coordinator start again with your PATH",
 		}
 	}
 	out := &sshOutput{text: debugLine().ReplaceAllString(stderr, "")}
@@ -110,8 +111,8 @@ func diagnoseHost(t Target, stderr string, exit error) *Failure {
 
 // wasAuthenticating reports whether ssh's debug output ends in the middle of authentication.
 func wasAuthenticating(stderr string) bool {
-	succeeded := max(strings.LastIndex(stderr, "Authenticated to "), strings.LastIndex(stderr, "Authentication succeeded"))
-	return strings.LastIndex(stderr, "Authentications that can continue") > succeeded
+	last := func(phrase string) int { return strings.LastIndex(stderr, phrase) }
+	return last("Authentications that can continue") > max(last("Authenticated to "), last("Authentication succeeded"))
 }
 
 // diagnoseLogin recognises failures of the host key check and of authentication. It returns nil for any other.
@@ -136,7 +137,8 @@ func diagnoseLogin(t Target, out *sshOutput, authenticating bool) *Failure {
 		return &Failure{
 			Problem: NeedsLogin,
 			Said:    "ssh said: " + out.line,
-			Advice:  "check that " + sshLine + " works without a prompt (`" + t.SSHLine("ssh-copy-id") + "` installs your key)",
+			Advice: "check that " + sshLine + " works without a prompt " +
+				"(`" + t.SSHLine("ssh-copy-id") + "` installs your key)",
 		}
 	case authenticating && out.has("Connection closed by"): // sshd does this when PAM refuses an account
 		return &Failure{

@@ -50,7 +50,9 @@ func (s Client) HostKey(ctx context.Context, t Target) (HostKey, error) {
 func (s Client) fetchUnknownKey(ctx context.Context, t Target, config hostConfig) (HostKey, error) {
 	scratch := s.Home.Socket("key-" + statedir.NewID())
 	defer os.Remove(scratch)
-	record := []string{"StrictHostKeyChecking=accept-new", "HashKnownHosts=no", "UserKnownHostsFile=" + quotePath(scratch)}
+	record := []string{
+		"StrictHostKeyChecking=accept-new", "HashKnownHosts=no", "UserKnownHostsFile=" + quotePath(scratch),
+	}
 	failure := s.probe(ctx, t, config, slices.Concat(record, noLogin)...)
 	recorded, _ := os.ReadFile(scratch)
 	if key, ok := parseHostKey(string(recorded)); ok {

@@ -42,7 +42,8 @@ func (s Client) ensureAgent(sh *shell, uname string, progress func(string)) (str
 			return program, err
 		}
 	}
-	goBuild := fmt.Sprintf("CGO_ENABLED=0 GOOS=%s GOARCH=%s go build -o %s .", p.os, p.arch, text.Quote(s.userBuildPath(p)))
+	output := text.Quote(s.userBuildPath(p))
+	goBuild := fmt.Sprintf("CGO_ENABLED=0 GOOS=%s GOARCH=%s go build -o %s .", p.os, p.arch, output)
 	advice := "build one in hecate's source directory with `" + goBuild + "`"
 	return "", &Failure{Problem: NoAgent, Said: cause, Advice: advice}
 }
@@ -54,7 +55,8 @@ func (sh *shell) canRun(program string) (bool, error) {
 }
 
 // uploadScript takes the build's path, a unique suffix, the size and the checksum. It replies twice: when it is ready
-// for the bytes, and with the result. If it cannot read all the bytes it must exit, or sh would run the rest as commands.
+// for the bytes, and with the result. If it cannot read all the bytes it must exit, or sh would run the rest as
+// commands.
 const uploadScript = `new=%s.%s
 (umask 077 && mkdir -p "${new%%/*}" && : >"$new") || exit
 say ready

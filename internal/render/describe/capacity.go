@@ -12,13 +12,15 @@ import (
 	"hecate/internal/render/units"
 )
 
-// CapacityTitles heads the cells that CapacityRow returns.
-var CapacityTitles = []string{"TYPE", "ARRIVALS", "SERVICE", "SERVERS", "UTIL", "THROUGHPUT", "GOODPUT", "REFUSED", "EXPIRED"}
+// CapacityTitles holds the column titles for CapacityRow.
+var CapacityTitles = []string{
+	"TYPE", "ARRIVALS", "SERVICE", "SERVERS", "UTIL", "THROUGHPUT", "GOODPUT", "REFUSED", "EXPIRED",
+}
 
-// RowName gives a row's type, or "all".
+// RowName returns a row's job type, or "(all)" for the whole swarm.
 func RowName(r capacity.Row) string { return cmp.Or(r.Type, "(all)") }
 
-// CapacityRow gives a row's rates.
+// CapacityRow returns the table row for one job type, or for the whole swarm.
 func CapacityRow(r capacity.Row) []string {
 	service, utilisation := "-", "-"
 	if r.Service > 0 {
@@ -28,12 +30,12 @@ func CapacityRow(r capacity.Row) []string {
 		utilisation = units.Percent(r.Model().Utilisation())
 	}
 	return []string{
-		RowName(r), units.Rate(r.Rate), service, strconv.Itoa(r.Model().Servers), utilisation, units.Rate(r.Throughput), units.Rate(r.Goodput),
-		strconv.FormatInt(r.Refused, 10), strconv.FormatInt(r.Expired, 10),
+		RowName(r), units.Rate(r.Rate), service, strconv.Itoa(r.Model().Servers), utilisation,
+		units.Rate(r.Throughput), units.Rate(r.Goodput), strconv.FormatInt(r.Refused, 10), strconv.FormatInt(r.Expired, 10),
 	}
 }
 
-// Percentile gives one, or "-" if it has too few samples.
+// Percentile formats a percentile. It returns "-" for nil, which means too few samples.
 func Percentile(d *time.Duration) string {
 	if d == nil {
 		return "-"
@@ -41,7 +43,7 @@ func Percentile(d *time.Duration) string {
 	return units.Duration(*d)
 }
 
-// Percentiles gives a heading, and a row for each phase of a job's time.
+// Percentiles returns a table: the titles, then a row for each phase of a job's time.
 func Percentiles(r capacity.Row) [][]string {
 	rows := [][]string{{"", "P50", "P95", "P99"}}
 	for i, s := range r.Times {
@@ -50,8 +52,8 @@ func Percentiles(r capacity.Row) [][]string {
 	return rows
 }
 
-// cures says what would help when each resource is the bottleneck.
-var cures = map[capacity.Resource]string{
+// remedies says what would help when each resource is the bottleneck.
+var remedies = map[capacity.Resource]string{
 	capacity.Slots:    "another machine with many cores would help",
 	capacity.Memory:   "a machine with more memory would help, and more cores would not",
 	capacity.GPUs:     "only a machine with more GPUs would help",
@@ -62,39 +64,44 @@ var cures = map[capacity.Resource]string{
 func Cure(r capacity.Report, target float64) string {
 	fullest, share := r.Bottleneck()
 	if share >= target {
-		return cures[fullest]
+		return remedies[fullest]
 	}
 	for _, row := range r.Types {
 		if row.Modelled() && row.Model().Utilisation() >= target {
-			return "only " + row.Type + " runs short of " + string(row.Limit) + " on the nodes that can run it: another like those would help"
+			return fmt.Sprintf("only %s runs short of %s on the nodes that can run it: another like those would help",
+				row.Type, row.Limit)
 		}
 	}
 	return "nothing is near full, so another machine would not help"
 }
 
-func bottleneck(r capacity.Report, row capacity.Row, target float64) string {
-	if row.Type == "" {
-		fullest, share := r.Bottleneck()
-		var others []string
-		for i, full := range r.Fullness {
-			if full != nil && capacity.Resources[i] != fullest {
-				others = append(others, string(capacity.Resources[i])+" "+units.Percent(*full))
-			}
+func swarmBottleneck(r capacity.Report, target float64) string {
+	fullest, share := r.Bottleneck()
+	var others []string
+	for i, full := range r.Fullness {
+		if full != nil && capacity.Resources[i] != fullest {
+			others = append(others, string(capacity.Resources[i])+" "+units.Percent(*full))
 		}
-		return fmt.Sprintf("%s %s (%s); %s", fullest, units.Percent(share), strings.Join(others, ", "), Cure(r, target))
 	}
-	switch travel, work := row.Times[0].Mean, row.Times[2].Mean; {
+	return fmt.Sprintf("%s %s (%s); %s", fullest, units.Percent(share), strings.Join(others, ", "), Cure(r, target))
+}
+
+func bottleneck(r capacity.Report, row capacity.Row, target float64) string {
+	travel, work := row.Times[0].Mean, row.Times[2].Mean
+	switch {
+	case row.Type == "":
+		return swarmBottleneck(r, target)
 	case len(row.Nodes) == 0:
 		return "no node that is up can run it"
 	case travel > work:
 		return "travel takes longer than the work: send fewer files, or give each job more to do"
 	case row.Modelled() && row.Model().Utilisation() >= target:
-		return string(row.Limit) + "; " + cures[row.Limit]
+		return string(row.Limit) + "; " + remedies[row.Limit]
 	}
 	return "none yet; " + string(row.Limit) + " would run out first"
 }
 
-// Outlook says of a queue how full it is, and what wait the model predicts.
+// Outlook describes a queue's utilisation and its predicted wait.
 func Outlook(q capacity.Queue) string {
 	switch {
 	case q.Servers == 0:
@@ -105,15 +112,15 @@ func Outlook(q capacity.Queue) string {
 	return units.Percent(q.Utilisation()) + ", with a predicted wait of " + units.Seconds(q.Wait())
 }
 
-// Judgement lists what a row's figures come to.
+// Judgement lists the conclusions from a row's statistics, such as its headroom and bottleneck.
 func Judgement(r capacity.Report, row capacity.Row, target float64) (rows Rows) {
 	if row.Saturated {
 		rows.Add("saturated", "the queue grows by "+units.Rate(row.Growth)+" while throughput is flat")
 	}
 	if row.Modelled() {
-		rows.Add("mean wait", waits(r, row))
+		rows.Add("mean wait", meanWait(r, row))
 		rows.Add("headroom", headroom(row.Model(), target))
-		rows.Add("without "+text.Clip(row.Nodes[0].Node, 12), spare(row.WhatIf(1, -1), target))
+		rows.Add("without "+text.Clip(row.Nodes[0].Node, 12), fitsWithout(row.WhatIf(1, -1), target))
 	} else if row.Service == 0 {
 		rows.Add("model", "none until a job has finished in the window")
 	}
@@ -125,14 +132,16 @@ func Judgement(r capacity.Report, row capacity.Row, target float64) (rows Rows) 
 	return rows
 }
 
-func waits(r capacity.Report, row capacity.Row) string {
-	q, words := row.Model(), units.Duration(row.Times[1].Mean)+" measured; "
+func meanWait(r capacity.Report, row capacity.Row) string {
+	q := row.Model()
+	words := units.Duration(row.Times[1].Mean) + " measured; "
 	if !q.Stable() {
 		return words + "no prediction at or above 100%: the queue grows by " + units.Rate(q.Growth())
 	}
-	words += fmt.Sprintf("%s predicted (M/M/%d, variability %s)", units.Seconds(q.Wait()), q.Servers, units.Number(q.Variability))
+	words += fmt.Sprintf("%s predicted (M/M/%d, variability %s)",
+		units.Seconds(q.Wait()), q.Servers, units.Number(q.Variability))
 	if row.Type != "" && len(r.Types) > 1 {
-		words += ", were it alone"
+		words += " if no other type ran"
 	}
 	return words
 }
@@ -141,10 +150,12 @@ func headroom(q capacity.Queue, target float64) string {
 	if room := q.RateAt(target) - q.Rate; room >= 0 {
 		return units.Rate(room) + " more until the target of " + units.Percent(target)
 	}
-	return fmt.Sprintf("none: the target of %s needs %s, not %d", units.Percent(target), text.Count(q.ServersFor(target), "server"), q.Servers)
+	return fmt.Sprintf("none: the target of %s needs %s, not %d",
+		units.Percent(target), text.Count(q.ServersFor(target), "server"), q.Servers)
 }
 
-func spare(q capacity.Queue, target float64) string {
+// fitsWithout says whether the load fits q, which models the swarm without its largest node.
+func fitsWithout(q capacity.Queue, target float64) string {
 	switch {
 	case !q.Stable():
 		return "it does not fit: " + Outlook(q)
@@ -160,7 +171,8 @@ func scaling(s capacity.Scaling) string {
 	}
 	parts := []string{text.Count(s.Sizes[0].CPUs, "cpu") + ": " + units.Duration(s.Sizes[0].Median)}
 	for _, size := range s.Sizes[1:] {
-		parts = append(parts, fmt.Sprintf("%d: %sx, %s efficient", size.CPUs, units.Number(size.Speedup), units.Percent(size.Efficiency)))
+		parts = append(parts, fmt.Sprintf("%d: %sx, %s efficient",
+			size.CPUs, units.Number(size.Speedup), units.Percent(size.Efficiency)))
 	}
 	if s.Enough == 0 {
 		return strings.Join(parts, "; ") + "; more cores still pay"

@@ -9,20 +9,22 @@ import (
 	"hecate/internal/render/units"
 )
 
-// WaitingCurve plots the predicted wait against utilisation, and marks where a queue is and, unless that is nil, where it would be.
+// WaitingCurve plots the predicted wait against utilisation, and marks the current utilisation. If whatIf is not nil,
+// the curve is that of whatIf, which gets a mark too.
 func WaitingCurve(here capacity.Queue, whatIf *capacity.Queue) plot.Chart {
 	const steps = 100
 	c := plot.Chart{Title: "model: wait by load", Unit: units.Seconds, Labels: []string{"0%", "50%", "100%"}}
 	c.Marks = []plot.Mark{{At: min(1, here.Utilisation()), Label: "you are here"}}
 	q := here
 	if whatIf != nil && whatIf.Servers > 0 {
-		q, c.Marks = *whatIf, append(c.Marks, plot.Mark{At: min(1, whatIf.Utilisation()), Label: "what if"})
+		q = *whatIf
+		c.Marks = append(c.Marks, plot.Mark{At: min(1, whatIf.Utilisation()), Label: "what if"})
 	}
 	for i := range steps {
 		q.Rate = q.RateAt((float64(i) + 0.5) / steps)
 		c.Values = append(c.Values, q.Wait())
 	}
-	c.Top = c.Values[steps*92/100] // the rest would flatten all that matters
+	c.Top = c.Values[steps*92/100] // the wait grows without limit near 100%, which would flatten the rest
 	return c
 }
 
@@ -37,14 +39,17 @@ func LatencyChart(s capacity.Shape) plot.Chart {
 
 // QueueChart plots the queue's length over time.
 func QueueChart(r capacity.Row) plot.Chart {
-	c := plot.Chart{Title: "queue length over time", Values: r.Queue, Top: 1, Unit: units.Number, Labels: []string{"-" + units.Duration(r.Span.Round(time.Second)), "now"}}
+	c := plot.Chart{
+		Title: "queue length over time", Values: r.Queue, Top: 1, Unit: units.Number,
+		Labels: []string{"-" + units.Duration(r.Span.Round(time.Second)), "now"},
+	}
 	for _, length := range r.Queue {
 		c.Top = max(c.Top, math.Ceil(length))
 	}
 	return c
 }
 
-// Charts returns a row's plots, of those that there is something to show in.
+// Charts returns the charts of a row, leaving out those that have no data.
 func Charts(r capacity.Row, whatIf *capacity.Queue) (charts []plot.Chart) {
 	if r.Modelled() {
 		charts = append(charts, WaitingCurve(r.Model(), whatIf))
@@ -63,14 +68,16 @@ func Charts(r capacity.Row, whatIf *capacity.Queue) (charts []plot.Chart) {
 func RampCharts(r capacity.Ramp) []plot.Chart {
 	goodput := plot.Chart{Title: "goodput, by offered rate", Unit: units.Rate}
 	latency := plot.Chart{Title: "mean latency, by offered rate", Unit: units.Seconds}
+	knee, _ := r.Knee()
 	for i, rate := range r.Rates {
 		var step capacity.Step
 		if i < len(r.Steps) {
 			step = r.Steps[i]
 		}
-		goodput.Values, latency.Values = append(goodput.Values, step.Goodput()), append(latency.Values, step.Latency.Mean.Seconds())
+		goodput.Values = append(goodput.Values, step.Goodput())
+		latency.Values = append(latency.Values, step.Latency.Mean.Seconds())
 		goodput.Labels = append(goodput.Labels, units.Rate(rate))
-		if knee, _ := r.Knee(); knee == rate {
+		if rate == knee {
 			goodput.Marks = []plot.Mark{{At: (float64(i) + 0.3) / float64(len(r.Rates)), Label: "knee"}}
 		}
 	}

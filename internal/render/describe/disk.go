@@ -11,13 +11,13 @@ import (
 	"hecate/internal/render/units"
 )
 
-// DiskTitles heads a list of what takes disk space.
+// DiskTitles holds the column titles for Disks and DiskRow.
 var DiskTitles = []string{"NODE", "SIZE", "WHAT", "STATE", "NAME"}
 
-// DiskSizeColumn is the column of that list that is aligned to the right.
+// DiskSizeColumn is the index of the SIZE column, which is right-aligned.
 const DiskSizeColumn = 1
 
-// Disks lists what hecate keeps on each node, with a total.
+// Disks returns a table of hecate's disk use: the titles, then each node's items and total.
 func Disks(disks []clientapi.Disk) [][]string {
 	rows := [][]string{slices.Clone(DiskTitles)}
 	for _, disk := range disks {
@@ -27,7 +27,8 @@ func Disks(disks []clientapi.Disk) [][]string {
 		}
 		var total int64
 		for _, item := range disk.Items {
-			rows, total = append(rows, DiskRow(disk.Node, item)), total+item.Bytes()
+			rows = append(rows, DiskRow(disk.Node, item))
+			total += item.Bytes()
 		}
 		last := []string{disk.Node, units.Bytes(total), "in all", "", ""}
 		if disk.Free != nil {
@@ -38,12 +39,14 @@ func Disks(disks []clientapi.Disk) [][]string {
 	return rows
 }
 
-// DiskRow gives one line of that list.
+// DiskRow returns the table row of one item.
 func DiskRow(node string, item clientapi.DiskItem) []string {
 	what, state, name := string(item.Kind), "", item.Name
 	switch item.Kind {
 	case agentapi.JobItem:
-		if what, state = "job "+item.Job.Job.String(), item.State.String(); !item.Own {
+		what = "job " + item.Job.Job.String()
+		state = item.State.String()
+		if !item.Own {
 			name = "of another coordinator"
 		}
 		if item.Files == 0 && item.State == agentapi.AllFetched {
@@ -52,7 +55,8 @@ func DiskRow(node string, item clientapi.DiskItem) []string {
 			what += ", mostly log"
 		}
 	case agentapi.WorkspaceItem:
-		if state = "idle"; item.State == agentapi.InUse {
+		state = "idle"
+		if item.State == agentapi.InUse {
 			state = "in use"
 		}
 	default:
@@ -60,10 +64,11 @@ func DiskRow(node string, item clientapi.DiskItem) []string {
 	return []string{node, units.Bytes(item.Bytes()), what, state, text.Clip(name, 60)}
 }
 
-// Files says what an attempt left on a node: "ck-90, ck-80 and 7 more (1.2 GB) on a, not fetched".
+// Files describes the files that an attempt left on a node: "ck-90, ck-80 and 7 more (1.2 GB) on a, not fetched".
 func Files(f clientapi.Files) string {
 	names := strings.Join(f.Names, ", ")
-	if more := max(f.Count, f.Left) - len(f.Names); len(f.Names) == 0 {
+	more := max(f.Count, f.Left) - len(f.Names)
+	if len(f.Names) == 0 {
 		names = text.Count(more, "file")
 	} else if more > 0 {
 		names += " and " + strconv.Itoa(more) + " more"

@@ -11,8 +11,8 @@ import (
 	"hecate/internal/render/units"
 )
 
-// Efficiency returns the CPU time over work time and cpus, and the peak memory
-// over the request. Each is nil if it is not known.
+// Efficiency returns a job's CPU time divided by its work time and cpus, and its peak memory divided by its request.
+// Each is nil if unknown.
 func Efficiency(d clientapi.JobDetail) (cpu, memory *float64) {
 	if d.Usage == nil || d.Usage.Partial {
 		return nil, nil
@@ -26,11 +26,12 @@ func Efficiency(d clientapi.JobDetail) (cpu, memory *float64) {
 	return cpu, memory
 }
 
+// efficiency adds the rows about a job's use of resources.
 func (r *Rows) efficiency(d clientapi.JobDetail) {
-	cpu, memory := Efficiency(d)
-	if cpu == nil && d.Usage != nil && d.Usage.Partial {
+	if d.Usage != nil && d.Usage.Partial {
 		r.Add("cpu", "unknown: it started steps with srun, which only Slurm's own accounting measures (seff)")
 	}
+	cpu, memory := Efficiency(d)
 	if cpu == nil {
 		return
 	}
@@ -40,26 +41,41 @@ func (r *Rows) efficiency(d clientapi.JobDetail) {
 	} else if d.Usage.Memory > 0 {
 		r.Add("memory", units.Bytes(d.Usage.Memory))
 	}
-	if words, known := memoryMethods[d.Usage.Method]; known && (d.Usage.Memory > 0 || d.Request.Options.Memory > 0) {
-		if d.Request.Options.Memory > 0 {
-			words.measured += "; " + words.enforced
-		}
-		r.Add("measured", words.measured)
-	}
+	r.Add("measured", memoryMethod(d))
 	if d.MeasuredIO {
-		r.Add("disk", fmt.Sprintf("read %s, wrote %s, blocked for %s", units.Bytes(d.Usage.Read), units.Bytes(d.Usage.Written), units.Duration(d.Usage.Blocked)))
+		r.Add("disk", fmt.Sprintf("read %s, wrote %s, blocked for %s",
+			units.Bytes(d.Usage.Read), units.Bytes(d.Usage.Written), units.Duration(d.Usage.Blocked)))
 	}
-	if len(d.Spread) > 2 {
-		var slowest []string
-		for _, task := range d.Spread[2:] {
-			slowest = append(slowest, fmt.Sprintf("%s on %s (%s)", task.Ref, task.Node, workOf(task)))
-		}
-		r.Add("tasks", fmt.Sprintf("%s to %s, median %s", workOf(d.Spread[0]), workOf(d.Spread[2]), workOf(d.Spread[1])))
-		r.Add("slowest", strings.Join(slowest, ", "))
-	}
+	r.taskTimes(d.Spread)
 	for _, advice := range Advice(d) {
 		r.Add("verdict", advice)
 	}
+}
+
+// taskTimes adds the rows about the work times of an array's tasks. spread is JobDetail.Spread.
+func (r *Rows) taskTimes(spread []clientapi.Job) {
+	if len(spread) < 3 {
+		return
+	}
+	fastest, median, slowest := spread[0], spread[1], spread[2:]
+	r.Add("tasks", fmt.Sprintf("%s to %s, median %s", workOf(fastest), workOf(slowest[0]), workOf(median)))
+	var tasks []string
+	for _, task := range slowest {
+		tasks = append(tasks, fmt.Sprintf("%s on %s (%s)", task.Ref, task.Node, workOf(task)))
+	}
+	r.Add("slowest", strings.Join(tasks, ", "))
+}
+
+// memoryMethod says how a job's memory was measured and, if the job has a limit, what enforces the limit.
+func memoryMethod(d clientapi.JobDetail) string {
+	method, known := memoryMethods[d.Usage.Method]
+	switch {
+	case known && d.Request.Options.Memory > 0:
+		return method.measured + "; " + method.enforced
+	case d.Usage.Memory > 0:
+		return method.measured
+	}
+	return ""
 }
 
 var memoryMethods = map[exec.MemoryMethod]struct{ measured, enforced string }{
@@ -75,19 +91,20 @@ func workOf(j clientapi.Job) string {
 	return units.Duration(*j.Work)
 }
 
-// judgeable is the least work that says something about the next run.
-const judgeable = time.Second
+// minWork is the shortest work time from which advice for the next run is drawn.
+const minWork = time.Second
 
-// Advice says plainly how well a job that has ended used what it asked for, and what to ask for next time.
+// Advice says how well an ended job used the resources that it requested, and what to request next time.
 func Advice(d clientapi.JobDetail) (advice []string) {
 	cpu, memory := Efficiency(d)
 	if cpu == nil || !d.State.Ended() {
 		return nil
 	}
 	switch {
-	case len(d.Spread) > 2 && d.Spread[1].Work != nil && *d.Spread[1].Work < judgeable/10:
-		advice = []string{"its tasks are so brief that starting them costs more than they do: give each more work, as with --batch"}
-	case d.Busy < judgeable:
+	case len(d.Spread) > 2 && d.Spread[1].Work != nil && *d.Spread[1].Work < minWork/10:
+		advice = []string{"its tasks are so brief that starting them costs more than they do: " +
+			"give each more work, as with --batch"}
+	case d.Busy < minWork:
 		advice = []string{"too brief to judge its use of cpus"}
 	default:
 		advice = []string{cpuAdvice(*cpu, d)}
@@ -97,23 +114,27 @@ func Advice(d clientapi.JobDetail) (advice []string) {
 	}
 	used, asked := units.Bytes(d.Usage.Memory), units.Bytes(d.Request.Options.Memory)
 	if *memory >= 1 {
-		return append(advice, fmt.Sprintf("outgrew its %s: try %s", asked, roomFor(2*d.Usage.Memory)))
-	} else if *memory < 0.5 && d.Busy >= judgeable {
-		return append(advice, fmt.Sprintf("used %s of %s: ask for %s", used, asked, roomFor(d.Usage.Memory*5/4)))
+		return append(advice, fmt.Sprintf("outgrew its %s: try %s", asked, roundedRequest(2*d.Usage.Memory)))
+	}
+	if *memory < 0.5 && d.Busy >= minWork {
+		return append(advice, fmt.Sprintf("used %s of %s: ask for %s", used, asked, roundedRequest(d.Usage.Memory*5/4)))
 	}
 	return advice
 }
 
 func cpuAdvice(efficiency float64, d clientapi.JobDetail) string {
 	cpus := d.Request.Options.Slots()
-	cores, blocked := efficiency*float64(cpus), d.Usage.Blocked.Seconds()/d.Busy.Seconds()
+	cores := efficiency * float64(cpus)
+	blocked := d.Usage.Blocked.Seconds() / d.Busy.Seconds()
+	waited := "waited on disk " + units.Percent(min(blocked, 1)) + " of the time: more cores will not help"
 	switch {
 	case blocked >= 0.4 && d.Usage.Read >= d.Usage.Written:
-		return "waited on disk " + units.Percent(min(blocked, 1)) + " of the time: more cores will not help; stage the input with --in"
+		return waited + "; stage the input with --in"
 	case blocked >= 0.4:
-		return "waited on disk " + units.Percent(min(blocked, 1)) + " of the time: more cores will not help; write less often, or sync less"
+		return waited + "; write less often, or sync less"
 	case cores > float64(cpus)+0.5:
-		return fmt.Sprintf("kept %s cores busy, but asked for %d: ask for --cpus %.0f", units.Number(cores), cpus, math.Round(cores))
+		return fmt.Sprintf("kept %s cores busy, but asked for %d: ask for --cpus %.0f",
+			units.Number(cores), cpus, math.Round(cores))
 	case efficiency < 0.5 && cpus > 1:
 		return fmt.Sprintf("used %s of %d cpus: ask for --cpus %.0f", units.Number(cores), cpus, max(1, math.Ceil(cores)))
 	case efficiency < 0.25:
@@ -124,8 +145,8 @@ func cpuAdvice(efficiency float64, d clientapi.JobDetail) string {
 	return "made good use of its cpus"
 }
 
-// roomFor rounds a size up to one that a person would ask for.
-func roomFor(size int64) string {
+// roundedRequest rounds a size up to a value for --mem: a power of two from 64M to 512M, or else whole GB.
+func roundedRequest(size int64) string {
 	if size > 512*units.MB {
 		return fmt.Sprintf("%dG", (size+units.GB-1)/units.GB)
 	}

@@ -12,20 +12,20 @@ import (
 	"hecate/internal/render/units"
 )
 
-// Alike is the nodes on which a command did the same.
+// Alike is a group of nodes on which a command had the same result.
 type Alike struct {
 	Nodes []string
 	clientapi.Executed
 }
 
-// Group joins like results. The commonest come first, so that the odd ones are what stays on a screen.
+// Group groups equal results. The largest groups come first, so that unusual results do not scroll off the screen.
 func Group(results []clientapi.Executed) (groups []Alike) {
-	for _, r := range slices.SortedFunc(slices.Values(results), func(a, b clientapi.Executed) int { return cmp.Compare(a.Node, b.Node) }) {
-		i := slices.IndexFunc(groups, func(g Alike) bool {
-			return g.Code == r.Code && g.Error == r.Error && g.Note == r.Note && bytes.Equal(g.Stdout, r.Stdout) && bytes.Equal(g.Stderr, r.Stderr)
-		})
+	byNode := func(a, b clientapi.Executed) int { return cmp.Compare(a.Node, b.Node) }
+	for _, r := range slices.SortedFunc(slices.Values(results), byNode) {
+		i := slices.IndexFunc(groups, func(g Alike) bool { return sameResult(g.Executed, r) })
 		if i < 0 {
-			i, groups = len(groups), append(groups, Alike{Executed: r})
+			i = len(groups)
+			groups = append(groups, Alike{Executed: r})
 		}
 		groups[i].Nodes = append(groups[i].Nodes, r.Node)
 	}
@@ -33,10 +33,15 @@ func Group(results []clientapi.Executed) (groups []Alike) {
 	return groups
 }
 
+func sameResult(a, b clientapi.Executed) bool {
+	return a.Code == b.Code && a.Error == b.Error && a.Note == b.Note &&
+		bytes.Equal(a.Stdout, b.Stdout) && bytes.Equal(a.Stderr, b.Stderr)
+}
+
 // Succeeded reports whether the command ran, and exited with 0.
 func (a Alike) Succeeded() bool { return a.Error == "" && a.Code == 0 }
 
-// Title gives "n[01-38] (38)", and then what went wrong.
+// Title names the nodes, as in "n[01-38] (38)", followed by any failure.
 func (a Alike) Title() string {
 	title := text.Ranges(a.Nodes)
 	if len(a.Nodes) > 1 {

@@ -14,25 +14,50 @@ import (
 	"hecate/internal/render/units"
 )
 
-// JobTime is the code of the finding that stands for a sample.
+// JobTime is the code of the finding that Sampled returns.
 const JobTime checks.Code = "job-time"
 
-// stateAdvice holds the likely cause of a job being mostly in each state, and what to do.
+// stateAdvice holds, for each state in which a job may spend most of its time, the likely cause and the next step.
 var stateAdvice = map[sampler.State]struct {
 	area        checks.Area
 	cause, next string
 }{
-	sampler.Computing: {checks.Compute, "it is bound by its cores", "more cpus help if it can use them, and a faster node does anyway"},
-	sampler.Runnable:  {checks.Compute, "more threads want a core than the node has", "have it start $HECATE_CPUS threads, or look for other load with `hecate triage NODE`"},
-	sampler.OnData:    {checks.Storage, "it is bound by a disk, a pipe or the network", "more cores will not help; use larger reads and writes, or stage its input with --in"},
-	sampler.Metadata:  {checks.Storage, "it opens, examines or syncs files more than it uses them", "more cores will not help; sync less often, and use fewer, larger files"},
-	sampler.OnLocks:   {checks.Compute, "its threads wait for each other, or for a file that another process has locked", "more cpus will not help; if it uses no CPU at all, it may be deadlocked"},
-	sampler.Asleep:    {checks.Compute, "it waits for a timer or an event", "if it should be working, read its log"},
+	sampler.Computing: {
+		area:  checks.Compute,
+		cause: "it is bound by its cores",
+		next:  "more cpus help if it can use them, and a faster node does anyway",
+	},
+	sampler.Runnable: {
+		area:  checks.Compute,
+		cause: "more threads want a core than the node has",
+		next:  "have it start $HECATE_CPUS threads, or look for other load with `hecate triage NODE`",
+	},
+	sampler.OnData: {
+		area:  checks.Storage,
+		cause: "it is bound by a disk, a pipe or the network",
+		next:  "more cores will not help; use larger reads and writes, or stage its input with --in",
+	},
+	sampler.Metadata: {
+		area:  checks.Storage,
+		cause: "it opens, examines or syncs files more than it uses them",
+		next:  "more cores will not help; sync less often, and use fewer, larger files",
+	},
+	sampler.OnLocks: {
+		area:  checks.Compute,
+		cause: "its threads wait for each other, or for a file that another process has locked",
+		next:  "more cpus will not help; if it uses no CPU at all, it may be deadlocked",
+	},
+	sampler.Asleep: {
+		area:  checks.Compute,
+		cause: "it waits for a timer or an event",
+		next:  "if it should be working, read its log",
+	},
 }
 
-// Sampled words a sample as a finding.
+// Sampled presents a job's sample as a finding.
 func Sampled(s clientapi.Sampled, now time.Time) findings.Finding {
-	main, ref := s.Main(), s.Key.Ref
+	main := s.Main()
+	ref := s.Key.Ref
 	advice := stateAdvice[main]
 	f := findings.Finding{Code: JobTime, Area: advice.area, Nodes: []string{s.Node}, Symptom: checks.Symptom{
 		Job: &ref, Since: now.Add(-s.Length), Cause: advice.cause, Next: strings.Replace(advice.next, "NODE", s.Node, 1),
@@ -45,21 +70,26 @@ func Sampled(s clientapi.Sampled, now time.Time) findings.Finding {
 		}
 	}
 	f.Evidence = append([]string{strings.Join(shares, ", ")}, Details(s.Sample)...)
-	switch inKernel := main == sampler.Computing && s.Kernel >= 0.5; {
+	inKernel := main == sampler.Computing && s.Kernel >= 0.5
+	switch {
 	case main == sampler.Runnable && s.Threads < 1.5:
-		f.Cause, f.Next = "other work takes the node's cores", "`hecate triage "+s.Node+"` may name it"
-	case inKernel && s.Shares[sampler.Metadata] >= 0.2: // the kernel's work is then mostly those calls' too
-		f.Area, f.Cause, f.Next = checks.Storage, stateAdvice[sampler.Metadata].cause, stateAdvice[sampler.Metadata].next
+		f.Cause = "other work takes the node's cores"
+		f.Next = "`hecate triage " + s.Node + "` may name it"
+	case inKernel && s.Shares[sampler.Metadata] >= 0.2: // most of the kernel time is then for metadata calls too
+		metadata := stateAdvice[sampler.Metadata]
+		f.Area, f.Cause, f.Next = metadata.area, metadata.cause, metadata.next
 	case inKernel:
-		f.Cause, f.Next = "it is bound by system calls that do not block, such as small writes or opens of cached files", "use a buffer, and fewer files"
+		f.Cause = "it is bound by system calls that do not block, such as small writes or opens of cached files"
+		f.Next = "use a buffer, and fewer files"
 	}
 	return f
 }
 
-// Details says what a sample shows besides its shares.
+// Details describes a sample's threads and blocking calls.
 func Details(s sampler.Sample) (lines []string) {
 	if s.Threads >= 0.05 {
-		lines = append(lines, fmt.Sprintf("its busy threads numbered %s on average, and %s of its computing was in the kernel", units.Number(s.Threads), units.Percent(s.Kernel)))
+		const format = "its busy threads numbered %s on average, and %s of its computing was in the kernel"
+		lines = append(lines, fmt.Sprintf(format, units.Number(s.Threads), units.Percent(s.Kernel)))
 	}
 	if len(s.Calls) > 0 {
 		lines = append(lines, "it was blocked in "+text.Clean(text.List(s.Calls, 4)))
@@ -67,21 +97,26 @@ func Details(s sampler.Sample) (lines []string) {
 	return lines
 }
 
-// ProcessTitles heads the cells that Process returns.
+// ProcessTitles holds the column titles for Process.
 var ProcessTitles = []string{"PID", "PROCESS", "CPU", "READ", "EACH", "WRITE", "EACH", "MOSTLY"}
 
-// Process gives what one process did: its I/O as a rate, and as the mean size of a call.
+// Process returns the table row of one sampled process.
 func Process(p sampler.Process) []string {
-	cells := []string{strconv.Itoa(p.PID), text.Clean(p.Name), units.Percent(p.Cores)}
-	for _, io := range [][2]float64{{p.Read, p.Reads}, {p.Written, p.Writes}} {
-		switch {
-		case !p.HasIO:
-			cells = append(cells, "?", "?")
-		case io[1] == 0:
-			cells = append(cells, "-", "-")
-		default:
-			cells = append(cells, units.Bytes(int64(io[0]))+"/s", units.Bytes(int64(io[0]/io[1])))
-		}
+	readRate, readSize := ioCells(p.HasIO, p.Read, p.Reads)
+	writeRate, writeSize := ioCells(p.HasIO, p.Written, p.Writes)
+	return []string{
+		strconv.Itoa(p.PID), text.Clean(p.Name), units.Percent(p.Cores),
+		readRate, readSize, writeRate, writeSize, text.Clean(string(p.State)),
 	}
-	return append(cells, text.Clean(string(p.State)))
+}
+
+// ioCells formats the data rate and the mean size of a call, given bytes and calls per second.
+func ioCells(known bool, bytes, calls float64) (rate, size string) {
+	switch {
+	case !known:
+		return "?", "?"
+	case calls == 0:
+		return "-", "-"
+	}
+	return units.Bytes(int64(bytes)) + "/s", units.Bytes(int64(bytes / calls))
 }

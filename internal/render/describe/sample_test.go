@@ -9,9 +9,10 @@ import (
 	"hecate/internal/protocol/clientapi"
 )
 
-func TestTimeInTheKernelIsPutDownToTheCallsThatWereSeenToBlock(t *testing.T) {
+func TestKernelTimeIsBlamedOnMetadataCallsIfTheyBlockOften(t *testing.T) {
 	for metadata, want := range map[float64]string{0.37: "sync less often", 0.02: "use a buffer"} {
-		sample := sampler.Sample{Kernel: 0.9, Shares: map[sampler.State]float64{sampler.Computing: 1 - metadata, sampler.Metadata: metadata}}
+		shares := map[sampler.State]float64{sampler.Computing: 1 - metadata, sampler.Metadata: metadata}
+		sample := sampler.Sample{Kernel: 0.9, Shares: shares}
 		if got := Sampled(clientapi.Sampled{Sample: sample}, time.Time{}).Next; !strings.Contains(got, want) {
 			t.Errorf("with %g in metadata calls, the advice is %q", metadata, got)
 		}

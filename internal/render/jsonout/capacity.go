@@ -7,7 +7,8 @@ import (
 	"hecate/internal/render/describe"
 )
 
-// Calculation is `hecate capacity --rate`. At or above 100% it has no times, only a growth.
+// Calculation is the output of `hecate capacity --rate`. At a utilisation of 100% or more, the times are null and
+// Growth is set.
 type Calculation struct {
 	Rate         float64  `json:"rate"`
 	Service      float64  `json:"service_s"`
@@ -22,18 +23,28 @@ type Calculation struct {
 	Needed       int      `json:"servers_needed"`
 }
 
-// CalculationOf works one out.
+// CalculationOf evaluates a queueing model against a target utilisation.
 func CalculationOf(q capacity.Queue, target float64) Calculation {
-	c := Calculation{Rate: q.Rate, Service: q.Service, Servers: q.Servers, Target: target, Utilization: q.Utilisation(), Needed: q.ServersFor(target)}
+	c := Calculation{
+		Rate:        q.Rate,
+		Service:     q.Service,
+		Servers:     q.Servers,
+		Target:      target,
+		Utilization: q.Utilisation(),
+		Needed:      q.ServersFor(target),
+	}
 	if q.Stable() {
-		c.Delayed, c.Wait, c.TimeInSystem, c.P99 = new(q.Delayed()), new(q.Wait()), new(q.Wait()+q.Service), new(q.TimeInSystem(0.99))
+		c.Delayed = new(q.Delayed())
+		c.Wait = new(q.Wait())
+		c.TimeInSystem = new(q.Wait() + q.Service)
+		c.P99 = new(q.TimeInSystem(0.99))
 	} else {
 		c.Growth = new(q.Growth())
 	}
 	return c
 }
 
-// Capacity is `hecate capacity`.
+// Capacity is the output of `hecate capacity`.
 type Capacity struct {
 	Window     float64                        `json:"window_s"`
 	Observed   float64                        `json:"observed_s"`
@@ -45,7 +56,7 @@ type Capacity struct {
 	Types      []CapacityRow                  `json:"types"`
 }
 
-// CapacityRow is the picture of a type, or of the swarm. Its rates are for each second.
+// CapacityRow holds the statistics of one job type, or of the whole swarm. Rates are per second.
 type CapacityRow struct {
 	Type        *string           `json:"type"`
 	SLO         *float64          `json:"slo_s"`
@@ -84,7 +95,7 @@ type CapacityRow struct {
 	Enough  *int   `json:"cpus_enough"`
 }
 
-// Latency sums up a histogram. A percentile with too few samples is null.
+// Latency summarises a histogram. A percentile with too few samples is null.
 type Latency struct {
 	Count int64    `json:"count"`
 	Mean  *float64 `json:"mean_s"`
@@ -101,7 +112,7 @@ func latencyOf(s capacity.Summary) Latency {
 	return l
 }
 
-// Size is a type's runs with one number of cpus.
+// Size summarises the runs of a job type that had the same number of cpus.
 type Size struct {
 	CPUs       int     `json:"cpus"`
 	Runs       int64   `json:"runs"`
@@ -110,11 +121,20 @@ type Size struct {
 	Efficiency float64 `json:"efficiency"`
 }
 
-// CapacityOf converts a report.
+func sizeOf(s capacity.Size) Size {
+	return Size{CPUs: s.CPUs, Runs: s.Runs, Median: s.Median.Seconds(), Speedup: s.Speedup, Efficiency: s.Efficiency}
+}
+
+// CapacityOf returns the JSON form of a capacity report.
 func CapacityOf(r capacity.Report, target float64) Capacity {
 	c := Capacity{
-		Window: r.Window.Seconds(), Observed: r.Observed.Round(time.Millisecond).Seconds(), Target: target, Fullness: map[capacity.Resource]*float64{},
-		Advice: describe.Cure(r, target), Swarm: rowOf(r.Swarm, target), Types: Map(r.Types, func(row capacity.Row) CapacityRow { return rowOf(row, target) }),
+		Window:   r.Window.Seconds(),
+		Observed: r.Observed.Round(time.Millisecond).Seconds(),
+		Target:   target,
+		Fullness: map[capacity.Resource]*float64{},
+		Advice:   describe.Cure(r, target),
+		Swarm:    rowOf(r.Swarm, target),
+		Types:    Map(r.Types, func(row capacity.Row) CapacityRow { return rowOf(row, target) }),
 	}
 	for i, full := range r.Fullness {
 		c.Fullness[capacity.Resources[i]] = full
@@ -124,61 +144,54 @@ func CapacityOf(r capacity.Report, target float64) Capacity {
 }
 
 func rowOf(r capacity.Row, target float64) CapacityRow {
-	q := r.Model()
 	out := CapacityRow{
-		Type: Known(r.Type), SLO: seconds(Known(r.SLO)), Arrivals: r.Arrived, Finished: r.Finished, Good: r.Good, Refused: r.Refused, Expired: r.Expired, Rejected: r.Rejected,
-		Rate: r.Rate, Throughput: r.Throughput, Goodput: r.Goodput, Service: seconds(Known(r.Service)), Servers: q.Servers, Limit: r.Limit,
-		Travel: latencyOf(r.Times[0]), Wait: latencyOf(r.Times[1]), Work: latencyOf(r.Times[2]), Total: latencyOf(r.Times[3]),
-		Saturated: r.Saturated, Growth: Known(r.Growth), Enough: Known(r.Scaling.Enough),
-		Scaling: Map(r.Scaling.Sizes, func(s capacity.Size) Size { return Size{s.CPUs, s.Runs, s.Median.Seconds(), s.Speedup, s.Efficiency} }),
+		Type:       Known(r.Type),
+		SLO:        seconds(Known(r.SLO)),
+		Arrivals:   r.Arrived,
+		Finished:   r.Finished,
+		Good:       r.Good,
+		Refused:    r.Refused,
+		Expired:    r.Expired,
+		Rejected:   r.Rejected,
+		Rate:       r.Rate,
+		Throughput: r.Throughput,
+		Goodput:    r.Goodput,
+		Service:    seconds(Known(r.Service)),
+		Servers:    r.Model().Servers,
+		Limit:      r.Limit,
+		Travel:     latencyOf(r.Times[0]),
+		Wait:       latencyOf(r.Times[1]),
+		Work:       latencyOf(r.Times[2]),
+		Total:      latencyOf(r.Times[3]),
+		Saturated:  r.Saturated,
+		Growth:     Known(r.Growth),
+		Enough:     Known(r.Scaling.Enough),
+		Scaling:    Map(r.Scaling.Sizes, sizeOf),
 	}
-	if out.Measured = out.Wait.Mean; !r.Modelled() {
-		return out
-	}
-	without := r.WhatIf(1, -1)
-	out.Utilization, out.Variability, out.Headroom, out.Needed = new(q.Utilisation()), &r.Variability, new(q.RateAt(target)-q.Rate), new(q.ServersFor(target))
-	if out.Largest, out.FitsWithout = &r.Nodes[0].Node, new(without.Stable()); without.Servers > 0 {
-		out.UtilizationWithout = new(without.Utilisation())
-	}
-	if q.Stable() {
-		out.Predicted = new(q.Wait())
-	} else if !r.Saturated {
-		out.Growth = new(q.Growth())
+	out.Measured = out.Wait.Mean
+	if r.Modelled() {
+		out.addPredictions(r, target)
 	}
 	return out
 }
 
-// Ramp is `hecate loadtest`. Knee is null if no rate met the SLO; Passed says that a higher one was tried.
-type Ramp struct {
-	SLO    float64  `json:"slo_s"`
-	Length float64  `json:"step_s"`
-	Steps  []Step   `json:"steps"`
-	Knee   *float64 `json:"knee_rate"`
-	Passed bool     `json:"knee_passed"`
-	Plan   *float64 `json:"plan_rate"`
-	Cut    bool     `json:"interrupted"`
-}
+// addPredictions fills in the fields that come from the queueing model.
+func (out *CapacityRow) addPredictions(r capacity.Row, target float64) {
+	q := r.Model()
+	out.Utilization = new(q.Utilisation())
+	out.Variability = &r.Variability
+	out.Headroom = new(q.RateAt(target) - q.Rate)
+	out.Needed = new(q.ServersFor(target))
+	if q.Stable() {
+		out.Predicted = new(q.Wait())
+	} else if !r.Saturated { // a saturated row keeps its measured growth
+		out.Growth = new(q.Growth())
+	}
 
-// Step is one step of a Ramp.
-type Step struct {
-	Offered    float64 `json:"offered_rate"`
-	Achieved   float64 `json:"achieved_rate"`
-	Throughput float64 `json:"throughput"`
-	Goodput    float64 `json:"goodput"`
-	Latency
-	Sent       int64 `json:"sent"`
-	Good       int64 `json:"good"`
-	Failed     int64 `json:"failed"`
-	Refused    int64 `json:"refused"`
-	Expired    int64 `json:"expired"`
-	Unfinished int64 `json:"unfinished"`
-	Met        bool  `json:"met_slo"`
-}
-
-// RampOf converts one.
-func RampOf(r capacity.Ramp) Ramp {
-	knee, passed := r.Knee()
-	return Ramp{SLO: r.SLO.Seconds(), Length: r.Length.Seconds(), Knee: Known(knee), Passed: passed, Plan: Known(knee * r.Target), Cut: r.Interrupted(), Steps: Map(r.Done(), func(s capacity.Step) Step {
-		return Step{s.Offered, s.Achieved(), s.Throughput(), s.Goodput(), latencyOf(s.Latency), s.Sent, s.Good, s.Failed, s.Refused, s.Expired, s.Unfinished, s.Met()}
-	})}
+	withoutLargest := r.WhatIf(1, -1)
+	out.Largest = &r.Nodes[0].Node
+	out.FitsWithout = new(withoutLargest.Stable())
+	if withoutLargest.Servers > 0 {
+		out.UtilizationWithout = new(withoutLargest.Utilisation())
+	}
 }

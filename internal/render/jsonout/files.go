@@ -12,7 +12,7 @@ type Git struct {
 	Dirty  bool   `json:"dirty"`
 }
 
-// Files is what one attempt left on one node. Names holds the newest few.
+// Files summarises the files that one attempt left on one node. Names lists only the newest few.
 type Files struct {
 	Attempt   int      `json:"attempt"`
 	Node      string   `json:"node"`
@@ -24,7 +24,7 @@ type Files struct {
 	Cleaned   bool     `json:"cleaned"`
 }
 
-// FilesOf converts one.
+// FilesOf returns the JSON form of an attempt's files.
 func FilesOf(f clientapi.Files) Files {
 	return Files{
 		Attempt: f.Attempt, Node: f.Node, Count: max(f.Count, f.Left), Bytes: f.Bytes, Names: text.Strings(f.Names),
@@ -41,7 +41,7 @@ type Disk struct {
 	Error *string    `json:"error"`
 }
 
-// DiskItem is a job, a workspace or a cache. Job is null for another coordinator's.
+// DiskItem is a job, a workspace or a cache. Job is set only for a job of this coordinator.
 type DiskItem struct {
 	Kind     agentapi.ItemKind `json:"kind"`
 	Job      *string           `json:"job"`
@@ -51,22 +51,26 @@ type DiskItem struct {
 	State    *string           `json:"state"`
 }
 
-// DiskOf converts one.
+// DiskOf returns the JSON form of a node's disk use.
 func DiskOf(d clientapi.Disk) Disk {
-	var total int64
-	out := Disk{Node: d.Node, Free: d.Free, Error: Known(d.Error)}
-	out.Items = Map(d.Items, func(item clientapi.DiskItem) DiskItem {
-		total += item.Bytes()
-		one := DiskItem{Kind: item.Kind, Name: Known(item.Name), Bytes: item.Bytes(), LogBytes: item.Logs}
-		if item.Kind == agentapi.JobItem {
-			if one.State = new(item.State.String()); item.Own {
-				one.Job = new(item.Job.Job.String())
-			}
-		}
-		return one
-	})
+	out := Disk{Node: d.Node, Free: d.Free, Items: Map(d.Items, diskItemOf), Error: Known(d.Error)}
 	if d.Error == "" {
+		var total int64
+		for _, item := range d.Items {
+			total += item.Bytes()
+		}
 		out.Bytes = &total
+	}
+	return out
+}
+
+func diskItemOf(item clientapi.DiskItem) DiskItem {
+	out := DiskItem{Kind: item.Kind, Name: Known(item.Name), Bytes: item.Bytes(), LogBytes: item.Logs}
+	if item.Kind == agentapi.JobItem {
+		out.State = new(item.State.String())
+		if item.Own {
+			out.Job = new(item.Job.Job.String())
+		}
 	}
 	return out
 }
@@ -79,7 +83,7 @@ type Cleaned struct {
 	Error  *string `json:"error"`
 }
 
-// CleanedOf converts one.
+// CleanedOf returns the JSON form of one node's clean-up.
 func CleanedOf(c clientapi.Cleaned) Cleaned {
 	return Cleaned{c.Node, c.Freed, c.Spared, Known(c.Error)}
 }

@@ -13,7 +13,7 @@ import (
 	"hecate/internal/render/text"
 )
 
-// Finding is a row of `hecate triage`. One that is shared, or is about the swarm, has no Node.
+// Finding is a row of `hecate triage`. Node is null unless the finding is about exactly one node.
 type Finding struct {
 	Code         checks.Code `json:"code"`
 	Severity     string      `json:"severity"`
@@ -33,16 +33,29 @@ type Finding struct {
 	Acknowledged bool        `json:"acknowledged"`
 	Silenced     *time.Time  `json:"silenced_until"`
 	ID           findings.ID `json:"id,string"`
-	// Sample is set on the row that `hecate triage JOB` begins with.
+	// Sample is set only on the first row of `hecate triage JOB`.
 	Sample *Sample `json:"sample,omitempty"`
 }
 
-// FindingOf converts one.
+// FindingOf returns the JSON form of a finding.
 func FindingOf(f findings.Finding) Finding {
 	out := Finding{
-		Code: f.Code, Severity: f.Severity.String(), Area: f.Area, Nodes: text.Strings(f.Nodes), Jobs: Map(f.Jobs, job.Ref.String),
-		Summary: f.Summary, Evidence: strings.Join(f.Evidence, "; "), Cause: f.Cause, Next: f.Next, Command: Known(describe.Command(f)),
-		Since: f.Since, Ended: Known(f.Ended), Outcome: Known(f.Outcome), Acknowledged: f.Acknowledged, Silenced: Known(f.Silenced), ID: f.ID,
+		Code:         f.Code,
+		Severity:     f.Severity.String(),
+		Area:         f.Area,
+		Nodes:        text.Strings(f.Nodes),
+		Jobs:         Map(f.Jobs, job.Ref.String),
+		Summary:      f.Summary,
+		Evidence:     strings.Join(f.Evidence, "; "),
+		Cause:        f.Cause,
+		Next:         f.Next,
+		Command:      Known(describe.Command(f)),
+		Since:        f.Since,
+		Ended:        Known(f.Ended),
+		Outcome:      Known(f.Outcome),
+		Acknowledged: f.Acknowledged,
+		Silenced:     Known(f.Silenced),
+		ID:           f.ID,
 	}
 	if len(f.Nodes) == 1 {
 		out.Node = &f.Nodes[0]
@@ -53,7 +66,7 @@ func FindingOf(f findings.Finding) Finding {
 	return out
 }
 
-// Sample is where a job's time went. Its shares are fractions of 1.
+// Sample shows how a running job spent its time. The shares are fractions of 1.
 type Sample struct {
 	Length    float64   `json:"length_s"`
 	Computing float64   `json:"computing"`
@@ -79,41 +92,51 @@ type Process struct {
 	Writes  *float64      `json:"writes_per_s"`
 }
 
-// SampleOf converts one.
+// SampleOf returns the JSON form of a job's sample.
 func SampleOf(s sampler.Sample) *Sample {
 	return &Sample{
-		Length: s.Length.Seconds(), Computing: s.Shares[sampler.Computing], Runnable: s.Shares[sampler.Runnable], OnData: s.Shares[sampler.OnData],
-		Metadata: s.Shares[sampler.Metadata], OnLocks: s.Shares[sampler.OnLocks], Asleep: s.Shares[sampler.Asleep], Threads: s.Threads, Calls: text.Strings(s.Calls),
-		Processes: Map(s.Processes, func(p sampler.Process) Process {
-			out := Process{PID: p.PID, Name: p.Name, State: p.State, Cores: p.Cores}
-			if p.HasIO {
-				out.Read, out.Reads, out.Written, out.Writes = &p.Read, &p.Reads, &p.Written, &p.Writes
-			}
-			return out
-		}),
+		Length:    s.Length.Seconds(),
+		Computing: s.Shares[sampler.Computing],
+		Runnable:  s.Shares[sampler.Runnable],
+		OnData:    s.Shares[sampler.OnData],
+		Metadata:  s.Shares[sampler.Metadata],
+		OnLocks:   s.Shares[sampler.OnLocks],
+		Asleep:    s.Shares[sampler.Asleep],
+		Threads:   s.Threads,
+		Calls:     text.Strings(s.Calls),
+		Processes: Map(s.Processes, processOf),
 	}
 }
 
-// Unchecked is checks that could not run. No codes means all.
+func processOf(p sampler.Process) Process {
+	out := Process{PID: p.PID, Name: p.Name, State: p.State, Cores: p.Cores}
+	if p.HasIO {
+		out.Read, out.Reads = &p.Read, &p.Reads
+		out.Written, out.Writes = &p.Written, &p.Writes
+	}
+	return out
+}
+
+// Unchecked lists checks that could not run. Empty Codes means all checks.
 type Unchecked struct {
 	Reason string   `json:"reason"`
 	Codes  []string `json:"codes"`
 	Nodes  []string `json:"nodes"`
 }
 
-// UncheckedOf converts one.
+// UncheckedOf returns the JSON form of checks that could not run.
 func UncheckedOf(u findings.Unchecked) Unchecked {
 	return Unchecked{u.Reason, text.Strings(u.Codes), text.Strings(u.Nodes)}
 }
 
-// Silence is a row of `hecate silence`. An empty list stands for all.
+// Silence is a row of `hecate silence`. An empty list matches all codes or all nodes.
 type Silence struct {
 	Codes []string  `json:"codes"`
 	Nodes []string  `json:"nodes"`
 	Until time.Time `json:"until"`
 }
 
-// SilenceOf converts one.
+// SilenceOf returns the JSON form of a silence.
 func SilenceOf(s findings.Silence) Silence {
 	return Silence{text.Strings(s.Codes), text.Strings(s.Nodes), s.Until}
 }
@@ -128,31 +151,38 @@ type Executed struct {
 	Error    *string `json:"error"`
 }
 
-// ExecutedOf converts one.
+// ExecutedOf returns the JSON form of a command's result on one node.
 func ExecutedOf(e clientapi.Executed) Executed {
-	out := Executed{Node: e.Node, Stdout: string(e.Stdout), Stderr: string(e.Stderr), Cut: e.Cut, Error: Known(e.Error + e.Note)}
+	out := Executed{
+		Node:   e.Node,
+		Stdout: string(e.Stdout),
+		Stderr: string(e.Stderr),
+		Cut:    e.Cut,
+		Error:  Known(e.Error + e.Note),
+	}
 	if e.Error == "" {
 		out.ExitCode = &e.Code
 	}
 	return out
 }
 
-// Notice is what the notify command reads. It has a Finding or a Job.
+// Notice is the input of the notify command. Either Finding or Job is set.
 type Notice struct {
 	// Event is finding-opened, finding-worsened, finding-cleared or job-ended.
 	Event string    `json:"event"`
 	At    time.Time `json:"at"`
-	// Text says it all in a line.
+	// Text is a one-line summary.
 	Text    string   `json:"text"`
 	Finding *Finding `json:"finding,omitempty"`
 	Job     *Job     `json:"job,omitempty"`
 }
 
-// NoticeOf converts one.
+// NoticeOf returns the JSON form of a notice.
 func NoticeOf(n clientapi.Notice) Notice {
 	if n.Job != nil {
 		return Notice{Event: "job-ended", At: n.At, Job: new(JobOf(*n.Job)), Text: describe.Ending(*n.Job, n.At)}
 	}
 	f := n.Finding.Finding
-	return Notice{Event: "finding-" + string(n.Finding.Change), At: n.At, Finding: new(FindingOf(f)), Text: describe.Headline(f)}
+	event := "finding-" + string(n.Finding.Change)
+	return Notice{Event: event, At: n.At, Finding: new(FindingOf(f)), Text: describe.Headline(f)}
 }

@@ -1,4 +1,4 @@
-// Package plot draws small charts in text. It is pure.
+// Package plot draws small column charts as text. It does no I/O.
 package plot
 
 import (
@@ -10,77 +10,91 @@ import (
 
 // Glyphs are the characters that a chart is drawn with.
 type Glyphs struct {
-	// Parts fill a cell from the bottom, the last wholly.
-	Parts              []string
+	// Parts fill more and more of a cell, from the bottom up. The last fills the whole cell.
+	Parts []string
+	// Axis draws the vertical axis, Base the horizontal one, and Corner the place where they meet.
 	Axis, Corner, Base string
 	// Marks point at a column from below.
 	Marks [2]string
 }
 
-// The glyphs for terminals that take UTF-8, and for those that may not.
+// Unicode is for terminals that support UTF-8, and ASCII for all others.
 var (
 	Unicode = Glyphs{strings.Split("▁▂▃▄▅▆▇█", ""), "│", "└", "─", [2]string{"▲", "△"}}
 	ASCII   = Glyphs{[]string{"_", "=", "#"}, "|", "+", "-", [2]string{"^", "*"}}
 )
 
-// UTF8 reports whether the locale says that the terminal takes more than ASCII.
+// UTF8 reports whether the locale uses UTF-8.
 func UTF8(getenv func(string) string) bool {
 	locale := strings.ToLower(cmp.Or(getenv("LC_ALL"), getenv("LC_CTYPE"), getenv("LANG")))
 	return strings.Contains(locale, "utf-8") || strings.Contains(locale, "utf8")
 }
 
-// Chart is columns over an axis.
+// Chart is a column chart. Its title and labels must be ASCII.
 type Chart struct {
 	Title string
-	// Values are stretched or thinned to the width. A negative one is unknown.
+	// Values are resampled to fit the width. A negative value means unknown.
 	Values []float64
-	// Top is the value at the top, or zero for the largest. Unit words it.
-	Top  float64
+	// Top is the value at the top of the vertical axis, or zero to use the largest value.
+	Top float64
+	// Unit formats the value at the top of the vertical axis.
 	Unit func(float64) string
-	// Labels are spread along the axis: at its ends or, if there is one for each value, under those.
+	// Labels are spread evenly along the horizontal axis. With one label per value, the chart is a bar chart and
+	// each label goes under its bar.
 	Labels []string
 	Marks  []Mark
-	// Margin is the least number of lines under the labels, so that charts side by side share an axis.
+	// Margin is the minimum number of lines to reserve for marks, so that the axes of adjacent charts line up.
 	Margin int
 }
 
-// Mark points at a place on the axis, as a fraction of its length. A chart has two at most.
+// Mark points at a place on the horizontal axis. A chart has at most two marks.
 type Mark struct {
+	// At is a fraction of the axis's length.
 	At    float64
 	Label string
 }
 
+// gutter is the width of the labels left of the vertical axis.
 const gutter = 7
 
-// Draw returns at most height lines of at most width, or none if that is too small. paint colours the columns.
+// Draw renders the chart within width and height, or returns nil if it does not fit. paint colours a row of columns.
 func (c Chart) Draw(g Glyphs, width, height int, paint func(string) string) []string {
 	rows, columns := height-3-max(len(c.Marks), c.Margin), width-gutter-1
 	if rows < 1 || columns < 8 || len(c.Values) == 0 {
 		return nil
 	}
-	levels, top := c.fit(columns), cmp.Or(c.Top, max(slices.Max(c.Values), 0), 1)
+	levels := c.resample(columns)
+	top := cmp.Or(c.Top, max(slices.Max(c.Values), 0), 1)
 	lines := []string{clip(c.Title, width)}
 	for row := rows - 1; row >= 0; row-- {
 		var cells strings.Builder
 		for _, level := range levels {
 			cells.WriteString(g.cell(level/top*float64(rows)-float64(row), row == 0))
 		}
-		label := map[int]string{0: "0", rows - 1: c.Unit(top)}[row]
-		lines = append(lines, right(label, gutter)+g.Axis+paint(cells.String()))
+		var label string
+		switch row {
+		case rows - 1:
+			label = c.Unit(top)
+		case 0:
+			label = "0"
+		}
+		lines = append(lines, alignRight(label, gutter)+g.Axis+paint(cells.String()))
 	}
-	lines = append(lines, right("", gutter)+g.Corner+strings.Repeat(g.Base, columns), right("", gutter+1)+c.axis(columns))
+	lines = append(lines, spaces(gutter)+g.Corner+strings.Repeat(g.Base, columns))
+	lines = append(lines, spaces(gutter+1)+c.labelLine(columns))
 	for i, mark := range c.Marks {
 		at := gutter + 1 + min(int(mark.At*float64(columns)), columns-1)
 		if at+2+len(mark.Label) <= width {
-			lines = append(lines, right("", at)+g.Marks[i]+" "+mark.Label)
+			lines = append(lines, spaces(at)+g.Marks[i]+" "+mark.Label)
 		} else {
-			lines = append(lines, right(mark.Label+" ", at)+g.Marks[i])
+			lines = append(lines, alignRight(mark.Label+" ", at)+g.Marks[i])
 		}
 	}
 	return lines
 }
 
-// cell shows how much of a row a column fills. Anything above zero shows in the lowest.
+// cell returns the glyph for a cell of which the fraction filled is covered. In the lowest row, any value above zero
+// is visible.
 func (g Glyphs) cell(filled float64, lowest bool) string {
 	parts := int(math.Round(min(filled, 1) * float64(len(g.Parts))))
 	if lowest && filled > 0 {
@@ -94,35 +108,39 @@ func (g Glyphs) cell(filled float64, lowest bool) string {
 
 func (c Chart) isBars() bool { return len(c.Labels) == len(c.Values) }
 
-// fit gives each column the highest of the values that fall in it. Bars stand apart.
-func (c Chart) fit(columns int) []float64 {
-	levels, n := make([]float64, columns), len(c.Values)
+// resample returns for each column the highest value that falls in it. It leaves a gap between bars if there is room.
+func (c Chart) resample(columns int) []float64 {
+	n := len(c.Values)
+	gaps := c.isBars() && columns >= 2*n
+	levels := make([]float64, columns)
 	for i := range levels {
-		from := i * n / columns
-		if levels[i] = slices.Max(c.Values[from:max(from+1, (i+1)*n/columns)]); c.isBars() && columns >= 2*n && (i+1)*n/columns != from {
-			levels[i] = 0
+		from, next := i*n/columns, (i+1)*n/columns
+		if gaps && next != from { // the last column of a bar
+			continue
 		}
+		levels[i] = slices.Max(c.Values[from:max(from+1, next)])
 	}
 	return levels
 }
 
-// axis leaves out a label that would touch the one before.
-func (c Chart) axis(columns int) (line string) {
+// labelLine returns the line under the horizontal axis. It skips a label that would touch the previous one.
+func (c Chart) labelLine(columns int) (line string) {
 	for i, label := range c.Labels {
 		at := i * (columns - len(label)) / max(1, len(c.Labels)-1)
 		if c.isBars() {
 			at = (i*columns + len(c.Labels) - 1) / len(c.Labels)
 		}
 		if (i == 0 || at > len(line)) && at+len(label) <= columns {
-			line += right("", at-len(line)) + label
+			line += spaces(at-len(line)) + label
 		}
 	}
 	return line
 }
 
-// clip and right are for ASCII, which titles and labels are.
+// clip cuts ASCII text to width.
 func clip(s string, width int) string { return s[:min(len(s), max(0, width))] }
 
-func right(s string, width int) string {
-	return strings.Repeat(" ", max(0, width-len(s))) + clip(s, width)
-}
+// alignRight pads or cuts ASCII text to exactly width.
+func alignRight(s string, width int) string { return spaces(width-len(s)) + clip(s, width) }
+
+func spaces(n int) string { return strings.Repeat(" ", max(0, n)) }

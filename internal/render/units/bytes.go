@@ -1,4 +1,4 @@
-// Package units reads and writes sizes and durations as people type them.
+// Package units parses and formats sizes, durations, rates and shares in the notation that users type.
 package units
 
 import (
@@ -19,7 +19,7 @@ const (
 
 var sizePattern = text.NewPattern(`^(\d+\.?\d*|\.\d+) *([kmgt])(?:i?b?)$`)
 
-// ParseBytes reads "512M", "1.5G" or "4 GiB". A bare number is ambiguous and is refused.
+// ParseBytes parses "512M", "1.5G" or "4 GiB". A bare number is ambiguous and is refused.
 func ParseBytes(s string) (int64, error) {
 	match := sizePattern().FindStringSubmatch(strings.ToLower(strings.TrimSpace(s)))
 	if match == nil {
@@ -33,7 +33,7 @@ func ParseBytes(s string) (int64, error) {
 	return int64(size), nil
 }
 
-// Bytes gives "512 MB" or "1.5 GB".
+// Bytes formats a size, such as "512 MB" or "1.5 GB".
 func Bytes(n int64) string {
 	switch {
 	case n >= TB:
@@ -51,7 +51,7 @@ func Bytes(n int64) string {
 // Gigabytes converts bytes to GB.
 func Gigabytes(n int64) float64 { return float64(n) / float64(GB) }
 
-// Number gives x with the digits that a reader needs: "812", "23.5", "8", "0.04".
+// Number formats x with two or three significant digits and no trailing zeros: "812", "23.5", "8", "0.04".
 func Number(x float64) string {
 	decimals := 1
 	switch {
@@ -65,7 +65,7 @@ func Number(x float64) string {
 	return strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(x, 'f', decimals, 64), "0"), ".")
 }
 
-// Percent gives a fraction of 1 as "34%".
+// Percent formats a fraction as a percentage: 0.34 becomes "34%".
 func Percent(fraction float64) string {
 	return strconv.FormatFloat(100*fraction, 'f', 0, 64) + "%"
 }

@@ -59,12 +59,17 @@ func FuzzParse(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
-		size, sizeErr := ParseBytes(s)
-		length, lengthErr := ParseDuration(s)
-		rate, rateErr := ParseRate(s)
-		share, shareErr := ParseShare(s)
-		if sizeErr == nil && size <= 0 || lengthErr == nil && length <= 0 || rateErr == nil && (!(rate > 0) || math.IsInf(rate, 0)) || shareErr == nil && !(share > 0 && share <= 1) {
-			t.Errorf("got %v, %v, %v and %v", size, length, rate, share)
+		if size, err := ParseBytes(s); err == nil && size <= 0 {
+			t.Errorf("got the size %d", size)
+		}
+		if length, err := ParseDuration(s); err == nil && length <= 0 {
+			t.Errorf("got the duration %v", length)
+		}
+		if rate, err := ParseRate(s); err == nil && (!(rate > 0) || math.IsInf(rate, 0)) {
+			t.Errorf("got the rate %v", rate)
+		}
+		if share, err := ParseShare(s); err == nil && !(share > 0 && share <= 1) {
+			t.Errorf("got the share %v", share)
 		}
 	})
 }

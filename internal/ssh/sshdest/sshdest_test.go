@@ -18,7 +18,8 @@ func TestParse(t *testing.T) {
 			t.Errorf("Parse(%q) = %q, named %q, %v", in, d, d.Name(), err)
 		}
 	}
-	for _, in := range []string{"", "-F", "-l@x", "@x", "a b", "x;id", "$(id)", "x:0", "x:99999", "x:ssh", "fe80::1%$(id)"} {
+	invalid := []string{"", "-F", "-l@x", "@x", "a b", "x;id", "$(id)", "x:0", "x:99999", "x:ssh", "fe80::1%$(id)"}
+	for _, in := range invalid {
 		if d, err := Parse(in); err == nil {
 			t.Errorf("Parse(%q) = %+v", in, d)
 		}

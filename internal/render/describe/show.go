@@ -1,0 +1,85 @@
+package describe
+
+import (
+	"strconv"
+	"time"
+
+	"hecate/internal/job"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/units"
+	"hecate/route"
+)
+
+// maxFileRows limits the rows about files, of which a large array has many.
+const maxFileRows = 40
+
+// Job lists a job's request, outcome and resource use, as `hecate show` prints them.
+func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
+	rows.Add("command", d.Request.Command)
+	rows.Add("setup", d.Request.Options.Setup)
+	rows.Add("name", d.Request.Options.Name)
+	rows.Add("type", d.Type)
+	rows.Add("state", stateAndReason(d.State, Why(d.Job, now)))
+	if d.Executor != "" && d.Node != "" {
+		rows.Add("node", d.Node+", by the "+string(d.Executor)+" executor")
+	} else {
+		rows.Add("node", d.Node)
+	}
+	rows.Add("asked", d.Request.Options.Describe())
+	rows.Add("submitted", d.Submitted.Local().Format(time.DateTime)+" from "+d.Request.Dir)
+	if git := d.Request.Git; git.Dirty {
+		rows.Add("commit", git.Commit+", with uncommitted changes")
+	} else {
+		rows.Add("commit", git.Commit)
+	}
+	rows.Add("time", timing(d.Job, now))
+	rows.efficiency(d)
+	for _, note := range d.Notes {
+		rows.Add("files", note)
+	}
+	for _, earlier := range d.Earlier {
+		outcome := stateAndReason(earlier.State, earlier.Reason)
+		rows.Add("attempt "+strconv.Itoa(earlier.Attempt), "on "+earlier.Node+", "+outcome)
+	}
+	for _, files := range d.Files[max(0, len(d.Files)-maxFileRows):] {
+		rows.Add("attempt "+strconv.Itoa(files.Attempt)+" wrote", Files(files))
+	}
+	if hidden := len(d.Files) - maxFileRows; hidden > 0 {
+		rows.Add("", "--json lists "+strconv.Itoa(hidden)+" more")
+	}
+	return rows
+}
+
+func stateAndReason(state job.State, reason string) string {
+	return string(state) + afterState(state, reason)
+}
+
+func timing(j clientapi.Job, now time.Time) string {
+	if j.Wait == nil {
+		return ""
+	}
+	if j.Travel == nil {
+		return "wait " + units.Duration(*j.Wait)
+	}
+	words := "travel " + units.Duration(*j.Travel) + ", wait " + units.Duration(*j.Wait)
+	if work, ok := j.Elapsed(now); ok {
+		words += ", work " + units.Duration(work)
+	}
+	return words
+}
+
+// Steps returns a node's result at each of routing's four steps: "pass", "-" for a step that did not apply, the
+// verdict's code at the step that decided, and "" for any later step.
+func Steps(d *route.Decision, v route.Verdict) (steps [4]string) {
+	for i := range int(v.Step) - 1 {
+		steps[i] = "pass"
+	}
+	if v.Step == route.Preference {
+		steps[route.MeasuredHistory-1] = "-" // history did not decide
+	}
+	if d.Basis == route.Pinned && v.Code == route.Chosen {
+		return [4]string{"pass", "pass", "-", string(v.Code)}
+	}
+	steps[min(max(v.Step, 1), 4)-1] = string(v.Code)
+	return steps
+}

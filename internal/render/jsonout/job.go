@@ -1,0 +1,159 @@
+package jsonout
+
+import (
+	"time"
+
+	"hecate/exec"
+	"hecate/internal/job"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/text"
+	"hecate/route"
+)
+
+// Job is a row of `hecate jobs`.
+type Job struct {
+	ID             string              `json:"id"`
+	Name           string              `json:"name"`
+	Type           string              `json:"type"`
+	State          job.State           `json:"state"`
+	Node           *string             `json:"node"`
+	Reason         string              `json:"reason"`
+	ExitCode       *int                `json:"exit_code"`
+	Travel         *float64            `json:"travel_s"`
+	Wait           *float64            `json:"wait_s"`
+	Work           *float64            `json:"work_s"`
+	Attempt        int                 `json:"attempt"`
+	Executor       *route.Executor     `json:"executor"`
+	Priority       int                 `json:"priority"`
+	Account        *string             `json:"account"`
+	Submitted      time.Time           `json:"submitted_at"`
+	Place          *int                `json:"place"`
+	Start          *time.Time          `json:"estimated_start"`
+	Notes          []string            `json:"notes"`
+	ResultsWaiting bool                `json:"results_waiting"`
+	Tasks          map[job.State]int64 `json:"tasks,omitempty"`
+}
+
+// JobOf returns the JSON form of a job. For a queued or running job, Wait or Work is the time so far.
+func JobOf(j clientapi.Job) Job {
+	elapsed := time.Since(j.Since)
+	switch j.State {
+	case job.Queued:
+		j.Wait = &elapsed
+	case job.Running:
+		j.Work = &elapsed
+	default:
+	}
+	out := Job{
+		Notes:          text.Strings(j.Notes),
+		ResultsWaiting: j.ResultsWaiting,
+		ID:             j.Ref.String(),
+		Name:           j.Name,
+		Type:           j.Type,
+		State:          j.State,
+		Node:           Known(j.Node),
+		Reason:         j.Reason,
+		ExitCode:       j.ExitCode,
+		Travel:         seconds(j.Travel),
+		Wait:           seconds(j.Wait),
+		Work:           seconds(j.Work),
+		Attempt:        j.Attempt,
+		Executor:       Known(j.Executor),
+		Priority:       j.Priority,
+		Account:        Known(j.Account),
+		Submitted:      j.Submitted,
+		Place:          Known(j.Place),
+		Start:          Known(j.Start),
+	}
+	if j.Tasks != nil {
+		out.Tasks = j.Tasks.Counts
+	}
+	return out
+}
+
+// Request is what a job asked for.
+type Request struct {
+	Name       string         `json:"name"`
+	Command    string         `json:"command"`
+	CPUs       int            `json:"cpus"`
+	Memory     *int64         `json:"memory_bytes"`
+	GPUs       int            `json:"gpus"`
+	VRAM       *int64         `json:"vram_bytes"`
+	TimeLimit  *float64       `json:"time_limit_s"`
+	Needs      []string       `json:"needs"`
+	Sensitive  bool           `json:"sensitive"`
+	Workdir    *route.Workdir `json:"workdir"`
+	ArraySize  *int64         `json:"array_size"`
+	ArrayLimit *int           `json:"array_limit"`
+}
+
+// RequestOf returns the JSON form of a job's request.
+func RequestOf(r clientapi.Request) Request {
+	o := r.Options
+	return Request{
+		Name:       r.Name,
+		Command:    r.Command,
+		CPUs:       o.Slots(),
+		Memory:     Known(o.Memory),
+		GPUs:       route.Job{Options: o}.Resources().Cards,
+		VRAM:       Known(o.VRAM),
+		TimeLimit:  seconds(Known(o.Time)),
+		Needs:      Map(o.Needs, route.Need.String),
+		Sensitive:  o.Sensitive,
+		Workdir:    Known(o.Workdir),
+		ArraySize:  Known(r.Tasks),
+		ArrayLimit: Known(r.Limit),
+	}
+}
+
+// Show is the output of `hecate show`: a job with its request, usage and files.
+type Show struct {
+	Job
+	Request Request `json:"request"`
+	Usage   Usage   `json:"usage"`
+	Git     *Git    `json:"git"`
+	Files   []Files `json:"files"`
+}
+
+// Usage is what a job has used.
+type Usage struct {
+	CPU              *float64           `json:"cpu_s"`
+	PeakRSS          *int64             `json:"peak_rss_bytes"`
+	CPUEfficiency    *float64           `json:"cpu_efficiency"`
+	MemoryEfficiency *float64           `json:"memory_efficiency"`
+	MemoryMethod     *exec.MemoryMethod `json:"memory_method"`
+	Read             *int64             `json:"read_bytes"`
+	Written          *int64             `json:"written_bytes"`
+	Blocked          *float64           `json:"io_wait_s"`
+	Advice           []string           `json:"advice"`
+}
+
+// ShowOf returns the JSON form of a job's details.
+func ShowOf(d clientapi.JobDetail) Show {
+	return Show{
+		Job:     JobOf(d.Job),
+		Request: RequestOf(d.Request),
+		Usage:   usageOf(d),
+		Git:     Known(Git(d.Request.Git)),
+		Files:   Map(d.Files, FilesOf),
+	}
+}
+
+func usageOf(d clientapi.JobDetail) Usage {
+	out := Usage{Advice: text.Strings(describe.Advice(d))}
+	if d.Usage == nil {
+		return out
+	}
+	if d.MeasuredIO {
+		out.Read, out.Written = &d.Usage.Read, &d.Usage.Written
+		out.Blocked = seconds(&d.Usage.Blocked)
+	}
+	if !d.Usage.Partial {
+		out.CPU = seconds(&d.Usage.CPU)
+		out.PeakRSS = Known(d.Usage.Memory)
+		out.CPUEfficiency, out.MemoryEfficiency = describe.Efficiency(d)
+		out.MemoryMethod = Known(d.Usage.Method)
+	}
+	return out
+}
