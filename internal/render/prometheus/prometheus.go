@@ -1,4 +1,10 @@
-// Package prometheus words a swarm in Prometheus's text format. Its names and labels are only ever added to.
+// Package prometheus writes the swarm's metrics in Prometheus's text format. Metrics and labels may be added, but are
+// never renamed or removed.
+//
+// The format is written by hand, because github.com/prometheus/common/expfmt would slow the start of every command.
+// Version 0.74 links net/http and 15 other packages that need initialising, which adds 0.22 ms to hecate's 1.5 ms of
+// package initialisation (GODEBUG=inittrace=1, best of 41 runs, Go 1.26, linux/amd64). The tests check the output with
+// expfmt's parser.
 package prometheus
 
 import (
