@@ -95,11 +95,11 @@ func (c Client) startSbatch(
 	// The files are truncated even if another step fails, so that an earlier answer is not read as this one's.
 	dir := filepath.Dir(script)
 	stdout, stdoutErr := os.Create(filepath.Join(dir, stdoutName))
-	defer stdout.Close()
 	stderr, stderrErr := os.Create(filepath.Join(dir, stderrName))
-	defer stderr.Close()
 	lock, lockErr := takeLock(lockPath)
-	defer lock.Close()
+	for _, file := range []*os.File{stdout, stderr, lock} {
+		defer file.Close() // sbatch has its own copies; closing a nil file is harmless
+	}
 	cmd, cmdErr := c.command(ctx, "sbatch", slices.Concat([]string{"--parsable"}, options, []string{script})...)
 	if err := errors.Join(cmdErr, stdoutErr, stderrErr, lockErr); err != nil {
 		return nil, err
