@@ -1,25 +1,37 @@
 package checks
 
 import (
+	"fmt"
 	"time"
 
 	"hecate/internal/render/units"
 )
 
-// A reading is as old as its way here, so a round trip is allowed for.
 var clockSkew = Check{
-	Code: "clock-skew", Area: Host, Grace: 10 * time.Second, Shared: "check this machine's own clock",
-	judge: func(e *Exam) {
-		skew, way := e.Now.Clock.Sub(e.Arrived), "ahead of"
-		if skew < 0 {
-			skew, way = max(0, -skew-e.Trip), "behind"
-		}
-		if e.measure(skew.Seconds()); skew >= 2*time.Second && !e.Local {
-			e.report(Symptom{
-				Severity: severity(skew >= 5*time.Minute), Subject: way, Summary: "its clock is " + units.Duration(skew) + " " + way + " this machine's",
-				Evidence: evidence("it said %s at %s; that misleads make, logs and Kerberos", e.Now.Clock.Local().Format(time.TimeOnly), e.Arrived.Local().Format(time.TimeOnly)),
-				Cause:    "one of the two machines does not keep time by NTP", Next: "turn time synchronisation on", Command: "timedatectl", Remote: true,
-			})
-		}
-	},
+	Code: "clock-skew", Area: Host, Grace: 10 * time.Second,
+	SharedNext: "check this machine's own clock",
+	evaluate:   checkClockSkew,
+}
+
+func checkClockSkew(e *Evaluation) {
+	skew, direction := e.Now.Clock.Sub(e.Arrived), "ahead of"
+	if skew < 0 {
+		// A reading ages in transit, which makes the node's clock look slow. Allow one round trip for that.
+		skew, direction = max(0, -skew-e.Trip), "behind"
+	}
+	e.recordLevel(skew.Seconds())
+	if skew < 2*time.Second || e.Local {
+		return
+	}
+	e.report(Symptom{
+		Severity: criticalIf(skew >= 5*time.Minute),
+		Subject:  direction,
+		Summary:  fmt.Sprintf("the clock is %s %s this machine's", units.Duration(skew), direction),
+		Evidence: evidence("the node's clock showed %s at %s; a wrong clock confuses make, logs and Kerberos",
+			timeOfDay(e.Now.Clock), timeOfDay(e.Arrived)),
+		Cause:   "the node or this machine is not synchronised by NTP",
+		Next:    "turn on time synchronisation",
+		Command: "timedatectl",
+		Remote:  true,
+	})
 }

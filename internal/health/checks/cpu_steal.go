@@ -7,14 +7,26 @@ import (
 )
 
 var cpuSteal = Check{
-	Code: "cpu-steal", Area: Compute, Grace: 30 * time.Second, Hides: []Code{"run-queue", "slow-benchmark", "straggler"}, needs: counters.CPUProbe, unit: percent,
-	judge: func(e *Exam) {
-		if steal := e.measure(e.cpu(func(c counters.CPU) float64 { return c.Steal })); e.standsOut(steal, 0.08, 0.2) {
-			e.report(Symptom{
-				Severity: Warning, Summary: "its hypervisor takes " + percent(steal) + " of its time", Evidence: evidence("steal time is %s", percent(steal)),
-				Cause: "other guests on an overbooked host, or CPU credits that have run out", Next: "move the guest, or give it cores of its own",
-				Command: "vmstat 1 5", Remote: true,
-			})
-		}
-	},
+	Code: "cpu-steal", Area: Compute, Grace: 30 * time.Second,
+	Hides:       []Code{"run-queue", "slow-benchmark", "straggler"},
+	needs:       counters.CPUProbe,
+	formatLevel: percent,
+	evaluate:    checkCPUSteal,
+}
+
+func checkCPUSteal(e *Evaluation) {
+	steal := e.cpuShare(e.Now.CPU.Steal, e.Before.CPU.Steal)
+	e.recordLevel(steal)
+	if !e.isHigh(steal, 0.08, 0.2) {
+		return
+	}
+	e.report(Symptom{
+		Severity: Warning,
+		Summary:  "the hypervisor takes " + percent(steal) + " of the CPU time",
+		Evidence: evidence("steal time is %s", percent(steal)),
+		Cause:    "the physical host is overcommitted, or this virtual machine has run out of CPU credits",
+		Next:     "move the virtual machine to another host, or give it dedicated cores",
+		Command:  "vmstat 1 5",
+		Remote:   true,
+	})
 }

@@ -3,21 +3,27 @@ package checks
 import "hecate/internal/health/counters"
 
 var eccErrors = Check{
-	Code: "ecc-errors", Area: Memory, Fault: true, needs: counters.ECCProbe,
-	judge: func(e *Exam) {
-		now, before := e.Now.Memory, e.Before.Memory
-		lost := rise(now.Uncorrected, before.Uncorrected)
-		errors := e.tally(rise(now.Corrected, before.Corrected) + lost)
-		if lost > 0 {
-			e.Track.events[len(e.Track.events)-1].grave, errors.grave = true, true
-		}
-		if errors.count > 0 {
-			e.report(Symptom{
-				Severity: severity(errors.grave), Summary: count(errors.count, "memory error") + " in the last 15m", Since: errors.first, Latest: errors.last,
-				Evidence: evidence("%d corrected and %d uncorrected since it booted", now.Corrected, now.Uncorrected),
-				Cause:    "a failing memory module; corrected errors often come before ones that are not", Next: "find the module and have it replaced",
-				Command: "grep . /sys/devices/system/edac/mc/mc*/*/dimm_ce_count", Remote: true,
-			})
-		}
-	},
+	Code: "ecc-errors", Area: Memory, Fault: true,
+	needs:    counters.ECCProbe,
+	evaluate: checkECCErrors,
+}
+
+func checkECCErrors(e *Evaluation) {
+	now, before := e.Now.Memory, e.Before.Memory
+	uncorrected := increase(now.Uncorrected, before.Uncorrected)
+	recent := e.addEvent(increase(now.Corrected, before.Corrected)+uncorrected, uncorrected > 0)
+	if recent.count == 0 {
+		return
+	}
+	e.report(Symptom{
+		Severity: criticalIf(recent.critical),
+		Summary:  count(recent.count, "memory error") + " in the last 15m",
+		Evidence: evidence("%d corrected and %d uncorrected ECC errors since boot", now.Corrected, now.Uncorrected),
+		Cause:    "a failing memory module; corrected errors often come before uncorrectable ones",
+		Next:     "find the module with the highest error count and have it replaced",
+		Command:  "grep . /sys/devices/system/edac/mc/mc*/*/dimm_ce_count",
+		Remote:   true,
+		Since:    recent.first,
+		Latest:   recent.last,
+	})
 }

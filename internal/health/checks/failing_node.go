@@ -1,52 +1,67 @@
 package checks
 
-import (
-	"fmt"
-	"slices"
-)
+import "slices"
 
 var failingNode = Check{
-	Code: "failing-node", Area: Fleet, Scope: OnNode, Fault: true, Hides: []Code{"straggler"},
-	judge: func(e *Exam) {
-		s := Symptom{
-			Severity: Warning, Summary: "it fails what succeeds elsewhere",
-			Cause: "a missing program, library or mount, or a broken scratch directory", Next: "read a failed job's output, mend the node, and resume it",
-		}
-		if e.SetAside != "" {
-			s.Evidence = []string{e.SetAside, "it gets no jobs for five minutes, and is then tried again"}
-		}
-		for _, work := range e.Swarm.Work {
-			own := work.ByNode[e.Name]
-			failed := failures(own.Ended)
-			if failed < 3 || 2*failed < len(own.Ended) || !slices.Contains(own.Ended[len(own.Ended)-3:], false) {
-				continue
-			}
-			var others []bool
-			for name, outcomes := range work.ByNode {
-				if name != e.Name {
-					others = append(others, outcomes.Ended...)
-				}
-			}
-			if len(others) >= 3 && 10*failures(others) <= len(others) {
-				e.measure(ratio(float64(failed), float64(len(own.Ended))))
-				s.Command = "hecate logs " + own.Failed.String()
-				s.Evidence = append(s.Evidence, fmt.Sprintf("%d of its last %d %s failed (job %s: %s), against %d of %d elsewhere",
-					failed, len(own.Ended), work.name(), own.Failed, own.How, failures(others), len(others)))
-			}
-		}
-		if s.Evidence != nil {
-			e.report(s)
-		}
-	},
+	Code: "failing-node", Area: Fleet, Scope: OnNode, Fault: true,
+	Hides:    []Code{"straggler"},
+	evaluate: checkFailingNode,
 }
 
-func failures(ended []bool) (n int) {
-	for _, succeeded := range ended {
-		if !succeeded {
+func checkFailingNode(e *Evaluation) {
+	s := Symptom{
+		Severity: Warning,
+		Summary:  "jobs fail here but succeed on other nodes",
+		Cause:    "a missing program, library or mount, or a broken scratch directory",
+		Next:     "read a failed job's output, fix the node, and resume it",
+	}
+	if e.SetAside != "" {
+		s.Evidence = []string{e.SetAside, "the node gets no jobs for five minutes, and is then tried again"}
+	}
+	for _, work := range e.Swarm.Work {
+		here := work.ByNode[e.Name]
+		if !keepsFailing(here.Ended) {
+			continue
+		}
+		failedElsewhere, endedElsewhere := work.failuresExcept(e.Name)
+		if endedElsewhere < 3 || 10*failedElsewhere > endedElsewhere {
+			continue
+		}
+		failed := countFailures(here.Ended)
+		e.recordLevel(ratio(float64(failed), float64(len(here.Ended))))
+		s.Command = "hecate logs " + here.Failed.String()
+		s.addEvidence("%d of the last %d %s failed here (job %s: %s), against %d of %d elsewhere",
+			failed, len(here.Ended), work.name(), here.Failed, here.How, failedElsewhere, endedElsewhere)
+	}
+	if s.Evidence != nil {
+		e.report(s)
+	}
+}
+
+// keepsFailing reports whether at least three jobs and at least half of all failed, including one of the last three.
+func keepsFailing(succeeded []bool) bool {
+	failed := countFailures(succeeded)
+	return failed >= 3 && 2*failed >= len(succeeded) && slices.Contains(succeeded[len(succeeded)-3:], false)
+}
+
+func countFailures(succeeded []bool) (n int) {
+	for _, ok := range succeeded {
+		if !ok {
 			n++
 		}
 	}
 	return n
+}
+
+// failuresExcept counts the jobs that failed, and those that ended, on all nodes but one.
+func (w Work) failuresExcept(node string) (failed, ended int) {
+	for name, outcomes := range w.ByNode {
+		if name != node {
+			failed += countFailures(outcomes.Ended)
+			ended += len(outcomes.Ended)
+		}
+	}
+	return failed, ended
 }
 
 func (w Work) name() string {

@@ -3,13 +3,21 @@ package checks
 import "hecate/internal/ssh"
 
 var hostKeyChanged = Check{
-	Code: "host-key-changed", Area: Fleet, Scope: OnAnyNode, Hides: []Code{everything},
-	judge: func(e *Exam) {
-		if f := e.Failure; f != nil && f.Problem == ssh.ChangedKey {
-			e.report(Symptom{
-				Severity: Critical, Summary: "its host key has changed", Since: e.LastHeard, Evidence: []string{f.Said, "hecate has stopped dialling it"},
-				Cause: "it was reinstalled, another machine has its address, or someone is in between", Next: "compare the key at its own console; " + f.Advice,
-			})
-		}
-	},
+	Code: "host-key-changed", Area: Fleet, Scope: OnAnyNode,
+	Hides:    []Code{allCodes},
+	evaluate: checkHostKeyChanged,
+}
+
+func checkHostKeyChanged(e *Evaluation) {
+	if e.Failure == nil || e.Failure.Problem != ssh.ChangedKey {
+		return
+	}
+	e.report(Symptom{
+		Severity: Critical,
+		Summary:  "the SSH host key has changed",
+		Evidence: []string{e.Failure.Said, "hecate has stopped connecting to the node"},
+		Cause:    "the node was reinstalled, another machine has its address, or someone is intercepting the connection",
+		Next:     "verify the new key on the machine's own console; " + e.Failure.Advice,
+		Since:    e.LastHeard,
+	})
 }

@@ -6,23 +6,34 @@ import (
 	"hecate/internal/health/counters"
 )
 
-// Cores count as waiting only while they are idle, so on a busy machine pressure tells more.
 var ioWait = Check{
-	Code: "io-wait", Area: Storage, Grace: 15 * time.Second, Hides: []Code{"disk-saturated", "tiny-writes", "straggler"}, needs: counters.CPUProbe, unit: percent,
-	judge: func(e *Exam) {
-		idle, stalled := e.cpu(func(c counters.CPU) float64 { return c.IOWait }), e.share(e.Now.Stalls.IO, e.Before.Stalls.IO)
-		if e.measure(max(idle, stalled)); idle < 0.2 && stalled < 0.35 {
-			return
-		}
-		s := Symptom{
-			Severity: Warning, Summary: "it waits for storage " + percent(e.Track.Level) + " of the time",
-			Evidence: evidence("its cores were in I/O wait %s of the time", percent(idle)),
-			Cause:    "more reading, writing or syncing than its storage can do", Next: "`hecate triage JOB` shows which job does it, and in what sizes",
-			Command: blocked, Remote: true,
-		}
-		if stalled > 0 {
-			s.Evidence[0] += ", and some task for " + percent(stalled)
-		}
-		e.report(s)
-	},
+	Code: "io-wait", Area: Storage, Grace: 15 * time.Second,
+	Hides:       []Code{"disk-saturated", "tiny-writes", "straggler"},
+	needs:       counters.CPUProbe,
+	formatLevel: percent,
+	evaluate:    checkIOWait,
+}
+
+// checkIOWait also uses I/O pressure (PSI). The kernel counts iowait only on idle cores, so a busy machine shows little.
+func checkIOWait(e *Evaluation) {
+	iowait := e.cpuShare(e.Now.CPU.IOWait, e.Before.CPU.IOWait)
+	stalled := e.timeShare(e.Now.Stalls.IO, e.Before.Stalls.IO)
+	level := max(iowait, stalled)
+	e.recordLevel(level)
+	if iowait < 0.2 && stalled < 0.35 {
+		return
+	}
+	detail := "the cores were in I/O wait " + percent(iowait) + " of the time"
+	if stalled > 0 {
+		detail += "; at least one process was waiting for I/O " + percent(stalled) + " of the time"
+	}
+	e.report(Symptom{
+		Severity: Warning,
+		Summary:  "processes wait for storage " + percent(level) + " of the time",
+		Evidence: []string{detail},
+		Cause:    "more reading, writing or syncing than the storage can handle",
+		Next:     "run `hecate triage JOB` on the node's jobs to see which one does the I/O, and in what request sizes",
+		Command:  blockedTasksCommand,
+		Remote:   true,
+	})
 }

@@ -9,34 +9,50 @@ import (
 	"hecate/internal/render/units"
 )
 
-// stirring is the share of a core below which a job is taken to be only waking and going back to sleep.
-const stirring = 0.005
+var jobStalled = Check{
+	Code: "job-stalled", Area: Fleet,
+	needs:    counters.JobProbe,
+	evaluate: checkJobStalled,
+}
 
-// progress is where a job stood when it last did anything.
+// idleCPU is the fraction of a core below which a job is assumed to be only polling.
+const idleCPU = 0.005
+
+// progress holds a job's counters from the last time that it was active.
 type progress struct {
 	counters.Job
 	at time.Time
 }
 
-var jobStalled = Check{
-	Code: "job-stalled", Area: Fleet, needs: counters.JobProbe,
-	judge: func(e *Exam) {
-		before, now := e.Track.progress, e.Swarm.Now
-		e.Track.progress = map[job.Ref]progress{}
-		e.eachJob(func(j Job, read counters.Job) {
-			last, known := before[j.Ref]
-			if still := max(now.Sub(last.at), time.Minute); !known || read.Moved != last.Moved || (read.CPU-last.CPU).Abs().Seconds() > stirring*still.Seconds() {
-				last = progress{read, now}
-			}
-			e.Track.progress[j.Ref] = last
-			if still := now.Sub(last.at); still >= e.Swarm.StallAfter && !j.Interactive {
-				e.report(Symptom{
-					Severity: Warning, Job: &j.Ref, Summary: fmt.Sprintf("job %s has done nothing for %s", j.Ref, units.Age(still)), Since: last.at,
-					Evidence: evidence("job %s (%s) has used %s of CPU in that time, and has read and written nothing", j.Ref, j.Name, units.Duration(read.CPU-last.CPU)),
-					Cause:    "a deadlock, or a wait for a server or a file that never comes", Next: "see what it waits in, and cancel it if it is stuck",
-					Command: "hecate triage " + j.Ref.String(),
-				})
-			}
+// advanced reports whether the job has done any I/O, or used more than idleCPU, since p was recorded.
+func (p progress) advanced(usage counters.Job, now time.Time) bool {
+	elapsed := max(now.Sub(p.at), time.Minute)
+	return usage.Moved != p.Moved || (usage.CPU-p.CPU).Abs().Seconds() > idleCPU*elapsed.Seconds()
+}
+
+func checkJobStalled(e *Evaluation) {
+	previous, now := e.History.progress, e.Swarm.Now
+	e.History.progress = map[job.Ref]progress{}
+	e.eachJob(func(j Job, usage counters.Job) {
+		last, known := previous[j.Ref]
+		if !known || last.advanced(usage, now) {
+			last = progress{usage, now}
+		}
+		e.History.progress[j.Ref] = last
+		idle := now.Sub(last.at)
+		if idle < e.Swarm.StallAfter || j.Interactive {
+			return
+		}
+		e.report(Symptom{
+			Severity: Warning,
+			Job:      &j.Ref,
+			Summary:  fmt.Sprintf("job %s has done nothing for %s", j.Ref, units.Age(idle)),
+			Evidence: evidence("job %s (%s) has used %s of CPU in that time, and has read and written nothing",
+				j.Ref, j.Name, units.Duration(usage.CPU-last.CPU)),
+			Cause:   "a deadlock, or a wait for a server that never answers or a file that never appears",
+			Next:    "see what the job is waiting for, and cancel it if it is stuck",
+			Command: "hecate triage " + j.Ref.String(),
+			Since:   last.at,
 		})
-	},
+	})
 }

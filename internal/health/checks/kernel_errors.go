@@ -6,22 +6,43 @@ import (
 	"hecate/internal/health/counters"
 )
 
-// One event may log many lines, so recurring means in several readings.
 var kernelErrors = Check{
-	Code: "kernel-errors", Area: Host, Fault: true, needs: counters.LogProbe,
-	judge: func(e *Exam) {
-		lines := 0.0
-		for _, kind := range []counters.Trouble{counters.NetworkTrouble, counters.HangTrouble, counters.DiskTrouble, counters.HardwareTrouble} {
-			if more := rise(e.Now.Log[kind].Count, e.Before.Log[kind].Count); more > 0 {
-				lines, e.Track.subject = lines+more, string(kind)
-			}
+	Code: "kernel-errors", Area: Host, Fault: true,
+	needs:    counters.LogProbe,
+	evaluate: checkKernelErrors,
+}
+
+// kernelErrorCategories is in rising priority: the finding names the last category that has new lines.
+var kernelErrorCategories = []counters.LogCategory{
+	counters.LogNetwork, counters.LogHang, counters.LogDisk, counters.LogHardware,
+}
+
+func checkKernelErrors(e *Evaluation) {
+	lines := 0.0
+	for _, category := range kernelErrorCategories {
+		if added := increase(e.Now.Log[category].Count, e.Before.Log[category].Count); added > 0 {
+			lines += added
+			e.History.lastSubject = string(category)
 		}
-		if logged, kind := e.tally(lines), e.Track.subject; logged.bursts >= 3 {
-			e.report(Symptom{
-				Severity: Warning, Subject: kind, Summary: "its kernel keeps logging " + kind + " errors", Since: logged.first, Latest: logged.last,
-				Evidence: []string{fmt.Sprintf("%s at %d moments in the last 15m", count(logged.count, "line"), logged.bursts), "the last: " + e.Now.Log[counters.Trouble(kind)].Last},
-				Cause:    "a part that is beginning to fail", Next: "read the log around them", Command: "journalctl -k -p warning -n 40 --no-pager", Remote: true,
-			})
-		}
-	},
+	}
+	recent := e.countEvents(lines)
+	if recent.bursts < 3 { // one incident can log many lines, so count readings rather than lines
+		return
+	}
+	category := e.History.lastSubject
+	e.report(Symptom{
+		Severity: Warning,
+		Subject:  category,
+		Summary:  "the kernel keeps logging " + category + " errors",
+		Evidence: []string{
+			fmt.Sprintf("%s on %d separate occasions in the last 15m", count(recent.count, "line"), recent.bursts),
+			"most recent: " + e.Now.Log[counters.LogCategory(category)].Last,
+		},
+		Cause:   "a hardware component may be starting to fail",
+		Next:    "read the kernel log around these errors",
+		Command: "journalctl -k -p warning -n 40 --no-pager",
+		Remote:  true,
+		Since:   recent.first,
+		Latest:  recent.last,
+	})
 }

@@ -6,28 +6,35 @@ import (
 )
 
 var logindKills = Check{
-	Code: "logind-kills", Area: Host, needs: counters.LogindProbe,
-	judge: func(e *Exam) {
-		s := Symptom{
-			Severity: Warning, Summary: "logind kills its jobs at logout",
-			Next: "let your user linger, which needs no root on most systems", Command: "loginctl enable-linger", Remote: true,
+	Code: "logind-kills", Area: Host,
+	needs:    counters.LogindProbe,
+	evaluate: checkLogindKills,
+}
+
+func checkLogindKills(e *Evaluation) {
+	s := Symptom{
+		Severity: Warning,
+		Summary:  "logind will kill jobs at logout",
+		Next:     "enable lingering for your user; on most systems this does not need root",
+		Command:  "loginctl enable-linger",
+		Remote:   true,
+	}
+	switch {
+	case e.Now.StopsAtLogout:
+		s.addEvidence("the agent runs under the user's systemd instance, and lingering is off")
+		s.Cause = "without lingering, logind stops the user's systemd instance and all its processes at the last logout"
+		if e.Local { // normal on a desktop where hecate was started from a terminal
+			s.Severity = Info
 		}
-		switch {
-		case e.Now.StopsAtLogout:
-			s.Evidence = evidence("the agent runs under this user's systemd, and the user does not linger")
-			s.Cause = "without linger, logind stops a user's systemd at the last logout, with all that runs under it"
-			if e.Local { // as on any desktop where hecate was started in a terminal
-				s.Severity = Info
-			}
-		case e.Now.KillsAtLogout != "":
-			s.Evidence = evidence("%s has logind end this user's processes with their session", e.Now.KillsAtLogout)
-			s.Cause = "KillUserProcesses or KillOnlyUsers is set, and the agent belongs to a login"
-		default:
-			return
-		}
-		if program := e.Now.ServiceProgram; program != "" {
-			s.Next, s.Command = "run the agent as a service, or have your user listed in KillExcludeUsers", text.Quote(program)+" agent --install"
-		}
-		e.report(s)
-	},
+	case e.Now.KillsAtLogout != "":
+		s.addEvidence("%s tells logind to kill this user's processes when their session ends", e.Now.KillsAtLogout)
+		s.Cause = "KillUserProcesses or KillOnlyUsers is set, and the agent runs inside a login session"
+	default:
+		return
+	}
+	if program := e.Now.ServiceProgram; program != "" {
+		s.Next = "run the agent as a service, or have your user listed in KillExcludeUsers"
+		s.Command = text.Quote(program) + " agent --install"
+	}
+	e.report(s)
 }

@@ -9,22 +9,33 @@ import (
 )
 
 var mountHung = Check{
-	Code: "mount-hung", Area: Storage, Grace: 10 * time.Second, Fault: true, needs: counters.MountProbe,
-	Hides: []Code{"io-wait", "fs-retransmits", "job-stalled", "straggler", "failing-node", "kernel-errors"},
-	judge: func(e *Exam) {
-		for _, m := range e.Now.Mounts {
-			s := Symptom{
-				Severity: Critical, Subject: m.Path, Summary: m.Path + " does not answer",
-				Evidence: evidence("%s (%s) has not answered for %s", m.Path, m.Type, units.Duration(m.Silent)),
-				Cause:    "its server is down or cannot be reached, or its export has changed", Next: "check the server; keep ls and df away from the mount, as they hang too",
-				Command: "grep -F " + text.Quote(" "+m.Path+" ") + " /proc/mounts; " + blocked, Remote: true,
-			}
-			if m.Error != "" {
-				s.Evidence = evidence("%s (%s) answers: %s", m.Path, m.Type, m.Error)
-			}
-			if e.measure(m.Silent.Seconds()); m.Silent > 0 || m.Error != "" {
-				e.report(s)
-			}
+	Code: "mount-hung", Area: Storage, Grace: 10 * time.Second, Fault: true,
+	Hides:    []Code{"io-wait", "fs-retransmits", "job-stalled", "straggler", "failing-node", "kernel-errors"},
+	needs:    counters.MountProbe,
+	evaluate: checkMountHung,
+}
+
+func checkMountHung(e *Evaluation) {
+	for _, m := range e.Now.Mounts {
+		e.recordLevel(m.HungFor.Seconds())
+		var detail string
+		switch {
+		case m.Error != "":
+			detail = "returns an error: " + m.Error
+		case m.HungFor > 0:
+			detail = "has not answered for " + units.Duration(m.HungFor)
+		default:
+			continue
 		}
-	},
+		e.report(Symptom{
+			Severity: Critical,
+			Subject:  m.Path,
+			Summary:  m.Path + " does not answer",
+			Evidence: evidence("%s (%s) %s", m.Path, m.Type, detail),
+			Cause:    "the file server is down or unreachable, or its export has changed",
+			Next:     "check the file server; do not run ls or df on the mount, because they will hang too",
+			Command:  "grep -F " + text.Quote(" "+m.Path+" ") + " /proc/mounts; " + blockedTasksCommand,
+			Remote:   true,
+		})
+	}
 }

@@ -1,46 +1,81 @@
 package checks
 
 import (
-	"time"
-
 	"hecate/internal/render/text"
 	"hecate/internal/render/units"
 	"hecate/internal/ssh"
 )
 
-// It has no grace of its own: a node is down only after seconds of silence.
+// nodeDown needs no grace period: a node is marked down only after several seconds of silence.
 var nodeDown = Check{
-	Code: "node-down", Area: Fleet, Scope: OnAnyNode, Hides: []Code{everything},
-	Shared: "check this machine's own link and login, then the switch and the power that they share",
-	judge: func(e *Exam) {
-		f := e.Failure
-		if f == nil || f.Problem == ssh.ChangedKey || f.Problem == ssh.NoAgent {
-			return
+	Code: "node-down", Area: Fleet, Scope: OnAnyNode,
+	Hides:      []Code{allCodes},
+	SharedNext: "check this machine's own network link and SSH login, then the switch and power that the nodes share",
+	evaluate:   checkNodeDown,
+}
+
+func checkNodeDown(e *Evaluation) {
+	f := e.Failure
+	if f == nil || f.Problem == ssh.ChangedKey || f.Problem == ssh.NoAgent {
+		return
+	}
+	s := e.describeFailure()
+	s.Severity = Critical
+	s.Subject = string(f.Problem)
+	s.Since = e.LastHeard
+	if e.LastHeard.IsZero() {
+		s.addEvidence("the node has never answered")
+	} else {
+		s.addEvidence("silent for %s, since %s", units.Age(e.Swarm.Now.Sub(e.LastHeard)), timeOfDay(e.LastHeard))
+	}
+	s.Evidence = append(s.Evidence, f.Said)
+	if len(e.Jobs) > 0 {
+		s.addEvidence("%s may still be running there", text.Count(len(e.Jobs), "job"))
+	}
+	if e.Resting {
+		s.Severity = Info
+		s.Summary += " (drained)"
+	}
+	e.report(s)
+}
+
+// describeFailure returns the summary, cause, next step and command for the node's connection failure.
+func (e *Evaluation) describeFailure() Symptom {
+	switch e.Failure.Problem {
+	case ssh.NeedsLogin:
+		return Symptom{
+			Summary: "SSH needs an interactive login",
+			Cause:   "ssh asks for a passphrase or a second factor, or the node does not accept your key",
+			Next:    "log in and answer the prompts",
+			Command: "hecate login " + e.Name,
 		}
-		s := Symptom{
-			Severity: Critical, Subject: string(f.Problem), Summary: "it cannot be reached", Since: e.LastHeard, Evidence: []string{"it has never answered", f.Said},
-			Cause: "it is off or asleep, or its network or SSH server is", Next: "check its power and its cable; hecate keeps trying", Command: e.Login,
+	case ssh.AccountRefused:
+		return Symptom{
+			Summary: "the SSH server refuses your account",
+			Cause:   "the account has expired or is not allowed to log in",
+			Next:    e.Failure.Advice + "; hecate has stopped connecting to the node",
+			Command: "hecate login " + e.Name,
 		}
-		if !e.LastHeard.IsZero() {
-			s.Evidence[0] = "silent for " + units.Age(e.Swarm.Now.Sub(e.LastHeard)) + ", since " + e.LastHeard.Local().Format(time.TimeOnly)
+	case ssh.UnknownKey:
+		return Symptom{
+			Summary: "the SSH host key is not trusted yet",
+			Cause:   "the node is listed in routing.toml, but `hecate add` was never run for it",
+			Next:    "verify the host key and accept it",
+			Command: "hecate add " + e.Name,
 		}
-		if len(e.Jobs) > 0 {
-			s.Evidence = append(s.Evidence, text.Count(len(e.Jobs), "job")+" may still be running there")
+	case ssh.Duplicate:
+		return Symptom{
+			Summary: "duplicate of another node",
+			Cause:   "one machine was added under two names, or its disk was cloned from another node",
+			Next:    e.Failure.Advice,
+			Command: "hecate nodes",
 		}
-		switch f.Problem {
-		case ssh.NeedsLogin:
-			s.Summary, s.Cause, s.Next, s.Command = "it needs a person to log in", "a passphrase, a second factor, or a key that it does not accept", "answer its prompts", "hecate login "+e.Name
-		case ssh.AccountRefused:
-			s.Summary, s.Cause, s.Next, s.Command = "it refuses your account", "the account has expired or is barred", f.Advice+"; hecate has stopped dialling", "hecate login "+e.Name
-		case ssh.UnknownKey:
-			s.Summary, s.Cause, s.Next, s.Command = "its host key is not trusted yet", "it is in the table, and was never added", "compare its key and accept it", "hecate add "+e.Name
-		case ssh.Duplicate:
-			s.Summary, s.Cause, s.Next, s.Command = "it is another node's twin", "one machine under two names, or a cloned disk", f.Advice, "hecate nodes"
-		default:
+	default:
+		return Symptom{
+			Summary: "cannot be reached",
+			Cause:   "no answer over SSH; the machine may be off or asleep, or its network or sshd may be down",
+			Next:    "check the machine's power and network cable; hecate keeps trying to reconnect",
+			Command: e.Login,
 		}
-		if e.Resting {
-			s.Severity, s.Summary = Info, s.Summary+", and is drained"
-		}
-		e.report(s)
-	},
+	}
 }

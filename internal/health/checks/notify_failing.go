@@ -1,13 +1,16 @@
 package checks
 
-var notifyFailing = Check{
-	Code: "notify-failing", Area: Fleet, Scope: OnSwarm,
-	judge: func(e *Exam) {
-		if problem := e.Swarm.NotifyError; problem != "" {
-			e.report(Symptom{
-				Severity: Warning, Summary: "the notify command fails, so nobody is told", Evidence: []string{problem},
-				Cause: "a mistake in it, or a service that it cannot reach", Next: "run it by hand with a line of JSON on its input; this clears when it next succeeds",
-			})
-		}
-	},
+var notifyFailing = Check{Code: "notify-failing", Area: Fleet, Scope: OnSwarm, evaluate: checkNotifyFailing}
+
+func checkNotifyFailing(e *Evaluation) {
+	if e.Swarm.NotifyError == "" {
+		return
+	}
+	e.report(Symptom{
+		Severity: Warning,
+		Summary:  "the notify command fails, so notifications are lost",
+		Evidence: []string{e.Swarm.NotifyError},
+		Cause:    "the [notify] command in routing.toml has a mistake, or cannot reach the service that it calls",
+		Next:     "run the command by hand with a line of JSON on stdin; the finding clears when a notification succeeds",
+	})
 }

@@ -3,21 +3,27 @@ package checks
 import "hecate/internal/health/counters"
 
 var oomKills = Check{
-	Code: "oom-kills", Area: Memory, Hides: []Code{"failing-node"}, needs: counters.OOMProbe,
-	judge: func(e *Exam) {
-		kills := e.tally(rise(e.Now.Memory.OOMKills, e.Before.Memory.OOMKills))
-		if kills.count == 0 {
-			return
-		}
-		s := Symptom{
-			Severity: Warning, Summary: "the kernel killed for lack of memory", Since: kills.first, Latest: kills.last,
-			Evidence: evidence("%s in the last 15m", count(kills.count, "OOM kill")),
-			Cause:    "a process outgrew the machine or its cgroup", Next: "look for jobs that were killed by SIGKILL, and run them again with --mem",
-			Command: "hecate jobs --state failed",
-		}
-		if last := e.Now.Log[counters.OOMTrouble].Last; last != "" {
-			s.Evidence = append(s.Evidence, "the kernel said: "+last)
-		}
-		e.report(s)
-	},
+	Code: "oom-kills", Area: Memory,
+	Hides:    []Code{"failing-node"},
+	needs:    counters.OOMProbe,
+	evaluate: checkOOMKills,
+}
+
+func checkOOMKills(e *Evaluation) {
+	recent := e.countEvents(increase(e.Now.Memory.OOMKills, e.Before.Memory.OOMKills))
+	if recent.count == 0 {
+		return
+	}
+	s := Symptom{
+		Severity: Warning,
+		Summary:  "out of memory: the kernel killed a process",
+		Evidence: evidence("%s in the last 15m", count(recent.count, "OOM kill")),
+		Cause:    "a process needed more memory than the machine or its cgroup allows",
+		Next:     "look for jobs that were killed by SIGKILL, and run them again with --mem",
+		Command:  "hecate jobs --state failed",
+		Since:    recent.first,
+		Latest:   recent.last,
+	}
+	s.addKernelLine(e.Now.Log[counters.LogOOM])
+	e.report(s)
 }

@@ -2,7 +2,6 @@ package checks
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"hecate/internal/health/counters"
@@ -10,28 +9,28 @@ import (
 )
 
 var oversubscribed = Check{
-	Code: "oversubscribed", Area: Compute, Grace: 10 * time.Second, Hides: []Code{"run-queue", "straggler"}, needs: counters.JobProbe,
-	judge: func(e *Exam) {
-		e.measure(0)
-		e.eachJob(func(j Job, read counters.Job) {
-			if e.measure(float64(read.Busy)); read.Busy <= 2*j.CPUs || read.Busy < j.CPUs+3 {
-				return
-			}
-			e.report(Symptom{
-				Severity: Warning, Job: &j.Ref, Summary: fmt.Sprintf("job %s runs %d busy threads on %s", j.Ref, read.Busy, text.Count(j.CPUs, "cpu")),
-				Evidence: evidence("job %s (%s) asked for %s, and has %d threads that want a core", j.Ref, j.Name, text.Count(j.CPUs, "cpu"), read.Busy),
-				Cause:    "it sizes its pool by the machine's cores, not by its request",
-				Next:     "ask for more with --cpus, or have it start $HECATE_CPUS threads", Command: "hecate show " + j.Ref.String(),
-			})
-		})
-	},
+	Code: "oversubscribed", Area: Compute, Grace: 10 * time.Second,
+	Hides:    []Code{"run-queue", "straggler"},
+	needs:    counters.JobProbe,
+	evaluate: checkOversubscribed,
 }
 
-// eachJob calls f with every job that both the coordinator and the reading have.
-func (e *Exam) eachJob(f func(Job, counters.Job)) {
-	for _, read := range e.Now.Jobs {
-		if i := slices.IndexFunc(e.Jobs, func(j Job) bool { return j.Key == read.Key }); i >= 0 {
-			f(e.Jobs[i], read)
+func checkOversubscribed(e *Evaluation) {
+	e.recordLevel(0) // keep the trend going while no job runs
+	e.eachJob(func(j Job, usage counters.Job) {
+		e.recordLevel(float64(usage.Busy))
+		if usage.Busy <= 2*j.CPUs || usage.Busy < j.CPUs+3 {
+			return
 		}
-	}
+		cpus := text.Count(j.CPUs, "cpu")
+		e.report(Symptom{
+			Severity: Warning,
+			Job:      &j.Ref,
+			Summary:  fmt.Sprintf("job %s runs %d busy threads on %s", j.Ref, usage.Busy, cpus),
+			Evidence: evidence("job %s (%s) asked for %s, and has %d runnable threads", j.Ref, j.Name, cpus, usage.Busy),
+			Cause:    "the job sizes its thread pool by the machine's cores, not by the cpus that it asked for",
+			Next:     "ask for more with --cpus, or make the job start $HECATE_CPUS threads",
+			Command:  "hecate show " + j.Ref.String(),
+		})
+	})
 }

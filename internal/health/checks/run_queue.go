@@ -9,24 +9,34 @@ import (
 	"hecate/internal/render/units"
 )
 
-// A small machine gets some slack: a few threads more are not a queue.
 var runQueue = Check{
-	Code: "run-queue", Area: Compute, Grace: 20 * time.Second, Hides: []Code{"straggler"}, needs: counters.CPUProbe,
-	unit: func(level float64) string { return units.Number(level) + " a core" },
-	judge: func(e *Exam) {
-		c := e.Now.CPU
-		if e.measure(ratio(float64(c.Runnable), float64(c.Cores))); c.Runnable < 2*c.Cores+8 {
-			return
-		}
-		s := Symptom{
-			Severity: Warning, Summary: fmt.Sprintf("%d threads want its %s", c.Runnable, text.Count(c.Cores, "core")),
-			Evidence: evidence("%s runnable threads a core", units.Number(e.Track.Level)),
-			Cause:    "more slots than cores, or programs that each start a thread for every core",
-			Next:     "lower its slots in the table, or give such jobs --cpus", Command: topCPU, Remote: true,
-		}
-		if e.Now.Lacks(counters.StallProbe) == "" {
-			s.Evidence = append(s.Evidence, "something waited for a core "+percent(e.share(e.Now.Stalls.CPU, e.Before.Stalls.CPU))+" of the time")
-		}
-		e.report(s)
-	},
+	Code: "run-queue", Area: Compute, Grace: 20 * time.Second,
+	Hides:       []Code{"straggler"},
+	needs:       counters.CPUProbe,
+	formatLevel: func(level float64) string { return units.Number(level) + " per core" },
+	evaluate:    checkRunQueue,
+}
+
+func checkRunQueue(e *Evaluation) {
+	const slack = 8 // so that a few extra threads do not trigger it on a small machine
+	cpu := e.Now.CPU
+	perCore := ratio(float64(cpu.Runnable), float64(cpu.Cores))
+	e.recordLevel(perCore)
+	if cpu.Runnable < 2*cpu.Cores+slack {
+		return
+	}
+	s := Symptom{
+		Severity: Warning,
+		Summary:  fmt.Sprintf("%d threads compete for %s", cpu.Runnable, text.Count(cpu.Cores, "core")),
+		Evidence: evidence("%s runnable threads per core", units.Number(perCore)),
+		Cause:    "the node has more slots than cores, or several programs each start a thread for every core",
+		Next:     "lower the node's slots in routing.toml, or submit multi-threaded jobs with --cpus",
+		Command:  topCPUCommand,
+		Remote:   true,
+	}
+	if e.Now.Lacks(counters.StallProbe) == "" {
+		stalled := e.timeShare(e.Now.Stalls.CPU, e.Before.Stalls.CPU)
+		s.addEvidence("at least one thread was waiting for a core %s of the time", percent(stalled))
+	}
+	e.report(s)
 }

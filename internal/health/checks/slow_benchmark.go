@@ -3,14 +3,21 @@ package checks
 import "time"
 
 var slowBenchmark = Check{
-	Code: "slow-benchmark", Area: Compute, Scope: OnNode, Hides: []Code{"straggler"},
-	judge: func(e *Exam) {
-		if e.Slowdown != "" {
-			e.report(Symptom{
-				Severity: Warning, Summary: "it benchmarks well below its own past", Evidence: []string{e.Slowdown, "measured at " + e.Profile.TakenAt.Local().Format(time.DateTime)},
-				Cause: "heat, a changed power setting, a lost memory channel or an ageing disk", Next: "measure it again while it is idle",
-				Command: "hecate profile --node " + e.Name,
-			})
-		}
-	},
+	Code: "slow-benchmark", Area: Compute, Scope: OnNode,
+	Hides:    []Code{"straggler"},
+	evaluate: checkSlowBenchmark,
+}
+
+func checkSlowBenchmark(e *Evaluation) {
+	if e.Slowdown == "" || e.Profile == nil { // both come from the node, which may send one without the other
+		return
+	}
+	e.report(Symptom{
+		Severity: Warning,
+		Summary:  "benchmarks are much slower than before",
+		Evidence: []string{e.Slowdown, "measured at " + e.Profile.TakenAt.Local().Format(time.DateTime)},
+		Cause:    "overheating, a changed power setting, a failed memory channel or an ageing disk",
+		Next:     "profile the node again while it is idle",
+		Command:  "hecate profile --node " + e.Name,
+	})
 }

@@ -2,14 +2,19 @@ package checks
 
 import "time"
 
-var slurmDown = Check{
-	Code: "slurm-down", Area: Fleet, Scope: OnNode, Grace: 30 * time.Second,
-	judge: func(e *Exam) {
-		if e.ClusterTrouble != "" {
-			e.report(Symptom{
-				Severity: Warning, Summary: "its cluster takes no jobs", Evidence: []string{e.ClusterTrouble, "the jobs that it has are not given up"},
-				Cause: "maintenance, or a controller that is down", Next: "look for a notice from its administrators", Command: "scontrol ping; sinfo -R", Remote: true,
-			})
-		}
-	},
+var slurmDown = Check{Code: "slurm-down", Area: Fleet, Scope: OnNode, Grace: 30 * time.Second, evaluate: checkSlurmDown}
+
+func checkSlurmDown(e *Evaluation) {
+	if e.ClusterTrouble == "" {
+		return
+	}
+	e.report(Symptom{
+		Severity: Warning,
+		Summary:  "the Slurm cluster is not accepting jobs",
+		Evidence: []string{e.ClusterTrouble, "hecate keeps waiting for the jobs that are already on the cluster"},
+		Cause:    "the cluster is under maintenance, or the Slurm controller is down",
+		Next:     "look for a notice from the cluster's administrators",
+		Command:  "scontrol ping; sinfo -R",
+		Remote:   true,
+	})
 }

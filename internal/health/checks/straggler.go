@@ -10,74 +10,93 @@ import (
 	"hecate/profile"
 )
 
-// Tasks differ, so it takes a node whose quick tasks are far slower than the others' slow ones.
-var straggler = Check{
-	Code: "straggler", Area: Fleet, Scope: OnNode, Fault: true,
-	judge: func(e *Exam) {
-		for _, work := range e.Swarm.Work {
-			own := work.ByNode[e.Name]
-			if work.Array == 0 || len(own.Times)+len(own.Running) < 2 {
-				continue
-			}
-			others, allowance := e.elsewhere(work)
-			if len(others) < 5 {
-				continue
-			}
-			usual, bar := stats.Quantile(others, 0.5), e.farAbove(stats.Quantile(others, 0.75), 2*allowance)
-			// A task that has not ended says only that it takes longer than it has, which is no evidence below the bar.
-			times := slices.Concat(own.Times, slices.DeleteFunc(slices.Clone(own.Running), func(d time.Duration) bool { return d < bar }))
-			if len(times) == 2 && !e.Track.firing() {
-				bar = e.farAbove(stats.Quantile(others, 0.95), 3*allowance)
-			}
-			quick, median := stats.Quantile(times, 0.25), stats.Quantile(times, 0.5)
-			slower := e.measure(ratio(median.Seconds(), usual.Seconds()))
-			if len(times) < 2 || quick < bar {
-				continue
-			}
-			e.report(Symptom{
-				Severity: Warning, Job: new(work.Array.Ref()), Summary: fmt.Sprintf("tasks of job %s take %s times as long there", work.Array, units.Number(slower)),
-				Evidence: []string{
-					fmt.Sprintf("a median of %s over %d tasks, against %s over %d elsewhere", units.Duration(median), len(times), units.Duration(usual), len(others)),
-					"its profile explains a factor of " + units.Number(allowance),
-				},
-				Cause: "something slows it that its profile did not see: heat, a slow disk or mount, or hidden load",
-				Next:  "see where a task's time goes there, or drain it so that the rest run elsewhere", Command: "hecate drain " + e.Name,
-			})
+var straggler = Check{Code: "straggler", Area: Fleet, Scope: OnNode, Fault: true, evaluate: checkStraggler}
+
+// maxPeersCompared bounds the cost of comparing one node with the others.
+const maxPeersCompared = 16
+
+func checkStraggler(e *Evaluation) {
+	for _, work := range e.Swarm.Work {
+		if work.Array != 0 {
+			checkArraySpeed(e, work)
 		}
-	},
-}
-
-// farAbove returns some times d, and 200 ms more at least. It is less once that has been passed, so that a finding does not come and go.
-func (e *Exam) farAbove(d time.Duration, times float64) time.Duration {
-	more := max(200*time.Millisecond, time.Duration((times-1)*float64(d)))
-	if e.Track.firing() {
-		more = more * 3 / 4
 	}
-	return d + more
 }
 
-// peersCompared bounds the work of comparing one node with the rest.
-const peersCompared = 16
+// checkArraySpeed compares one array's run times on this node with those elsewhere. Tasks vary in length, so it fires
+// only if even the node's fast tasks are much slower than the slow tasks of the other nodes.
+func checkArraySpeed(e *Evaluation, work Work) {
+	here := work.ByNode[e.Name]
+	if len(here.Times)+len(here.Running) < 2 {
+		return
+	}
+	elsewhere, expectedSlowdown := e.timesElsewhere(work)
+	if len(elsewhere) < 5 {
+		return
+	}
+	threshold := e.slowThreshold(stats.Quantile(elsewhere, 0.75), 2*expectedSlowdown)
+	// A running task's elapsed time is only a lower bound, so it counts only once it has reached the threshold.
+	overdue := slices.DeleteFunc(slices.Clone(here.Running), func(d time.Duration) bool { return d < threshold })
+	times := slices.Concat(here.Times, overdue)
+	if len(times) == 2 && !e.History.firing() { // two tasks are weak evidence, so they must be slower still
+		threshold = e.slowThreshold(stats.Quantile(elsewhere, 0.95), 3*expectedSlowdown)
+	}
+	median, medianElsewhere := stats.Quantile(times, 0.5), stats.Quantile(elsewhere, 0.5)
+	slowdown := ratio(median.Seconds(), medianElsewhere.Seconds())
+	e.recordLevel(slowdown)
+	if len(times) < 2 || stats.Quantile(times, 0.25) < threshold {
+		return
+	}
+	s := Symptom{
+		Severity: Warning,
+		Job:      new(work.Array.Ref()),
+		Summary:  fmt.Sprintf("tasks of job %s take %s times as long as on other nodes", work.Array, units.Number(slowdown)),
+		Cause:    "a slowdown that the node's profile did not measure: overheating, a slow disk or mount, or hidden load",
+		Next:     "sample a task on this node with `hecate triage JOB`, or drain the node so that the rest run elsewhere",
+		Command:  "hecate drain " + e.Name,
+	}
+	s.addEvidence("a median of %s over %d tasks, against %s over %d elsewhere",
+		units.Duration(median), len(times), units.Duration(medianElsewhere), len(elsewhere))
+	s.addEvidence("the node's profile explains a factor of %s", units.Number(expectedSlowdown))
+	e.report(s)
+}
 
-// elsewhere returns the times of some work on other nodes, and how much slower this node's profile says that it is.
-func (e *Exam) elsewhere(work Work) (times []time.Duration, allowance float64) {
-	var ratios []float64
+// slowThreshold returns d times factor, but at least 200 ms more than d. The margin is smaller while the check is
+// firing, so that the finding does not flap.
+func (e *Evaluation) slowThreshold(d time.Duration, factor float64) time.Duration {
+	margin := max(200*time.Millisecond, time.Duration((factor-1)*float64(d)))
+	if e.History.firing() {
+		margin = margin * 3 / 4
+	}
+	return d + margin
+}
+
+// timesElsewhere returns the work's run times on other nodes, and how many times slower than those nodes this node's
+// profile predicts it to be (at least 1).
+func (e *Evaluation) timesElsewhere(work Work) (times []time.Duration, expectedSlowdown float64) {
+	var slowdowns []float64
 	for _, other := range e.Swarm.Nodes {
-		if found := work.ByNode[other.Name].Times; other != e.Node && len(found) > 0 {
-			if times, ratios = append(times, found...), append(ratios, handicap(e.Profile, other.Profile)); len(ratios) == peersCompared {
-				break
-			}
+		theirs := work.ByNode[other.Name].Times
+		if other == e.Node || len(theirs) == 0 {
+			continue
+		}
+		times = append(times, theirs...)
+		slowdowns = append(slowdowns, perCoreSlowdown(e.Profile, other.Profile))
+		if len(slowdowns) == maxPeersCompared {
+			break
 		}
 	}
-	return times, max(1, stats.Quantile(ratios, 0.5))
+	return times, max(1, stats.Quantile(slowdowns, 0.5))
 }
 
-// handicap returns by how much one core of p is slower than one of other, at whichever it is worst at.
-func handicap(p, other *profile.Profile) float64 {
+// perCoreSlowdown returns how many times slower one core of p is than one core of other, on p's worst benchmark.
+func perCoreSlowdown(p, other *profile.Profile) float64 {
 	if p == nil || other == nil {
 		return 1
 	}
 	cores := ratio(float64(p.Host.Cores), float64(other.Host.Cores))
-	return max(1, ratio(other.GFLOPSScalar.Value, p.GFLOPSScalar.Value),
-		cores*ratio(other.GFLOPS.Value, p.GFLOPS.Value), cores*ratio(other.MemoryGBps.Value, p.MemoryGBps.Value))
+	scalar := ratio(other.GFLOPSScalar.Value, p.GFLOPSScalar.Value)
+	vector := cores * ratio(other.GFLOPS.Value, p.GFLOPS.Value)
+	memory := cores * ratio(other.MemoryGBps.Value, p.MemoryGBps.Value)
+	return max(1, scalar, vector, memory)
 }

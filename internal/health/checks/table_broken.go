@@ -1,13 +1,17 @@
 package checks
 
-var tableBroken = Check{
-	Code: "table-broken", Area: Fleet, Scope: OnSwarm,
-	judge: func(e *Exam) {
-		if problem := e.Swarm.TableError; problem != "" {
-			e.report(Symptom{
-				Severity: Critical, Summary: "routing.toml is broken, so new jobs are refused", Evidence: []string{problem, "the last good table is in force for queued jobs"},
-				Cause: "an edit with a mistake in it", Next: "mend that line; it applies within two seconds", Command: "hecate check",
-			})
-		}
-	},
+var tableBroken = Check{Code: "table-broken", Area: Fleet, Scope: OnSwarm, evaluate: checkTableBroken}
+
+func checkTableBroken(e *Evaluation) {
+	if e.Swarm.TableError == "" {
+		return
+	}
+	e.report(Symptom{
+		Severity: Critical,
+		Summary:  "routing.toml is broken, so new jobs are refused",
+		Evidence: []string{e.Swarm.TableError, "queued jobs still use the last valid table"},
+		Cause:    "an edit introduced a mistake",
+		Next:     "fix that line; hecate reloads the file within two seconds",
+		Command:  "hecate check",
+	})
 }

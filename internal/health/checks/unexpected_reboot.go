@@ -1,27 +1,31 @@
 package checks
 
-import (
-	"time"
+import "hecate/internal/render/units"
 
-	"hecate/internal/render/units"
-)
-
-// A reboot is expected of a node that its operator has drained. This machine's own is only news.
 var unexpectedReboot = Check{
 	Code: "unexpected-reboot", Area: Host, Scope: OnNode, Fault: true,
-	judge: func(e *Exam) {
-		if e.Rebooted.IsZero() || e.Swarm.Now.Sub(e.Rebooted) > recent {
-			return
-		}
-		s := Symptom{
-			Severity: Warning, Summary: "it restarted without being drained", Since: e.Rebooted, Latest: e.Rebooted,
-			Evidence: evidence("it was back at %s, %s ago; what ran there is lost", e.Rebooted.Local().Format(time.TimeOnly), units.Age(e.Swarm.Now.Sub(e.Rebooted))),
-			Cause:    "a power cut, a crash or an automatic update", Next: "read how its last boot ended; `hecate jobs --state lost` lists what to retry",
-			Command: "journalctl -b -1 -n 30 --no-pager", Remote: true,
-		}
-		if e.Local {
-			s.Severity = Info
-		}
-		e.report(s)
-	},
+	evaluate: checkUnexpectedReboot,
+}
+
+func checkUnexpectedReboot(e *Evaluation) {
+	age := e.Swarm.Now.Sub(e.Rebooted)
+	if e.Rebooted.IsZero() || age > eventWindow {
+		return
+	}
+	s := Symptom{
+		Severity: Warning,
+		Summary:  "restarted without being drained",
+		Evidence: evidence("the node was back at %s, %s ago; any jobs that were running on it are lost",
+			timeOfDay(e.Rebooted), units.Age(age)),
+		Cause:   "a power cut, a crash or an automatic update",
+		Next:    "read the end of the previous boot's log; `hecate jobs --state lost` lists the jobs to retry",
+		Command: "journalctl -b -1 -n 30 --no-pager",
+		Remote:  true,
+		Since:   e.Rebooted,
+		Latest:  e.Rebooted,
+	}
+	if e.Local { // the operator most likely knows that their own machine restarted
+		s.Severity = Info
+	}
+	e.report(s)
 }

@@ -6,51 +6,69 @@ import (
 	"hecate/profile"
 )
 
-// Nodes are alike if they have the same system, processor and cards. It takes a majority of three or more to be the rule.
-var versionDrift = Check{
-	Code: "version-drift", Area: Host, Scope: OnNode,
-	judge: func(e *Exam) {
-		kind, own := describeBuild(e.Profile)
-		like, usual, builds := 0, own, e.Swarm.buildsOf(kind)
-		for build, nodes := range builds {
-			if like += nodes; nodes > builds[usual] {
-				usual = build
-			}
+var versionDrift = Check{Code: "version-drift", Area: Host, Scope: OnNode, evaluate: checkVersionDrift}
+
+// checkVersionDrift compares a node with similar nodes: those with the same OS, CPU and GPU model. It needs at least
+// three of them, and a majority that agrees on other versions.
+func checkVersionDrift(e *Evaluation) {
+	hardware, own := describeNode(e.Profile)
+	counts := e.Swarm.versionCounts(hardware)
+	similar, commonest := 0, own
+	for versions, n := range counts {
+		similar += n
+		if n > counts[commonest] {
+			commonest = versions
 		}
-		if like < 3 {
-			e.Unchecked = "fewer than three nodes are like it"
-		} else if usual != own && 2*builds[usual] > like {
-			e.report(Symptom{
-				Severity: Info, Summary: "its kernel or driver differs from like nodes",
-				Evidence: evidence("it has %s; %d of the %d like it have %s", own, builds[usual], like, usual),
-				Cause:    "an update or a reboot that did not reach every node", Next: "bring it into line, if jobs behave differently there",
-				Command: "hecate exec all -- uname -r",
-			})
-		}
-	},
+	}
+	if similar < 3 {
+		e.Unchecked = "fewer than three similar nodes"
+		return
+	}
+	if commonest == own || 2*counts[commonest] <= similar {
+		return
+	}
+	e.report(Symptom{
+		Severity: Info,
+		Summary:  "the kernel or GPU driver differs from similar nodes",
+		Evidence: evidence("this node has %s; %d of %d similar nodes have %s", own, counts[commonest], similar, commonest),
+		Cause:    "an update or a reboot that did not reach every node",
+		Next:     "update or reboot the node if jobs behave differently on it",
+		Command:  "hecate exec all -- uname -r",
+	})
 }
 
-// describeBuild returns what a machine is, and what it runs.
-func describeBuild(p *profile.Profile) (kind, build string) {
+// describeNode returns a key that is equal for similar nodes, and the node's kernel and GPU driver versions. Both are
+// empty for a nil profile.
+func describeNode(p *profile.Profile) (hardware, versions string) {
 	if p == nil {
 		return "", ""
 	}
-	if build = "kernel " + p.Host.Kernel; len(p.Host.GPUs) > 0 && p.Host.GPUs[0].Driver != "" {
-		build += " and driver " + p.Host.GPUs[0].Driver
+	versions = "kernel " + p.Host.Kernel
+	if len(p.Host.GPUs) > 0 && p.Host.GPUs[0].Driver != "" {
+		versions += " and driver " + p.Host.GPUs[0].Driver
 	}
-	return fmt.Sprint(p.Host.OS, p.Host.Arch, p.Host.CPU, p.GPUName), build
+	return fmt.Sprint(p.Host.OS, p.Host.Arch, p.Host.CPU, p.GPUName), versions
 }
 
-func (s *Swarm) buildsOf(kind string) map[string]int {
-	if s.builds == nil {
-		s.builds = map[string]map[string]int{}
-		for _, n := range s.Nodes {
-			if kind, build := describeBuild(n.Profile); kind != "" && s.builds[kind] == nil {
-				s.builds[kind] = map[string]int{build: 1}
-			} else if kind != "" {
-				s.builds[kind][build]++
-			}
-		}
+// versionCounts returns how many of the nodes with the given hardware run each combination of versions.
+func (s *Swarm) versionCounts(hardware string) map[string]int {
+	if s.versions == nil {
+		s.versions = countVersions(s.Nodes)
 	}
-	return s.builds[kind]
+	return s.versions[hardware]
+}
+
+func countVersions(nodes []*Node) map[string]map[string]int {
+	counts := map[string]map[string]int{}
+	for _, n := range nodes {
+		hardware, versions := describeNode(n.Profile)
+		if hardware == "" {
+			continue
+		}
+		if counts[hardware] == nil {
+			counts[hardware] = map[string]int{}
+		}
+		counts[hardware][versions]++
+	}
+	return counts
 }

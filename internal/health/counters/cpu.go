@@ -2,42 +2,50 @@ package counters
 
 import (
 	"errors"
-	"slices"
 	"time"
 )
 
-// CPU is the time that all cores have spent on each thing, in seconds.
+// CPU holds the scheduler's counters. Times are in seconds, summed over all cores.
 type CPU struct {
-	Cores int `cbor:"Cores"`
+	Cores int     `cbor:"Cores"`
+	User  float64 `cbor:"User"`
 	// System includes interrupts.
-	User   float64 `cbor:"User"`
 	System float64 `cbor:"System"`
 	Idle   float64 `cbor:"Idle"`
 	IOWait float64 `cbor:"IOWait"`
 	Steal  float64 `cbor:"Steal"`
-	// Runnable counts the threads that are on a core or waiting for one, but for the reader.
+	// Runnable is the number of threads that are running or waiting for a core, excluding the Reader's own.
 	Runnable int    `cbor:"Runnable"`
 	Forks    uint64 `cbor:"Forks"`
 }
 
-// Total adds up the times.
+// Total returns the sum of the times.
 func (c CPU) Total() float64 { return c.User + c.System + c.Idle + c.IOWait + c.Steal }
 
 func (r *Reader) readCPU(into *Reading) error {
-	proc, err := r.proc()
+	root, err := r.procFS()
 	if err != nil {
 		return err
 	}
-	stat, err := proc.Stat()
-	t := stat.CPUTotal
-	into.CPU = CPU{
-		Cores: len(stat.CPU), User: t.User + t.Nice, System: t.System + t.IRQ + t.SoftIRQ, Idle: t.Idle, IOWait: t.Iowait, Steal: t.Steal,
-		Runnable: max(0, int(stat.ProcessesRunning)-1), Forks: stat.ProcessCreated,
+	stat, err := root.Stat()
+	if err != nil {
+		return err
 	}
-	return err
+	total := stat.CPUTotal
+	into.CPU = CPU{
+		Cores:    len(stat.CPU),
+		User:     total.User + total.Nice,
+		System:   total.System + total.IRQ + total.SoftIRQ,
+		Idle:     total.Idle,
+		IOWait:   total.Iowait,
+		Steal:    total.Steal,
+		Runnable: max(0, int(stat.ProcessesRunning)-1),
+		Forks:    stat.ProcessCreated,
+	}
+	return nil
 }
 
-// Stalls is the time in which some task has waited for each resource.
+// Stalls holds pressure stall information (PSI): the total time in which at least one thread waited for a resource.
 type Stalls struct {
 	CPU    time.Duration `cbor:"CPU"`
 	Memory time.Duration `cbor:"Memory"`
@@ -45,50 +53,58 @@ type Stalls struct {
 }
 
 func (r *Reader) readStalls(into *Reading) error {
-	proc, err := r.proc()
+	root, err := r.procFS()
 	if err != nil {
 		return err
 	}
-	for resource, total := range map[string]*time.Duration{"cpu": &into.Stalls.CPU, "memory": &into.Stalls.Memory, "io": &into.Stalls.IO} {
-		stats, err := proc.PSIStatsForResource(resource)
-		if err != nil || stats.Some == nil {
-			return errors.New("its kernel keeps no pressure figures (psi=1)")
+	totals := map[string]*time.Duration{"cpu": &into.Stalls.CPU, "memory": &into.Stalls.Memory, "io": &into.Stalls.IO}
+	for resource, total := range totals {
+		psi, err := root.PSIStatsForResource(resource)
+		if err != nil || psi.Some == nil {
+			return errors.New("the kernel has no pressure stall information; boot it with psi=1")
 		}
-		*total = time.Duration(stats.Some.Total) * time.Microsecond
+		*total = time.Duration(psi.Some.Total) * time.Microsecond
 	}
 	return nil
 }
 
-// Clocks is how a few cores, spread over the machine, are clocked.
+// Clocks holds frequency and throttling data from a few cores spread over the machine.
 type Clocks struct {
-	// Throttles counts the times that the worst of them was slowed for heat.
+	// Throttles is the highest count of thermal throttle events among those cores.
 	Throttles uint64 `cbor:"Throttles"`
-	// MHz is the fastest now, and MaxMHz the most that it can do. Both are zero if unknown.
+	// MHz is the current frequency of the fastest core, and MaxMHz is that core's maximum. Both are zero if unknown.
 	MHz    uint64 `cbor:"MHz"`
 	MaxMHz uint64 `cbor:"MaxMHz"`
 }
 
-// coresRead keeps a reading cheap on a large machine.
-const coresRead = 8
+// maxCoresRead keeps a reading cheap on a large machine.
+const maxCoresRead = 8
 
 func (r *Reader) readClocks(into *Reading) error {
-	cores, c, found := r.glob("sys/devices/system/cpu/cpu[0-9]*"), &into.Clocks, false
-	for group := range slices.Chunk(cores, max(1, (len(cores)+coresRead-1)/coresRead)) {
-		thermal, frequency := group[0]+"/thermal_throttle/", group[0]+"/cpufreq/"
-		if r.text(thermal+"core_throttle_count") != "" {
-			c.Throttles, found = max(c.Throttles, r.number(thermal+"core_throttle_count")+r.number(thermal+"package_throttle_count")), true
+	cores := r.glob("sys/devices/system/cpu/cpu[0-9]*")
+	stride := (len(cores) + maxCoresRead - 1) / maxCoresRead
+	clocks := &into.Clocks
+	found := false
+	for i := 0; i < len(cores); i += stride {
+		thermal, frequency := cores[i]+"/thermal_throttle/", cores[i]+"/cpufreq/"
+		if r.readText(thermal+"core_throttle_count") != "" {
+			throttles := r.readNumber(thermal+"core_throttle_count") + r.readNumber(thermal+"package_throttle_count")
+			clocks.Throttles = max(clocks.Throttles, throttles)
+			found = true
 		}
-		if now := r.number(frequency+"scaling_cur_freq") / 1000; now > c.MHz {
-			c.MHz, c.MaxMHz, found = now, r.number(frequency+"cpuinfo_max_freq")/1000, true
+		if mhz := r.readNumber(frequency+"scaling_cur_freq") / 1000; mhz > clocks.MHz {
+			clocks.MHz = mhz
+			clocks.MaxMHz = r.readNumber(frequency+"cpuinfo_max_freq") / 1000
+			found = true
 		}
 	}
 	if !found {
-		return errors.New("its processor shows no clock or heat figures")
+		return errors.New("the CPU reports no frequency or throttling data")
 	}
 	return nil
 }
 
-// NUMA counts the pages that were allocated on the asking core's own node, and on another.
+// NUMA counts the pages that were allocated on the requesting core's own NUMA node, and on a remote one.
 type NUMA struct {
 	Local  uint64 `cbor:"Local"`
 	Remote uint64 `cbor:"Remote"`
@@ -100,12 +116,13 @@ func (r *Reader) readNUMA(into *Reading) error {
 		return errors.New("it has one NUMA node")
 	}
 	for _, file := range files {
-		local, localErr := r.keyed(file, "local_node")
-		remote, remoteErr := r.keyed(file, "other_node")
+		local, localErr := r.readField(file, "local_node")
+		remote, remoteErr := r.readField(file, "other_node")
 		if err := errors.Join(localErr, remoteErr); err != nil {
 			return err
 		}
-		into.NUMA = NUMA{into.NUMA.Local + local, into.NUMA.Remote + remote}
+		into.NUMA.Local += local
+		into.NUMA.Remote += remote
 	}
 	return nil
 }

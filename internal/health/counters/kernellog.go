@@ -11,105 +11,131 @@ import (
 	"hecate/internal/render/text"
 )
 
-// Trouble is a kind of line in the kernel's log.
-type Trouble string
+// LogCategory is a kind of error in the kernel log.
+type LogCategory string
 
-// The kinds.
+// The categories.
 const (
-	GPUTrouble      Trouble = "GPU"
-	OOMTrouble      Trouble = "out of memory"
-	HardwareTrouble Trouble = "hardware"
-	DiskTrouble     Trouble = "disk"
-	HangTrouble     Trouble = "hung task or core"
-	NetworkTrouble  Trouble = "network"
+	LogGPU      LogCategory = "GPU"
+	LogOOM      LogCategory = "out of memory"
+	LogHardware LogCategory = "hardware"
+	LogDisk     LogCategory = "disk"
+	LogHang     LogCategory = "hung task or core"
+	LogNetwork  LogCategory = "network"
 )
 
-// Logged counts the lines of one kind since the Reader began.
-type Logged struct {
+// LogCount counts the lines of one category since the Reader was created.
+type LogCount struct {
 	Count uint64 `cbor:"Count"`
-	Last  string `cbor:"Last"`
+	// Last is the most recent line.
+	Last string `cbor:"Last"`
 }
 
-// troubles sorts lines. The first that matches wins; most lines match none.
-var troubles = []struct {
-	kind    Trouble
-	pattern text.Pattern
+// logPatterns classifies lines. The first match wins, and most lines match nothing.
+var logPatterns = []struct {
+	category LogCategory
+	pattern  text.Pattern
 }{
-	{GPUTrouble, text.NewPattern(`NVRM: Xid|amdgpu.*(GPU reset begin|ring \S+ timeout)`)},
-	{OOMTrouble, text.NewPattern(`[Oo]ut of memory: Killed process`)},
-	{HardwareTrouble, text.NewPattern(`Machine check events logged|PCIe Bus Error|\[Hardware Error\]: (CPU|event severity)`)},
-	{DiskTrouble, text.NewPattern(`I/O error|critical medium error|(EXT4-fs|BTRFS) error|XFS .*[Cc]orruption|ata\d.*exception Emask|nvme.*timeout`)},
-	{HangTrouble, text.NewPattern(`soft lockup|blocked for more than \d+ seconds|rcu.* detected stall`)},
-	{NetworkTrouble, text.NewPattern(`NETDEV WATCHDOG|Detected \w+ Unit Hang|nfs: server \S+ not responding|LustreError|table full, dropping packet`)},
+	{LogGPU, text.NewPattern(`NVRM: Xid|amdgpu.*(GPU reset begin|ring \S+ timeout)`)},
+	{LogOOM, text.NewPattern(`[Oo]ut of memory: Killed process`)},
+	{LogHardware, text.NewPattern(`Machine check events logged|PCIe Bus Error|\[Hardware Error\]: (CPU|event severity)`)},
+	{LogDisk, text.NewPattern(`I/O error|critical medium error|(EXT4-fs|BTRFS) error|XFS .*[Cc]orruption|` +
+		`ata\d.*exception Emask|nvme.*timeout`)},
+	{LogHang, text.NewPattern(`soft lockup|blocked for more than \d+ seconds|rcu.* detected stall`)},
+	{LogNetwork, text.NewPattern(`NETDEV WATCHDOG|Detected \w+ Unit Hang|nfs: server \S+ not responding|LustreError|` +
+		`table full, dropping packet`)},
 }
 
-// kernelLog follows the log from where it ended when it was opened.
+// logLinePrefix matches what /dev/kmsg or syslog puts before a message.
+var logLinePrefix = text.NewPattern(`^\d+,\d+,\d+,[^;]*;|^.*? kernel: (\[ *[\d.]+\] )?`)
+
+// maxLogReads bounds the work that a flood of lines can cause in one reading.
+const maxLogReads = 1000
+
+// kernelLog follows the kernel log. It ignores the lines that were written before it was opened.
 type kernelLog struct {
-	// fd is raw: Go's poller would make a read of the empty device wait.
-	fd     int
-	opened os.FileInfo
-	path   string
-	rest   string // of a line that has not ended
-	counts map[Trouble]Logged
+	// fd is a raw descriptor, because Go's poller would make a read of an empty /dev/kmsg block.
+	fd int
+	// info describes the open file. It is nil while the log is closed.
+	info    os.FileInfo
+	path    string
+	partial string // the start of a line whose end has not been read yet
+	counts  map[LogCategory]LogCount
 }
-
-// readsPerReading bounds the work that a flood of lines can cause.
-const readsPerReading = 1000
 
 func (r *Reader) readLog(into *Reading) error {
 	l := &r.log
-	if now, err := os.Stat(l.path); l.opened != nil && (err != nil || !os.SameFile(now, l.opened)) { // it was rotated
+	if l.rotated() {
 		l.close()
 	}
-	if l.opened == nil && !l.open(r.path("dev/kmsg")) && !l.open(r.path("var/log/kern.log")) {
-		return errors.New("no right to read the kernel log (dmesg_restrict)")
+	available := l.info != nil || l.open(r.path("dev/kmsg")) || l.open(r.path("var/log/kern.log"))
+	if !available {
+		return errors.New("no permission to read the kernel log (dmesg_restrict)")
 	}
-	block := make([]byte, 8<<10) // the device gives one whole record a read
-	for range readsPerReading {
-		n, err := syscall.Read(l.fd, block)
-		if errors.Is(err, syscall.EPIPE) { // records were overwritten
-			continue
-		} else if n <= 0 {
-			break
-		}
-		lines := strings.Split(l.rest+string(block[:n]), "\n")
-		for _, line := range lines[:len(lines)-1] {
-			l.count(line)
-		}
-		l.rest = text.Clip(lines[len(lines)-1], len(block))
-	}
+	l.readNewLines()
 	into.Log = maps.Clone(l.counts)
 	return nil
 }
 
+// rotated reports whether the open file has been removed or replaced.
+func (l *kernelLog) rotated() bool {
+	if l.info == nil {
+		return false
+	}
+	current, err := os.Stat(l.path)
+	return err != nil || !os.SameFile(current, l.info)
+}
+
+// open opens a log at its end, and reports whether it could.
 func (l *kernelLog) open(path string) bool {
-	info, statErr := os.Stat(path)
+	info, err := os.Stat(path)
+	if err != nil {
+		return false
+	}
 	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
-	if err != nil || statErr != nil {
+	if err != nil {
 		return false
 	}
 	_, _ = syscall.Seek(fd, 0, io.SeekEnd)
-	l.fd, l.opened, l.path, l.rest = fd, info, path, ""
+	*l = kernelLog{fd: fd, info: info, path: path, counts: l.counts}
 	return true
 }
 
 func (l *kernelLog) close() {
-	if l.opened != nil {
-		_, l.opened = syscall.Close(l.fd), nil
+	if l.info != nil {
+		_ = syscall.Close(l.fd)
+		l.info = nil
 	}
 }
 
-// linePrefix is what the device, or else syslog, puts before a message.
-var linePrefix = text.NewPattern(`^\d+,\d+,\d+,[^;]*;|^.*? kernel: (\[ *[\d.]+\] )?`)
+func (l *kernelLog) readNewLines() {
+	buf := make([]byte, 8<<10) // /dev/kmsg returns one whole record per read
+	for range maxLogReads {
+		n, err := syscall.Read(l.fd, buf)
+		if errors.Is(err, syscall.EPIPE) { // the kernel overwrote unread records
+			continue
+		}
+		if n <= 0 {
+			return
+		}
+		lines := strings.Split(l.partial+string(buf[:n]), "\n")
+		for _, line := range lines[:len(lines)-1] {
+			l.count(line)
+		}
+		l.partial = text.Clip(lines[len(lines)-1], len(buf))
+	}
+}
 
 func (l *kernelLog) count(line string) {
-	for _, t := range troubles {
-		if !t.pattern().MatchString(line) {
+	for _, p := range logPatterns {
+		if !p.pattern().MatchString(line) {
 			continue
-		} else if l.counts == nil {
-			l.counts = map[Trouble]Logged{}
 		}
-		l.counts[t.kind] = Logged{l.counts[t.kind].Count + 1, text.Clip(linePrefix().ReplaceAllString(line, ""), 160)}
+		if l.counts == nil {
+			l.counts = map[LogCategory]LogCount{}
+		}
+		message := text.Clip(logLinePrefix().ReplaceAllString(line, ""), 160)
+		l.counts[p.category] = LogCount{Count: l.counts[p.category].Count + 1, Last: message}
 		return
 	}
 }

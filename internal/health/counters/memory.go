@@ -1,12 +1,11 @@
 package counters
 
 import (
-	"cmp"
 	"errors"
 	"os"
 )
 
-// Memory counts what has gone wrong with memory.
+// Memory counts swapping, OOM kills and ECC errors.
 type Memory struct {
 	// SwappedIn and SwappedOut are in bytes.
 	SwappedIn  uint64 `cbor:"SwappedIn"`
@@ -18,15 +17,21 @@ type Memory struct {
 }
 
 func (r *Reader) readSwap(into *Reading) error {
-	in, inErr := r.keyed("proc/vmstat", "pswpin")
-	out, outErr := r.keyed("proc/vmstat", "pswpout")
+	in, err := r.readField("proc/vmstat", "pswpin")
+	if err != nil {
+		return err
+	}
+	out, err := r.readField("proc/vmstat", "pswpout")
+	if err != nil {
+		return err
+	}
 	page := uint64(os.Getpagesize())
 	into.Memory.SwappedIn, into.Memory.SwappedOut = in*page, out*page
-	return cmp.Or(inErr, outErr)
+	return nil
 }
 
 func (r *Reader) readOOM(into *Reading) (err error) {
-	into.Memory.OOMKills, err = r.keyed("proc/vmstat", "oom_kill")
+	into.Memory.OOMKills, err = r.readField("proc/vmstat", "oom_kill")
 	return err
 }
 
@@ -36,8 +41,8 @@ func (r *Reader) readECC(into *Reading) error {
 		return errors.New("it has no ECC memory, or no EDAC driver")
 	}
 	for _, dir := range controllers {
-		into.Memory.Corrected += r.number(dir + "/ce_count")
-		into.Memory.Uncorrected += r.number(dir + "/ue_count")
+		into.Memory.Corrected += r.readNumber(dir + "/ce_count")
+		into.Memory.Uncorrected += r.readNumber(dir + "/ue_count")
 	}
 	return nil
 }

@@ -7,27 +7,34 @@ import (
 	"github.com/shirou/gopsutil/v4/net"
 )
 
-// portableProbes are for a system with no /proc, which is macOS. What they leave out shows as not checked.
-var portableProbes = []probe{{MountProbe, (*Reader).readPartitions}, {InterfaceProbe, (*Reader).readCounters}}
+// portableProbes run on a system without /proc, that is, on macOS. Checks that need other probes show as not checked.
+var portableProbes = []probe{
+	{MountProbe, (*Reader).readPortableMounts},
+	{InterfaceProbe, (*Reader).readPortableInterfaces},
+}
 
-func (r *Reader) readPartitions(into *Reading) error {
+func (r *Reader) readPortableMounts(into *Reading) error {
 	partitions, err := disk.Partitions(true)
-	var all []device
+	var table []mountEntry
 	for _, p := range partitions {
-		// The system's own volumes share their space with the one that holds people's files.
-		if !within(p.Mountpoint, "/System/Volumes") || p.Mountpoint == "/System/Volumes/Data" {
-			all = append(all, device{Mount{Path: p.Mountpoint, Type: p.Fstype, ReadOnly: slices.Contains(p.Opts, "ro")}, p.Device})
+		// The system volumes share their space with the data volume.
+		if within(p.Mountpoint, "/System/Volumes") && p.Mountpoint != "/System/Volumes/Data" {
+			continue
 		}
+		m := Mount{Path: p.Mountpoint, Type: p.Fstype, ReadOnly: slices.Contains(p.Opts, "ro")}
+		table = append(table, mountEntry{m, p.Device})
 	}
-	into.Mounts = r.examine(all)
+	into.Mounts = r.measureMounts(table)
 	return err
 }
 
-func (*Reader) readCounters(into *Reading) error {
+func (*Reader) readPortableInterfaces(into *Reading) error {
 	all, err := net.IOCounters(true)
 	for _, c := range all {
-		if packets := c.PacketsRecv + c.PacketsSent; packets > 0 && !internal().MatchString(c.Name) && len(into.Interfaces) < mostListed {
-			into.Interfaces = append(into.Interfaces, Interface{Name: c.Name, Packets: packets, Drops: c.Dropin + c.Dropout, Errors: c.Errin + c.Errout})
+		if packets := c.PacketsRecv + c.PacketsSent; into.wantsInterface(c.Name, packets) {
+			into.Interfaces = append(into.Interfaces, Interface{
+				Name: c.Name, Packets: packets, Drops: c.Dropin + c.Dropout, Errors: c.Errin + c.Errout,
+			})
 		}
 	}
 	return err

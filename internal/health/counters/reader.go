@@ -4,32 +4,31 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/prometheus/procfs"
-
 	"hecate/internal/host/concurrent"
 )
 
-// mostListed bounds each list of a reading.
-const mostListed = 64
+// maxListed bounds the length of each list in a Reading.
+const maxListed = 64
 
-// Config says what a Reader reads.
+// Config configures a Reader.
 type Config struct {
-	// Root is where Linux's /proc, /sys, /dev and /etc lie. With none, it reads this machine, whatever its system.
+	// Root is the directory that holds Linux's /proc, /sys, /dev and /etc. If it is empty, the Reader reads this
+	// machine, whatever its OS.
 	Root string
-	// User is who jobs run as, and State is where hecate keeps their files.
-	User, State string
-	// Program is the path of the agent's copy of hecate.
+	// User is the account that runs the jobs.
+	User string
+	// State is hecate's state directory.
+	State string
+	// Program is the path of the agent's binary.
 	Program string
-	// JobsLeaveLogin is set where keepers move to units of the user's systemd.
+	// JobsLeaveLogin is set if keepers move out of the login session, into units of the user's systemd instance.
 	JobsLeaveLogin bool
-	// Statfs stands in for the system call, unless it is nil.
+	// Statfs, if not nil, replaces the system call.
 	Statfs func(path string) (Space, error)
 }
 
@@ -38,33 +37,53 @@ type Reader struct {
 	Config
 	probes []probe
 
-	log      kernelLog
-	spaces   concurrent.Watchdog[Space]
-	targets  concurrent.Watchdog[[]Target]
-	fills    []Target
-	fillsAt  time.Duration
-	writable map[string]bool // mounts that have been
-	fastest  map[string]int  // the best speed of each interface
-	active   map[string]bool // InfiniBand ports that have been
+	log kernelLog
+	// These run the calls that can hang on a network file system.
+	statfsCalls concurrent.Watchdog[Space]
+	targetCalls concurrent.Watchdog[[]TargetUsage]
+	// targetUsage caches the last result of readTargets, which was read at the uptime targetUsageAt.
+	targetUsage   []TargetUsage
+	targetUsageAt time.Duration
+
+	wasWritable map[string]bool // by device id and mount path
+	topSpeed    map[string]int  // by network interface, in Mb/s
+	wasActive   map[string]bool // by InfiniBand port
 }
 
-// probe fills in its part of a reading. One that fails spares the rest.
+// probe fills in one part of a reading. Its failure does not affect the other probes.
 type probe struct {
 	name Probe
 	read func(*Reader, *Reading) error
 }
 
 var linuxProbes = []probe{
-	{CPUProbe, (*Reader).readCPU}, {StallProbe, (*Reader).readStalls}, {ClockProbe, (*Reader).readClocks}, {NUMAProbe, (*Reader).readNUMA},
-	{SwapProbe, (*Reader).readSwap}, {OOMProbe, (*Reader).readOOM}, {ECCProbe, (*Reader).readECC},
-	{DiskProbe, (*Reader).readDisks}, {MountProbe, (*Reader).readMounts}, {ShareProbe, (*Reader).readShares}, {TargetProbe, (*Reader).readTargets},
-	{InterfaceProbe, (*Reader).readInterfaces}, {TCPProbe, (*Reader).readTCP}, {InfiniBandProbe, (*Reader).readPorts},
-	{LogProbe, (*Reader).readLog}, {LogindProbe, (*Reader).readLogind},
+	{CPUProbe, (*Reader).readCPU},
+	{StallProbe, (*Reader).readStalls},
+	{ClockProbe, (*Reader).readClocks},
+	{NUMAProbe, (*Reader).readNUMA},
+	{SwapProbe, (*Reader).readSwap},
+	{OOMProbe, (*Reader).readOOM},
+	{ECCProbe, (*Reader).readECC},
+	{DiskProbe, (*Reader).readDisks},
+	{MountProbe, (*Reader).readMounts},
+	{ShareProbe, (*Reader).readShares},
+	{TargetProbe, (*Reader).readTargets},
+	{InterfaceProbe, (*Reader).readInterfaces},
+	{TCPProbe, (*Reader).readTCP},
+	{InfiniBandProbe, (*Reader).readPorts},
+	{LogProbe, (*Reader).readLog},
+	{LogindProbe, (*Reader).readLogind},
 }
 
-// NewReader returns a Reader, which must be closed.
+// NewReader returns a Reader. The caller must close it.
 func NewReader(config Config) *Reader {
-	r := &Reader{Config: config, probes: linuxProbes, writable: map[string]bool{}, fastest: map[string]int{}, active: map[string]bool{}}
+	r := &Reader{
+		Config:      config,
+		probes:      linuxProbes,
+		wasWritable: map[string]bool{},
+		topSpeed:    map[string]int{},
+		wasActive:   map[string]bool{},
+	}
 	if r.Root == "" && runtime.GOOS != "linux" {
 		r.probes = portableProbes
 	}
@@ -74,101 +93,52 @@ func NewReader(config Config) *Reader {
 	return r
 }
 
-// Close lets go of the kernel's log.
+// Close closes the kernel log.
 func (r *Reader) Close() { r.log.close() }
 
-// Read takes a reading, but for its Boot and its Jobs.
+// Read takes a reading. The caller fills in its Boot and Jobs.
 func (r *Reader) Read() *Reading {
 	reading := &Reading{Uptime: r.uptime(), Probes: map[Probe]string{}}
 	for _, p := range r.probes {
-		reading.Probes[p.name] = explain(r.try(p, reading))
+		reading.Probes[p.name] = failureReason(r.runProbe(p, reading))
 	}
 	reading.Clock = time.Now()
 	return reading
 }
 
-// try spares the other probes, and the agent: procfs panics on some lines that are shorter than it expects.
-func (r *Reader) try(p probe, reading *Reading) (err error) {
+// runProbe turns a panic into an error, because procfs panics on some lines that are shorter than it expects.
+func (r *Reader) runProbe(p probe, reading *Reading) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("its files are in an unknown format (%v)", cause)
+			err = fmt.Errorf("a kernel file has an unknown format (%v)", cause)
 		}
 	}()
 	return p.read(r, reading)
 }
 
-func explain(err error) string {
-	failed, onFile := errors.AsType[*fs.PathError](err)
-	switch {
-	case err == nil:
+// failureReason words a probe's error for the list of checks that could not run. It returns "" for nil.
+func failureReason(err error) string {
+	if err == nil {
 		return ""
-	case onFile && errors.Is(err, fs.ErrPermission):
-		return "no right to read " + failed.Path
-	case onFile && errors.Is(err, fs.ErrNotExist):
-		return "there is no " + failed.Path
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		switch {
+		case errors.Is(err, fs.ErrPermission):
+			return "no permission to read " + pathErr.Path
+		case errors.Is(err, fs.ErrNotExist):
+			return "there is no " + pathErr.Path
+		}
 	}
 	return err.Error()
 }
 
-var loaded = time.Now()
+var processStart = time.Now()
 
+// uptime falls back to the age of this process where there is no /proc/uptime.
 func (r *Reader) uptime() time.Duration {
-	first, _, _ := strings.Cut(r.text("proc/uptime"), " ")
+	first, _, _ := strings.Cut(r.readText("proc/uptime"), " ")
 	if seconds, err := strconv.ParseFloat(first, 64); err == nil {
 		return time.Duration(seconds * float64(time.Second))
 	}
-	return time.Since(loaded)
-}
-
-func (r *Reader) path(elem ...string) string {
-	return filepath.Join(r.Root+"/", filepath.Join(elem...))
-}
-
-func (r *Reader) proc() (procfs.FS, error) { return procfs.NewFS(r.path("proc")) }
-
-func (r *Reader) self() (procfs.Proc, error) {
-	proc, err := r.proc()
-	if err != nil {
-		return procfs.Proc{}, err
-	}
-	return proc.Self()
-}
-
-// glob returns the paths, from the root, that match a pattern.
-func (r *Reader) glob(pattern string) []string {
-	paths, _ := fs.Glob(os.DirFS(r.path()), pattern)
-	return paths
-}
-
-// text returns a small file without surrounding space, or "".
-func (r *Reader) text(path string) string {
-	data, _ := os.ReadFile(r.path(path))
-	return strings.TrimSpace(string(data))
-}
-
-// number returns the one that a file holds, or zero.
-func (r *Reader) number(path string) uint64 {
-	n, _ := strconv.ParseUint(r.text(path), 10, 64)
-	return n
-}
-
-// keyed adds up the numbers that follow these words at the start of a line. It fails if no line has one.
-func (r *Reader) keyed(path string, keys ...string) (sum uint64, err error) {
-	data, err := os.ReadFile(r.path(path))
-	if err != nil {
-		return 0, err
-	}
-	found := false
-	for line := range strings.Lines(string(data)) {
-		for _, key := range keys {
-			if rest, ok := strings.CutPrefix(strings.TrimSpace(line), key+" "); ok {
-				n, _ := strconv.ParseUint(strings.TrimSpace(rest), 10, 64)
-				sum, found = sum+n, true
-			}
-		}
-	}
-	if !found {
-		return 0, fmt.Errorf("/%s has no %s", path, keys[0])
-	}
-	return sum, nil
+	return time.Since(processStart)
 }

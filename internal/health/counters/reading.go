@@ -1,5 +1,5 @@
-// Package counters reads the counters that say how a machine is doing, without root.
-// It judges nothing: a counter is as the kernel keeps it, mostly a total since boot.
+// Package counters reads a machine's health counters, without root. It does not interpret them: values are as the
+// kernel keeps them, mostly totals since boot. Package checks compares consecutive readings.
 package counters
 
 import (
@@ -8,7 +8,7 @@ import (
 	"hecate/internal/job"
 )
 
-// Probe names one source of a Reading.
+// Probe names one data source of a Reading.
 type Probe string
 
 // The probes.
@@ -34,51 +34,53 @@ const (
 
 // Reading is a machine's counters at one moment.
 type Reading struct {
-	// Boot changes when the machine restarts. Uptime times what happens between two readings of one boot.
-	Boot   string        `cbor:"Boot"`
+	// Boot is an id that changes when the machine restarts.
+	Boot string `cbor:"Boot"`
+	// Uptime gives the interval between two readings from the same boot.
 	Uptime time.Duration `cbor:"Uptime"`
-	// Clock is the time of day, as that machine has it.
+	// Clock is the machine's wall-clock time.
 	Clock time.Time `cbor:"Clock"`
-	// Probes has "" for each probe that worked, and otherwise why it did not.
+	// Probes maps each probe that ran to the reason why it failed, or to "" if it worked.
 	Probes map[Probe]string `cbor:"Probes"`
 
-	CPU        CPU                `cbor:"CPU"`
-	Stalls     Stalls             `cbor:"Stalls"`
-	Clocks     Clocks             `cbor:"Clocks,omitzero"`
-	NUMA       NUMA               `cbor:"NUMA,omitzero"`
-	Memory     Memory             `cbor:"Memory"`
-	Disks      []Disk             `cbor:"Disks,omitempty"`
-	Mounts     []Mount            `cbor:"Mounts,omitempty"`
-	Shares     []Share            `cbor:"Shares,omitempty"`
-	Targets    []Target           `cbor:"Targets,omitempty"`
-	Interfaces []Interface        `cbor:"Interfaces,omitempty"`
-	TCP        TCP                `cbor:"TCP"`
-	Ports      []Port             `cbor:"Ports,omitempty"`
-	Log        map[Trouble]Logged `cbor:"Log,omitempty"`
-	// KillsAtLogout names the file that has logind kill this user's processes at logout, or is empty.
+	CPU        CPU                      `cbor:"CPU"`
+	Stalls     Stalls                   `cbor:"Stalls"`
+	Clocks     Clocks                   `cbor:"Clocks,omitzero"`
+	NUMA       NUMA                     `cbor:"NUMA,omitzero"`
+	Memory     Memory                   `cbor:"Memory"`
+	Disks      []Disk                   `cbor:"Disks,omitempty"`
+	Mounts     []Mount                  `cbor:"Mounts,omitempty"`
+	Shares     []Share                  `cbor:"Shares,omitempty"`
+	Targets    []TargetUsage            `cbor:"Targets,omitempty"`
+	Interfaces []Interface              `cbor:"Interfaces,omitempty"`
+	TCP        TCP                      `cbor:"TCP"`
+	Ports      []Port                   `cbor:"Ports,omitempty"`
+	Log        map[LogCategory]LogCount `cbor:"Log,omitempty"`
+	// KillsAtLogout is the configuration file that makes logind kill this user's processes at logout, or is empty.
 	KillsAtLogout string `cbor:"KillsAtLogout,omitempty"`
-	// ServiceProgram is the agent's program, if its jobs are spared only when it runs as a service.
+	// ServiceProgram is the path of the agent's binary. It is set if jobs survive a logout only when the agent runs as
+	// a service.
 	ServiceProgram string `cbor:"ServiceProgram,omitempty"`
-	// StopsAtLogout is set if the agent belongs to the user's systemd, and the user does not linger.
+	// StopsAtLogout is set if the agent runs under the user's systemd instance and lingering is off.
 	StopsAtLogout bool  `cbor:"StopsAtLogout,omitempty"`
 	Jobs          []Job `cbor:"Jobs,omitempty"`
 }
 
-// Lacks says why a probe's part of the reading means nothing, or returns "".
+// Lacks returns the reason why the reading has no data from a probe, or "" if it has.
 func (r *Reading) Lacks(p Probe) string {
-	why, tried := r.Probes[p]
-	if !tried {
-		return "its system or its agent does not tell"
+	reason, ran := r.Probes[p]
+	if !ran {
+		return "not supported by the node's OS or agent version"
 	}
-	return why
+	return reason
 }
 
-// Job is what a running attempt has done so far.
+// Job holds the counters of a running attempt.
 type Job struct {
 	Key job.Key `cbor:"Key"`
-	// Busy counts its threads that are on a core or waiting for one.
+	// Busy is the number of threads that are running or waiting for a core.
 	Busy int           `cbor:"Busy"`
 	CPU  time.Duration `cbor:"CPU"`
-	// Moved is the bytes that its processes have read and written, its output included.
+	// IOBytes is the number of bytes that the attempt's processes have read and written, including their output.
 	Moved uint64 `cbor:"Moved"`
 }

@@ -1,131 +1,111 @@
-// Package findings turns what the checks see into findings: it waits out their grace,
-// lets a cause hide its symptoms, joins what most nodes share, and keeps a timeline.
-// It is pure: time is an argument.
+// Package findings turns the symptoms that checks report into findings. It does no I/O and reads no clock.
+//
+// Each call to Tracker.Review has three stages:
+//
+//  1. Run the checks that are due, and confirm the symptoms that have outlasted their grace period (observe.go).
+//  2. Hide the symptoms that another finding explains, and merge those that most nodes share (resolve.go, shared.go).
+//  3. Open, update and close findings to match the result, and record the changes (timeline.go).
 package findings
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"hecate/internal/health/checks"
 	"hecate/internal/job"
-	"hecate/internal/render/text"
 )
 
-// ID numbers findings. Later ones have higher ids.
+// ID identifies a finding. Later findings have higher ids.
 type ID int64
 
-// Finding is something that is, or was, wrong. Its text may come from a peer.
+// Finding is a current or past problem. Its text may come from a peer and is untrusted.
 type Finding struct {
 	ID   ID          `cbor:"ID"`
 	Code checks.Code `cbor:"Code"`
 	Area checks.Area `cbor:"Area"`
 	checks.Symptom
-	// Nodes is empty if it is about the swarm, and has several if they share it.
+	// Nodes is empty for a finding about the whole swarm, and has several names for a shared finding.
 	Nodes []string `cbor:"Nodes,omitempty"`
-	// Jobs lists the first few that it affects, of Affected.
+	// Jobs lists the first few affected jobs, and Affected counts all of them.
 	Jobs     []job.Ref `cbor:"Jobs,omitempty"`
 	Affected int       `cbor:"Affected,omitempty"`
-	// Trend is its check's level over the last minutes, oldest first.
+	// Trend holds the check's level over the last minutes, oldest first.
 	Trend []float32 `cbor:"Trend,omitempty"`
 
-	// Ended is zero while it is open. Outcome then says what became of it.
-	Ended   time.Time `cbor:"Ended,omitzero"`
-	Outcome string    `cbor:"Outcome,omitempty"`
-	// Acknowledged holds until it gets worse. Silenced is when its silence ends, or zero.
-	Acknowledged bool      `cbor:"Acknowledged,omitempty"`
-	Silenced     time.Time `cbor:"Silenced,omitzero"`
-	// Hidden names the finding that has come to explain it. It then stays open, in the timeline alone.
+	// Ended is zero while the finding is open.
+	Ended time.Time `cbor:"Ended,omitzero"`
+	// Outcome says why the finding ended.
+	Outcome string `cbor:"Outcome,omitempty"`
+	// Acknowledged is reset when the finding gets worse.
+	Acknowledged bool `cbor:"Acknowledged,omitempty"`
+	// SilencedUntil is zero unless the finding is silenced.
+	Silenced time.Time `cbor:"Silenced,omitzero"`
+	// HiddenBy is the code of a later finding that explains this one. A hidden finding stays open, but is listed only in
+	// the timeline.
 	Hidden checks.Code `cbor:"Hidden,omitempty"`
-	// Told is set once it has been announced.
-	Told bool `cbor:"Told,omitempty"`
+	// Announced is set once the Opened event has been emitted.
+	Announced bool `cbor:"Told,omitempty"`
 
-	// sharing is set for one that is shared, once it has been reviewed.
-	sharing *sharing
+	// shared is set for a shared finding. It is not stored, so it is nil after a restart until the next review.
+	shared *sharedGroup
 }
 
-// Open reports whether it still holds.
+// Open reports whether the finding has not ended.
 func (f Finding) Open() bool { return f.Ended.IsZero() }
 
-// Counts reports whether it is open, and neither silenced nor hidden.
+// Active reports whether the finding is open and neither silenced nor hidden.
 func (f Finding) Counts() bool { return f.Open() && f.Silenced.IsZero() && f.Hidden == "" }
 
-// Pressing reports whether it counts, and nobody has attended to it.
+// NeedsAttention reports whether the finding is active and has not been acknowledged.
 func (f Finding) Pressing() bool { return f.Counts() && !f.Acknowledged }
 
-// key is what makes a finding the same one from review to review.
-type key struct {
-	code checks.Code
-	job  job.ID
-	// node is empty for the swarm's, and for a shared one. Only a shared one always has its subject.
-	node, subject string
-}
-
-func jobOf(s checks.Symptom) job.ID {
-	if s.Job == nil {
+// attentionRank is 0 for a finding that needs attention, 2 for a silenced one, and 1 for any other.
+func (f Finding) attentionRank() int {
+	switch {
+	case f.Pressing():
 		return 0
+	case f.Silenced.IsZero():
+		return 1
 	}
-	return s.Job.Job
+	return 2
 }
 
-// topic tells apart the findings of one check on one node.
-type topic struct {
-	job     job.ID
-	subject string
-}
-
-// topicOf takes nil for a check that this version lacks.
-func topicOf(c *checks.Check, s checks.Symptom) topic {
-	if c != nil && c.BySubject {
-		return topic{jobOf(s), text.Clip(s.Subject, longestText)}
-	}
-	return topic{job: jobOf(s)}
-}
-
-func compareTopics(a, b topic) int {
-	return cmp.Or(cmp.Compare(a.job, b.job), cmp.Compare(a.subject, b.subject))
-}
-
-func (f Finding) key() key {
-	if len(f.Nodes) == 1 {
-		about := topicOf(checks.Find(f.Code), f.Symptom)
-		return key{code: f.Code, job: about.job, node: f.Nodes[0], subject: about.subject}
-	}
-	return key{code: f.Code, job: jobOf(f.Symptom), subject: f.Subject}
-}
-
-// worstFirst puts what nobody has attended to before the rest, then the severe, then the old.
+// worstFirst orders findings by their need for attention, then by severity, then oldest first.
 func worstFirst(a, b Finding) int {
-	attended := func(f Finding) int {
-		return slices.Index([]bool{f.Pressing(), f.Silenced.IsZero(), true}, true)
-	}
-	return cmp.Or(attended(a)-attended(b), cmp.Compare(b.Severity, a.Severity), a.Since.Compare(b.Since), cmp.Compare(a.ID, b.ID))
+	return cmp.Or(
+		cmp.Compare(a.attentionRank(), b.attentionRank()),
+		cmp.Compare(b.Severity, a.Severity),
+		a.Since.Compare(b.Since),
+		cmp.Compare(a.ID, b.ID),
+	)
 }
 
-// Change is what happened to a finding.
+func newestFirst(a, b Finding) int { return cmp.Or(b.Since.Compare(a.Since), cmp.Compare(b.ID, a.ID)) }
+
+// Change is a change in a finding's state.
 type Change string
 
-// The changes that are announced.
+// The changes that produce an Event.
 const (
 	Opened   Change = "opened"
 	Worsened Change = "worsened"
 	Cleared  Change = "cleared"
 )
 
-// Event is a change that someone may want to be told of.
+// Event is a change that may trigger a notification.
 type Event struct {
 	Change  Change
 	Finding Finding
 }
 
-// Counts holds the number of open findings of each severity that are not silenced.
+// Counts holds the number of active findings, indexed by severity.
 type Counts [checks.Critical + 1]int
 
-// Sum returns how many there are, and the severity of the worst.
+// Sum returns the total number of findings and the highest severity among them.
 func (c Counts) Sum() (count int, worst checks.Severity) {
 	for severity, n := range c {
-		if count += n; n > 0 {
+		count += n
+		if n > 0 {
 			worst = checks.Severity(severity)
 		}
 	}

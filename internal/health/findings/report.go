@@ -1,7 +1,6 @@
 package findings
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -11,41 +10,58 @@ import (
 	"hecate/internal/ssh"
 )
 
-// staleAfter is how long after its last reading a node counts as checked.
+// staleAfter is how long a node still counts as checked after its last reading was evaluated.
 const staleAfter = 30 * time.Second
 
-// Query picks what a report is about.
+// Query selects the contents of a Report.
 type Query struct {
-	// Nodes is empty for all of them, and Job zero for any.
+	// Nodes is empty for all nodes.
 	Nodes []string `cbor:"Nodes"`
-	Job   job.ID   `cbor:"Job"`
-	// Since, unless it is zero, asks for a timeline: all that was open in that time, newest first.
+	// Job, if not zero, selects the findings about that job. With Nodes, it also selects those about the whole node.
+	Job job.ID `cbor:"Job"`
+	// Since, if not zero, asks for a timeline: every finding that was open within that time, newest first.
 	Since time.Duration `cbor:"Since"`
-	// Apart asks for a shared finding once for each of its nodes, as it stands there.
+	// PerNode splits each shared finding into one for each of its nodes, with that node's own details.
 	Apart bool `cbor:"Apart"`
 }
 
-// Report is how things stand.
+// matches reports whether a finding belongs in the answer to the query.
+func (q Query) matches(f Finding, now time.Time) bool {
+	if !(Selector{Nodes: q.Nodes}).matches(f) {
+		return false
+	}
+	aboutWholeNode := f.Job == nil && len(q.Nodes) > 0
+	if q.Job != 0 && jobOf(f.Symptom) != q.Job && !aboutWholeNode {
+		return false
+	}
+	if f.Open() {
+		return f.Hidden == "" || q.Since > 0
+	}
+	return now.Sub(f.Ended) <= q.Since
+}
+
+// Report is the answer to a Query.
 type Report struct {
-	// Findings has the worst first, and the silenced last.
+	// Findings has the worst first and the silenced last, unless the query asked for a timeline.
 	Findings  []Finding   `cbor:"Findings"`
 	Unchecked []Unchecked `cbor:"Unchecked"`
 	Silences  []Silence   `cbor:"Silences"`
-	// Checked lists the nodes that have been. Blind lists those that should have been, and of which nothing is known.
+	// Checked lists the nodes that were checked recently.
 	Checked []string `cbor:"Checked"`
-	Blind   []string `cbor:"Blind"`
-	// Nodes counts those that it is about.
+	// Unknown lists the nodes that are not known to be down, but have sent no recent readings.
+	Blind []string `cbor:"Blind"`
+	// Nodes is the number of nodes that the query covers.
 	Nodes int `cbor:"Nodes"`
 }
 
-// Unchecked is checks that could not run, for one reason. No codes means all.
+// Unchecked lists the checks and nodes that were skipped for one reason. An empty Codes means all checks.
 type Unchecked struct {
 	Reason string        `cbor:"Reason"`
 	Codes  []checks.Code `cbor:"Codes"`
 	Nodes  []string      `cbor:"Nodes"`
 }
 
-// Worst returns the highest severity among the findings that are open and not silenced.
+// Worst returns the highest severity among the active findings.
 func (r Report) Worst() (worst checks.Severity) {
 	for _, f := range r.Findings {
 		if f.Counts() {
@@ -55,65 +71,68 @@ func (r Report) Worst() (worst checks.Severity) {
 	return worst
 }
 
-// Report answers a query, as of the last review.
+// Report answers a query as of the last review.
 func (t *Tracker) Report(q Query) Report {
-	r, nodes := Report{Silences: t.silences}, Selector{Nodes: q.Nodes}
-	wanted := func(f Finding) bool {
-		affects := jobOf(f.Symptom) == q.Job || f.Job == nil && len(q.Nodes) > 0
-		return nodes.picks(f) && (q.Job == 0 || affects) && (f.Open() && (f.Hidden == "" || q.Since > 0) || t.now.Sub(f.Ended) <= q.Since)
-	}
-	for _, e := range t.open {
-		r.Findings = append(r.Findings, t.seenFrom(q, e.now)...)
-	}
-	slices.SortFunc(r.Findings, worstFirst)
-	if q.Since > 0 {
-		r.Findings = append(r.Findings, t.closed...)
-		slices.SortFunc(r.Findings, func(a, b Finding) int { return cmp.Or(b.Since.Compare(a.Since), cmp.Compare(b.ID, a.ID)) })
-	}
-	r.Findings = slices.DeleteFunc(r.Findings, func(f Finding) bool { return !wanted(f) })
-	for _, name := range slices.Sorted(maps.Keys(t.charts)) {
-		if c := t.charts[name]; c.node != nil && nodes.hasNode(name) {
-			r.cover(c, t.now)
+	r := Report{Findings: t.query(q), Silences: t.silences}
+	selector := Selector{Nodes: q.Nodes}
+	for _, name := range slices.Sorted(maps.Keys(t.nodes)) {
+		if n := t.nodes[name]; n.node != nil && selector.matchesNode(name) {
+			r.addCoverage(n, t.now)
 		}
 	}
 	return r
 }
 
-// Checked reports whether a node's vitals have lately been judged.
-func (t *Tracker) Checked(node string) bool { return t.chart(node).checked(t.now) }
-
-func (c *chart) checked(now time.Time) bool {
-	return c.node != nil && c.node.Up && (c.node.Cluster || now.Sub(c.judgedAt) < staleAfter)
+func (t *Tracker) query(q Query) (found []Finding) {
+	for _, entry := range t.open {
+		found = append(found, t.viewsOf(entry.current, q)...)
+	}
+	slices.SortFunc(found, worstFirst)
+	if q.Since > 0 {
+		found = append(found, t.closed...)
+		slices.SortFunc(found, newestFirst)
+	}
+	return slices.DeleteFunc(found, func(f Finding) bool { return !q.matches(f, t.now) })
 }
 
-// cover notes how much of a node has been checked.
-func (r *Report) cover(c *chart, now time.Time) {
+// Checked reports whether a node is up and its readings were evaluated recently. A cluster needs no readings.
+func (t *Tracker) Checked(node string) bool { return t.stateOf(node).checked(t.now) }
+
+func (n *nodeState) checked(now time.Time) bool {
+	return n.up() && (n.node.Cluster || now.Sub(n.evaluatedAt) < staleAfter)
+}
+
+// addCoverage records which checks ran on a node, and why the others did not.
+func (r *Report) addCoverage(n *nodeState, now time.Time) {
 	r.Nodes++
-	switch n := c.node; {
-	case n.Failure != nil && n.Failure.Problem == ssh.NoAgent:
-		r.skip("it has no agent", "", n.Name)
-	case n.Failure != nil:
-		r.skip("it is down", "", n.Name)
-	case !c.checked(now):
-		r.Blind = append(r.Blind, n.Name)
-		r.skip("it has sent no readings yet", "", n.Name)
-	case n.Cluster:
-		r.Checked = append(r.Checked, n.Name)
-		r.skip("a cluster's machines are its own to watch", "", n.Name)
+	name, failure := n.node.Name, n.node.Failure
+	switch {
+	case failure != nil && failure.Problem == ssh.NoAgent:
+		r.addUnchecked("it has no agent", "", name)
+	case failure != nil:
+		r.addUnchecked("it is down", "", name)
+	case !n.checked(now):
+		r.Blind = append(r.Blind, name)
+		r.addUnchecked("it has sent no readings yet", "", name)
+	case n.node.Cluster:
+		r.Checked = append(r.Checked, name)
+		r.addUnchecked("hecate does not monitor a cluster's machines", "", name)
 	default:
-		r.Checked = append(r.Checked, n.Name)
-		for i := range c.lines {
-			if why := c.lines[i].unchecked; why != "" {
-				r.skip(why, checks.All[i].Code, n.Name)
+		r.Checked = append(r.Checked, name)
+		for i, check := range checks.All {
+			if reason := n.byCheck[i].unchecked; reason != "" {
+				r.addUnchecked(reason, check.Code, name)
 			}
 		}
 	}
 }
 
-func (r *Report) skip(reason string, code checks.Code, node string) {
+// addUnchecked records a skipped check, or all checks if code is empty. The calls for one node must be consecutive.
+func (r *Report) addUnchecked(reason string, code checks.Code, node string) {
 	i := slices.IndexFunc(r.Unchecked, func(u Unchecked) bool { return u.Reason == reason })
 	if i < 0 {
-		i, r.Unchecked = len(r.Unchecked), append(r.Unchecked, Unchecked{Reason: reason})
+		i = len(r.Unchecked)
+		r.Unchecked = append(r.Unchecked, Unchecked{Reason: reason})
 	}
 	u := &r.Unchecked[i]
 	if code != "" && !slices.Contains(u.Codes, code) {

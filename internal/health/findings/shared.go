@@ -4,79 +4,96 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
+	"time"
 
 	"hecate/internal/job"
 	"hecate/internal/render/text"
 )
 
-// sharing is what a shared finding is made of.
-type sharing struct {
-	// parts has each node's own finding. among counts the nodes that could have had one.
-	parts []Finding
-	among int
-	// advice is the check's next step for such a case, if it has one.
-	advice string
+// sharedGroup holds the per-node findings from which a shared finding is built.
+type sharedGroup struct {
+	members []Finding
+	// eligible is the number of nodes that could have had the finding.
+	eligible int
+	// next is the check's SharedNext.
+	next string
 }
 
-// join makes one finding of those that most nodes have.
-func (t *Tracker) join(group []candidate, among int) Finding {
-	s := &sharing{among: among, advice: group[0].check.Shared}
-	for _, c := range group {
-		s.parts = append(s.parts, c.Finding)
+// merge combines the same finding on several nodes into one shared finding.
+func (t *Tracker) merge(candidates []candidate, eligible int) Finding {
+	g := &sharedGroup{eligible: eligible, next: candidates[0].check.SharedNext}
+	for _, c := range candidates {
+		g.members = append(g.members, c.Finding)
 	}
-	return s.inWordsOf(t.worst(s.parts))
+	return g.finding(t.representative(g.members))
 }
 
-// worst returns the most severe of some findings, of those that are not silenced if there are any.
-func (t *Tracker) worst(parts []Finding) Finding {
-	heard := slices.DeleteFunc(slices.Clone(parts), func(f Finding) bool { return !t.silencedUntil(f).IsZero() })
-	if len(heard) == 0 {
-		heard = parts
+// representative returns the most severe member that is not silenced, or the most severe one if all are silenced.
+func (t *Tracker) representative(members []Finding) Finding {
+	unsilenced := slices.DeleteFunc(slices.Clone(members), func(f Finding) bool { return !t.silencedUntil(f).IsZero() })
+	if len(unsilenced) > 0 {
+		members = unsilenced
 	}
-	return slices.MaxFunc(heard, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	return slices.MaxFunc(members, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
 }
 
-// inWordsOf returns the shared finding, with the severity and the evidence of one of its parts.
-func (s *sharing) inWordsOf(f Finding) Finding {
-	example := f.Nodes[0]
-	f.Nodes, f.Jobs, f.Affected, f.sharing = nil, nil, 0, s
-	for _, part := range s.parts {
-		f.Nodes, f.Jobs, f.Affected = append(f.Nodes, part.Nodes...), append(f.Jobs, part.Jobs...), f.Affected+part.Affected
-		if part.Since.Before(f.Since) {
-			f.Since = part.Since
+// finding builds the shared finding. It takes the severity, summary and evidence from example, one of the members.
+func (g *sharedGroup) finding(example Finding) Finding {
+	f := example
+	f.shared = g
+	f.Nodes, f.Jobs = nil, nil
+	f.Affected = 0
+	for _, m := range g.members {
+		f.Nodes = append(f.Nodes, m.Nodes...)
+		f.Jobs = append(f.Jobs, m.Jobs...)
+		f.Affected += m.Affected
+		if m.Since.Before(f.Since) {
+			f.Since = m.Since
 		}
 	}
 	slices.SortStableFunc(f.Jobs, func(a, b job.Ref) int { return cmp.Compare(a.Job, b.Job) })
-	f.Jobs = f.Jobs[:min(len(f.Jobs), mostJobs)]
-	f.Evidence = append([]string{fmt.Sprintf("%d of %d nodes have it: %s; on %s, for one:", len(s.parts), s.among, text.Ranges(f.Nodes), example)}, f.Evidence...)
-	if rest, about := strings.CutPrefix(f.Summary, "it "); about {
-		f.Summary = "each " + rest
-	}
-	if s.advice != "" {
-		f.Cause, f.Next = "something that they share, rather than the nodes", s.advice
+	f.Jobs = f.Jobs[:min(len(f.Jobs), maxJobs)]
+
+	heading := fmt.Sprintf("%d of %d nodes are affected: %s; for example, on %s:",
+		len(g.members), g.eligible, text.Ranges(f.Nodes), example.Nodes[0])
+	f.Evidence = append([]string{heading}, example.Evidence...)
+	if g.next != "" {
+		f.Cause = "probably something that the nodes share, not the nodes themselves"
+		f.Next = g.next
 	} else {
-		f.Cause = "the same on all of them, so look first at what they share: " + f.Cause
+		f.Cause = "most nodes have this problem, so first check what they share; the usual cause: " + example.Cause
 	}
 	return f
 }
 
-// seenFrom returns an open finding as a query has it. A shared one is as severe, and as silenced, as it is on the nodes that are asked about.
-func (t *Tracker) seenFrom(q Query, f Finding) (views []Finding) {
-	if f.sharing == nil || len(q.Nodes) == 0 && !q.Apart {
+// viewsOf returns an open finding as a query should see it. For a shared finding, the severity and the silence are
+// those of the nodes that the query asks about.
+func (t *Tracker) viewsOf(f Finding, q Query) []Finding {
+	if f.shared == nil || len(q.Nodes) == 0 && !q.Apart {
 		return []Finding{f}
 	}
-	parts := slices.DeleteFunc(slices.Clone(f.sharing.parts), func(part Finding) bool { return !Selector{Nodes: q.Nodes}.picks(part) })
-	if views = parts; !q.Apart && len(parts) > 0 {
-		views = []Finding{t.worst(parts)}
+	selector := Selector{Nodes: q.Nodes}
+	members := slices.DeleteFunc(slices.Clone(f.shared.members), func(m Finding) bool { return !selector.matches(m) })
+	if len(members) == 0 {
+		return nil
 	}
-	for i, view := range views {
-		silenced := t.silencedUntil(view)
-		if !q.Apart {
-			view = f.sharing.inWordsOf(view)
-		}
-		view.ID, view.Since, view.Acknowledged, view.Hidden, view.Told, view.Silenced = f.ID, f.Since, f.Acknowledged, f.Hidden, f.Told, silenced
-		views[i] = view
+	if !q.Apart {
+		example := t.representative(members)
+		return []Finding{withStatusOf(f, f.shared.finding(example), t.silencedUntil(example))}
 	}
-	return views
+	for i, m := range members {
+		members[i] = withStatusOf(f, m, t.silencedUntil(m))
+	}
+	return members
+}
+
+// withStatusOf returns view with the identity and status of the open finding f, and with its own silence.
+func withStatusOf(f, view Finding, silencedUntil time.Time) Finding {
+	view.ID = f.ID
+	view.Since = f.Since
+	view.Acknowledged = f.Acknowledged
+	view.Hidden = f.Hidden
+	view.Announced = f.Announced
+	view.Silenced = silencedUntil
+	return view
 }

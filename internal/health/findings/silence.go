@@ -1,112 +1,105 @@
 package findings
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"hecate/internal/health/checks"
-	"hecate/internal/render/text"
 )
 
-// Selector picks findings. With no codes it picks any, and with no nodes those of any.
-type Selector struct {
-	Codes []checks.Code `cbor:"Codes,omitempty"`
-	Nodes []string      `cbor:"Nodes,omitempty"`
-	// Only, unless it is zero, narrows an acknowledgement to one finding.
-	Only ID `cbor:"Only,omitempty"`
-}
-
-func (s Selector) hasCode(code checks.Code) bool {
-	return len(s.Codes) == 0 || slices.Contains(s.Codes, code)
-}
-func (s Selector) hasNode(node string) bool {
-	return len(s.Nodes) == 0 || slices.Contains(s.Nodes, node)
-}
-
-// picks reports whether the finding is on any of the nodes.
-func (s Selector) picks(f Finding) bool {
-	return (s.Only == 0 || s.Only == f.ID) && s.hasCode(f.Code) && slices.ContainsFunc(orSwarm(f.Nodes), s.hasNode)
-}
-
-// Silence keeps findings out of the counts, the exit status and notifications, for a time.
+// Silence keeps the selected findings out of the counts, the exit status and notifications until a given time.
 type Silence struct {
 	Selector
 	Until time.Time `cbor:"Until"`
 }
 
-// silencedUntil returns when the first of a finding's nodes stops being silenced, or zero if one is not.
+// Silences returns the silences in force. The Tracker never modifies the returned slice.
+func (t *Tracker) Silences() []Silence { return t.silences }
+
+// Silence adds a silence, replacing any that has the same selector. It takes effect at the next review.
+func (t *Tracker) Silence(s Silence) {
+	t.deleteSilences(func(old Silence) bool { return slices.Equal(old.Codes, s.Codes) && slices.Equal(old.Nodes, s.Nodes) })
+	t.silences = append(t.silences, s)
+}
+
+func (t *Tracker) dropExpiredSilences() {
+	t.deleteSilences(func(s Silence) bool { return !s.Until.After(t.now) })
+}
+
+// deleteSilences copies the slice, because callers of Silences may still hold the old one.
+func (t *Tracker) deleteSilences(unwanted func(Silence) bool) {
+	t.silences = slices.DeleteFunc(slices.Clone(t.silences), unwanted)
+}
+
+// silencedUntil returns when a finding's silence ends, or zero if it is not silenced. A shared finding is silenced only
+// while it is silenced on all of its nodes.
 func (t *Tracker) silencedUntil(f Finding) (until time.Time) {
-	for i, node := range orSwarm(f.Nodes) {
-		var own time.Time
-		for _, s := range t.silences {
-			if s.hasCode(f.Code) && s.hasNode(node) && s.Until.After(own) {
-				own = s.Until
-			}
-		}
-		if i == 0 || own.Before(until) {
-			until = own
+	for i, node := range namesOrSwarm(f.Nodes) {
+		if end := t.silenceEnd(f.Code, node); i == 0 || end.Before(until) {
+			until = end
 		}
 	}
 	return until
 }
 
-// Silences returns those in force. The slice is never written to.
-func (t *Tracker) Silences() []Silence { return t.silences }
-
-// Silence adds one, in place of any with the same selector. It shows from the next review on, as Lift does.
-func (t *Tracker) Silence(s Silence) {
-	t.silences = append(slices.DeleteFunc(slices.Clone(t.silences), func(old Silence) bool {
-		return slices.Equal(old.Codes, s.Codes) && slices.Equal(old.Nodes, s.Nodes)
-	}), s)
-}
-
-// Lift takes what is selected out of the silences, and takes back its acknowledgements. It changes
-// nothing if a silence of every code or of every node covers more than that, since it cannot be narrowed.
-func (t *Tracker) Lift(s Selector) error {
-	var kept []Silence
-	changed := false
-	for _, old := range t.silences {
-		otherCodes, otherNodes := slices.DeleteFunc(slices.Clone(old.Codes), s.hasCode), slices.DeleteFunc(slices.Clone(old.Nodes), s.hasNode)
-		if len(old.Codes) > 0 && len(otherCodes) == len(old.Codes) || len(old.Nodes) > 0 && len(otherNodes) == len(old.Nodes) {
-			kept = append(kept, old)
-			continue
-		} else if len(old.Codes) == 0 && len(s.Codes) > 0 || len(old.Nodes) == 0 && len(s.Nodes) > 0 {
-			return fmt.Errorf("a wider silence covers that: %s; `hecate silence --lift %s` ends all of it", old, old.Words())
-		}
-		if changed = true; len(otherCodes) > 0 {
-			kept = append(kept, Silence{Selector{Codes: otherCodes, Nodes: old.Nodes}, old.Until})
-		}
-		if len(otherNodes) > 0 {
-			kept = append(kept, Silence{Selector{Codes: old.Codes, Nodes: otherNodes}, old.Until})
+// silenceEnd returns when the last silence of a code on a node ends, or zero if there is none.
+func (t *Tracker) silenceEnd(code checks.Code, node string) (end time.Time) {
+	for _, s := range t.silences {
+		if s.matchesCode(code) && s.matchesNode(node) && s.Until.After(end) {
+			end = s.Until
 		}
 	}
-	if t.silences = kept; t.acknowledge(s, false) == 0 && !changed {
+	return end
+}
+
+// Lift removes the selected codes and nodes from the silences, and withdraws the matching acknowledgements. Lifted
+// silences end at the next review. A silence of all codes or of all nodes cannot be narrowed: if that would be
+// necessary, Lift changes nothing and returns an error.
+func (t *Tracker) Lift(s Selector) error {
+	var kept []Silence
+	lifted := false
+	for _, old := range t.silences {
+		if !s.overlaps(old.Selector) {
+			kept = append(kept, old)
+			continue
+		}
+		if len(old.Codes) == 0 && len(s.Codes) > 0 || len(old.Nodes) == 0 && len(s.Nodes) > 0 {
+			return fmt.Errorf("a wider silence covers that: %s; `hecate silence --lift %s` ends all of it", old, old.args())
+		}
+		kept = append(kept, old.without(s)...)
+		lifted = true
+	}
+	t.silences = kept
+	unacknowledged := t.setAcknowledged(s, false)
+	if !lifted && unacknowledged == 0 {
 		return errors.New("no such finding is silenced or acknowledged")
 	}
 	return nil
 }
 
-func (s Selector) String() string {
-	return cmp.Or(strings.Join(text.Strings(s.Codes), ", "), "everything") + " on " + cmp.Or(text.Ranges(s.Nodes), "every node")
+// without returns up to two silences that together cover everything in s except what lifted selects.
+func (s Silence) without(lifted Selector) (rest []Silence) {
+	if codes := slices.DeleteFunc(slices.Clone(s.Codes), lifted.matchesCode); len(codes) > 0 {
+		rest = append(rest, Silence{Selector{Codes: codes, Nodes: s.Nodes}, s.Until})
+	}
+	if nodes := slices.DeleteFunc(slices.Clone(s.Nodes), lifted.matchesNode); len(nodes) > 0 {
+		rest = append(rest, Silence{Selector{Codes: s.Codes, Nodes: nodes}, s.Until})
+	}
+	return rest
 }
 
-// Words gives the selector as `hecate silence` takes it.
-func (s Selector) Words() string {
-	return cmp.Or(strings.Join(append(text.Strings(s.Codes), s.Nodes...), " "), "all")
-}
+// Acknowledge acknowledges the selected open findings, and returns how many of them were not acknowledged before.
+func (t *Tracker) Acknowledge(s Selector) int { return t.setAcknowledged(s, true) }
 
-// Acknowledge marks the open findings that are selected as known to someone, and returns how many were not.
-func (t *Tracker) Acknowledge(s Selector) int { return t.acknowledge(s, true) }
-
-func (t *Tracker) acknowledge(s Selector, known bool) (changed int) {
-	for _, e := range t.open {
-		if s.picks(e.now) && e.now.Acknowledged != known {
-			e.now.Acknowledged, e.worst.Acknowledged = known, known
-			changed, t.news.Saved = changed+1, append(t.news.Saved, e.worst)
+func (t *Tracker) setAcknowledged(s Selector, acknowledged bool) (changed int) {
+	for _, entry := range t.open {
+		if s.matches(entry.current) && entry.current.Acknowledged != acknowledged {
+			entry.current.Acknowledged = acknowledged
+			entry.worst.Acknowledged = acknowledged
+			t.save(entry.worst)
+			changed++
 		}
 	}
 	return changed

@@ -9,201 +9,124 @@ import (
 	"hecate/internal/health/counters"
 )
 
-// lingering is the longest that a symptom outlasts its last sighting.
-const lingering = 15 * time.Second
+// swarmName is the pseudo node name under which the state of the OnSwarm checks is kept.
+const swarmName = ""
 
-// Tracker keeps a swarm's findings. It is not safe for concurrent use.
+// Tracker maintains a swarm's findings. It is not safe for concurrent use.
 type Tracker struct {
+	// now is the time of the last review.
 	now time.Time
-	// charts has one for each node, and one under "" for the swarm.
-	charts map[string]*chart
-	ledger
+	// nodes has an entry for each node, and one for swarmName.
+	nodes map[string]*nodeState
+	timeline
 	silences []Silence
-	// levels holds each check's level on every node, rising, for the length of a review.
-	levels map[int][]float64
+	// sortedLevels caches, for one review, each check's levels on all nodes. Its keys are indexes into checks.All.
+	sortedLevels map[int][]float64
 }
 
-// chart is what is known of one node's health.
-type chart struct {
+// nodeState is what the tracker knows about one node.
+type nodeState struct {
+	// node is nil for swarmName, and until the first review that lists the node.
 	node *checks.Node
-	// latest is the last reading, which came at arrived. judged is the last that the checks have seen.
-	latest, judged    *counters.Reading
-	arrived, judgedAt time.Time
-	// lines has one for each of check.All.
-	lines []line
+	// latest is the newest reading, and arrived is when it was received.
+	latest  *counters.Reading
+	arrived time.Time
+	// previous is the reading that the checks will compare latest with.
+	previous *counters.Reading
+	// evaluatedAt is when the checks last ran on a new reading.
+	evaluatedAt time.Time
+	// byCheck is parallel to checks.All.
+	byCheck []checkState
 }
 
-// line is one check on one node.
-type line struct {
-	checks.Track
-	unchecked string
-	sightings map[topic]*sighting
-}
+func (n *nodeState) up() bool { return n.node != nil && n.node.Up }
 
-// sighting is a symptom that has been seen at every exam since first, or that lingers.
-type sighting struct {
-	checks.Symptom
-	first, last time.Time
-	confirmed   bool
-	lingers     bool
-	countedAt   time.Time // as a fault
-}
-
-// New takes up the findings and the silences that were saved. An open finding holds until its check has run again.
+// New returns a Tracker that resumes from stored findings and silences. An open finding stays open until its check has
+// run again.
 func New(saved []Finding, silences []Silence) *Tracker {
-	t := &Tracker{charts: map[string]*chart{}, ledger: newLedger(saved), silences: silences}
+	t := &Tracker{nodes: map[string]*nodeState{}, timeline: newTimeline(saved), silences: silences}
 	for _, f := range saved {
-		i := slices.IndexFunc(checks.All, func(c *checks.Check) bool { return c.Code == f.Code })
-		if i < 0 || !f.Open() {
-			continue
-		}
-		for _, name := range orSwarm(f.Nodes) {
-			t.chart(name).lines[i].put(topicOf(checks.All[i], f.Symptom), &sighting{Symptom: f.Symptom, first: f.Since, confirmed: true, countedAt: f.Since})
+		if f.Open() {
+			t.restoreObservations(f)
 		}
 	}
 	return t
 }
 
-// orSwarm returns the names of some nodes' charts or, for none, that of the swarm's.
-func orSwarm(nodes []string) []string {
+func (t *Tracker) restoreObservations(f Finding) {
+	i := slices.IndexFunc(checks.All, func(c *checks.Check) bool { return c.Code == f.Code })
+	if i < 0 {
+		return
+	}
+	for _, name := range namesOrSwarm(f.Nodes) {
+		o := &observation{Symptom: f.Symptom, firstSeen: f.Since, confirmed: true, faultCountedAt: f.Since}
+		t.stateOf(name).byCheck[i].put(topicOf(checks.All[i], f.Symptom), o)
+	}
+}
+
+// namesOrSwarm returns the given node names, or swarmName if there are none.
+func namesOrSwarm(nodes []string) []string {
 	if len(nodes) == 0 {
-		return []string{""}
+		return []string{swarmName}
 	}
 	return nodes
 }
 
-func (t *Tracker) chart(name string) *chart {
-	if t.charts[name] == nil {
-		t.charts[name] = &chart{lines: make([]line, len(checks.All))}
+// stateOf returns a node's state, and creates it if necessary.
+func (t *Tracker) stateOf(name string) *nodeState {
+	if t.nodes[name] == nil {
+		t.nodes[name] = &nodeState{byCheck: make([]checkState, len(checks.All))}
 	}
-	return t.charts[name]
+	return t.nodes[name]
 }
 
-func (l *line) put(about topic, s *sighting) {
-	if l.sightings == nil {
-		l.sightings = map[topic]*sighting{}
-	}
-	l.sightings[about] = s
-}
-
-// Record takes a node's vitals, for the next review.
+// Record stores a node's latest reading for the next review.
 func (t *Tracker) Record(node string, reading *counters.Reading, now time.Time) {
-	c := t.chart(node)
-	if c.latest, c.arrived = reading, now; c.judged == nil || c.judged.Boot != reading.Boot || c.judged.Uptime > reading.Uptime {
-		c.judged = reading // counters begin afresh, so there is nothing to set it against
+	n := t.stateOf(node)
+	n.latest, n.arrived = reading, now
+	if n.previous == nil || n.previous.Boot != reading.Boot || n.previous.Uptime > reading.Uptime {
+		n.previous = reading // the counters have restarted, so the checks must wait for a second reading
 	}
 }
 
-// Usual returns what a node's levels usually are.
+// Baselines returns a node's baseline for each check that has one.
 func (t *Tracker) Usual(node string) map[checks.Code]checks.Usual {
-	usual := map[checks.Code]checks.Usual{}
-	for i, l := range t.chart(node).lines {
-		if l.Usual.Over > 0 {
-			usual[checks.All[i].Code] = l.Usual
+	baselines := map[checks.Code]checks.Usual{}
+	for i, state := range t.stateOf(node).byCheck {
+		if state.Baseline.Over > 0 {
+			baselines[checks.All[i].Code] = state.Baseline
 		}
 	}
-	return usual
+	return baselines
 }
 
-// SetUsual is the inverse of Usual.
-func (t *Tracker) SetUsual(node string, usual map[checks.Code]checks.Usual) {
-	for i, c := range checks.All {
-		t.chart(node).lines[i].Usual = usual[c.Code]
+// SetBaselines restores what Baselines returned.
+func (t *Tracker) SetUsual(node string, baselines map[checks.Code]checks.Usual) {
+	n := t.stateOf(node)
+	for i, check := range checks.All {
+		n.byCheck[i].Baseline = baselines[check.Code]
 	}
 }
 
-// Review runs the checks that are due, and brings the findings up to date.
+// Review runs the checks that are due and brings the findings up to date. It forgets nodes that swarm does not list.
 func (t *Tracker) Review(swarm *checks.Swarm) {
-	t.now, t.levels = swarm.Now, map[int][]float64{}
-	t.silences = slices.DeleteFunc(slices.Clone(t.silences), func(s Silence) bool { return !s.Until.After(t.now) })
-	listed := map[string]bool{"": true}
+	t.now = swarm.Now
+	t.sortedLevels = map[int][]float64{}
+	t.dropExpiredSilences()
+	t.setNodes(swarm.Nodes)
+
+	t.runChecks(swarm, t.stateOf(swarmName))
 	for _, n := range swarm.Nodes {
-		t.chart(n.Name).node, listed[n.Name] = n, true
+		t.runChecks(swarm, t.nodes[n.Name])
 	}
-	maps.DeleteFunc(t.charts, func(name string, _ *chart) bool { return !listed[name] })
-	t.examine(swarm, t.chart(""))
-	for _, n := range swarm.Nodes {
-		t.examine(swarm, t.charts[n.Name])
-	}
-	t.settle(t.present(swarm))
+	t.apply(t.resolve(swarm))
 }
 
-func (t *Tracker) examine(swarm *checks.Swarm, c *chart) {
-	up, index := c.node != nil && c.node.Up, 0
-	fresh := up && c.latest != nil && c.latest.Uptime > c.judged.Uptime
-	// One that is on its way up or down is neither, and what was found there holds.
-	due := [...]bool{checks.OnReading: fresh, checks.OnNode: up, checks.OnAnyNode: up || c.node != nil && c.node.Failure != nil, checks.OnSwarm: c.node == nil}
-	exam := checks.Exam{Swarm: swarm, Node: c.node, Now: c.latest, Before: c.judged, Arrived: c.arrived}
-	exam.Peers = func() (float64, bool) { return t.peers(index, c) }
-	for index = range checks.All {
-		if one, l := checks.All[index], &c.lines[index]; due[one.Scope] {
-			exam.Track = &l.Track
-			l.observe(one, one.Run(&exam), t.now)
-		}
+func (t *Tracker) setNodes(nodes []*checks.Node) {
+	listed := map[string]bool{swarmName: true}
+	for _, n := range nodes {
+		t.stateOf(n.Name).node = n
+		listed[n.Name] = true
 	}
-	if fresh {
-		c.judged, c.judgedAt = c.latest, t.now
-	}
-}
-
-// peers returns the median level of a check on the nodes that are up, but for one.
-func (t *Tracker) peers(index int, own *chart) (float64, bool) {
-	levelOf := func(c *chart) (float64, bool) {
-		trend := c.lines[index].Trend
-		if c.node == nil || !c.node.Up || len(trend) == 0 {
-			return 0, false
-		}
-		return float64(trend[len(trend)-1]), true
-	}
-	levels, known := t.levels[index]
-	if !known {
-		for _, c := range t.charts {
-			if level, ok := levelOf(c); ok {
-				levels = append(levels, level)
-			}
-		}
-		slices.Sort(levels)
-		t.levels[index] = levels
-	}
-	count, skipped := len(levels), len(levels)
-	if level, ok := levelOf(own); ok {
-		skipped, _ = slices.BinarySearch(levels, level)
-		count--
-	}
-	if count <= 0 {
-		return 0, false
-	} else if middle := (count - 1) / 2; middle < skipped {
-		return levels[middle], true
-	}
-	return levels[(count-1)/2+1], true
-}
-
-// observe takes an exam's verdict. Symptoms on one topic are joined under the worst, as are subjects past the first few.
-func (l *line) observe(c *checks.Check, verdict checks.Verdict, now time.Time) {
-	l.unchecked = verdict.Unchecked
-	if len(verdict.Symptoms)+len(l.sightings) == 0 {
-		return
-	}
-	seen := map[topic]bool{}
-	for _, symptom := range verdict.Symptoms {
-		about := topicOf(c, symptom)
-		if c.BySubject && len(seen) == mostSubjects {
-			about = topicOf(c, verdict.Symptoms[0])
-		}
-		s := l.sightings[about]
-		if seen[about] {
-			if len(s.Evidence) < mostEvidence {
-				s.Evidence = append(s.Evidence, "also: "+symptom.Summary)
-			}
-			continue
-		} else if s == nil {
-			s = &sighting{Symptom: symptom, first: now}
-			l.put(about, s)
-		}
-		s.Symptom, s.last, s.confirmed, seen[about] = symptom, now, s.confirmed || now.Sub(s.first) >= c.Grace, true
-	}
-	maps.DeleteFunc(l.sightings, func(about topic, s *sighting) bool {
-		s.lingers = !seen[about]
-		return s.lingers && (!s.confirmed || now.Sub(s.last) >= min(c.Grace, lingering))
-	})
+	maps.DeleteFunc(t.nodes, func(name string, _ *nodeState) bool { return !listed[name] })
 }
