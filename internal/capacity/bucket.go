@@ -1,151 +1,156 @@
 package capacity
 
-import (
-	"cmp"
-	"time"
-)
+import "time"
 
-// Resource is something that a swarm can run out of.
-type Resource string
-
-// The resources.
+// These bound the size of a bucket.
 const (
-	Slots    Resource = "slots"
-	Memory   Resource = "memory"
-	GPUs     Resource = "gpus"
-	Transfer Resource = "transfer"
+	// Types beyond maxTypes are counted together as otherType.
+	maxTypes  = 100
+	otherType = "(other)"
+	// maxSizes bounds Tally.Sizes.
+	maxSizes = 16
 )
 
-// Resources lists them in the order in which they are shown.
-var Resources = [...]Resource{Slots, Memory, GPUs, Transfer}
-
-// Amounts holds one for each of Resources. Memory is in bytes; transfer is 1 while any file is on its way.
-type Amounts [len(Resources)]float64
-
-func (a *Amounts) add(more Amounts, times float64) {
-	for i := range a {
-		a[i] += more[i] * times
-	}
-}
-
-// Bucket is what happened in one stretch of time.
+// Bucket holds the statistics of one period of time.
 type Bucket struct {
 	Start time.Time `cbor:"Start"`
 	End   time.Time `cbor:"End"`
-	// Observed is the seconds in which the coordinator ran. Used and Had are integrals over them.
+	// Observed is the number of seconds of the period in which the coordinator ran.
 	Observed float64 `cbor:"Observed"`
-	Used     Amounts `cbor:"Used"`
-	Had      Amounts `cbor:"Had"`
-	// Gaps are those between arrivals of any type.
+	// Used and Available are integrals over the observed time, such as slot-seconds.
+	Used Amounts `cbor:"Used"`
+	Had  Amounts `cbor:"Had"`
+	// Gaps holds the seconds between consecutive arrivals of any type.
 	Gaps  Moments           `cbor:"Gaps,omitzero"`
 	Types map[string]*Tally `cbor:"Types,omitempty"`
 }
 
-// Tally is one type's part of a bucket. It counts jobs, and each task of an array.
-type Tally struct {
-	// Arrived includes those that were Refused for now, and those that were Withdrawn, then or later, before they began: cancelled or rejected.
-	Arrived   int64 `cbor:"Arrived,omitempty"`
-	Refused   int64 `cbor:"Refused,omitempty"`
-	Withdrawn int64 `cbor:"Withdrawn,omitempty"`
-	Rejected  int64 `cbor:"Rejected,omitempty"`
-	Expired   int64 `cbor:"Expired,omitempty"`
-	// Finished counts attempts that ran to an end of their own, and Good those that succeeded within the type's slo.
-	Finished int64 `cbor:"Finished,omitempty"`
-	Good     int64 `cbor:"Good,omitempty"`
-	// Service is for how long attempts held their slots, and Held the integral of all that they held.
-	Gaps    Moments   `cbor:"Gaps,omitzero"`
-	Service Moments   `cbor:"Service,omitzero"`
-	Held    Amounts   `cbor:"Held,omitzero"`
-	Travel  Histogram `cbor:"Travel,omitzero"`
-	Wait    Histogram `cbor:"Wait,omitzero"`
-	Work    Histogram `cbor:"Work,omitzero"`
-	Total   Histogram `cbor:"Total,omitzero"`
-	// Sizes holds the work times of successes, by cpus.
-	Sizes map[int]*Histogram `cbor:"Sizes,omitempty"`
-	// Queued is the integral of the queue's length.
-	Queued float64 `cbor:"Queued,omitempty"`
-}
+// Key identifies a bucket in the store.
+type Key int64
 
-// These bound a bucket. Further types count as one.
-const (
-	mostTypes = 100
-	mostSizes = 16
-	otherType = "(other)"
-)
+// Key returns the bucket's key, which is derived from its start.
+func (b Bucket) Key() Key { return keyAt(b.Start) }
 
-func (b *Bucket) tally(name string) *Tally {
+// keyAt rounds rather than truncates, because a stored time comes back slightly above or below its nearest microsecond.
+func keyAt(t time.Time) Key { return Key(t.Round(time.Microsecond).UnixMicro()) }
+
+// tally returns a type's tally, and creates it if necessary.
+func (b *Bucket) tally(jobType string) *Tally {
 	if b.Types == nil {
 		b.Types = map[string]*Tally{}
-	} else if b.Types[name] == nil && len(b.Types) >= mostTypes {
-		name = otherType
 	}
-	if b.Types[name] == nil {
-		b.Types[name] = &Tally{}
+	if b.Types[jobType] == nil && len(b.Types) >= maxTypes {
+		jobType = otherType
 	}
-	return b.Types[name]
+	if b.Types[jobType] == nil {
+		b.Types[jobType] = &Tally{}
+	}
+	return b.Types[jobType]
 }
 
-// size returns a histogram that is thrown away once there are too many sizes.
-func (t *Tally) size(cpus int) *Histogram {
-	if t.Sizes == nil {
-		t.Sizes = map[int]*Histogram{}
+// mergeBuckets returns the sum of buckets that are in time order. The result shares no memory with them.
+func mergeBuckets(buckets ...Bucket) (sum Bucket) {
+	if len(buckets) > 0 {
+		sum.Start, sum.End = buckets[0].Start, buckets[len(buckets)-1].End
 	}
-	if t.Sizes[cpus] == nil && len(t.Sizes) < mostSizes {
-		t.Sizes[cpus] = &Histogram{}
-	}
-	return cmp.Or(t.Sizes[cpus], &Histogram{})
-}
-
-// Phases names the histograms that Times returns.
-var Phases = [...]string{"travel", "wait", "work", "total"}
-
-// Times returns its histograms, in the order of Phases.
-func (t *Tally) Times() [len(Phases)]*Histogram {
-	return [...]*Histogram{&t.Travel, &t.Wait, &t.Work, &t.Total}
-}
-
-func (t *Tally) merge(more *Tally) {
-	t.Arrived, t.Refused, t.Withdrawn = t.Arrived+more.Arrived, t.Refused+more.Refused, t.Withdrawn+more.Withdrawn
-	t.Rejected, t.Expired, t.Finished, t.Good = t.Rejected+more.Rejected, t.Expired+more.Expired, t.Finished+more.Finished, t.Good+more.Good
-	t.Queued += more.Queued
-	t.Held.add(more.Held, 1)
-	t.Gaps.merge(more.Gaps)
-	t.Service.merge(more.Service)
-	for i, h := range t.Times() {
-		h.Merge(*more.Times()[i])
-	}
-	for cpus, h := range more.Sizes {
-		t.size(cpus).Merge(*h)
-	}
-}
-
-// Merge returns a new bucket that holds all of these, which are in order.
-func Merge(buckets ...Bucket) (sum Bucket) {
-	for i, b := range buckets {
-		if sum.End, sum.Observed = b.End, sum.Observed+b.Observed; i == 0 {
-			sum.Start = b.Start
-		}
+	for _, b := range buckets {
+		sum.Observed += b.Observed
 		sum.Used.add(b.Used, 1)
 		sum.Had.add(b.Had, 1)
 		sum.Gaps.merge(b.Gaps)
-		for _, name := range sortedKeys(b.Types) {
-			sum.tally(name).merge(b.Types[name])
+		for _, jobType := range sortedKeys(b.Types) {
+			sum.tally(jobType).merge(b.Types[jobType])
 		}
 	}
 	return sum
 }
 
-// Total is Merge, fit to be sent.
-func Total(buckets []Bucket) Bucket { return frozen(Merge(buckets...)) }
+// Total returns the sum of buckets that are in time order, encoded so that it can be sent.
+func Total(buckets []Bucket) Bucket { return encoded(mergeBuckets(buckets...)) }
 
-func frozen(b Bucket) Bucket {
+// encoded encodes a bucket's histograms in place, and returns the bucket.
+func encoded(b Bucket) Bucket {
 	for _, t := range b.Types {
 		for _, h := range t.Times() {
-			h.freeze()
+			h.encode()
 		}
 		for _, h := range t.Sizes {
-			h.freeze()
+			h.encode()
 		}
 	}
 	return b
+}
+
+// Tally holds one job type's statistics in a bucket. Each task of an array counts as a job.
+type Tally struct {
+	// Arrived includes the jobs that are also counted as Refused or Withdrawn.
+	Arrived int64 `cbor:"Arrived,omitempty"`
+	// Refused counts the jobs that were turned away for now, and may be submitted again.
+	Refused int64 `cbor:"Refused,omitempty"`
+	// Withdrawn counts the arrivals of this bucket that were cancelled or rejected, at any time, before they started.
+	Withdrawn int64 `cbor:"Withdrawn,omitempty"`
+	Rejected  int64 `cbor:"Rejected,omitempty"`
+	Expired   int64 `cbor:"Expired,omitempty"`
+	// Finished counts the attempts that ran to completion, whether they succeeded or failed.
+	Finished int64 `cbor:"Finished,omitempty"`
+	// Good counts the attempts that succeeded within the type's SLO.
+	Good int64 `cbor:"Good,omitempty"`
+	// Gaps holds the seconds between consecutive arrivals.
+	Gaps Moments `cbor:"Gaps,omitzero"`
+	// Service holds the seconds for which each attempt held its slots.
+	Service Moments `cbor:"Service,omitzero"`
+	// Held is the integral of the resources that the attempts held.
+	Held Amounts `cbor:"Held,omitzero"`
+
+	Travel Histogram `cbor:"Travel,omitzero"`
+	Wait   Histogram `cbor:"Wait,omitzero"`
+	Work   Histogram `cbor:"Work,omitzero"`
+	Total  Histogram `cbor:"Total,omitzero"`
+	// Sizes holds the work times of successful attempts, by number of cpus.
+	Sizes map[int]*Histogram `cbor:"Sizes,omitempty"`
+	// Queued is the integral of the queue length, in job-seconds.
+	Queued float64 `cbor:"Queued,omitempty"`
+}
+
+// Phases names the histograms that Times returns.
+var Phases = [...]string{"travel", "wait", "work", "total"}
+
+// Times returns the tally's latency histograms, in the order of Phases.
+func (t *Tally) Times() [len(Phases)]*Histogram {
+	return [...]*Histogram{&t.Travel, &t.Wait, &t.Work, &t.Total}
+}
+
+// sizeHistogram returns the work times for a number of cpus. Beyond maxSizes, it returns a throwaway histogram.
+func (t *Tally) sizeHistogram(cpus int) *Histogram {
+	if h := t.Sizes[cpus]; h != nil {
+		return h
+	}
+	if t.Sizes == nil {
+		t.Sizes = map[int]*Histogram{}
+	}
+	h := &Histogram{}
+	if len(t.Sizes) < maxSizes {
+		t.Sizes[cpus] = h
+	}
+	return h
+}
+
+func (t *Tally) merge(other *Tally) {
+	t.Arrived += other.Arrived
+	t.Refused += other.Refused
+	t.Withdrawn += other.Withdrawn
+	t.Rejected += other.Rejected
+	t.Expired += other.Expired
+	t.Finished += other.Finished
+	t.Good += other.Good
+	t.Queued += other.Queued
+	t.Held.add(other.Held, 1)
+	t.Gaps.merge(other.Gaps)
+	t.Service.merge(other.Service)
+	for i, h := range t.Times() {
+		h.Merge(*other.Times()[i])
+	}
+	for cpus, h := range other.Sizes {
+		t.sizeHistogram(cpus).Merge(*h)
+	}
 }

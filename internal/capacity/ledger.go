@@ -1,240 +1,153 @@
 package capacity
 
 import (
-	"cmp"
-	"maps"
 	"slices"
-	"sort"
 	"time"
 )
 
 const (
-	// finest is the length of a new bucket.
-	finest = 5 * time.Second
-	// Longest is how far back a window can reach. What is older is kept only as totals.
+	// bucketLength is the length of a new bucket.
+	bucketLength = 5 * time.Second
+	// MaxWindow is how far back a report can reach. Older buckets are merged into one total.
 	Longest = 30 * 24 * time.Hour
-	// idleSaving is how often time in which no job came or went is saved.
-	idleSaving = 5 * time.Minute
+	// idleSaveInterval is how often the ledger is saved while no job arrives or ends.
+	idleSaveInterval = 5 * time.Minute
 )
 
-// coarsening says how long buckets become as they age, which bounds their number at about 550.
-var coarsening = []struct{ age, length time.Duration }{{5 * time.Minute, time.Minute}, {3 * time.Hour, 15 * time.Minute}, {48 * time.Hour, 6 * time.Hour}}
-
-// Ledger keeps the buckets. It is not safe for concurrent use.
-type Ledger struct {
-	// closed has the oldest first. Its buckets are frozen, and the slice is replaced or appended to, never written to.
-	closed []Bucket
-	open   Bucket
-	// lastArrival is by type, and under "" of any.
-	lastArrival map[string]time.Time
-	// late holds the withdrawals that closed buckets have yet to be told of, so that a run of them copies each once.
-	late map[Key][]withdrawal
-
-	// unsaved holds the starts of the buckets that have changed or gone.
-	unsaved  map[Key]bool
-	eventful bool
-	savedAt  time.Time
+// compactionTiers gives the length into which buckets are merged at each age. It bounds their number at about 550.
+var compactionTiers = []struct{ age, length time.Duration }{
+	{5 * time.Minute, time.Minute},
+	{3 * time.Hour, 15 * time.Minute},
+	{48 * time.Hour, 6 * time.Hour},
 }
 
-// Key names a bucket in a store.
-type Key int64
+// Ledger records job statistics in time buckets. It is not safe for concurrent use.
+type Ledger struct {
+	// closed holds the finished buckets, oldest first and encoded. Buckets shares it with other goroutines, so it may be
+	// appended to or replaced, but its elements must not be modified.
+	closed []Bucket
+	open   Bucket
+	// lastArrival is by job type, and has an entry for allTypes.
+	lastArrival map[string]time.Time
+	// pendingWithdrawals holds withdrawals from closed buckets. They are applied in batches, because applying them
+	// copies the bucket.
+	pendingWithdrawals map[Key][]withdrawal
 
-// Key returns the bucket's own.
-func (b Bucket) Key() Key { return keyAt(b.Start) }
+	// dirty holds the keys of the buckets that have changed or been removed since the last save.
+	dirty map[Key]bool
+	// hasEvents is set if any job has been counted since the last save.
+	hasEvents bool
+	savedAt   time.Time
+}
 
-// keyAt rounds, as a time that was stored comes back a little to either side of its nearest microsecond.
-func keyAt(t time.Time) Key { return Key(t.Round(time.Microsecond).UnixMicro()) }
-
-// NewLedger takes up the buckets that were saved, oldest first.
+// NewLedger returns a Ledger that continues from stored buckets, which must be oldest first.
 func NewLedger(saved []Bucket, now time.Time) *Ledger {
-	l := &Ledger{closed: saved, lastArrival: map[string]time.Time{}, late: map[Key][]withdrawal{}, unsaved: map[Key]bool{}, savedAt: now}
-	l.begin(now)
+	l := &Ledger{
+		closed:             saved,
+		lastArrival:        map[string]time.Time{},
+		pendingWithdrawals: map[Key][]withdrawal{},
+		dirty:              map[Key]bool{},
+		savedAt:            now,
+	}
+	l.openBucket(now)
 	return l
 }
 
-func (l *Ledger) begin(now time.Time) {
+func (l *Ledger) openBucket(now time.Time) {
 	l.open = Bucket{Start: now, End: now}
-	if n := len(l.closed); n > 0 && l.open.Key() <= l.closed[n-1].Key() { // the clock was set back
+	if n := len(l.closed); n > 0 && l.open.Key() <= l.closed[n-1].Key() { // the clock was set back; keep keys ascending
 		l.open.Start = l.closed[n-1].Start.Add(time.Microsecond)
 	}
 }
 
-// Levels is how things stand between two events.
+// Levels is the resource usage and the queue lengths between two events.
 type Levels struct {
 	Used, Had Amounts
-	// Queued holds the jobs and tasks that wait, by type.
+	// Queued is the number of waiting jobs and tasks, by type.
 	Queued map[string]int64
 }
 
-// Advance counts the time up to now as having been spent at these levels.
+// Advance moves the ledger's clock to now, and records that levels held since the previous call. Events are recorded at
+// the time of the last Advance.
 func (l *Ledger) Advance(now time.Time, levels *Levels) {
 	b := &l.open
-	passed := max(0, now.Sub(b.End).Seconds())
-	b.End, b.Observed = now, b.Observed+passed
-	b.Used.add(levels.Used, passed)
-	b.Had.add(levels.Had, passed)
-	for name, length := range levels.Queued {
-		b.tally(name).Queued += float64(length) * passed
+	elapsed := max(0, now.Sub(b.End).Seconds())
+	b.End = now
+	b.Observed += elapsed
+	b.Used.add(levels.Used, elapsed)
+	b.Had.add(levels.Had, elapsed)
+	for jobType, length := range levels.Queued {
+		b.tally(jobType).Queued += float64(length) * elapsed
 	}
-	if b.Observed >= finest.Seconds() {
-		l.closed, l.unsaved[b.Key()] = append(l.closed, frozen(*b)), true
-		l.amend()
-		l.coarsen(now)
-		l.begin(now)
+	if b.Observed < bucketLength.Seconds() {
+		return
 	}
+	l.closed = append(l.closed, encoded(*b))
+	l.dirty[b.Key()] = true
+	l.applyWithdrawals()
+	l.compact(now)
+	l.openBucket(now)
 }
 
-// coarsen merges the buckets that have aged into one longer stretch.
-func (l *Ledger) coarsen(now time.Time) {
-	stretch := func(b Bucket) time.Time {
-		if now.Sub(b.End) > Longest {
-			return time.Time{}
-		}
-		for _, tier := range slices.Backward(coarsening) {
-			if start := b.Start.Truncate(tier.length); now.Sub(start) >= tier.age+tier.length {
-				return start
-			}
-		}
-		return b.Start
-	}
-	var kept []Bucket
+// compact merges each run of closed buckets that now fall into the same period.
+func (l *Ledger) compact(now time.Time) {
+	var compacted []Bucket
 	for rest := l.closed; len(rest) > 0; {
+		period := periodOf(rest[0], now)
 		n := 1
-		for n < len(rest) && stretch(rest[n]).Equal(stretch(rest[0])) {
-			l.unsaved[rest[n].Key()], l.unsaved[rest[0].Key()] = true, true
+		for n < len(rest) && periodOf(rest[n], now).Equal(period) {
 			n++
 		}
-		if kept = append(kept, rest[0]); n > 1 {
-			kept[len(kept)-1] = frozen(Merge(rest[:n]...))
-		}
+		run := rest[:n]
 		rest = rest[n:]
-	}
-	l.closed = kept
-}
-
-func (l *Ledger) tally(name string) *Tally {
-	l.eventful = true
-	return l.open.tally(name)
-}
-
-// Arrive counts so many jobs that came at once.
-func (l *Ledger) Arrive(name string, count int64) {
-	t, now := l.tally(name), l.open.End
-	t.Arrived += count
-	for key, gaps := range map[string]*Moments{name: &t.Gaps, "": &l.open.Gaps} {
-		if last, known := l.lastArrival[key]; known {
-			gaps.add(now.Sub(last).Seconds())
+		if n == 1 {
+			compacted = append(compacted, run[0])
+			continue
 		}
-		gaps.Count, l.lastArrival[key] = gaps.Count+count-1, now
+		for _, b := range run {
+			l.dirty[b.Key()] = true
+		}
+		compacted = append(compacted, Total(run))
 	}
+	l.closed = compacted
 }
 
-// Fate is what became of jobs that never began.
-type Fate int
-
-// The fates. Each follows an arrival.
-const (
-	Refused Fate = iota
-	Expired
-	Rejected
-)
-
-// Drop counts jobs that never began.
-func (l *Ledger) Drop(name string, count int64, fate Fate) {
-	t := l.tally(name)
-	*[...]*int64{&t.Refused, &t.Expired, &t.Rejected}[fate] += count
-}
-
-// withdrawal is so many jobs that came at once.
-type withdrawal struct {
-	name  string
-	count int64
-}
-
-// Withdraw takes back jobs that never began, in the bucket in which they came: a window has both or neither.
-func (l *Ledger) Withdraw(name string, count int64, came time.Time) {
-	w, key := withdrawal{name, count}, keyAt(came)
-	later := sort.Search(len(l.closed), func(i int) bool { return l.closed[i].Key() > key })
-	if l.eventful = true; key >= l.open.Key() || len(l.closed) == 0 {
-		l.open.withdraw(w)
-	} else if later > 0 {
-		key = l.closed[later-1].Key()
-		l.late[key] = append(l.late[key], w)
+// periodOf returns the start of the period into which a bucket should be merged at its current age. All buckets older
+// than MaxWindow get the zero time.
+func periodOf(b Bucket, now time.Time) time.Time {
+	if now.Sub(b.End) > Longest {
+		return time.Time{}
 	}
-}
-
-// amend replaces the buckets that have late withdrawals.
-func (l *Ledger) amend() {
-	if len(l.late) == 0 {
-		return
-	}
-	l.closed = slices.Clone(l.closed)
-	for i, b := range l.closed {
-		if late := l.late[b.Key()]; late != nil {
-			b = Merge(b)
-			for _, w := range late {
-				b.withdraw(w)
-			}
-			l.closed[i], l.unsaved[b.Key()] = frozen(b), true
+	for _, tier := range slices.Backward(compactionTiers) {
+		if start := b.Start.Truncate(tier.length); now.Sub(start) >= tier.age+tier.length {
+			return start
 		}
 	}
-	clear(l.late)
+	return b.Start
 }
 
-// withdraw also takes back the gaps of no length between the jobs.
-func (b *Bucket) withdraw(w withdrawal) {
-	t := b.tally(w.name)
-	count := min(w.count, t.Arrived-t.Withdrawn) // less only if the clock was set back
-	gaps := max(0, count-1)
-	t.Withdrawn, t.Gaps.Count, b.Gaps.Count = t.Withdrawn+count, t.Gaps.Count-gaps, b.Gaps.Count-gaps
-}
-
-// Run is an attempt that ran to an end of its own.
-type Run struct {
-	Held                        Amounts
-	Travel, Wait, Work, Service time.Duration
-	Succeeded                   bool
-	// SLO is its type's, or zero.
-	SLO time.Duration
-}
-
-// Finish counts one.
-func (l *Ledger) Finish(name string, r Run) {
-	t, total := l.tally(name), r.Wait+r.Travel+r.Work
-	t.Finished++
-	t.Service.add(r.Service.Seconds())
-	t.Held.add(r.Held, r.Service.Seconds())
-	for i, d := range [...]time.Duration{r.Travel, r.Wait, r.Work, total} {
-		t.Times()[i].Add(d)
-	}
-	if !r.Succeeded {
-		return
-	}
-	if t.size(int(r.Held[0])).Add(r.Work); r.SLO == 0 || total <= r.SLO {
-		t.Good++
-	}
-}
-
-// Buckets returns all of them, oldest first. They may be read from any goroutine.
+// Buckets returns all buckets, oldest first. The result may be read from any goroutine.
 func (l *Ledger) Buckets() []Bucket {
-	l.amend()
-	return append(slices.Clip(l.closed), frozen(Merge(l.open)))
+	l.applyWithdrawals()
+	return append(slices.Clip(l.closed), encoded(mergeBuckets(l.open)))
 }
 
-// TakeChanges returns the buckets to save and those to delete. Unless it is pressed, idle time waits for a while.
-func (l *Ledger) TakeChanges(pressed bool) (saved []Bucket, dropped []Key) {
-	if !pressed && !l.eventful && l.open.End.Sub(l.savedAt) < idleSaving {
+// TakeChanges returns the buckets to store and the keys to delete since the last save. Unless force is set, it returns
+// nothing while no job has been counted and idleSaveInterval has not passed.
+func (l *Ledger) TakeChanges(force bool) (saved []Bucket, dropped []Key) {
+	if !force && !l.hasEvents && l.open.End.Sub(l.savedAt) < idleSaveInterval {
 		return nil, nil
 	}
-	l.unsaved[l.open.Key()] = true
+	l.dirty[l.open.Key()] = true
 	for _, b := range l.Buckets() {
-		if l.unsaved[b.Key()] {
+		if l.dirty[b.Key()] {
 			saved = append(saved, b)
-			delete(l.unsaved, b.Key())
+			delete(l.dirty, b.Key())
 		}
 	}
-	dropped, l.unsaved, l.eventful, l.savedAt = sortedKeys(l.unsaved), map[Key]bool{}, false, l.open.End
+	dropped = sortedKeys(l.dirty) // the remaining keys no longer have a bucket
+	l.dirty = map[Key]bool{}
+	l.hasEvents = false
+	l.savedAt = l.open.End
 	return saved, dropped
 }
-
-func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }

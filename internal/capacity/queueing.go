@@ -2,79 +2,88 @@ package capacity
 
 import "math"
 
-// DefaultTarget is the utilisation to plan for. Beyond it, waits climb steeply.
+// DefaultTarget is the utilisation to plan for. Above it, waits climb steeply.
 const DefaultTarget = 0.6
 
-// rounding keeps a load that is exactly a server's worth from counting as a little less, or more.
-const rounding = 1e-9
+// epsilon absorbs rounding errors when a load is exactly a whole number of servers.
+const epsilon = 1e-9
 
-// Queue is jobs that arrive at some rate, and wait in one line for a server.
+// Queue models jobs that wait in a single line for any of several identical servers. All times are in seconds.
 type Queue struct {
+	// Rate is the number of arrivals per second, and Service is the mean time for which a job holds a server.
 	Rate, Service float64
 	Servers       int
-	// Variability is the mean of the squared coefficients of variation of the gaps between
-	// arrivals and of the service times: 1 for M/M/c, and 0 for clockwork.
+	// Variability is the mean of two squared coefficients of variation: that of the gaps between arrivals, and that of
+	// the service times. It is 1 for M/M/c, and 0 if both are constant.
 	Variability float64
 }
 
-// Load returns how many servers the work keeps busy.
+// Load returns the offered load: how many servers the work keeps busy.
 func (q Queue) Load() float64 { return q.Rate * q.Service }
 
-// Utilisation returns rate x service / servers. There must be a server.
+// Utilisation returns rate x service / servers. Servers must be positive.
 func (q Queue) Utilisation() float64 { return q.Load() / float64(q.Servers) }
 
-// Stable reports whether the servers keep up. If not, no wait can be predicted.
-func (q Queue) Stable() bool { return q.Servers > 0 && q.Utilisation() < 1-rounding }
+// Stable reports whether the servers keep up with the arrivals. If they do not, no wait can be predicted.
+func (q Queue) Stable() bool { return q.Servers > 0 && q.Utilisation() < 1-epsilon }
 
-// Growth returns how fast a queue that is not stable grows.
+// Growth returns how fast an unstable queue grows, in jobs per second.
 func (q Queue) Growth() float64 { return max(0, q.Rate-float64(q.Servers)/q.Service) }
 
-// ServersFor returns the fewest servers that keep to a utilisation, with no spare.
+// ServersFor returns the smallest number of servers that keeps utilisation within target. It includes no spare.
 func (q Queue) ServersFor(target float64) int {
-	return max(1, int(math.Ceil(q.Load()/target*(1-rounding))))
+	return max(1, int(math.Ceil(q.Load()/target*(1-epsilon))))
 }
 
-// RateAt returns the rate that the servers take at a utilisation.
+// RateAt returns the arrival rate at which the servers reach the given utilisation.
 func (q Queue) RateAt(utilisation float64) float64 {
 	return utilisation * float64(q.Servers) / q.Service
 }
 
-// Delayed returns the share of jobs that have to wait in a stable queue (Erlang C).
-// It goes by way of Erlang B's recurrence, whose terms stay between 0 and 1, where powers and factorials would overflow.
+// Delayed returns the probability that a job has to wait in a stable queue (Erlang C).
 func (q Queue) Delayed() float64 {
-	blocked := 1.0
+	// Use the Erlang B recurrence, whose terms stay between 0 and 1. The closed form overflows with many servers.
+	load, blocked := q.Load(), 1.0
 	for servers := 1; servers <= q.Servers && blocked > 0; servers++ {
-		blocked = q.Load() * blocked / (float64(servers) + q.Load()*blocked)
+		blocked = load * blocked / (float64(servers) + load*blocked)
 	}
 	return blocked / (1 - q.Utilisation()*(1-blocked))
 }
 
-// Wait returns the mean wait in a stable queue: M/M/c's, corrected for variability (Allen and Cunneen).
+// Wait returns the mean wait in a stable queue: the M/M/c wait, scaled by Variability (Allen-Cunneen approximation).
 func (q Queue) Wait() float64 {
 	return q.Delayed() * q.Service / (float64(q.Servers) - q.Load()) * q.Variability
 }
 
-// TimeInSystem returns the time within which a share of the jobs of a stable M/M/c queue have waited and been served.
-func (q Queue) TimeInSystem(share float64) float64 {
-	// In units of the service time, a job that waits does so for an exponential time of this rate.
-	delayed, drain := q.Delayed(), float64(q.Servers)-q.Load()
-	beyond := func(t float64) float64 {
-		both := (1 + t) * math.Exp(-t) // the sum of two exponentials of one rate
-		if math.Abs(drain-1) > 1e-6 {
-			both = (drain*math.Exp(-t) - math.Exp(-drain*t)) / (drain - 1)
+// TimeInSystem returns a quantile of the wait plus the service time in a stable M/M/c queue.
+func (q Queue) TimeInSystem(quantile float64) float64 {
+	// Here the unit of time is the mean service time. The wait of a delayed job is exponential, with the rate waitRate.
+	delayed := q.Delayed()
+	waitRate := float64(q.Servers) - q.Load()
+	// tail returns the probability that a job spends more than t in the system.
+	tail := func(t float64) float64 {
+		ifDelayed := (1 + t) * math.Exp(-t) // the limit of the next formula when the two rates are equal
+		if math.Abs(waitRate-1) > 1e-6 {
+			ifDelayed = (waitRate*math.Exp(-t) - math.Exp(-waitRate*t)) / (waitRate - 1)
 		}
-		return (1-delayed)*math.Exp(-t) + delayed*both
+		return (1-delayed)*math.Exp(-t) + delayed*ifDelayed
 	}
+	return solveDecreasing(tail, 1-quantile) * q.Service
+}
+
+// solveDecreasing uses bisection to find the x >= 0 at which a decreasing function falls to y.
+func solveDecreasing(f func(float64) float64, y float64) float64 {
 	low, high := 0.0, 1.0
-	for beyond(high) > 1-share {
+	for f(high) > y {
 		low, high = high, 2*high
 	}
 	for range 60 {
-		if middle := (low + high) / 2; beyond(middle) > 1-share {
+		middle := (low + high) / 2
+		if f(middle) > y {
 			low = middle
 		} else {
 			high = middle
 		}
 	}
-	return high * q.Service
+	return high
 }

@@ -2,155 +2,136 @@ package capacity
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 )
 
-// Books is all that a report is made from.
+// Snapshot holds the inputs of a Report.
 type Books struct {
+	// Buckets is oldest first, and must not be empty.
 	Buckets []Bucket
-	// Pools has one for each type, and under "" the swarm's.
+	// Pools is by job type. The entry for "" covers the whole swarm.
 	Pools map[string]Pool
 }
 
-// Pool is the nodes that a type could run on now.
-type Pool struct {
-	SLO      time.Duration
-	Machines []Machine
-}
-
-// Machine is a node's size.
-type Machine struct {
-	Name string
-	Has  Amounts
-}
-
-// Report is the queueing picture over a window.
+// Report holds the load, latency and capacity figures of a time window.
 type Report struct {
-	// Observed is the part of Window in which the coordinator ran. Rates are over that.
-	Window   time.Duration `cbor:"Window"`
+	Window time.Duration `cbor:"Window"`
+	// Observed is the part of Window in which the coordinator ran. Rates are averaged over this time.
 	Observed time.Duration `cbor:"Observed"`
-	// Fullness holds the share of each resource that was in use, or nil where the swarm has none of it.
+	// Fullness holds the used fraction of each of Resources, or nil if the swarm has none of that resource.
 	Fullness [len(Resources)]*float64 `cbor:"Fullness"`
 	Swarm    Row                      `cbor:"Swarm"`
-	// Types has the busiest first.
+	// Types has the type with the highest load first.
 	Types []Row `cbor:"Types"`
 }
 
-// Row is the picture of one type, or of all together.
+// Row holds the figures of one job type, or of the whole swarm if Type is empty.
 type Row struct {
 	Type string        `cbor:"Type"`
 	SLO  time.Duration `cbor:"SLO"`
-	// Arrived leaves out what was withdrawn before it began.
+	// Arrived excludes jobs that were withdrawn before they started.
 	Arrived  int64 `cbor:"Arrived"`
 	Finished int64 `cbor:"Finished"`
 	Good     int64 `cbor:"Good"`
 	Refused  int64 `cbor:"Refused"`
 	Expired  int64 `cbor:"Expired"`
 	Rejected int64 `cbor:"Rejected"`
-	// These are for each second.
+	// Rate, Throughput and Goodput are Arrived, Finished and Good per second.
 	Rate       float64 `cbor:"Rate"`
 	Throughput float64 `cbor:"Throughput"`
 	Goodput    float64 `cbor:"Goodput"`
-	// Service is zero until one has finished.
+	// Service is the mean service time, or zero if no job has finished.
 	Service     time.Duration `cbor:"Service"`
 	Variability float64       `cbor:"Variability"`
-	// Nodes says how many such jobs each can run at once, the most first. Limit is the resource that most often sets that.
-	Nodes []Share  `cbor:"Nodes"`
+	// Nodes says how many such jobs each node can run at once, largest first.
+	Nodes []Share `cbor:"Nodes"`
+	// Limit is the resource that limits the most servers.
 	Limit Resource `cbor:"Limit"`
 
-	// Times is in the order of Phases. Latency is the last of them, for plotting.
-	Times   [len(Phases)]Summary `cbor:"Times"`
-	Latency Shape                `cbor:"Latency"`
-	// Queue is its mean length in equal steps of the window, oldest first, and negative where it was not observed.
-	Queue []float64     `cbor:"Queue"`
-	Span  time.Duration `cbor:"Span"` // of Queue
-	// Saturated is set if the queue has lately grown, by Growth a second, while throughput has not.
-	Saturated bool    `cbor:"Saturated"`
-	Growth    float64 `cbor:"Growth"`
-	Scaling   Scaling `cbor:"Scaling"`
+	// Times is in the order of Phases.
+	Times [len(Phases)]Summary `cbor:"Times"`
+	// Latency is the distribution of the total time, for plotting.
+	Latency Shape `cbor:"Latency"`
+	// Queue holds the mean queue length at equal intervals, oldest first. A value is negative where nothing was observed.
+	Queue []float64 `cbor:"Queue"`
+	// Span is the time that Queue covers.
+	Span time.Duration `cbor:"Span"`
+	// Saturated is set if the queue has grown recently while throughput has not.
+	Saturated bool `cbor:"Saturated"`
+	// Growth is how fast a saturated queue grows, in jobs per second.
+	Growth  float64 `cbor:"Growth"`
+	Scaling Scaling `cbor:"Scaling"`
 }
 
-// Share is a node's part of a type's servers.
-type Share struct {
-	Node    string `cbor:"Node"`
-	Servers int    `cbor:"Servers"`
-}
+// Report computes the figures for a window that ends with the last bucket.
+func (s Books) Report(window time.Duration) Report {
+	now := s.Buckets[len(s.Buckets)-1].End
+	outside := func(b Bucket) bool { return now.Sub(b.End) >= min(window, Longest) }
+	buckets := slices.DeleteFunc(slices.Clone(s.Buckets), outside)
+	sum := mergeBuckets(buckets...)
 
-// Report works out the picture over a window that ends with the last bucket.
-func (books Books) Report(window time.Duration) Report {
-	now := books.Buckets[len(books.Buckets)-1].End
-	buckets := slices.DeleteFunc(slices.Clone(books.Buckets), func(b Bucket) bool { return now.Sub(b.End) >= min(window, Longest) })
-	sum := Merge(buckets...)
-	r := Report{Window: window, Observed: seconds(sum.Observed)}
-	for i, had := range sum.Had {
-		if had > 0 {
-			r.Fullness[i] = new(min(1, sum.Used[i]/had))
+	r := Report{Window: window, Observed: toDuration(sum.Observed)}
+	for i, available := range sum.Had {
+		if available > 0 {
+			r.Fullness[i] = new(min(1, sum.Used[i]/available))
 		}
 	}
 	var all Tally
-	for _, name := range sortedKeys(sum.Types) {
-		all.merge(sum.Types[name])
-		r.Types = append(r.Types, newRow(name, sum.Types[name], books.Pools[name], buckets, sum.Observed))
+	for _, jobType := range sortedKeys(sum.Types) {
+		all.merge(sum.Types[jobType])
+		r.Types = append(r.Types, newRow(jobType, sum.Types[jobType], s.Pools[jobType], buckets, sum.Observed))
 	}
-	all.Gaps, all.Sizes = sum.Gaps, nil
-	r.Swarm = newRow("", &all, books.Pools[""], buckets, sum.Observed)
 	slices.SortStableFunc(r.Types, func(a, b Row) int { return cmp.Compare(b.Model().Load(), a.Model().Load()) })
+
+	all.Gaps = sum.Gaps // the gaps between all arrivals do not follow from those of each type
+	all.Sizes = nil     // work times of different types are not comparable
+	r.Swarm = newRow(allTypes, &all, s.Pools[allTypes], buckets, sum.Observed)
 	return r
 }
 
-func newRow(name string, t *Tally, pool Pool, buckets []Bucket, observed float64) Row {
+func newRow(jobType string, t *Tally, pool Pool, buckets []Bucket, observed float64) Row {
+	arrived := t.Arrived - t.Withdrawn
 	row := Row{
-		Type: name, SLO: pool.SLO, Arrived: t.Arrived - t.Withdrawn, Finished: t.Finished, Good: t.Good, Refused: t.Refused, Expired: t.Expired, Rejected: t.Rejected,
-		Throughput: ratio(float64(t.Finished), observed), Goodput: ratio(float64(t.Good), observed),
-		Service: seconds(t.Service.mean()), Variability: (t.Gaps.variability() + t.Service.variability()) / 2, Latency: t.Total.shape(), Scaling: scalingOf(t.Sizes),
+		Type:        jobType,
+		SLO:         pool.SLO,
+		Arrived:     arrived,
+		Finished:    t.Finished,
+		Good:        t.Good,
+		Refused:     t.Refused,
+		Expired:     t.Expired,
+		Rejected:    t.Rejected,
+		Rate:        ratio(float64(arrived), observed),
+		Throughput:  ratio(float64(t.Finished), observed),
+		Goodput:     ratio(float64(t.Good), observed),
+		Service:     toDuration(t.Service.mean()),
+		Variability: (t.Gaps.variability() + t.Service.variability()) / 2,
+		Latency:     t.Total.shape(),
+		Scaling:     scalingOf(t.Sizes),
 	}
-	row.Rate = ratio(float64(row.Arrived), observed)
 	for i, h := range t.Times() {
 		row.Times[i] = h.Summary()
 	}
-	var asked Amounts
-	if asked.add(t.Held, ratio(1, t.Service.Sum)); name == "" { // unlike jobs have only their slots in common
-		asked = Amounts{asked[0]}
+	var meanSize Amounts
+	meanSize.add(t.Held, ratio(1, t.Service.Sum))
+	if jobType == allTypes { // slots are the only resource that every type uses
+		meanSize = Amounts{slotsIndex: meanSize[slotsIndex]}
 	}
-	row.Nodes, row.Limit = pool.shares(asked)
-	row.follow(buckets)
+	row.Nodes, row.Limit = pool.shares(meanSize)
+	row.Queue, row.Span = queueSeries(jobType, buckets)
+	row.Growth, row.Saturated = detectSaturation(jobType, buckets)
 	return row
 }
 
-// shares returns how many jobs of a mean size each machine can run at once. Jobs of one size leave
-// a machine's odd slots unused, but those of several sizes fill them, so there the remainders add up.
-func (p Pool) shares(asked Amounts) (shares []Share, limit Resource) {
-	asked[0] = max(1, asked[0])
-	var limits [len(Resources)]int
-	mixed, remainder := math.Abs(asked[0]-math.Round(asked[0])) > 1e-6, 0.5
-	for _, m := range p.Machines {
-		fits, by := math.Inf(1), 0
-		for i, each := range asked {
-			if fit := ratio(m.Has[i], each) + 1e-6; each > 0 && fit < fits {
-				fits, by = fit, i
-			}
-		}
-		servers := math.Floor(fits)
-		if mixed {
-			servers, remainder = math.Modf(fits + remainder)
-		}
-		if limits[by] += int(servers); servers > 0 {
-			shares = append(shares, Share{m.Name, int(servers)})
-		}
-	}
-	slices.SortStableFunc(shares, func(a, b Share) int { return b.Servers - a.Servers })
-	return shares, Resources[slices.Index(limits[:], slices.Max(limits[:]))]
-}
-
-// Model returns the row as a queue.
+// Model returns the row's queueing model.
 func (r Row) Model() Queue { return r.WhatIf(1, 0) }
 
-// WhatIf returns the queue at some times the load, with so many more nodes of a middling size or, if negative, with the largest gone.
+// WhatIf returns the model with the arrival rate multiplied by load. A positive nodes adds that many nodes of the
+// median size. A negative one removes that many of the largest nodes.
 func (r Row) WhatIf(load float64, nodes int) Queue {
 	q := Queue{Rate: r.Rate * load, Service: r.Service.Seconds(), Variability: r.Variability}
-	for _, share := range r.Nodes[min(max(0, -nodes), len(r.Nodes)):] {
+	removed := min(max(0, -nodes), len(r.Nodes))
+	for _, share := range r.Nodes[removed:] {
 		q.Servers += share.Servers
 	}
 	if nodes > 0 && len(r.Nodes) > 0 {
@@ -159,16 +140,16 @@ func (r Row) WhatIf(load float64, nodes int) Queue {
 	return q
 }
 
-// Modelled reports whether enough is known for a utilisation.
+// Modelled reports whether the row has the service time and the servers that its model needs.
 func (r Row) Modelled() bool { return r.Service > 0 && len(r.Nodes) > 0 }
 
-// Bottleneck returns the resource that was fullest, and how full.
-func (r Report) Bottleneck() (fullest Resource, share float64) {
+// Bottleneck returns the resource with the highest used fraction, and that fraction.
+func (r Report) Bottleneck() (fullest Resource, fraction float64) {
 	fullest = Slots
-	for i, full := range r.Fullness {
-		if full != nil && *full > share {
-			fullest, share = Resources[i], *full
+	for i, used := range r.Fullness {
+		if used != nil && *used > fraction {
+			fullest, fraction = Resources[i], *used
 		}
 	}
-	return fullest, share
+	return fullest, fraction
 }

@@ -2,37 +2,55 @@ package capacity
 
 import "time"
 
-// worthwhile is the least share of more cores that must turn into speed: twice the cores for 1.3 times the speed.
-const worthwhile = 0.3
+// minGain is the smallest ratio of added speed to added cores that is worth having. With 0.3, twice the cores must
+// give 1.3 times the speed.
+const minGain = 0.3
 
-// Scaling is how a type's work time follows its cpus. It has no sizes unless there are two to compare.
+// Scaling describes how a type's work time depends on its number of cpus.
 type Scaling struct {
+	// Sizes has the fewest cpus first. It is empty unless there are at least two sizes to compare.
 	Sizes []Size `cbor:"Sizes"`
-	// Enough is the size beyond which more cores stop paying, or zero if they paid all the way.
+	// Enough is the number of cpus above which more cores give too little speed, or zero if every step up was worth it.
 	Enough int `cbor:"Enough"`
 }
 
-// Size is the runs with one number of cpus. Speedup and Efficiency are against the smallest.
+// Size summarises the successful runs with one number of cpus.
 type Size struct {
-	CPUs       int           `cbor:"CPUs"`
-	Runs       int64         `cbor:"Runs"`
-	Median     time.Duration `cbor:"Median"`
-	Speedup    float64       `cbor:"Speedup"`
-	Efficiency float64       `cbor:"Efficiency"`
+	CPUs   int           `cbor:"CPUs"`
+	Runs   int64         `cbor:"Runs"`
+	Median time.Duration `cbor:"Median"`
+	// Speedup and Efficiency are relative to the smallest size.
+	Speedup    float64 `cbor:"Speedup"`
+	Efficiency float64 `cbor:"Efficiency"`
 }
 
-func scalingOf(sizes map[int]*Histogram) (s Scaling) {
-	if len(sizes) < 2 {
+func scalingOf(workTimes map[int]*Histogram) (s Scaling) {
+	if len(workTimes) < 2 {
 		return s
 	}
-	for i, cpus := range sortedKeys(sizes) {
-		s.Sizes = append(s.Sizes, Size{CPUs: cpus, Runs: sizes[cpus].Count, Median: max(sizes[cpus].at(0.5), time.Microsecond)})
-		base, size := s.Sizes[0], &s.Sizes[i]
+	for _, cpus := range sortedKeys(workTimes) {
+		h := workTimes[cpus]
+		s.Sizes = append(s.Sizes, Size{CPUs: cpus, Runs: h.Count, Median: max(h.valueAt(0.5), time.Microsecond)})
+	}
+	base := s.Sizes[0]
+	for i := range s.Sizes {
+		size := &s.Sizes[i]
 		size.Speedup = base.Median.Seconds() / size.Median.Seconds()
-		size.Efficiency = size.Speedup * float64(base.CPUs) / float64(cpus)
-		if before := s.Sizes[max(0, i-1)]; i > 0 && s.Enough == 0 && size.Speedup/before.Speedup-1 < worthwhile*(float64(cpus)/float64(before.CPUs)-1) {
-			s.Enough = before.CPUs
+		size.Efficiency = size.Speedup * float64(base.CPUs) / float64(size.CPUs)
+	}
+	s.Enough = enoughCPUs(s.Sizes)
+	return s
+}
+
+// enoughCPUs returns the first size from which the step to the next gains less than minGain, or zero.
+func enoughCPUs(sizes []Size) int {
+	for i, larger := range sizes[1:] {
+		smaller := sizes[i]
+		addedSpeed := larger.Speedup/smaller.Speedup - 1
+		addedCores := float64(larger.CPUs)/float64(smaller.CPUs) - 1
+		if addedSpeed < minGain*addedCores {
+			return smaller.CPUs
 		}
 	}
-	return s
+	return 0
 }

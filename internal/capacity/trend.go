@@ -6,58 +6,89 @@ import (
 )
 
 const (
-	queueSteps = 60
-	// lately is how far back saturation is looked for.
-	lately = 5 * time.Minute
+	// queuePoints is the length of Row.Queue.
+	queuePoints = 60
+	// saturationWindow is how far back detectSaturation looks.
+	saturationWindow = 5 * time.Minute
 )
 
-// stretch is a row's part of some buckets.
-type stretch struct{ observed, queued, finished float64 }
+// activity holds the totals of one job type over some buckets.
+type activity struct {
+	observed float64 // seconds
+	queued   float64 // job-seconds
+	finished float64 // jobs
+}
 
-func (r *Row) stretchOf(buckets ...Bucket) (s stretch) {
+func activityOf(jobType string, buckets ...Bucket) (a activity) {
 	for _, b := range buckets {
-		s.observed += b.Observed
+		a.observed += b.Observed
 		for name, t := range b.Types {
-			if r.Type == "" || name == r.Type {
-				s.queued, s.finished = s.queued+t.Queued, s.finished+float64(t.Finished)
+			if jobType == allTypes || name == jobType {
+				a.queued += t.Queued
+				a.finished += float64(t.Finished)
 			}
 		}
 	}
-	return s
+	return a
 }
 
-func (s stretch) length() float64     { return ratio(s.queued, s.observed) }
-func (s stretch) throughput() float64 { return ratio(s.finished, s.observed) }
+func (a activity) queueLength() float64 { return ratio(a.queued, a.observed) }
+func (a activity) throughput() float64  { return ratio(a.finished, a.observed) }
 
-// follow fills in the queue's length over time, and whether it is saturated.
-func (r *Row) follow(buckets []Bucket) {
+// queueSeries returns Row.Queue and Row.Span. Where several buckets fall on one point, the longest queue is kept.
+func queueSeries(jobType string, buckets []Bucket) (points []float64, span time.Duration) {
 	if len(buckets) == 0 {
-		return
+		return nil, 0
 	}
-	begin, now := buckets[0].Start, buckets[len(buckets)-1].End
-	r.Span, r.Queue = now.Sub(begin), slices.Repeat([]float64{-1}, queueSteps)
-	step := func(t time.Time) int {
-		return min(max(0, int(queueSteps*ratio(t.Sub(begin).Seconds(), r.Span.Seconds()))), queueSteps-1)
+	start := buckets[0].Start
+	span = buckets[len(buckets)-1].End.Sub(start)
+	pointAt := func(t time.Time) int {
+		i := int(queuePoints * ratio(t.Sub(start).Seconds(), span.Seconds()))
+		return min(max(0, i), queuePoints-1)
 	}
-	var backlog []Bucket // since the queue was last all but empty
+	points = slices.Repeat([]float64{-1}, queuePoints)
 	for _, b := range buckets {
-		length := r.stretchOf(b).length()
-		for i := step(b.Start); i <= step(b.End); i++ {
-			r.Queue[i] = max(r.Queue[i], length)
-		}
-		if b.Observed < finest.Seconds()/2 {
-			continue
-		} else if backlog = append(backlog, b); length < 1 || now.Sub(b.End) > lately {
-			backlog = nil
+		length := activityOf(jobType, b).queueLength()
+		for i := pointAt(b.Start); i <= pointAt(b.End); i++ {
+			points[i] = max(points[i], length)
 		}
 	}
+	return points, span
+}
+
+// detectSaturation splits the current backlog into thirds. The type is saturated if its queue grew from each third to
+// the next, by at least three jobs in all, while its throughput stayed flat. growth is in jobs per second.
+func detectSaturation(jobType string, buckets []Bucket) (growth float64, saturated bool) {
+	backlog := currentBacklog(jobType, buckets)
 	third := len(backlog) / 3
 	if third == 0 {
-		return
+		return 0, false
 	}
-	first, middle, last := r.stretchOf(backlog[:third]...), r.stretchOf(backlog[third:len(backlog)-third]...), r.stretchOf(backlog[len(backlog)-third:]...)
-	rises := first.length() < middle.length() && middle.length() < last.length() && last.length()-first.length() >= 3
-	if r.Saturated = rises && last.throughput() <= 1.15*middle.throughput(); r.Saturated {
-		r.Growth = (last.length() - first.length()) / (first.observed/2 + middle.observed + last.observed/2)
+	first := activityOf(jobType, backlog[:third]...)
+	middle := activityOf(jobType, backlog[third:len(backlog)-third]...)
+	last := activityOf(jobType, backlog[len(backlog)-third:]...)
+
+	added := last.queueLength() - first.queueLength()
+	growing := first.queueLength() < middle.queueLength() && middle.queueLength() < last.queueLength() && added >= 3
+	if !growing || last.throughput() > 1.15*middle.throughput() {
+		return 0, false
 	}
+	// The time runs from the midpoint of the first third to that of the last.
+	return added / (first.observed/2 + middle.observed + last.observed/2), true
+}
+
+// currentBacklog returns the buckets since the queue was last nearly empty, within saturationWindow. It skips buckets
+// that are too short to be representative.
+func currentBacklog(jobType string, buckets []Bucket) (backlog []Bucket) {
+	for _, b := range buckets {
+		age := buckets[len(buckets)-1].End.Sub(b.End)
+		switch {
+		case b.Observed < bucketLength.Seconds()/2:
+		case age > saturationWindow || activityOf(jobType, b).queueLength() < 1:
+			backlog = nil
+		default:
+			backlog = append(backlog, b)
+		}
+	}
+	return backlog
 }

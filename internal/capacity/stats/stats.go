@@ -1,4 +1,4 @@
-// Package stats summarises small samples.
+// Package stats has helpers for small samples.
 package stats
 
 import (
@@ -6,8 +6,7 @@ import (
 	"time"
 )
 
-// Quantile returns the q-quantile of values, interpolated between neighbours,
-// and zero if there are none.
+// Quantile returns the q-quantile of values, interpolated between neighbours, or zero if there are no values.
 func Quantile[T float64 | time.Duration](values []T, q float64) T {
 	if len(values) == 0 {
 		return 0
@@ -19,8 +18,8 @@ func Quantile[T float64 | time.Duration](values []T, q float64) T {
 	return sorted[low] + T((position-float64(low))*float64(sorted[high]-sorted[low]))
 }
 
-// Push appends value to a window of recent values, dropping the oldest beyond
-// limit. It never writes to the elements that window shows.
+// Push appends a value to a sliding window, and drops the oldest values beyond limit. It never overwrites the
+// elements of window, so earlier results stay valid.
 func Push[T any](window []T, value T, limit int) []T {
 	return append(window[max(0, len(window)-limit+1):], value)
 }
