@@ -14,7 +14,7 @@ var ioWait = Check{
 	evaluate:    checkIOWait,
 }
 
-// checkIOWait also uses I/O pressure (PSI). The kernel counts iowait only on idle cores, so a busy machine shows little.
+// checkIOWait also uses I/O pressure (PSI), because the kernel counts iowait only on idle cores.
 func checkIOWait(e *Evaluation) {
 	iowait := e.cpuShare(e.Now.CPU.IOWait, e.Before.CPU.IOWait)
 	stalled := e.timeShare(e.Now.Stalls.IO, e.Before.Stalls.IO)

@@ -304,7 +304,8 @@ var scenarios = map[checks.Code][]scenario{
 		files(enableKill, "user.slice/user-1000.slice/session-4.scope => system.slice/ssh.service").gives(quiet),
 	},
 	"unexpected-reboot": {
-		state(func(e *evaluation) { e.Rebooted = noon.Add(-time.Minute) }).gives("warning: restarted without being drained"),
+		state(func(e *evaluation) { e.Rebooted = noon.Add(-time.Minute) }).
+			gives("warning: restarted without being drained"),
 		state(func(e *evaluation) { e.Rebooted = noon.Add(-time.Hour) }).gives(quiet),
 	},
 

@@ -47,10 +47,11 @@ func checkArraySpeed(e *Evaluation, work Work) {
 	if len(times) < 2 || stats.Quantile(times, 0.25) < threshold {
 		return
 	}
+	factor := units.Number(slowdown)
 	s := Symptom{
 		Severity: Warning,
 		Job:      new(work.Array.Ref()),
-		Summary:  fmt.Sprintf("tasks of job %s take %s times as long as on other nodes", work.Array, units.Number(slowdown)),
+		Summary:  fmt.Sprintf("tasks of job %s take %s times as long as on other nodes", work.Array, factor),
 		Cause:    "a slowdown that the node's profile did not measure: overheating, a slow disk or mount, or hidden load",
 		Next:     "sample a task on this node with `hecate triage JOB`, or drain the node so that the rest run elsewhere",
 		Command:  "hecate drain " + e.Name,

@@ -179,7 +179,8 @@ func (r resolution) hideExplained(all []candidate) []candidate {
 // rootCause follows the chain of causes from all[i] and returns the index at its end. That is i if nothing explains it.
 func rootCause(all []candidate, i int) int {
 	for range all { // bounds the walk, in case two candidates explain each other
-		cause := slices.IndexFunc(all, func(c candidate) bool { return c.check.Explains(all[i].Code, c.observation.Severity) })
+		explains := func(c candidate) bool { return c.check.Explains(all[i].Code, c.observation.Severity) }
+		cause := slices.IndexFunc(all, explains)
 		if cause < 0 {
 			break
 		}

@@ -37,7 +37,8 @@ func TestCauseIsAsSevereAsItsWorstSymptom(t *testing.T) {
 	if len(shown) != 1 || label(shown[0].Finding) != "critical nic-drops [a]" {
 		t.Fatalf("got %+v", shown)
 	}
-	expectList(t, "evidence", shown[0].Evidence, []string{"related: io-wait: summary", "related: fs-retransmits: summary"})
+	want := []string{"related: io-wait: summary", "related: fs-retransmits: summary"}
+	expectList(t, "evidence", shown[0].Evidence, want)
 }
 
 func TestOpenFindingStaysOpenWhileItsNodeIsDown(t *testing.T) {

@@ -20,7 +20,9 @@ func (t *Tracker) Silences() []Silence { return t.silences }
 
 // Silence adds a silence, replacing any that has the same selector. It takes effect at the next review.
 func (t *Tracker) Silence(s Silence) {
-	t.deleteSilences(func(old Silence) bool { return slices.Equal(old.Codes, s.Codes) && slices.Equal(old.Nodes, s.Nodes) })
+	t.deleteSilences(func(old Silence) bool {
+		return slices.Equal(old.Codes, s.Codes) && slices.Equal(old.Nodes, s.Nodes)
+	})
 	t.silences = append(t.silences, s)
 }
 

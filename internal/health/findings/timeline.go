@@ -26,7 +26,7 @@ type timeline struct {
 // openFinding holds two versions of an open finding.
 type openFinding struct {
 	current Finding
-	// worst is the latest version with the highest severity so far. It is what is stored, and kept after the finding ends.
+	// worst is the latest version with the highest severity so far. The store and the timeline keep this one.
 	worst Finding
 }
 

@@ -127,7 +127,9 @@ func (t *tally) summary(waiting float64) Sample {
 			calls = append(calls, call)
 		}
 	}
-	slices.SortFunc(calls, func(a, b string) int { return cmp.Or(cmp.Compare(t.calls[b], t.calls[a]), cmp.Compare(a, b)) })
+	slices.SortFunc(calls, func(a, b string) int {
+		return cmp.Or(cmp.Compare(t.calls[b], t.calls[a]), cmp.Compare(a, b))
+	})
 	return Sample{
 		Shares:  splitComputing(shares, waiting),
 		Threads: t.states[Computing] / float64(max(1, t.polls)),
