@@ -62,6 +62,12 @@ func TestSharedFindingUsesTheChecksSharedNextStep(t *testing.T) {
 	if f := h.first(); f.Summary != "cannot be reached" || f.Next != checks.Find("node-down").SharedNext {
 		t.Errorf("got %q, with the next step %q", f.Summary, f.Next)
 	}
+
+	h.connect("b")
+	h.run(step)
+	if f := h.first(); label(f) != "critical node-down [a]" || f.Next == checks.Find("node-down").SharedNext {
+		t.Errorf("once b is back: got %s, with the next step %q", label(f), f.Next)
+	}
 }
 
 func TestQueryForANodeSeesItsOwnSeverityAndSilence(t *testing.T) {
