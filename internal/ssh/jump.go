@@ -61,12 +61,15 @@ func (s Client) jumpOption(ctx context.Context, jumps []string, depth int) (stri
 
 // proxyCommandOption returns a ProxyCommand option that runs `ssh -W` on jump, and prints jumpFailedMarker on failure.
 func proxyCommandOption(jump sshdest.Dest, options []string) string {
-	script := `ssh -W "$1"`
+	// The arguments hold the ProxyCommand of the hop before, so they are quoted only once: each quoting multiplies
+	// their length.
+	const script = `/bin/sh -c 'ssh -W "$@" || echo "$0" >&2' `
+	var quoted string
 	for _, argument := range arguments(jump, options) {
-		script += " " + text.Quote(argument)
+		quoted += " " + text.Quote(argument)
 	}
-	script += " || echo " + text.Quote(jumpFailedMarker+jump.String()) + " >&2"
-	return "ProxyCommand=/bin/sh -c " + strings.ReplaceAll(text.Quote(script), "%", "%%") + " sh '[%h]:%p'"
+	escape := strings.NewReplacer("%", "%%").Replace
+	return "ProxyCommand=" + script + escape(text.Quote(jumpFailedMarker+jump.String())) + " '[%h]:%p'" + escape(quoted)
 }
 
 // jumpKnownHostsOption makes the ssh for a jump host read hecate's known_hosts too, since a jump host may also be a

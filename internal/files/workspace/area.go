@@ -137,11 +137,12 @@ func ownerOf(dir string) string {
 	return owner
 }
 
-// relink replaces the symlink at path. If target is empty, it only removes the symlink. If the old symlink cannot be
-// removed, relink leaves it and reports no error.
+// relink replaces the symlink at path. If target is empty, it only removes the symlink.
 func relink(path, target string) error {
-	err := os.Remove(path)
-	if target == "" || err != nil && !errors.Is(err, os.ErrNotExist) {
+	if err := os.Remove(path); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	if target == "" {
 		return nil
 	}
 	return os.Symlink(target, path)

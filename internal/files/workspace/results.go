@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"hecate/internal/files/blob"
@@ -64,7 +63,11 @@ const earlierSuffix = ".earlier"
 // that version, up to the listed size.
 func (m *Manager) Open(owner string, file File) (opened *os.File, err error) {
 	err = fmt.Errorf("%s has changed or gone", file.Path)
-	paths := slices.Compact([]string{file.Path, strings.TrimSuffix(file.Path, earlierSuffix)})
+	paths := []string{file.Path}
+	for path := file.Path; strings.HasSuffix(path, earlierSuffix); {
+		path = strings.TrimSuffix(path, earlierSuffix)
+		paths = append(paths, path)
+	}
 	m.withAreas(owner, func(dirs []string) {
 		for i, dir := range dirs {
 			for _, path := range paths {

@@ -88,7 +88,7 @@ func (s *Script) readResources() (resources, error) {
 func (s *Script) gres(value string) (gpus int) {
 	for resource := range strings.SplitSeq(value, ",") {
 		parts := strings.Split(strings.TrimPrefix(resource, "gres/"), ":")
-		if strings.EqualFold(parts[0], "none") {
+		if parts[0] == "" || strings.EqualFold(parts[0], "none") {
 			continue
 		}
 		if parts[0] != "gpu" {

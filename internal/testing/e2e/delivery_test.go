@@ -206,5 +206,5 @@ func TestFilesThatAreNotDeliveredAreExplained(t *testing.T) {
 	// Paths outside the project.
 	expect(t, desk.Try("cd p && hecate run --keep ../x true"), 0, "--keep ../x keeps nothing")
 	expect(t, desk.Try("echo other >notes && cd p && hecate run --in ../notes cat notes"), 0,
-		"--in ../notes arrives as notes, over another")
+		"--in ../notes arrives as notes, and replaces another")
 }

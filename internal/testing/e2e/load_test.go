@@ -36,7 +36,7 @@ func TestForeignLoadMakesANodeBusyUntilItEnds(t *testing.T) {
 	wait := desk.Start(hogs)
 	desk.Await("hecate nodes", "desk +busy .* yielding to hog")
 	desk.Await("hecate nodes --json", `"contention": 0\.[2-9]`)
-	desk.Await("hecate triage", `desk compute cpu-hog: hog hogs its cores`)
+	desk.Await("hecate triage", `desk compute cpu-hog: hog is hogging the CPU`)
 	expect(t, desk.Try("hecate submit echo ran"), 0, "desk is busy, yielding to hog; queued until it is quiet")
 
 	openGate(desk)

@@ -62,7 +62,7 @@ func TestTriageNamesASlowNodeAndAFailingNode(t *testing.T) {
 	desk.Run(`hecate submit --array 1-400 'case $HECATE_NODE in n1) sleep 4;; n2) sleep 0.1;; n3) exit 7;; esac'`)
 	desk.Await("hecate triage n3", `WARNING n3 swarm failing-node(?s:.*)exit 7`)
 	// Other load on the machine may be reported as the cause, with the straggler as its evidence. This matches either.
-	desk.Await("hecate triage n1", `straggler: tasks of job 1 take [\d.]+ times as long there`)
+	desk.Await("hecate triage n1", `straggler: tasks of job 1 take [\d.]+ times as long as on other nodes`)
 	desk.Run("hecate cancel 1")
 }
 
@@ -93,7 +93,7 @@ func TestTriageRecognisesAnFsyncLoop(t *testing.T) {
 
 func TestRebootingNodeIsDrainedProbedAndResumed(t *testing.T) {
 	desk, peers := newLAN(t).threePeers("[triage]\ndrain_after = 2\nprobe_after = '5s'")
-	for _, want := range []string{"unexpected-reboot", "watch-list: hecate has drained it, after 2 faults"} {
+	for _, want := range []string{"unexpected-reboot", "watch-list: drained by hecate after 2 faults"} {
 		desk.Await("hecate triage n1", "; 1 node checked") // the coordinator has read the current boot
 		peers[0].PowerOff()
 		peers[0].PowerOn()
