@@ -3,6 +3,7 @@ package exec_test
 import (
 	"context"
 	"os"
+	osexec "os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -110,6 +111,9 @@ with open("data", "w+b") as f:
     mapped = mmap.mmap(f.fileno(), 0, prot=mmap.PROT_READ)
     sum(mapped[::4096])
     time.sleep(0.5) # to be sampled`)
+		if kind, _ := osexec.Command("stat", "-f", "-c", "%T", spec.WorkDir).Output(); string(kind) == "tmpfs\n" {
+			testutil.Lacking(t, "a TMPDIR on a disk, since a file in tmpfs is shared memory")
+		}
 		spec.Limits.Memory = 60 * units.MB
 		if result := r.run(spec); result.Code != 0 || result.Memory == 0 || result.Memory > spec.Limits.Memory/2 {
 			t.Errorf("got %+v and %q", result, r.output(spec))

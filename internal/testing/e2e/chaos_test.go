@@ -119,7 +119,7 @@ func (c *chaos) round(jobs int, f fault) {
 	if c.random.IntN(8) == 0 {
 		duration += 9 * time.Second
 	}
-	c.t.Logf("%s, on %s unless it can hit only the desk, for %v", f.name, victim.Name, duration)
+	c.t.Logf("%s for %v; the chosen peer is %s", f.name, duration, victim.Name)
 	submitArray := "hecate submit --array 1-100 -- /srv/traced"
 	if c.random.IntN(2) == 0 {
 		submitArray = submitWithFiles("--array 1-100")

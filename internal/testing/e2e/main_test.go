@@ -4,9 +4,12 @@ package e2e
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,7 +21,12 @@ import (
 	"hecate/internal/testing/testutil"
 )
 
-func TestMain(m *testing.M) { testnet.Main(m) }
+func TestMain(m *testing.M) {
+	// These tests mostly wait for the product's timers, so more run at once than a small machine has cores.
+	// A -parallel flag is parsed later, and wins.
+	_ = flag.Set("test.parallel", strconv.Itoa(max(12, runtime.GOMAXPROCS(0))))
+	testnet.Main(m)
+}
 
 // buildHecate builds hecate with a version number, and with the race detector if the tests have it. It leaves out debug
 // information, which is slow to link and which every host would copy and hash.

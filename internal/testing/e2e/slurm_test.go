@@ -69,7 +69,7 @@ func TestSlurmPassesTheExecutorsContract(t *testing.T) {
 	hpc := l.bare("hpc", "bash")
 	hpc.Install(testnet.Build(t, nil, "test", "-c", "hecate/exec"), "exec.test")
 	hpc.Slurm("", hpc)
-	result := hpc.Try("HECATE_TEST_SLURM=1 exec.test -test.v -test.run Contract/slurm")
+	result := hpc.Try("HECATE_TEST_SLURM=1 TMPDIR=$HOME exec.test -test.v -test.run Contract/slurm")
 	expect(t, result, 0)
 	if strings.Count(result.Stdout, "--- PASS: TestContract/slurm") < 12 {
 		t.Errorf("too little of it ran: %s", result)
