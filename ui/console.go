@@ -1,177 +1,146 @@
 package ui
 
 import (
-	"cmp"
 	"context"
-	"slices"
-	"strings"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
-	"github.com/charmbracelet/lipgloss"
 
 	"hecate/internal/client"
-	"hecate/internal/render/text"
+	"hecate/ui/internal/capacityview"
 	"hecate/ui/internal/draw"
+	"hecate/ui/internal/jobs"
+	"hecate/ui/internal/keymap"
+	"hecate/ui/internal/logview"
+	"hecate/ui/internal/mirror"
+	"hecate/ui/internal/nodes"
+	"hecate/ui/internal/screen"
+	"hecate/ui/internal/swarm"
+	"hecate/ui/internal/triage"
 	"hecate/ui/internal/tty"
 )
 
-// screen is a view, or something opened on top of one.
-type screen interface {
-	// scope says which keys of the table apply.
-	scope() scope
-	// draw returns at most height lines. One that returns fewer is a sheet, and
-	// what lies under it shows above.
-	draw(width, height int) []string
-}
+// statusLifetime is how long a message stays unless it is sticky: long enough to read three lines twice.
+const statusLifetime = 20 * time.Second
 
-// A screen may also be any of these.
-type (
-	// typist takes the keys that the table does not.
-	typist interface{ typed(tea.KeyMsg) tea.Cmd }
-	// refresher is told when the swarm has changed, and once a second.
-	refresher interface{ refresh() tea.Cmd }
-	// scroller moves by rows.
-	scroller interface{ scroll(rows int) }
-	// closer has something to stop when it is closed.
-	closer interface{ close() }
-)
-
-// console is the root model.
+// console is the root model. It owns the screens, dispatches keys to them and draws the frame around them. Screens see
+// it only as a screen.Host.
 type console struct {
-	draw.Glyphs
 	ctx      context.Context
 	client   *client.Client
-	send     func(tea.Msg)
-	terminal tty.Terminal
+	fetchLog logview.Fetcher
 	readOnly bool
-	fatal    error
+	mirror   *mirror.Mirror
 
+	// The event loop.
+	send     func(tea.Msg) // delivers a message from any goroutine
+	commands []tea.Cmd     // to start when the current event has been handled
+	now      time.Time     // the time of the current event
+	fatal    error         // why the console had to quit
+
+	terminal      tty.Terminal
+	glyphs        draw.Glyphs
 	width, height int
-	now           time.Time
-	swarm         mirror
+	status        screen.Status
+	statusAt      time.Time
 
-	view     View
-	views    map[View]screen
-	stack    []screen
-	nodes    *nodeList
-	jobs     *jobList
-	triage   *triageView
-	capacity *capacityView
-	status   message
-	said     string // the last that say showed, at saidAt
-	saidAt   time.Time
+	keys      keymap.Table
+	typeahead []tea.KeyMsg // keys that were pressed while a job was being submitted
 
-	typedAhead []tea.KeyMsg
-	lastInTurn chan struct{}
+	view  View // the current view
+	views map[View]screen.Screen
+	stack []screen.Screen // the pages and dialogs on top of the view, bottom first
+
+	// The parts that the key table acts on directly.
+	nodes    *nodes.List
+	jobs     *jobs.List
+	swarm    *swarm.View
+	triage   *triage.View
+	capacity *capacityview.View
 }
-
-// message stays above the keys until another replaces it or, if it was merely said, for a while.
-type message struct {
-	text  string
-	style lipgloss.Style
-}
-
-// saidFor is long enough to read three lines twice.
-const saidFor = 20 * time.Second
 
 func newConsole(ctx context.Context, coordinator *client.Client, options Options, glyphs draw.Glyphs) *console {
-	c := &console{Glyphs: glyphs, ctx: ctx, client: coordinator, readOnly: options.ReadOnly, now: time.Now(), view: options.View, swarm: newMirror()}
-	c.nodes, c.jobs, c.triage = &nodeList{console: c}, &jobList{console: c}, &triageView{console: c}
-	c.capacity = &capacityView{console: c}
-	c.views = map[View]screen{Capacity: c.capacity, Swarm: &swarmView{console: c}, Jobs: &jobsView{c}, Triage: c.triage}
+	c := &console{
+		ctx:      ctx,
+		client:   coordinator,
+		fetchLog: coordinator.Log,
+		readOnly: options.ReadOnly,
+		mirror:   mirror.New(),
+		now:      time.Now(),
+		glyphs:   glyphs,
+		view:     options.View,
+	}
+	c.nodes = nodes.NewList(c)
+	c.jobs = jobs.NewList(c, options.ReadOnly)
+	c.swarm = swarm.New(c, c.nodes, c.jobs)
+	c.triage = triage.New(c)
+	c.capacity = capacityview.New(c)
+	c.views = map[View]screen.Screen{
+		Swarm:    c.swarm,
+		Jobs:     jobs.NewView(c.jobs),
+		Triage:   c.triage,
+		Capacity: c.capacity,
+	}
 	if c.views[c.view] == nil {
 		c.view = Swarm
 	}
+	c.keys = c.keyTable()
 	return c
 }
 
-type tick time.Time
+// The console's own messages.
+type (
+	// tickMsg arrives once a second.
+	tickMsg struct{}
+	// callMsg is a function to run on the console's goroutine.
+	callMsg func()
+)
 
-func nextTick() tea.Cmd { return tea.Every(time.Second, func(t time.Time) tea.Msg { return tick(t) }) }
+func nextTick() tea.Cmd { return tea.Every(time.Second, func(time.Time) tea.Msg { return tickMsg{} }) }
 
-// Init implements tea.Model.
-func (c *console) Init() tea.Cmd { return nextTick() }
-
+// update handles one event, lets the open screens refresh, and returns the commands that were started meanwhile.
 func (c *console) update(msg tea.Msg) tea.Cmd {
 	c.now = time.Now()
-	var cmd tea.Cmd
 	switch msg := msg.(type) {
 	case tea.KeyMsg:
-		cmd = c.pressAll(msg)
-	case tick:
-		if cmd = nextTick(); c.status.text == c.said && c.now.Sub(c.saidAt) > saidFor {
-			c.status = message{}
+		c.handleInput(msg)
+	case tickMsg:
+		c.start(nextTick())
+		if !c.status.Sticky && c.now.Sub(c.statusAt) > statusLifetime {
+			screen.ClearStatus(c)
 		}
-	case result:
-		cmd = msg()
+	case callMsg:
+		msg()
 	}
-	cmds := []tea.Cmd{cmd}
 	for _, s := range c.screens() {
-		if r, ok := s.(refresher); ok && c.swarm.connected {
-			cmds = append(cmds, r.refresh())
+		if r, ok := s.(screen.Refresher); ok && c.mirror.Connected {
+			r.Refresh()
 		}
 	}
-	return tea.Batch(cmds...)
+	commands := c.commands
+	c.commands = nil
+	return tea.Batch(commands...)
 }
 
-// screens lists the view and what is open on it, bottom first.
-func (c *console) screens() []screen { return append([]screen{c.views[c.view]}, c.stack...) }
+// start queues a command for update to return.
+func (c *console) start(cmd tea.Cmd) { c.commands = append(c.commands, cmd) }
 
-func (c *console) top() screen { return c.screens()[len(c.stack)] }
+func (c *console) quit() { c.start(tea.Quit) }
 
-func (c *console) open(s screen) { c.stack = append(c.stack, s) }
-
-// dismiss closes a screen, if it is still open.
-func (c *console) dismiss(s screen) {
-	if i := slices.Index(c.stack, s); i >= 0 {
-		c.stack = slices.Delete(c.stack, i, i+1)
-		if open, ok := s.(closer); ok {
-			open.close()
-		}
-	}
+// screens returns the view and the screens on top of it, bottom first.
+func (c *console) screens() []screen.Screen {
+	return append([]screen.Screen{c.views[c.view]}, c.stack...)
 }
 
-func (c *console) show(view View) {
+func (c *console) top() screen.Screen { return c.screens()[len(c.stack)] }
+
+// back closes the top screen, unless it is the view itself.
+func (c *console) back() { c.Dismiss(c.top()) }
+
+// switchView closes all pages and dialogs, and shows a view.
+func (c *console) switchView(view View) {
 	for len(c.stack) > 0 {
-		c.dismiss(c.top())
+		c.back()
 	}
 	c.view = view
-}
-
-func (c *console) say(style lipgloss.Style, words string) {
-	c.status = message{text.Clean(words), style}
-	c.said, c.saidAt = c.status.text, c.now
-}
-
-func (c *console) fail(err error) { c.say(bad, err.Error()) }
-
-// frame returns the whole screen.
-func (c *console) frame() string {
-	const leastWidth, leastHeight = 30, 8
-	width, height := cmp.Or(c.width, 80), cmp.Or(c.height, 24)
-	if width < leastWidth || height < leastHeight {
-		return c.Cut("hecate needs a larger window", width)
-	}
-	top := append([]string{c.header(width)}, c.banner(width)...)
-	var bottom []string
-	if c.status.text != "" {
-		bottom = c.Clip(paragraph(c.status.style, c.status.text, width), width, min(3, height/6))
-	}
-	bottom = append(bottom, c.footer(width))
-	lines := slices.Concat(top, c.body(c.screens(), width, height-len(top)-len(bottom)), bottom)
-	for i, line := range lines {
-		lines[i] = c.Cut(text.CleanButColours(line), width) // whatever a screen has let through
-	}
-	return strings.Join(lines, "\n")
-}
-
-// body draws the top screen, and above it as much of the others as there is room for.
-func (c *console) body(screens []screen, width, height int) []string {
-	if len(screens) == 0 || height <= 0 {
-		return draw.Fill(nil, height)
-	}
-	lines := screens[len(screens)-1].draw(width, height)
-	lines = lines[:min(len(lines), height)]
-	return append(c.body(screens[:len(screens)-1], width, height-len(lines)), lines...)
 }

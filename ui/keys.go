@@ -1,281 +1,305 @@
 package ui
 
 import (
-	"slices"
+	"strconv"
 
-	tea "github.com/charmbracelet/bubbletea"
+	"hecate/ui/internal/dialog"
+	"hecate/ui/internal/files"
+	"hecate/ui/internal/jobs"
+	"hecate/ui/internal/keymap"
+	"hecate/ui/internal/logview"
+	"hecate/ui/internal/nodes"
+	"hecate/ui/internal/screen"
+	"hecate/ui/internal/submit"
 )
 
-// scope is a set of the places where a key applies.
-type scope int
-
-const (
-	inNodes scope = 1 << iota
-	inJobs
-	inSwarm // either list, in the Swarm view
-	inTriage
-	inCapacity
-	inNode
-	inText
-	inJob
-	inTasks
-	inLog
-	inHelp
-	inForm
-	inPrompt
-	inQuestion
-
-	inLists  = inNodes | inJobs
-	inPages  = inNode | inJob | inTasks | inLog | inHelp | inText
-	browsing = inLists | inTriage | inCapacity | inPages
-	typing   = inForm | inPrompt
-)
-
-// binding is one row of the key table, which drives dispatch, the footer and the help.
-type binding struct {
-	keys  []string
-	scope scope
-	// hint is its word in the footer, if it has one there.
-	hint, help string
-	// changes is set if --read-only disables it.
-	changes bool
-	// unless says why the key would do nothing now, or returns "".
-	unless func(*console) string
-	do     func(*console) tea.Cmd
-}
-
-func (b binding) name() string { return b.keys[0] }
-
-// keyGroup is a section of the help.
-type keyGroup struct {
-	title    string
-	bindings []binding
+// keyTable lists every key. It drives dispatch, the footer, the help and docs/keys.md, which `go test ./ui -update`
+// regenerates.
+func (c *console) keyTable() keymap.Table {
+	return keymap.Table{
+		{Title: "Findings", Bindings: c.findingKeys()},
+		{Title: "Jobs", Bindings: c.jobKeys()},
+		{Title: "Nodes", Bindings: c.nodeKeys()},
+		{Title: "Capacity", Bindings: c.capacityKeys()},
+		{Title: "A log", Bindings: c.logKeys()},
+		{Title: "Forms and questions", Bindings: c.formKeys()},
+		{Title: "Getting around", Bindings: append(c.viewKeys(), c.generalKeys()...)},
+	}
 }
 
 func keys(names ...string) []string { return names }
 
-// quietly adapts an action that starts no command.
-func quietly(do func(*console)) func(*console) tea.Cmd {
-	return func(c *console) tea.Cmd {
-		do(c)
-		return nil
+func (c *console) findingKeys() []keymap.Binding {
+	return []keymap.Binding{
+		{
+			Keys: keys("enter"), Scope: keymap.Triage, Help: "show the whole finding",
+			Disabled: c.triage.RequireFinding, Do: c.triage.OpenFinding,
+		},
+		{
+			Keys: keys("a"), Scope: keymap.Triage, Hint: "ack", Help: "acknowledge the finding, or undo that",
+			Mutates: true, Disabled: c.triage.RequireOpenFinding, Do: c.triage.ToggleAcknowledged,
+		},
+		{
+			Keys: keys("z"), Scope: keymap.Triage, Hint: "silence", Help: "silence the finding for a time, or undo that",
+			Mutates: true, Disabled: c.triage.RequireOpenFinding, Do: c.triage.ToggleSilence,
+		},
+		{
+			Keys: keys("y"), Scope: keymap.Triage, Hint: "copy", Help: "copy an incident summary, as plain text",
+			Do: c.triage.CopyIncident,
+		},
+		{
+			Keys: keys("t"), Scope: keymap.Triage, Hint: "timeline",
+			Help: "switch the timeline: 6 hours, a day, a week, or off",
+			Do:   c.triage.NextSpan,
+		},
+		{
+			Keys: keys("u"), Scope: keymap.Triage, Help: "show what could not be checked, and why",
+			Do: c.triage.OpenUnchecked,
+		},
 	}
 }
 
-func scrollBy(rows func(*console) int) func(*console) tea.Cmd {
-	return quietly(func(c *console) {
-		if s, ok := c.top().(scroller); ok {
-			s.scroll(rows(c))
-		}
-	})
-}
-
-func rows(n int) func(*console) int  { return func(*console) int { return n } }
-func pages(n int) func(*console) int { return func(c *console) int { return n * max(1, c.height-6) } }
-
-// on adapts a method of the screen that the binding's scope implies.
-func on[S screen](do func(S) tea.Cmd) func(*console) tea.Cmd {
-	return func(c *console) tea.Cmd {
-		if s, ok := c.top().(S); ok {
-			return do(s)
-		}
-		return nil
+func (c *console) jobKeys() []keymap.Binding {
+	const listOrPage = keymap.JobList | keymap.JobPage
+	const jobOrTask = listOrPage | keymap.TaskPage | keymap.Log
+	return []keymap.Binding{
+		{Keys: keys("s"), Scope: keymap.Lists, Hint: "submit", Help: "submit a job", Mutates: true, Do: c.openForm},
+		{
+			Keys: keys("enter"), Scope: keymap.JobList | keymap.TaskPage | keymap.Log, Hint: "details",
+			Help:     "show a job's details and every node's verdict, or an array's tasks",
+			Disabled: c.needJob(nil), Do: c.onJob(jobs.OpenDetails),
+		},
+		{
+			Keys: keys("l"), Scope: keymap.Lists | keymap.JobPage | keymap.TaskPage, Hint: "log", Help: "show the job's log",
+			Disabled: c.needJob(nil), Do: c.withJob(c.openLog),
+		},
+		{
+			Keys: keys("i"), Scope: keymap.TaskPage, Hint: "array", Help: "in a list of tasks, show the array's details",
+			Do: onTop(c, (*jobs.TaskPage).OpenArray),
+		},
+		{
+			Keys: keys("f"), Scope: keymap.TaskPage, Hint: "which",
+			Help: "in a list of tasks, show all, unsuccessful or running tasks",
+			Do:   onTop(c, (*jobs.TaskPage).NextFilter),
+		},
+		{
+			Keys: keys("a"), Scope: jobOrTask, Hint: "attach", Help: "attach to the job, if it runs in tmux; Ctrl-] detaches",
+			Mutates: true, Disabled: c.needJob(jobs.MustHaveTerminal), Do: c.onJob(jobs.Attach),
+		},
+		{
+			Keys: keys("x"), Scope: jobOrTask, Hint: "cancel", Help: "cancel the job (asks)",
+			Mutates: true, Disabled: c.needJob(jobs.MustBeActive), Do: c.onJob(jobs.Cancel),
+		},
+		{
+			Keys: keys("R"), Scope: jobOrTask, Hint: "retry", Help: "run the job again",
+			Mutates: true, Disabled: c.needJob(jobs.MustHaveEnded), Do: c.withJob(c.jobs.Retry),
+		},
+		{
+			Keys: keys("T"), Scope: jobOrTask | keymap.Triage, Hint: "sample",
+			Help:     "sample the job to see where its time goes",
+			Disabled: c.needJobToSample, Do: c.sampleJob,
+		},
+		{
+			Keys: keys("F"), Scope: listOrPage,
+			Help:    "fetch the job's files into this directory, or deliver its waiting results (asks)",
+			Mutates: true, Disabled: c.needJob(nil), Do: c.onJob(files.Fetch),
+		},
+		{
+			Keys: keys("C"), Scope: listOrPage, Help: "delete the job's files and logs from its nodes (asks)",
+			Mutates: true, Disabled: c.needJob(jobs.MustHaveEnded), Do: c.onJob(files.CleanJob),
+		},
+		{
+			Keys: keys("+", "="), Scope: listOrPage, Hint: "sooner", Help: "raise the job's priority",
+			Mutates: true, Disabled: c.needJob(jobs.MustBeQueued), Do: c.withJob(c.jobs.RaisePriority),
+		},
+		{
+			Keys: keys("-"), Scope: listOrPage, Help: "lower the job's priority",
+			Mutates: true, Disabled: c.needJob(jobs.MustBeQueued), Do: c.withJob(c.jobs.LowerPriority),
+		},
+		{Keys: keys("o"), Scope: keymap.JobList, Hint: "order", Help: "change the order of the list", Do: c.jobs.NextOrder},
 	}
 }
 
-// far is more rows than anything has.
-const far = 1 << 30
-
-// keyTable lists every key. Where two rows match, the first wins.
-func keyTable() []keyGroup {
-	return []keyGroup{{"Findings", findingKeys()}, {"Jobs", jobKeys()}, {"Nodes", nodeKeys()}, {"Capacity", capacityKeys()}, {"A log", logKeys()}, {"Forms and questions", formKeys()}, {"Getting around", generalKeys()}}
-}
-
-func findingKeys() []binding {
-	return []binding{
-		{keys("enter"), inTriage, "", "the whole of a finding", false, noFinding, on((*triageView).openFinding)},
-		{keys("a"), inTriage, "ack", "acknowledge it, or take that back", true, notOpen, on((*triageView).acknowledge)},
-		{keys("z"), inTriage, "silence", "silence it for a time, or lift that", true, notOpen, on((*triageView).askSilence)},
-		{keys("y"), inTriage, "copy", "copy an incident summary, as plain text", false, nil, on((*triageView).copyIncident)},
-		{keys("t"), inTriage, "timeline", "the timeline: of 6 hours, a day, a week, or none", false, nil, on((*triageView).nextSpan)},
-		{keys("u"), inTriage, "", "what could not be checked, and why", false, nil, on((*triageView).openUnchecked)},
+func (c *console) nodeKeys() []keymap.Binding {
+	const listOrPage = keymap.NodeList | keymap.NodePage
+	return []keymap.Binding{
+		{
+			Keys: keys("enter"), Scope: keymap.NodeList, Hint: "details", Help: "show the node's whole profile and load",
+			Disabled: c.needNode(nil), Do: c.onNode(nodes.OpenPage),
+		},
+		{
+			Keys: keys("a"), Scope: listOrPage, Hint: "add", Help: "add the selected machine, or ask for another",
+			Mutates: true, Do: c.addNode,
+		},
+		{
+			Keys: keys("L"), Scope: listOrPage | keymap.Triage, Hint: "login",
+			Help:    "log in to a node that prompts for a login",
+			Mutates: true, Disabled: c.needNode(nodes.MustNeedLogin), Do: c.onNode(nodes.Login),
+		},
+		{
+			Keys: keys("D"), Scope: listOrPage | keymap.Swarm | keymap.Triage, Hint: "drain",
+			Help:    "drain or resume the node (asks)",
+			Mutates: true, Disabled: c.needNode(nodes.MustBeAdded), Do: c.onNode(nodes.ToggleDrain),
+		},
+		{
+			Keys: keys("S"), Scope: listOrPage | keymap.Triage, Hint: "shell", Help: "open a shell on the node",
+			Mutates: true, Disabled: c.needNode(nodes.MustBeAdded), Do: c.onNode(nodes.Shell),
+		},
+		{
+			Keys: keys("!"), Scope: listOrPage | keymap.Triage, Hint: "run",
+			Help:    "run a command on the node; in Triage, the finding's advised command",
+			Mutates: true, Disabled: c.needNode(nodes.MustBeAdded), Do: c.runCommand,
+		},
+		{
+			Keys: keys("P"), Scope: listOrPage, Help: "profile the node again",
+			Mutates: true, Disabled: c.needNode(nodes.MustBeUp), Do: c.onNode(nodes.Reprofile),
+		},
+		{
+			Keys: keys("U"), Scope: listOrPage | keymap.Triage, Help: "show hecate's disk use on the node, by job",
+			Disabled: c.needNode(nodes.MustBeUp), Do: c.onNode(files.OpenDiskUse),
+		},
+		{
+			Keys: keys("C"), Scope: listOrPage | keymap.Triage, Help: "delete the node's caches and fetched results (asks)",
+			Mutates: true, Disabled: c.needNode(nodes.MustBeUp), Do: c.onNode(files.CleanNode),
+		},
+		{
+			Keys: keys("X"), Scope: listOrPage, Help: "remove the node (asks)",
+			Mutates: true, Disabled: c.needNode(nodes.MustBeAdded), Do: c.onNode(nodes.Remove),
+		},
 	}
 }
 
-func jobKeys() []binding {
-	const onJob = inJobs | inJob | inTasks | inLog
-	return []binding{
-		{keys("s"), inLists, "submit", "submit a job", true, nil, (*console).openForm},
-		{keys("enter"), inJobs | inTasks | inLog, "details", "a job's details, with every node's verdict; an array's tasks", false, noJob, quietly((*console).openDetails)},
-		{keys("l"), inLists | inJob | inTasks, "log", "its log", false, noJob, quietly((*console).openOutput)},
-		{keys("i"), inTasks, "array", "among tasks, the details of their array", false, nil, on((*taskPage).openArray)},
-		{keys("f"), inTasks, "which", "among tasks, list all, the unsuccessful or the running", false, nil, on((*taskPage).nextKind)},
-		{keys("a"), onJob, "attach", "attach to it, if it runs in tmux; Ctrl-] detaches", true, notAttachable, (*console).attach},
-		{keys("x"), onJob, "cancel", "cancel it (asks)", true, jobEnded, quietly((*console).askCancel)},
-		{keys("R"), onJob, "retry", "run it again", true, jobNotEnded, (*console).retry},
-		{keys("T"), onJob | inTriage, "sample", "sample it, and see where its time goes", false, nothingToSample, (*console).sample},
-		{keys("F"), inJobs | inJob, "", "fetch its files into this directory, or deliver results that wait (asks)", true, noJob, quietly((*console).askFetch)},
-		{keys("C"), inJobs | inJob, "", "delete its files and logs from its nodes (asks)", true, jobNotEnded, quietly((*console).askCleanJob)},
-		{keys("+", "="), inJobs | inJob, "sooner", "raise its priority", true, jobNotQueued, reprioritise(+1)},
-		{keys("-"), inJobs | inJob, "", "lower its priority", true, jobNotQueued, reprioritise(-1)},
-		{keys("o"), inJobs, "order", "change the order of the list", false, nil, quietly(func(c *console) { c.jobs.nextOrder() })},
+func (c *console) capacityKeys() []keymap.Binding {
+	whatIf := func(loadPercent, nodes int) func() {
+		return func() { c.capacity.AdjustWhatIf(loadPercent, nodes) }
+	}
+	return []keymap.Binding{
+		{
+			Keys: keys("w"), Scope: keymap.Capacity, Hint: "window", Help: "switch to the next time window",
+			Do: c.capacity.NextWindow,
+		},
+		{
+			Keys: keys("+", "="), Scope: keymap.Capacity, Hint: "more load", Help: "what if: 10% more load",
+			Disabled: c.capacity.RequireModel, Do: whatIf(+10, 0),
+		},
+		{
+			Keys: keys("-"), Scope: keymap.Capacity, Hint: "less", Help: "what if: 10% less load",
+			Disabled: c.capacity.RequireModel, Do: whatIf(-10, 0),
+		},
+		{
+			Keys: keys("]"), Scope: keymap.Capacity, Hint: "add node", Help: "what if: one more node, of median size",
+			Disabled: c.capacity.RequireModel, Do: whatIf(0, +1),
+		},
+		{
+			Keys: keys("["), Scope: keymap.Capacity, Hint: "lose one", Help: "what if: one node fewer, the largest first",
+			Disabled: c.capacity.RequireModel, Do: whatIf(0, -1),
+		},
+		{Keys: keys("esc"), Scope: keymap.Capacity, Help: "clear the what-if changes", Do: c.capacity.ClearWhatIf},
+		{
+			Keys: keys("enter"), Scope: keymap.Capacity, Hint: "details", Help: "show all of a type's figures and plots",
+			Disabled: c.capacity.RequireData, Do: c.capacity.OpenDetails,
+		},
+		{
+			Keys: keys("L"), Scope: keymap.Capacity, Hint: "load test", Help: "show the current or last load test",
+			Disabled: c.capacity.RequireLoadTest, Do: c.capacity.OpenLoadTest,
+		},
 	}
 }
 
-func nodeKeys() []binding {
-	const onNode = inNodes | inNode
-	return []binding{
-		{keys("enter"), inNodes, "details", "a node's whole profile and load", false, noNode, quietly((*console).openNode)},
-		{keys("a"), onNode, "add", "add the machine that was seen, or any other", true, nil, (*console).addNode},
-		{keys("L"), onNode | inTriage, "login", "log in to a node that needs a person", true, noLoginNeeded, (*console).login},
-		{keys("D"), onNode | inSwarm | inTriage, "drain", "drain or resume it (asks)", true, notMember, quietly((*console).askDrain)},
-		{keys("S"), onNode | inTriage, "shell", "open a shell on it", true, notMember, (*console).shell},
-		{keys("!"), onNode | inTriage, "run", "run a command there; for a finding, the one that it advises", true, notMember, quietly((*console).askExec)},
-		{keys("P"), onNode, "", "profile it again", true, notUp, (*console).reprofile},
-		{keys("U"), onNode | inTriage, "", "the disk space that hecate takes there, by job", false, notUp, (*console).openDiskUse},
-		{keys("C"), onNode | inTriage, "", "free its disk of caches and fetched results (asks)", true, notUp, quietly((*console).askClean)},
-		{keys("X"), onNode, "", "remove it (asks)", true, notMember, quietly((*console).askRemove)},
+func (c *console) logKeys() []keymap.Binding {
+	return []keymap.Binding{
+		{
+			Keys: keys("/"), Scope: keymap.Log, Hint: "search",
+			Help: "search the whole log: up from the end, or down from where it is paused",
+			Do:   onTop(c, (*logview.View).Search),
+		},
+		{Keys: keys("n"), Scope: keymap.Log, Help: "go to the match below", Do: onTop(c, (*logview.View).MatchBelow)},
+		{Keys: keys("N"), Scope: keymap.Log, Help: "go to the match above", Do: onTop(c, (*logview.View).MatchAbove)},
+		{
+			Keys: keys("w"), Scope: keymap.Log, Hint: "wrap", Help: "wrap long lines, or cut them",
+			Do: onTop(c, (*logview.View).ToggleWrap),
+		},
 	}
 }
 
-func capacityKeys() []binding {
-	return []binding{
-		{keys("w"), inCapacity, "window", "look further back", false, nil, on((*capacityView).nextWindow)},
-		{keys("+", "="), inCapacity, "more load", "what if there were a tenth more load", false, noModel, suppose(+10, 0)},
-		{keys("-"), inCapacity, "less", "or a tenth less", false, noModel, suppose(-10, 0)},
-		{keys("]"), inCapacity, "add node", "what if there were one more node, of a middling size", false, noModel, suppose(0, +1)},
-		{keys("["), inCapacity, "lose one", "or the largest were gone", false, noModel, suppose(0, -1)},
-		{keys("esc"), inCapacity, "", "back to how things are", false, nil, on((*capacityView).forget)},
-		{keys("enter"), inCapacity, "details", "all of a type's figures and plots", false, notLoaded, on((*capacityView).openDetails)},
-		{keys("L"), inCapacity, "load test", "the present load test, or the last", false, noLoadTest, on((*capacityView).openLoadTest)},
+func (c *console) formKeys() []keymap.Binding {
+	return []keymap.Binding{
+		{
+			Keys: keys("enter"), Scope: keymap.Form, Hint: "submit", Help: "submit the job",
+			Do: onTop(c, (*submit.Form).Submit),
+		},
+		{
+			Keys: keys("tab"), Scope: keymap.Form, Hint: "next field", Help: "accept the completion and go to the next field",
+			Do: onTop(c, (*submit.Form).NextField),
+		},
+		{
+			Keys: keys("shift+tab"), Scope: keymap.Form, Help: "go to the previous field",
+			Do: onTop(c, (*submit.Form).PreviousField),
+		},
+		{
+			Keys: keys("up"), Scope: keymap.Form, Hint: "earlier",
+			Help: "show an earlier command, or the field's previous choice",
+			Do:   onTop(c, (*submit.Form).PreviousChoice),
+		},
+		{
+			Keys: keys("down"), Scope: keymap.Form, Help: "show a later command, or the field's next choice",
+			Do: onTop(c, (*submit.Form).NextChoice),
+		},
+		{
+			Keys: keys("enter"), Scope: keymap.Prompt, Hint: "done", Help: "accept what is typed",
+			Do: onTop(c, (*dialog.Prompt).Accept),
+		},
+		{
+			Keys: keys("y", "Y"), Scope: keymap.Question, Hint: "yes", Help: "answer yes",
+			Do: onTop(c, (*dialog.Question).Yes),
+		},
+		{Keys: keys("n", "N", "enter", "q"), Scope: keymap.Question, Hint: "no", Help: "answer no", Do: c.back},
 	}
 }
 
-func logKeys() []binding {
-	return []binding{
-		{keys("/"), inLog, "search", "search all of it: up from its end, or down from where it is paused", false, nil, on((*logView).askSearch)},
-		{keys("n"), inLog, "", "go to the match below", false, nil, on(func(l *logView) tea.Cmd { return l.seek(+1) })},
-		{keys("N"), inLog, "", "go to the match above", false, nil, on(func(l *logView) tea.Cmd { return l.seek(-1) })},
-		{keys("w"), inLog, "wrap", "wrap long lines, or cut them", false, nil, on((*logView).toggleWrap)},
+// viewKeys gives each view a number key.
+func (c *console) viewKeys() (bindings []keymap.Binding) {
+	for i, view := range Views() {
+		bindings = append(bindings, keymap.Binding{
+			Keys: keys(strconv.Itoa(i + 1)), Scope: keymap.Browsing, Help: "the " + view.title() + " view",
+			Do: func() { c.switchView(view) },
+		})
 	}
+	return bindings
 }
 
-func formKeys() []binding {
-	return []binding{
-		{keys("enter"), inForm, "submit", "submit the job", false, nil, on((*form).submit)},
-		{keys("tab"), inForm, "next field", "take the completion and go to the next field", false, nil, on(func(f *form) tea.Cmd { return f.move(+1) })},
-		{keys("shift+tab"), inForm, "", "go to the field before", false, nil, on(func(f *form) tea.Cmd { return f.move(-1) })},
-		{keys("up"), inForm, "earlier", "recall an earlier command, or offer another completion", false, nil, on(func(f *form) tea.Cmd { return f.cycle(-1) })},
-		{keys("down"), inForm, "", "the other way", false, nil, on(func(f *form) tea.Cmd { return f.cycle(+1) })},
-		{keys("enter"), inPrompt, "done", "accept what is typed", false, nil, on((*prompt).accept)},
-		{keys("y", "Y"), inQuestion, "yes", "answer yes", false, nil, on((*question).yes)},
-		{keys("n", "N", "enter", "q"), inQuestion, "no", "answer no", false, nil, quietly((*console).back)},
-	}
-}
-
-func generalKeys() []binding {
-	return []binding{
-		{keys("1"), browsing, "", "the Swarm view", false, nil, quietly(func(c *console) { c.show(Swarm) })},
-		{keys("2"), browsing, "", "the Jobs view", false, nil, quietly(func(c *console) { c.show(Jobs) })},
-		{keys("3"), browsing, "", "the Triage view", false, nil, quietly(func(c *console) { c.show(Triage) })},
-		{keys("4"), browsing, "", "the Capacity view", false, nil, quietly(func(c *console) { c.show(Capacity) })},
-		{keys("tab", "shift+tab"), inSwarm, "pane", "switch between nodes and jobs", false, nil, on((*swarmView).switchPane)},
-		{keys("j", "down"), browsing, "", "move down", false, nil, scrollBy(rows(+1))},
-		{keys("k", "up"), browsing, "", "move up", false, nil, scrollBy(rows(-1))},
-		{keys("pgdown", " "), browsing, "", "a page down", false, nil, scrollBy(pages(+1))},
-		{keys("pgup"), browsing, "", "a page up", false, nil, scrollBy(pages(-1))},
-		{keys("g", "home"), browsing, "", "go to the top", false, nil, scrollBy(rows(-far))},
-		{keys("G", "end"), browsing, "", "go to the end; in a log, follow it", false, nil, scrollBy(rows(+far))},
-		{keys("/"), inLists | inTriage, "filter", "filter the list", false, nil, quietly((*console).askFilter)},
-		{keys("esc"), inPages | typing | inQuestion, "back", "go back one step", false, nil, quietly((*console).back)},
-		{keys("esc"), inLists | inTriage, "", "clear the filter, or the last message", false, nil, quietly((*console).clear)},
-		{keys("E"), browsing, "", "edit the table, with $EDITOR", true, nil, (*console).editTable},
-		{keys("ctrl+l"), browsing, "", "draw the screen afresh", false, nil, quietly(func(c *console) { c.terminal.Resized() })},
-		{keys("ctrl+c"), typing | inQuestion, "", "", false, nil, quietly((*console).back)},
-		{keys("?"), browsing &^ inHelp, "help", "this help", false, nil, quietly((*console).openHelp)},
-		{keys("?"), inHelp, "", "", false, nil, quietly((*console).back)},
-		{keys("q", "ctrl+c"), browsing, "quit", "quit; jobs go on", false, nil, func(*console) tea.Cmd { return tea.Quit }},
-	}
-}
-
-// bindings lists those that apply on the top screen.
-func (c *console) bindings() (all []binding) {
-	here := c.top().scope()
-	for _, group := range keyTable() {
-		for _, b := range group.bindings {
-			if b.scope&here != 0 {
-				all = append(all, b)
-			}
-		}
-	}
-	return all
-}
-
-// hindrance says why a key is disabled, or returns "".
-func (c *console) hindrance(b binding) string {
-	switch {
-	case b.changes && c.readOnly:
-		return "this console is read-only"
-	case b.unless != nil:
-		return b.unless(c)
-	}
-	return ""
-}
-
-// pressAll splits keys that arrived together, as they do on a slow link, up to
-// where a text field takes the rest. A paste is never keys.
-func (c *console) pressAll(msg tea.KeyMsg) tea.Cmd {
-	if f, ok := c.top().(*form); ok && f.submitting && msg.Type != tea.KeyCtrlC {
-		c.typedAhead = append(c.typedAhead, msg)
-		return nil
-	}
-	var cmds []tea.Cmd
-	for msg.Type == tea.KeyRunes && len(msg.Runes) > 1 && !msg.Paste && c.top().scope()&typing == 0 {
-		cmds = append(cmds, c.press(tea.KeyMsg{Type: tea.KeyRunes, Runes: msg.Runes[:1], Alt: msg.Alt}))
-		msg.Runes, msg.Alt = msg.Runes[1:], false
-	}
-	return tea.Batch(append(cmds, c.press(msg))...)
-}
-
-// replay presses the keys that came while a job was being submitted: they were meant for what follows.
-func (c *console) replay() tea.Cmd {
-	pending := c.typedAhead
-	c.typedAhead = nil
-	var cmds []tea.Cmd
-	for _, msg := range pending {
-		cmds = append(cmds, c.pressAll(msg))
-	}
-	return tea.Batch(cmds...)
-}
-
-func (c *console) press(msg tea.KeyMsg) tea.Cmd {
-	field, isTypist := c.top().(typist)
-	if msg.Alt && msg.Type == tea.KeyRunes && !isTypist { // Esc and a key, sent together
-		msg.Alt = false
-		return tea.Batch(c.press(tea.KeyMsg{Type: tea.KeyEsc}), c.press(msg))
-	}
-	if isText := msg.Type == tea.KeyRunes || msg.Type == tea.KeySpace; !msg.Paste && (!isText || !isTypist) {
-		bindings := c.bindings()
-		if i := slices.IndexFunc(bindings, func(b binding) bool { return slices.Contains(b.keys, msg.String()) }); i >= 0 {
-			if why := c.hindrance(bindings[i]); why != "" {
-				c.say(strong, why)
-				return nil
-			}
-			return bindings[i].do(c)
-		}
-	}
-	if isTypist {
-		return field.typed(msg)
-	}
-	return nil
-}
-
-func (c *console) back() { c.dismiss(c.top()) }
-
-func (c *console) clear() {
-	if filter := c.filter(); *filter != "" {
-		*filter = ""
-	} else {
-		c.status = message{}
+func (c *console) generalKeys() []keymap.Binding {
+	return []keymap.Binding{
+		{
+			Keys: keys("tab", "shift+tab"), Scope: keymap.Swarm, Hint: "pane", Help: "switch between nodes and jobs",
+			Do: c.swarm.SwitchFocus,
+		},
+		{Keys: keys("j", "down"), Scope: keymap.Browsing, Help: "move down", Do: func() { c.scroll(+1) }},
+		{Keys: keys("k", "up"), Scope: keymap.Browsing, Help: "move up", Do: func() { c.scroll(-1) }},
+		{Keys: keys("pgdown", " "), Scope: keymap.Browsing, Help: "a page down", Do: func() { c.scroll(c.pageRows()) }},
+		{Keys: keys("pgup"), Scope: keymap.Browsing, Help: "a page up", Do: func() { c.scroll(-c.pageRows()) }},
+		{Keys: keys("g", "home"), Scope: keymap.Browsing, Help: "go to the top", Do: func() { c.scroll(screen.ToTop) }},
+		{
+			Keys: keys("G", "end"), Scope: keymap.Browsing, Help: "go to the end; in a log, follow it",
+			Do: func() { c.scroll(screen.ToEnd) },
+		},
+		{Keys: keys("/"), Scope: keymap.Lists | keymap.Triage, Hint: "filter", Help: "filter the list", Do: c.editFilter},
+		{
+			Keys: keys("esc"), Scope: keymap.Pages | keymap.Typing | keymap.Question, Hint: "back", Help: "go back one step",
+			Do: c.back,
+		},
+		{
+			Keys: keys("esc"), Scope: keymap.Lists | keymap.Triage, Help: "clear the filter, or the last message",
+			Do: c.clearFilterOrStatus,
+		},
+		{
+			Keys: keys("E"), Scope: keymap.Browsing, Help: "edit the routing table with $EDITOR",
+			Mutates: true, Do: c.editTable,
+		},
+		{Keys: keys("ctrl+l"), Scope: keymap.Browsing, Help: "redraw the screen", Do: c.terminal.Reset},
+		{Keys: keys("ctrl+c"), Scope: keymap.Typing | keymap.Question, Do: c.back},
+		{Keys: keys("?"), Scope: keymap.Browsing &^ keymap.Help, Hint: "help", Help: "this help", Do: c.openHelp},
+		{Keys: keys("?"), Scope: keymap.Help, Do: c.back},
+		{Keys: keys("q", "ctrl+c"), Scope: keymap.Browsing, Hint: "quit", Help: "quit; jobs keep running", Do: c.quit},
 	}
 }

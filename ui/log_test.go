@@ -4,51 +4,65 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	tea "github.com/charmbracelet/bubbletea"
-	"github.com/charmbracelet/x/ansi"
 
 	"hecate/internal/job/joblog"
 	"hecate/internal/protocol/clientapi"
+	"hecate/ui/internal/logview"
 )
 
-func lastLine(c *console) string { return strings.Split(ansi.Strip(c.at(80, 12)), "\n")[10] }
-
-func TestALogFollowsUntilItIsScrolledOrSearched(t *testing.T) {
-	c := studio(t, 0)
-	log := c.newLog(*c.swarm.jobs[42])
-	c.open(log)
-	c.at(80, 12)
-	written := 0
-	expectLast := func(more int, want string) {
-		t.Helper()
-		for range more {
-			written++
-			log.buffer.Write(fmt.Appendf(nil, "line %d\n", written))
-		}
-		if got := lastLine(c); got != want {
-			t.Errorf("the last line is %q, want %q", got, want)
-		}
-	}
-	expectLast(100, "line 100")
-	c.hit("kk")
-	expectLast(100, "line 98")
-	c.hit("g")
-	expectLast(0, "line 9")
-	c.hit("j")
-	expectLast(0, "line 10")
-	c.hit("G/", "LINE 15", "enter", "N")
-	expectLast(0, "line 161")
-	c.hit("g/", "line 15", "enter", "n")
-	expectLast(0, "line 153")
-	c.hit("G")
-	expectLast(1, "line 201")
+// logTest drives the log of job 41 in an 80x12 console. It must be used inside synctest.Test.
+type logTest struct {
+	*console
+	t      *testing.T
+	posted chan tea.Msg
+	// fetch stands in for the coordinator. A test may replace it at any time.
+	fetch logview.Fetcher
 }
 
-// longLog has a million numbered lines, 13 MB.
+// withLog opens the log, and runs test once the first output is on the screen.
+func withLog(t *testing.T, fetch logview.Fetcher, test func(t *testing.T, l *logTest)) {
+	synctest.Test(t, func(t *testing.T) {
+		l := &logTest{console: newTestConsole(t), t: t, posted: make(chan tea.Msg, 1000), fetch: fetch}
+		l.send = func(msg tea.Msg) { l.posted <- msg }
+		l.fetchLog = func(ctx context.Context, r clientapi.LogRequest, handle func(clientapi.LogPart) error) error {
+			return l.fetch(ctx, r, handle)
+		}
+		l.openLog(*l.mirror.Job(41))
+		l.settle()
+		test(t, l)
+	})
+}
+
+// settle waits for all background work, applies its results and returns the screen.
+func (l *logTest) settle() string {
+	synctest.Wait()
+	for len(l.posted) > 0 {
+		l.update(<-l.posted)
+		synctest.Wait()
+	}
+	return l.textAt(80, 12)
+}
+
+// after presses keys and returns the settled screen.
+func (l *logTest) after(keys ...string) string {
+	l.press(keys...)
+	return l.settle()
+}
+
+func (l *logTest) expectLastRow(want string) {
+	l.t.Helper()
+	if got := strings.TrimSpace(strings.Split(l.settle(), "\n")[10]); got != want {
+		l.t.Fatalf("the last row is %q, want %q", got, want)
+	}
+}
+
+// longLog returns a million numbered lines (13 MB). Line 400000 has invalid UTF-8, and a letter whose lower case has a
+// different length.
 func longLog() (all []byte) {
 	for i := range 1000000 {
 		all = fmt.Appendf(all, "line %07d\n", i+1)
@@ -56,98 +70,93 @@ func longLog() (all []byte) {
 	return bytes.Replace(all, []byte("line 0400000"), []byte("\xff\xffİ Panic"), 1)
 }
 
-type fetcher = func(context.Context, clientapi.LogRequest, func(clientapi.LogPart) error) error
-
-// serving answers as a coordinator does, of a log of which all from an offset on can be had.
-func serving(all []byte, kept int64) fetcher {
+// serve answers as the coordinator does for a finished job. The output before availableFrom is on a node that is down.
+func serve(all []byte, availableFrom int64) logview.Fetcher {
 	return func(_ context.Context, r clientapi.LogRequest, handle func(clientapi.LogPart) error) error {
 		size := int64(len(all))
 		if r.Offset < 0 {
 			r.Offset, r.Limit = max(0, size+r.Offset), size
 		}
-		if r.Offset < kept {
+		if r.Offset < availableFrom {
 			if err := handle(clientapi.LogPart{Attempt: 1, Notice: "gpu1 is not connected"}); err != nil {
 				return err
 			}
-			r.Offset = kept
+			r.Offset = availableFrom
 		}
-		return handle(clientapi.LogPart{Attempt: 1, Chunks: []joblog.Chunk{{Offset: r.Offset, Data: all[r.Offset:min(r.Offset+r.Limit, size)]}}})
+		chunk := joblog.Chunk{Offset: r.Offset, Data: all[r.Offset:min(r.Offset+r.Limit, size)]}
+		return handle(clientapi.LogPart{Attempt: 1, Chunks: []joblog.Chunk{chunk}})
 	}
 }
 
-// viewing opens job 41's log. press returns the screen once what its keys set off is over.
-func viewing(t *testing.T, fetch fetcher) (c *console, press func(keys ...string) string) {
-	c = studio(t, 0)
-	posted := make(chan tea.Msg, 1000)
-	c.send = func(msg tea.Msg) { posted <- msg }
-	log := c.newLog(*c.swarm.jobs[41])
-	log.fetch = fetch
-	busy := func() bool {
-		log.mu.Lock()
-		defer log.mu.Unlock()
-		return log.moving != "" || log.page == nil && !log.done
+func TestLogFollowsUntilItIsScrolledOrSearched(t *testing.T) {
+	var deliver func(clientapi.LogPart) error
+	fetch := func(ctx context.Context, _ clientapi.LogRequest, handle func(clientapi.LogPart) error) error {
+		deliver = handle
+		<-ctx.Done()
+		return nil
 	}
-	press = func(keys ...string) string {
-		for c.hit(keys...); busy(); {
-			c.update(<-posted)
-		}
-		return ansi.Strip(c.at(80, 12))
-	}
-	c.open(log)
-	log.follow()
-	press()
-	return c, press
-}
-
-func TestAllOfALongLogCanBeReachedWithoutSkippingALine(t *testing.T) {
-	c, press := viewing(t, serving(longLog(), 0))
-	walk := func(line, rows, steps int) {
-		t.Helper()
-		for range steps {
-			c.top().(*logView).scroll(rows)
-			press()
-			if line += rows; lastLine(c) != fmt.Sprintf("line %07d", line) {
-				t.Fatalf("got %q, want line %d", lastLine(c), line)
+	withLog(t, fetch, func(t *testing.T, l *logTest) {
+		var lines, offset int64
+		write := func(count int) {
+			for range count {
+				lines++
+				data := fmt.Appendf(nil, "line %d\n", lines)
+				if err := deliver(clientapi.LogPart{Chunks: []joblog.Chunk{{Offset: offset, Data: data}}}); err != nil {
+					t.Fatal(err)
+				}
+				offset += int64(len(data))
 			}
 		}
-	}
-	walk(1000000, -997, 120)
-	walk(1000000-997*120, 997, 120)
-	if press("j"); !strings.HasSuffix(strings.Split(ansi.Strip(c.frame()), "\n")[1], "─ done on gpu1 ─") {
-		t.Errorf("it is not back at the end:\n%s", c.frame())
-	}
-	press("g")
-	walk(9, 1009, 40)
+		write(100)
+		l.expectLastRow("line 100")
+		l.press("kk")
+		write(100)
+		l.expectLastRow("line 98")
+		l.press("g")
+		l.expectLastRow("line 9")
+		l.press("j")
+		l.expectLastRow("line 10")
+		l.press("G/", "LINE 15", "enter", "N")
+		l.expectLastRow("line 161")
+		l.press("g/", "line 15", "enter", "n")
+		l.expectLastRow("line 153")
+		l.press("G")
+		write(1)
+		l.expectLastRow("line 201")
+	})
 }
 
-func TestASearchCoversAllOfALongLog(t *testing.T) {
-	c, press := viewing(t, serving(longLog(), 0))
-	for _, step := range []struct {
-		keys []string
-		want string
-	}{
-		{[]string{"/", "PANIC", "enter"}, `Panic\nline 0400001\n(.*\n){1,2}.*quit`},
-		{[]string{"N"}, `no line above has "panic"`},
-		{[]string{"n"}, `no line below has "panic"`},
-		{[]string{"/", "77777", "enter"}, `line 0477777\n(.*\n){2,3}.*quit`},
-		{[]string{"n"}, `line 0577777\n(.*\n){2,3}.*quit`},
-		{[]string{"N"}, `line 0477777\n(.*\n){2,3}.*quit`},
-		{[]string{"G"}, `line 1000000\n`},
-	} {
-		if press(step.keys...); !regexp.MustCompile(step.want).MatchString(ansi.Strip(c.frame())) {
-			t.Fatalf("after %q, no /%s/ in\n%s", step.keys, step.want, c.frame())
+func TestScrollingALongLogSkipsNoLine(t *testing.T) {
+	withLog(t, serve(longLog(), 0), func(t *testing.T, l *logTest) {
+		scroll := func(line, rows, times int) {
+			t.Helper()
+			for range times {
+				l.scroll(rows)
+				line += rows
+				l.expectLastRow(fmt.Sprintf("line %07d", line))
+			}
 		}
-	}
+		scroll(1000000, -997, 120)
+		scroll(1000000-997*120, 997, 120)
+		expectMatch(t, l.after("j"), "─ done on gpu1 ─\n")
+		l.after("g")
+		scroll(9, 1009, 40)
+	})
 }
 
-func expectShown(t *testing.T, screen, pattern string) {
-	t.Helper()
-	if !regexp.MustCompile(pattern).MatchString(screen) {
-		t.Errorf("no /%s/ in\n%s", pattern, screen)
-	}
+func TestSearchCoversAllOfALongLog(t *testing.T) {
+	withLog(t, serve(longLog(), 0), func(t *testing.T, l *logTest) {
+		expectMatch(t, l.after("/", "PANIC", "enter"), `Panic\nline 0400001\n(.*\n){1,2}.*quit`)
+		expectMatch(t, l.after("N"), `no line above has "panic"`)
+		expectMatch(t, l.after("n"), `no line below has "panic"`)
+		expectMatch(t, l.after("/", "77777", "enter"), `line 0477777\n(.*\n){2,3}.*quit`)
+		expectMatch(t, l.after("n"), `line 0577777\n(.*\n){2,3}.*quit`)
+		expectMatch(t, l.after("N"), `line 0477777\n(.*\n){2,3}.*quit`)
+		expectMatch(t, l.after("G"), `line 1000000\n`)
+	})
 }
 
-func TestMegabytesOfProgressBarsFoldIntoAFewLines(t *testing.T) {
+func TestMegabytesOfProgressBarsBecomeAFewLines(t *testing.T) {
 	var all []byte
 	for epoch := range 4 {
 		all = fmt.Appendf(all, "epoch %d\n", epoch)
@@ -156,63 +165,64 @@ func TestMegabytesOfProgressBarsFoldIntoAFewLines(t *testing.T) {
 		}
 		all = append(all, '\n')
 	}
-	_, press := viewing(t, serving(all, 0))
-	expectShown(t, press(), "more is above")
-	expectShown(t, press("k"), `─\n(epoch \d\nstep 30000 of 30000\n){4}`)
-	expectShown(t, press("g"), `─\n(epoch \d\nstep 30000 of 30000\n){4}`)
+	withLog(t, serve(all, 0), func(t *testing.T, l *logTest) {
+		const everyEpoch = `─\n(epoch \d\nstep 30000 of 30000\n){4}`
+		expectMatch(t, l.settle(), "more is above")
+		expectMatch(t, l.after("k"), everyEpoch)
+		expectMatch(t, l.after("g"), everyEpoch)
+	})
 }
 
-func TestEveryRowOfALineThatIsTallerThanTheScreenCanBeSeen(t *testing.T) {
+func TestEveryRowOfALineTallerThanTheScreenCanBeSeen(t *testing.T) {
 	var all []byte
 	for row := range 120 {
-		if all = fmt.Appendf(all, "%-80s", fmt.Sprint("row ", row, ".")); row%40 == 39 {
+		all = fmt.Appendf(all, "%-80s", fmt.Sprint("row ", row, "."))
+		if row%40 == 39 {
 			all = append(all, '\n')
 		}
 	}
-	c, press := viewing(t, serving(all, 0))
-	for row := 118; row >= 8; row-- {
-		if press("k"); strings.TrimSpace(lastLine(c)) != fmt.Sprint("row ", row, ".") {
-			t.Fatalf("got %q, want row %d", lastLine(c), row)
+	withLog(t, serve(all, 0), func(t *testing.T, l *logTest) {
+		for row := 118; row >= 8; row-- {
+			l.press("k")
+			l.expectLastRow(fmt.Sprint("row ", row, "."))
 		}
-	}
-	expectShown(t, press("/", "row 55.", "enter"), `row 55\.`)
-	expectShown(t, press("w"), `row 55\.`)
-	expectShown(t, press("w"), `row 55\.`)
+		expectMatch(t, l.after("/", "row 55.", "enter"), `row 55\.`)
+		expectMatch(t, l.after("w"), `row 55\.`)
+		expectMatch(t, l.after("w"), `row 55\.`)
+	})
 }
 
-func TestALogSaysWhatItCannotReachAndRecovers(t *testing.T) {
+func TestLogReportsUnreachableOutputAndRecovers(t *testing.T) {
 	all := longLog()
-	c, press := viewing(t, serving(all, int64(len(all))-joblog.TailSize))
-	log := c.top().(*logView)
-	if press("/", "panic", "enter"); c.status.text != "gpu1 is not connected" {
-		t.Errorf("it says %q", c.status.text)
-	}
-	expectShown(t, press("g"), "hecate: gpu1 is not connected\nline")
-	log.fetch = serving(all, 0)
-	expectShown(t, press("g"), "line 0000001")
-	expectShown(t, ansi.Strip(c.at(60, 15)), "G follows")
+	withLog(t, serve(all, int64(len(all))-joblog.TailSize), func(t *testing.T, l *logTest) {
+		l.after("/", "panic", "enter")
+		if l.status.Text != "gpu1 is not connected" {
+			t.Errorf("the status is %q", l.status.Text)
+		}
+		expectMatch(t, l.after("g"), "hecate: gpu1 is not connected\nline")
+		l.fetch = serve(all, 0)
+		expectMatch(t, l.after("g"), "line 0000001")
+		expectMatch(t, l.textAt(60, 15), "G follows")
 
-	press("G")
-	log.fetch = serving([]byte("the retry's\n"), 0)
-	c.swarm.jobs[41].Attempt = 2
-	log.refresh()
-	expectShown(t, press(), "the retry's")
+		l.after("G")
+		l.fetch = serve([]byte("second attempt\n"), 0)
+		l.mirror.Job(41).Attempt = 2
+		l.update(tickMsg{})
+		expectMatch(t, l.settle(), "second attempt")
+	})
 }
 
-func TestTheTopCanBeAskedForBeforeTheEndHasCome(t *testing.T) {
-	whole := serving(longLog(), 0)
-	c, press := viewing(t, whole)
-	log := c.top().(*logView)
-	log.fetch = func(ctx context.Context, r clientapi.LogRequest, handle func(clientapi.LogPart) error) error {
+func TestJumpToTheTopWorksBeforeTheTailArrives(t *testing.T) {
+	whole := serve(longLog(), 0)
+	tailNeverArrives := func(ctx context.Context, r clientapi.LogRequest, handle func(clientapi.LogPart) error) error {
 		if r.Follow {
 			<-ctx.Done()
 			return nil
 		}
 		return whole(ctx, r, handle)
 	}
-	log.follow()
-	if c.hit("g"); log.moving == "" {
-		t.Fatal("it stays where it is")
-	}
-	expectShown(t, press(), "line 0000001")
+	withLog(t, tailNeverArrives, func(t *testing.T, l *logTest) {
+		expectMatch(t, l.settle(), "No output has come yet")
+		expectMatch(t, l.after("g"), "line 0000001")
+	})
 }

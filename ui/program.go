@@ -2,18 +2,24 @@ package ui
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
+
+	"hecate/internal/client"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
 )
 
-// program is the console on a real terminal.
+// program connects the console to a real terminal and a real coordinator. It is the tea.Model.
 type program struct{ *console }
 
 func (p program) run(ctx context.Context) error {
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGQUIT) // which would otherwise leave the terminal raw
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGQUIT) // Go's default handler would leave the terminal in raw mode
 	defer stop()
 	if err := p.terminal.Enter(); err != nil {
 		return err
@@ -22,13 +28,42 @@ func (p program) run(ctx context.Context) error {
 	loop := tea.NewProgram(p, tea.WithoutRenderer(), tea.WithoutSignalHandler())
 	p.send = loop.Send
 	defer context.AfterFunc(ctx, loop.Quit)()
-	go p.watch()
-	go p.followSize(ctx)
+	go p.watchCoordinator()
+	go p.watchSize(ctx)
 	_, err := loop.Run()
 	return err
 }
 
-func (p program) followSize(ctx context.Context) {
+// Init implements tea.Model.
+func (program) Init() tea.Cmd { return nextTick() }
+
+// Update implements tea.Model.
+func (p program) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	defer p.leaveOnPanic()
+	if _, isTick := msg.(tickMsg); isTick && p.terminal.Gone() { // a hang-up that sent no signal
+		return p, tea.Quit
+	}
+	return p, p.update(msg)
+}
+
+// View implements tea.Model. It paints the frame directly, because bubbletea's renderer is off.
+func (p program) View() string {
+	defer p.leaveOnPanic()
+	p.width, p.height = p.terminal.Width, p.terminal.Height
+	p.terminal.Paint(p.frame())
+	return ""
+}
+
+// leaveOnPanic restores the terminal, so that the stack trace is readable.
+func (p program) leaveOnPanic() {
+	if cause := recover(); cause != nil {
+		p.terminal.Leave()
+		panic(cause)
+	}
+}
+
+// watchSize redraws the screen when the terminal is resized or the process is resumed.
+func (p program) watchSize(ctx context.Context) {
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, syscall.SIGWINCH, syscall.SIGCONT)
 	defer signal.Stop(resized)
@@ -37,32 +72,39 @@ func (p program) followSize(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-resized:
-			p.post(p.terminal.Resized)
+			p.Post(p.terminal.Reset)
 		}
 	}
 }
 
-// Update implements tea.Model.
-func (p program) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	defer p.leaveOnPanic()
-	if _, second := msg.(tick); second && p.terminal.Gone() { // a hang-up that sent no signal
-		return p, tea.Quit
+// watchCoordinator keeps the mirror up to date. Reconnecting restarts a coordinator that was killed. One that was
+// stopped on purpose is left stopped until something else starts it.
+func (p program) watchCoordinator() {
+	const retryDelay = 300 * time.Millisecond
+	for first := true; p.ctx.Err() == nil; first = false {
+		reason := "the coordinator was stopped; submitting a job, or any hecate command, starts it"
+		if first || !p.client.Stopped() {
+			err := client.Each(p.ctx, p.client, clientapi.Watch, wire.None{}, func(u clientapi.Update) error {
+				p.Post(func() { p.mirror.Apply(u) })
+				return nil
+			})
+			if first && err != nil && wire.AsError(err).Kind == wire.Invalid { // retrying would not help
+				p.Post(func() {
+					p.fatal = err
+					p.quit()
+				})
+				return
+			}
+			reason = disconnectReason(err)
+		}
+		p.Post(func() { p.mirror.Disconnect(reason, p.now) })
+		time.Sleep(retryDelay)
 	}
-	return p, p.update(msg)
 }
 
-// View implements tea.Model. It paints the frame itself.
-func (p program) View() string {
-	defer p.leaveOnPanic()
-	p.width, p.height = p.terminal.Width, p.terminal.Height
-	p.terminal.Paint(p.frame())
-	return ""
-}
-
-// leaveOnPanic lets the trace be read.
-func (p program) leaveOnPanic() {
-	if cause := recover(); cause != nil {
-		p.terminal.Leave()
-		panic(cause)
+func disconnectReason(err error) string {
+	if err == nil || errors.Is(err, wire.ErrBroken) {
+		return "the coordinator went away; reconnecting"
 	}
+	return err.Error()
 }

@@ -1,4 +1,4 @@
-// Package draw lays out text by its width on a terminal. It is pure.
+// Package draw lays out text by its width on a terminal. It does no I/O and reads no clock.
 package draw
 
 import (
@@ -11,26 +11,34 @@ import (
 	"hecate/internal/render/plot"
 )
 
-// Glyphs are the characters that things are drawn with.
+// Glyphs is a set of characters for drawing lines, bars and plots.
 type Glyphs struct {
 	Rule, Divider, Junction string
 	Full, Empty             string
-	// Resting marks the selected row of a list that does not have the focus.
-	Ellipsis, Resting string
-	Levels            []string
-	Plot              plot.Glyphs
+	Ellipsis                string
+	// Unfocused marks the selected row of a list that does not have the focus.
+	Unfocused string
+	// Levels are the steps of a sparkline, lowest first.
+	Levels []string
+	Plot   plot.Glyphs
 }
 
-// The glyphs for terminals that take UTF-8, and for those that may not.
+// The glyphs for terminals that support UTF-8, and for those that may not.
 var (
-	Unicode = Glyphs{"─", "│", "┬", "█", "░", "…", "›", strings.Split("▁▂▃▄▅▆▇█", ""), plot.Unicode}
-	ASCII   = Glyphs{"-", "|", "+", "#", ".", "~", ":", strings.Split("_.-=+*#", ""), plot.ASCII}
+	Unicode = Glyphs{
+		Rule: "─", Divider: "│", Junction: "┬", Full: "█", Empty: "░", Ellipsis: "…", Unfocused: "›",
+		Levels: strings.Split("▁▂▃▄▅▆▇█", ""), Plot: plot.Unicode,
+	}
+	ASCII = Glyphs{
+		Rule: "-", Divider: "|", Junction: "+", Full: "#", Empty: ".", Ellipsis: "~", Unfocused: ":",
+		Levels: strings.Split("_.-=+*#", ""), Plot: plot.ASCII,
+	}
 )
 
 // Width returns the columns that s takes.
 func Width(s string) int { return ansi.StringWidth(s) }
 
-// Cut shortens s to width, marking the cut. Colours in s survive.
+// Cut shortens s to width, and marks the cut with an ellipsis. It keeps the colours in s.
 func (g Glyphs) Cut(s string, width int) string {
 	if width <= 0 {
 		return ""
@@ -68,16 +76,15 @@ func (g Glyphs) Bar(fraction float64, width int) (filled, empty string) {
 	return strings.Repeat(g.Full, n), strings.Repeat(g.Empty, width-n)
 }
 
-// Spark plots fractions, oldest first, in exactly width columns. Where there are
-// more values than columns, a column shows the highest of its share. A negative
-// value is unknown, and shows as a gap.
+// Spark draws a sparkline of fractions, oldest first, in exactly width columns. If there are more values than columns,
+// each column shows the highest of the values that it covers. A negative value means unknown, and is drawn as a gap.
 func (g Glyphs) Spark(values []float32, width int) string {
 	if width <= 0 {
 		return ""
 	}
 	var cells []string
-	for share := range slices.Chunk(values, max(1, (len(values)+width-1)/width)) {
-		if peak := float64(slices.Max(share)); peak >= 0 {
+	for group := range slices.Chunk(values, max(1, (len(values)+width-1)/width)) {
+		if peak := float64(slices.Max(group)); peak >= 0 {
 			cells = append(cells, g.Levels[int(math.Round(min(1, peak)*float64(len(g.Levels)-1)))])
 		} else {
 			cells = append(cells, " ")
@@ -101,7 +108,18 @@ func (g Glyphs) Clip(lines []string, width, height int) []string {
 	return kept
 }
 
-// Fill returns exactly height lines.
+// Head returns at most the first n items. A negative n counts as zero.
+func Head[S ~[]E, E any](items S, n int) S { return items[:min(len(items), max(0, n))] }
+
+// When returns s if the condition holds, and "" otherwise.
+func When(condition bool, s string) string {
+	if condition {
+		return s
+	}
+	return ""
+}
+
+// Fill cuts lines, or pads them with empty lines, to exactly height.
 func Fill(lines []string, height int) []string {
 	filled := make([]string, max(0, height))
 	copy(filled, lines)

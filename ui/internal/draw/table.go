@@ -2,14 +2,15 @@ package draw
 
 import "strings"
 
-// Column describes one column of a table. The last takes the room that is left.
+// Column describes one column of a table. The last column takes the remaining width.
 type Column struct {
 	Title string
+	// Right aligns the cells to the right.
 	Right bool
-	// Least and Most bound its width; a Most of zero is no bound. For the last
-	// column, Least is the width that others are dropped to give it.
-	Least, Most int
-	// Drop orders the columns that go when space runs out, the lowest first. Zero never goes.
+	// Min and Max limit the width. A Max of zero means no limit. Other columns are dropped until the last column
+	// has its Min.
+	Min, Max int
+	// Drop is the order in which columns are dropped when space runs out, lowest first. Zero means never.
 	Drop int
 	// Sparse leaves the column out while all its cells are empty.
 	Sparse bool
@@ -20,7 +21,8 @@ const gap = 2
 // Widths returns each column's width in a table of this width, or zero for one that is dropped.
 func Widths(columns []Column, rows [][]string, width int) []int {
 	last := len(columns) - 1
-	widths, used := make([]int, len(columns)), 0
+	widths := make([]int, len(columns))
+	used := 0
 	for i, column := range columns[:last] {
 		for _, row := range rows {
 			widths[i] = max(widths[i], Width(row[i]))
@@ -28,15 +30,17 @@ func Widths(columns []Column, rows [][]string, width int) []int {
 		if column.Sparse && widths[i] == 0 {
 			continue
 		}
-		if widths[i] = max(widths[i], column.Least, Width(column.Title)); column.Most > 0 {
-			widths[i] = min(widths[i], column.Most)
+		widths[i] = max(widths[i], column.Min, Width(column.Title))
+		if column.Max > 0 {
+			widths[i] = min(widths[i], column.Max)
 		}
 		used += widths[i] + gap
 	}
-	for drop := 1; drop <= len(columns) && width-used < columns[last].Least; drop++ {
+	for drop := 1; drop <= len(columns) && width-used < columns[last].Min; drop++ {
 		for i, column := range columns[:last] {
 			if column.Drop == drop && widths[i] > 0 {
-				used, widths[i] = used-widths[i]-gap, 0
+				used -= widths[i] + gap
+				widths[i] = 0
 			}
 		}
 	}

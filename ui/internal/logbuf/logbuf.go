@@ -12,40 +12,43 @@ import (
 )
 
 const (
-	// maxBytes bounds what is kept, counting lineCost for each line. The oldest lines go first.
-	maxBytes = 8 << 20
-	lineCost = 24
-	// maxLine is the length at which an endless line is broken.
-	maxLine  = 4096
+	// maxBytes limits a buffer's size, where each line costs lineOverhead plus its text. The oldest lines are dropped.
+	maxBytes     = 8 << 20
+	lineOverhead = 24
+	// maxLine is the length in bytes at which a very long line is split.
+	maxLine = 4096
+	// maxStyle limits the bytes of colour sequences that are carried from one line to the next.
 	maxStyle = 128
 	tabWidth = 8
 )
 
 type line struct {
 	text   string
-	offset int64 // to within maxLine, for part of an endless one
+	offset int64 // for a piece of a split line, accurate only to within maxLine
 }
 
-// Buffer holds a stretch of a log. Each line starts with the colours that were in
-// force there. A line that is rewritten after "\r", as a progress bar is, keeps
-// only its last form.
+// Buffer holds a section of a log. Each line starts with the colours that were in effect at that point. A line that
+// is rewritten after "\r", such as a progress bar, keeps only its last form. The zero value is an empty buffer.
 type Buffer struct {
-	// Dropped counts the lines that have gone to make room.
+	// Dropped counts the lines that have been removed from the start to make room.
 	Dropped int
 
 	filter text.Filter
-	lines  []line
+	lines  []line // the complete lines
 	size   int
-	// start and next are the offsets of the line that has not ended, and of the next byte.
-	start, next int64
-	midLine     bool   // the next byte may not be the first of its line
-	open        []byte // the line that has not ended
-	columns     int
-	rewind      bool
-	style       []byte // the colour sequences since the last reset
+	next   int64  // the log offset of the next byte to be written
+	style  []byte // the colour sequences since the last reset
+	// midLine is set after a gap, when the next byte may be in the middle of a line.
+	midLine bool
+
+	// The current line, which has not ended yet.
+	current       []byte
+	currentOffset int64
+	columns       int
+	overwrite     bool // "\r" was seen, so the next character starts the line again
 }
 
-// Len returns the number of lines, counting one that has not ended.
+// Len returns the number of lines, including a last line that has not ended.
 func (b *Buffer) Len() int {
 	if b.columns > 0 {
 		return len(b.lines) + 1
@@ -53,10 +56,10 @@ func (b *Buffer) Len() int {
 	return len(b.lines)
 }
 
-// Line returns line i, counted from the oldest that is kept.
+// Line returns line i, where 0 is the oldest line that has not been dropped.
 func (b *Buffer) Line(i int) string {
 	if i == len(b.lines) {
-		return string(b.open)
+		return string(b.current)
 	}
 	return b.lines[i].text
 }
@@ -64,18 +67,18 @@ func (b *Buffer) Line(i int) string {
 // Offset returns where in the log line i begins.
 func (b *Buffer) Offset(i int) int64 {
 	if i >= len(b.lines) {
-		return b.start
+		return b.currentOffset
 	}
 	return b.lines[i].offset
 }
 
-// LineAt returns the line that holds an offset, or the nearest.
+// LineAt returns the line that contains an offset, or the nearest line.
 func (b *Buffer) LineAt(offset int64) int {
 	return max(0, sort.Search(b.Len(), func(i int) bool { return b.Offset(i) > offset })-1)
 }
 
-// SkipTo gives the offset of what is written next. After a gap, the rest of a line is left out,
-// and what is kept counts as lying there.
+// SkipTo sets the log offset of the next write. If that leaves a gap, the partial line after the gap is discarded,
+// and the lines already in the buffer are treated as being at the new offset.
 func (b *Buffer) SkipTo(offset int64) {
 	if offset == b.next {
 		return
@@ -83,27 +86,39 @@ func (b *Buffer) SkipTo(offset int64) {
 	for i := range b.lines {
 		b.lines[i].offset = offset
 	}
-	b.start, b.next, b.midLine = offset, offset, offset > 0
+	b.currentOffset, b.next = offset, offset
+	b.midLine = offset > 0
 }
 
 // Write adds output.
 func (b *Buffer) Write(p []byte) {
 	var safe []byte
 	for len(p) > 0 {
-		piece, _, ends := bytes.Cut(p[:min(len(p), maxLine)], []byte("\n"))
-		if ends {
+		piece, _, endsLine := bytes.Cut(p[:min(len(p), maxLine)], []byte("\n"))
+		if endsLine {
 			piece = p[:len(piece)+1]
 		}
-		if b.next += int64(len(piece)); b.midLine && ends {
-			b.start = b.next
+		p = p[len(piece):]
+		b.next += int64(len(piece))
+		if b.midLine && endsLine {
+			b.currentOffset = b.next
 		} else {
 			safe = b.filter.Append(safe[:0], piece)
 			b.interpret(safe)
 		}
-		p, b.midLine = p[len(piece):], false
+		b.midLine = false
 	}
 }
 
+// Note adds a line that comes from hecate, not from the job.
+func (b *Buffer) Note(words string) {
+	if b.columns > 0 {
+		b.endLine()
+	}
+	b.appendLine(words)
+}
+
+// interpret applies filtered output to the current line, as a terminal would.
 func (b *Buffer) interpret(safe []byte) {
 	for len(safe) > 0 {
 		n := 1
@@ -111,14 +126,14 @@ func (b *Buffer) interpret(safe []byte) {
 		case '\n':
 			b.endLine()
 		case '\r':
-			b.rewind = true
+			b.overwrite = true
 		case '\b':
-			b.erase()
+			b.backspace()
 		case '\t':
 			b.print([]byte(strings.Repeat(" ", tabWidth-b.columns%tabWidth)))
-		case 0x1b: // the filter lets through only whole sequences, ending in m or K
+		case 0x1b: // the filter passes only complete sequences, which end in m or K
 			n = bytes.IndexAny(safe, "mK") + 1
-			b.sequence(safe[:n])
+			b.applySequence(safe[:n])
 		default:
 			_, n = utf8.DecodeRune(safe)
 			b.print(safe[:n])
@@ -127,54 +142,64 @@ func (b *Buffer) interpret(safe []byte) {
 	}
 }
 
-// Note adds a line of hecate's own.
-func (b *Buffer) Note(words string) {
-	if b.columns > 0 {
-		b.endLine()
-	}
-	b.keep(words)
-}
-
 func (b *Buffer) print(p []byte) {
-	if b.rewind {
-		b.restart()
+	if b.overwrite {
+		b.resetLine()
 	}
-	if b.open, b.columns = append(b.open, p...), b.columns+utf8.RuneCount(p); len(b.open) >= maxLine {
+	b.current = append(b.current, p...)
+	b.columns += utf8.RuneCount(p)
+	if len(b.current) >= maxLine {
 		b.endLine()
 	}
 }
 
-func (b *Buffer) erase() {
-	if last, n := utf8.DecodeLastRune(b.open); b.columns > 0 && last != 'm' { // an m may end a sequence
-		b.open, b.columns = b.open[:len(b.open)-n], b.columns-1
+// backspace removes the last character, unless that is an "m", which may be the end of a colour sequence.
+func (b *Buffer) backspace() {
+	if last, n := utf8.DecodeLastRune(b.current); b.columns > 0 && last != 'm' {
+		b.current = b.current[:len(b.current)-n]
+		b.columns--
 	}
 }
 
-func (b *Buffer) sequence(s []byte) {
+// applySequence records a colour sequence, and ignores any other.
+func (b *Buffer) applySequence(s []byte) {
 	if s[len(s)-1] != 'm' || len(s) > maxStyle {
 		return
 	}
-	if reset := string(s) == "\x1b[m" || string(s) == "\x1b[0m"; reset {
+	switch {
+	case string(s) == "\x1b[m" || string(s) == "\x1b[0m":
 		b.style = b.style[:0]
-	} else if b.style = append(b.style, s...); len(b.style) > maxStyle {
+	case len(b.style)+len(s) > maxStyle:
 		b.style = slices.Clone(s)
+	default:
+		b.style = append(b.style, s...)
 	}
-	if len(b.open) < maxLine {
-		b.open = append(b.open, s...)
+	if len(b.current) < maxLine {
+		b.current = append(b.current, s...)
 	}
 }
 
-func (b *Buffer) restart() { b.open, b.columns, b.rewind = append(b.open[:0], b.style...), 0, false }
+// resetLine empties the current line, but keeps the colours in effect.
+func (b *Buffer) resetLine() {
+	b.current = append(b.current[:0], b.style...)
+	b.columns = 0
+	b.overwrite = false
+}
 
 func (b *Buffer) endLine() {
-	b.keep(string(b.open))
-	b.restart()
+	b.appendLine(string(b.current))
+	b.resetLine()
 }
 
-func (b *Buffer) keep(words string) {
-	b.lines, b.size, b.start = append(b.lines, line{words, b.start}), b.size+len(words)+lineCost, b.next
+// appendLine adds a complete line, and drops the oldest lines if the buffer is full.
+func (b *Buffer) appendLine(s string) {
+	b.lines = append(b.lines, line{s, b.currentOffset})
+	b.size += len(s) + lineOverhead
+	b.currentOffset = b.next
 	for b.size > maxBytes {
-		b.size, b.lines[0] = b.size-len(b.lines[0].text)-lineCost, line{}
-		b.lines, b.Dropped = b.lines[1:], b.Dropped+1
+		b.size -= len(b.lines[0].text) + lineOverhead
+		b.lines[0] = line{} // frees the text
+		b.lines = b.lines[1:]
+		b.Dropped++
 	}
 }

@@ -6,26 +6,37 @@ import (
 )
 
 const (
-	// searchBlock is how much a search reads at a time.
+	// searchBlock is how many bytes a search reads at a time.
 	searchBlock = 4 << 20
-	// A page reaches leastSide bytes to each side, and further, up to mostSide, until it has sideLines there:
-	// a progress bar folds megabytes into one.
-	leastSide, mostSide = 128 << 10, 32 << 20
-	sideLines           = 100
+	// A page extends at least minSideBytes to each side of its centre. It grows, up to maxSideBytes, until it has
+	// sideLines on that side: a progress bar can turn megabytes into one line.
+	minSideBytes, maxSideBytes = 128 << 10, 32 << 20
+	sideLines                  = 100
 )
 
-// Source returns part of a log. It is shorter than limit only where the log ends.
+// Source reads part of a log. It returns fewer than limit bytes only at the end of the log.
 type Source func(offset, limit int64) ([]byte, error)
 
-// Page says where a stretch of a log ends, and whether the log did too.
+// Page describes a section of a log.
 type Page struct {
-	End  int64
+	// End is the offset after the section's last byte.
+	End int64
+	// Last is set if the log ended there too.
 	Last bool
 }
 
-// Around returns the stretch around an offset.
+// Direction is the direction of a search. Its value is the step from one line to the next.
+type Direction int
+
+// The directions.
+const (
+	Up   Direction = -1
+	Down Direction = +1
+)
+
+// Around reads the page that is centred on an offset.
 func (read Source) Around(offset int64) (b Buffer, page Page, err error) {
-	for side, from := int64(leastSide), offset; from > 0 && b.Len() < sideLines && side <= mostSide; side *= 4 {
+	for side, from := int64(minSideBytes), offset; from > 0 && b.Len() < sideLines && side <= maxSideBytes; side *= 4 {
 		from = max(0, offset-side)
 		data, err := read(from, offset-from)
 		if err != nil {
@@ -36,50 +47,58 @@ func (read Source) Around(offset int64) (b Buffer, page Page, err error) {
 		b.Write(data)
 	}
 	enough := b.Dropped + b.Len() + sideLines
-	for page.End = offset; !page.Last && b.Dropped+b.Len() < enough && page.End-offset < mostSide; {
-		data, err := read(page.End, leastSide)
+	page.End = offset
+	for !page.Last && b.Dropped+b.Len() < enough && page.End-offset < maxSideBytes {
+		data, err := read(page.End, minSideBytes)
 		if err != nil {
 			return Buffer{}, Page{}, err
 		}
 		b.Write(data)
-		page = Page{End: page.End + int64(len(data)), Last: len(data) < leastSide}
+		page = Page{End: page.End + int64(len(data)), Last: len(data) < minSideBytes}
 	}
 	return b, page, nil
 }
 
-// Search returns the offset of the nearest occurrence of lower-case text, in any case: the first that ends
-// after from or, if by is negative, the last that begins before it. progress is told how far it has got.
-func (read Source) Search(text string, from int64, by int, progress func(at int64)) (offset int64, found bool, err error) {
-	overlap := int64(len(text)) - 1
+// Search returns the offset of the nearest match of query, which must be in lower case. The log's case is ignored.
+// Down finds the first match that ends after from, and Up finds the last match that begins before from. After each
+// block without a match, Search calls progress with the offset that it has reached.
+func (read Source) Search(query string, from int64, dir Direction, progress func(at int64)) (int64, bool, error) {
+	overlap := int64(len(query)) - 1 // so that a match across two blocks is found
 	for {
-		begin, end, index := max(0, from-overlap), from+searchBlock, bytes.Index
-		if by < 0 {
-			begin, end, index = max(0, from-searchBlock), from+overlap, bytes.LastIndex
+		begin, end := max(0, from-overlap), from+searchBlock
+		index := bytes.Index
+		if dir == Up {
+			begin, end = max(0, from-searchBlock), from+overlap
+			index = bytes.LastIndex
 		}
 		block, err := read(begin, end-begin)
 		if err != nil {
 			return 0, false, err
 		}
 		lower := bytes.ToLower(block)
-		if i := index(lower, []byte(text)); i >= 0 {
-			return begin + int64(original(block, lower[:i])), true, nil
+		if i := index(lower, []byte(query)); i >= 0 {
+			return begin + int64(originalOffset(block, lower[:i])), true, nil
 		}
-		if by < 0 && begin == 0 || by > 0 && int64(len(block)) < end-begin {
-			return 0, false, nil
-		} else if from = end; by < 0 {
+		switch {
+		case dir == Up && begin > 0:
 			from = begin
+		case dir == Down && int64(len(block)) >= end-begin:
+			from = end
+		default:
+			return 0, false, nil
 		}
 		progress(from)
 	}
 }
 
-// original returns where in a block a prefix of its lower case ends. That may have another length, but has the same lines.
-func original(block, prefix []byte) (offset int) {
+// originalOffset maps the end of lowerPrefix, a prefix of block in lower case, to an offset in block. Changing case
+// can change a line's length in bytes, so the offset is in the right line but its column may be inexact.
+func originalOffset(block, lowerPrefix []byte) (offset int) {
 	lines := slices.Collect(bytes.Lines(block))
-	number := bytes.Count(prefix, []byte("\n"))
+	number := bytes.Count(lowerPrefix, []byte("\n"))
 	for _, line := range lines[:number] {
 		offset += len(line)
 	}
-	column := len(prefix) - bytes.LastIndexByte(prefix, '\n') - 1
+	column := len(lowerPrefix) - bytes.LastIndexByte(lowerPrefix, '\n') - 1
 	return offset + min(column, len(lines[number])-1)
 }

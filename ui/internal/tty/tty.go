@@ -1,5 +1,5 @@
-// Package tty puts frames on the terminal as soon as they change. bubbletea's own renderer
-// looks for them on a timer, which either delays each key or keeps an idle console busy.
+// Package tty draws each frame on the terminal as soon as it changes. It replaces bubbletea's renderer, which polls
+// for frames on a timer, and so either delays the response to each key or keeps an idle console busy.
 package tty
 
 import (
@@ -10,38 +10,41 @@ import (
 	"golang.org/x/term"
 )
 
-// Terminal is this process's. It is not safe for concurrent use.
+// Terminal controls this process's terminal. It is not safe for concurrent use.
 type Terminal struct {
-	// Width and Height are as of the last Enter or Resized.
+	// Width and Height are the size that Enter or Reset last read.
 	Width, Height int
 
-	cooked *term.State // nil while the terminal is not taken
-	shown  []string
+	saved *term.State // the mode to restore; nil outside Enter and Leave
+	shown []string    // the lines of the last frame
 }
 
-// Enter takes the terminal over.
-func (t *Terminal) Enter() (err error) {
-	if t.cooked, err = term.MakeRaw(int(os.Stdin.Fd())); err != nil {
+// Enter switches to raw mode and the alternate screen.
+func (t *Terminal) Enter() error {
+	saved, err := term.MakeRaw(int(os.Stdin.Fd()))
+	if err != nil {
 		return err
 	}
+	t.saved = saved
 	write(ansi.SetModeAltScreenSaveCursor + ansi.HideCursor + ansi.SetModeBracketedPaste)
-	t.Resized()
+	t.Reset()
 	return nil
 }
 
-// Leave puts it back as it was, if it is taken.
+// Leave undoes Enter. It is safe to call more than once.
 func (t *Terminal) Leave() {
-	if t.cooked == nil {
+	if t.saved == nil {
 		return
 	}
-	// The screen is cleared for a terminal that has no other to go back to.
-	write(ansi.ResetStyle + ansi.EraseEntireScreen + ansi.CursorHomePosition + ansi.ResetModeBracketedPaste + ansi.ShowCursor + ansi.ResetModeAltScreenSaveCursor)
-	_ = term.Restore(int(os.Stdin.Fd()), t.cooked) // it fails once the terminal has gone
-	t.cooked = nil
+	// Clear the screen first, in case the terminal has no alternate screen.
+	write(ansi.ResetStyle + ansi.EraseEntireScreen + ansi.CursorHomePosition +
+		ansi.ResetModeBracketedPaste + ansi.ShowCursor + ansi.ResetModeAltScreenSaveCursor)
+	_ = term.Restore(int(os.Stdin.Fd()), t.saved) // fails only after a hang-up
+	t.saved = nil
 }
 
-// Resized reads the size again, and has the next frame drawn whole.
-func (t *Terminal) Resized() {
+// Reset reads the size again, and makes the next Paint redraw every line.
+func (t *Terminal) Reset() {
 	t.Width, t.Height, _ = term.GetSize(int(os.Stdout.Fd()))
 	t.shown = nil
 }
@@ -51,7 +54,7 @@ func (*Terminal) Gone() bool { return !term.IsTerminal(int(os.Stdin.Fd())) }
 
 // Paint sends the lines that differ from the last frame's.
 func (t *Terminal) Paint(frame string) {
-	if t.cooked == nil {
+	if t.saved == nil {
 		return
 	}
 	var out strings.Builder
@@ -61,11 +64,14 @@ func (t *Terminal) Paint(frame string) {
 		out.WriteString(ansi.EraseEntireScreen)
 	}
 	for i, line := range lines {
-		if line = strings.TrimRight(line, " "); line == t.shown[i] {
+		line = strings.TrimRight(line, " ")
+		if line == t.shown[i] {
 			continue
 		}
 		out.WriteString(ansi.CursorPosition(1, i+1) + line)
-		if t.shown[i] = line; ansi.StringWidth(line) < t.Width || t.Width == 0 { // at the margin, erasing would take the last character
+		t.shown[i] = line
+		// After a line of full width the cursor is still on its last character, which erasing would remove.
+		if ansi.StringWidth(line) < t.Width || t.Width == 0 {
 			out.WriteString(ansi.EraseLineRight)
 		}
 	}
@@ -74,5 +80,5 @@ func (t *Terminal) Paint(frame string) {
 	}
 }
 
-// write drops errors: a terminal that has gone is noticed by Gone.
+// write ignores errors, because Gone detects a hang-up.
 func write(s string) { _, _ = os.Stdout.WriteString(s) }

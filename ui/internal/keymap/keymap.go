@@ -1,0 +1,99 @@
+// Package keymap defines the types of the key table, and the help page that lists it. The table itself is in package
+// ui.
+package keymap
+
+import (
+	"slices"
+	"strings"
+
+	"hecate/internal/render/describe"
+)
+
+// Scope is a set of places where a key applies. A key applies if its scope overlaps that of the top screen.
+type Scope int
+
+// The places.
+const (
+	NodeList Scope = 1 << iota // the node list, while it has the focus
+	JobList                    // the job list, while it has the focus
+	Swarm                      // the Swarm view, whichever list has the focus
+	Triage
+	Capacity
+	NodePage
+	JobPage
+	TaskPage
+	TextPage
+	Log
+	Help
+	Form
+	Prompt
+	Question
+)
+
+// Common sets of places.
+const (
+	Lists    = NodeList | JobList
+	Pages    = NodePage | JobPage | TaskPage | TextPage | Log | Help
+	Browsing = Lists | Triage | Capacity | Pages
+	Typing   = Form | Prompt
+)
+
+// Overlaps reports whether the two scopes have a place in common.
+func (s Scope) Overlaps(other Scope) bool { return s&other != 0 }
+
+// Binding is one row of the key table.
+type Binding struct {
+	// Keys are named as by tea.KeyMsg.String. The footer shows the first.
+	Keys  []string
+	Scope Scope
+	// Hint is the label in the footer, and Help the line in the help. An empty one leaves the key out there.
+	Hint, Help string
+	// Mutates marks a key that --read-only disables.
+	Mutates bool
+	// Disabled returns the reason why the key cannot be used now, or "". It may be nil.
+	Disabled func() string
+	Do       func()
+}
+
+// Group is a section of the help.
+type Group struct {
+	Title    string
+	Bindings []Binding
+}
+
+// Rows pairs the names of the group's keys, separated by spaces, with their help.
+func (g Group) Rows() (rows describe.Rows) {
+	for _, b := range g.Bindings {
+		names := slices.Clone(b.Keys)
+		if i := slices.Index(names, " "); i >= 0 {
+			names[i] = "space"
+		}
+		rows.Add(strings.Join(names, " "), b.Help)
+	}
+	return rows
+}
+
+// Table lists every key. If two bindings match a key, the first wins.
+type Table []Group
+
+// In returns the bindings that apply in a scope, in the table's order.
+func (t Table) In(scope Scope) (bindings []Binding) {
+	for _, group := range t {
+		for _, b := range group.Bindings {
+			if b.Scope.Overlaps(scope) {
+				bindings = append(bindings, b)
+			}
+		}
+	}
+	return bindings
+}
+
+// Find returns the binding of a key in a scope.
+func (t Table) Find(scope Scope, key string) (Binding, bool) {
+	for _, b := range t.In(scope) {
+		if slices.Contains(b.Keys, key) {
+			return b, true
+		}
+	}
+	return Binding{}, false
+}

@@ -1,0 +1,231 @@
+// Package triage is the Triage view: the list of findings, the details of the selected one, and the actions on it.
+package triage
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"hecate/internal/health/findings"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/describe"
+	"hecate/internal/render/text"
+	"hecate/internal/render/units"
+	"hecate/ui/internal/draw"
+	"hecate/ui/internal/keymap"
+	"hecate/ui/internal/screen"
+	"hecate/ui/internal/style"
+	"hecate/ui/internal/widget"
+)
+
+// timelineSpans lists how far back the view can look. Zero shows only the open findings.
+var timelineSpans = []time.Duration{0, 6 * time.Hour, 24 * time.Hour, 7 * 24 * time.Hour}
+
+// sideBySideWidth is the width from which the details are drawn beside the list, not under it.
+const sideBySideWidth = 150
+
+// View lists findings, the worst first.
+type View struct {
+	host   screen.Host
+	poller screen.Poller
+	report findings.Report
+	loaded bool // report is for the current span
+	span   int  // an index of timelineSpans
+	filter string
+	cursor widget.Cursor[findings.ID]
+}
+
+// New returns the view. It fetches findings only while it is on the screen.
+func New(h screen.Host) *View { return &View{host: h} }
+
+// Refresh fetches the findings once a second.
+func (v *View) Refresh() {
+	if !v.poller.Start(v.host.Now(), time.Second) {
+		return
+	}
+	span := v.span
+	request := clientapi.TriageRequest{Query: findings.Query{Since: timelineSpans[span]}}
+	screen.Ask(v.host, clientapi.Triage, request, func(report findings.Report, err error) {
+		v.poller.Done()
+		if err == nil && span == v.span {
+			v.SetReport(report)
+		}
+	})
+}
+
+// SetReport replaces the findings.
+func (v *View) SetReport(report findings.Report) {
+	v.report = report
+	v.loaded = true
+}
+
+// NextSpan switches to the next length of the timeline.
+func (v *View) NextSpan() {
+	v.span = (v.span + 1) % len(timelineSpans)
+	v.loaded = false
+	v.report.Findings = nil
+	v.poller.Expire()
+}
+
+// filtered returns the findings that match the filter, and updates the cursor to match.
+func (v *View) filtered() (matching []findings.Finding) {
+	filter := widget.ParseFilter(v.filter)
+	var ids []findings.ID
+	for _, f := range v.report.Findings {
+		if filter.Match(f.Severity.String(), strings.Join(f.Nodes, " "), string(f.Area), string(f.Code), f.Summary) {
+			matching = append(matching, f)
+			ids = append(ids, f.ID)
+		}
+	}
+	v.cursor.Set(ids)
+	return matching
+}
+
+func (v *View) selected() (findings.Finding, bool) {
+	if list := v.filtered(); len(list) > 0 {
+		return list[v.cursor.Index()], true
+	}
+	return findings.Finding{}, false
+}
+
+// SelectedNode returns the first node of the selected finding.
+func (v *View) SelectedNode() (clientapi.Node, bool) {
+	f, _ := v.selected()
+	if len(f.Nodes) == 0 {
+		return clientapi.Node{}, false
+	}
+	n, ok := v.host.Swarm().Nodes[f.Nodes[0]]
+	return n, ok
+}
+
+// Filter implements screen.Filterer.
+func (v *View) Filter() *string { return &v.filter }
+
+// Scroll implements screen.Scroller.
+func (v *View) Scroll(rows int) { v.cursor.Move(rows) }
+
+// Scope implements screen.Screen.
+func (*View) Scope() keymap.Scope { return keymap.Triage }
+
+// Draw implements screen.Screen.
+func (v *View) Draw(c widget.Canvas, width, height int) []string {
+	coverage := v.coverage(c, width)
+	height -= len(coverage)
+	return append(draw.Fill(v.body(c, width, height), height), coverage...)
+}
+
+func (v *View) body(c widget.Canvas, width, height int) []string {
+	list := v.filtered()
+	if len(list) == 0 {
+		lines := slices.Concat([]string{c.Heading(v.title(), "", width), ""}, v.emptyMessage(width))
+		if rows := describe.Unchecked(v.report.Unchecked); len(rows) > 0 && v.span == 0 {
+			lines = slices.Concat(lines, []string{"", c.Heading("Not checked", "", width)}, c.Facts(rows, width))
+		}
+		return lines
+	}
+	f := list[v.cursor.Index()]
+	if width >= sideBySideWidth {
+		left := width * 11 / 20
+		return c.SideBySide(v.table(c, list, left, height), v.detailPane(c, f, width-left-1, height), left, height)
+	}
+	paneHeight := len(v.detailPane(c, f, width, height))
+	listHeight := min(len(list)+2, max(height-paneHeight, height/3, 3))
+	lines := draw.Fill(v.table(c, list, width, listHeight), listHeight)
+	return append(lines, v.detailPane(c, f, width, height-listHeight)...)
+}
+
+func (v *View) title() string {
+	if v.span == 0 {
+		return "Findings"
+	}
+	return "Timeline of the last " + units.Duration(timelineSpans[v.span])
+}
+
+func (v *View) emptyMessage(width int) []string {
+	switch {
+	case !v.loaded:
+		return screen.Loading(v.host, width)
+	case v.filter != "":
+		return widget.Paragraph(style.Faint, "No finding matches the filter; esc clears it.", width)
+	case v.span > 0:
+		return widget.Paragraph(style.Faint, "Nothing was found in that time; t looks further back.", width)
+	case len(v.report.Blind) > 0:
+		return widget.Paragraph(style.Strong, "Nothing is known yet of "+text.Clean(text.Ranges(v.report.Blind))+".", width)
+	}
+	checked := text.Count(len(v.report.Checked), "node")
+	words := "Nothing is wrong on " + checked + ", as far as can be checked. t shows what has cleared."
+	return widget.Paragraph(style.Good, words, width)
+}
+
+// coverage returns one line about what was not checked, or no line if everything was.
+func (v *View) coverage(c widget.Canvas, width int) []string {
+	if blind := v.report.Blind; len(blind) > 0 {
+		return []string{" " + style.Strong.Render(c.Cut("not checked at all: "+text.Clean(text.Ranges(blind)), width-2))}
+	}
+	codes := map[string]bool{}
+	for _, unchecked := range v.report.Unchecked {
+		for _, code := range unchecked.Codes {
+			codes[string(code)] = true
+		}
+	}
+	if len(codes) == 0 {
+		return nil
+	}
+	words := describe.Coverage(v.report) + "; " + text.Count(len(codes), "check") + " cannot run everywhere: u says why"
+	return []string{" " + style.Faint.Render(words)}
+}
+
+var columns = []draw.Column{
+	{Title: "SEVERITY"},
+	{Title: "NODE", Max: 14},
+	{Title: "AREA", Drop: 4},
+	{Title: "BEGAN", Drop: 3, Sparse: true},
+	{Title: "FOR", Right: true, Drop: 2},
+	{Title: "FINDING", Drop: 1},
+	{Title: "SUMMARY", Min: 30},
+}
+
+func (v *View) table(c widget.Canvas, list []findings.Finding, width, height int) []string {
+	var rows [][]string
+	for i := range v.cursor.Window(height - 2) {
+		rows = append(rows, v.cells(list[v.cursor.Top()+i], c.Now))
+	}
+	table, _ := c.List(columns, rows, width, v.cursor.Selection(true))
+	note := fmt.Sprintf("%d of %d", v.cursor.Index()+1, len(list))
+	if v.filter != "" {
+		note = fmt.Sprintf("matching %q, %s", v.filter, note)
+	}
+	return append([]string{c.Heading(v.title(), note, width)}, table...)
+}
+
+func (v *View) cells(f findings.Finding, now time.Time) []string {
+	severityStyle := style.Severity(f.Severity)
+	summary := text.Clean(f.Summary)
+	if !f.Pressing() {
+		severityStyle = style.Faint
+		summary = style.Faint.Render("[" + dimmedReason(f) + "] " + summary)
+	}
+	return []string{
+		severityStyle.Render(f.Severity.String()),
+		describe.Where(f),
+		string(f.Area),
+		draw.When(v.span > 0, describe.Clock(f.Since, now)),
+		units.Age(describe.Lasted(f, now)),
+		string(f.Code),
+		summary,
+	}
+}
+
+// dimmedReason says why a finding needs no attention.
+func dimmedReason(f findings.Finding) string {
+	switch {
+	case !f.Open():
+		return "ended"
+	case !f.Silenced.IsZero():
+		return "silenced"
+	case f.Hidden != "":
+		return "hidden"
+	}
+	return "acked"
+}
