@@ -32,7 +32,7 @@ func (c *console) selectedNode() (clientapi.Node, bool) {
 	return clientapi.Node{}, false
 }
 
-// needJob returns a binding's Disabled function: a job must be selected, and must meet the requirement unless it is nil.
+// needJob returns a binding's Disabled function: a job must be selected, and must meet the requirement, if any.
 func (c *console) needJob(requirement jobs.Requirement) func() string {
 	return func() string {
 		j, ok := c.selectedJob()

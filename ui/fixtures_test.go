@@ -139,19 +139,19 @@ func threeFindings() findings.Report {
 	down := findings.Finding{
 		ID: 1, Code: "node-down", Area: checks.Fleet, Nodes: []string{"mac"},
 		Symptom: checks.Symptom{
-			Severity: checks.Critical, Summary: "it cannot be reached", Since: noon.Add(-4 * time.Minute),
+			Severity: checks.Critical, Summary: "cannot be reached", Since: noon.Add(-4 * time.Minute),
 		},
 	}
 	swapping := findings.Finding{
 		ID: 2, Code: "swapping", Area: checks.Memory, Nodes: []string{"gpu1"},
 		Jobs: []job.Ref{job.ID(42).Ref()}, Affected: 1, Trend: []float32{0, 0, 1, 4, 30, 42, 38, 41},
 		Symptom: checks.Symptom{
-			Severity: checks.Warning, Summary: "it is swapping 41 MB/s", Since: noon.Add(-11 * time.Minute),
-			Cause: "what runs there needs more memory than it has",
+			Severity: checks.Warning, Summary: "swapping at 41 MB/s", Since: noon.Add(-11 * time.Minute),
+			Cause: "the running processes need more memory than the node has",
 			Evidence: []string{
 				"30 MB/s in and 11 MB/s out",
 				"usually 0 B/s here, and now 0 B/s on its peers",
-				"with it, io-wait: it waits for storage 61% of the time\x1b[2J",
+				"related: io-wait: processes wait for storage 61% of the time\x1b[2J",
 			},
 			Next: "stop the largest process", Command: "free -h", Remote: true,
 		},
@@ -159,7 +159,7 @@ func threeFindings() findings.Report {
 	skew := findings.Finding{
 		ID: 3, Code: "clock-skew", Area: checks.Host, Nodes: both, Silenced: noon.Add(time.Hour),
 		Symptom: checks.Symptom{
-			Severity: checks.Warning, Summary: "its clock is 9s behind\x1b]0;x\a", Since: noon.Add(-30 * time.Hour),
+			Severity: checks.Warning, Summary: "the clock is 9s behind\x1b]0;x\a", Since: noon.Add(-30 * time.Hour),
 		},
 	}
 	unchecked := findings.Unchecked{
@@ -223,7 +223,8 @@ func fsyncSample() clientapi.Sampled {
 			Length: 3 * time.Second, Shares: map[sampler.State]float64{sampler.Computing: 0.12, sampler.Metadata: 0.88},
 			Threads: 0.12, Kernel: 0.4, Calls: []string{"fsync"},
 			Processes: []sampler.Process{{
-				PID: 4242, Name: "python\x1b[2J", State: sampler.Metadata, Cores: 0.12, Written: 51200, Writes: 400, HasIO: true,
+				PID: 4242, Name: "python\x1b[2J", State: sampler.Metadata, Cores: 0.12,
+				Written: 51200, Writes: 400, HasIO: true,
 			}},
 		},
 	}

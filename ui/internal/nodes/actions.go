@@ -37,7 +37,9 @@ func ToggleDrain(h screen.Host, n clientapi.Node) {
 	}
 	request := clientapi.DrainRequest{Nodes: []string{n.Name}, Resume: n.Paused}
 	dialog.Confirm(h, verb+" "+n.Name+"?", func() {
-		screen.Act(h, clientapi.Drain, request, func([]clientapi.Node) { screen.Say(h, style.Plain, n.Name+" is "+outcome) })
+		screen.Act(h, clientapi.Drain, request, func([]clientapi.Node) {
+			screen.Say(h, style.Plain, n.Name+" is "+outcome)
+		})
 	}, effect)
 }
 

@@ -40,7 +40,8 @@ func (f *Form) tabTo(key route.Key) {
 func expectDraft(t *testing.T, f *Form, jobType, command string, flags ...route.Setting) {
 	t.Helper()
 	got, err := f.draft()
-	if err != nil || got.Type != jobType || !slices.Equal(got.Argv, []string{command}) || !slices.Equal(got.Flags, flags) {
+	sameCommand := slices.Equal(got.Argv, []string{command})
+	if err != nil || got.Type != jobType || !sameCommand || !slices.Equal(got.Flags, flags) {
 		t.Errorf("got %q %q %v, %v; want %q %q %v", got.Type, got.Argv, got.Flags, err, jobType, command, flags)
 	}
 }
