@@ -4,20 +4,59 @@ import (
 	"context"
 	"database/sql"
 
+	"hecate/internal/capacity"
+	"hecate/internal/health/findings"
 	"hecate/internal/job"
+	"hecate/internal/job/jobspec"
+	"hecate/route"
 )
+
+// Batch is a set of changes that are saved together or not at all. Except for findings, deletions are applied first.
+type Batch struct {
+	// Meta is nil if it has not changed.
+	Meta *Meta
+
+	// DropNodes deletes nodes with their history.
+	DropNodes []string
+	// DropJobs deletes jobs with their tasks and tails.
+	DropJobs []job.ID
+	// DropFailures deletes the unsuccessful tasks and all the tails of arrays that are being retried.
+	DropFailures []job.ID
+	DropAttempts []Placement
+
+	Nodes    []Node
+	Jobs     []JobChange
+	Tasks    []Task
+	Attempts []Placement
+	Tails    []Tail
+	History  []History
+
+	// Findings are written in order, and then DropFindings are deleted.
+	Findings     []findings.Finding
+	DropFindings []findings.ID
+	// Buckets holds statistics to write. A nil value deletes the bucket.
+	Buckets map[capacity.Key]*capacity.Bucket
+}
+
+// JobChange creates or updates a job. A nil Request or Decision leaves the stored one unchanged.
+type JobChange struct {
+	ID       job.ID
+	Status   Status
+	Request  *jobspec.Request
+	Decision *route.Decision
+}
 
 // Commit applies a batch. When it returns nil, the batch survives a power cut.
 func (s *Store) Commit(ctx context.Context, b Batch) error {
 	return s.transact(ctx, func(w *writer) {
-		w.drop(b)
-		w.put(b)
-		w.timeline(b)
-		w.statistics(b)
+		w.dropRecords(b)
+		w.putRecords(b)
+		w.updateFindings(b)
+		w.updateStatistics(b)
 	})
 }
 
-func (w *writer) drop(b Batch) {
+func (w *writer) dropRecords(b Batch) {
 	for _, name := range b.DropNodes {
 		w.exec("DELETE FROM nodes WHERE name = ?", name)
 		w.exec("DELETE FROM history WHERE node = ?", name)
@@ -33,11 +72,12 @@ func (w *writer) drop(b Batch) {
 		w.exec("DELETE FROM tails WHERE job = ?", id)
 	}
 	for _, a := range b.DropAttempts {
-		w.exec("DELETE FROM attempts WHERE job = ? AND task = ? AND attempt = ? AND node = ?", a.Job, a.Task, a.Attempt, a.NodeID)
+		w.exec("DELETE FROM attempts WHERE job = ? AND task = ? AND attempt = ? AND node = ?",
+			a.Job, a.Task, a.Attempt, a.NodeID)
 	}
 }
 
-func (w *writer) put(b Batch) {
+func (w *writer) putRecords(b Batch) {
 	if b.Meta != nil {
 		w.exec("UPDATE meta SET record = ?", encode(w, b.Meta))
 	}
@@ -45,20 +85,10 @@ func (w *writer) put(b Batch) {
 		w.exec("REPLACE INTO nodes VALUES (?, ?)", n.Name, encode(w, n))
 	}
 	for _, j := range b.Jobs {
-		w.exec("REPLACE INTO jobs VALUES (?, ?)", j.ID, encode(w, j.Status))
-		if j.Request != nil {
-			w.exec("REPLACE INTO requests VALUES (?, ?)", j.ID, encode(w, j.Request))
-		}
-		if j.Decision != nil {
-			w.exec("REPLACE INTO decisions VALUES (?, ?)", j.ID, encode(w, j.Decision))
-		}
+		w.putJob(j)
 	}
 	for _, t := range b.Tasks {
-		var work sql.NullInt64
-		if r := t.Run.Result; r != nil && r.Work > 0 {
-			work = sql.NullInt64{Int64: int64(r.Work), Valid: true}
-		}
-		w.exec("REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?)", t.Ref.Job, t.Ref.Task, t.Live, t.Run.State == job.Done, t.Run.Turn, work, encode(w, t))
+		w.putTask(t)
 	}
 	for _, a := range b.Attempts {
 		w.exec("REPLACE INTO attempts VALUES (?, ?, ?, ?, ?)", a.Job, a.Task, a.Attempt, a.NodeID, encode(w, a))
@@ -71,7 +101,26 @@ func (w *writer) put(b Batch) {
 	}
 }
 
-func (w *writer) timeline(b Batch) {
+func (w *writer) putJob(j JobChange) {
+	w.exec("REPLACE INTO jobs VALUES (?, ?)", j.ID, encode(w, j.Status))
+	if j.Request != nil {
+		w.exec("REPLACE INTO requests VALUES (?, ?)", j.ID, encode(w, j.Request))
+	}
+	if j.Decision != nil {
+		w.exec("REPLACE INTO decisions VALUES (?, ?)", j.ID, encode(w, j.Decision))
+	}
+}
+
+func (w *writer) putTask(t Task) {
+	var work sql.NullInt64 // Spread leaves out the tasks where it is NULL
+	if r := t.Run.Result; r != nil && r.Work > 0 {
+		work = sql.NullInt64{Int64: int64(r.Work), Valid: true}
+	}
+	w.exec("REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?)",
+		t.Ref.Job, t.Ref.Task, t.Live, t.Run.State == job.Done, t.Run.Turn, work, encode(w, t))
+}
+
+func (w *writer) updateFindings(b Batch) {
 	for _, f := range b.Findings {
 		w.exec("REPLACE INTO findings VALUES (?, ?)", f.ID, encode(w, f))
 	}
@@ -80,7 +129,7 @@ func (w *writer) timeline(b Batch) {
 	}
 }
 
-func (w *writer) statistics(b Batch) {
+func (w *writer) updateStatistics(b Batch) {
 	for key, bucket := range b.Buckets {
 		if bucket == nil {
 			w.exec("DELETE FROM statistics WHERE start = ?", key)

@@ -7,11 +7,12 @@ import (
 	"hecate/exec"
 	"hecate/internal/job"
 	"hecate/internal/job/array"
+	"hecate/internal/job/joblog"
 	"hecate/internal/job/jobspec"
 	"hecate/route"
 )
 
-// Placement is an attempt that its node has not yet been seen to finish.
+// Placement records an attempt from when it is given a node until that node is done with it.
 type Placement struct {
 	job.Key
 	job.Claim
@@ -21,62 +22,67 @@ type Placement struct {
 	Account  string         `cbor:"Account,omitempty"`
 	Phase    job.Phase      `cbor:"Phase"`
 	Placed   time.Time      `cbor:"Placed"`
-	// Owner names the area on the node that its files are in.
+	// Owner names the area on the node that holds the attempt's files.
 	Owner string `cbor:"Owner,omitempty"`
-	// Cancel is set once it is to be killed, whenever its node can be told.
+	// Cancel is set if the attempt must be killed as soon as its node can be reached.
 	Cancel bool `cbor:"Cancel,omitempty"`
-	// Basis and Why say why the router chose the node. They are set only on a cluster, where the job's reason
-	// is worded again once Slurm has given it an id.
+	// Basis and Why say why the router chose the node. They are set only on a cluster, where the job's reason is
+	// rebuilt from them once Slurm has given the job an id.
 	Basis route.Basis `cbor:"Basis,omitempty"`
 	Why   string      `cbor:"Why,omitempty"`
 }
 
-// Run is the progress of a job, or of one task of an array.
+// Run is the progress of a job, or of one task of an array. Its times come from the coordinator's clock.
 type Run struct {
 	State job.State `cbor:"State"`
-	// Attempt is the number of its present attempt, or of the next if it is queued.
+	// Attempt is the number of the current attempt or, while the run is queued, of the next one.
 	Attempt int `cbor:"Attempt"`
-	// Reason says why it ran where it did or, once it has ended badly, why that was.
+	// Reason says why the node was chosen or, after an unsuccessful end, what went wrong.
 	Reason   string         `cbor:"Reason,omitempty"`
 	Node     string         `cbor:"Node,omitempty"`
 	NodeID   string         `cbor:"NodeID,omitempty"`
 	Executor route.Executor `cbor:"Executor,omitempty"`
 
-	// Queued is when it last began to wait. All times are the coordinator's.
+	// Queued is when the run last began to wait.
 	Queued  time.Time `cbor:"Queued"`
 	Started time.Time `cbor:"Started,omitzero"`
 	Ended   time.Time `cbor:"Ended,omitzero"`
-	// HeldFrom is what Queued was at first, if it was held back and has since been let go.
+	// FirstQueued is the original value of Queued, which is reset when a hold (such as --after) is lifted. It is zero
+	// if that has not happened.
 	HeldFrom time.Time `cbor:"HeldFrom,omitzero"`
-	// Wait and Travel are set once it has started.
+	// Wait is the time spent in queues, and Travel the time spent reaching the node and returning results. Both are
+	// set once the run has started.
 	Wait    time.Duration `cbor:"Wait,omitempty"`
 	Travel  time.Duration `cbor:"Travel,omitempty"`
 	Result  *exec.Result  `cbor:"Result,omitempty"`
 	LogSize int64         `cbor:"LogSize,omitempty"`
 
-	// Earlier holds the last few attempts before the present one.
+	// Earlier holds the last few attempts before the current one.
 	Earlier []job.Trace `cbor:"Earlier,omitempty"`
-	// Retried counts the automatic retries that it has used.
+	// Retried counts the automatic retries so far. The next one does not start before NotBefore.
 	Retried   int       `cbor:"Retried,omitempty"`
 	NotBefore time.Time `cbor:"NotBefore,omitzero"`
-	// Blame is the job whose failure cancelled this one.
+	// CancelledBy is the parent job whose outcome cancelled this one, or zero.
 	Blame job.ID `cbor:"Blame,omitempty"`
-	// Own is set for a task that was retried with flags of its own.
+	// OwnFlags is set for a task that was retried with different flags from its array's.
 	Own *jobspec.Override `cbor:"Own,omitempty"`
-	// Turn numbers the tasks of an array in the order in which they ended. One that succeeded in silence has none.
+	// Turn numbers an array's tasks in the order in which they ended, so that a client can follow them. It is zero
+	// for a task that succeeded without output.
 	Turn int64 `cbor:"Turn,omitempty"`
 }
 
-// Status is the part of a job that changes as it goes. Its slices are replaced, never written to.
+// Status is the part of a job that changes over its life. Its slices are replaced and never written to, because a
+// batch that is being saved may share them.
 type Status struct {
 	Submitted time.Time `cbor:"Submitted"`
 	Stamp     job.Stamp `cbor:"Stamp"`
-	// Run, for an array, sums up its tasks.
+	// For an array, Run summarises all the tasks.
 	Run
 	Array Array `cbor:"Array,omitzero"`
-	// Places lists where it may have written files, and Notes says what became of them.
+	// Places lists where the job may have written files.
 	Places []job.Place `cbor:"Places,omitempty"`
-	Notes  []string    `cbor:"Notes,omitempty"`
+	// Notes tell the user what became of those files.
+	Notes []string `cbor:"Notes,omitempty"`
 }
 
 // Job is one submission.
@@ -86,27 +92,44 @@ type Job struct {
 	Status
 }
 
-// Array is the progress of an array. Its tasks take no room until they start.
+// Array is the progress of an array. A task that has not started is only a member of a set here, and has no record.
 type Array struct {
-	// Todo has yet to start, at attempt number Attempt.
+	// Todo holds the tasks that have yet to start. They will start with the attempt number Attempt.
 	Todo    array.Set `cbor:"Todo,omitempty"`
 	Attempt int       `cbor:"Attempt"`
-	// Skipped never started, because the array was stopped in state Stopped.
+	// Skipped holds the tasks that ended without starting. Their state is Stopped, or cancelled if that is empty.
 	Skipped array.Set `cbor:"Skipped,omitempty"`
+	// Stopped is the state in which the whole array was stopped, if it was.
 	Stopped job.State `cbor:"Stopped,omitempty"`
-	// Unsuccessful ended in any state but Done.
+	// Unsuccessful holds the other tasks that ended in any state but job.Done.
 	Unsuccessful array.Set `cbor:"Unsuccessful,omitempty"`
-	// Ended counts the tasks in each of States.
+	// Ended counts the ended tasks by state, in the order of job.States. Use Count to index it.
 	Ended [9]int64 `cbor:"Ended"`
-	// Turns is the last Turn, Tails counts the logs that are kept, and Attempts is the highest number in use.
-	Turns    int64 `cbor:"Turns"`
-	Tails    int   `cbor:"Tails"`
-	Attempts int   `cbor:"Attempts"`
-	// Done is how many tasks were done when it last began, for estimates.
+	// Turns is the highest Run.Turn given out so far.
+	Turns int64 `cbor:"Turns"`
+	// Tails counts the tasks whose Tail is stored.
+	Tails int `cbor:"Tails"`
+	// Attempts is the highest attempt number that any task has used.
+	Attempts int `cbor:"Attempts"`
+	// Done is how many tasks had succeeded when the array was last retried. Estimates of its end leave them out.
 	Done int64 `cbor:"Done"`
-	// Work adds up its tasks' work times.
+	// Work is the sum of the tasks' work times.
 	Work time.Duration `cbor:"Work"`
 }
 
-// Count returns how many tasks have ended in a state.
+// Count returns a pointer to the number of tasks that have ended in a state.
 func (a *Array) Count(state job.State) *int64 { return &a.Ended[slices.Index(job.States, state)] }
+
+// Task is the record of an array's task that has left Array.Todo.
+type Task struct {
+	Ref job.Ref `cbor:"Ref"`
+	Run Run     `cbor:"Run"`
+	// Live is set until the task has ended and its attempt is gone.
+	Live bool `cbor:"Live"`
+}
+
+// Tail is the end of a finished attempt's log.
+type Tail struct {
+	Key    job.Key        `cbor:"Key"`
+	Chunks []joblog.Chunk `cbor:"Chunks"`
+}

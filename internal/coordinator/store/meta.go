@@ -1,0 +1,18 @@
+package store
+
+import (
+	"hecate/internal/health/findings"
+	"hecate/internal/job"
+)
+
+// Meta holds values that apply to the whole coordinator.
+type Meta struct {
+	// ID is random. Agents use it to tell this coordinator's attempts from those of others.
+	ID      string `cbor:"ID"`
+	LastJob job.ID `cbor:"LastJob"`
+	// Table is the last valid routing.toml. It is used if the file is broken when the coordinator starts.
+	Table []byte `cbor:"Table"`
+	// Aliases are Table's sensitive paths with ~ and symlinks resolved.
+	Aliases  []string           `cbor:"Aliases"`
+	Silences []findings.Silence `cbor:"Silences,omitempty"`
+}

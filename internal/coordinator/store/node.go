@@ -1,0 +1,59 @@
+package store
+
+import (
+	"time"
+
+	"hecate/internal/health/checks"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/ssh"
+	"hecate/profile"
+	"hecate/route"
+	"hecate/tiering"
+)
+
+// Node holds what the coordinator remembers about a node across restarts.
+type Node struct {
+	Name string `cbor:"Name"`
+	// ID is the id of the node's agent. It is empty until the agent has been reached.
+	ID    string `cbor:"ID"`
+	Local bool   `cbor:"Local"`
+	// Added is set if the node was added by `hecate add`, and not only named in the table.
+	Added  bool       `cbor:"Added"`
+	Target ssh.Target `cbor:"Target"`
+
+	Drained     bool   `cbor:"Drained"`
+	DrainReason string `cbor:"DrainReason"`
+
+	Facts *agentapi.Facts `cbor:"Facts"`
+	// Commands says, for each program that was looked up, whether the node has it.
+	Commands map[string]bool `cbor:"Commands"`
+	// NoAgent is set if the last login found that no agent can run on the node.
+	NoAgent     bool           `cbor:"NoAgent"`
+	Latency     profile.Figure `cbor:"Latency"`
+	Bandwidth   profile.Figure `cbor:"Bandwidth"`
+	BandwidthAt time.Time      `cbor:"BandwidthAt"`
+	Tier        tiering.Tier   `cbor:"Tier"`
+	Past        route.Past     `cbor:"Past"`
+	LastHeard   time.Time      `cbor:"LastHeard"`
+
+	// Boot is the boot id that the node last reported.
+	Boot string `cbor:"Boot,omitempty"`
+	// Rebooted is when Boot last changed while the node was not drained by its operator.
+	Rebooted time.Time                    `cbor:"Rebooted,omitzero"`
+	Watch    checks.Watch                 `cbor:"Watch,omitzero"`
+	Usual    map[checks.Code]checks.Usual `cbor:"Usual,omitempty"`
+}
+
+// History holds the recent successful runs of one job type on one node, oldest first.
+type History struct {
+	Type string   `cbor:"Type"`
+	Node string   `cbor:"Node"`
+	Runs []Timing `cbor:"Runs"`
+}
+
+// Timing is one successful run.
+type Timing struct {
+	Work time.Duration `cbor:"Work"`
+	// Ended is in Unix seconds.
+	Ended int64 `cbor:"Ended"`
+}
