@@ -1,19 +1,20 @@
 package state_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"testing"
 	"time"
 
 	"hecate/internal/job"
-	"hecate/internal/protocol/clientapi"
 )
 
 func TestNothingIsOfferedOrReleasedBeforeItIsOnDisk(t *testing.T) {
 	r := newRig(t, "", "a")
 	r.diskFull = true
 	r.submit("")
-	if saved, err := r.Effects.Saved(r.Effects.Mark() - 1); saved || err == nil || len(r.agents["a"].attempts) > 0 {
+	saved, err := r.Effects.Saved(r.Effects.Mark() - 1)
+	if saved || err == nil || len(r.agents["a"].attempts) > 0 {
 		t.Fatalf("saved is %t, %v; the agent has %v", saved, err, r.agents["a"].attempts)
 	}
 	r.diskFull = false
@@ -28,13 +29,13 @@ func TestNothingIsOfferedOrReleasedBeforeItIsOnDisk(t *testing.T) {
 	r.connect("a")
 	r.expect("1", "failed on a: exit 3")
 	if left := r.agents["a"].attempts; len(left) > 0 {
-		t.Errorf("the agent was not released from %v", left)
+		t.Errorf("the agent still has %v", left)
 	}
 }
 
 func TestAnOfferThatMayHaveArrivedWaitsForItsNode(t *testing.T) {
 	r := newRig(t, "", "a", "b")
-	r.agents["a"].deaf = true
+	r.agents["a"].dropsOrders = true
 	r.submit("prefer=a")
 	r.disconnect("a")
 	r.pass(time.Hour)
@@ -51,10 +52,8 @@ func TestAnAcceptedAttemptMovesOnlyOnceItsRevocationIsConfirmed(t *testing.T) {
 	r.agents["a"].slow = true
 	r.submit("prefer=a")
 	r.expect("1", "queued on no node: starting on a")
-	r.agents["a"].deaf = true
-	if _, err := r.Drain(clientapi.DrainRequest{Nodes: []string{"a"}}); err != nil {
-		t.Fatal(err)
-	}
+	r.agents["a"].dropsOrders = true
+	r.drain("", "a")
 	r.pass(time.Minute)
 	r.expect("1", "queued on no node: being taken back from a")
 	r.disconnect("a")
@@ -96,57 +95,69 @@ func TestFinishedJobsExpireAndIdsAreNotReused(t *testing.T) {
 	r.end(r.submit(""), 0, time.Second)
 	r.pass(31 * 24 * time.Hour)
 	r.restart()
-	if _, err := r.Views.Job(r.ref("1")); err == nil || r.submit("") != "2" {
-		t.Errorf("after 31 days: %v", err)
+	if _, err := r.Views.Job(r.ref("1")); err == nil {
+		t.Error("job 1 still exists after 31 days")
+	}
+	if id := r.submit(""); id != "2" {
+		t.Errorf("the next job is %s", id)
 	}
 }
 
-// Whatever is cut, killed or full, every job that was saved ends, and no attempt starts twice.
+// After any sequence of link failures, crashes and full disks, every saved job ends and no attempt starts twice.
 func TestRandomFaultsLoseNothing(t *testing.T) {
 	for seed := range uint64(20) {
-		random, r := rand.New(rand.NewPCG(seed, 0)), newRig(t, "", "a", "b")
-		var ids []string
-		for range 80 {
-			name := []string{"a", "b"}[random.IntN(2)]
-			switch a := r.agents[name]; random.IntN(9) {
-			case 0, 1:
-				if r.diskFull = false; len(ids) < 12 {
-					ids = append(ids, r.submit("retries=1"))
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, "", "a", "b")
+			ids := r.submitAmidFaults(rand.New(rand.NewPCG(seed, 0)))
+			r.diskFull = false
+			r.restart()
+			r.connect("a", "b")
+			for range 40 {
+				r.endAny("a", 0)
+				r.endAny("b", 0)
+				r.tick(time.Minute) // longer than any retry's back-off
+			}
+			for _, id := range ids {
+				if j := r.job(id); j.State != job.Done && j.State != job.Failed {
+					t.Errorf("job %s has not ended properly: %+v", id, j)
 				}
-			case 2, 3:
-				r.endAny(name, random.IntN(2))
-			case 4:
-				r.disconnect(name)
-			case 5:
-				r.disconnect(name)
-				r.connect(name)
-			case 6:
-				a.deaf = true
-			case 7:
-				r.diskFull = !r.diskFull
-			default:
-				r.restart()
 			}
-			if n, _ := r.Views.Node(name); n.SlotsUsed > 2 {
-				t.Fatalf("seed %d: %s has %d slots in use", seed, name, n.SlotsUsed)
-			}
-			r.pass(time.Second)
-		}
-		r.diskFull = false
-		r.restart()
-		r.connect("a", "b")
-		for range 40 {
-			r.endAny("a", 0)
-			r.endAny("b", 0)
-			r.pass(time.Minute)
-		}
-		for _, id := range ids {
-			if j := r.job(id); j.State != job.Done && j.State != job.Failed {
-				t.Errorf("seed %d: %+v", seed, j)
-			}
-		}
-		r.expectNoRepeats()
+			r.expectNoRepeats()
+		})
 	}
+}
+
+// submitAmidFaults takes 80 random steps on nodes a and b, and returns the ids of the jobs that it submitted.
+func (r *rig) submitAmidFaults(random *rand.Rand) (ids []string) {
+	for range 80 {
+		name := []string{"a", "b"}[random.IntN(2)]
+		switch random.IntN(9) {
+		case 0, 1:
+			r.diskFull = false
+			if len(ids) < 12 {
+				ids = append(ids, r.submit("retries=1"))
+			}
+		case 2, 3:
+			r.endAny(name, random.IntN(2))
+		case 4:
+			r.disconnect(name)
+		case 5:
+			r.disconnect(name)
+			r.connect(name)
+		case 6:
+			r.agents[name].dropsOrders = true
+		case 7:
+			r.diskFull = !r.diskFull
+		default:
+			r.restart()
+		}
+		if n, _ := r.Views.Node(name); n.SlotsUsed > 2 {
+			r.t.Fatalf("%s has %d slots in use", name, n.SlotsUsed)
+		}
+		r.pass(time.Second)
+	}
+	return ids
 }
 
 // endAny ends the oldest attempt that is running on a node, if there is one.

@@ -9,7 +9,7 @@ import (
 	"hecate/internal/slurm/sbatch"
 )
 
-func TestAJobGoesOnlyToAnAgentThatHonoursAllOfIt(t *testing.T) {
+func TestAJobGoesOnlyToAnAgentWithTheCapabilitiesItNeeds(t *testing.T) {
 	r := newRig(t, "", "a", "b")
 	submit := func(umask int, flags string) {
 		sub := clientapi.Submission{Argv: []string{"job.sbatch"}}

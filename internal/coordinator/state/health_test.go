@@ -14,7 +14,7 @@ import (
 	"hecate/internal/render/units"
 )
 
-// Ailments change a node's vitals each second.
+// These faults are for setFault.
 func fullDisk(v *counters.Reading)  { v.Mounts[0].Free = 0 }
 func waitsOnIO(v *counters.Reading) { v.CPU.IOWait += 2 }
 func drops(v *counters.Reading)     { v.Interfaces[0].Drops += 100 }
@@ -23,35 +23,43 @@ func thrashes(v *counters.Reading) {
 	v.Memory.SwappedIn += uint64(50 * units.MB)
 }
 
-func (r *rig) ail(ailment func(*counters.Reading), names ...string) {
+// setFault has a fault applied to every later reading of the nodes' vitals. A nil fault makes them healthy again.
+func (r *rig) setFault(fault func(*counters.Reading), names ...string) {
 	for _, name := range names {
-		r.agents[name].ailment = ailment
+		r.agents[name].fault = fault
 	}
 }
 
-func (r *rig) report(since time.Duration) findings.Report {
+func (r *rig) triage(since time.Duration) findings.Report {
 	r.t.Helper()
 	report, err := r.Health.Triage(findings.Query{Since: since})
-	if r.settle(); err != nil {
-		r.t.Fatal(err)
-	}
+	r.settle()
+	r.must(err)
 	return report
 }
 
-// expectFindings checks what is open, or with since all that was, each as "SEVERITY CODE [NODES] OUTCOME".
+// expectFindings checks the findings that are open or, if since is not zero, that were open within that time. Each
+// is written as "SEVERITY CODE [NODES] OUTCOME", followed by "acknowledged" or "silenced" if it is.
 func (r *rig) expectFindings(since time.Duration, want ...string) {
 	r.t.Helper()
 	var got []string
-	for _, f := range r.report(since).Findings {
-		marks := map[bool]string{true: "acknowledged"}[f.Acknowledged] + map[bool]string{false: "silenced"}[f.Silenced.IsZero()]
-		got = append(got, strings.TrimSpace(fmt.Sprintf("%s %s %v %s%s", f.Severity, f.Code, f.Nodes, f.Outcome, marks)))
+	for _, f := range r.triage(since).Findings {
+		line := fmt.Sprintf("%s %s %v %s", f.Severity, f.Code, f.Nodes, f.Outcome)
+		if f.Acknowledged {
+			line += " acknowledged"
+		}
+		if !f.Silenced.IsZero() {
+			line += " silenced"
+		}
+		got = append(got, strings.Join(strings.Fields(line), " "))
 	}
 	if !slices.Equal(got, want) {
 		r.t.Errorf("got  %q\nwant %q", got, want)
 	}
 }
 
-func (r *rig) expectTold(want ...string) {
+// expectNotified checks the notices that have gone to the notify command since the last call.
+func (r *rig) expectNotified(want ...string) {
 	r.t.Helper()
 	var got []string
 	for _, notice := range r.Effects.TakeChores().Notify {
@@ -62,40 +70,41 @@ func (r *rig) expectTold(want ...string) {
 		}
 	}
 	if !slices.Equal(got, want) {
-		r.t.Errorf("told %q\nwant %q", got, want)
+		r.t.Errorf("got  %q\nwant %q", got, want)
 	}
 }
 
-// silence is about full disks.
+// silence applies an action to the disk-full findings of some nodes, or of all. A silence lasts a minute.
 func (r *rig) silence(action clientapi.SilenceAction, nodes ...string) {
 	r.t.Helper()
-	_, err := r.Health.Silence(clientapi.SilenceRequest{Action: action, Selector: findings.Selector{Codes: []checks.Code{"disk-full"}, Nodes: nodes}, For: time.Minute})
-	if r.settle(); err != nil {
-		r.t.Fatal(err)
-	}
+	selector := findings.Selector{Codes: []checks.Code{"disk-full"}, Nodes: nodes}
+	_, err := r.Health.Silence(clientapi.SilenceRequest{Action: action, Selector: selector, For: time.Minute})
+	r.settle()
+	r.must(err)
 }
 
-const notify = "[notify]\ncommand = 'page'\n"
+const notifyTable = "[notify]\ncommand = 'page'\n"
 
-func TestAFindingWaitsOutItsGraceClearsAndStaysInTheTimeline(t *testing.T) {
-	r := newRig(t, notify, "a", "b")
+func TestAFindingOpensAfterItsGracePeriodAndIsKeptOnceCleared(t *testing.T) {
+	r := newRig(t, notifyTable, "a", "b")
 	r.pass(3 * time.Second)
-	r.ail(waitsOnIO, "a")
+	r.setFault(waitsOnIO, "a")
 	r.pass(10 * time.Second)
-	r.ail(nil, "a")
+	r.setFault(nil, "a")
 	r.pass(3 * time.Second)
 	r.expectFindings(time.Hour)
 
 	began := r.now
-	r.ail(waitsOnIO, "a")
+	r.setFault(waitsOnIO, "a")
 	r.pass(20 * time.Second)
-	if r.expectFindings(0, "warning io-wait [a]"); r.report(0).Findings[0].Since.Sub(began) > 2*time.Second {
-		t.Errorf("it began at %s, not %s", began, r.report(0).Findings[0].Since)
+	r.expectFindings(0, "warning io-wait [a]")
+	if r.triage(0).Findings[0].Since.Sub(began) > 2*time.Second {
+		t.Errorf("it began at %s, not %s", began, r.triage(0).Findings[0].Since)
 	}
-	r.ail(nil, "a")
+	r.setFault(nil, "a")
 	r.pass(20 * time.Second)
 	r.expectFindings(0)
-	r.expectTold("opened io-wait", "cleared io-wait")
+	r.expectNotified("opened io-wait", "cleared io-wait")
 	r.restart()
 	r.expectFindings(time.Hour, "warning io-wait [a] cleared")
 	r.pass(2 * time.Hour)
@@ -104,10 +113,10 @@ func TestAFindingWaitsOutItsGraceClearsAndStaysInTheTimeline(t *testing.T) {
 
 func TestACauseHidesItsSymptoms(t *testing.T) {
 	r := newRig(t, "", "a", "b")
-	r.ail(func(v *counters.Reading) { fullDisk(v); thrashes(v) }, "a")
+	r.setFault(func(v *counters.Reading) { fullDisk(v); thrashes(v) }, "a")
 	r.pass(30 * time.Second)
 	r.expectFindings(0, "critical disk-full [a]", "warning swapping [a]")
-	if evidence := r.report(0).Findings[1].Evidence; !strings.HasPrefix(evidence[len(evidence)-1], "with it, io-wait") {
+	if evidence := r.triage(0).Findings[1].Evidence; !strings.HasPrefix(evidence[len(evidence)-1], "related: io-wait") {
 		t.Errorf("got %q", evidence)
 	}
 	r.disconnect("a")
@@ -118,47 +127,51 @@ func TestACauseHidesItsSymptoms(t *testing.T) {
 	r.expectFindings(time.Hour, "critical node-down [a] cleared", "warning swapping [a]", "critical disk-full [a]")
 }
 
-func TestLiftingNarrowsASilenceOrSaysThatItCannot(t *testing.T) {
+func TestLiftingNarrowsASilenceOrReturnsAnError(t *testing.T) {
 	r := newRig(t, "", "a", "b", "c")
-	r.ail(fullDisk, "a", "b")
+	r.setFault(fullDisk, "a", "b")
 	r.silence(clientapi.Mute, "a", "b")
 	r.pass(3 * time.Second)
 	r.silence(clientapi.Lift, "a")
 	r.expectFindings(0, "critical disk-full [a]", "critical disk-full [b] silenced")
 	r.silence(clientapi.Mute)
-	if _, err := r.Health.Silence(clientapi.SilenceRequest{Action: clientapi.Lift, Selector: findings.Selector{Nodes: []string{"b"}}}); err == nil || !strings.Contains(err.Error(), "--lift disk-full`") {
+	lift := clientapi.SilenceRequest{Action: clientapi.Lift, Selector: findings.Selector{Nodes: []string{"b"}}}
+	if _, err := r.Health.Silence(lift); err == nil || !strings.Contains(err.Error(), "--lift disk-full`") {
 		t.Errorf("got %v", err)
 	}
 	r.expectFindings(0, "critical disk-full [a] silenced", "critical disk-full [b] silenced")
 }
 
-func TestWhatMostNodesHaveIsOneFindingAndNoFaultOfTheirs(t *testing.T) {
-	r := newRig(t, notify+"[triage]\ndrain_after = 2", "a", "b", "c")
+func TestAProblemOnMostNodesIsOneFindingAndDrainsNone(t *testing.T) {
+	r := newRig(t, notifyTable+"[triage]\ndrain_after = 2", "a", "b", "c")
 	for range 3 {
-		r.ail(drops, "a")
+		r.setFault(drops, "a")
 		r.pass(3 * time.Second)
-		r.ail(drops, "b", "c")
+		r.setFault(drops, "b", "c")
 		r.pass(20 * time.Second)
 		r.expectFindings(0, "warning nic-drops [a b c]")
-		r.ail(nil, "b", "c")
+		r.setFault(nil, "b", "c")
 		r.pass(3 * time.Second)
-		r.ail(nil, "a")
+		r.setFault(nil, "a")
 		r.pass(20 * time.Second)
-		r.expectTold("opened nic-drops", "cleared nic-drops")
+		r.expectNotified("opened nic-drops", "cleared nic-drops")
 	}
 }
 
-func TestASharedFindingIsOnEachNodeWhatItIsThere(t *testing.T) {
+func TestASharedFindingKeepsEachNodesSeverity(t *testing.T) {
 	r := newRig(t, "", "a", "b", "c")
-	r.ail(func(v *counters.Reading) { v.Mounts[0].Free = 5 }, "a", "b")
-	r.ail(fullDisk, "c")
+	r.setFault(func(v *counters.Reading) { v.Mounts[0].Free = 5 }, "a", "b")
+	r.setFault(fullDisk, "c")
 	r.pass(3 * time.Second)
 	expect := func(q findings.Query, want string) {
 		t.Helper()
 		report, _ := r.Health.Triage(q)
 		got := report.Worst().String()
 		for _, f := range report.Findings {
-			got += fmt.Sprint(", ", f.Nodes, " ", f.Summary, map[bool]string{false: " silenced"}[f.Silenced.IsZero()])
+			got += fmt.Sprint(", ", f.Nodes, " ", f.Summary)
+			if !f.Silenced.IsZero() {
+				got += " silenced"
+			}
 		}
 		if got != want {
 			t.Errorf("%+v:\ngot  %s\nwant %s", q, got, want)
@@ -172,84 +185,89 @@ func TestASharedFindingIsOnEachNodeWhatItIsThere(t *testing.T) {
 	expect(findings.Query{Apart: true}, "warning, [a] / is 95% full, [b] / is 95% full, [c] / is 100% full silenced")
 }
 
-func TestASecondFullDiskIsNewsOfItsOwn(t *testing.T) {
-	r := newRig(t, notify, "a", "b")
+func TestASecondFullDiskIsASeparateFinding(t *testing.T) {
+	r := newRig(t, notifyTable, "a", "b")
 	disks := func(free ...uint64) {
-		r.ail(func(v *counters.Reading) {
+		r.setFault(func(v *counters.Reading) {
 			for i, left := range free {
-				v.Mounts = append(v.Mounts, counters.Mount{Path: fmt.Sprint("/data", i), Space: counters.Space{Used: 1000 - left, Free: left}})
+				space := counters.Space{Used: 1000 - left, Free: left}
+				v.Mounts = append(v.Mounts, counters.Mount{Path: fmt.Sprint("/data", i), Space: space})
 			}
 		}, "a")
 		r.pass(5 * time.Second)
 	}
 	disks(80, 105)
 	r.silence(clientapi.Acknowledge, "a")
-	r.expectTold("opened disk-full")
+	r.expectNotified("opened disk-full")
 	disks(80, 40)
-	r.expectTold("opened disk-full")
+	r.expectNotified("opened disk-full")
 	r.restart()
 	r.connect("a", "b", "desk")
 	disks(80, 40)
 	r.expectFindings(0, "warning disk-full [a]", "warning disk-full [a] acknowledged")
-	both := r.report(0).Findings
+	both := r.triage(0).Findings
 	if !both[0].Since.After(both[1].Since) {
 		t.Errorf("got %+v", both)
 	}
-	if _, err := r.Health.Silence(clientapi.SilenceRequest{Action: clientapi.Acknowledge, Selector: findings.Selector{Only: both[1].ID}}); err == nil {
-		t.Error("acknowledging the first reached the second")
+	again := clientapi.SilenceRequest{Action: clientapi.Acknowledge, Selector: findings.Selector{Only: both[1].ID}}
+	if _, err := r.Health.Silence(again); err == nil {
+		t.Error("acknowledging the first finding again also selected the second")
 	}
 	disks(500, 40)
-	r.expectFindings(time.Hour, "warning disk-full [a]", "warning disk-full [a] clearedacknowledged")
-	r.expectTold("cleared disk-full")
+	r.expectFindings(time.Hour, "warning disk-full [a]", "warning disk-full [a] cleared acknowledged")
+	r.expectNotified("cleared disk-full")
 	disks(make([]uint64, 50)...)
-	if open := r.report(0).Findings; len(open) != 8 {
+	if open := r.triage(0).Findings; len(open) != 8 {
 		t.Errorf("50 full disks make %d findings", len(open))
 	}
 }
 
-func TestWhatIsNotKnownIsNeverHealthyAndNeverClears(t *testing.T) {
-	r := newRig(t, notify, "a")
-	r.ail(fullDisk, "a")
+func TestANodeWithoutReadingsKeepsItsFindingsAndIsReportedUnchecked(t *testing.T) {
+	r := newRig(t, notifyTable, "a")
+	r.setFault(fullDisk, "a")
 	r.pass(3 * time.Second)
-	r.expectTold("opened disk-full")
+	r.expectNotified("opened disk-full")
 	r.restart()
 	r.pass(time.Minute)
-	if r.expectFindings(0, "critical disk-full [a]"); !slices.Equal(r.report(0).Blind, []string{"a", "desk"}) {
-		t.Errorf("got %+v", r.report(0))
+	r.expectFindings(0, "critical disk-full [a]")
+	if !slices.Equal(r.triage(0).Blind, []string{"a", "desk"}) {
+		t.Errorf("got %+v", r.triage(0))
 	}
 	r.connect("a", "desk")
 	r.pass(3 * time.Second)
-	r.expectTold()
-	report := r.report(0)
-	if len(report.Blind) > 0 || !slices.ContainsFunc(report.Unchecked, func(u findings.Unchecked) bool { return slices.Contains(u.Codes, "ecc-errors") }) {
+	r.expectNotified()
+	report := r.triage(0)
+	isECC := func(u findings.Unchecked) bool { return slices.Contains(u.Codes, "ecc-errors") }
+	if len(report.Blind) > 0 || !slices.ContainsFunc(report.Unchecked, isECC) {
 		t.Errorf("got %+v", report)
 	}
 }
 
-func TestASilenceEndsAndAnAcknowledgementLastsUntilItIsWorse(t *testing.T) {
-	r := newRig(t, notify, "a", "b")
+func TestASilenceEndsAndAnAcknowledgementLastsUntilTheFindingWorsens(t *testing.T) {
+	r := newRig(t, notifyTable, "a", "b")
 	r.silence(clientapi.Mute, "a")
 	r.restart()
 	r.connect("a", "b", "desk")
-	r.ail(func(v *counters.Reading) { v.Mounts[0].Free = 5 }, "a")
+	r.setFault(func(v *counters.Reading) { v.Mounts[0].Free = 5 }, "a")
 	r.pass(5 * time.Second)
-	if r.expectFindings(0, "warning disk-full [a] silenced"); r.Overview().Findings != (findings.Counts{}) || r.report(0).Worst() != checks.Info {
-		t.Errorf("it counts: %v", r.Overview().Findings)
+	r.expectFindings(0, "warning disk-full [a] silenced")
+	if r.Overview().Findings != (findings.Counts{}) || r.triage(0).Worst() != checks.Info {
+		t.Errorf("a silenced finding is counted: %v", r.Overview().Findings)
 	}
-	r.expectTold()
+	r.expectNotified()
 	r.pass(time.Minute)
-	r.expectTold("opened disk-full")
+	r.expectNotified("opened disk-full")
 	r.silence(clientapi.Acknowledge)
 	r.pass(5 * time.Second)
 	r.expectFindings(0, "warning disk-full [a] acknowledged")
-	r.ail(fullDisk, "a")
+	r.setFault(fullDisk, "a")
 	r.pass(3 * time.Second)
 	r.expectFindings(0, "critical disk-full [a]")
-	r.expectTold("worsened disk-full")
+	r.expectNotified("worsened disk-full")
 }
 
-func TestAJobsEndingIsToldOnceAndAnArraysForAllItsTasks(t *testing.T) {
-	r := newRig(t, notify, "a")
+func TestOneNoticeIsSentForEachJobOrArray(t *testing.T) {
+	r := newRig(t, notifyTable, "a")
 	r.submit("retries=1", "needs=metal")
 	r.end("1", 1, time.Second)
 	r.pass(2 * time.Second)
@@ -257,10 +275,10 @@ func TestAJobsEndingIsToldOnceAndAnArraysForAllItsTasks(t *testing.T) {
 	r.submitArray(2)
 	r.end("3_1", 0, time.Second)
 	r.end("3_2", 1, time.Second)
-	r.expectTold("job 2 rejected", "job 1 done", "job 3 failed")
-	r.setTable(notify + "events = ['findings']")
+	r.expectNotified("job 2 rejected", "job 1 done", "job 3 failed")
+	r.setTable(notifyTable + "events = ['findings']")
 	r.cancel(r.submit(""))
-	r.expectTold()
+	r.expectNotified()
 }
 
 func TestAStragglerIsFoundAmongTheTasksOfAnArray(t *testing.T) {
@@ -271,7 +289,8 @@ func TestAStragglerIsFoundAmongTheTasksOfAnArray(t *testing.T) {
 		if r.job(id).Node == "a" {
 			work = 9 * time.Second
 		}
-		if r.pass(time.Second); task == 6 {
+		r.pass(time.Second)
+		if task == 6 {
 			r.expectFindings(0)
 		}
 		r.end(id, 0, work)
@@ -281,94 +300,11 @@ func TestAStragglerIsFoundAmongTheTasksOfAnArray(t *testing.T) {
 	r.expectFindings(0)
 }
 
-// fault has a node drop packets for long enough to count, and then stop.
-func (r *rig) fault(name string, times int) {
-	for range times {
-		r.ail(drops, name)
-		r.pass(15 * time.Second)
-		r.ail(nil, name)
-		r.pass(15 * time.Second)
-	}
-}
-
-func (r *rig) expectNode(name string, state clientapi.NodeState, reason string) {
-	r.t.Helper()
-	if n, _ := r.Views.Node(name); n.State != state || !strings.HasPrefix(n.Reason, reason) {
-		r.t.Errorf("%s is %s: %s", name, n.State, n.Reason)
-	}
-}
-
-// probe lets the time of a rest go by, and answers the probe that is then due.
-func (r *rig) probe(after time.Duration) {
-	r.t.Helper()
-	r.pass(after)
-	names := r.Effects.TakeChores().Probe
-	if len(names) != 1 {
-		r.t.Fatalf("%q are probed", names)
-	}
-	r.Health.Probed(names[0], "")
-	r.settle()
-}
-
-const watchful = "[triage]\ndrain_after = 3\nprobe_after = '1m'\n"
-
-func TestFaultsThatRecurDrainANodeUntilAProbeFindsItWell(t *testing.T) {
-	r := newRig(t, watchful, "a", "b", "c")
-	r.fault("a", 2)
-	r.expectFindings(0, "info watch-list [a]")
-	r.fault("a", 1)
-	r.restart()
-	r.connect("a", "b", "c", "desk")
-	r.expectNode("a", clientapi.Drained, "by hecate, after 3 faults in a day; the last was nic-drops: eth0 loses")
-	r.expectFindings(0, "warning watch-list [a]")
-
-	r.ail(drops, "a")
-	r.probe(time.Minute)
-	r.expectNode("a", clientapi.Drained, "by hecate")
-	r.ail(nil, "a")
-	r.probe(2*time.Minute + time.Second)
-	r.expectNode("a", clientapi.Ready, "")
-	r.fault("a", 1)
-	r.expectNode("a", clientapi.Drained, "by hecate")
-}
-
-func TestHecateResumesOnlyWhatItDrainedItself(t *testing.T) {
-	r := newRig(t, watchful, "a", "b", "c")
-	r.fault("a", 3)
-	if _, err := r.Drain(clientapi.DrainRequest{Nodes: []string{"a"}, Reason: "new cable ordered"}); err != nil {
-		t.Fatal(err)
-	}
-	if r.pass(48 * time.Hour); len(r.Effects.TakeChores().Probe) > 0 {
-		t.Error("it was probed")
-	}
-	r.expectNode("a", clientapi.Drained, "new cable ordered")
-}
-
-func TestANodeThatTheSwarmCannotSpareIsNotDrained(t *testing.T) {
-	for why, prepare := range map[string]func(*rig){
-		"more than a third of the swarm would be":           func(r *rig) { r.fault("b", 3) },
-		"it is the last node that can run a job of type ml": func(r *rig) { r.setTable(watchful + "[node.a]\ntags = ['big']\n[job.ml]\nneeds = ['big']") },
-		"the table turns that off":                          func(r *rig) { r.setTable(watchful + "auto_drain = false") },
-	} {
-		r := newRig(t, watchful, "a", "b", "c")
-		prepare(r)
-		r.fault("a", 4)
-		if r.expectNode("a", clientapi.Ready, ""); strings.Contains(why, "third") {
-			r.expectNode("b", clientapi.Drained, "by hecate")
-		}
-		if findings := r.report(0).Findings; findings[len(findings)-1].Evidence[0] != "it is not drained, as "+why {
-			t.Errorf("got %+v", findings)
-		}
-	}
-}
-
 func TestARebootIsExpectedOnlyOfADrainedNode(t *testing.T) {
 	r := newRig(t, "", "a", "b", "c")
 	r.pass(2 * time.Second)
-	if _, err := r.Drain(clientapi.DrainRequest{Nodes: []string{"b"}}); err != nil {
-		t.Fatal(err)
-	}
-	r.ail(func(v *counters.Reading) { v.Boot = "another" }, "a", "b")
+	r.drain("", "b")
+	r.setFault(func(v *counters.Reading) { v.Boot = "another" }, "a", "b")
 	r.pass(2 * time.Second)
 	r.expectFindings(0, "warning unexpected-reboot [a]")
 }

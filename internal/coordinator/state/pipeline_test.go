@@ -9,11 +9,10 @@ import (
 	"hecate/internal/job/array"
 	"hecate/internal/job/jobspec"
 	"hecate/internal/protocol/agentapi"
-	"hecate/internal/protocol/clientapi"
 )
 
-// ahead returns the attempts that wait for their turn on node a, in order of task.
-func (r *rig) ahead() (keys []job.Key) {
+// sentAhead returns the attempts that wait for their turn on node a, in order of task.
+func (r *rig) sentAhead() (keys []job.Key) {
 	for key, status := range r.agents["a"].attempts {
 		if status.Phase == job.Accepted {
 			keys = append(keys, key)
@@ -23,19 +22,18 @@ func (r *rig) ahead() (keys []job.Key) {
 	return keys
 }
 
-// withPipelines has an array of 1,000 tasks running on node a, of which one has proved short.
+// withPipelines starts an array of 1,000 tasks on node a, and ends the first task quickly, so that others are sent
+// ahead. limit is the array's % limit. The other peers are drained.
 func withPipelines(t *testing.T, limit int, peers ...string) *rig {
 	r := newRig(t, "", append(peers, "a")...)
-	if _, err := r.Drain(clientapi.DrainRequest{Nodes: peers}); err != nil {
-		t.Fatal(err)
-	} else if _, err := r.Admission.Submit(clientapi.Submission{Argv: []string{"work"}, Payload: jobspec.Payload{Tasks: array.Range(1, 1000), Limit: limit}}); err != nil {
-		t.Fatal(err)
-	}
-	if r.settle(); len(r.ahead()) > 0 {
+	r.drain("", peers...)
+	r.submitPayload(jobspec.Payload{Tasks: array.Range(1, 1000), Limit: limit}, "")
+	if len(r.sentAhead()) > 0 {
 		t.Fatal("tasks were sent ahead before any had ended")
 	}
-	if r.end("1_1", 0, 10*time.Millisecond); len(r.ahead()) < 5 {
-		t.Fatalf("only %v were sent ahead", r.ahead())
+	r.end("1_1", 0, 10*time.Millisecond)
+	if len(r.sentAhead()) < 5 {
+		t.Fatalf("only %v were sent ahead", r.sentAhead())
 	}
 	return r
 }
@@ -49,13 +47,13 @@ func (r *rig) expectSlots(want int) {
 
 func TestTasksThatAreSentAheadTakeNoSlotsAndSurviveARestart(t *testing.T) {
 	r := withPipelines(t, 0)
-	sent := r.ahead()
+	sent := r.sentAhead()
 	r.expectSlots(2)
 	r.restart()
 	r.connect("a", "desk")
 	r.expectSlots(2)
 	r.expect(sent[0].Ref.String(), "queued on no node: sent ahead to a")
-	if now := r.ahead(); !slices.Equal(now, sent) {
+	if now := r.sentAhead(); !slices.Equal(now, sent) {
 		t.Errorf("%v became %v", sent, now)
 	}
 	r.cancel("1")
@@ -68,8 +66,9 @@ func TestTasksThatAreSentAheadTakeNoSlotsAndSurviveARestart(t *testing.T) {
 func TestLongTasksAreNotSentAhead(t *testing.T) {
 	r := newRig(t, "", "a")
 	r.submitArray(100)
-	if r.end("1_1", 0, 5*time.Second); len(r.ahead()) > 0 {
-		t.Errorf("got %v", r.ahead())
+	r.end("1_1", 0, 5*time.Second)
+	if len(r.sentAhead()) > 0 {
+		t.Errorf("got %v", r.sentAhead())
 	}
 }
 
@@ -77,13 +76,11 @@ func TestAnArraysLimitCountsItsPipelines(t *testing.T) {
 	withPipelines(t, 1).expectSlots(1)
 }
 
-func TestWhatANodeGivesBackGoesToAnother(t *testing.T) {
+func TestTasksThatANodeGivesBackGoToAnother(t *testing.T) {
 	r := withPipelines(t, 0, "b")
 	var report agentapi.Report
-	sent := r.ahead()
-	if _, err := r.Drain(clientapi.DrainRequest{Nodes: []string{"b"}, Resume: true}); err != nil {
-		t.Fatal(err)
-	}
+	sent := r.sentAhead()
+	r.resume("b")
 	for _, key := range sent {
 		delete(r.agents["a"].attempts, key)
 		report.Statuses = append(report.Statuses, agentapi.Status{Key: key, Phase: job.Revoked})
@@ -91,29 +88,29 @@ func TestWhatANodeGivesBackGoesToAnother(t *testing.T) {
 	r.Report("a", report)
 	r.settle()
 	r.expect(sent[0].Ref.String(), "running on b")
-	if again := r.ahead(); len(again) > 0 {
+	if again := r.sentAhead(); len(again) > 0 {
 		t.Errorf("a, which is stuck, was sent %v", again)
 	}
 }
 
-func TestAPipelineGivesWayToAJobThatWaits(t *testing.T) {
+func TestAPipelineYieldsToAWaitingJob(t *testing.T) {
 	r := withPipelines(t, 0)
-	urgent, sent := r.submit("priority=5"), len(r.ahead())
+	urgent := r.submit("priority=5")
+	sent := len(r.sentAhead())
 	for ended := 0; r.job(urgent).State == job.Queued; ended++ {
 		if ended > sent+2 {
-			t.Fatalf("it still waits after %d tasks, though %d were ahead of it", ended, sent)
+			t.Fatalf("the job still waits after %d tasks, though %d were ahead of it", ended, sent)
 		}
 		r.end(r.agents["a"].starts[ended+1].Ref.String(), 0, 10*time.Millisecond)
 	}
 	r.expectNoRepeats()
 }
 
-func TestDrainingTakesBackWhatWasSentAhead(t *testing.T) {
+func TestDrainingRevokesTasksThatWereSentAhead(t *testing.T) {
 	r := withPipelines(t, 0)
-	if _, err := r.Drain(clientapi.DrainRequest{Nodes: []string{"a"}}); err != nil {
-		t.Fatal(err)
-	}
-	if r.settle(); len(r.ahead()) > 0 {
-		t.Errorf("got %v", r.ahead())
+	r.drain("", "a")
+	r.settle()
+	if len(r.sentAhead()) > 0 {
+		t.Errorf("got %v", r.sentAhead())
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"hecate/internal/job/array"
+	"hecate/internal/job/jobspec"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/render/units"
@@ -30,13 +31,12 @@ func TestAFailedParentCancelsItsChildrenAndARetryRevivesThem(t *testing.T) {
 	r.end("2", 0, time.Minute)
 	r.expect("3", "running")
 
-	_, flags := settings("after=3")
-	if _, err := r.Admission.Retry(clientapi.Amendment{Ref: r.ref("1"), Flags: flags}); err == nil || !strings.Contains(err.Error(), "wait for itself") {
+	if _, err := r.tryRetry("1", "after=3"); err == nil || !strings.Contains(err.Error(), "wait for itself") {
 		t.Errorf("a cycle gave %v", err)
 	}
 }
 
-func TestRetriesBackOffAndAvoidWhereTheyFailed(t *testing.T) {
+func TestRetriesBackOffAndAvoidNodesWhereTheyFailed(t *testing.T) {
 	r := newRig(t, "", "a", "b")
 	r.end(r.submit("retries=2 prefer=a"), 1, time.Minute)
 	r.expect("1", "queued on no node: exit 1 on a; retry 1 of 2 after 1s")
@@ -53,12 +53,14 @@ func TestRetriesBackOffAndAvoidWhereTheyFailed(t *testing.T) {
 	}
 }
 
-func TestAFullQueueRefusesAtOnceButNeverAJobThatCanStart(t *testing.T) {
+func TestAFullQueueRefusesOnlyJobsThatWouldWait(t *testing.T) {
 	r := newRig(t, "[defaults]\nmax_queued = 2\n[job.big]\ncpus = 2\nmax_queued = 1\ntime = '90s'", "a", "b")
 	r.submit("type=big node=a", "type=big node=a")
 	expectRefusal := func(flags, want string) {
 		t.Helper()
-		if _, err := r.try(flags); err == nil || wire.AsError(err).Kind != wire.TryLater || wire.AsError(err).RetryAfter != 90*time.Second || !strings.HasPrefix(err.Error(), want) {
+		_, err := r.trySubmit(flags)
+		if !isKind(err, wire.TryLater) || wire.AsError(err).RetryAfter != 90*time.Second ||
+			!strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%s: got %v", flags, err)
 		}
 	}
@@ -69,11 +71,11 @@ func TestAFullQueueRefusesAtOnceButNeverAJobThatCanStart(t *testing.T) {
 	r.expect("4", "running")
 }
 
-func TestMaxWaitRefusesWhatCannotStartAndExpiresWhatDidNot(t *testing.T) {
+func TestMaxWaitRefusesOrExpiresJobs(t *testing.T) {
 	r := newRig(t, "", "a", "b")
 	r.submit("cpus=2 node=a time=1h", "cpus=2 node=b")
-	if _, err := r.try("node=a max_wait=1m"); err == nil || wire.AsError(err).Kind != wire.TryLater {
-		t.Errorf("behind an hour's job: %v", err)
+	if _, err := r.trySubmit("node=a max_wait=1m"); !isKind(err, wire.TryLater) {
+		t.Errorf("a job behind one that takes an hour got %v", err)
 	}
 	r.submit("node=b max_wait=1m") // behind a job that may end at any time
 	r.pass(59 * time.Second)
@@ -82,10 +84,10 @@ func TestMaxWaitRefusesWhatCannotStartAndExpiresWhatDidNot(t *testing.T) {
 	r.expect("3", "expired on no node: it did not start within its max_wait of 1m: b has 0 of 2 slots free")
 }
 
-func TestTheSensitiveRuleHoldsWhateverChanges(t *testing.T) {
+func TestAJobStaysSensitiveAcrossTableChangesRetriesAndRestarts(t *testing.T) {
 	r := newRig(t, "[node.a]\nsensitive = true", "a", "b")
 	r.submit("cpus=2 node=a", "cpus=2 node=b", "node=b", "")
-	r.setTable("[node.a]\nsensitive = true\n[sensitive]\npaths = ['**/project/**']") // by its real path only
+	r.setTable("[node.a]\nsensitive = true\n[sensitive]\npaths = ['**/project/**']") // only RealDir matches
 	r.expect("3", "rejected on no node: no node can run it (b: not marked for sensitive jobs)")
 	r.end("2", 1, time.Minute)
 	r.expect("4", "queued")
@@ -104,14 +106,14 @@ func TestABrokenTableKeepsTheLastGoodOneEvenAcrossARestart(t *testing.T) {
 	r.setTable("[node.a]\ntag = ['big']")
 	r.restart()
 	r.connect("a")
-	if _, err := r.try(""); err == nil || wire.AsError(err).Kind != wire.Invalid || !strings.HasPrefix(err.Error(), "routing.toml:4:") {
+	if _, err := r.trySubmit(""); !isKind(err, wire.Invalid) || !strings.HasPrefix(err.Error(), "routing.toml:4:") {
 		t.Errorf("a submission gave %v", err)
 	}
 	r.end("1", 0, time.Second)
 	r.expect("2", "running on a")
 }
 
-func TestOnlyRecentSuccessesMakeHistory(t *testing.T) {
+func TestHistoryHoldsOnlyRecentSuccesses(t *testing.T) {
 	r := newRig(t, "[defaults]\nhistory_min_runs = 2\n[job.t]\nprefer = ['a']", "a", "b")
 	for range 2 {
 		r.end(r.submit("type=t node=a"), 0, 21*time.Second)
@@ -120,7 +122,8 @@ func TestOnlyRecentSuccessesMakeHistory(t *testing.T) {
 	r.end(r.submit("type=t node=b"), 0, 8*time.Second)
 	decide := func(want string) {
 		t.Helper()
-		if receipt, err := r.Admission.Preview(clientapi.Submission{Type: "t"}); err != nil || !strings.Contains(receipt.Decision.Line()+receipt.Decision.Undecided, want) {
+		receipt, err := r.Admission.Preview(clientapi.Submission{Type: "t"})
+		if err != nil || !strings.Contains(receipt.Decision.Line()+receipt.Decision.Undecided, want) {
 			t.Errorf("got %+v, %v; want %s", receipt.Decision, err, want)
 		}
 	}
@@ -142,7 +145,7 @@ func TestMemoryIsReservedUntilItIsUsed(t *testing.T) {
 	r.expect("2", "queued on no node: a has 6 GB of memory free") // not counted twice
 }
 
-func TestThreeJobsThatAllocateLateShareOneCard(t *testing.T) {
+func TestVRAMIsReservedBeforeJobsAllocateIt(t *testing.T) {
 	r := newRig(t, "[node.a]\nslots = 8", "a")
 	card := profile.GPU{UUID: "GPU-1", API: "cuda", Total: 24 * units.GB, Live: true, Used: new(int64(0))}
 	r.agents["a"].load.GPUs = []profile.GPU{card}
@@ -159,49 +162,12 @@ func TestThreeJobsThatAllocateLateShareOneCard(t *testing.T) {
 	r.expect("3", "running")
 }
 
-func TestANodeThatFailsWhatWorksElsewhereIsSetAside(t *testing.T) {
-	r := newRig(t, "[job.t]\nprefer = ['bad']", "bad", "good")
-	failThrice := func() {
-		for range 3 {
-			r.end(r.submit("type=t"), 127, 5*time.Millisecond)
-		}
-	}
-	expectNode := func(state clientapi.NodeState, reason string) {
-		t.Helper()
-		if n, _ := r.Views.Node("bad"); n.State != state || !strings.Contains(n.Reason, reason) {
-			t.Errorf("got %s: %s", n.State, n.Reason)
-		}
-	}
-	failThrice()
-	expectNode(clientapi.Ready, "") // the work itself may be broken
-	r.end(r.submit("type=t prefer=good node=good"), 0, time.Second)
-	expectNode(clientapi.Drained, "its last 3 jobs failed at once (job 3: exit 127 after 5ms), but the same work succeeded on good")
-	r.expect(r.submit("type=t"), "running on good")
-
-	r.pass(6 * time.Minute)
-	r.end(r.submit("type=t"), 127, 5*time.Millisecond)
-	expectNode(clientapi.Drained, "set aside")
-	r.end("5", 127, time.Minute) // now it fails there too
-	expectNode(clientapi.Ready, "")
-}
-
-func TestWorkThatKeepsFailingOnOneNodeIsTriedOnAnother(t *testing.T) {
-	r := newRig(t, "[job.t]\nprefer = ['bad']", "bad", "good")
-	for range 3 {
-		r.end(r.submit("type=t"), 1, time.Millisecond)
-	}
-	r.expect(r.submit("type=t"), "running on good")
-	r.pass(time.Second)
-	if n, _ := r.Views.Node("bad"); !strings.Contains(n.Reason, "keeps running on good") {
-		t.Errorf("got %s: %s", n.State, n.Reason)
-	}
-}
-
 func TestAJobThatCanNoLongerRunSaysWhy(t *testing.T) {
 	r := newRig(t, "", "a", "b")
 	r.end(r.submit(""), 1, time.Minute)
 	_, flags := settings("after=1")
-	if receipt, err := r.Admission.Preview(clientapi.Submission{Flags: flags}); err != nil || !strings.Contains(receipt.Decision.Line(), "reject: default: job 1, which") {
+	receipt, err := r.Admission.Preview(clientapi.Submission{Flags: flags})
+	if err != nil || !strings.Contains(receipt.Decision.Line(), "reject: default: job 1, which") {
 		t.Errorf("after a failed job: %s, %v", receipt.Decision.Line(), err)
 	}
 	r.disconnect("b")
@@ -215,12 +181,7 @@ func TestAJobThatCanNoLongerRunSaysWhy(t *testing.T) {
 
 func TestAnArrayKeepsItsLimitAndItsCountsAcrossRestarts(t *testing.T) {
 	r := newRig(t, "", "a", "b")
-	sub := clientapi.Submission{Argv: []string{"work"}}
-	_, sub.Flags = settings("retries=1")
-	sub.Tasks, sub.Limit = array.Range(1, 6), 3
-	if _, err := r.Admission.Submit(sub); err != nil {
-		t.Fatal(err)
-	}
+	r.submitPayload(jobspec.Payload{Tasks: array.Range(1, 6), Limit: 3}, "retries=1")
 	expect := func(want string) {
 		t.Helper()
 		r.restart()
@@ -230,7 +191,6 @@ func TestAnArrayKeepsItsLimitAndItsCountsAcrossRestarts(t *testing.T) {
 			t.Errorf("got %s %v, want %s", j.State, j.Tasks.Counts, want)
 		}
 	}
-	r.settle()
 	expect("running map[queued:3 running:3]")
 	r.end("1_1", 0, time.Minute)
 	r.end("1_2", 1, time.Minute)

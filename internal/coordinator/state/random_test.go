@@ -64,7 +64,7 @@ func (w *walk) note(words ...any) { w.log = append(w.log, fmt.Sprint(words...)) 
 func (w *walk) step() {
 	pick(w,
 		w.submitOne, w.submitOne, w.submitOne, w.endOne, w.endOne, w.endOne, w.endOne, w.endOne,
-		w.cancelOne, w.retryOne, w.retryOne, w.drainOne, w.toggleLink, w.toggleAgent, w.wait, w.crash)()
+		w.cancelOne, w.retryOne, w.retryOne, w.drainOne, w.toggleLink, w.loseOrders, w.wait, w.crash)()
 	w.settle()
 }
 
@@ -112,7 +112,7 @@ func (w *walk) endOne() {
 func (w *walk) cancelOne() {
 	ref := w.someRef()
 	w.note("cancel ", ref)
-	_, _ = w.Admission.Cancel([]job.Ref{ref}) // it may not exist
+	_, _ = w.Admission.Cancel([]job.Ref{ref}) // an error is expected if the job does not exist
 }
 
 func (w *walk) retryOne() {
@@ -142,15 +142,16 @@ func (w *walk) toggleLink() {
 	}
 }
 
-// toggleAgent has an agent miss the orders of one step, and then lose its connection.
-func (w *walk) toggleAgent() {
+// loseOrders has an agent miss the orders of one step, and then lose its connection. If the agent is already
+// disconnected, it reconnects instead.
+func (w *walk) loseOrders() {
 	name := pick(w, peers...)
 	if !w.agents[name].connected {
 		w.connect(name)
 		return
 	}
 	w.note(name, " misses its orders")
-	w.agents[name].deaf = true
+	w.agents[name].dropsOrders = true
 	pick(w, w.submitOne, w.cancelOne)()
 	w.settle()
 	w.disconnect(name)
@@ -176,8 +177,8 @@ func allRows(s *state.State) []clientapi.Job {
 	return s.Views.AppendRows(nil, refs, nil)
 }
 
-// expectNoJobForgotten compares each waiting job with a new one that has the same flags. If that would start, so
-// should the old one have.
+// expectNoJobForgotten previews a new job with the flags of each waiting job. If the new job could start, the
+// waiting one should have started already.
 func (w *walk) expectNoJobForgotten() {
 	for _, row := range w.rows() {
 		if row.State.Ended() {
@@ -186,8 +187,9 @@ func (w *walk) expectNoJobForgotten() {
 		if row.Reason == "waiting to be routed" {
 			w.t.Errorf("job %s is not in the queue", row.Ref)
 		}
-		flags, untouched := w.flags[row.Ref.Job]
-		if detail, _ := w.Views.JobDetail(row.Ref); !untouched || detail.Decision == nil || row.Attempt > 1 || row.Tasks != nil {
+		flags, neverRetried := w.flags[row.Ref.Job]
+		detail, _ := w.Views.JobDetail(row.Ref)
+		if !neverRetried || detail.Decision == nil || row.Attempt > 1 || row.Tasks != nil {
 			continue
 		}
 		twin := clientapi.Submission{Argv: []string{"work"}}
@@ -198,9 +200,9 @@ func (w *walk) expectNoJobForgotten() {
 	}
 }
 
-// expectSameAfterReload starts a second state from the store, and compares all that does not depend on links.
+// expectSameAfterReload starts a second state from the store, and compares it with the live one.
 func (w *walk) expectSameAfterReload() {
-	live, reloaded := lasting(w.State), lasting(w.load())
+	live, reloaded := durableFields(w.State), durableFields(w.load())
 	for _, name := range slices.Sorted(maps.Keys(live)) {
 		if live[name] != reloaded[name] {
 			w.t.Errorf("%s:\nlive     %s\nreloaded %s", name, live[name], reloaded[name])
@@ -211,8 +213,8 @@ func (w *walk) expectSameAfterReload() {
 	}
 }
 
-// lasting describes what must survive a restart, by job and by node.
-func lasting(s *state.State) map[string]string {
+// durableFields describes, for each job and node, the fields that must survive a restart.
+func durableFields(s *state.State) map[string]string {
 	all := map[string]string{}
 	for _, row := range allRows(s) {
 		d, _ := s.Views.JobDetail(row.Ref)
@@ -232,17 +234,17 @@ func lasting(s *state.State) map[string]string {
 	return all
 }
 
-// finishEverything mends every fault and lets every attempt succeed. No job may be left waiting.
+// finishEverything clears every fault and lets every attempt succeed. No job may be left waiting.
 func (w *walk) finishEverything() {
-	w.restart() // which also forgets the nodes' failures
+	w.restart() // this also clears the nodes' failure streaks
 	w.connect(append([]string{"desk"}, peers...)...)
-	if _, err := w.Drain(clientapi.DrainRequest{Nodes: peers, Resume: true}); err != nil {
-		w.t.Fatal(err)
-	}
-	for w.pass(5 * time.Second); len(w.running()) > 0; w.pass(time.Second) {
+	w.resume(peers...)
+	w.pass(5 * time.Second)
+	for len(w.running()) > 0 {
 		for len(w.running()) > 0 {
 			w.end(w.running()[0].Ref.String(), 0, time.Minute)
 		}
+		w.pass(time.Second) // a retry's back-off may be running
 	}
 	for _, row := range w.rows() {
 		if !row.State.Ended() {

@@ -12,13 +12,6 @@ import (
 	"hecate/route"
 )
 
-func (r *rig) tryRetry(id, flags string) (clientapi.Receipt, error) {
-	amendment := clientapi.Amendment{Ref: r.ref(id)}
-	amendment.Type, amendment.Flags = settings(flags)
-	defer r.settle()
-	return r.Admission.Retry(amendment)
-}
-
 func TestARejectedTaskRetryLeavesItsArrayAlone(t *testing.T) {
 	r := newRig(t, "", "a")
 	r.submitArray(4)
@@ -32,7 +25,7 @@ func TestARejectedTaskRetryLeavesItsArrayAlone(t *testing.T) {
 	r.expect("1_4", "running on a")
 }
 
-func TestATaskRetrysFlagsApplyToThatTaskAlone(t *testing.T) {
+func TestRetryFlagsApplyOnlyToTheRetriedTask(t *testing.T) {
 	r := newRig(t, "", "a")
 	r.submitArray(4)
 	r.end("1_1", 3, time.Minute)
@@ -42,16 +35,17 @@ func TestATaskRetrysFlagsApplyToThatTaskAlone(t *testing.T) {
 	r.end("1_2", 0, time.Minute)
 	r.end("1_3", 0, time.Minute)
 	offers := r.agents["a"].offers
-	if own, other := offers[r.ref("1_1")], offers[r.ref("1_4")]; own.Attempt != 2 || own.Memory != units.GB || other.Attempt != 1 || other.Memory != 0 {
+	own, other := offers[r.ref("1_1")], offers[r.ref("1_4")]
+	if own.Attempt != 2 || own.Memory != units.GB || other.Attempt != 1 || other.Memory != 0 {
 		t.Errorf("task 1 got %+v\nand task 4 %+v", own, other)
 	}
 	r.end("1_1", 3, time.Minute)
-	if _, err := r.tryRetry("1_1", "out=x"); err == nil || wire.AsError(err).Kind != wire.Invalid {
+	if _, err := r.tryRetry("1_1", "out=x"); !isKind(err, wire.Invalid) {
 		t.Errorf("a flag of the whole array gave %v", err)
 	}
 }
 
-func TestARetriedTaskThatMustWaitOrIsRejectedLaterHoldsUpNoOther(t *testing.T) {
+func TestAWaitingOrRejectedTaskRetryDoesNotBlockOtherTasks(t *testing.T) {
 	r := newRig(t, "", "a", "b")
 	r.disconnect("b")
 	r.submitArray(4)
@@ -64,7 +58,7 @@ func TestARetriedTaskThatMustWaitOrIsRejectedLaterHoldsUpNoOther(t *testing.T) {
 	r.expect("1_4", "running on a")
 }
 
-func TestATaskRetryThatAFullQueueRefusesKeepsItsArrayQueued(t *testing.T) {
+func TestAnArrayStaysQueuedIfAFullQueueRefusesATaskRetry(t *testing.T) {
 	r := newRig(t, "[defaults]\nmax_queued = 1", "a", "b")
 	r.disconnect("b")
 	r.submitArray(5)

@@ -2,7 +2,6 @@ package state_test
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"io"
 	"math"
@@ -20,7 +19,7 @@ import (
 	"hecate/internal/render/jsonout"
 )
 
-// scramble fills a value with what a liar might send.
+// scramble fills a value with random content, favouring extreme numbers and awkward strings.
 func scramble(v reflect.Value, random *rand.Rand, depth int) {
 	pick := random.IntN(8)
 	switch {
@@ -50,33 +49,37 @@ func scramble(v reflect.Value, random *rand.Rand, depth int) {
 	}
 }
 
-// Whatever one node reports, the coordinator goes on, can save its state, and can show it.
+// randomReport returns a scrambled report from an agent. It keeps enough real values to be acted on.
+func randomReport(r *rig, a *agent, random *rand.Rand, phase job.Phase) (report agentapi.Report) {
+	scramble(reflect.ValueOf(&report).Elem(), random, 0)
+	if v := report.Vitals; v != nil { // a reading is compared only with an earlier one from the same boot
+		honest := a.readVitals(r.now, time.Second)
+		v.Boot, v.Uptime, v.Probes = honest.Boot, honest.Uptime, honest.Probes
+	}
+	for key := range a.attempts {
+		if len(report.Statuses) > 0 {
+			report.Statuses[0].Key, report.Statuses[0].Phase = key, phase
+		}
+	}
+	return report
+}
+
+// Whatever one node reports, the coordinator keeps running, and can still save and show its state.
 func TestNoReportBreaksTheSwarm(t *testing.T) {
+	t.Parallel()
 	r, random := newRig(t, "", "honest", "liar"), rand.New(rand.NewPCG(1, 2))
-	for round, believed := 0, 0; believed < 200; round++ {
-		var report agentapi.Report
-		scramble(reflect.ValueOf(&report).Elem(), random, 0)
-		if report.Vitals != nil { // or it would be set against no other
-			honest := r.agents["liar"].read(r.now, time.Second)
-			report.Vitals.Boot, report.Vitals.Uptime, report.Vitals.Probes = honest.Boot, honest.Uptime, honest.Probes
-		}
-		for key := range r.agents["liar"].attempts {
-			if len(report.Statuses) > 0 {
-				report.Statuses[0].Key, report.Statuses[0].Phase = key, []job.Phase{job.Finished, job.Started, job.Declined, job.Staging}[round%4]
-			}
-		}
+	phases := []job.Phase{job.Finished, job.Started, job.Declined, job.Staging}
+	for round, accepted := 0, 0; accepted < 200; round++ {
 		var frame bytes.Buffer
-		if err := wire.Write(&frame, report); err != nil {
-			t.Fatal(err)
-		}
+		r.must(wire.Write(&frame, randomReport(r, r.agents["liar"], random, phases[round%len(phases)])))
 		if report, err := wire.Read[agentapi.Report](&frame); err == nil && report.Check(0) == nil {
-			believed++
+			accepted++
 			r.Report("liar", report)
 			r.submit("prefer=liar time=1m")
 			r.now = r.now.Add(time.Second)
 			r.Advance(r.now)
 			r.settle()
-			showAll(t, r)
+			r.expectAllViewsRender()
 		}
 		if round%50 == 0 {
 			r.restart()
@@ -85,19 +88,25 @@ func TestNoReportBreaksTheSwarm(t *testing.T) {
 	}
 }
 
-func showAll(t *testing.T, r *rig) {
+// expectAllViewsRender encodes and describes the node "liar", the findings and the latest jobs.
+func (r *rig) expectAllViewsRender() {
 	n, _ := r.Views.NodeDetail("liar")
 	report, _ := r.Health.Triage(findings.Query{})
 	refs, _ := r.Views.Listed(clientapi.JobQuery{})
 	detail, _ := r.Views.JobDetail(refs[0])
 	rows := r.Views.AppendRows(nil, refs[max(0, len(refs)-5):], nil)
-	if err := cmp.Or(
-		wire.Write(io.Discard, n), wire.Write(io.Discard, report), json.NewEncoder(io.Discard).Encode(jsonout.NodeOf(n)),
-		json.NewEncoder(io.Discard).Encode(jsonout.ShowOf(detail)), json.NewEncoder(io.Discard).Encode(jsonout.Map(rows, jsonout.JobOf)),
-	); err != nil || r.Overview().StoreError != "" {
-		t.Fatalf("%v %s", err, r.Overview().StoreError)
+
+	r.must(wire.Write(io.Discard, n))
+	r.must(wire.Write(io.Discard, report))
+	encoder := json.NewEncoder(io.Discard)
+	r.must(encoder.Encode(jsonout.NodeOf(n)))
+	r.must(encoder.Encode(jsonout.ShowOf(detail)))
+	r.must(encoder.Encode(jsonout.Map(rows, jsonout.JobOf)))
+	if problem := r.Overview().StoreError; problem != "" {
+		r.t.Fatal(problem)
 	}
-	if len(describe.Profile(n.Profile)) == 0 || len(describe.Job(detail, r.now)) == 0 || describe.Incident(report, r.now) == "" {
-		t.Fatal("there is nothing to show")
+	if len(describe.Profile(n.Profile)) == 0 || len(describe.Job(detail, r.now)) == 0 ||
+		describe.Incident(report, r.now) == "" {
+		r.t.Fatal("a description is empty")
 	}
 }
