@@ -11,10 +11,18 @@ import (
 	"testing"
 )
 
-// What decides must be repeatable, so it does no I/O and reads no clock.
-var pure = strings.Fields("route tiering internal/coordinator/scheduler internal/coordinator/state internal/health/checks internal/health/findings internal/capacity internal/capacity ui/internal/draw")
+// purePackages make decisions, which must be repeatable. So they do no I/O, and use no clock and no random numbers.
+var purePackages = []string{
+	"route", "tiering", "ui/internal/draw",
+	"internal/capacity", "internal/coordinator/scheduler", "internal/coordinator/state",
+	"internal/health/checks", "internal/health/findings",
+}
 
-// listPackages lists a template's words for each, by its path within the module.
+// publicPackages are the only packages outside an internal directory. "hecate" is the main package.
+var publicPackages = []string{"hecate", "ui", "discovery", "profile", "tiering", "route", "exec"}
+
+// listPackages runs `go list` with a template, and returns the words of its output for each package. The keys are
+// paths within the module.
 func listPackages(t *testing.T, template string) map[string][]string {
 	out, err := exec.Command("go", "list", "-f", "{{.ImportPath}} "+template, "./...").Output()
 	if err != nil {
@@ -29,51 +37,82 @@ func listPackages(t *testing.T, template string) map[string][]string {
 }
 
 func TestImportRules(t *testing.T) {
-	imports, reached := listPackages(t, `{{join .Imports " "}}`), listPackages(t, `{{join .Deps " "}}`)
-	ban := func(all map[string][]string, banned string, names ...string) {
-		for _, name := range names {
-			if len(all[name]) == 0 {
+	direct, transitive := listPackages(t, `{{join .Imports " "}}`), listPackages(t, `{{join .Deps " "}}`)
+	const state, store = "hecate/internal/coordinator/state", "hecate/internal/coordinator/store"
+	for _, rule := range []struct {
+		why              string
+		imports          map[string][]string
+		packages, banned []string
+	}{
+		{
+			why: "its decisions must be repeatable", imports: direct, packages: purePackages,
+			banned: []string{"os", "os/exec", "net", "syscall", "log/slog", "math/rand", "math/rand/v2", "database/sql"},
+		},
+		{
+			why: "a client knows the daemons only by their protocol", imports: transitive,
+			packages: []string{"ui", "internal/client", "internal/cli/doctor"},
+			banned:   []string{"hecate/internal/coordinator", "hecate/internal/agent", state, store},
+		},
+		{
+			why: "a daemon does not depend on its clients", imports: transitive,
+			packages: []string{"internal/coordinator", "internal/agent"},
+			banned:   []string{"hecate/ui", "hecate/internal/cli", "hecate/internal/client"},
+		},
+		{
+			why: "the agent does not depend on the coordinator's state", imports: transitive,
+			packages: []string{"internal/agent"}, banned: []string{state, store},
+		},
+		{
+			why: "that would slow the start of every command", imports: transitive,
+			packages: []string{"hecate"}, banned: []string{"net/http", "testing"},
+		},
+	} {
+		for _, name := range rule.packages {
+			if len(rule.imports[name]) == 0 {
 				t.Errorf("there is a rule for %s, which does not exist", name)
 			}
-			for one := range strings.FieldsSeq(banned) {
-				if slices.Contains(all[name], one) {
-					t.Errorf("%s imports %s", name, one)
+			for _, banned := range rule.banned {
+				if slices.Contains(rule.imports[name], banned) {
+					t.Errorf("%s must not import %s: %s", name, banned, rule.why)
 				}
 			}
 		}
 	}
-	ban(imports, "os os/exec net syscall log/slog math/rand math/rand/v2 database/sql", pure...)
-	// A client knows the daemons only by their protocol, and they know nothing of it or of each other's state.
-	ban(reached, "hecate/internal/coordinator hecate/internal/agent hecate/internal/coordinator/state hecate/internal/coordinator/store", "ui", "internal/client", "internal/cli/doctor")
-	ban(reached, "hecate/ui hecate/internal/cli hecate/internal/client", "internal/coordinator", "internal/agent")
-	ban(reached, "hecate/internal/coordinator/state hecate/internal/coordinator/store", "internal/agent")
-	for _, name := range reached["internal/job"] {
+	for _, name := range transitive["internal/job"] {
 		if strings.HasPrefix(name, "hecate/") {
-			t.Errorf("internal/job is the shared vocabulary, but it imports %s", name)
+			t.Errorf("internal/job must not import %s: it holds the basic types that other packages share", name)
 		}
 	}
-	// These would slow the start of every command.
-	ban(reached, "net/http testing", "hecate")
 }
 
 func TestPurePackagesReadNoClock(t *testing.T) {
 	clock := regexp.MustCompile(`\btime\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer|NewTicker|Tick)\(`)
-	for _, dir := range pure {
-		_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error { // TestImportRules sees that it exists
-			if source, _ := os.ReadFile(path); !strings.HasSuffix(path, "_test.go") && clock.Match(source) {
-				t.Errorf("%s calls %s", path, clock.Find(source))
+	for _, dir := range purePackages {
+		err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() || strings.HasSuffix(path, "_test.go") {
+				return err
 			}
-			return nil
+			source, err := os.ReadFile(path)
+			if call := clock.Find(source); call != nil {
+				t.Errorf("%s calls %s", path, call)
+			}
+			return err
 		})
+		if err != nil {
+			t.Error(err)
+		}
 	}
 }
 
 func TestLayout(t *testing.T) {
 	for name, comment := range listPackages(t, "{{.Doc}}") {
-		if top, below, _ := strings.Cut(name, "/"); len(comment) == 0 {
+		if len(comment) == 0 {
 			t.Errorf("%s has no package comment", name)
-		} else if top != "internal" && (!slices.Contains(strings.Fields("hecate ui discovery profile tiering route exec"), top) || below != "" && !strings.HasPrefix(below, "internal/")) {
-			t.Errorf("%s could be imported, and so could never change", name)
+		}
+		top, below, _ := strings.Cut(name, "/")
+		isPublic := slices.Contains(publicPackages, top)
+		if top != "internal" && (!isPublic || below != "" && !strings.HasPrefix(below, "internal/")) {
+			t.Errorf("%s can be imported by other modules, which would freeze its API; move it under internal/", name)
 		}
 	}
 }

@@ -9,7 +9,8 @@ import (
 	"golang.org/x/tools/go/packages"
 )
 
-// Without a tag, a field's Go name is its CBOR key, and renaming the field would lose what releases have stored.
+// A field without a tag uses its Go name as its CBOR key. Renaming it would then lose the data that earlier releases
+// have stored or sent.
 func TestEveryStoredOrSentFieldHasItsKeyInATag(t *testing.T) {
 	loaded, err := packages.Load(&packages.Config{Mode: packages.LoadSyntax}, "./...")
 	if err != nil {
@@ -17,7 +18,8 @@ func TestEveryStoredOrSentFieldHasItsKeyInATag(t *testing.T) {
 	}
 	check := tagCheck{t: t, seen: map[types.Type]bool{}}
 	for _, pkg := range loaded {
-		for name, instance := range pkg.TypesInfo.Instances { // every encoding goes through a generic of these two
+		// All encoding goes through the generics of packages wire and store, so their type arguments are the roots.
+		for name, instance := range pkg.TypesInfo.Instances {
 			if from := pkg.TypesInfo.Uses[name].Pkg().Name(); from == "wire" || from == "store" {
 				for argument := range instance.TypeArgs.Types() {
 					check.walk(argument, pkg.Name)
@@ -26,16 +28,18 @@ func TestEveryStoredOrSentFieldHasItsKeyInATag(t *testing.T) {
 		}
 	}
 	if check.fields < 500 {
-		t.Errorf("only %d fields were found", check.fields)
+		t.Errorf("only %d fields were found; the search for encoded types is probably broken", check.fields)
 	}
 }
 
+// tagCheck visits each encoded type once, and counts the fields that it has checked.
 type tagCheck struct {
 	t      *testing.T
 	seen   map[types.Type]bool
 	fields int
 }
 
+// walk checks the structs that t contains. owner names the enclosing type in error messages.
 func (c *tagCheck) walk(t types.Type, owner string) {
 	if c.seen[t] {
 		return
@@ -62,11 +66,11 @@ func (c *tagCheck) walkStruct(s *types.Struct, owner string) {
 		field, tag := s.Field(i), reflect.StructTag(s.Tag(i))
 		options, tagged := tag.Lookup("cbor")
 		if !tagged {
-			options = tag.Get("json") // as the encoder does
+			options = tag.Get("json") // the CBOR encoder has the same fallback
 		}
 		key, rest, _ := strings.Cut(options, ",")
 		switch {
-		case rest == "toarray": // its fields have positions, not keys
+		case rest == "toarray": // the struct is encoded by position, so its fields have no keys
 			return
 		case key == "-" || !field.Exported() && !field.Embedded():
 			continue

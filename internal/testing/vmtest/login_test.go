@@ -8,10 +8,7 @@ import (
 	"testing"
 )
 
-// gated is a job that runs until its user's home has a file named go.
-const gated = `'echo begun; until [ -e ~/go ]; do sleep 1; done; echo ended'`
-
-// logout ends the desk's connection, and returns once logind has done what it does about that.
+// logout ends the desk's connection to the node, and waits until logind has closed that session.
 func logout(desk, node user) {
 	desk.run("hecate stop")
 	root := desk.root()
@@ -19,10 +16,10 @@ func logout(desk, node user) {
 	root.await("systemctl list-jobs", "No jobs")
 }
 
-// outlastsLogout reports whether a job, submitted with these flags, is still running after its user has logged out.
-func outlastsLogout(desk, node user, flags string) bool {
+// survivesLogout reports whether a job, submitted with these flags, succeeds although its user logs out meanwhile.
+func survivesLogout(desk, node user, flags string) bool {
 	node.run("rm -f go")
-	id := desk.run("hecate submit --node n " + flags + " " + gated)
+	id := desk.run("hecate submit --node n " + flags + " " + blockingJob)
 	desk.await("hecate logs "+id, "begun")
 	logout(desk, node)
 	node.run("touch go")
@@ -35,7 +32,8 @@ func TestLogout(t *testing.T) {
 	for i, c := range []struct {
 		name                             string
 		kills, lingers, service, noScope bool
-		safe                             bool
+		// safe is set if jobs survive a logout. Otherwise hecate must warn, and suggest a fix that works.
+		safe bool
 	}{
 		{name: "by default", safe: true},
 		{name: "with linger", lingers: true, safe: true},
@@ -48,10 +46,11 @@ func TestLogout(t *testing.T) {
 			m := m.root().in(t).machine
 			node, root := m.user(fmt.Sprint("ann", i)), m.root()
 			desk := m.desk(node, "")
-			root.write("/etc/systemd/logind.conf.d/test.conf",
-				fmt.Sprintf("[Login]\nUserStopDelaySec=0\nKillUserProcesses=%t\nKillExcludeUsers=root %s\n", c.kills, desk.name))
+			const logindConfig = "[Login]\nUserStopDelaySec=0\nKillUserProcesses=%t\nKillExcludeUsers=root %s\n"
+			root.write("/etc/systemd/logind.conf.d/test.conf", fmt.Sprintf(logindConfig, c.kills, desk.name))
 			if c.noScope {
-				root.write("/etc/systemd/system/user-"+node.run("id -u")+".slice.d/test.conf", "[Slice]\nDisableControllers=memory\n")
+				slice := "user-" + node.run("id -u") + ".slice"
+				root.write("/etc/systemd/system/"+slice+".d/test.conf", "[Slice]\nDisableControllers=memory\n")
 			}
 			root.run("systemctl daemon-reload && systemctl restart systemd-logind")
 			if c.service {
@@ -65,20 +64,20 @@ func TestLogout(t *testing.T) {
 			}
 			if !c.safe {
 				desk.await("hecate triage n", warning)
-				if outlastsLogout(desk, node, "") {
-					t.Error("hecate warned, but the job outlasted the logout")
+				if survivesLogout(desk, node, "") {
+					t.Error("hecate warned, but the job survived the logout")
 				}
-				if c.service { // the next login has started it again
+				if c.service { // the next login has restarted the service
 					desk.await("hecate triage n", warning)
 				}
 				finding := desk.await("hecate triage n --json", warning)
-				_, cure, _ := strings.Cut(finding[strings.Index(finding, warning):], `"command": "`)
-				cure, _, _ = strings.Cut(cure, `",`)
-				desk.run(cure)
+				_, fix, _ := strings.Cut(finding[strings.Index(finding, warning):], `"command": "`)
+				fix, _, _ = strings.Cut(fix, `",`)
+				desk.run(fix)
 			}
 			desk.await("hecate triage n --json | grep -c "+warning, "^0$")
 			for _, executor := range []string{"ssh", "tmux"} {
-				if !outlastsLogout(desk, node, "--executor "+executor) {
+				if !survivesLogout(desk, node, "--executor "+executor) {
 					t.Errorf("hecate did not warn, but a job under %s was killed: %s", executor, desk.try("hecate jobs"))
 				}
 			}
@@ -87,25 +86,27 @@ func TestLogout(t *testing.T) {
 	}
 }
 
-func TestTheServiceOutlastsRestartsAndStartsAtBoot(t *testing.T) {
+func TestTheServiceSurvivesRestartsAndStartsAtBoot(t *testing.T) {
 	m := boot(t)
 	ann := m.user("ann")
 	ann.write(".config/hecate/routing.toml", "[guard]\nenabled = false\n")
-	if said := ann.login("hecate agent --install 2>&1"); !strings.Contains(said, "now lingers") {
-		t.Errorf("it said %q", said)
+	output := ann.login("hecate agent --install 2>&1")
+	if !strings.Contains(output, "now lingers") {
+		t.Errorf("--install printed %q", output)
 	}
-	ann.login("hecate submit " + gated)
+	ann.login("hecate submit " + blockingJob)
 	ann.await("hecate logs 1", "begun")
 	ann.login("hecate agent --install && systemctl --user restart hecate") // as an upgrade does
 	ann.run("touch go")
 	ann.expect("hecate wait 1 && hecate logs 1", 0, "ended")
 
 	ann.run("rm go")
-	ann.login("hecate submit " + gated + " && hecate submit --after-any 2 touch /home/ann/after")
+	ann.login("hecate submit " + blockingJob + " && hecate submit --after-any 2 touch /home/ann/after")
 	ann.await("hecate logs 2", "begun")
 	m.reboot()
-	ann.await("ls", "^after$")                                         // with no login, and no command
-	ann.expect("hecate jobs 2", 0, "failed .* killed by SIGTERM|lost") // as systemd reaches the job or its keeper first
+	ann.await("ls", "^after$") // job 3 runs without a login or a hecate command
+	// The outcome depends on whether systemd killed the job or its keeper first.
+	ann.expect("hecate jobs 2", 0, "failed .* killed by SIGTERM|lost")
 
 	ann.login("hecate agent --uninstall")
 	m.reboot()
@@ -116,7 +117,8 @@ func TestAJumpHostThatWantsAPasswordLocksNoAccount(t *testing.T) {
 	m := boot(t)
 	node, gate, root := m.user("ann"), m.user("gate"), m.root()
 	gate.run("rm .ssh/authorized_keys")
-	root.run(`echo gate:secret | chpasswd && printf '%s\n' 'auth required pam_faillock.so preauth' 'auth sufficient pam_unix.so' \
+	root.run(`echo gate:secret | chpasswd &&
+		printf '%s\n' 'auth required pam_faillock.so preauth' 'auth sufficient pam_unix.so' \
 		'auth [default=die] pam_faillock.so authfail' >/etc/pam.d/common-auth`)
 	root.write("/etc/ssh/sshd_config.d/test.conf", "KbdInteractiveAuthentication yes\n")
 	root.run("systemctl restart ssh")
@@ -126,6 +128,6 @@ func TestAJumpHostThatWantsAPasswordLocksNoAccount(t *testing.T) {
 	desk.await("hecate nodes", "needs login")
 	const failures = "faillock --user gate | grep -c RHOST"
 	root.expect(failures, 1, "^0$")
-	desk.try("ssh -o BatchMode=yes localhost true </dev/null") // which shows that the count can rise
+	desk.try("ssh -o BatchMode=yes localhost true </dev/null") // a control: plain ssh does add a failure
 	root.expect(failures, 0)
 }

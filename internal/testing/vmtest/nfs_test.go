@@ -7,7 +7,8 @@ import "testing"
 // mountNFS exports /srv/export, and mounts it at /nfs with the client's usual caching.
 func (m *machine) mountNFS() {
 	m.t.Helper()
-	m.root().run(`mkdir -p /nfs && mkdir -p -m 1777 /srv/export && exportfs -o rw,no_root_squash,no_subtree_check 127.0.0.1:/srv/export &&
+	m.root().run(`mkdir -p /nfs && mkdir -p -m 1777 /srv/export &&
+		exportfs -o rw,no_root_squash,no_subtree_check 127.0.0.1:/srv/export &&
 		systemctl start nfs-server && { echo Y >/proc/fs/nfsd/v4_end_grace; mount -t nfs 127.0.0.1:/srv/export /nfs; }`)
 }
 
@@ -18,11 +19,12 @@ func TestAHomeOnNFS(t *testing.T) {
 	desk := m.desk(node, "")
 	m.root().run("usermod -m -d /nfs/ann ann && usermod -m -d /nfs/desk " + desk.name)
 	desk.write("project/in", "sent\n")
-	desk.expect("cd project && git init -q && hecate run --node n --out out 'cp in out; pwd' && cat out", 0, "^/nfs/ann/", "^sent$")
+	desk.expect("cd project && git init -q && hecate run --node n --out out 'cp in out; pwd' && cat out",
+		0, "^/nfs/ann/", "^sent$")
 	desk.expect("hecate run --node n --array 1-50 'echo $HECATE_TASK_ID' | sort -u | wc -l", 0, "^50$")
 	desk.expect("hecate run --node n --executor tmux echo pane", 0, "pane")
 
-	id := desk.run("hecate submit --node n " + gated)
+	id := desk.run("hecate submit --node n " + blockingJob)
 	desk.await("hecate logs "+id, "begun")
 	m.root().run("pkill -9 -f 'hecate (agent|coordinator)' || true")
 	node.run("touch go")
