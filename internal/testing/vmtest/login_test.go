@@ -71,7 +71,8 @@ func TestLogout(t *testing.T) {
 					desk.await("hecate triage n", warning)
 				}
 				finding := desk.await("hecate triage n --json", warning)
-				_, fix, _ := strings.Cut(finding[strings.Index(finding, warning):], `"command": "`)
+				_, finding, _ = strings.Cut(finding, warning)
+				_, fix, _ := strings.Cut(finding, `"command": "`)
 				fix, _, _ = strings.Cut(fix, `",`)
 				desk.run(fix)
 			}

@@ -7,6 +7,7 @@ import "testing"
 // mountNFS exports /srv/export, and mounts it at /nfs with the client's usual caching.
 func (m *machine) mountNFS() {
 	m.t.Helper()
+	//nolint:misspell // the name of a program
 	m.root().run(`mkdir -p /nfs && mkdir -p -m 1777 /srv/export &&
 		exportfs -o rw,no_root_squash,no_subtree_check 127.0.0.1:/srv/export &&
 		systemctl start nfs-server && { echo Y >/proc/fs/nfsd/v4_end_grace; mount -t nfs 127.0.0.1:/srv/export /nfs; }`)
