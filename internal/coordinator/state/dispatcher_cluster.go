@@ -58,9 +58,9 @@ func (d *Dispatcher) estimatedStart(status agentapi.Status) time.Time {
 }
 
 // reasonOnCluster is placedReason with Slurm's id for the job.
-func reasonOnCluster(a *attempt, h *exec.Holding) string {
+func reasonOnCluster(a *attempt, h *exec.Holding, placed string) string {
 	if a.Basis == "" { // it was placed by version 1.0
-		return placedReason(route.Rule, slurmJob(h))
+		return placed + "; " + slurmJob(h)
 	}
 	return placedReason(a.Basis, slurmJob(h)+"; "+a.Why)
 }

@@ -72,7 +72,8 @@ func (d *Dispatcher) endOrRetry(end ending, tail []joblog.Chunk) {
 		observer.attemptEnded(end)
 	}
 	// A load test's job is forgotten at once, so its log cannot be read later.
-	if u.job.Request.LoadTest && end.state == job.Failed && result.Note == "" && len(tail) > 0 {
+	unstartable := result.Ending == exec.Exited && result.Note != "" // its log only repeats the note
+	if u.job.Request.LoadTest && end.state == job.Failed && !unstartable && len(tail) > 0 {
 		said := text.Clip(text.LastLine(string(tail[len(tail)-1].Data)), maxNote)
 		end.how += onlyIf(said != "", ": "+said)
 	}

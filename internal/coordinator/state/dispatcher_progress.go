@@ -89,7 +89,7 @@ func (d *Dispatcher) begin(a *attempt, status agentapi.Status) {
 		run.State = job.Running
 	}
 	if h := status.Holding; h != nil && h.ID != "" && run.State == job.Running {
-		run.Reason = reasonOnCluster(a, h)
+		run.Reason = reasonOnCluster(a, h, run.Reason)
 	}
 	if e.State == job.Queued { // an array is running from its first task on
 		e.State, e.Started, e.Wait, e.Travel = job.Running, run.Started, run.Wait, run.Travel

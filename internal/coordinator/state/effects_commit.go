@@ -78,6 +78,14 @@ func (fx *Effects) saveNode(n *node) {
 
 func (fx *Effects) deleteNode(name string) { fx.pending.nodes[name] = nil }
 
+// unsaveHistory keeps runs that have been forgotten out of later batches, even if the batch in flight fails.
+func (fx *Effects) unsaveHistory(key historyKey) {
+	delete(fx.pending.history, key)
+	if fx.inFlight != nil {
+		delete(fx.inFlight.history, key)
+	}
+}
+
 // saveAttempt must follow every change to a placement. An attempt that has not been sent is offered after the commit.
 func (fx *Effects) saveAttempt(a *attempt) { fx.pending.attempts[a] = true }
 

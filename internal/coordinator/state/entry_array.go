@@ -59,10 +59,10 @@ func (e *entry) countEnding(u unit, now time.Time) {
 		return
 	}
 	e.Array.Unsuccessful = e.Array.Unsuccessful.With(int64(u.task))
-	// Only a task gives a reason to an array that has not been stopped.
-	if explained := e.Reason != "" && e.Array.Stopped == ""; explained || e.stopping {
+	if e.Array.TaskReason || e.stopping {
 		return
 	}
+	e.Array.TaskReason = true
 	where := onlyIf(u.run.Node != "", " on "+u.run.Node)
 	e.Reason = fmt.Sprintf("task %d %s%s: %s", u.task, u.run.State.Past(), where, u.run.Reason)
 	if result := u.run.Result; result != nil && result.Code != 0 {
@@ -114,6 +114,7 @@ func (e *entry) skipUnmatched(parent *entry) bool {
 	}
 	*e.Array.Count(job.Cancelled) += unmatched.Len()
 	e.Array.Todo, e.Array.Skipped = rest, e.Array.Skipped.Union(unmatched)
+	e.Array.TaskReason = true
 	e.Reason = fmt.Sprintf("task %d was cancelled: task %[1]d of job %s did not succeed", unmatched.Min(), parent.ID)
 	return true
 }

@@ -101,7 +101,7 @@ func (js *Jobs) reopen(u unit) {
 		}
 	}
 	if len(e.Array.Unsuccessful) == 0 {
-		e.Reason = ""
+		e.Reason, e.Array.TaskReason = "", false
 		e.totals().Code = 0
 	}
 }

@@ -20,6 +20,7 @@ type LoadTests struct {
 	effects   *Effects
 	jobs      *Jobs
 	stats     *Stats
+	results   resultsReader
 	submitter submitter
 
 	// latest is the running load test, or the last one, or nil.
@@ -157,10 +158,10 @@ func (lt *LoadTests) cancelJobs() {
 	}
 }
 
-// Stopping reports whether a job of a load test is still being killed on a node that is connected.
+// Stopping reports whether a job of a load test still keeps a connected node busy.
 func (lt *LoadTests) Stopping() bool {
 	for _, e := range lt.jobs.ofLoadTests {
-		if e.whole().beingKilled() {
+		if lt.results.windingDown(e) {
 			return true
 		}
 	}

@@ -51,6 +51,9 @@ type arrivalMeter interface {
 // restore takes up a job that was loaded from the store.
 func (q *Queue) restore(e *entry) {
 	q.followParents(e)
+	if len(e.Array.Unsuccessful) > 0 && e.Array.Stopped == "" && e.State != job.Cancelled {
+		e.Array.TaskReason = true // version 1.0 did not store this
+	}
 	if e.Result != nil {
 		options, work := e.Request.Options, max(e.Result.Work, e.Array.Work)
 		q.ready.ChargePast(options.Account, options.Slots(), work, cmp.Or(e.Ended, q.now), q.now)

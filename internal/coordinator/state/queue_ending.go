@@ -54,6 +54,9 @@ func (q *Queue) stopTasks(e *entry, state job.State, reason string) {
 
 // end records how a unit ended. The last task of an array ends the array too.
 func (q *Queue) end(u unit, state job.State, reason string) {
+	if !u.isTask() && reason != u.run.Reason {
+		u.job.Array.TaskReason = false
+	}
 	u.run.State, u.run.Reason, u.run.Ended = state, reason, q.now
 	q.jobs.saveUnit(u)
 	if u.isTask() {

@@ -83,3 +83,16 @@ func TestRemovingADeadNodeReportsOnlyTheJobsThatItEnded(t *testing.T) {
 	}
 	r.expect("1", "running on b")
 }
+
+func TestACancelledArrayReportsTheFirstRetriedTaskToFail(t *testing.T) {
+	r := newRig(t, "", "a")
+	r.submitArray(4)
+	r.cancel("1")
+	r.retry("1_1", "")
+	r.retry("1_2", "")
+	r.end("1_1", 3, time.Minute)
+	r.restart()
+	r.connect("a", "desk")
+	r.end("1_2", 4, time.Minute)
+	r.expect("1", "failed on a: task 1 failed on a: exit 3")
+}

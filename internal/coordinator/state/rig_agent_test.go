@@ -76,13 +76,19 @@ func (a *agent) start(status *agentapi.Status) {
 func (a *agent) finish(key job.Key, result exec.Result) []agentapi.Status {
 	status := a.attempts[key]
 	status.Phase, status.Result = job.Finished, &result
-	waiting := a.inPipeline(a.offers[key.Ref].Pipeline, job.Accepted)
-	if len(waiting) == 0 {
-		return []agentapi.Status{*status}
+	return append([]agentapi.Status{*status}, a.startNext(key)...)
+}
+
+// startNext starts the next task in the pipeline of an attempt that has ended, unless one is running.
+func (a *agent) startNext(ended job.Key) []agentapi.Status {
+	pipeline := a.offers[ended.Ref].Pipeline
+	waiting := a.inPipeline(pipeline, job.Accepted)
+	if len(waiting) == 0 || len(a.inPipeline(pipeline, job.Started)) > 0 {
+		return nil
 	}
 	next := slices.MinFunc(waiting, func(x, y *agentapi.Status) int { return cmp.Compare(x.Key.Task, y.Key.Task) })
 	a.start(next)
-	return []agentapi.Status{*status, *next}
+	return []agentapi.Status{*next}
 }
 
 // apply carries out an order, and returns the statuses to report.
@@ -110,6 +116,9 @@ func (a *agent) apply(order *agentapi.Order) (statuses []agentapi.Status) {
 			status.Phase, status.Result = job.Finished, &exec.Result{Ending: exec.Cancelled, Code: 143}
 			statuses = append(statuses, *status)
 		}
+	}
+	for _, key := range order.Cancel {
+		statuses = append(statuses, a.startNext(key)...)
 	}
 	return statuses
 }

@@ -93,7 +93,9 @@ func assemble(common *shared, saved store.Snapshot) *State {
 	admission := &Admission{
 		shared: common, nodes: nodes, jobs: jobs, files: files, queue: queue, planner: dispatcher, meter: stats, views: views,
 	}
-	loadTests := &LoadTests{shared: common, effects: effects, jobs: jobs, stats: stats, submitter: admission}
+	loadTests := &LoadTests{
+		shared: common, effects: effects, jobs: jobs, stats: stats, results: files, submitter: admission,
+	}
 	s := &State{
 		shared: common, Effects: effects, Nodes: nodes, Jobs: jobs, Files: files, Queue: queue, Dispatcher: dispatcher,
 		Health: health, Stats: stats, Views: views, Admission: admission, LoadTests: loadTests,

@@ -28,8 +28,8 @@ func (s *State) Identify(name, id string, capabilities []wire.Capability) error 
 func (s *State) Welcome(name string, target ssh.Target, welcome agentapi.Welcome) {
 	n := s.Nodes.get(name)
 	s.Nodes.connected(n, target)
+	n.doubtful = welcome.Doubtful // first, since reconciling may start a collection
 	s.Dispatcher.reconcile(n, welcome.Attempts)
-	n.doubtful = welcome.Doubtful
 	for _, owner := range welcome.Owed {
 		s.Files.Settle(name, owner)
 	}

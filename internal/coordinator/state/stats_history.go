@@ -69,7 +69,7 @@ func (st *Stats) forgetNode(name string) {
 	for key := range st.history.runs {
 		if key.node == name {
 			st.history.set(key, nil)
-			delete(st.effects.pending.history, key)
+			st.effects.unsaveHistory(key)
 		}
 	}
 }

@@ -80,6 +80,7 @@ func (v *Views) row(u unit) clientapi.Job {
 	}
 	v.addState(&row, u)
 	if !u.isTask() {
+		addTransfer(&row, u.job)
 		v.addTasks(&row, u.job)
 		v.addFiles(&row, u.job)
 	}
@@ -125,14 +126,17 @@ func (v *Views) addTasks(row *clientapi.Job, e *entry) {
 	}
 }
 
-// addFiles adds a job's transfers and notes. A job whose results are being fetched shows as running.
-func (v *Views) addFiles(row *clientapi.Job, e *entry) {
-	row.Notes, row.ResultsWaiting, row.Stopping = e.notes(), e.resultsWait(), v.results.windingDown(e)
+func addTransfer(row *clientapi.Job, e *entry) {
 	for _, a := range e.attempts {
 		if t := a.transfer; t != nil && t.Total > 0 && !a.Phase.Begun() {
 			row.Transfer, row.Reason = t, "sending files to "+a.node.Name+": "+t.String()
 		}
 	}
+}
+
+// addFiles adds what became of a job's files. A job whose results are being fetched shows as running.
+func (v *Views) addFiles(row *clientapi.Job, e *entry) {
+	row.Notes, row.ResultsWaiting, row.Stopping = e.notes(), e.resultsWait(), v.results.windingDown(e)
 	if !e.over() {
 		row.ExitCode, row.Work, row.PlainExit = nil, nil, false
 	}

@@ -103,6 +103,8 @@ type Array struct {
 	Stopped job.State `cbor:"Stopped,omitempty"`
 	// Unsuccessful holds the other tasks that ended in any state but job.Done.
 	Unsuccessful array.Set `cbor:"Unsuccessful,omitempty"`
+	// TaskReason is set while the job's Reason is that of its first unsuccessful task.
+	TaskReason bool `cbor:"TaskReason,omitempty"`
 	// Ended counts the ended tasks by state, in the order of job.States. Use Count to index it.
 	Ended [9]int64 `cbor:"Ended"`
 	// Turns is the highest Run.Turn given out so far.
