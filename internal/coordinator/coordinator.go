@@ -1,5 +1,10 @@
-// Package coordinator is the daemon that holds the queue. One goroutine owns the
-// swarm's state and does no I/O; links, the store and clients feed it events.
+// Package coordinator is the daemon that holds the queue. It does the I/O, and package state makes the decisions.
+//
+// One goroutine, the loop, owns the state.State. Every other goroutine reaches the state by giving the loop a function
+// to run. So a function with a *state.State parameter runs in the loop and must not block, and a function with a
+// context.Context parameter runs outside the loop and may wait for it.
+//
+// Each file is named after the type that it belongs to. The handlers_*.go files answer the calls of clients.
 package coordinator
 
 import (
@@ -8,19 +13,13 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"hecate/discovery"
 	"hecate/internal/coordinator/state"
 	"hecate/internal/coordinator/store"
-	"hecate/internal/files/snapshot"
-	"hecate/internal/host/concurrent"
 	"hecate/internal/host/daemon"
 	"hecate/internal/host/statedir"
 	"hecate/internal/host/version"
-	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/ssh"
 )
@@ -30,44 +29,13 @@ type Config struct {
 	Home statedir.Dir
 	// Table is the path of routing.toml, which need not exist.
 	Table string
-	// Discovery is false if the environment turns mDNS off. The table may, too.
+	// Discovery is false if the environment turns mDNS off. The table can also turn it off.
 	Discovery bool
-	// AuthSock and Shipped are as in remote.SSH.
+	// AuthSock and Shipped are passed to ssh.Client.
 	AuthSock, Shipped string
-	// Connect, unless it is nil, reaches peers in place of ssh. A simulation sets it.
+	// Connect, unless it is nil, reaches peers in place of ssh. Tests and simulations set it.
 	Connect func(context.Context, ssh.Target) (*wire.Session, error)
 }
-
-type coordinator struct {
-	Config
-	ctx    context.Context // ends when the coordinator stops
-	tasks  sync.WaitGroup
-	store  *store.Store
-	events chan func()
-	dials  chan struct{} // a slot for each login under way
-	table  tableFile
-	outbox snapshot.Outbox
-	// deliveries lets one fetch at a time write a job's results.
-	deliveries concurrent.NamedLocks
-	notifier   notifier
-	proofs     concurrent.FileWatchdog
-	redialled  chan struct{} // signals that a node has been given a link
-	size       atomic.Int32  // of the swarm, in nodes
-
-	// The rest belongs to the loop.
-	state    *state.State
-	links    map[string]*link
-	waiters  map[*waiter]bool
-	watchers map[*state.News]bool
-	retryAt  time.Time // of a commit that failed
-	// triedSocks holds the ssh-agents that nodes which need a login have been tried with.
-	triedSocks map[string]bool
-	browser    *discovery.Browser
-	endBrowse  context.CancelFunc
-}
-
-// maxDials bounds concurrent logins, each of which costs a tenth of a second of CPU.
-const maxDials = 16
 
 // HasState reports whether a coordinator has ever run on this machine.
 func HasState(dir statedir.Dir) bool {
@@ -75,7 +43,7 @@ func HasState(dir statedir.Dir) bool {
 	return err == nil
 }
 
-// Run is the coordinator of config.Home, until ctx ends or a client stops it. Jobs go on after that.
+// Run is the coordinator of config.Home, until ctx ends or a client stops it. Running jobs continue after that.
 func Run(ctx context.Context, config Config) error {
 	post, err := daemon.Daemon{Name: daemon.Coordinator, Home: config.Home}.Claim()
 	if err != nil {
@@ -91,75 +59,103 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	defer runtime.KeepAlive(tuneCollector())
+	defer runtime.KeepAlive(tuneGC())
+
 	ctx, quit := context.WithCancel(ctx)
-	c := newCoordinator(ctx, config, db, saved)
-	defer c.tasks.Wait()
+	c := assemble(ctx, config, db, saved)
+	defer c.loop.wait()
 	defer quit()
 	slog.Info("coordinator started", "version", version.Number, "table", config.Table, "jobs", len(saved.Jobs))
-	c.tasks.Go(c.loop)
-	c.tasks.Go(c.pollTable)
-	c.tasks.Go(c.sweepHourly)
-	c.tasks.Go(c.timeLookups)
-	c.tasks.Go(func() { c.notify(c.notifier.findings) })
-	c.tasks.Go(func() { c.notify(c.notifier.jobs) })
+	c.start()
 	return post.Serve(ctx, c.server(), quit)
 }
 
-// tuneCollector lets the heap grow by 12 MB and a quarter between collections. By default a small swarm
-// would collect all the time, and a large one take twice its size. What it returns is never touched, and so takes no memory.
-func tuneCollector() (ballast []byte) {
+// tuneGC lets the heap grow by 12 MB plus a quarter between garbage collections. With the default setting, a small
+// swarm would collect all the time, and a large one would take twice its size. The caller must keep the ballast
+// alive. It is never written, so it takes no physical memory.
+func tuneGC() (ballast []byte) {
 	debug.SetGCPercent(25)
 	return make([]byte, 48<<20)
 }
 
-func newCoordinator(ctx context.Context, config Config, db *store.Store, saved store.Snapshot) *coordinator {
-	c := &coordinator{
-		Config: config, ctx: ctx, store: db, events: make(chan func(), 256), dials: make(chan struct{}, maxDials),
-		links: map[string]*link{}, waiters: map[*waiter]bool{}, watchers: map[*state.News]bool{}, browser: discovery.NewBrowser(),
-		triedSocks: map[string]bool{config.AuthSock: true}, notifier: newNotifier(), redialled: make(chan struct{}, 1),
-	}
-	c.table.last, c.outbox = readTable(config.Table), snapshot.OutboxOf(config.Home)
-	c.state = state.New(state.Setup{
+// coordinator connects the parts of the daemon. It is the loop's reactor: it hands each effect of an event to the
+// part that carries it out. No part refers back to it.
+type coordinator struct {
+	loop      *loop
+	watchers  watchers
+	browser   *browser
+	dialer    *dialer
+	links     *links
+	table     *tableWatcher
+	archive   *archive
+	transfers *transfers
+	notifier  *notifier
+}
+
+// assemble restores the state and makes the parts. It starts no goroutine.
+func assemble(ctx context.Context, config Config, db *store.Store, saved store.Snapshot) *coordinator {
+	table := readTable(config.Table)
+	restored := state.New(state.Setup{
 		Snapshot: saved, LocalName: statedir.Hostname(), Now: time.Now(),
-		TablePath: config.Table, Table: withAliases(c.table.last),
+		TablePath: config.Table, Table: withAliases(table),
 	})
+	c := &coordinator{watchers: watchers{}}
+	c.loop = newLoop(ctx, restored, db, config.Home.Path(statedir.Database))
+	c.browser = newBrowser(c.loop, c.watchers, config.Discovery)
+	c.dialer = newDialer(config)
+	c.links = newLinks(c.loop, c.dialer, c.browser.enabled)
+	c.table = &tableWatcher{loop: c.loop, path: config.Table, last: table, onChange: c.links.repeatLookups}
+	c.archive = &archive{loop: c.loop, store: db}
+	c.transfers = newTransfers(c.loop, c.links, config.Home)
+	c.notifier = newNotifier(c.loop)
 	return c
 }
 
-// ssh is called in the loop, where AuthSock is kept up to date.
-func (c *coordinator) ssh() ssh.Client {
-	return ssh.Client{Home: c.Home, AuthSock: c.AuthSock, Shipped: c.Shipped}
+// start starts the goroutines that last as long as the coordinator.
+func (c *coordinator) start() {
+	c.loop.spawn(func() { c.loop.run(c) })
+	c.loop.spawn(c.table.poll)
+	c.loop.spawn(c.transfers.sweepHourly)
+	c.loop.spawn(newDNSTimer(c.loop, c.dialer, c.links.added).run)
+	c.notifier.start()
 }
 
-func (c *coordinator) discovering() bool { return c.Discovery && c.state.Overview().Discovery }
+// server returns a server that answers every call in package clientapi.
+func (c *coordinator) server() *wire.Server {
+	s := &wire.Server{}
+	health := healthHandlers{loop: c.loop, links: c.links, archive: c.archive}
+	health.register(s)
+	greetHandlers{loop: c.loop, links: c.links, table: c.table, browser: c.browser}.register(s)
+	submitHandlers{loop: c.loop, links: c.links, archive: c.archive}.register(s)
+	jobHandlers{loop: c.loop, archive: c.archive}.register(s)
+	watchHandlers{loop: c.loop, watchers: c.watchers, browser: c.browser}.register(s)
+	logHandlers{loop: c.loop, links: c.links, archive: c.archive}.register(s)
+	nodeHandlers{loop: c.loop, links: c.links, browser: c.browser}.register(s)
+	memberHandlers{loop: c.loop, links: c.links, browser: c.browser, dialer: c.dialer}.register(s)
+	diskHandlers{loop: c.loop, links: c.links, transfers: c.transfers}.register(s)
+	capacityHandlers{loop: c.loop, health: health}.register(s)
+	loadTestHandlers{loop: c.loop, links: c.links}.register(s)
+	return s
+}
 
-// steerBrowser starts or stops browsing, and this machine's announcements, as the table says.
-func (c *coordinator) steerBrowser() {
-	wanted := c.discovering()
-	if local := c.links[c.state.LocalName()]; wanted != (c.endBrowse != nil) && local.session != nil {
-		session := local.session
-		c.tasks.Go(func() { _, _ = agentapi.Announce.Ask(c.ctx, session, wanted) })
+func (c *coordinator) onTimer(s *state.State) { c.browser.adjustPace(s) }
+
+func (c *coordinator) onNews(s *state.State, news state.News) {
+	if news.Overview {
+		c.links.reconcile(s)
+		c.browser.reconcile(s, c.links.session(s.LocalName()))
 	}
-	switch {
-	case wanted && c.endBrowse == nil:
-		ctx, end := context.WithCancel(c.ctx)
-		c.endBrowse = end
-		c.tasks.Go(func() {
-			err := c.browser.Run(ctx, func(peers []discovery.Peer) {
-				c.post(func() {
-					if ctx.Err() == nil {
-						c.state.Nodes.SetPeers(peers)
-					}
-				})
-			})
-			if err != nil {
-				slog.Warn("cannot browse the network", "error", err)
-			}
-		})
-	case !wanted && c.endBrowse != nil:
-		c.endBrowse()
-		c.endBrowse = nil
-		c.state.Nodes.SetPeers(nil)
+	c.watchers.publish(news)
+}
+
+func (c *coordinator) onEffects(s *state.State) {
+	chores := s.Effects.TakeChores()
+	c.transfers.start(s, chores)
+	for _, name := range chores.Probe {
+		c.loop.spawn(func() { c.links.probe(c.loop.ctx, name) })
 	}
+	for _, notice := range chores.Notify {
+		c.notifier.enqueue(s, notification{chores.NotifyCommand, notice})
+	}
+	c.links.send(s.Effects.TakeOrders())
 }

@@ -19,47 +19,59 @@ import (
 	"hecate/internal/render/text"
 )
 
-// A node's list of a job's files is read up to mostListed of them, and those that are wanted may take mostWanted bytes.
+// The bounds on a node's list of a job's files.
 const (
-	mostListed = 10_000_000
-	mostWanted = 64 << 20
+	maxListedFiles = 10_000_000
+	// maxWantedMemory bounds the bytes that the entries of the wanted files take. Each takes entryOverhead plus its names.
+	maxWantedMemory = 64 << 20
+	entryOverhead   = 64
+	// maxCountedSize bounds the size that is counted for one file, so that the sum cannot overflow.
+	maxCountedSize = 1 << 39
 	// namesKept is how many files of a place are remembered by name. An array has many places, and keeps fewer.
 	namesKept, namesKeptInArray = 10, 3
-	longestName                 = 200
+	maxNameLength               = 200
 )
 
-var errTooMany = errors.New("they are too many; have the job put them in an archive")
+var errTooManyFiles = errors.New("they are too many; have the job put them in an archive")
 
-// listing is the files that a job wrote in one place.
+// listing describes the files that a job wrote in one place.
 type listing struct {
 	state.Collection
 	job.Inventory
 	// wanted holds the files to fetch. The Inventory does not count them as Left.
 	wanted []workspace.File
-	// unfetched counts the results that are neither wanted nor fetched before.
+	// unfetched counts the results that have not been fetched before, and are not being fetched now.
 	unfetched int
-	newest    []workspace.File
+	// newest holds the few files that were written last, newest first.
+	newest []workspace.File
 	// unmatched holds the patterns of --out that no file has matched.
 	unmatched []string
 }
 
-// list asks a node for the files in a place. more holds patterns to look for besides those of --out.
-func list(ctx context.Context, session *wire.Session, c state.Collection, more []string, wants func(workspace.File) bool) (*listing, error) {
-	const entrySize = 64
-	l, out := &listing{Collection: c, unmatched: slices.Clone(c.Request.Options.Out)}, c.Request.Out()
-	listed, size := 0, 0
-	request := agentapi.ResultsRequest{Owner: c.Place.Owner, Patterns: slices.Concat(out, more)}
+// listPlace asks a node for the files in a place. patterns are looked for in addition to those of --out. wants selects
+// the files to fetch. After an error, the listing holds what had arrived.
+func listPlace(
+	ctx context.Context, session *wire.Session, c state.Collection, patterns []string, wants func(workspace.File) bool,
+) (*listing, error) {
+	l := &listing{Collection: c, unmatched: slices.Clone(c.Request.Options.Out)}
+	out := c.Request.Out()
+	listed, memory := 0, 0
+	request := agentapi.ResultsRequest{Owner: c.Place.Owner, Patterns: slices.Concat(out, patterns)}
 	err := agentapi.Results.Each(ctx, session, request, func(files []workspace.File) error {
 		for _, file := range files {
 			file.Path = text.Clip(file.Path, unix.PathMax)
-			wanted := wants(file)
-			if wanted {
-				l.wanted, size = append(l.wanted, file), size+entrySize+len(file.Path)+len(file.Link)
+			requested := isResult(out, file)
+			l.count(file, requested)
+			if wants(file) {
+				l.wanted = append(l.wanted, file)
+				memory += entryOverhead + len(file.Path) + len(file.Link)
+			} else {
+				l.countLeft(file, requested)
 			}
-			l.count(file, wanted, isResult(out, file))
 		}
-		if listed += len(files) + 1; listed > mostListed || size > mostWanted {
-			return errTooMany
+		listed += len(files) + 1 // empty batches count too, so that a node cannot send them for ever
+		if listed > maxListedFiles || memory > maxWantedMemory {
+			return errTooManyFiles
 		}
 		return nil
 	})
@@ -69,64 +81,74 @@ func list(ctx context.Context, session *wire.Session, c state.Collection, more [
 	return l, err
 }
 
-// isResult reports whether a job asked for a file, and it is of a kind that is ever delivered.
+// isResult reports whether a file matches a job's --out patterns, and is of a kind that can be delivered.
 func isResult(out []string, file workspace.File) bool {
 	return workspace.Matches(out, file.Path) && results.Refusal(file) == ""
 }
 
-func (l *listing) count(file workspace.File, wanted, result bool) {
-	l.Count, l.Bytes = l.Count+1, l.Bytes+min(max(0, file.Stamp.Size), 1<<39)
-	if result {
+// count adds a file to the totals. requested says whether the file is a result.
+func (l *listing) count(file workspace.File, requested bool) {
+	l.Count++
+	l.Bytes += min(max(0, file.Stamp.Size), maxCountedSize)
+	if requested {
 		l.Results++
 		l.unmatched = slices.DeleteFunc(l.unmatched, func(pattern string) bool {
 			return workspace.Matches(l.Request.Files.Rooted([]string{pattern}), file.Path)
 		})
 	}
-	if !wanted {
-		l.leave(file, result)
-	}
-	most := namesKept
+	l.keepIfNewest(file)
+}
+
+func (l *listing) keepIfNewest(file workspace.File) {
+	limit := namesKept
 	if len(l.Request.Tasks) > 0 {
-		most = namesKeptInArray
+		limit = namesKeptInArray
 	}
-	if at, _ := slices.BinarySearchFunc(l.newest, file, func(a, b workspace.File) int {
+	rank, _ := slices.BinarySearchFunc(l.newest, file, func(a, b workspace.File) int {
 		return cmp.Or(cmp.Compare(b.Stamp.Modified, a.Stamp.Modified), strings.Compare(a.Path, b.Path))
-	}); at < most {
-		l.newest = slices.Insert(l.newest[:min(len(l.newest), most-1)], at, file)
+	})
+	if rank < limit {
+		l.newest = slices.Insert(l.newest[:min(len(l.newest), limit-1)], rank, file)
 	}
 }
 
-// leave counts a file that is not fetched now.
-func (l *listing) leave(file workspace.File, result bool) {
+// countLeft counts a file that stays on the node, unless it was fetched before or can never be delivered.
+func (l *listing) countLeft(file workspace.File, requested bool) {
 	if file.Fetched || results.Refusal(file) != "" {
 		return
 	}
-	l.Left, l.Example = l.Left+1, cmp.Or(l.Example, l.shortName(file))
-	if result {
+	l.Left++
+	l.Example = cmp.Or(l.Example, l.shortName(file))
+	if requested {
 		l.unfetched++
 	}
 }
 
+// shortName returns a file's path relative to where the job started, clipped for display.
 func (l *listing) shortName(file workspace.File) string {
-	return text.Clip(l.Request.Files.FromStart(file.Path), longestName)
+	return text.Clip(l.Request.Files.FromStart(file.Path), maxNameLength)
 }
 
-// download writes a listed file from an offset on.
-func download(ctx context.Context, session *wire.Session, owner string, file workspace.File, offset int64, to io.Writer) error {
-	err := agentapi.Fetch.Each(ctx, session, agentapi.FetchRequest{Owner: owner, File: file, Offset: offset}, func(data []byte) error {
-		if offset += int64(len(data)); offset > file.Stamp.Size {
+// download writes the content of a listed file, starting at offset.
+func download(
+	ctx context.Context, session *wire.Session, owner string, file workspace.File, offset int64, to io.Writer,
+) error {
+	request := agentapi.FetchRequest{Owner: owner, File: file, Offset: offset}
+	err := agentapi.Fetch.Each(ctx, session, request, func(data []byte) error {
+		offset += int64(len(data))
+		if offset > file.Stamp.Size {
 			return errors.New("it is longer than was announced")
 		}
 		_, err := to.Write(data)
 		return err
 	})
 	if ctx.Err() != nil {
-		return wire.ErrBroken // what has arrived is kept
+		return wire.ErrBroken // with this error, the part that has arrived is kept for the next try
 	}
 	return err
 }
 
-// byAge sorts files by the times at which the job wrote them, oldest first.
-func byAge(files []workspace.File) {
+// sortOldestFirst sorts files by the times at which the job wrote them.
+func sortOldestFirst(files []workspace.File) {
 	slices.SortStableFunc(files, func(a, b workspace.File) int { return cmp.Compare(a.Stamp.Modified, b.Stamp.Modified) })
 }

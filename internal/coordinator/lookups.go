@@ -9,108 +9,85 @@ import (
 
 	"hecate/internal/coordinator/state"
 	"hecate/internal/files/snapshot"
+	"hecate/internal/host/concurrent"
 	"hecate/internal/host/statedir"
 	"hecate/internal/protocol/agentapi"
-	"hecate/internal/protocol/clientapi"
-	"hecate/internal/protocol/wire"
 	"hecate/route"
 )
 
-// lookPatience is how long a submission waits for nodes to look for its programs and its directory.
-const lookPatience = 2 * time.Second
+const (
+	// lookupTimeout is how long a submission or a new connection waits for nodes to answer a lookup.
+	lookupTimeout = 2 * time.Second
+	// markerTimeout is how long creating or removing a marker file may take.
+	markerTimeout = time.Second
+)
 
-// prepare makes sure that a decision about a job rests on fresh facts: a program
-// that was installed a moment ago must not get the job rejected.
-func (c *coordinator) prepare(ctx context.Context, sub clientapi.Submission) error {
-	if err := c.started(ctx); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, lookPatience)
-	defer cancel()
-	type doubt struct {
-		lookup   state.Lookup
-		sessions map[*link]*wire.Session
-	}
-	d, _ := peek(ctx, c, func(s *state.State) doubt {
-		lookup, nodes := s.Admission.Lookup(sub)
-		d := doubt{lookup, map[*link]*wire.Session{}}
-		for _, name := range nodes {
-			if session := c.sessionOf(name); session != nil {
-				d.sessions[c.links[name]] = session
-			}
-		}
-		return d
-	})
-	c.lookFor(ctx, d.lookup, d.sessions)
-	return nil
+// lookups asks nodes which programs and directories they have. A node shares a directory with this machine if it sees
+// a marker file that has just been created there under a random name. It runs outside the loop.
+type lookups struct {
+	// markers keeps a file system that hangs from blocking the lookup.
+	markers concurrent.FileWatchdog
 }
 
-// lookOnce asks a node what the table and the waiting jobs need to know, and waits that long for the answer.
-func (l *link) lookOnce(ctx context.Context, session *wire.Session, patience time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	lookup, _ := peek(ctx, l.c, func(s *state.State) (lookup state.Lookup) {
-		if l.current() {
-			lookup = s.Queue.Lookup(l.name)
-		}
-		return lookup
-	})
-	l.c.lookFor(ctx, lookup, map[*link]*wire.Session{l: session})
-}
-
-// lookFor asks nodes about programs and directories. The proof that a node shares a
-// directory is that it sees a file which has just been made there under a random name.
-func (c *coordinator) lookFor(ctx context.Context, lookup state.Lookup, sessions map[*link]*wire.Session) {
-	if lookup.Empty() || len(sessions) == 0 {
+// run asks all the nodes at once, and posts their answers to the loop before it returns.
+func (lk *lookups) run(ctx context.Context, lookup state.Lookup, nodes ...connection) {
+	if lookup.Empty() || len(nodes) == 0 {
 		return
 	}
-	question, siteOf := agentapi.Question{Commands: lookup.Commands}, map[string]route.Site{}
+	question := agentapi.Question{Commands: lookup.Commands}
+	sitesByPath := map[string]route.Site{}
 	for _, site := range lookup.Sites {
 		path := site.Path
 		if site.Shared {
 			path = filepath.Join(path, snapshot.PartialPrefix+statedir.NewID())
-			remove, answered := c.makeProof(path)
-			if !answered {
+			if responsive := lk.createMarker(path); !responsive {
 				continue
 			}
-			defer remove()
+			defer lk.removeMarker(path)
 		}
-		question.Paths, siteOf[path] = append(question.Paths, path), site
+		question.Paths = append(question.Paths, path)
+		sitesByPath[path] = site
 	}
 
 	var all sync.WaitGroup
-	defer all.Wait()
-	for l, session := range sessions {
-		all.Go(func() {
-			answer, err := agentapi.Lookup.Ask(ctx, session, question)
-			if err != nil {
-				return
-			}
-			commands, sites := map[string]bool{}, map[route.Site]bool{}
-			for _, name := range lookup.Commands {
-				commands[name] = answer.Commands[name]
-			}
-			for path, site := range siteOf {
-				if found, answered := answer.Paths[path]; answered {
-					sites[site] = found
-				}
-			}
-			l.post(func(s *state.State) { s.Nodes.Found(l.name, commands, sites) })
-		})
+	for _, node := range nodes {
+		all.Go(func() { askNode(ctx, node, question, sitesByPath) })
 	}
+	all.Wait()
 }
 
-// makeProof makes an empty file. Where it cannot be made, no peer is proven to share the directory.
-// answered is false if the file system hangs, which proves nothing either way.
-func (c *coordinator) makeProof(path string) (remove func(), answered bool) {
-	const patience = time.Second
-	deadline := time.Now().Add(patience)
-	answered, _ = c.proofs.Do(path, deadline, func() error {
+// askNode posts a node's answer to the loop. It ignores anything that the node was not asked about.
+func askNode(ctx context.Context, node connection, question agentapi.Question, sitesByPath map[string]route.Site) {
+	answer, err := agentapi.Lookup.Ask(ctx, node.session, question)
+	if err != nil {
+		return
+	}
+	commands, sites := map[string]bool{}, map[route.Site]bool{}
+	for _, name := range question.Commands {
+		commands[name] = answer.Commands[name]
+	}
+	for path, site := range sitesByPath {
+		if found, answered := answer.Paths[path]; answered {
+			sites[site] = found
+		}
+	}
+	node.link.post(func(s *state.State) { s.Nodes.Found(node.link.name, commands, sites) })
+}
+
+// createMarker creates an empty file. It returns false if the file system hangs, so that nothing can be concluded.
+// Any other failure is ignored: no node sees the file, and so none counts as sharing the directory.
+func (lk *lookups) createMarker(path string) (responsive bool) {
+	deadline := time.Now().Add(markerTimeout)
+	responsive, _ = lk.markers.Do(path, deadline, func() error {
 		err := os.WriteFile(path, nil, 0o600)
-		if time.Now().After(deadline) { // nobody else will
+		if time.Now().After(deadline) { // the caller has given up, and will not remove the file
 			_ = os.Remove(path)
 		}
 		return err
 	})
-	return func() { _, _ = c.proofs.Do(path, time.Now().Add(patience), func() error { return os.Remove(path) }) }, answered
+	return responsive
+}
+
+func (lk *lookups) removeMarker(path string) {
+	_, _ = lk.markers.Do(path, time.Now().Add(markerTimeout), func() error { return os.Remove(path) })
 }

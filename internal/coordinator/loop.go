@@ -4,202 +4,151 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"hecate/internal/coordinator/state"
-	"hecate/internal/host/statedir"
+	"hecate/internal/coordinator/store"
 )
 
 const (
-	// maxBurst is how many events are taken before their effects are acted on.
+	// maxBurst is how many waiting events are run before their effects are carried out.
 	maxBurst = 1024
 	// commitRetry is the pause after a commit that failed.
 	commitRetry = time.Second
 )
 
-func (c *coordinator) loop() {
-	commits := make(chan error, 1)
-	committing := false
-	for timer := time.NewTimer(0); ; timer.Reset(c.sleep()) {
+// loop is the event loop. Its goroutine owns the state, runs events one at a time, and saves what they change, with
+// one commit in flight at a time. Other goroutines use the functions in loop_calls.go.
+type loop struct {
+	// ctx ends when the coordinator stops.
+	ctx        context.Context
+	goroutines sync.WaitGroup
+	events     chan func(*state.State)
+	store      *store.Store
+	storePath  string
+	// commits delivers the result of the commit in flight.
+	commits chan error
+
+	// Only the loop's goroutine uses the remaining fields.
+	state      *state.State
+	waiters    map[*waiter]bool
+	committing bool
+	// retryAt is the earliest time for the next commit, after one has failed.
+	retryAt time.Time
+}
+
+// reactor carries out what the state asks for. Its methods run in the loop.
+type reactor interface {
+	// onTimer is called when the loop wakes without an event, which an idle loop does once a second.
+	onTimer(*state.State)
+	// onNews is called after each burst of events, before the waiters are checked.
+	onNews(*state.State, state.News)
+	// onEffects is called after the waiters are checked. It must take the state's chores and orders.
+	onEffects(*state.State)
+}
+
+func newLoop(ctx context.Context, s *state.State, db *store.Store, storePath string) *loop {
+	return &loop{
+		ctx: ctx, state: s, store: db, storePath: storePath,
+		events: make(chan func(*state.State), 256), commits: make(chan error, 1), waiters: map[*waiter]bool{},
+	}
+}
+
+// spawn runs f in a new goroutine. The coordinator does not exit before f returns.
+func (l *loop) spawn(f func()) { l.goroutines.Go(f) }
+
+// wait blocks until every spawned goroutine has returned.
+func (l *loop) wait() { l.goroutines.Wait() }
+
+// run handles events until the coordinator stops, and then saves what is left.
+func (l *loop) run(r reactor) {
+	timer := time.NewTimer(0)
+	for {
 		select {
-		case <-c.ctx.Done():
-			c.flush(commits, committing)
+		case <-l.ctx.Done():
+			l.flush()
 			return
-		case event := <-c.events:
-			c.state.Advance(time.Now())
-			event()
-			for range min(len(c.events), maxBurst) {
-				(<-c.events)()
-			}
-		case err := <-commits:
-			c.state.Advance(time.Now())
-			c.committed(err)
-			committing = false
+		case event := <-l.events:
+			l.state.Advance(time.Now())
+			l.runBurst(event)
+		case err := <-l.commits:
+			l.state.Advance(time.Now())
+			l.finishCommit(err)
 		case <-timer.C:
-			c.state.Advance(time.Now())
-			c.browser.SetEager(len(c.watchers) > 0 || c.state.Nodes.AnyRecentlyLost())
+			l.state.Advance(time.Now())
+			r.onTimer(l.state)
 		}
-		c.act()
-		if committing || time.Now().Before(c.retryAt) {
-			continue
-		}
-		if batch, ok := c.state.Effects.TakeBatch(); ok {
-			committing = true
-			go func() { commits <- c.store.Commit(context.WithoutCancel(c.ctx), batch) }()
+		l.state.Settle()
+		r.onNews(l.state, l.state.TakeNews())
+		l.checkWaiters()
+		r.onEffects(l.state)
+		l.startCommit()
+		timer.Reset(l.idleTime())
+	}
+}
+
+// runBurst runs an event, and then those that are already waiting.
+func (l *loop) runBurst(first func(*state.State)) {
+	first(l.state)
+	for range min(len(l.events), maxBurst) {
+		event := <-l.events
+		event(l.state)
+	}
+}
+
+func (l *loop) checkWaiters() {
+	for w := range l.waiters {
+		if w.ctx.Err() != nil || w.ready(l.state) {
+			delete(l.waiters, w)
+			close(w.done)
 		}
 	}
 }
 
-func (c *coordinator) sleep() time.Duration {
-	if next := c.state.NextAlarm(); !next.IsZero() {
+// idleTime returns how long the loop may sleep if no event arrives.
+func (l *loop) idleTime() time.Duration {
+	if next := l.state.NextAlarm(); !next.IsZero() {
 		return min(time.Second, time.Until(next))
 	}
 	return time.Second
 }
 
-func (c *coordinator) committed(err error) {
+// startCommit saves the pending changes in the background, unless a commit is in flight or has just failed.
+func (l *loop) startCommit() {
+	if l.committing || time.Now().Before(l.retryAt) {
+		return
+	}
+	if batch, ok := l.state.Effects.TakeBatch(); ok {
+		l.committing = true
+		go func() { l.commits <- l.commit(batch) }()
+	}
+}
+
+// commit writes a batch. It is not interrupted when the coordinator stops.
+func (l *loop) commit(batch store.Batch) error {
+	return l.store.Commit(context.WithoutCancel(l.ctx), batch)
+}
+
+func (l *loop) finishCommit(err error) {
+	l.committing = false
 	if err != nil {
-		if c.state.Overview().StoreError == "" {
+		if l.state.Overview().StoreError == "" {
 			slog.Error("cannot save the state; trying again", "error", err)
 		}
-		err, c.retryAt = fmt.Errorf("cannot save to %s: %w", c.Home.Path(statedir.Database), err), time.Now().Add(commitRetry)
+		l.retryAt = time.Now().Add(commitRetry)
+		err = fmt.Errorf("cannot save to %s: %w", l.storePath, err)
 	}
-	c.state.Committed(err)
+	l.state.Committed(err)
 }
 
-// flush saves what is left when the coordinator stops.
-func (c *coordinator) flush(commits <-chan error, committing bool) {
-	if committing {
-		c.committed(<-commits)
+// flush saves the remaining changes when the coordinator stops.
+func (l *loop) flush() {
+	if l.committing {
+		l.finishCommit(<-l.commits)
 	}
-	c.state.Close()
-	if batch, ok := c.state.Effects.TakeBatch(); ok {
-		c.committed(c.store.Commit(context.WithoutCancel(c.ctx), batch))
+	l.state.Close()
+	if batch, ok := l.state.Effects.TakeBatch(); ok {
+		l.finishCommit(l.commit(batch))
 	}
-}
-
-// act passes on what a burst of events has led to.
-func (c *coordinator) act() {
-	c.state.Settle()
-	news := c.state.TakeNews()
-	if news.Overview {
-		c.steerLinks()
-		c.steerBrowser()
-	}
-	for watcher := range c.watchers {
-		watcher.Merge(news)
-	}
-	for w := range c.waiters {
-		if w.ctx.Err() != nil || w.ready() {
-			delete(c.waiters, w)
-			close(w.done)
-		}
-	}
-	c.startChores()
-	for name, order := range c.state.Effects.TakeOrders() {
-		c.links[name].send(*order)
-	}
-}
-
-// post has the loop run an event.
-func (c *coordinator) post(event func()) {
-	select {
-	case c.events <- event:
-	case <-c.ctx.Done():
-	}
-}
-
-// waiter is a condition that the loop checks after every burst.
-type waiter struct {
-	ctx   context.Context
-	ready func() bool
-	done  chan struct{}
-}
-
-// until waits for ready, which runs in the loop, to return true. After an error,
-// ready may still be running, so what it writes must not be read.
-func (c *coordinator) until(ctx context.Context, ready func() bool) error {
-	w := &waiter{ctx: ctx, ready: ready, done: make(chan struct{})}
-	c.post(func() { c.waiters[w] = true })
-	select {
-	case <-w.done:
-	case <-ctx.Done():
-	case <-c.ctx.Done():
-		return c.ctx.Err()
-	}
-	return ctx.Err()
-}
-
-// ask runs f in the loop and returns its result.
-func ask[T any](ctx context.Context, c *coordinator, f func(*state.State) (T, error)) (T, error) {
-	type result struct {
-		value T
-		err   error
-	}
-	done := make(chan result, 1)
-	c.post(func() {
-		c.state.Settle()
-		value, err := f(c.state)
-		done <- result{value, err}
-	})
-	var none T
-	select {
-	case r := <-done:
-		return r.value, r.err
-	case <-ctx.Done():
-		return none, ctx.Err()
-	case <-c.ctx.Done():
-		return none, c.ctx.Err()
-	}
-}
-
-// peek is ask for an f that cannot fail.
-func peek[T any](ctx context.Context, c *coordinator, f func(*state.State) T) (T, error) {
-	return ask(ctx, c, func(s *state.State) (T, error) { return f(s), nil })
-}
-
-// read is peek for a method of one of the state's parts.
-func read[T any](ctx context.Context, c *coordinator, method func() T) (T, error) {
-	return peek(ctx, c, func(*state.State) T { return method() })
-}
-
-// change is ask, and then waits until what f changed is on disk. If that fails,
-// undo runs in the loop; with a nil undo the change stays, and is saved when it can be.
-func change[T any](ctx context.Context, c *coordinator, f func(*state.State) (T, error), undo func(T)) (T, error) {
-	saved := make(chan error, 1)
-	value, err := ask(ctx, c, func(s *state.State) (T, error) {
-		value, err := f(s)
-		if err == nil {
-			c.whenSaved(func(err error) {
-				if err != nil && undo != nil {
-					undo(value)
-				} else if err != nil {
-					err = fmt.Errorf("done, but not yet saved: %w", err)
-				}
-				saved <- err
-			})
-		}
-		return value, err
-	})
-	if err != nil {
-		return value, err
-	}
-	select {
-	case err = <-saved:
-	case <-ctx.Done():
-		err = ctx.Err()
-	}
-	return value, err
-}
-
-// whenSaved calls then, in the loop, once all changes so far are on disk or have failed to get there.
-func (c *coordinator) whenSaved(then func(error)) {
-	mark := c.state.Effects.Mark()
-	c.waiters[&waiter{ctx: c.ctx, done: make(chan struct{}), ready: func() bool {
-		saved, err := c.state.Effects.Saved(mark)
-		if saved || err != nil {
-			then(err)
-		}
-		return saved || err != nil
-	}}] = true
 }

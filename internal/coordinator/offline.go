@@ -17,51 +17,59 @@ import (
 	"hecate/route"
 )
 
-// CheckOffline is api.Check for when no coordinator runs. It goes by what is
-// remembered of the peers, and starts, dials and stores nothing.
+// CheckOffline does the work of clientapi.Check when no coordinator is running. It uses what the store remembers about
+// the peers, and starts, dials and stores nothing.
 func CheckOffline(ctx context.Context, dir statedir.Dir, file clientapi.TableFile) ([]string, error) {
 	table, err := route.ParseTable(file.Path, file.Data)
 	if err != nil {
 		return nil, wire.Invalid.Wrap(err)
 	}
-	setup := state.Setup{LocalName: statedir.Hostname(), TablePath: file.Path, Table: state.TableFile{Data: file.Data}, Now: time.Now()}
-	if HasState(dir) {
-		db, err := store.Open(ctx, dir.Path(statedir.Database))
-		if err != nil {
-			return nil, err
-		}
-		defer db.Close()
-		if setup.Snapshot, err = db.Load(ctx); err != nil {
-			return nil, err
-		}
-	}
-	state := state.New(setup)
-	if problem := state.Overview().TableError; problem != "" {
-		return nil, wire.Invalid.Errorf("%s", problem)
-	}
-	if err := describeLocal(ctx, state); err != nil {
+	saved, err := loadIfAny(ctx, dir)
+	if err != nil {
 		return nil, err
 	}
-	return state.Views.CheckTable(file.Path, table), nil
+	s := state.New(state.Setup{
+		Snapshot: saved, LocalName: statedir.Hostname(), Now: time.Now(),
+		TablePath: file.Path, Table: state.TableFile{Data: file.Data},
+	})
+	if problem := s.Overview().TableError; problem != "" {
+		return nil, wire.Invalid.Errorf("%s", problem)
+	}
+	if err := describeLocal(ctx, s); err != nil {
+		return nil, err
+	}
+	return s.Views.CheckTable(file.Path, table), nil
 }
 
-// describeLocal tells the state what this machine's agent would.
-func describeLocal(ctx context.Context, state *state.State) error {
+// loadIfAny returns the saved state, which is empty if no coordinator has ever run here.
+func loadIfAny(ctx context.Context, dir statedir.Dir) (store.Snapshot, error) {
+	if !HasState(dir) {
+		return store.Snapshot{}, nil
+	}
+	db, err := store.Open(ctx, dir.Path(statedir.Database))
+	if err != nil {
+		return store.Snapshot{}, err
+	}
+	defer db.Close()
+	return db.Load(ctx)
+}
+
+// describeLocal gives the state the facts about this machine that its agent would report.
+func describeLocal(ctx context.Context, s *state.State) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	name := state.LocalName()
+	name := s.LocalName()
 	login, _ := environ.ReadLogin(ctx, self)
 	env := login.Env
-	if known, _ := state.Views.NodeDetail(name); known.Version == "" {
+	if known, _ := s.Views.NodeDetail(name); known.Version == "" {
 		sampler := profile.NewSampler([]string{self, "nvml"})
 		defer sampler.Close()
 		facts := agentapi.Facts{Host: sampler.Host(), Executors: agent.Executors(env), Profile: &profile.Profile{}}
 		facts.Profile.Describe(facts.Host)
-
-		state.Report(name, agentapi.Report{Facts: &facts})
+		s.Report(name, agentapi.Report{Facts: &facts})
 	}
-	state.Nodes.Found(name, env.Have(state.Queue.Lookup(name).Commands), nil)
+	s.Nodes.Found(name, env.Have(s.Queue.Lookup(name).Commands), nil)
 	return nil
 }

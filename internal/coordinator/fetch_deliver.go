@@ -1,0 +1,166 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"hecate/internal/coordinator/state"
+	"hecate/internal/files/blob"
+	"hecate/internal/files/results"
+	"hecate/internal/files/snapshot"
+	"hecate/internal/files/workspace"
+	"hecate/internal/host/statedir"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/render/text"
+)
+
+// parallelDownloads is how many files are downloaded at once, which hides the round trip of each small file.
+const parallelDownloads = 8
+
+// deliverAll downloads the wanted files into dir, under the delivery rule of package results.
+func (f *fetch) deliverAll(ctx context.Context, home statedir.Dir, outbox blob.Store) error {
+	target, err := results.Open(home, f.dir, f.describeJob(outbox))
+	if err != nil {
+		return err
+	}
+	defer target.Sync()
+	files := f.listing.wanted
+	sortOldestFirst(files)
+	var total int64
+	for _, file := range files {
+		total += file.Stamp.Size
+	}
+	progress := newMeter(total, func(t clientapi.Transfer) { f.emit(clientapi.Fetching{Transfer: &t}) })
+
+	var group errgroup.Group
+	group.SetLimit(parallelDownloads)
+	modified := time.Now()
+	for i, file := range files {
+		if i > 0 && file.Stamp.Modified != files[i-1].Stamp.Modified { // keep the order of the times, for make
+			modified = modified.Add(time.Microsecond)
+		}
+		result := results.Result{File: file, Name: file.Path, Time: modified}
+		if !f.dirIsRoot {
+			result.Name = strings.TrimPrefix(file.Path, f.Request.Files.Start+"/")
+		}
+		group.Go(func() error { return f.deliver(ctx, target, result, progress) })
+	}
+	return group.Wait()
+}
+
+// describeJob returns what the delivery rule must know about the job.
+func (f *fetch) describeJob(outbox blob.Store) results.Job {
+	j := results.Job{
+		Origin: originOf(f.Collection), Array: len(f.Request.Tasks) > 0, Submitted: f.Submitted, Out: f.Request.Out(),
+		Doubtful: f.Doubtful || f.Place.Withheld,
+	}
+	if !f.dirIsRoot || len(j.Out) == 0 {
+		return j
+	}
+	wanted := map[string]bool{}
+	for _, file := range f.listing.wanted {
+		wanted[file.Path] = true
+	}
+	// If the snapshot is no longer kept, the job is taken to have seen no file.
+	entries, _ := outbox.Manifest(f.Request.Files.Sent().Tree)
+	j.Snapshot = map[string]blob.Entry{}
+	for _, entry := range entries {
+		if wanted[entry.Path] {
+			j.Snapshot[entry.Path] = entry
+		}
+	}
+	return j
+}
+
+func originOf(c state.Collection) results.Origin {
+	return results.Origin{Job: c.Job, Stamp: c.Stamp, Attempt: c.Place.Attempt, Node: c.Place.Node}
+}
+
+// deliver downloads one file. It returns an error only if the whole fetch must be tried again.
+func (f *fetch) deliver(ctx context.Context, target *results.Target, result results.Result, progress *meter) error {
+	if why := results.Refusal(result.File); why != "" {
+		f.reportRefusal(result, why)
+		return nil
+	}
+	result.Fetch = func(offset int64, to io.Writer) error {
+		progress.add(offset, 0)
+		return download(ctx, f.session, f.Place.Owner, result.File, offset, wire.Writer(func(data []byte) error {
+			progress.add(int64(len(data)), 0)
+			_, err := to.Write(data)
+			return err
+		}))
+	}
+	outcome, err := target.Put(result)
+	switch {
+	case errors.Is(err, wire.ErrBroken):
+		return cmp.Or(ctx.Err(), err)
+	case err != nil:
+		f.recordFailure(result, err)
+	default:
+		f.recordDelivery(result, outcome)
+	}
+	return nil
+}
+
+// reportRefusal says that a file is of a kind that is never delivered. A .git directory is reported once, as a whole.
+func (f *fetch) reportRefusal(result results.Result, why string) {
+	name := f.displayPath(result.Name)
+	if above, _, inGit := strings.Cut("/"+name, "/.git/"); inGit {
+		name = strings.TrimPrefix(above+"/.git", "/")
+		if _, reported := f.refusedGitDirs.LoadOrStore(name, true); reported {
+			return
+		}
+	}
+	matchesOut := workspace.Matches(f.Request.Out(), result.Path)
+	f.emit(clientapi.Fetching{Note: name + " was not fetched: " + why, Failed: !matchesOut})
+}
+
+func (f *fetch) recordDelivery(result results.Result, outcome results.Outcome) {
+	if note := f.conflictNote(result, outcome); note != "" {
+		f.emit(clientapi.Fetching{Note: note})
+	}
+	f.emit(clientapi.Fetching{Path: f.displayPath(outcome.Path)})
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.fetched = append(f.fetched, result.File)
+}
+
+// conflictNote says which file got another name because the result's name was taken, or returns "".
+func (f *fetch) conflictNote(result results.Result, outcome results.Outcome) string {
+	name, moved := f.displayPath(result.Name), outcome.Moved
+	switch {
+	case outcome.Path != result.Name:
+		beside := f.displayPath(outcome.Path)
+		return fmt.Sprintf("%s here differs and was kept; the one from %s is %s", name, f.Place.Node, beside)
+	case moved.Path == "":
+		return ""
+	case moved.Job == f.Job:
+		return fmt.Sprintf("the %s of attempt %d is now %s", name, moved.Attempt, f.displayPath(moved.Path))
+	}
+	return fmt.Sprintf("the %s that job %s delivered before is now %s", name, moved.Job, f.displayPath(moved.Path))
+}
+
+func (f *fetch) recordFailure(result results.Result, err error) {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && strings.Contains(failed.Path, snapshot.PartialPrefix) {
+		err = failed.Err // the temporary name would only confuse
+	}
+	note := text.Clip(fmt.Sprintf("%s was not delivered (%v)", f.displayPath(result.Name), err), maxNoteLength)
+	f.emit(clientapi.Fetching{Note: note, Failed: true})
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	requested := isResult(f.Request.Out(), result.File)
+	f.listing.countLeft(result.File, requested)
+	if requested && f.firstFailure == "" {
+		f.firstFailure = note
+	}
+}

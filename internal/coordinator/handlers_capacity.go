@@ -1,0 +1,63 @@
+package coordinator
+
+import (
+	"context"
+	"time"
+
+	"hecate/internal/capacity"
+	"hecate/internal/coordinator/state"
+	"hecate/internal/health/findings"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+)
+
+// capacityHandlers answers the calls for statistics. It merges their buckets outside the loop, as there may be hundreds.
+type capacityHandlers struct {
+	loop   *loop
+	health healthHandlers
+}
+
+func (h capacityHandlers) register(s *wire.Server) {
+	clientapi.Capacity.Answer(s, h.capacity)
+	clientapi.Metrics.Answer(s, h.metrics)
+}
+
+func (h capacityHandlers) capacity(ctx context.Context, window time.Duration) (clientapi.Picture, error) {
+	if err := h.loop.awaitNodes(ctx); err != nil {
+		return clientapi.Picture{}, err
+	}
+	var ramp *capacity.Ramp
+	books, err := ask(ctx, h.loop, func(s *state.State) (capacity.Books, error) {
+		ramp = s.LoadTests.Ramp()
+		return s.Stats.Books(), nil
+	})
+	if err != nil {
+		return clientapi.Picture{}, err
+	}
+	return clientapi.Picture{Report: books.Report(window), Ramp: ramp}, nil
+}
+
+func (h capacityHandlers) metrics(ctx context.Context, _ wire.None) (clientapi.Gauges, error) {
+	report, err := h.health.triage(ctx, clientapi.TriageRequest{Query: findings.Query{Apart: true}, Patient: true})
+	if err != nil {
+		return clientapi.Gauges{}, err
+	}
+	var buckets []capacity.Bucket
+	gauges, err := ask(ctx, h.loop, func(s *state.State) (g clientapi.Gauges, _ error) {
+		names, _ := s.Nodes.Members(nil)
+		for _, name := range names {
+			node, _ := s.Views.Node(name)
+			g.Nodes = append(g.Nodes, node)
+		}
+		g.Queued, g.Running = s.Stats.Census()
+		g.Counts = s.Overview().Findings
+		buckets = s.Stats.Books().Buckets
+		return g, nil
+	})
+	if err != nil {
+		return clientapi.Gauges{}, err
+	}
+	gauges.Findings = report.Findings
+	gauges.Totals = capacity.Total(buckets)
+	return gauges, nil
+}

@@ -1,0 +1,126 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"hecate/internal/coordinator/state"
+	"hecate/internal/files/blob"
+	"hecate/internal/files/results"
+	"hecate/internal/files/workspace"
+	"hecate/internal/protocol/wire"
+)
+
+// resultsOf adds the results in one of a parent's places to the batch, and returns them oldest first. It uses the
+// delivered copies if they are all unchanged, and otherwise downloads the results from their node.
+func (m *merger) resultsOf(ctx context.Context, source state.MergeSource) ([]blob.Entry, error) {
+	if entries, ok := m.addDelivered(source.Collection); ok {
+		return entries, nil
+	}
+	node := source.Place.Node
+	gone := finalMergeError("the results of job %s are no longer on %s, nor here as they were delivered; "+
+		"retry that job, and then this one", source.Job, node)
+	if source.Removed {
+		return nil, gone
+	}
+	session, err := ask(ctx, m.transfers.loop, func(*state.State) (*wire.Session, error) {
+		return m.transfers.links.session(node), nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if session == nil {
+		cause := fmt.Sprintf("the results of job %s are on %s, which is not connected", source.Job, node)
+		return nil, state.MergeError{Cause: cause}
+	}
+	out := source.Request.Out()
+	l, err := listPlace(ctx, session, source.Collection, nil, func(f workspace.File) bool { return isResult(out, f) })
+	switch {
+	case errors.Is(err, errTooManyFiles):
+		return nil, finalMergeError("the results of job %s cannot be sent: %v", source.Job, err)
+	case err != nil:
+		return nil, err
+	case l.Results < source.Place.Results:
+		return nil, gone
+	}
+	return m.addFromNode(ctx, session, l)
+}
+
+// addDelivered adds the delivered copies of a place's results to the batch. It returns false unless every result was
+// delivered and is unchanged.
+func (m *merger) addDelivered(c state.Collection) (entries []blob.Entry, ok bool) {
+	if c.Place.Pending || c.Place.Trouble != "" || c.Place.Results == 0 {
+		return nil, false
+	}
+	root, out, origin := c.Request.Files.Root, c.Request.Out(), originOf(c)
+	records := slices.DeleteFunc(results.LedgerOf(m.transfers.home, root).Records(), func(r results.Record) bool {
+		return r.Origin != origin || !workspace.Matches(out, r.Result)
+	})
+	slices.SortFunc(records, func(a, b results.Record) int { return cmp.Compare(a.Modified, b.Modified) })
+	distinct := map[string]bool{}
+	for _, record := range records {
+		distinct[record.Result] = true
+	}
+	if len(records) != c.Place.Results || len(distinct) != len(records) {
+		return nil, false
+	}
+	for _, record := range records {
+		if !m.addRecorded(root, record) {
+			return nil, false
+		}
+		entry := record.Entry
+		entry.Path = record.Result // it may have been delivered under another name
+		entries = append(entries, entry)
+	}
+	return entries, true
+}
+
+// addRecorded makes sure that the outbox has a delivered file's content. It returns false if the file has changed.
+func (m *merger) addRecorded(root string, record results.Record) bool {
+	if record.Link != "" || m.transfers.outbox.Renew(record.Hash) {
+		return true
+	}
+	path := filepath.Join(root, record.Path)
+	if seen := blob.Sight(path); !seen.Mode.IsRegular() || seen.Size != record.Size {
+		return false
+	}
+	added, err := m.batch.AddFile(path)
+	return err == nil && added == record.Blob
+}
+
+// addFromNode downloads the wanted files of a listing into the batch.
+func (m *merger) addFromNode(ctx context.Context, session *wire.Session, l *listing) (entries []blob.Entry, _ error) {
+	sortOldestFirst(l.wanted)
+	for _, file := range l.wanted {
+		entry := blob.Entry{Path: file.Path, Mode: fs.ModeSymlink, Link: file.Link, Modified: file.Stamp.Modified}
+		if file.Link == "" {
+			content, err := m.addDownload(ctx, session, l, file)
+			if err != nil {
+				return nil, err
+			}
+			entry.Blob, entry.Mode = content, file.Stamp.Mode.Perm()
+		}
+		entries = append(entries, entry)
+	}
+	return entries, nil
+}
+
+func (m *merger) addDownload(
+	ctx context.Context, session *wire.Session, l *listing, file workspace.File,
+) (blob.Blob, error) {
+	from, to := io.Pipe()
+	defer from.Close()
+	go func() { to.CloseWithError(download(ctx, session, l.Place.Owner, file, 0, to)) }()
+	content, err := m.batch.Add(from)
+	_, refused := errors.AsType[*wire.Error](err)
+	if refused || err == nil && content.Size != file.Stamp.Size {
+		return blob.Blob{}, finalMergeError("%s cannot read job %s's %s", l.Place.Node, l.Job, l.shortName(file))
+	}
+	return content, err
+}

@@ -1,0 +1,133 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"hecate/internal/coordinator/state"
+	"hecate/internal/job"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
+)
+
+// nodeDisk measures and cleans what hecate stores on one connected node. It runs outside the loop.
+type nodeDisk struct {
+	loop      *loop
+	transfers *transfers
+	node      string
+	// local is set for this machine, whose disk also holds the outbox.
+	local   bool
+	session *wire.Session
+}
+
+// catchUp waits up to a second for the node to stop reserving results that have been delivered. The node is told of a
+// delivery only after a commit, which can be after the job's submitter has gone on to the next command.
+func (d nodeDisk) catchUp(ctx context.Context) error {
+	const tries, pause = 40, 25 * time.Millisecond
+	for range tries {
+		areas, err := agentapi.Areas.Ask(ctx, d.session, wire.None{})
+		if err != nil {
+			return err
+		}
+		behind, err := ask(ctx, d.loop, func(s *state.State) (bool, error) { return d.settleDelivered(s, areas), nil })
+		if err != nil || !behind {
+			return err
+		}
+		time.Sleep(pause)
+	}
+	return nil
+}
+
+// settleDelivered tells the node about each area that it reserves needlessly, and reports whether there was one.
+func (d nodeDisk) settleDelivered(s *state.State, areas []agentapi.Area) (found bool) {
+	for _, area := range areas {
+		own := strings.HasPrefix(area.Owner, s.StoreID()+"-")
+		if area.Owed && own && !s.Files.Owes(d.node, area.Owner) {
+			s.Files.Settle(d.node, area.Owner)
+			found = true
+		}
+	}
+	return found
+}
+
+func (d nodeDisk) measure(ctx context.Context) (clientapi.Disk, error) {
+	disk, err := agentapi.DiskUse.Ask(ctx, d.session, wire.None{})
+	if err != nil {
+		return clientapi.Disk{}, err
+	}
+	if d.local {
+		if size := d.transfers.outbox.Usage(); size > 0 {
+			disk.Items = append(disk.Items, agentapi.DiskItem{Kind: agentapi.SnapshotsItem, Files: size})
+		}
+	}
+	slices.SortFunc(disk.Items, func(a, b agentapi.DiskItem) int {
+		return cmp.Or(cmp.Compare(b.Bytes(), a.Bytes()), cmp.Compare(a.Job.Job, b.Job.Job))
+	})
+	return ask(ctx, d.loop, func(s *state.State) (clientapi.Disk, error) {
+		usage := clientapi.Disk{Free: disk.Free}
+		for _, item := range disk.Items {
+			usage.Items = append(usage.Items, labelItem(s, item))
+		}
+		return usage, nil
+	})
+}
+
+// labelItem adds whether an item belongs to this coordinator, and the name of its job if that is still known.
+func labelItem(s *state.State, item agentapi.DiskItem) clientapi.DiskItem {
+	if known, _ := s.Jobs.Identity(item.Job.Job); item.Kind == agentapi.JobItem && known == item.Job {
+		request, _ := s.Jobs.Request(item.Job.Job)
+		item.Name = request.Name()
+	}
+	return clientapi.DiskItem{DiskItem: item, Own: item.Job.Store == s.StoreID()}
+}
+
+// clean deletes files, and tells the state which jobs' files are gone. Even with an error, it returns the bytes freed.
+func (d nodeDisk) clean(
+	ctx context.Context, r clientapi.CleanRequest, discard agentapi.DiscardRequest,
+) (cleaned clientapi.Cleaned, err error) {
+	owners, err := ask(ctx, d.loop, func(s *state.State) ([]string, error) { return s.Files.Owners(d.node), nil })
+	if err != nil {
+		return cleaned, err
+	}
+	cleaned.Freed, err = d.deleteFiles(ctx, r, discard)
+	if err != nil {
+		return cleaned, err
+	}
+	areas, err := agentapi.Areas.Ask(ctx, d.session, wire.None{})
+	if err != nil {
+		return cleaned, err
+	}
+	remaining, spared := map[string]bool{}, map[job.Identity]bool{}
+	for _, area := range areas {
+		remaining[area.Owner] = true
+		key, _ := job.ParseKey(area.Owner)
+		if area.Owed && (r.Unfetched || slices.Contains(discard.Jobs, key.Identity())) {
+			spared[key.Identity()] = true
+		}
+	}
+	cleaned.Spared = len(spared)
+	gone := slices.DeleteFunc(owners, func(owner string) bool { return remaining[owner] })
+	d.loop.post(func(s *state.State) { s.Files.Cleaned(d.node, gone) })
+	return cleaned, nil
+}
+
+// deleteFiles deletes the named jobs' files and then, unless the request is for one job, whatever else can go.
+func (d nodeDisk) deleteFiles(
+	ctx context.Context, r clientapi.CleanRequest, discard agentapi.DiscardRequest,
+) (freed int64, err error) {
+	if len(discard.Jobs) > 0 {
+		freed, err = agentapi.Discard.Ask(ctx, d.session, discard)
+	}
+	if err != nil || r.Job != 0 {
+		return freed, err
+	}
+	more, err := agentapi.Clean.Ask(ctx, d.session, r.CleanRequest)
+	if d.local {
+		more += d.transfers.sweep(ctx, true)
+	}
+	return freed + more, err
+}

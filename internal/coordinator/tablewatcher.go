@@ -1,0 +1,102 @@
+package coordinator
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"hecate/internal/coordinator/state"
+	"hecate/internal/host/tablefile"
+	"hecate/route"
+)
+
+const (
+	tablePollPeriod = time.Second
+	// tableSettleTime is how long an edited table must stay the same before it is used. An editor may empty or remove
+	// the file for a moment, which would drop nodes and reject jobs.
+	tableSettleTime = 50 * time.Millisecond
+	// maxTableRereads bounds the wait for a table that keeps changing.
+	maxTableRereads = 20
+)
+
+// tableWatcher passes edits of routing.toml to the loop. It runs outside the loop, and is safe for concurrent use.
+type tableWatcher struct {
+	loop *loop
+	path string
+	// onChange runs in the loop, after the state has been given a new table.
+	onChange func()
+
+	// mu is held for a whole reload, so that edits reach the loop in order.
+	mu   sync.Mutex
+	last state.TableFile
+}
+
+// poll reloads the table until the coordinator stops.
+func (w *tableWatcher) poll() {
+	ticker := time.NewTicker(tablePollPeriod)
+	for {
+		select {
+		case <-w.loop.ctx.Done():
+			return
+		case <-ticker.C:
+			w.reload()
+		}
+	}
+}
+
+// reload passes any edit to the loop. Events that are posted after it returns see that edit.
+func (w *tableWatcher) reload() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	file := w.readSettled()
+	if sameTable(file, w.last) {
+		return
+	}
+	w.last = file
+	resolved := withAliases(file)
+	w.loop.post(func(s *state.State) {
+		s.SetTable(resolved)
+		w.onChange()
+	})
+}
+
+// readSettled reads the table. If it has been edited, it is read again until two reads agree.
+func (w *tableWatcher) readSettled() state.TableFile {
+	previous, file := w.last, readTable(w.path)
+	for i := 0; i < maxTableRereads && !sameTable(file, previous); i++ {
+		time.Sleep(tableSettleTime)
+		previous, file = file, readTable(w.path)
+	}
+	return file
+}
+
+// isAt reports whether path leads to the table's file.
+func (w *tableWatcher) isAt(path string) bool {
+	own, ownErr := os.Stat(w.path)
+	other, otherErr := os.Stat(path)
+	return path == w.path || ownErr == nil && otherErr == nil && os.SameFile(own, other)
+}
+
+// readTable treats a missing file as an empty table.
+func readTable(path string) state.TableFile {
+	data, err := tablefile.Read(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return state.TableFile{}
+	}
+	return state.TableFile{Data: data, Err: err}
+}
+
+func sameTable(a, b state.TableFile) bool {
+	return bytes.Equal(a.Data, b.Data) && fmt.Sprint(a.Err) == fmt.Sprint(b.Err)
+}
+
+// withAliases adds the other spellings of a table's sensitive paths. Finding them takes I/O, which the state cannot do.
+func withAliases(file state.TableFile) state.TableFile {
+	if table, err := route.ParseTable("", file.Data); err == nil {
+		file.Aliases = tablefile.Aliases(table.SensitivePaths)
+	}
+	return file
+}
