@@ -58,9 +58,9 @@ func fetchFor(r clientapi.GetRequest, place state.Collection) *fetch {
 		f.shownFrom = r.Dir
 	}
 	// In the job's own start directory or root, even a moved one, each file goes to its original place in the tree.
+	moved := files.RootInode != 0 && blob.Inode(files.Root) != files.RootInode
 	for _, root := range []string{strings.TrimSuffix(f.dir, "/"+files.Start), f.dir} {
-		movedHere := files.RootInode != 0 && blob.Inode(files.Root) != files.RootInode && blob.Inode(root) == files.RootInode
-		if root == files.Root || movedHere {
+		if root == files.Root || moved && blob.Inode(root) == files.RootInode {
 			f.dir, f.dirIsRoot = root, true
 			break
 		}

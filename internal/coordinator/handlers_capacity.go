@@ -11,7 +11,7 @@ import (
 	"hecate/internal/protocol/wire"
 )
 
-// capacityHandlers answers the calls for statistics. It merges their buckets outside the loop, as there may be hundreds.
+// capacityHandlers answers the calls for statistics. It merges the many buckets outside the loop.
 type capacityHandlers struct {
 	loop   *loop
 	health healthHandlers

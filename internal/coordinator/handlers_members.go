@@ -72,7 +72,9 @@ func (h memberHandlers) add(ctx context.Context, candidate clientapi.Candidate, 
 	if client.NeedsAgent(ctx, candidate.Target) {
 		warning = fmt.Sprintf(agentKeyWarning, name)
 	}
-	detail, err := ask(ctx, h.loop, func(s *state.State) (clientapi.NodeDetail, error) { return s.Views.NodeDetail(name) })
+	detail, err := ask(ctx, h.loop, func(s *state.State) (clientapi.NodeDetail, error) {
+		return s.Views.NodeDetail(name)
+	})
 	if err != nil {
 		return err
 	}
@@ -121,7 +123,8 @@ func (h memberHandlers) remove(ctx context.Context, r clientapi.RemoveRequest) (
 	}
 	if r.Purge {
 		if err := removed.client.Purge(ctx, removed.target); err != nil {
-			return nil, fmt.Errorf("%s is removed, but hecate is still there (%w); add it again to try once more", r.Node, err)
+			return nil, fmt.Errorf("%s is removed, but hecate is still there (%w); add it again to try once more",
+				r.Node, err)
 		}
 	}
 	if err := removed.client.Forget(ctx, removed.target); err != nil {

@@ -14,7 +14,7 @@ import (
 	"hecate/profile"
 )
 
-// links is the set of links, one for each node. Methods without a context run in the loop.
+// links is the set of links, one for each node. Its methods without a context parameter run in the loop.
 type links struct {
 	loop    *loop
 	dialer  *dialer

@@ -22,7 +22,7 @@ import (
 // The bounds on a node's list of a job's files.
 const (
 	maxListedFiles = 10_000_000
-	// maxWantedMemory bounds the bytes that the entries of the wanted files take. Each takes entryOverhead plus its names.
+	// maxWantedMemory bounds the list of wanted files, in bytes. Each entry takes entryOverhead plus its names.
 	maxWantedMemory = 64 << 20
 	entryOverhead   = 64
 	// maxCountedSize bounds the size that is counted for one file, so that the sum cannot overflow.

@@ -40,7 +40,9 @@ func (r *logRelay) run(ctx context.Context) error {
 }
 
 func (r *logRelay) await(ctx context.Context, ready func(logSource) bool) (logSource, error) {
-	return r.logs.awaitSource(ctx, r.Ref, r.Attempt, false, func(_ *state.State, src logSource) bool { return ready(src) })
+	return r.logs.awaitSource(ctx, r.Ref, r.Attempt, false, func(_ *state.State, src logSource) bool {
+		return ready(src)
+	})
 }
 
 // relayStep is what a logRelay does next about an attempt.
