@@ -82,7 +82,7 @@ func (d Daemon) Ensure(ctx context.Context, args ...string) (*wire.Session, erro
 }
 
 // stopMethod asks a daemon to exit. The daemon may exit before its answer is sent.
-const stopMethod = wire.Method[wire.None, wire.None]("stopMethod")
+const stopMethod = wire.Method[wire.None, wire.None]("stop")
 
 // Stop stops the daemon that session is connected to, and closes session. It waits until the daemon has released its
 // lock, or a new daemon has taken over.
