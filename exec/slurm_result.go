@@ -63,7 +63,7 @@ func (s *Slurm) conclude(t *task) {
 	if _, begun := Began(t.spec.Dir); begun && !t.begun {
 		t.begin()
 	}
-	if recorded && !result.Log.Shows(t.spec.Dir) {
+	if recorded && !result.Log.VisibleIn(t.spec.Dir) {
 		t.endedAt = cmp.Or(t.endedAt, time.Now())
 		if time.Since(t.endedAt) < networkFileDelay {
 			return

@@ -137,7 +137,7 @@ func queuedJob() clientapi.JobDetail {
 func threeFindings() findings.Report {
 	both := []string{"gpu1", "laptop"}
 	down := findings.Finding{
-		ID: 1, Code: "node-down", Area: checks.Fleet, Nodes: []string{"mac"},
+		ID: 1, Code: "node-down", Area: checks.SwarmArea, Nodes: []string{"mac"},
 		Symptom: checks.Symptom{
 			Severity: checks.Critical, Summary: "cannot be reached", Since: noon.Add(-4 * time.Minute),
 		},
@@ -157,7 +157,7 @@ func threeFindings() findings.Report {
 		},
 	}
 	skew := findings.Finding{
-		ID: 3, Code: "clock-skew", Area: checks.Host, Nodes: both, Silenced: noon.Add(time.Hour),
+		ID: 3, Code: "clock-skew", Area: checks.Host, Nodes: both, SilencedUntil: noon.Add(time.Hour),
 		Symptom: checks.Symptom{
 			Severity: checks.Warning, Summary: "the clock is 9s behind\x1b]0;x\a", Since: noon.Add(-30 * time.Hour),
 		},
@@ -179,7 +179,7 @@ func risingLoad() clientapi.Picture {
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range 600 {
 		ledger.Advance(noon.Add(time.Duration(i+1)*time.Second), &capacity.Levels{
-			Used: capacity.Amounts{5, 1}, Had: capacity.Amounts{6, 8, 0, 1},
+			Used: capacity.Amounts{5, 1}, Available: capacity.Amounts{6, 8, 0, 1},
 			Queued: map[string]int64{"tests": int64(i * i / 30000)},
 		})
 		ledger.Arrive("tests", 1)
@@ -191,11 +191,11 @@ func risingLoad() clientapi.Picture {
 	}
 	machines := []capacity.Machine{{Name: "gpu1", Has: capacity.Amounts{4}}, {Name: "laptop", Has: capacity.Amounts{2}}}
 	pools := map[string]capacity.Pool{"": {Machines: machines}, "tests": {SLO: slo, Machines: machines}}
-	books := capacity.Books{Buckets: ledger.Buckets(), Pools: pools}
+	books := capacity.Snapshot{Buckets: ledger.Buckets(), Pools: pools}
 	return clientapi.Picture{Report: books.Report(time.Hour), Ramp: runningLoadTest()}
 }
 
-func runningLoadTest() *capacity.Ramp {
+func runningLoadTest() *capacity.LoadTest {
 	const length = 10 * time.Second
 	step := func(rate float64, sent, good int64, latency time.Duration) capacity.Step {
 		return capacity.Step{
@@ -203,7 +203,7 @@ func runningLoadTest() *capacity.Ramp {
 			Latency: capacity.Summary{Mean: latency, P50: &latency},
 		}
 	}
-	return &capacity.Ramp{
+	return &capacity.LoadTest{
 		Command: "./serve\x1b[2J", Rates: []float64{5, 10, 20, 40}, Length: length,
 		SLO: time.Second, Target: 0.6, Began: noon,
 		Steps: []capacity.Step{

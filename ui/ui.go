@@ -44,7 +44,7 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	coordinator.Onlooker = true
+	coordinator.NoRestart = true
 	ctx, cancel := context.WithCancel(ctx)
 	defer coordinator.Close()
 	defer cancel()

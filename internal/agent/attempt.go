@@ -125,7 +125,7 @@ func (at *attempt) status() agentapi.Status {
 	if !at.startedAt.IsZero() {
 		status.Elapsed = max(1, time.Since(at.startedAt))
 	}
-	if at.Patience > 0 && at.launched {
+	if at.TurnTimeout > 0 && at.launched {
 		status.Waited = at.turnAt.Sub(at.admitted)
 		status.Turn = max(0, at.endedAt.Sub(at.turnAt))
 	}
@@ -142,7 +142,7 @@ func (a *agent) tidy(at *attempt) {
 	}
 	if !at.wrote {
 		a.owed.settle(at.Plan.Owner)
-		at.volume.areas.Tidy(at.Plan.Owner)
+		at.volume.areas.RemoveIfEmpty(at.Plan.Owner)
 	}
 }
 

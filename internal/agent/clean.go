@@ -39,7 +39,7 @@ var defaultLimits = limits{
 // tidyAreas removes the empty file areas that a crash, or an absent coordinator, has left.
 func (a *agent) tidyAreas() {
 	for _, v := range a.volumes.list() {
-		v.areas.TidyAll()
+		v.areas.RemoveAllEmpty()
 	}
 }
 

@@ -23,7 +23,7 @@ func (a *agent) diskUse(context.Context, wire.None) (agentapi.Disk, error) {
 }
 
 func (a *agent) diskFree() *int64 {
-	if free, ok := retention.Room(a.home.Machine); ok {
+	if free, ok := retention.FreeSpace(a.home.Machine); ok {
 		return &free
 	}
 	return nil

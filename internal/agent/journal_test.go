@@ -89,8 +89,8 @@ func TestAJournalNeedsNoMoreRoomToGiveItsAttemptsBack(t *testing.T) {
 		rest = append(rest, change{Ready: []job.Key{key}}, change{Released: []job.Key{key}})
 	}
 	reopened(t, path, accepts...)
-	before := blob.Sight(path).Size
-	if ids := reopened(t, path, rest[:len(rest)-1]...); len(ids) != 1 || blob.Sight(path).Size != before {
-		t.Errorf("it grew from %d to %d bytes, and holds %v", before, blob.Sight(path).Size, ids)
+	before := blob.Lstat(path).Size
+	if ids := reopened(t, path, rest[:len(rest)-1]...); len(ids) != 1 || blob.Lstat(path).Size != before {
+		t.Errorf("it grew from %d to %d bytes, and holds %v", before, blob.Lstat(path).Size, ids)
 	}
 }

@@ -14,10 +14,10 @@ import (
 // reads the vitals uses it.
 type largestJobFinder struct {
 	agent *agent
-	calls concurrent.Watchdog[counters.Hoard]
+	calls concurrent.Watchdog[counters.JobUsage]
 	// last is the largest job among hecate's own files, and free is the free space when that was measured.
 	// It is measured again no sooner than next, and only if the free space has changed by a tenth.
-	last counters.Hoard
+	last counters.JobUsage
 	free uint64
 	next time.Time
 }
@@ -33,12 +33,12 @@ func (f *largestJobFinder) read(reading *counters.Reading) {
 			continue
 		}
 		if m.HoldsState {
-			m.Hoard = f.amongOwnFiles(m.Free)
+			m.TopJob = f.amongOwnFiles(m.Free)
 		}
 		for at, process := range f.agent.running() {
 			_, pids := process.Inspect()
-			if open := f.amongOpenFiles(at.Key, pids, m.Path); open.Bytes > m.Hoard.Bytes {
-				m.Hoard = open
+			if open := f.amongOpenFiles(at.Key, pids, m.Path); open.Bytes > m.TopJob.Bytes {
+				m.TopJob = open
 			}
 		}
 	}
@@ -47,17 +47,17 @@ func (f *largestJobFinder) read(reading *counters.Reading) {
 // diskScanWait is how long a reading waits for a measurement. A slower measurement goes into a later reading.
 const diskScanWait = 500 * time.Millisecond
 
-func (f *largestJobFinder) amongOwnFiles(free uint64) counters.Hoard {
+func (f *largestJobFinder) amongOwnFiles(free uint64) counters.JobUsage {
 	changed := max(free, f.free)-min(free, f.free) > f.free/10
 	if !f.next.IsZero() && (!changed || time.Now().Before(f.next)) {
 		return f.last
 	}
 	begun := time.Now()
-	found, silent, _ := f.calls.Ask("", begun.Add(diskScanWait), func() (largest counters.Hoard, _ error) {
+	found, silent, _ := f.calls.Ask("", begun.Add(diskScanWait), func() (largest counters.JobUsage, _ error) {
 		for _, item := range f.agent.diskItems(f.agent.volumes.own()) {
 			if item.Job.Job != 0 && item.Bytes() > largest.Bytes {
 				inWorkspace := item.Kind == agentapi.WorkspaceItem
-				largest = counters.Hoard{Job: item.Job, Bytes: item.Bytes(), InWorkspace: inWorkspace}
+				largest = counters.JobUsage{Job: item.Job, Bytes: item.Bytes(), InWorkspace: inWorkspace}
 			}
 		}
 		largest.Took = time.Since(begun)
@@ -71,10 +71,10 @@ func (f *largestJobFinder) amongOwnFiles(free uint64) counters.Hoard {
 }
 
 // amongOpenFiles returns the largest file that a running attempt is writing on a mount.
-func (f *largestJobFinder) amongOpenFiles(key job.Key, pids []int, mount string) counters.Hoard {
-	found, _, _ := f.calls.Ask(key.String()+mount, time.Now().Add(diskScanWait), func() (counters.Hoard, error) {
+func (f *largestJobFinder) amongOpenFiles(key job.Key, pids []int, mount string) counters.JobUsage {
+	found, _, _ := f.calls.Ask(key.String()+mount, time.Now().Add(diskScanWait), func() (counters.JobUsage, error) {
 		path, size := proc.LargestWritten(pids, mount)
-		return counters.Hoard{Job: key.Identity(), Bytes: size, Path: path}, nil
+		return counters.JobUsage{Job: key.Identity(), Bytes: size, Path: path}, nil
 	})
 	return found
 }

@@ -69,7 +69,7 @@ func (a *agent) launch(at *attempt) {
 		return
 	}
 	if at.awaitsTurn() {
-		at.turnTimer = time.AfterFunc(at.Patience, func() { a.giveBackFrom(at) })
+		at.turnTimer = time.AfterFunc(at.TurnTimeout, func() { a.giveBackFrom(at) })
 		return
 	}
 	at.launched = true

@@ -34,7 +34,7 @@ func (a *agent) run(at *attempt) {
 	}
 	select {
 	case <-at.done: // it has been given back
-		at.volume.areas.Tidy(at.Plan.Owner)
+		at.volume.areas.RemoveIfEmpty(at.Plan.Owner)
 		return
 	default:
 	}

@@ -83,7 +83,7 @@ func (a *agent) statusChanged(at *attempt) {
 	if s == nil {
 		return
 	}
-	moreToCome := at.Patience != 0 && at.pipeline != nil && len(at.pipeline.members) != 1
+	moreToCome := at.TurnTimeout != 0 && at.pipeline != nil && len(at.pipeline.members) != 1
 	if !moreToCome || len(s.changed) >= statusesPerReport {
 		s.sendStatus(at.Key)
 		return

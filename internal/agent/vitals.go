@@ -52,15 +52,15 @@ func (a *agent) readVitals() {
 
 // readJobs adds the activity of each running attempt to a reading.
 func (a *agent) readJobs(reading *counters.Reading) {
-	if _, _, err := sampler.Glance(nil); err != nil {
+	if _, _, err := sampler.Activity(nil); err != nil {
 		reading.Probes[counters.JobProbe] = err.Error()
 		return
 	}
 	reading.Probes[counters.JobProbe] = ""
 	for at, process := range a.running() {
 		usage, pids := process.Inspect()
-		busy, moved, _ := sampler.Glance(withoutKeeper(pids))
-		reading.Jobs = append(reading.Jobs, counters.Job{Key: at.Key, Busy: busy, CPU: usage.CPU, Moved: moved})
+		busy, moved, _ := sampler.Activity(withoutKeeper(pids))
+		reading.Jobs = append(reading.Jobs, counters.Job{Key: at.Key, Busy: busy, CPU: usage.CPU, IOBytes: moved})
 	}
 }
 

@@ -18,8 +18,8 @@ type Bucket struct {
 	// Observed is the number of seconds of the period in which the coordinator ran.
 	Observed float64 `cbor:"Observed"`
 	// Used and Available are integrals over the observed time, such as slot-seconds.
-	Used Amounts `cbor:"Used"`
-	Had  Amounts `cbor:"Had"`
+	Used      Amounts `cbor:"Used"`
+	Available Amounts `cbor:"Had"`
 	// Gaps holds the seconds between consecutive arrivals of any type.
 	Gaps  Moments           `cbor:"Gaps,omitzero"`
 	Types map[string]*Tally `cbor:"Types,omitempty"`
@@ -56,7 +56,7 @@ func mergeBuckets(buckets ...Bucket) (sum Bucket) {
 	for _, b := range buckets {
 		sum.Observed += b.Observed
 		sum.Used.add(b.Used, 1)
-		sum.Had.add(b.Had, 1)
+		sum.Available.add(b.Available, 1)
 		sum.Gaps.merge(b.Gaps)
 		for _, jobType := range sortedKeys(b.Types) {
 			sum.tally(jobType).merge(b.Types[jobType])

@@ -9,7 +9,7 @@ const (
 	// bucketLength is the length of a new bucket.
 	bucketLength = 5 * time.Second
 	// MaxWindow is how far back a report can reach. Older buckets are merged into one total.
-	Longest = 30 * 24 * time.Hour
+	MaxWindow = 30 * 24 * time.Hour
 	// idleSaveInterval is how often the ledger is saved while no job arrives or ends.
 	idleSaveInterval = 5 * time.Minute
 )
@@ -62,7 +62,7 @@ func (l *Ledger) openBucket(now time.Time) {
 
 // Levels is the resource usage and the queue lengths between two events.
 type Levels struct {
-	Used, Had Amounts
+	Used, Available Amounts
 	// Queued is the number of waiting jobs and tasks, by type.
 	Queued map[string]int64
 }
@@ -75,7 +75,7 @@ func (l *Ledger) Advance(now time.Time, levels *Levels) {
 	b.End = now
 	b.Observed += elapsed
 	b.Used.add(levels.Used, elapsed)
-	b.Had.add(levels.Had, elapsed)
+	b.Available.add(levels.Available, elapsed)
 	for jobType, length := range levels.Queued {
 		b.tally(jobType).Queued += float64(length) * elapsed
 	}
@@ -115,7 +115,7 @@ func (l *Ledger) compact(now time.Time) {
 // periodOf returns the start of the period into which a bucket should be merged at its current age. All buckets older
 // than MaxWindow get the zero time.
 func periodOf(b Bucket, now time.Time) time.Time {
-	if now.Sub(b.End) > Longest {
+	if now.Sub(b.End) > MaxWindow {
 		return time.Time{}
 	}
 	for _, tier := range slices.Backward(compactionTiers) {

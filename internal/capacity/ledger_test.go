@@ -63,7 +63,7 @@ func TestTwoMonthsWithRestartsTakeBoundedSpaceAndCountEachRunOnce(t *testing.T) 
 	if inSketch := total.Work.AtMost([]float64{1e9})[0]; total.Finished != runs || inSketch != uint64(runs) {
 		t.Errorf("of %d runs, %d are counted and %d are in the histogram", runs, total.Finished, inSketch)
 	}
-	near(t, "the days observed", Books{Buckets: buckets}.Report(Longest).Observed.Hours()/24, 30, 0.02)
+	near(t, "the days observed", Snapshot{Buckets: buckets}.Report(MaxWindow).Observed.Hours()/24, 30, 0.02)
 }
 
 func TestWithdrawalCountsInTheBucketOfTheArrival(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 const LoadTestType = "(loadtest)"
 
 // LoadTest holds the plan of a load test and its results so far.
-type Ramp struct {
+type LoadTest struct {
 	Command string `cbor:"Command"`
 	// Rates are in jobs per second. Each is offered for Length.
 	Rates  []float64     `cbor:"Rates"`
@@ -25,7 +25,7 @@ type Ramp struct {
 }
 
 // Done returns the steps that have finished.
-func (t Ramp) Done() []Step {
+func (t LoadTest) Done() []Step {
 	if t.Over {
 		return t.Steps
 	}
@@ -33,10 +33,10 @@ func (t Ramp) Done() []Step {
 }
 
 // Interrupted reports whether the test ended before its last step finished.
-func (t Ramp) Interrupted() bool { return t.Over && len(t.Steps) < len(t.Rates) }
+func (t LoadTest) Interrupted() bool { return t.Over && len(t.Steps) < len(t.Rates) }
 
 // Knee returns the highest rate that met the SLO, or zero if none did, and whether a higher rate was tried.
-func (t Ramp) Knee() (rate float64, higherTried bool) {
+func (t LoadTest) Knee() (rate float64, higherTried bool) {
 	for _, s := range t.Done() {
 		if s.Met() {
 			rate = max(rate, s.Offered)
@@ -66,7 +66,7 @@ type Step struct {
 	// they had waited.
 	Latency Summary `cbor:"Latency"`
 	// FirstError says what went wrong with the first job that did not succeed.
-	Trouble string `cbor:"Trouble"`
+	FirstError string `cbor:"Trouble"`
 }
 
 // Outstanding returns the number of jobs that have not ended yet.

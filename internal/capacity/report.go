@@ -7,7 +7,7 @@ import (
 )
 
 // Snapshot holds the inputs of a Report.
-type Books struct {
+type Snapshot struct {
 	// Buckets is oldest first, and must not be empty.
 	Buckets []Bucket
 	// Pools is by job type. The entry for "" covers the whole swarm.
@@ -65,14 +65,14 @@ type Row struct {
 }
 
 // Report computes the figures for a window that ends with the last bucket.
-func (s Books) Report(window time.Duration) Report {
+func (s Snapshot) Report(window time.Duration) Report {
 	now := s.Buckets[len(s.Buckets)-1].End
-	outside := func(b Bucket) bool { return now.Sub(b.End) >= min(window, Longest) }
+	outside := func(b Bucket) bool { return now.Sub(b.End) >= min(window, MaxWindow) }
 	buckets := slices.DeleteFunc(slices.Clone(s.Buckets), outside)
 	sum := mergeBuckets(buckets...)
 
 	r := Report{Window: window, Observed: toDuration(sum.Observed)}
-	for i, available := range sum.Had {
+	for i, available := range sum.Available {
 		if available > 0 {
 			r.Fullness[i] = new(min(1, sum.Used[i]/available))
 		}

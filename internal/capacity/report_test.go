@@ -70,7 +70,7 @@ func (s *simulation) submit() {
 // row reports on a pool that has one server on a small node and the rest on a large one.
 func (s *simulation) row(window time.Duration) Row {
 	pool := Pool{Machines: []Machine{{"small", Amounts{1}}, {"large", Amounts{float64(len(s.freeAt) - 1)}}}}
-	return Books{s.Buckets(), map[string]Pool{"api": pool}}.Report(window).Types[0]
+	return Snapshot{s.Buckets(), map[string]Pool{"api": pool}}.Report(window).Types[0]
 }
 
 func TestReportOfASimulatedQueueMatchesItsModel(t *testing.T) {
@@ -144,7 +144,7 @@ func TestScalingFindsWhereMoreCoresStopHelping(t *testing.T) {
 		l.Finish("build", Run{Held: Amounts{cpus}, Work: toDuration(seconds), Succeeded: true})
 		l.Finish("build", Run{Held: Amounts{cpus}, Work: time.Second}) // a failure, which must be ignored
 	}
-	scaling := Books{Buckets: l.Buckets()}.Report(time.Hour).Types[0].Scaling
+	scaling := Snapshot{Buckets: l.Buckets()}.Report(time.Hour).Types[0].Scaling
 	near(t, "the efficiency on 4 cpus", scaling.Sizes[2].Efficiency, 0.76, 0.03)
 	if scaling.Enough != 4 {
 		t.Errorf("Enough is %d, want 4: %+v", scaling.Enough, scaling.Sizes)

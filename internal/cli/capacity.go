@@ -56,8 +56,8 @@ func (a *app) capacityCommand() *cobra.Command {
 }
 
 func (a *app) showCapacity(ctx context.Context, o capacityOptions) error {
-	if o.window > capacity.Longest {
-		return wire.Invalid.Errorf("--window: statistics are kept for %s", units.Duration(capacity.Longest))
+	if o.window > capacity.MaxWindow {
+		return wire.Invalid.Errorf("--window: statistics are kept for %s", units.Duration(capacity.MaxWindow))
 	}
 	measured, err := client.Ask(ctx, a.client, clientapi.Capacity, cmp.Or(o.window, time.Hour))
 	if err != nil {

@@ -30,7 +30,7 @@ const (
 
 func (a *app) loadtestCommand() *cobra.Command {
 	var flags jobFlags
-	request := clientapi.LoadRequest{Ramp: capacity.Ramp{Length: 10 * time.Second, Target: capacity.DefaultTarget}}
+	request := clientapi.LoadRequest{LoadTest: capacity.LoadTest{Length: 10 * time.Second, Target: capacity.DefaultTarget}}
 	cmd := a.command("loadtest [JOB FLAGS] --rates N,N... [--step TIME] [--slo TIME] -- CMD...",
 		"Offer real jobs at rising rates, and find the knee", 1, unlimited,
 		func(ctx context.Context, argv []string) error { return a.loadtest(ctx, request, flags.draft(argv)) })
@@ -94,7 +94,7 @@ func (a *app) loadtest(ctx context.Context, request clientapi.LoadRequest, draft
 
 // runRamp starts the load test, and prints each step as it ends. When ctx is cancelled, it asks the coordinator to
 // stop, and still waits for the result.
-func (a *app) runRamp(ctx context.Context, request clientapi.LoadRequest) (ramp capacity.Ramp, err error) {
+func (a *app) runRamp(ctx context.Context, request clientapi.LoadRequest) (ramp capacity.LoadTest, err error) {
 	session, err := a.client.Session(ctx)
 	if err != nil {
 		return ramp, err
@@ -144,7 +144,7 @@ func (a *app) printSteps(steps []capacity.Step, from int) error {
 }
 
 // printRamp prints the result of a load test.
-func (a *app) printRamp(ramp capacity.Ramp) error {
+func (a *app) printRamp(ramp capacity.LoadTest) error {
 	if a.json {
 		return printJSON(jsonout.RampOf(ramp))
 	}

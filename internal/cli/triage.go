@@ -66,7 +66,7 @@ func (a *app) triage(ctx context.Context, args []string, options triageOptions) 
 	word, exit := monitorStatus(report)
 	headline := word + ": " + describe.Status(report)
 	if !options.all && options.since == 0 {
-		report.Findings = slices.DeleteFunc(report.Findings, func(f findings.Finding) bool { return !f.Silenced.IsZero() })
+		report.Findings = slices.DeleteFunc(report.Findings, func(f findings.Finding) bool { return !f.SilencedUntil.IsZero() })
 	}
 	if err := a.printTriage(headline, report, sampled, options); err != nil {
 		return err
@@ -108,7 +108,7 @@ func monitorStatus(r findings.Report) (word string, exit error) {
 	if worst := r.Worst(); worst > checks.Info {
 		return strings.ToUpper(worst.String()), Exit(worst)
 	}
-	if len(r.Blind) > 0 || len(r.Checked) == 0 {
+	if len(r.Unknown) > 0 || len(r.Checked) == 0 {
 		return "UNKNOWN", exitUnknown
 	}
 	return "OK", nil

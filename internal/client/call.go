@@ -42,7 +42,7 @@ func (c *Client) retryOnDisconnect(ctx context.Context, call func() error) error
 			return err
 		}
 		time.Sleep(50 * time.Millisecond)
-		for c.Onlooker && c.Stopped() && ctx.Err() == nil {
+		for c.NoRestart && c.Stopped() && ctx.Err() == nil {
 			time.Sleep(300 * time.Millisecond)
 		}
 		if err := ctx.Err(); err != nil {

@@ -26,7 +26,7 @@ type Client struct {
 	Table tablefile.Location
 	// NoRestart keeps Follow, Log and Ended from restarting a coordinator that the user has stopped. They wait until
 	// another command starts it.
-	Onlooker bool
+	NoRestart bool
 
 	mu       sync.Mutex
 	session  *wire.Session

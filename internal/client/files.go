@@ -59,14 +59,14 @@ func (p *Prepared) addInput(input string) error {
 // addIgnoredDirs adds each directory that holds only ignored files, as an empty directory. It skips those that hecate
 // created to deliver results: the job creates them itself, and its mkdir would fail on the second run.
 func (p *Prepared) addIgnoredDirs() {
-	if len(p.tree.Hollow) == 0 {
+	if len(p.tree.IgnoredOnlyDirs) == 0 {
 		return
 	}
 	delivered := map[string]bool{}
 	for _, record := range results.LedgerOf(p.client.Home, p.Files.Root).Records() {
 		delivered[record.Path] = record.Mode.IsDir()
 	}
-	for _, dir := range p.tree.Hollow {
+	for _, dir := range p.tree.IgnoredOnlyDirs {
 		if !delivered[dir] {
 			p.tree.AddDirectory(dir)
 		}

@@ -33,7 +33,7 @@ func (p *Prepared) hintAtUnsentFiles() {
 			break
 		}
 	}
-	if p.Files.Mode == route.Copy && !p.tree.Holds(".env") && blob.Sight(filepath.Join(p.Files.Root, ".env")).Found() {
+	if p.Files.Mode == route.Copy && !p.tree.Holds(".env") && blob.Lstat(filepath.Join(p.Files.Root, ".env")).Found() {
 		p.oneTimeHint = "this tree's .env is ignored by git, so it does not travel; " +
 			"--in sends it, and --env passes single variables"
 	}
@@ -99,7 +99,7 @@ func (p *Prepared) adviceFor(word string) string {
 	provided := p.tree.Holds(path) || workspace.Matches(p.inherited, source)
 	aboveTree := !inside && strings.HasPrefix(p.Files.Root, strings.TrimSuffix(source, "/")+"/")
 	switch {
-	case provided || !blob.Sight(word).Found() || p.overlapsPrivate(source):
+	case provided || !blob.Lstat(word).Found() || p.overlapsPrivate(source):
 		return ""
 	case slices.Contains(strings.Split(path, "/"), ".git"):
 		return "--git sends a repository"

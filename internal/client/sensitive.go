@@ -22,7 +22,7 @@ func (p *Prepared) addSource(path string) {
 
 // markSensitive marks the job sensitive if its directory, or any file that it sends, matches one of patterns.
 func (p *Prepared) markSensitive(patterns []string) {
-	p.Files.Vetted = jobspec.PathsDigest(patterns)
+	p.Files.CheckedPathsDigest = jobspec.PathsDigest(patterns)
 	if len(patterns) == 0 {
 		return
 	}

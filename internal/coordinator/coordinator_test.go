@@ -205,7 +205,7 @@ func TestGetDeliversTheMatchingFiles(t *testing.T) {
 	content, err := os.ReadFile(filepath.Join(request.Dir, "out/a.txt"))
 	must(t, err)
 	expect(t, "the content", string(content), "alpha")
-	expect(t, "the files left", call(r, clientapi.Show, key.Ref).Files[0].Left, 1)
+	expect(t, "the files left", call(r, clientapi.Show, key.Ref).Files[0].Unfetched, 1)
 }
 
 func TestTheNotifyCommandGetsAnEndedJob(t *testing.T) {

@@ -61,7 +61,7 @@ func (f *fetch) deliverAll(ctx context.Context, home statedir.Dir, outbox blob.S
 func (f *fetch) describeJob(outbox blob.Store) results.Job {
 	j := results.Job{
 		Origin: originOf(f.Collection), Array: len(f.Request.Tasks) > 0, Submitted: f.Submitted, Out: f.Request.Out(),
-		Doubtful: f.Doubtful || f.Place.Withheld,
+		MaybeDamaged: f.Doubtful || f.Place.Withheld,
 	}
 	if !f.dirIsRoot || len(j.Out) == 0 {
 		return j

@@ -26,8 +26,8 @@ func (h capacityHandlers) capacity(ctx context.Context, window time.Duration) (c
 	if err := h.loop.awaitNodes(ctx); err != nil {
 		return clientapi.Picture{}, err
 	}
-	var ramp *capacity.Ramp
-	books, err := ask(ctx, h.loop, func(s *state.State) (capacity.Books, error) {
+	var ramp *capacity.LoadTest
+	books, err := ask(ctx, h.loop, func(s *state.State) (capacity.Snapshot, error) {
 		ramp = s.LoadTests.Ramp()
 		return s.Stats.Books(), nil
 	})
@@ -38,7 +38,7 @@ func (h capacityHandlers) capacity(ctx context.Context, window time.Duration) (c
 }
 
 func (h capacityHandlers) metrics(ctx context.Context, _ wire.None) (clientapi.Gauges, error) {
-	report, err := h.health.triage(ctx, clientapi.TriageRequest{Query: findings.Query{Apart: true}, Patient: true})
+	report, err := h.health.triage(ctx, clientapi.TriageRequest{Query: findings.Query{PerNode: true}, Patient: true})
 	if err != nil {
 		return clientapi.Gauges{}, err
 	}

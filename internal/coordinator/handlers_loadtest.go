@@ -65,8 +65,8 @@ func (h loadTestHandlers) loadTest(
 	return nil
 }
 
-func (h loadTestHandlers) ramp(ctx context.Context) (*capacity.Ramp, error) {
-	return ask(ctx, h.loop, func(s *state.State) (*capacity.Ramp, error) { return s.LoadTests.Ramp(), nil })
+func (h loadTestHandlers) ramp(ctx context.Context) (*capacity.LoadTest, error) {
+	return ask(ctx, h.loop, func(s *state.State) (*capacity.LoadTest, error) { return s.LoadTests.Ramp(), nil })
 }
 
 // generateLoad submits jobs as an open-loop Poisson process: their times depend only on the seed. It has its own

@@ -117,7 +117,7 @@ func (l *listing) countLeft(file workspace.File, requested bool) {
 	if file.Fetched || results.Refusal(file) != "" {
 		return
 	}
-	l.Left++
+	l.Unfetched++
 	l.Example = cmp.Or(l.Example, l.shortName(file))
 	if requested {
 		l.unfetched++

@@ -55,7 +55,7 @@ func (m *merger) resultsOf(ctx context.Context, source state.MergeSource) ([]blo
 // addDelivered adds the delivered copies of a place's results to the batch. It returns false unless every result was
 // delivered and is unchanged.
 func (m *merger) addDelivered(c state.Collection) (entries []blob.Entry, ok bool) {
-	if c.Place.Pending || c.Place.Trouble != "" || c.Place.Results == 0 {
+	if c.Place.Pending || c.Place.DeliveryError != "" || c.Place.Results == 0 {
 		return nil, false
 	}
 	root, out, origin := c.Request.Files.Root, c.Request.Out(), originOf(c)
@@ -87,7 +87,7 @@ func (m *merger) addRecorded(root string, record results.Record) bool {
 		return true
 	}
 	path := filepath.Join(root, record.Path)
-	if seen := blob.Sight(path); !seen.Mode.IsRegular() || seen.Size != record.Size {
+	if seen := blob.Lstat(path); !seen.Mode.IsRegular() || seen.Size != record.Size {
 		return false
 	}
 	added, err := m.batch.AddFile(path)

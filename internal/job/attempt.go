@@ -38,6 +38,6 @@ type Pipeline int64
 // Sharing says how an attempt shares its Claim with the other attempts of a pipeline.
 type Sharing struct {
 	Pipeline Pipeline `cbor:"Convoy,omitempty"`
-	// Patience is how long the attempt may wait on the node for its turn. It is zero for a pipeline's first attempt.
-	Patience time.Duration `cbor:"Patience,omitempty"`
+	// TurnTimeout is how long the attempt may wait on the node for its turn. It is zero for a pipeline's first attempt.
+	TurnTimeout time.Duration `cbor:"Patience,omitempty"`
 }

@@ -36,8 +36,8 @@ func (s State) Past() string {
 	}
 }
 
-// Trace summarises an earlier attempt of a job that was retried.
-type Trace struct {
+// EarlierAttempt summarises an earlier attempt of a job that was retried.
+type EarlierAttempt struct {
 	Attempt int    `cbor:"Attempt"`
 	Node    string `cbor:"Node"`
 	NodeID  string `cbor:"NodeID"`

@@ -9,8 +9,8 @@ type Place struct {
 	Attempt int    `cbor:"Attempt,omitempty"`
 	// Pending is set until the files have been listed and the results among them have been fetched.
 	Pending bool `cbor:"Pending,omitempty"`
-	// Trouble says why some results could not be delivered. Those results wait on the node for `hecate get`.
-	Trouble string `cbor:"Trouble,omitempty"`
+	// DeliveryError says why some results could not be delivered. Those results wait on the node for `hecate get`.
+	DeliveryError string `cbor:"Trouble,omitempty"`
 	// Withheld is set if the results wait because the node restarted before it had synced them to disk.
 	Withheld bool `cbor:"Withheld,omitempty"`
 	// Cleaned is set once the files have been deleted from the node.
@@ -26,7 +26,7 @@ type Inventory struct {
 	Names []string `cbor:"Names,omitempty"`
 	// Results counts the files that match --out.
 	Results int `cbor:"Results,omitempty"`
-	// Left counts the files that have not been fetched. Example is the path of one of them.
-	Left    int    `cbor:"Left,omitempty"`
-	Example string `cbor:"Example,omitempty"`
+	// Unfetched counts the files that have not been fetched. Example is the path of one of them.
+	Unfetched int    `cbor:"Left,omitempty"`
+	Example   string `cbor:"Example,omitempty"`
 }

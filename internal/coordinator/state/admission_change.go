@@ -50,7 +50,7 @@ func (ad *Admission) Retry(a clientapi.Amendment) (clientapi.Receipt, error) {
 	}
 	draft := &entry{Job: u.job.Job}
 	draft.Request, draft.Run = request, nextRun(u.run, ad.now)
-	draft.Own = nil // request includes it
+	draft.OwnFlags = nil // request includes it
 	decision, err := ad.decide(draft)
 	if err != nil {
 		return clientapi.Receipt{}, err
@@ -62,7 +62,7 @@ func (ad *Admission) Retry(a clientapi.Amendment) (clientapi.Receipt, error) {
 		return ad.receipt(u, request, decision), nil
 	default:
 		if a.Type != "" || len(a.Flags) > 0 {
-			u.run.Own = request.Override()
+			u.run.OwnFlags = request.Override()
 		}
 		ad.jobs.reopen(u)
 	}

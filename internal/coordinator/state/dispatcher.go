@@ -88,7 +88,7 @@ func (d *Dispatcher) plan() {
 				arrays[e] = true
 			}
 		case decision.Action == route.Run:
-		case count > 0 && u.run.Own != nil: // only this task's own flags are at fault
+		case count > 0 && u.run.OwnFlags != nil: // only this task's own flags are at fault
 			d.queue.stop(u, job.Rejected, decision.Explanation())
 			d.queue.review(e)
 		default:

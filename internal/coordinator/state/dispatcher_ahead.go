@@ -20,7 +20,7 @@ const (
 // newPipelineID returns the id of a new pipeline for a unit that the router has placed, or zero if no task may
 // follow that unit.
 func (d *Dispatcher) newPipelineID(u unit, decision *route.Decision) job.Pipeline {
-	if !u.isTask() || u.run.Own != nil || decision.Executor != route.SSH || len(decision.Cards) > 0 {
+	if !u.isTask() || u.run.OwnFlags != nil || decision.Executor != route.SSH || len(decision.Cards) > 0 {
 		return 0
 	}
 	d.lastPipeline = max(d.lastPipeline+1, job.Pipeline(d.now.UnixNano())) // above those of earlier coordinators
@@ -93,7 +93,7 @@ func (d *Dispatcher) returnedTasks(e *entry) (returned []unit, retrying bool) {
 	for _, u := range e.activeTasks() {
 		switch {
 		case u.run.State != job.Queued || u.attempt() != nil || d.now.Before(u.run.NotBefore):
-		case len(u.run.Earlier) == 0 && u.run.Own == nil:
+		case len(u.run.Earlier) == 0 && u.run.OwnFlags == nil:
 			returned = append(returned, u)
 		default:
 			retrying = true
@@ -118,7 +118,7 @@ func (d *Dispatcher) stillFits(e *entry, a *attempt) bool {
 func (d *Dispatcher) sendBehind(before *attempt, u unit, patience time.Duration) {
 	placement := before.Placement
 	placement.Ref, placement.Attempt = u.ref(), u.run.Attempt
-	placement.Patience, placement.Cancel = patience, false
+	placement.TurnTimeout, placement.Cancel = patience, false
 	fromTodo := u.job.tasks[u.task] == nil
 	d.assign(u, &attempt{node: before.node, Placement: placement}, sentAheadReason)
 	if fromTodo { // skip the task's row: a restart rebuilds it from the placement

@@ -13,7 +13,7 @@ import (
 // progress takes an agent's report on one attempt.
 func (d *Dispatcher) progress(n *node, status agentapi.Status) {
 	a := n.attempts[status.Key]
-	if a != nil && a.Phase == job.Offered && a.Patience == 0 && a.order > 0 {
+	if a != nil && a.Phase == job.Offered && a.TurnTimeout == 0 && a.order > 0 {
 		n.lag += (min(d.now.Sub(a.Placed)-status.Elapsed, maxLead) - n.lag) / 2
 	}
 	switch {

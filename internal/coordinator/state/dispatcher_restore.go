@@ -19,7 +19,7 @@ func (d *Dispatcher) restore(placements []store.Placement) {
 // restoreSentAhead rebuilds the record of a task that was sent ahead, for which only the placement was saved.
 func (d *Dispatcher) restoreSentAhead(p store.Placement) {
 	e, n := d.jobs.get(p.Job), d.nodes.withID(p.NodeID)
-	if e == nil || n == nil || p.Patience == 0 || p.Cancel || e.tasks[p.Task] != nil {
+	if e == nil || n == nil || p.TurnTimeout == 0 || p.Cancel || e.tasks[p.Task] != nil {
 		return
 	}
 	d.jobs.activate(e.task(p.Task, &store.Run{

@@ -35,7 +35,7 @@ func (d *Dispatcher) holds(n *node, swarm route.Swarm) (holds []scheduler.Hold) 
 		}
 		var elapsed, expected time.Duration
 		if p := a.pipeline; p != nil && len(p.members) > 1 { // its last task may begin this much later
-			elapsed = -p.last().Patience - maxLead
+			elapsed = -p.last().TurnTimeout - maxLead
 		} else if u, ok := a.unit(); ok {
 			expected = scheduler.Duration(swarm, u.routable(), n.Name)
 			if u.run.State == job.Running {

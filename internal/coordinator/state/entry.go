@@ -79,7 +79,7 @@ func (u unit) ended() bool { return u.run.State.Ended() }
 func (u unit) attempt() *attempt { return u.job.attempts[u.task] }
 
 // request returns what the unit asks for. A task that was retried with its own flags differs from its array.
-func (u unit) request() *jobspec.Request { return u.job.Request.With(u.run.Own) }
+func (u unit) request() *jobspec.Request { return u.job.Request.With(u.run.OwnFlags) }
 
 // beingKilled reports whether the unit has ended, but still has processes on a node that is connected.
 func (u unit) beingKilled() bool {
@@ -101,8 +101,8 @@ func (u unit) key(storeID string, attempt int) job.Key {
 
 // arrivedAt returns when the unit was counted as an arrival. A task that has not been retried came with its array.
 func (u unit) arrivedAt() time.Time {
-	if u.run.Queued.Equal(u.job.Queued) && !u.job.HeldFrom.IsZero() {
-		return u.job.HeldFrom
+	if u.run.Queued.Equal(u.job.Queued) && !u.job.FirstQueued.IsZero() {
+		return u.job.FirstQueued
 	}
 	return u.run.Queued
 }
@@ -142,10 +142,10 @@ const tracesKept = 20
 
 // nextRun returns the record of the run that follows last. A run that was never placed keeps its attempt number.
 func nextRun(last *store.Run, now time.Time) store.Run {
-	next := store.Run{State: job.Queued, Attempt: last.Attempt, Earlier: last.Earlier, Own: last.Own, Queued: now}
+	next := store.Run{State: job.Queued, Attempt: last.Attempt, Earlier: last.Earlier, OwnFlags: last.OwnFlags, Queued: now}
 	if last.NodeID != "" {
 		next.Attempt++
-		next.Earlier = stats.Push(last.Earlier, job.Trace{
+		next.Earlier = stats.Push(last.Earlier, job.EarlierAttempt{
 			Attempt: last.Attempt, Node: last.Node, NodeID: last.NodeID,
 			State: last.State, Reason: last.Reason, LogSize: last.LogSize,
 		}, tracesKept)

@@ -43,7 +43,9 @@ func (e *entry) closing() bool {
 func (e *entry) over() bool { return e.State.Ended() && !e.closing() }
 
 // undelivered reports whether results could not be delivered from a place, and are kept there for `hecate get`.
-func (e *entry) undelivered(p job.Place) bool { return p.Trouble != "" && !p.Cleaned && e.isCurrent(p) }
+func (e *entry) undelivered(p job.Place) bool {
+	return p.DeliveryError != "" && !p.Cleaned && e.isCurrent(p)
+}
 
 // resultsWait reports whether a job has ended with undelivered results.
 func (e *entry) resultsWait() bool {

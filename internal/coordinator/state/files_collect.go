@@ -137,7 +137,7 @@ func (f *Files) Collected(c Collection, outcome Collected) {
 	}
 	f.editPlace(e, c.Place, func(p *job.Place) {
 		p.Pending, p.Withheld = e.refetch, c.Place.Withheld
-		p.Inventory, p.Trouble = outcome.Inventory, outcome.Trouble
+		p.Inventory, p.DeliveryError = outcome.Inventory, outcome.Trouble
 	})
 	e.fetching, e.refetch = nil, false
 	f.settlePlace(c.Place)

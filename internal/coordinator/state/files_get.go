@@ -52,7 +52,7 @@ func (f *Files) Fetched(c Collection, outcome Collected) {
 		}
 		p.Inventory = outcome.Inventory
 		if outcome.Trouble == "" {
-			p.Trouble, p.Withheld = "", false
+			p.DeliveryError, p.Withheld = "", false
 		}
 	})
 	f.settlePlace(c.Place)

@@ -113,7 +113,7 @@ func (f *Files) isMerged(r *jobspec.Request, wanted Merge) bool {
 func (f *Files) addSources(m *Merge, parent *entry) {
 	byAttempt := func(a, b job.Place) int { return a.Attempt - b.Attempt }
 	for _, p := range slices.SortedStableFunc(slices.Values(parent.Places), byAttempt) {
-		knownEmpty := p.Results == 0 && p.Count > 0 && p.Trouble == "" // version 1.0 stored no counts
+		knownEmpty := p.Results == 0 && p.Count > 0 && p.DeliveryError == "" // version 1.0 stored no counts
 		if !parent.isCurrent(p) || knownEmpty {
 			continue
 		}
@@ -142,7 +142,7 @@ func (f *Files) Merged(m Merge, merged jobspec.Merged, notes []string, failure e
 		f.queue.review(e)
 	default:
 		request := *e.Request
-		request.Files.Merged, request.Files.Vetted = merged, ""
+		request.Files.Merged, request.Files.CheckedPathsDigest = merged, ""
 		e.Notes = notes
 		f.jobs.setRequest(e, &request)
 		f.queue.reresolve(e)

@@ -29,7 +29,7 @@ func (f *Files) sensitive(r *jobspec.Request) bool {
 func (f *Files) awaitsVetting(e *entry) bool {
 	r, paths := e.Request, f.table.SensitivePaths
 	if r.Options.Sensitive || r.Files.Sent().Tree == (blob.Blob{}) || len(paths) == 0 ||
-		r.Files.Vetted == jobspec.PathsDigest(paths) {
+		r.Files.CheckedPathsDigest == jobspec.PathsDigest(paths) {
 		return false
 	}
 	if e.listed && !e.vetting {
@@ -48,7 +48,7 @@ func (f *Files) Vetted(v Vetting, sensitive bool) {
 	request := *e.Request
 	request.Options.Sensitive = request.Options.Sensitive || sensitive
 	if request.Files.Sent() == v.Files.Sent() {
-		request.Files.Vetted = jobspec.PathsDigest(v.Table.SensitivePaths)
+		request.Files.CheckedPathsDigest = jobspec.PathsDigest(v.Table.SensitivePaths)
 	}
 	e.vetting = false
 	f.jobs.setRequest(e, &request)

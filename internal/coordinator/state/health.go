@@ -46,7 +46,7 @@ func (h *Health) restore(saved store.Snapshot) {
 	h.tallies, h.outcomes, h.usualSavedAt = tallies{}, outcomes{}, h.now
 }
 
-func (h *Health) nodeAdded(n *node) { h.tracker.SetUsual(n.Name, n.Usual) }
+func (h *Health) nodeAdded(n *node) { h.tracker.SetBaselines(n.Name, n.Usual) }
 
 // reviewNode is called once a sweep.
 func (h *Health) reviewNode(n *node) {
@@ -98,7 +98,7 @@ func (h *Health) examine() {
 		swarm.Nodes = append(swarm.Nodes, h.checkable(n))
 	}
 	h.tracker.Review(swarm)
-	news, pending := h.tracker.TakeNews(), h.effects.pending
+	news, pending := h.tracker.TakeUpdates(), h.effects.pending
 	pending.findings = append(pending.findings, news.Saved...)
 	pending.droppedFindings = append(pending.droppedFindings, news.Dropped...)
 	for _, event := range news.Events {
@@ -117,8 +117,8 @@ func (h *Health) examine() {
 func (h *Health) checkable(n *node) *checks.Node {
 	c := &checks.Node{
 		Name: n.Name, Store: h.storeID, Local: n.Local, Up: n.link() == route.Up, LastHeard: n.LastHeard,
-		Trip: time.Duration(stats.Quantile(n.trips, 0.5) * float64(time.Millisecond)), Drops: n.drops,
-		Resting: n.drainedByOperator(), Rebooted: n.Rebooted, SetAside: n.streak.setAside, Watch: n.Watch,
+		RoundTrip: time.Duration(stats.Quantile(n.trips, 0.5) * float64(time.Millisecond)), Disconnects: n.drops,
+		DrainedByOperator: n.drainedByOperator(), Rebooted: n.Rebooted, SetAside: n.streak.setAside, Watch: n.Watch,
 		Cluster: n.isCluster(), ClusterTrouble: n.clusterTrouble(),
 	}
 	if n.link() == route.Down {
@@ -153,7 +153,7 @@ func (h *Health) saveUsualIfDue() {
 func (h *Health) saveUsual() {
 	h.usualSavedAt = h.now
 	for _, n := range h.nodes.all() {
-		n.Usual = h.tracker.Usual(n.Name)
+		n.Usual = h.tracker.Baselines(n.Name)
 		h.effects.pending.nodes[n.Name] = n
 	}
 }

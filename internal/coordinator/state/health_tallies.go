@@ -48,11 +48,11 @@ func (all tallies) add(end ending, now time.Time) {
 	t := cmp.Or(all[key][n.Name], &tally{})
 	all[key][n.Name] = t
 	t.at = now
-	t.Ended = stats.Push(t.Ended, succeeded, talliedRuns)
+	t.Succeeded = stats.Push(t.Succeeded, succeeded, talliedRuns)
 	if succeeded {
 		t.Times = stats.Push(t.Times, end.unit.run.Result.Work, talliedRuns)
 	} else {
-		t.Failed, t.How = end.unit.ref(), end.how
+		t.LastFailed, t.FailureReason = end.unit.ref(), end.how
 	}
 }
 

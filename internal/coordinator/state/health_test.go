@@ -48,7 +48,7 @@ func (r *rig) expectFindings(since time.Duration, want ...string) {
 		if f.Acknowledged {
 			line += " acknowledged"
 		}
-		if !f.Silenced.IsZero() {
+		if !f.SilencedUntil.IsZero() {
 			line += " silenced"
 		}
 		got = append(got, strings.Join(strings.Fields(line), " "))
@@ -169,7 +169,7 @@ func TestASharedFindingKeepsEachNodesSeverity(t *testing.T) {
 		got := report.Worst().String()
 		for _, f := range report.Findings {
 			got += fmt.Sprint(", ", f.Nodes, " ", f.Summary)
-			if !f.Silenced.IsZero() {
+			if !f.SilencedUntil.IsZero() {
 				got += " silenced"
 			}
 		}
@@ -182,7 +182,7 @@ func TestASharedFindingKeepsEachNodesSeverity(t *testing.T) {
 	r.silence(clientapi.Mute, "c")
 	expect(findings.Query{}, "warning, [a b c] / is 95% full")
 	expect(findings.Query{Nodes: []string{"c"}}, "info, [a b c] / is 100% full silenced")
-	expect(findings.Query{Apart: true}, "warning, [a] / is 95% full, [b] / is 95% full, [c] / is 100% full silenced")
+	expect(findings.Query{PerNode: true}, "warning, [a] / is 95% full, [b] / is 95% full, [c] / is 100% full silenced")
 }
 
 func TestASecondFullDiskIsASeparateFinding(t *testing.T) {
@@ -230,7 +230,7 @@ func TestANodeWithoutReadingsKeepsItsFindingsAndIsReportedUnchecked(t *testing.T
 	r.restart()
 	r.pass(time.Minute)
 	r.expectFindings(0, "critical disk-full [a]")
-	if !slices.Equal(r.triage(0).Blind, []string{"a", "desk"}) {
+	if !slices.Equal(r.triage(0).Unknown, []string{"a", "desk"}) {
 		t.Errorf("got %+v", r.triage(0))
 	}
 	r.connect("a", "desk")
@@ -238,7 +238,7 @@ func TestANodeWithoutReadingsKeepsItsFindingsAndIsReportedUnchecked(t *testing.T
 	r.expectNotified()
 	report := r.triage(0)
 	isECC := func(u findings.Unchecked) bool { return slices.Contains(u.Codes, "ecc-errors") }
-	if len(report.Blind) > 0 || !slices.ContainsFunc(report.Unchecked, isECC) {
+	if len(report.Unknown) > 0 || !slices.ContainsFunc(report.Unchecked, isECC) {
 		t.Errorf("got %+v", report)
 	}
 }

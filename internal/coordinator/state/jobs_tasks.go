@@ -95,7 +95,7 @@ func (js *Jobs) reopen(u unit) {
 	e.Array.Unsuccessful = e.Array.Unsuccessful.Without(int64(u.task))
 	js.activate(u)
 	if e.State.Ended() {
-		e.State, e.Ended, e.Blame = job.Running, time.Time{}, 0
+		e.State, e.Ended, e.CancelledBy = job.Running, time.Time{}, 0
 		if e.Started.IsZero() {
 			e.State = job.Queued
 		}

@@ -12,7 +12,7 @@ import (
 func (r *rig) beginLoadTest() {
 	r.t.Helper()
 	request := clientapi.LoadRequest{
-		Ramp:       capacity.Ramp{Rates: []float64{1, 2}, Length: 5 * time.Second},
+		LoadTest:   capacity.LoadTest{Rates: []float64{1, 2}, Length: 5 * time.Second},
 		Submission: clientapi.Submission{Type: "api", Argv: []string{"work"}},
 	}
 	if d, err := r.LoadTests.Begin(request); err != nil || d.Action != route.Run {

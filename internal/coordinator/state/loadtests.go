@@ -36,7 +36,7 @@ type submitter interface {
 }
 
 type loadTest struct {
-	capacity.Ramp
+	capacity.LoadTest
 	submission clientapi.Submission
 
 	// These describe the latest step. due holds when each job that has not ended was due, and is nil between steps.
@@ -69,7 +69,7 @@ func (lt *LoadTests) Begin(r clientapi.LoadRequest) (route.Decision, error) {
 	}
 	r.Command, r.Began = e.Request.Command(), lt.now
 	r.Submission.LoadTest = true
-	lt.latest = &loadTest{Ramp: r.Ramp, submission: r.Submission}
+	lt.latest = &loadTest{LoadTest: r.LoadTest, submission: r.Submission}
 	lt.stats.loadTest.slo, lt.stats.loadTest.options = r.SLO, e.Request.Options
 	lt.effects.showOverview()
 	return decision, nil
@@ -93,7 +93,7 @@ func (lt *LoadTests) Offer(due time.Time) {
 	if _, err := lt.submitter.Submit(t.submission); err != nil {
 		delete(t.due, id)
 		step.Refused++
-		step.Trouble = cmp.Or(step.Trouble, err.Error())
+		step.FirstError = cmp.Or(step.FirstError, err.Error())
 	}
 }
 
@@ -111,7 +111,7 @@ func (lt *LoadTests) count(e *entry) {
 		return
 	case job.Rejected:
 		step.Refused++
-		step.Trouble = cmp.Or(step.Trouble, e.Reason)
+		step.FirstError = cmp.Or(step.FirstError, e.Reason)
 		return
 	case job.Done:
 		step.Succeeded++
@@ -122,7 +122,7 @@ func (lt *LoadTests) count(e *entry) {
 		step.Unfinished++
 	default:
 		step.Failed++
-		step.Trouble = cmp.Or(step.Trouble, "on "+e.Node+", "+e.Reason)
+		step.FirstError = cmp.Or(step.FirstError, "on "+e.Node+", "+e.Reason)
 	}
 	t.latency.Add(latency)
 	step.Span = lt.now.Sub(t.began)
@@ -179,12 +179,12 @@ func (lt *LoadTests) endedJobs() (ended []*entry) {
 }
 
 // Ramp returns a copy of the running load test or of the last one, or nil.
-func (lt *LoadTests) Ramp() *capacity.Ramp {
+func (lt *LoadTests) Ramp() *capacity.LoadTest {
 	t := lt.latest
 	if t == nil {
 		return nil
 	}
-	ramp := t.Ramp
+	ramp := t.LoadTest
 	ramp.Steps = slices.Clone(t.Steps)
 	if t.due != nil {
 		step, elapsed := &ramp.Steps[len(ramp.Steps)-1], lt.now.Sub(t.began)

@@ -71,7 +71,7 @@ func (q *Queue) review(e *entry) {
 	}
 	if parent, why := q.doomedBy(e); parent != nil {
 		q.stop(e.whole(), job.Cancelled, why)
-		e.Blame = parent.ID
+		e.CancelledBy = parent.ID
 		return
 	}
 	q.effects.showJob(e.ID)
@@ -94,7 +94,7 @@ func (q *Queue) review(e *entry) {
 // has waited too long.
 func (q *Queue) beginWaiting(e *entry, wasHeld bool) {
 	if wasHeld { // its wait for a node starts now
-		e.HeldFrom, e.Queued = e.whole().arrivedAt(), q.now
+		e.FirstQueued, e.Queued = e.whole().arrivedAt(), q.now
 		q.jobs.save(e)
 	}
 	q.skipUnmatched(e)

@@ -75,7 +75,7 @@ func (q *Queue) skipUnmatched(e *entry) {
 // revive queues again the jobs that were cancelled because parent had failed.
 func (q *Queue) revive(parent *entry) {
 	for _, id := range q.dependents[parent.ID] {
-		if child := q.jobs.get(id); child != nil && child.Blame == parent.ID && !parent.State.Ended() {
+		if child := q.jobs.get(id); child != nil && child.CancelledBy == parent.ID && !parent.State.Ended() {
 			q.requeue(child.whole())
 			q.reresolve(child)
 			q.revive(child)

@@ -37,7 +37,7 @@ func (q *Queue) nextRequeued(e *entry) (first unit, ok bool) {
 		case run.State != job.Queued || e.attempts[task] != nil:
 		case q.now.Before(run.NotBefore):
 			q.reviewAt(e, run.NotBefore)
-		case run.Own != nil && len(e.Array.Todo) > 0:
+		case run.OwnFlags != nil && len(e.Array.Todo) > 0:
 		case !ok || startsBefore(e.task(task, run), first):
 			first, ok = e.task(task, run), true
 		}
@@ -46,7 +46,7 @@ func (q *Queue) nextRequeued(e *entry) (first unit, ok bool) {
 }
 
 func startsBefore(a, b unit) bool {
-	if aOwn, bOwn := a.run.Own != nil, b.run.Own != nil; aOwn != bOwn {
+	if aOwn, bOwn := a.run.OwnFlags != nil, b.run.OwnFlags != nil; aOwn != bOwn {
 		return bOwn
 	}
 	return a.task < b.task

@@ -128,7 +128,7 @@ func (st *Stats) countRun(end ending) {
 		Held: a.amounts(), Travel: u.run.Travel, Wait: u.run.Wait, Work: u.run.Result.Work,
 		Succeeded: end.state == job.Done, SLO: st.slo(jobType),
 	}
-	if a.Patience > 0 { // a task that was sent ahead held its slots only during its turn
+	if a.TurnTimeout > 0 { // a task that was sent ahead held its slots only during its turn
 		run.Service = max(end.turn, run.Work)
 	} else {
 		least := run.Travel + run.Work

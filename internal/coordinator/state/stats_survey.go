@@ -22,14 +22,14 @@ func (st *Stats) workers() (nodes []route.Node) {
 // survey updates the levels that no event keeps current, and has the statistics saved.
 func (st *Stats) survey() {
 	l := &st.levels
-	l.Had = capacity.Amounts{transferAmount: 1}
+	l.Available = capacity.Amounts{transferAmount: 1}
 	l.Used[memoryAmount], l.Used[gpuAmount] = 0, 0
 	for _, n := range st.workers() {
 		size := st.sizeOf(&n)
-		l.Had[slotAmount] += size[slotAmount]
-		l.Had[gpuAmount] += size[gpuAmount]
+		l.Available[slotAmount] += size[slotAmount]
+		l.Available[gpuAmount] += size[gpuAmount]
 		if n.FreeMemory != nil {
-			l.Had[memoryAmount] += size[memoryAmount]
+			l.Available[memoryAmount] += size[memoryAmount]
 			l.Used[memoryAmount] += max(0, size[memoryAmount]-float64(*n.FreeMemory-st.table.MemoryFloor(&n)))
 		}
 		for _, card := range n.Cards {
@@ -77,8 +77,8 @@ func (st *Stats) queueLengths() map[string]int64 {
 }
 
 // Books returns the statistics, with the nodes that each type could run on. Any goroutine may read the result.
-func (st *Stats) Books() capacity.Books {
-	books := capacity.Books{Buckets: st.ledger.Buckets(), Pools: map[string]capacity.Pool{}}
+func (st *Stats) Books() capacity.Snapshot {
+	books := capacity.Snapshot{Buckets: st.ledger.Buckets(), Pools: map[string]capacity.Pool{}}
 	swarm := route.Swarm{Table: st.table, Nodes: st.workers()}
 	kinds := map[string]route.Options{"": {}, capacity.LoadTestType: st.loadTest.options}
 	for name, section := range st.table.Types {

@@ -14,7 +14,7 @@ import (
 // files lists what each attempt left on each node, oldest first.
 func (e *entry) files() (all []clientapi.Files) {
 	for _, p := range e.Places {
-		if p.Count > 0 || p.Left > 0 || p.Trouble != "" {
+		if p.Count > 0 || p.Unfetched > 0 || p.DeliveryError != "" {
 			all = append(all, clientapi.Files{
 				Attempt: p.Attempt, Node: p.Node, Waiting: e.undelivered(p), Cleaned: p.Cleaned, Inventory: p.Inventory,
 			})
@@ -33,10 +33,10 @@ func (e *entry) notes() []string {
 		case p.Cleaned:
 		case e.undelivered(p):
 			notes = append(notes,
-				fmt.Sprintf("its results wait on %s: %s; `hecate get %s` delivers them", p.Node, p.Trouble, e.ID))
+				fmt.Sprintf("its results wait on %s: %s; `hecate get %s` delivers them", p.Node, p.DeliveryError, e.ID))
 		case e.isCurrent(p):
 			latest.add(p)
-		case p.Left > 0:
+		case p.Unfetched > 0:
 			earlier = unfetched{attempt: p.Attempt}
 			earlier.add(p)
 		}
@@ -59,10 +59,10 @@ type unfetched struct {
 }
 
 func (u *unfetched) add(p job.Place) {
-	if p.Left <= 0 {
+	if p.Unfetched <= 0 {
 		return
 	}
-	u.count += p.Left
+	u.count += p.Unfetched
 	u.example = cmp.Or(u.example, p.Example)
 	if !slices.Contains(u.nodes, p.Node) {
 		u.nodes = append(u.nodes, p.Node)

@@ -50,7 +50,7 @@ func (v *Views) Output(ref job.Ref, attempt int, preferBegun bool) (Output, erro
 	if attempt < run.Attempt {
 		out.Superseded, out.Final = true, true
 		out.Begun, out.Size = false, 0
-		if i := slices.IndexFunc(run.Earlier, func(t job.Trace) bool { return t.Attempt == attempt }); i >= 0 {
+		if i := slices.IndexFunc(run.Earlier, func(t job.EarlierAttempt) bool { return t.Attempt == attempt }); i >= 0 {
 			trace := run.Earlier[i]
 			out.Begun, out.Node, out.Size = true, trace.Node, trace.LogSize
 			nodeID = trace.NodeID

@@ -49,7 +49,7 @@ type Run struct {
 	Ended   time.Time `cbor:"Ended,omitzero"`
 	// FirstQueued is the original value of Queued, which is reset when a hold (such as --after) is lifted. It is zero
 	// if that has not happened.
-	HeldFrom time.Time `cbor:"HeldFrom,omitzero"`
+	FirstQueued time.Time `cbor:"HeldFrom,omitzero"`
 	// Wait is the time spent in queues, and Travel the time spent reaching the node and returning results. Both are
 	// set once the run has started.
 	Wait    time.Duration `cbor:"Wait,omitempty"`
@@ -58,14 +58,14 @@ type Run struct {
 	LogSize int64         `cbor:"LogSize,omitempty"`
 
 	// Earlier holds the last few attempts before the current one.
-	Earlier []job.Trace `cbor:"Earlier,omitempty"`
+	Earlier []job.EarlierAttempt `cbor:"Earlier,omitempty"`
 	// Retried counts the automatic retries so far. The next one does not start before NotBefore.
 	Retried   int       `cbor:"Retried,omitempty"`
 	NotBefore time.Time `cbor:"NotBefore,omitzero"`
 	// CancelledBy is the parent job whose outcome cancelled this one, or zero.
-	Blame job.ID `cbor:"Blame,omitempty"`
+	CancelledBy job.ID `cbor:"Blame,omitempty"`
 	// OwnFlags is set for a task that was retried with different flags from its array's.
-	Own *jobspec.Override `cbor:"Own,omitempty"`
+	OwnFlags *jobspec.Override `cbor:"Own,omitempty"`
 	// Turn numbers an array's tasks in the order in which they ended, so that a client can follow them. It is zero
 	// for a task that succeeded without output.
 	Turn int64 `cbor:"Turn,omitempty"`

@@ -39,9 +39,9 @@ type Node struct {
 	// Boot is the boot id that the node last reported.
 	Boot string `cbor:"Boot,omitempty"`
 	// Rebooted is when Boot last changed while the node was not drained by its operator.
-	Rebooted time.Time                    `cbor:"Rebooted,omitzero"`
-	Watch    checks.Watch                 `cbor:"Watch,omitzero"`
-	Usual    map[checks.Code]checks.Usual `cbor:"Usual,omitempty"`
+	Rebooted time.Time                       `cbor:"Rebooted,omitzero"`
+	Watch    checks.Watch                    `cbor:"Watch,omitzero"`
+	Usual    map[checks.Code]checks.Baseline `cbor:"Usual,omitempty"`
 }
 
 // History holds the recent successful runs of one job type on one node, oldest first.

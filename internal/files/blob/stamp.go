@@ -46,8 +46,8 @@ func UnpackStat(r *PackReader) Stat {
 	return Stat{Stamp{Size: r.Int(), Modified: r.Int(), Mode: fs.FileMode(r.Int())}, r.Int()}
 }
 
-// Sight returns a file's Stat without following a symlink. It returns the zero Stat on any error.
-func Sight(path string) Stat { return lstatAt(unix.AT_FDCWD, path) }
+// Lstat returns a file's Stat without following a symlink. It returns the zero Stat on any error.
+func Lstat(path string) Stat { return lstatAt(unix.AT_FDCWD, path) }
 
 // LstatIn returns the Stat of a file in an open directory, which is faster than using its full path.
 func LstatIn(dir uintptr, name string) Stat { return lstatAt(int(dir), name) }
@@ -79,7 +79,7 @@ func lstatChunk(root string, paths []string, stats []Stat) {
 		if fd >= 0 {
 			stats[i] = lstatAt(fd, name)
 		} else { // the directory may be searchable but not readable
-			stats[i] = Sight(root + "/" + path)
+			stats[i] = Lstat(root + "/" + path)
 		}
 	}
 }

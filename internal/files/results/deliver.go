@@ -24,9 +24,9 @@ import (
 type Job struct {
 	Origin
 	Array bool
-	// Doubtful is set if a power cut may have damaged the attempt's files. They then never overwrite a local file.
-	Doubtful  bool
-	Submitted time.Time
+	// MaybeDamaged is set if a power cut may have damaged the attempt's files. They then never overwrite a local file.
+	MaybeDamaged bool
+	Submitted    time.Time
 	// Out holds the patterns of the results that the job asked for.
 	Out []string
 	// Snapshot holds the files that the job started with, by their paths in the target directory. It is nil if the job

@@ -54,7 +54,7 @@ func (d *project) submit(seen ...string) Job {
 		Submitted: time.Now(), Out: []string{"."}, Snapshot: map[string]blob.Entry{},
 	}
 	for _, name := range seen {
-		j.Snapshot[name] = describe(d.path(name), name, blob.Sight(d.path(name)))
+		j.Snapshot[name] = describe(d.path(name), name, blob.Lstat(d.path(name)))
 	}
 	return j
 }
@@ -205,7 +205,7 @@ func TestTheDeliveryRule(t *testing.T) {
 			d.write("seen", "mine")
 			d.put(d.submit(), "r", "good")
 			j := d.submit("seen")
-			j.Doubtful = true
+			j.MaybeDamaged = true
 			d.put(j, "seen", "")
 			d.put(j, "r", "")
 			d.expect("seen=mine", "seen.hecate-2-a=", "r=", "r.hecate-1-a=good")
@@ -221,7 +221,7 @@ func TestTheDeliveryRule(t *testing.T) {
 			d.put(j, "whole", "one")
 			d.put(j, "torn", "one")
 			path := LedgerOf(d.state, d.dir).path
-			d.must(os.Truncate(path, blob.Sight(path).Size-3))
+			d.must(os.Truncate(path, blob.Lstat(path).Size-3))
 			j = d.submit()
 			d.put(j, "torn", "two")
 			d.put(j, "whole", "two")
@@ -240,7 +240,7 @@ func TestAFileIsWholeOrAbsentAndResumes(t *testing.T) {
 		_, _ = io.WriteString(to, "AB")
 		return wire.ErrBroken
 	}
-	if d.try(j, cut) == nil || blob.Sight(d.path("f")).Found() {
+	if d.try(j, cut) == nil || blob.Lstat(d.path("f")).Found() {
 		t.Error("half a file is there")
 	}
 	d.put(j, "f", "abcd")

@@ -26,10 +26,10 @@ func (d *delivery) absolute(name string) string { return filepath.Join(d.dir, fi
 func (d *delivery) install(wanted string) (outcome Outcome, err error) {
 	name := wanted
 	for n := 1; ; n++ {
-		stat := blob.Sight(d.absolute(name))
+		stat := blob.Lstat(d.absolute(name))
 		local := describe(d.absolute(name), name, stat) // outside the lock, since it reads the whole file
 		d.ledger.withLock(true, func(ledger *os.File) {
-			if blob.Sight(d.absolute(name)) == stat { // a file that has changed meanwhile is left alone
+			if blob.Lstat(d.absolute(name)) == stat { // a file that has changed meanwhile is left alone
 				outcome, err = d.tryName(ledger, local, name == wanted)
 			}
 		})
@@ -85,7 +85,7 @@ func (d *delivery) tryName(ledger *os.File, local blob.Entry, isWanted bool) (ou
 // moveAside renames an earlier result to its first free alternate name, and returns its new record.
 func (d *delivery) moveAside(ledger *os.File, record Record) (Record, error) {
 	name := record.Path
-	for n := 1; blob.Sight(d.absolute(record.Path)).Found(); n++ {
+	for n := 1; blob.Lstat(d.absolute(record.Path)).Found(); n++ {
 		record.Path = alternateName(name, record.Origin, n)
 	}
 	if err := os.Rename(d.absolute(name), d.absolute(record.Path)); err != nil {

@@ -73,7 +73,7 @@ func (t *Target) makeDirectory(dir string) (dest destination, err error) {
 func (t *Target) descend(ledger *os.File, from destination, name string) (destination, error) {
 	base := filepath.Base(name)
 	next := destination{resolved: filepath.Join(from.resolved, base), sinceLink: filepath.Join(from.sinceLink, base)}
-	switch stat := blob.Sight(next.resolved); {
+	switch stat := blob.Lstat(next.resolved); {
 	case stat.Mode.IsDir():
 		return next, nil
 	case !stat.Found():

@@ -26,13 +26,13 @@ const (
 func (j *Job) decide(result string, local blob.Entry, record Record) action {
 	delivered := unchanged(local, record.Entry)
 	switch {
-	case delivered && record.Origin == j.Origin && !j.Doubtful: // fetched earlier from this same attempt
+	case delivered && record.Origin == j.Origin && !j.MaybeDamaged: // fetched earlier from this same attempt
 		return replace
 	case delivered && !record.before(j.Origin): // from a later job or attempt, or from another node
 		return keep
-	case j.Doubtful && delivered:
+	case j.MaybeDamaged && delivered:
 		return moveAside
-	case j.Doubtful:
+	case j.MaybeDamaged:
 		return keep
 	case j.requested(result) && unchanged(local, j.Snapshot[local.Path]):
 		return replace

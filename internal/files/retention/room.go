@@ -14,9 +14,9 @@ import (
 // Floor is the free space, in bytes, below which a disk counts as full: a job could not even write its log.
 const Floor = units.MB
 
-// Room returns the bytes that this user can still write in dir: zero if no inode is free. ok is false if the file
+// FreeSpace returns the bytes that this user can still write in dir: zero if no inode is free. ok is false if the file
 // system does not report its size.
-func Room(dir string) (free int64, ok bool) {
+func FreeSpace(dir string) (free int64, ok bool) {
 	usage, err := disk.Usage(dir)
 	if err != nil || usage.Total == 0 {
 		return 0, false
@@ -45,7 +45,7 @@ func (e NoRoom) Error() string {
 
 // Require returns a NoRoom unless size bytes can be written in dir, with Floor to spare.
 func Require(dir string, size int64) error {
-	if free, ok := Room(dir); ok && free < size+Floor {
+	if free, ok := FreeSpace(dir); ok && free < size+Floor {
 		return NoRoom{Needed: size + Floor, Free: free}
 	}
 	return nil
@@ -61,6 +61,6 @@ func AsNoRoom(err error, dir string) (NoRoom, bool) {
 	if !strings.Contains(message, syscall.ENOSPC.Error()) && !strings.Contains(message, syscall.EDQUOT.Error()) {
 		return NoRoom{}, false
 	}
-	free, _ := Room(dir)
+	free, _ := FreeSpace(dir)
 	return NoRoom{Free: free}, true
 }

@@ -115,7 +115,7 @@ func (t *Tree) addListed(dir string, names []string) (dirs, repositories []strin
 		}
 		dirs = append(dirs, added...)
 		t.add(path, File{source, stat})
-		if stat.Mode.IsDir() && blob.Sight(source+"/.git").Found() {
+		if stat.Mode.IsDir() && blob.Lstat(source+"/.git").Found() {
 			repositories = append(repositories, path)
 		}
 	}
@@ -142,7 +142,7 @@ func (t *Tree) addUnlistedDirectories(repository string, dirs, ignoredNames []st
 				hasFiles = true
 			case visit(path, false):
 				hasFiles = true
-				t.Hollow = append(t.Hollow, path)
+				t.IgnoredOnlyDirs = append(t.IgnoredOnlyDirs, path)
 			default:
 				t.addDirectory(path)
 			}

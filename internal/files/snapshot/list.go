@@ -32,8 +32,8 @@ type Tree struct {
 	Files map[string]File
 	// Git is the state of the repository at Root, if there is one.
 	Git jobspec.Git
-	// Hollow lists the directories that git does not ignore, but that hold only ignored files. They are not in Files.
-	Hollow []string
+	// IgnoredOnlyDirs lists the directories that git does not ignore, but that hold only ignored files. They are not in Files.
+	IgnoredOnlyDirs []string
 }
 
 // File is one entry of a tree.
@@ -77,7 +77,7 @@ func (t *Tree) addDirectory(dir string) bool {
 		return true
 	}
 	source := filepath.Join(t.Root, dir)
-	stat := blob.Sight(source)
+	stat := blob.Lstat(source)
 	if !stat.Mode.IsDir() || !t.addDirectory(filepath.Dir(dir)) {
 		return false
 	}
@@ -122,7 +122,7 @@ func (t *Tree) walk(path, source string) error {
 		case entry.Name() == ".git" && entry.IsDir():
 			return fs.SkipDir
 		case entry.Name() != ".git": // a .git file would point the job's git at a repository on this machine
-			t.add(filepath.Join(path, strings.TrimPrefix(file, source)), File{file, blob.Sight(file)})
+			t.add(filepath.Join(path, strings.TrimPrefix(file, source)), File{file, blob.Lstat(file)})
 		}
 		return nil
 	})

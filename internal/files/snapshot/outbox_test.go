@@ -167,7 +167,7 @@ func TestCaptureTrustsOnlyAValidIndex(t *testing.T) {
 		}},
 		"a truncated index": {changed: old, damage: func(p project, _ blob.Blob) error {
 			path := p.outbox.indexPath(p.dir)
-			return os.Truncate(path, blob.Sight(path).Size-1)
+			return os.Truncate(path, blob.Lstat(path).Size-1)
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -110,7 +110,7 @@ func (r *repositoryBuilder) build(dir, branch string, shallow []byte) {
 		return
 	}
 	// The rename also fails if another submission has just built the same copy.
-	if err := os.Rename(draft, dir); err != nil && !blob.Sight(dir).Found() {
+	if err := os.Rename(draft, dir); err != nil && !blob.Lstat(dir).Found() {
 		r.err = fmt.Errorf("cannot make %s", dir)
 	}
 }

@@ -77,8 +77,8 @@ func TestEmptyDirectoriesAreListed(t *testing.T) {
 	if got != ".gitignore deep deep/er logs src src/empty src/main tmp" {
 		t.Errorf("got %s", got)
 	}
-	if !slices.Equal(tree.Hollow, []string{"old"}) {
-		t.Errorf("the directories of ignored files are %q", tree.Hollow)
+	if !slices.Equal(tree.IgnoredOnlyDirs, []string{"old"}) {
+		t.Errorf("the directories of ignored files are %q", tree.IgnoredOnlyDirs)
 	}
 }
 

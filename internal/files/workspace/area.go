@@ -169,7 +169,7 @@ func (c *areaCache) put(a *area) {
 	if c.expiry == nil {
 		c.expiry = time.AfterFunc(lifetime, func() { c.put(nil) })
 	}
-	c.recordStat = blob.Sight(filepath.Join(a.dir, recordFile))
+	c.recordStat = blob.Lstat(filepath.Join(a.dir, recordFile))
 	c.expiry.Reset(lifetime)
 }
 
@@ -178,7 +178,7 @@ func (c *areaCache) load(dir string) *area {
 	c.mu.Lock()
 	a, recordStat := c.area, c.recordStat
 	c.mu.Unlock()
-	if a != nil && a.dir == dir && blob.Sight(filepath.Join(dir, recordFile)) == recordStat {
+	if a != nil && a.dir == dir && blob.Lstat(filepath.Join(dir, recordFile)) == recordStat {
 		return &area{dir: dir, record: a.record, placed: a.placed, index: a.index}
 	}
 	return loadArea(dir)

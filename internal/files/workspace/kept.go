@@ -137,7 +137,7 @@ func (a *area) shadow(entry blob.Entry) error {
 func (a *area) obstacle(entry blob.Entry) (name string, found bool) {
 	for part := range strings.SplitSeq(entry.Path, "/") {
 		name = path.Join(name, part)
-		stat := blob.Sight(filepath.Join(a.root(), name))
+		stat := blob.Lstat(filepath.Join(a.root(), name))
 		if !stat.Found() {
 			break
 		}

@@ -94,7 +94,7 @@ func (a *area) placeAll(root *os.Root, missing []int, cache blob.Store) error {
 			return err
 		}
 		if !entry.Mode.IsRegular() { // stampInOrder sets the stat of a regular file
-			entry.stat = blob.Sight(filepath.Join(a.root(), entry.Path))
+			entry.stat = blob.Lstat(filepath.Join(a.root(), entry.Path))
 		}
 	}
 	return nil
@@ -127,7 +127,7 @@ func (a *area) stampInOrder(root *os.Root) error {
 			if err := root.Chtimes(file.Path, time.Time{}, time.Unix(0, stamp)); err != nil {
 				return err
 			}
-			file.stat = blob.Sight(filepath.Join(a.root(), file.Path))
+			file.stat = blob.Lstat(filepath.Join(a.root(), file.Path))
 		}
 		if file.Modified != 0 {
 			latest = max(latest, file.stat.Modified)
@@ -142,7 +142,7 @@ func (a *area) isIntact(at int) bool {
 	if a.intact != nil && a.intact[at] {
 		return true
 	}
-	was, now := a.placed[at].stat, blob.Sight(filepath.Join(a.root(), a.placed[at].Path))
+	was, now := a.placed[at].stat, blob.Lstat(filepath.Join(a.root(), a.placed[at].Path))
 	return now == was || now.Mode.IsDir() && now.Mode == was.Mode
 }
 

@@ -121,7 +121,7 @@ func (a *area) setUp(plan Plan, cache blob.Store) error {
 func (m *Manager) writeGitBarrier() error {
 	const content = "This file keeps the git of hecate's jobs out of the repositories above it.\n"
 	path := filepath.Join(filepath.Dir(m.ownersDir), ".git")
-	if blob.Sight(path).Size > 0 {
+	if blob.Lstat(path).Size > 0 {
 		return nil
 	}
 	return os.WriteFile(path, []byte(content), 0o600)

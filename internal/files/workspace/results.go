@@ -147,7 +147,7 @@ func (m *Manager) Fetched(owner string, files []File, last bool) error {
 		m.mu.Unlock()
 	}
 	if len(files) == 0 {
-		m.Tidy(owner)
+		m.RemoveIfEmpty(owner)
 		return nil
 	}
 	defer m.locks.Lock(m.ownerDir(owner))()

@@ -10,8 +10,8 @@ import (
 	"hecate/internal/files/retention"
 )
 
-// Tidy removes an owner's private area if the owner has ended, never had a workspace, and wrote nothing.
-func (m *Manager) Tidy(owner string) {
+// RemoveIfEmpty removes an owner's private area if the owner has ended, never had a workspace, and wrote nothing.
+func (m *Manager) RemoveIfEmpty(owner string) {
 	if m.inUse(owner) || m.workspaceOf(owner) != "" {
 		return
 	}
@@ -24,8 +24,8 @@ func (m *Manager) Tidy(owner string) {
 	}
 }
 
-// TidyAll removes every private area that is empty and whose owner is not busy. It is cheap: it scans no tree.
-func (m *Manager) TidyAll() {
+// RemoveAllEmpty removes every private area that is empty and whose owner is not busy. It is cheap: it scans no tree.
+func (m *Manager) RemoveAllEmpty() {
 	for _, owner := range m.Owners() {
 		m.removeEmptyArea(owner)
 	}

@@ -50,7 +50,7 @@ func preserve(source, target string, file File, keepSource bool) error {
 	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
 		return err
 	}
-	for stat := blob.Sight(target); stat.Found(); stat = blob.Sight(target) {
+	for stat := blob.Lstat(target); stat.Found(); stat = blob.Lstat(target) {
 		if keepSource && stat.Stamp == file.Stamp { // already copied by an earlier vacate that then failed
 			return nil
 		}

@@ -207,7 +207,7 @@ func TestFilesKeepTheOrderOfTheirTimes(t *testing.T) {
 	const oldestFirst = "ls -tr"
 	plan := func(owner string, files ...string) Plan { return Plan{Owner: owner, Tree: b.tree(files...)} }
 	b.check(b.run(plan("1", "z=1", "source=1", "generated=1"), oldestFirst), "z source generated")
-	stamp := func() int64 { return blob.Sight(filepath.Join(b.workspacesDir, "p-1", treeDir, "z")).Modified }
+	stamp := func() int64 { return blob.Lstat(filepath.Join(b.workspacesDir, "p-1", treeDir, "z")).Modified }
 	before := stamp()
 	b.check(b.run(plan("2", "z=1", "source=2", "generated=1"), oldestFirst), "z source generated")
 	b.check(b.run(plan("3", "z=1", "generated=1", "source=2"), oldestFirst+"; echo >generated"), "z generated source")

@@ -20,12 +20,12 @@ type Area string
 
 // The areas.
 const (
-	Compute Area = "compute"
-	Memory  Area = "memory"
-	Storage Area = "storage"
-	Network Area = "network"
-	Host    Area = "host"
-	Fleet   Area = "swarm"
+	Compute   Area = "compute"
+	Memory    Area = "memory"
+	Storage   Area = "storage"
+	Network   Area = "network"
+	Host      Area = "host"
+	SwarmArea Area = "swarm"
 )
 
 // Scope says when a check runs.

@@ -17,7 +17,7 @@ func checkClockSkew(e *Evaluation) {
 	skew, direction := e.Now.Clock.Sub(e.Arrived), "ahead of"
 	if skew < 0 {
 		// A reading ages in transit, which makes the node's clock look slow. Allow one round trip for that.
-		skew, direction = max(0, -skew-e.Trip), "behind"
+		skew, direction = max(0, -skew-e.RoundTrip), "behind"
 	}
 	e.recordLevel(skew.Seconds())
 	if skew < 2*time.Second || e.Local {

@@ -47,7 +47,7 @@ func checkDiskFull(e *Evaluation) {
 				e.Name)
 		}
 		if filledByJob(m) {
-			e.attributeToJob(&s, m.Hoard)
+			e.attributeToJob(&s, m.TopJob)
 		}
 		e.report(s)
 	})
@@ -97,12 +97,12 @@ func (e *Evaluation) growthRate(m counters.Mount) float64 {
 // filledByJob reports whether one job uses enough of a mount to be named as the cause: at least 5% of the used space,
 // or at least 1 GB and as much as is still free.
 func filledByJob(m counters.Mount) bool {
-	size := uint64(max(0, m.Hoard.Bytes))
+	size := uint64(max(0, m.TopJob.Bytes))
 	return size >= uint64(units.MB) && (size >= m.Used/20 || size >= max(m.Free, uint64(units.GB)))
 }
 
 // attributeToJob rewrites a symptom to name the job that filled the file system.
-func (e *Evaluation) attributeToJob(s *Symptom, top counters.Hoard) {
+func (e *Evaluation) attributeToJob(s *Symptom, top counters.JobUsage) {
 	id := top.Job.Job.String()
 	name := "job " + id
 	ours := top.Job.Store == e.Store

@@ -3,7 +3,7 @@ package checks
 import "slices"
 
 var failingNode = Check{
-	Code: "failing-node", Area: Fleet, Scope: OnNode, Fault: true,
+	Code: "failing-node", Area: SwarmArea, Scope: OnNode, Fault: true,
 	Hides:    []Code{"straggler"},
 	evaluate: checkFailingNode,
 }
@@ -20,18 +20,18 @@ func checkFailingNode(e *Evaluation) {
 	}
 	for _, work := range e.Swarm.Work {
 		here := work.ByNode[e.Name]
-		if !keepsFailing(here.Ended) {
+		if !keepsFailing(here.Succeeded) {
 			continue
 		}
 		failedElsewhere, endedElsewhere := work.failuresExcept(e.Name)
 		if endedElsewhere < 3 || 10*failedElsewhere > endedElsewhere {
 			continue
 		}
-		failed := countFailures(here.Ended)
-		e.recordLevel(ratio(float64(failed), float64(len(here.Ended))))
-		s.Command = "hecate logs " + here.Failed.String()
+		failed := countFailures(here.Succeeded)
+		e.recordLevel(ratio(float64(failed), float64(len(here.Succeeded))))
+		s.Command = "hecate logs " + here.LastFailed.String()
 		s.addEvidence("%d of the last %d %s failed here (job %s: %s), against %d of %d elsewhere",
-			failed, len(here.Ended), work.name(), here.Failed, here.How, failedElsewhere, endedElsewhere)
+			failed, len(here.Succeeded), work.name(), here.LastFailed, here.FailureReason, failedElsewhere, endedElsewhere)
 	}
 	if s.Evidence != nil {
 		e.report(s)
@@ -57,8 +57,8 @@ func countFailures(succeeded []bool) (n int) {
 func (w Work) failuresExcept(node string) (failed, ended int) {
 	for name, outcomes := range w.ByNode {
 		if name != node {
-			failed += countFailures(outcomes.Ended)
-			ended += len(outcomes.Ended)
+			failed += countFailures(outcomes.Succeeded)
+			ended += len(outcomes.Succeeded)
 		}
 	}
 	return failed, ended

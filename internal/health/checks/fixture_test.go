@@ -105,7 +105,7 @@ func healthyNode(name string) *checks.Node {
 		Name: "A100", Driver: "550.54", Live: true, Celsius: new(70.0), Throttles: []string{"power cap"}, Uncorrected: 3,
 	}
 	return &checks.Node{
-		Name: name, Up: true, Trip: time.Millisecond,
+		Name: name, Up: true, RoundTrip: time.Millisecond,
 		Lookups: map[string]time.Duration{"n2": time.Millisecond},
 		Profile: &profile.Profile{
 			GFLOPS: measured(200), GFLOPSScalar: measured(4), MemoryGBps: measured(40),

@@ -10,8 +10,8 @@ var flappingLink = Check{
 }
 
 func checkFlappingLink(e *Evaluation) {
-	losses := increase(e.Drops, e.History.lastCounter)
-	e.History.lastCounter = e.Drops
+	losses := increase(e.Disconnects, e.History.lastCounter)
+	e.History.lastCounter = e.Disconnects
 	e.eachInterface(func(now, before counters.Interface) {
 		losses = max(losses, increase(now.CarrierChanges, before.CarrierChanges)/2) // a loss is two changes: down and up
 	})

@@ -24,7 +24,7 @@ type History struct {
 	Measured bool
 	// Trend holds recent levels, oldest first.
 	Trend    []float32
-	Baseline Usual
+	Baseline Baseline
 
 	// subjects holds the subject of each symptom of the last run.
 	subjects    []string
@@ -38,14 +38,14 @@ type History struct {
 }
 
 // Baseline is the moving average of a check's level on one node.
-type Usual struct {
+type Baseline struct {
 	Mean float64 `cbor:"Mean"`
 	// Over is the length of time that Mean covers.
 	Over time.Duration `cbor:"Over"`
 }
 
 // Level returns the average, or false if it covers too little time.
-func (b Usual) Level() (float64, bool) {
+func (b Baseline) Level() (float64, bool) {
 	if b.Over < baselineWarmUp {
 		return 0, false
 	}

@@ -3,7 +3,7 @@ package checks
 import "hecate/internal/ssh"
 
 var hostKeyChanged = Check{
-	Code: "host-key-changed", Area: Fleet, Scope: OnAnyNode,
+	Code: "host-key-changed", Area: SwarmArea, Scope: OnAnyNode,
 	Hides:    []Code{allCodes},
 	evaluate: checkHostKeyChanged,
 }

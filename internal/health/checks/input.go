@@ -41,7 +41,7 @@ type Node struct {
 	// ClusterTrouble says why the cluster accepts no jobs, or is empty.
 	ClusterTrouble string
 	// DrainedByOperator is set if a person, rather than the watch list, drained the node.
-	Resting bool
+	DrainedByOperator bool
 
 	// Profile is nil until the node has been profiled.
 	Profile *profile.Profile
@@ -53,9 +53,9 @@ type Node struct {
 	Jobs []Job
 
 	// RoundTrip is the median round-trip time to the node, or zero if unknown.
-	Trip time.Duration
+	RoundTrip time.Duration
 	// Disconnects counts how often the connection to the node was lost.
-	Drops uint64
+	Disconnects uint64
 	// Lookups holds the time that it took to resolve each host name that this node dials.
 	Lookups map[string]time.Duration
 	// Rebooted is when hecate noticed that the node had restarted without being drained, or zero.
@@ -90,10 +90,10 @@ type Outcomes struct {
 	// Running holds the elapsed times of jobs that have not ended.
 	Running []time.Duration
 	// Succeeded has an entry for each job that ended, oldest first.
-	Ended []bool
+	Succeeded []bool
 	// LastFailed is the most recent job that failed, and FailureReason says how it failed.
-	Failed job.Ref
-	How    string
+	LastFailed    job.Ref
+	FailureReason string
 }
 
 // Watch is a node's watch list record.

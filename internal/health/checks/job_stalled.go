@@ -10,7 +10,7 @@ import (
 )
 
 var jobStalled = Check{
-	Code: "job-stalled", Area: Fleet,
+	Code: "job-stalled", Area: SwarmArea,
 	needs:    counters.JobProbe,
 	evaluate: checkJobStalled,
 }
@@ -27,7 +27,7 @@ type progress struct {
 // advanced reports whether the job has done any I/O, or used more than idleCPU, since p was recorded.
 func (p progress) advanced(usage counters.Job, now time.Time) bool {
 	elapsed := max(now.Sub(p.at), time.Minute)
-	return usage.Moved != p.Moved || (usage.CPU-p.CPU).Abs().Seconds() > idleCPU*elapsed.Seconds()
+	return usage.IOBytes != p.IOBytes || (usage.CPU-p.CPU).Abs().Seconds() > idleCPU*elapsed.Seconds()
 }
 
 func checkJobStalled(e *Evaluation) {

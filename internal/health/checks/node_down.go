@@ -8,7 +8,7 @@ import (
 
 // nodeDown needs no grace period: a node is marked down only after several seconds of silence.
 var nodeDown = Check{
-	Code: "node-down", Area: Fleet, Scope: OnAnyNode,
+	Code: "node-down", Area: SwarmArea, Scope: OnAnyNode,
 	Hides:      []Code{allCodes},
 	SharedNext: "check this machine's own network link and SSH login, then the switch and power that the nodes share",
 	evaluate:   checkNodeDown,
@@ -32,7 +32,7 @@ func checkNodeDown(e *Evaluation) {
 	if len(e.Jobs) > 0 {
 		s.addEvidence("%s may still be running there", text.Count(len(e.Jobs), "job"))
 	}
-	if e.Resting {
+	if e.DrainedByOperator {
 		s.Severity = Info
 		s.Summary += " (drained)"
 	}

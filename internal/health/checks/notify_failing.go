@@ -1,6 +1,6 @@
 package checks
 
-var notifyFailing = Check{Code: "notify-failing", Area: Fleet, Scope: OnSwarm, evaluate: checkNotifyFailing}
+var notifyFailing = Check{Code: "notify-failing", Area: SwarmArea, Scope: OnSwarm, evaluate: checkNotifyFailing}
 
 func checkNotifyFailing(e *Evaluation) {
 	if e.Swarm.NotifyError == "" {

@@ -7,7 +7,7 @@ import (
 	"hecate/internal/render/units"
 )
 
-var queueGrowing = Check{Code: "queue-growing", Area: Fleet, Scope: OnSwarm, evaluate: checkQueueGrowing}
+var queueGrowing = Check{Code: "queue-growing", Area: SwarmArea, Scope: OnSwarm, evaluate: checkQueueGrowing}
 
 // checkQueueGrowing requires the queue to have grown in each of the last six half minutes. That ignores a large batch
 // of submissions, which makes the queue jump once and then shrink.

@@ -76,7 +76,7 @@ func seconds(values ...float64) (times []time.Duration) {
 // array gives the node the outcomes of an array whose tasks take about a second and succeed on the other two nodes.
 func array(own checks.Outcomes) scenario {
 	return state(func(e *evaluation) {
-		others := checks.Outcomes{Times: seconds(1, 1.1, 0.9, 1.2), Ended: []bool{true, true, true, true}}
+		others := checks.Outcomes{Times: seconds(1, 1.1, 0.9, 1.2), Succeeded: []bool{true, true, true, true}}
 		e.Swarm.Work = []checks.Work{{Array: 7, ByNode: map[string]checks.Outcomes{"n1": own, "n2": others, "n3": others}}}
 	})
 }
@@ -250,10 +250,10 @@ var scenarios = map[checks.Code][]scenario{
 	},
 	"slow-link": {
 		files("|10000} => |100}").gives("warning: eth0 has fallen to 100 Mb/s"),
-		state(func(e *evaluation) { e.Trip = 200 * time.Millisecond }).times(30).gives(quiet),
+		state(func(e *evaluation) { e.RoundTrip = 200 * time.Millisecond }).times(30).gives(quiet),
 		state(func(e *evaluation) {
 			if e.Swarm.Now.Sub(noon) > 2*time.Minute {
-				e.Trip = 200 * time.Millisecond
+				e.RoundTrip = 200 * time.Millisecond
 			}
 		}).times(30).
 			gives("warning: a network round trip takes 200ms", "the median round trip over SSH is 200ms", "usually 1ms here"),
@@ -261,8 +261,8 @@ var scenarios = map[checks.Code][]scenario{
 	"flapping-link": {
 		files("|88} => |96}").
 			gives("warning: the network link keeps dropping", "the carrier or the SSH connection was lost 4 times"),
-		state(func(e *evaluation) { e.Drops++ }).times(2).gives(quiet),
-		state(func(e *evaluation) { e.Drops++ }).times(3).gives("warning"),
+		state(func(e *evaluation) { e.Disconnects++ }).times(2).gives(quiet),
+		state(func(e *evaluation) { e.Disconnects++ }).times(3).gives("warning"),
 	},
 	"slow-dns": {
 		state(func(e *evaluation) { e.Lookups["n2"] = 5 * time.Second }).
@@ -282,7 +282,7 @@ var scenarios = map[checks.Code][]scenario{
 	"clock-skew": {
 		clockOffBy(90 * time.Second).gives("warning: the clock is 1m30s ahead of this machine's"),
 		clockOffBy(-time.Hour - time.Second).gives("critical: the clock is 1h behind"),
-		clockOffBy(-3 * time.Second).and(func(e *evaluation) { e.Trip = 3 * time.Second }).gives(quiet),
+		clockOffBy(-3 * time.Second).and(func(e *evaluation) { e.RoundTrip = 3 * time.Second }).gives(quiet),
 	},
 	"version-drift": {
 		state(func(e *evaluation) { e.Profile.Host.GPUs[0].Driver = "535.1" }).
@@ -313,7 +313,7 @@ var scenarios = map[checks.Code][]scenario{
 	"node-down": {
 		down(ssh.Unreachable).
 			gives("critical: cannot be reached", "silent for 4m, since 11:56:00", "no answer", "1 job may still"),
-		down(ssh.Unreachable).and(func(e *evaluation) { e.Resting = true }).gives("info: cannot be reached (drained)"),
+		down(ssh.Unreachable).and(func(e *evaluation) { e.DrainedByOperator = true }).gives("info: cannot be reached (drained)"),
 		down(ssh.NeedsLogin).gives("critical: SSH needs an interactive login"),
 		down(ssh.AccountRefused).gives("critical: the SSH server refuses your account"),
 		down(ssh.UnknownKey).gives("critical: the SSH host key is not trusted yet"),
@@ -339,17 +339,17 @@ var scenarios = map[checks.Code][]scenario{
 			and(func(e *evaluation) { e.Profile.GFLOPSScalar.Value = 1 }).gives(quiet),
 	},
 	"failing-node": {
-		array(checks.Outcomes{Ended: []bool{false, true, false, false}, Failed: job.Ref{Job: 7, Task: 3}, How: "exit 1"}).
+		array(checks.Outcomes{Succeeded: []bool{false, true, false, false}, LastFailed: job.Ref{Job: 7, Task: 3}, FailureReason: "exit 1"}).
 			gives("warning: jobs fail here but succeed on other nodes",
 				"3 of the last 4 tasks of job 7 failed here (job 7_3: exit 1), against 0 of 8 elsewhere"),
-		array(checks.Outcomes{Ended: []bool{false, false, false}}).
-			and(func(e *evaluation) { e.Swarm.Work[0].ByNode["n2"].Ended[0] = false }).gives(quiet),
-		array(checks.Outcomes{Ended: []bool{false, false, false, true, true, true}}).gives(quiet),
+		array(checks.Outcomes{Succeeded: []bool{false, false, false}}).
+			and(func(e *evaluation) { e.Swarm.Work[0].ByNode["n2"].Succeeded[0] = false }).gives(quiet),
+		array(checks.Outcomes{Succeeded: []bool{false, false, false, true, true, true}}).gives(quiet),
 	},
 	"job-stalled": {
 		state(func(e *evaluation) { e.Now.Jobs[0].CPU += time.Millisecond }).times(14).
 			gives("warning: job 7 has done nothing for 1m"),
-		state(func(e *evaluation) { e.Now.Jobs[0].Moved++ }).times(14).gives(quiet),
+		state(func(e *evaluation) { e.Now.Jobs[0].IOBytes++ }).times(14).gives(quiet),
 		state(func(e *evaluation) { e.Jobs[0].Interactive = true }).times(14).gives(quiet),
 	},
 	"watch-list": {

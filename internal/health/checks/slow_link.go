@@ -38,10 +38,10 @@ func checkLinkSpeed(e *Evaluation) {
 
 // checkRoundTrip compares with the node's own baseline and not with its peers, because a distant node is always slower.
 func checkRoundTrip(e *Evaluation) {
-	if e.Local || e.Trip == 0 {
+	if e.Local || e.RoundTrip == 0 {
 		return
 	}
-	seconds := e.Trip.Seconds()
+	seconds := e.RoundTrip.Seconds()
 	e.recordLevel(seconds)
 	baseline, hasBaseline := e.History.Baseline.Level()
 	unusual := hasBaseline && seconds >= max(0.1, outlierFactor*baseline)
@@ -50,8 +50,8 @@ func checkRoundTrip(e *Evaluation) {
 	}
 	e.report(Symptom{
 		Severity: Warning,
-		Summary:  "a network round trip takes " + units.Duration(e.Trip),
-		Evidence: evidence("the median round trip over SSH is %s", units.Duration(e.Trip)),
+		Summary:  "a network round trip takes " + units.Duration(e.RoundTrip),
+		Evidence: evidence("the median round trip over SSH is %s", units.Duration(e.RoundTrip)),
 		Cause:    "a saturated link, weak Wi-Fi, or a route through a VPN",
 		Next:     "look for a large transfer, and test the route to the node",
 		Command:  "ss -tin",

@@ -2,7 +2,7 @@ package checks
 
 import "time"
 
-var slurmDown = Check{Code: "slurm-down", Area: Fleet, Scope: OnNode, Grace: 30 * time.Second, evaluate: checkSlurmDown}
+var slurmDown = Check{Code: "slurm-down", Area: SwarmArea, Scope: OnNode, Grace: 30 * time.Second, evaluate: checkSlurmDown}
 
 func checkSlurmDown(e *Evaluation) {
 	if e.ClusterTrouble == "" {

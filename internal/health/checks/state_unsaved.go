@@ -1,6 +1,6 @@
 package checks
 
-var stateUnsaved = Check{Code: "state-unsaved", Area: Fleet, Scope: OnSwarm, evaluate: checkStateUnsaved}
+var stateUnsaved = Check{Code: "state-unsaved", Area: SwarmArea, Scope: OnSwarm, evaluate: checkStateUnsaved}
 
 func checkStateUnsaved(e *Evaluation) {
 	if e.Swarm.StoreError == "" {

@@ -10,7 +10,7 @@ import (
 	"hecate/profile"
 )
 
-var straggler = Check{Code: "straggler", Area: Fleet, Scope: OnNode, Fault: true, evaluate: checkStraggler}
+var straggler = Check{Code: "straggler", Area: SwarmArea, Scope: OnNode, Fault: true, evaluate: checkStraggler}
 
 // maxPeersCompared bounds the cost of comparing one node with the others.
 const maxPeersCompared = 16

@@ -1,6 +1,6 @@
 package checks
 
-var tableBroken = Check{Code: "table-broken", Area: Fleet, Scope: OnSwarm, evaluate: checkTableBroken}
+var tableBroken = Check{Code: "table-broken", Area: SwarmArea, Scope: OnSwarm, evaluate: checkTableBroken}
 
 func checkTableBroken(e *Evaluation) {
 	if e.Swarm.TableError == "" {

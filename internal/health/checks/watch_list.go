@@ -14,7 +14,7 @@ const (
 	faultsShown = 5
 )
 
-var watchList = Check{Code: "watch-list", Area: Fleet, Scope: OnNode, evaluate: checkWatchList}
+var watchList = Check{Code: "watch-list", Area: SwarmArea, Scope: OnNode, evaluate: checkWatchList}
 
 func checkWatchList(e *Evaluation) {
 	w := e.Watch

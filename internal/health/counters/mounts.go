@@ -32,11 +32,11 @@ type Mount struct {
 	// Error is the error that statfs returned, or is empty.
 	Error string `cbor:"Error,omitempty"`
 	// TopJob is the job that uses the most space. The agent sets it only for a mount that is nearly full.
-	Hoard Hoard `cbor:"Hoard,omitzero"`
+	TopJob JobUsage `cbor:"Hoard,omitzero"`
 }
 
 // JobUsage is the space that one job uses on a file system.
-type Hoard struct {
+type JobUsage struct {
 	Job   job.Identity `cbor:"Job"`
 	Bytes int64        `cbor:"Bytes"`
 	// Path is set if Bytes is the size of one file that the job is writing.

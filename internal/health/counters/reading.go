@@ -82,5 +82,5 @@ type Job struct {
 	Busy int           `cbor:"Busy"`
 	CPU  time.Duration `cbor:"CPU"`
 	// IOBytes is the number of bytes that the attempt's processes have read and written, including their output.
-	Moved uint64 `cbor:"Moved"`
+	IOBytes uint64 `cbor:"Moved"`
 }

@@ -39,10 +39,10 @@ type Finding struct {
 	// Acknowledged is reset when the finding gets worse.
 	Acknowledged bool `cbor:"Acknowledged,omitempty"`
 	// SilencedUntil is zero unless the finding is silenced.
-	Silenced time.Time `cbor:"Silenced,omitzero"`
+	SilencedUntil time.Time `cbor:"Silenced,omitzero"`
 	// HiddenBy is the code of a later finding that explains this one. A hidden finding stays open, but is listed only in
 	// the timeline.
-	Hidden checks.Code `cbor:"Hidden,omitempty"`
+	HiddenBy checks.Code `cbor:"Hidden,omitempty"`
 	// Announced is set once the Opened event has been emitted.
 	Announced bool `cbor:"Told,omitempty"`
 
@@ -54,17 +54,17 @@ type Finding struct {
 func (f Finding) Open() bool { return f.Ended.IsZero() }
 
 // Active reports whether the finding is open and neither silenced nor hidden.
-func (f Finding) Counts() bool { return f.Open() && f.Silenced.IsZero() && f.Hidden == "" }
+func (f Finding) Active() bool { return f.Open() && f.SilencedUntil.IsZero() && f.HiddenBy == "" }
 
 // NeedsAttention reports whether the finding is active and has not been acknowledged.
-func (f Finding) Pressing() bool { return f.Counts() && !f.Acknowledged }
+func (f Finding) NeedsAttention() bool { return f.Active() && !f.Acknowledged }
 
 // attentionRank is 0 for a finding that needs attention, 2 for a silenced one, and 1 for any other.
 func (f Finding) attentionRank() int {
 	switch {
-	case f.Pressing():
+	case f.NeedsAttention():
 		return 0
-	case f.Silenced.IsZero():
+	case f.SilencedUntil.IsZero():
 		return 1
 	}
 	return 2

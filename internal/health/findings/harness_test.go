@@ -131,7 +131,7 @@ func (h *harness) nextReading(node string) *counters.Reading {
 
 func (h *harness) review() {
 	h.Review(&h.swarm)
-	updates := h.TakeNews()
+	updates := h.TakeUpdates()
 	for _, e := range updates.Events {
 		h.events = append(h.events, fmt.Sprint(e.Change, " ", e.Finding.Code, " ", e.Finding.Nodes))
 	}
@@ -184,11 +184,11 @@ func label(f Finding) string {
 	if f.Acknowledged {
 		words = append(words, "acknowledged")
 	}
-	if !f.Silenced.IsZero() {
+	if !f.SilencedUntil.IsZero() {
 		words = append(words, "silenced")
 	}
-	if f.Hidden != "" {
-		words = append(words, "hidden by", string(f.Hidden))
+	if f.HiddenBy != "" {
+		words = append(words, "hidden by", string(f.HiddenBy))
 	}
 	if !f.Open() {
 		words = append(words, f.Outcome)

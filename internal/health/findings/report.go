@@ -22,7 +22,7 @@ type Query struct {
 	// Since, if not zero, asks for a timeline: every finding that was open within that time, newest first.
 	Since time.Duration `cbor:"Since"`
 	// PerNode splits each shared finding into one for each of its nodes, with that node's own details.
-	Apart bool `cbor:"Apart"`
+	PerNode bool `cbor:"Apart"`
 }
 
 // matches reports whether a finding belongs in the answer to the query.
@@ -35,7 +35,7 @@ func (q Query) matches(f Finding, now time.Time) bool {
 		return false
 	}
 	if f.Open() {
-		return f.Hidden == "" || q.Since > 0
+		return f.HiddenBy == "" || q.Since > 0
 	}
 	return now.Sub(f.Ended) <= q.Since
 }
@@ -49,7 +49,7 @@ type Report struct {
 	// Checked lists the nodes that were checked recently.
 	Checked []string `cbor:"Checked"`
 	// Unknown lists the nodes that are not known to be down, but have sent no recent readings.
-	Blind []string `cbor:"Blind"`
+	Unknown []string `cbor:"Blind"`
 	// Nodes is the number of nodes that the query covers.
 	Nodes int `cbor:"Nodes"`
 }
@@ -64,7 +64,7 @@ type Unchecked struct {
 // Worst returns the highest severity among the active findings.
 func (r Report) Worst() (worst checks.Severity) {
 	for _, f := range r.Findings {
-		if f.Counts() {
+		if f.Active() {
 			worst = max(worst, f.Severity)
 		}
 	}
@@ -112,7 +112,7 @@ func (r *Report) addCoverage(n *nodeState, now time.Time) {
 	case failure != nil:
 		r.addUnchecked("it is down", "", name)
 	case !n.checked(now):
-		r.Blind = append(r.Blind, name)
+		r.Unknown = append(r.Unknown, name)
 		r.addUnchecked("it has sent no readings yet", "", name)
 	case n.node.Cluster:
 		r.Checked = append(r.Checked, name)

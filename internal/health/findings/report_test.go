@@ -17,7 +17,7 @@ func TestReportSaysWhatWasNotCheckedAndWhy(t *testing.T) {
 
 	report := h.Report(Query{})
 	expectList(t, "checked nodes", report.Checked, []string{"cluster", "healthy"})
-	expectList(t, "unknown nodes", report.Blind, []string{"silent"})
+	expectList(t, "unknown nodes", report.Unknown, []string{"silent"})
 	skipped := map[string]string{}
 	for _, u := range report.Unchecked {
 		skipped[u.Reason] = fmt.Sprint(u.Codes, u.Nodes)

@@ -69,7 +69,7 @@ func (g *sharedGroup) finding(example Finding) Finding {
 // viewsOf returns an open finding as a query should see it. For a shared finding, the severity and the silence are
 // those of the nodes that the query asks about.
 func (t *Tracker) viewsOf(f Finding, q Query) []Finding {
-	if f.shared == nil || len(q.Nodes) == 0 && !q.Apart {
+	if f.shared == nil || len(q.Nodes) == 0 && !q.PerNode {
 		return []Finding{f}
 	}
 	selector := Selector{Nodes: q.Nodes}
@@ -77,7 +77,7 @@ func (t *Tracker) viewsOf(f Finding, q Query) []Finding {
 	if len(members) == 0 {
 		return nil
 	}
-	if !q.Apart {
+	if !q.PerNode {
 		example := t.representative(members)
 		return []Finding{withStatusOf(f, f.shared.finding(example), t.silencedUntil(example))}
 	}
@@ -92,8 +92,8 @@ func withStatusOf(f, view Finding, silencedUntil time.Time) Finding {
 	view.ID = f.ID
 	view.Since = f.Since
 	view.Acknowledged = f.Acknowledged
-	view.Hidden = f.Hidden
+	view.HiddenBy = f.HiddenBy
 	view.Announced = f.Announced
-	view.Silenced = silencedUntil
+	view.SilencedUntil = silencedUntil
 	return view
 }

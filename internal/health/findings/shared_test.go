@@ -82,7 +82,7 @@ func TestQueryForANodeSeesItsOwnSeverityAndSilence(t *testing.T) {
 	h.silence(Selector{Nodes: []string{"b"}})
 	h.expectOpen("warning disk-full [a b]")
 	h.expectReport(Query{Nodes: []string{"b"}}, "critical disk-full [a b] silenced")
-	h.expectReport(Query{Apart: true}, "warning disk-full [a]", "critical disk-full [b] silenced")
+	h.expectReport(Query{PerNode: true}, "warning disk-full [a]", "critical disk-full [b] silenced")
 
 	h.silence(Selector{Nodes: []string{"a"}})
 	h.expectOpen("critical disk-full [a b] silenced")

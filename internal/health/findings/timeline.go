@@ -20,7 +20,7 @@ type timeline struct {
 	open    map[key]*openFinding
 	closed  []Finding // in the order in which they ended
 	lastID  ID
-	updates News
+	updates Updates
 }
 
 // openFinding holds two versions of an open finding.
@@ -31,7 +31,7 @@ type openFinding struct {
 }
 
 // Updates is what the caller must act on after a review.
-type News struct {
+type Updates struct {
 	Events []Event
 	Faults []Fault
 	// Saved holds the findings to store, in order. Dropped holds those to delete from the store.
@@ -60,9 +60,9 @@ func newTimeline(saved []Finding) timeline {
 }
 
 // TakeUpdates returns the updates since the previous call.
-func (t *Tracker) TakeNews() News {
+func (t *Tracker) TakeUpdates() Updates {
 	updates := t.updates
-	t.updates = News{}
+	t.updates = Updates{}
 	return updates
 }
 
@@ -70,7 +70,7 @@ func (t *Tracker) TakeNews() News {
 func (t *Tracker) apply(r resolution) {
 	for _, k := range slices.SortedFunc(maps.Keys(r.findings), compareKeys) {
 		f := r.findings[k]
-		f.Silenced = t.silencedUntil(f)
+		f.SilencedUntil = t.silencedUntil(f)
 		t.upsert(k, f)
 	}
 	for _, k := range slices.SortedFunc(maps.Keys(t.open), compareKeys) {
@@ -78,7 +78,7 @@ func (t *Tracker) apply(r resolution) {
 			continue
 		}
 		if r.hiddenBy[k] != "" && r.outcomes[k] == "" {
-			t.open[k].current.Hidden = r.hiddenBy[k]
+			t.open[k].current.HiddenBy = r.hiddenBy[k]
 			continue
 		}
 		t.close(k, cmp.Or(r.outcomes[k], outcomeCleared), t.now)
@@ -101,7 +101,7 @@ func (tl *timeline) upsert(k key, f Finding) {
 	f.Announced = entry.current.Announced
 	f.Acknowledged = entry.current.Acknowledged && !worsened
 
-	announce := f.Silenced.IsZero() && (!f.Announced || worsened)
+	announce := f.SilencedUntil.IsZero() && (!f.Announced || worsened)
 	if announce {
 		change := Worsened
 		if !f.Announced {
@@ -125,7 +125,7 @@ func (tl *timeline) close(k key, outcome string, now time.Time) {
 	f := tl.open[k].worst
 	delete(tl.open, k)
 	f.Ended, f.Outcome = now, outcome
-	f.Silenced = time.Time{}
+	f.SilencedUntil = time.Time{}
 	tl.closed = append(tl.closed, f)
 	tl.save(f)
 	if f.Announced {
@@ -150,7 +150,7 @@ func (tl *timeline) emit(change Change, f Finding) {
 // Counts returns the number of active findings of each severity.
 func (t *Tracker) Counts() (counts Counts) {
 	for _, entry := range t.open {
-		if entry.current.Counts() {
+		if entry.current.Active() {
 			counts[entry.current.Severity]++
 		}
 	}
@@ -161,7 +161,7 @@ func (t *Tracker) Counts() (counts Counts) {
 // returns the first code in alphabetical order.
 func (t *Tracker) Faulty(node string) (code checks.Code, found bool) {
 	for k, entry := range t.open {
-		if k.node != node || !entry.current.Silenced.IsZero() {
+		if k.node != node || !entry.current.SilencedUntil.IsZero() {
 			continue
 		}
 		if check := checks.Find(k.code); check != nil && check.Fault && (!found || k.code < code) {

@@ -43,7 +43,7 @@ func TestTimelineDropsTheFindingsThatEndedFirst(t *testing.T) {
 			}
 			tracker := New(saved, nil)
 			tracker.Review(&checks.Swarm{Now: c.now})
-			if got := tracker.TakeNews().Dropped; !slices.Equal(got, c.dropped) {
+			if got := tracker.TakeUpdates().Dropped; !slices.Equal(got, c.dropped) {
 				t.Errorf("dropped %v, want %v", got, c.dropped)
 			}
 			if got := len(tracker.Report(Query{Since: 2 * retention}).Findings); got != c.count-len(c.dropped) {
@@ -99,7 +99,7 @@ func TestRestoredFindingClearsOnceItsCheckHasRun(t *testing.T) {
 func TestRestoredFindingWithAnUnknownCodeIsClosed(t *testing.T) {
 	tracker := New([]Finding{{ID: 1, Code: "from-a-later-version", Nodes: []string{"a"}}}, nil)
 	tracker.Review(&checks.Swarm{Now: noon, Nodes: []*checks.Node{{Name: "a"}}})
-	if saved := tracker.TakeNews().Saved; len(saved) != 1 || label(saved[0]) != "info from-a-later-version [a] cleared" {
+	if saved := tracker.TakeUpdates().Saved; len(saved) != 1 || label(saved[0]) != "info from-a-later-version [a] cleared" {
 		t.Errorf("got %+v", saved)
 	}
 }
@@ -107,13 +107,13 @@ func TestRestoredFindingWithAnUnknownCodeIsClosed(t *testing.T) {
 func TestBaselinesCanBeRestored(t *testing.T) {
 	h := newHarness(t, "a")
 	h.run(2 * time.Minute)
-	saved := h.Usual("a")
+	saved := h.Baselines("a")
 	if _, usable := saved["io-wait"].Level(); !usable {
 		t.Fatalf("got %v", saved)
 	}
 	restored := New(nil, nil)
-	restored.SetUsual("a", saved)
-	if got := restored.Usual("a"); !maps.Equal(got, saved) {
+	restored.SetBaselines("a", saved)
+	if got := restored.Baselines("a"); !maps.Equal(got, saved) {
 		t.Errorf("got %v, want %v", got, saved)
 	}
 }

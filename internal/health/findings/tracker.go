@@ -90,8 +90,8 @@ func (t *Tracker) Record(node string, reading *counters.Reading, now time.Time) 
 }
 
 // Baselines returns a node's baseline for each check that has one.
-func (t *Tracker) Usual(node string) map[checks.Code]checks.Usual {
-	baselines := map[checks.Code]checks.Usual{}
+func (t *Tracker) Baselines(node string) map[checks.Code]checks.Baseline {
+	baselines := map[checks.Code]checks.Baseline{}
 	for i, state := range t.stateOf(node).byCheck {
 		if state.Baseline.Over > 0 {
 			baselines[checks.All[i].Code] = state.Baseline
@@ -101,7 +101,7 @@ func (t *Tracker) Usual(node string) map[checks.Code]checks.Usual {
 }
 
 // SetBaselines restores what Baselines returned.
-func (t *Tracker) SetUsual(node string, baselines map[checks.Code]checks.Usual) {
+func (t *Tracker) SetBaselines(node string, baselines map[checks.Code]checks.Baseline) {
 	n := t.stateOf(node)
 	for i, check := range checks.All {
 		n.byCheck[i].Baseline = baselines[check.Code]

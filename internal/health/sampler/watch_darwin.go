@@ -14,4 +14,4 @@ func Watch(context.Context, func() []int, int, time.Duration) (Sample, error) {
 }
 
 // Activity always fails on macOS, which has no /proc.
-func Glance([]int) (busy int, ioBytes uint64, err error) { return 0, 0, errNoProc }
+func Activity([]int) (busy int, ioBytes uint64, err error) { return 0, 0, errNoProc }

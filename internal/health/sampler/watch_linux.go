@@ -192,7 +192,7 @@ func mostActiveFirst(a, b Process) int {
 }
 
 // Activity returns how many threads of the processes are runnable, and how many bytes they have read and written.
-func Glance(pids []int) (busy int, ioBytes uint64, err error) {
+func Activity(pids []int) (busy int, ioBytes uint64, err error) {
 	for _, pid := range pids {
 		if p, err := procfs.NewProc(pid); err == nil {
 			io, _ := p.IO()

@@ -110,8 +110,8 @@ func (d Daemon) Stop(ctx context.Context, session *wire.Session) error {
 	return fmt.Errorf("the %s (process %d) did not stop; see %s", d.Name, session.Server.PID, d.LogPath())
 }
 
-// Post is held by the running daemon. It owns the locks that exclude a second daemon and protect the kept binary.
-type Post struct {
+// Instance is held by the running daemon. It owns the locks that exclude a second daemon and protect the kept binary.
+type Instance struct {
 	// Binary is the path of this program's kept copy, which stays valid until Release.
 	Binary string
 	daemon Daemon
@@ -122,7 +122,7 @@ type Post struct {
 var ErrTaken = errors.New("already running")
 
 // Claim makes this process the daemon, until Release.
-func (d Daemon) Claim() (*Post, error) {
+func (d Daemon) Claim() (*Instance, error) {
 	lock := d.lock()
 	locked, err := lock.TryLock()
 	if err != nil {
@@ -136,12 +136,12 @@ func (d Daemon) Claim() (*Post, error) {
 		_ = lock.Close()
 		return nil, err
 	}
-	return &Post{Binary: binary, daemon: d, locks: []*flock.Flock{useBinary(binary), lock}}, nil
+	return &Instance{Binary: binary, daemon: d, locks: []*flock.Flock{useBinary(binary), lock}}, nil
 }
 
 // Serve answers calls on the daemon's socket until ctx ends. When a client asks the daemon to stop, Serve calls quit,
 // which must cancel ctx.
-func (p *Post) Serve(ctx context.Context, server *wire.Server, quit func()) error {
+func (p *Instance) Serve(ctx context.Context, server *wire.Server, quit func()) error {
 	listener, err := Listen(p.daemon.Socket())
 	if err != nil {
 		return err
@@ -155,7 +155,7 @@ func (p *Post) Serve(ctx context.Context, server *wire.Server, quit func()) erro
 }
 
 // Release lets another process become the daemon.
-func (p *Post) Release() {
+func (p *Instance) Release() {
 	for _, lock := range p.locks {
 		_ = lock.Close()
 	}

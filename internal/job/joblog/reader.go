@@ -46,8 +46,8 @@ type Extent struct {
 	Spans  int64 `cbor:"Spans"`
 }
 
-// Shows reports whether the whole log in dir, which another machine wrote, is visible on this machine yet.
-func (e Extent) Shows(dir string) bool {
+// VisibleIn reports whether the whole log in dir, which another machine wrote, is visible on this machine yet.
+func (e Extent) VisibleIn(dir string) bool {
 	for name, size := range map[string]int64{outputName: e.Output, spansName: e.Spans} {
 		path := filepath.Join(dir, name)
 		statedir.Refresh(path)

@@ -42,8 +42,8 @@ type Files struct {
 	Sources []string `cbor:"Sources,omitempty"`
 	// Taken is when the snapshot was taken.
 	Taken time.Time `cbor:"Taken,omitzero"`
-	// Vetted is the PathsDigest of the sensitive paths that the files were last checked against.
-	Vetted string `cbor:"Vetted,omitempty"`
+	// CheckedPathsDigest is the PathsDigest of the sensitive paths that the files were last checked against.
+	CheckedPathsDigest string `cbor:"Vetted,omitempty"`
 	// Sensitive is set if a sensitive path matched when the job was submitted.
 	Sensitive bool `cbor:"Sensitive,omitempty"`
 }

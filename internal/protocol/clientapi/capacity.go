@@ -24,13 +24,13 @@ const (
 type Picture struct {
 	capacity.Report
 	// Ramp is the current or most recent load test, or nil.
-	Ramp *capacity.Ramp `cbor:"Ramp"`
+	Ramp *capacity.LoadTest `cbor:"Ramp"`
 }
 
 // LoadRequest starts or stops a load test.
 type LoadRequest struct {
 	// Ramp describes the test, and has no steps yet. If its SLO is zero, the job type's SLO applies.
-	capacity.Ramp
+	capacity.LoadTest
 	// Submission is the job to submit repeatedly.
 	Submission Submission `cbor:"Submission"`
 	// Seed seeds the random arrival times.
@@ -41,8 +41,8 @@ type LoadRequest struct {
 
 // LoadProgress holds either the state of a load test, or the decision that rejected its job.
 type LoadProgress struct {
-	Ramp     *capacity.Ramp  `cbor:"Ramp"`
-	Rejected *route.Decision `cbor:"Rejected"`
+	Ramp     *capacity.LoadTest `cbor:"Ramp"`
+	Rejected *route.Decision    `cbor:"Rejected"`
 }
 
 // Gauges holds the values to export to a monitoring system.

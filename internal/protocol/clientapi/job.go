@@ -116,7 +116,7 @@ type JobDetail struct {
 	// Spread holds an array's fastest task, its median task, and then its few slowest tasks, slowest first.
 	Spread []Job `cbor:"Spread"`
 	// Earlier holds the last few attempts before the current one.
-	Earlier []job.Trace `cbor:"Earlier"`
+	Earlier []job.EarlierAttempt `cbor:"Earlier"`
 	// Files lists what each attempt left on each node, oldest first.
 	Files []Files `cbor:"Files"`
 	// Decision is the current routing decision for a queued job. For any other job, it is the decision that placed or

@@ -65,7 +65,7 @@ func Charts(r capacity.Row, whatIf *capacity.Queue) (charts []plot.Chart) {
 }
 
 // RampCharts plots a load test's goodput, and its latency, against the rates that were offered.
-func RampCharts(r capacity.Ramp) []plot.Chart {
+func RampCharts(r capacity.LoadTest) []plot.Chart {
 	goodput := plot.Chart{Title: "goodput, by offered rate", Unit: units.Rate}
 	latency := plot.Chart{Title: "mean latency, by offered rate", Unit: units.Seconds}
 	knee, _ := r.Knee()

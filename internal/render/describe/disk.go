@@ -67,7 +67,7 @@ func DiskRow(node string, item clientapi.DiskItem) []string {
 // Files describes the files that an attempt left on a node: "ck-90, ck-80 and 7 more (1.2 GB) on a, not fetched".
 func Files(f clientapi.Files) string {
 	names := strings.Join(f.Names, ", ")
-	more := max(f.Count, f.Left) - len(f.Names)
+	more := max(f.Count, f.Unfetched) - len(f.Names)
 	if len(f.Names) == 0 {
 		names = text.Count(more, "file")
 	} else if more > 0 {
@@ -82,10 +82,10 @@ func Files(f clientapi.Files) string {
 		state = "cleaned"
 	case f.Waiting:
 		state = "waiting to be delivered"
-	case f.Left >= f.Count:
+	case f.Unfetched >= f.Count:
 		state = "not fetched"
-	case f.Left > 0:
-		state = strconv.Itoa(f.Left) + " not fetched"
+	case f.Unfetched > 0:
+		state = strconv.Itoa(f.Unfetched) + " not fetched"
 	}
 	return names + " on " + f.Node + ", " + state
 }

@@ -69,10 +69,10 @@ func Attention(f findings.Finding, now time.Time) string {
 	switch {
 	case !f.Open():
 		return f.Outcome + " at " + Clock(f.Ended, now)
-	case f.Hidden != "":
-		return "hidden by " + string(f.Hidden)
-	case !f.Silenced.IsZero():
-		return "silenced until " + Clock(f.Silenced, now)
+	case f.HiddenBy != "":
+		return "hidden by " + string(f.HiddenBy)
+	case !f.SilencedUntil.IsZero():
+		return "silenced until " + Clock(f.SilencedUntil, now)
 	case f.Acknowledged:
 		return "acknowledged"
 	}

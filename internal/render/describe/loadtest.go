@@ -31,7 +31,7 @@ func Step(s capacity.Step) []string {
 }
 
 // RampProgress describes the progress of a load test's current step in one line.
-func RampProgress(r capacity.Ramp) string {
+func RampProgress(r capacity.LoadTest) string {
 	if len(r.Steps) == 0 {
 		return "starting"
 	}
@@ -45,7 +45,7 @@ func RampProgress(r capacity.Ramp) string {
 }
 
 // Knee lists the conclusions of a load test: the highest rate that met the SLO, the rate to plan for, and any caveats.
-func Knee(r capacity.Ramp) (rows Rows) {
+func Knee(r capacity.LoadTest) (rows Rows) {
 	rows.Add("knee", kneeText(r))
 	if knee, _ := r.Knee(); knee > 0 {
 		rows.Add("plan for", units.Rate(knee*r.Target)+", which is "+units.Percent(r.Target)+" of that")
@@ -60,15 +60,15 @@ func Knee(r capacity.Ramp) (rows Rows) {
 		if s.Unfinished > 0 {
 			rows.Add("note", at+text.Count(int(s.Unfinished), "job")+" did not end in time, so the true latencies are longer")
 		}
-		if s.Trouble != "" && !troubleShown {
+		if s.FirstError != "" && !troubleShown {
 			troubleShown = true
-			rows.Add("note", at+"the first that went wrong: "+s.Trouble)
+			rows.Add("note", at+"the first that went wrong: "+s.FirstError)
 		}
 	}
 	return rows
 }
 
-func kneeText(r capacity.Ramp) string {
+func kneeText(r capacity.LoadTest) string {
 	knee, passed := r.Knee()
 	slo := units.Duration(r.SLO) + " at p99"
 	switch {

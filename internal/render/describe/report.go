@@ -13,8 +13,8 @@ import (
 // Status summarises a report in one line, in the style of a monitoring plugin.
 func Status(r findings.Report) string {
 	words := countFindings(r.Findings) + "; " + Coverage(r)
-	if len(r.Blind) > 0 {
-		words += ", and nothing is known of " + text.Clean(text.Ranges(r.Blind))
+	if len(r.Unknown) > 0 {
+		words += ", and nothing is known of " + text.Clean(text.Ranges(r.Unknown))
 	}
 	return words
 }
@@ -24,9 +24,9 @@ func countFindings(all []findings.Finding) string {
 	var counts findings.Counts
 	silenced := 0
 	for _, f := range all {
-		if !f.Silenced.IsZero() {
+		if !f.SilencedUntil.IsZero() {
 			silenced++
-		} else if f.Counts() {
+		} else if f.Active() {
 			counts[f.Severity]++
 		}
 	}
@@ -75,7 +75,7 @@ func Incident(r findings.Report, now time.Time) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "hecate at %s: %s\n", now.Format("2006-01-02 15:04:05 MST"), Status(r))
 	for _, f := range r.Findings {
-		if f.Silenced.IsZero() {
+		if f.SilencedUntil.IsZero() {
 			out.WriteString("\n" + FindingText(f, now))
 		}
 	}

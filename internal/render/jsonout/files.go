@@ -27,8 +27,8 @@ type Files struct {
 // FilesOf returns the JSON form of an attempt's files.
 func FilesOf(f clientapi.Files) Files {
 	return Files{
-		Attempt: f.Attempt, Node: f.Node, Count: max(f.Count, f.Left), Bytes: f.Bytes, Names: text.Strings(f.Names),
-		Unfetched: f.Left, Waiting: f.Waiting, Cleaned: f.Cleaned,
+		Attempt: f.Attempt, Node: f.Node, Count: max(f.Count, f.Unfetched), Bytes: f.Bytes, Names: text.Strings(f.Names),
+		Unfetched: f.Unfetched, Waiting: f.Waiting, Cleaned: f.Cleaned,
 	}
 }
 

@@ -33,7 +33,7 @@ type Step struct {
 }
 
 // RampOf returns the JSON form of a load test.
-func RampOf(r capacity.Ramp) Ramp {
+func RampOf(r capacity.LoadTest) Ramp {
 	knee, passed := r.Knee()
 	return Ramp{
 		SLO:    r.SLO.Seconds(),

@@ -54,7 +54,7 @@ func FindingOf(f findings.Finding) Finding {
 		Ended:        Known(f.Ended),
 		Outcome:      Known(f.Outcome),
 		Acknowledged: f.Acknowledged,
-		Silenced:     Known(f.Silenced),
+		Silenced:     Known(f.SilencedUntil),
 		ID:           f.ID,
 	}
 	if len(f.Nodes) == 1 {

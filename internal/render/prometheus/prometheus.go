@@ -85,7 +85,7 @@ func (e exposition) findings(g clientapi.Gauges) {
 		if len(nodes) == 0 {
 			nodes = []string{""}
 		}
-		silenced := strconv.FormatBool(!f.Silenced.IsZero())
+		silenced := strconv.FormatBool(!f.SilencedUntil.IsZero())
 		for _, node := range nodes {
 			labels := [8]string{"code", string(f.Code), "severity", f.Severity.String(), "node", node, "silenced", silenced}
 			if !seen[labels] {

@@ -31,7 +31,7 @@ func (v *View) OpenLoadTest() {
 	})
 }
 
-func loadTestLines(c widget.Canvas, test capacity.Ramp, width int) []string {
+func loadTestLines(c widget.Canvas, test capacity.LoadTest, width int) []string {
 	const chartHeight, chartRows = 10, 2
 	began := describe.Clock(test.Began, c.Now)
 	var facts describe.Rows

@@ -20,7 +20,7 @@ import (
 
 // windows lists the periods that the view can report on, in the order that NextWindow visits them.
 var windows = []time.Duration{
-	time.Hour, 6 * time.Hour, 24 * time.Hour, 7 * 24 * time.Hour, capacity.Longest,
+	time.Hour, 6 * time.Hour, 24 * time.Hour, 7 * 24 * time.Hour, capacity.MaxWindow,
 	time.Minute, 5 * time.Minute, 15 * time.Minute,
 }
 

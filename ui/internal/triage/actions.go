@@ -68,7 +68,7 @@ func (v *View) ToggleAcknowledged() {
 func (v *View) ToggleSilence() {
 	const defaultDuration = "1h"
 	f, _ := v.selected()
-	if !f.Silenced.IsZero() {
+	if !f.SilencedUntil.IsZero() {
 		v.send(f, clientapi.SilenceRequest{Action: clientapi.Lift}, "is no longer silenced")
 		return
 	}

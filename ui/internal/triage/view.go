@@ -150,8 +150,8 @@ func (v *View) emptyMessage(width int) []string {
 		return widget.Paragraph(style.Faint, "No finding matches the filter; esc clears it.", width)
 	case v.span > 0:
 		return widget.Paragraph(style.Faint, "Nothing was found in that time; t looks further back.", width)
-	case len(v.report.Blind) > 0:
-		return widget.Paragraph(style.Strong, "Nothing is known yet of "+text.Clean(text.Ranges(v.report.Blind))+".", width)
+	case len(v.report.Unknown) > 0:
+		return widget.Paragraph(style.Strong, "Nothing is known yet of "+text.Clean(text.Ranges(v.report.Unknown))+".", width)
 	}
 	checked := text.Count(len(v.report.Checked), "node")
 	words := "Nothing is wrong on " + checked + ", as far as can be checked. t shows what has cleared."
@@ -160,7 +160,7 @@ func (v *View) emptyMessage(width int) []string {
 
 // coverage returns one line about what was not checked, or no line if everything was.
 func (v *View) coverage(c widget.Canvas, width int) []string {
-	if blind := v.report.Blind; len(blind) > 0 {
+	if blind := v.report.Unknown; len(blind) > 0 {
 		return []string{" " + style.Strong.Render(c.Cut("not checked at all: "+text.Clean(text.Ranges(blind)), width-2))}
 	}
 	codes := map[string]bool{}
@@ -202,7 +202,7 @@ func (v *View) table(c widget.Canvas, list []findings.Finding, width, height int
 func (v *View) cells(f findings.Finding, now time.Time) []string {
 	severityStyle := style.Severity(f.Severity)
 	summary := text.Clean(f.Summary)
-	if !f.Pressing() {
+	if !f.NeedsAttention() {
 		severityStyle = style.Faint
 		summary = style.Faint.Render("[" + dimmedReason(f) + "] " + summary)
 	}
@@ -222,9 +222,9 @@ func dimmedReason(f findings.Finding) string {
 	switch {
 	case !f.Open():
 		return "ended"
-	case !f.Silenced.IsZero():
+	case !f.SilencedUntil.IsZero():
 		return "silenced"
-	case f.Hidden != "":
+	case f.HiddenBy != "":
 		return "hidden"
 	}
 	return "acked"
