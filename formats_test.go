@@ -1,6 +1,7 @@
 package main
 
 import (
+	"go/constant"
 	"go/types"
 	"reflect"
 	"strings"
@@ -79,5 +80,34 @@ func (c *tagCheck) walkStruct(s *types.Struct, owner string) {
 		}
 		c.fields++
 		c.walk(field.Type(), owner)
+	}
+}
+
+// releasedCalls names every call of a released version. A name is listed twice if both daemons answer to it.
+var releasedCalls = strings.Fields(`add amend announce announces attach attach cancel capacity check clean clean control drain ended
+	exec exec fetch fetched flood follow get greet identify inspect jobs listing loadtest locate log
+	log lookup may-purge measure measure metrics nodes recent remove resolve results retry route sample
+	sample scout show silence stop submit supply triage unshared watch`)
+
+// A daemon of one version must still answer the calls of another, not least the call that replaces it.
+func TestEveryReleasedCallKeepsItsName(t *testing.T) {
+	loaded, err := packages.Load(&packages.Config{Mode: packages.LoadSyntax}, "./...")
+	if err != nil {
+		t.Fatal(err)
+	}
+	declared := map[string]int{}
+	for _, pkg := range loaded {
+		for _, name := range pkg.Types.Scope().Names() {
+			call, ok := pkg.Types.Scope().Lookup(name).(*types.Const)
+			if ok && strings.Contains(call.Type().String(), "/wire.Method[") {
+				declared[constant.StringVal(call.Val())]++
+			}
+		}
+	}
+	for _, name := range releasedCalls {
+		if declared[name] == 0 {
+			t.Errorf("the call %q is gone", name)
+		}
+		declared[name]--
 	}
 }
