@@ -84,7 +84,8 @@ func (c *tagCheck) walkStruct(s *types.Struct, owner string) {
 }
 
 // releasedCalls names every call of a released version. A name is listed twice if both daemons answer to it.
-var releasedCalls = strings.Fields(`add amend announce announces attach attach cancel capacity check clean clean control drain ended
+var releasedCalls = strings.Fields(`
+	add amend announce announces attach attach cancel capacity check clean clean control drain ended
 	exec exec fetch fetched flood follow get greet identify inspect jobs listing loadtest locate log
 	log lookup may-purge measure measure metrics nodes recent remove resolve results retry route sample
 	sample scout show silence stop submit supply triage unshared watch`)

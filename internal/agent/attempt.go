@@ -47,7 +47,7 @@ type attempt struct {
 	// launched is set once the attempt no longer waits for its slots. turnAt is when it got them.
 	launched        bool
 	turnAt, endedAt time.Time
-	// turnTimer gives the attempt back if its turn in the pipeline does not come within Patience.
+	// turnTimer gives the attempt back if its turn in the pipeline does not come within TurnTimeout.
 	turnTimer *time.Timer
 }
 

@@ -38,7 +38,7 @@ var errTooManyFiles = errors.New("they are too many; have the job put them in an
 type listing struct {
 	state.Collection
 	job.Inventory
-	// wanted holds the files to fetch. The Inventory does not count them as Left.
+	// wanted holds the files to fetch. The Inventory does not count them as Unfetched.
 	wanted []workspace.File
 	// unfetched counts the results that have not been fetched before, and are not being fetched now.
 	unfetched int

@@ -23,7 +23,7 @@ func (t *transfers) collect(ctx context.Context, session *wire.Session, c state.
 	var notes []string
 	f.onEvent = func(event clientapi.Fetching) {
 		switch {
-		case event.Note != "" && !event.Failed: // a failure becomes the place's Trouble, which `hecate get` can clear
+		case event.Note != "" && !event.Failed: // a failure becomes the place's DeliveryError, which `hecate get` can clear
 			notes = append(notes, text.Clip(event.Note, maxNoteLength))
 		case event.Transfer != nil:
 			t.loop.post(func(s *state.State) { s.Files.Collecting(c, event.Transfer) })

@@ -339,7 +339,9 @@ var scenarios = map[checks.Code][]scenario{
 			and(func(e *evaluation) { e.Profile.GFLOPSScalar.Value = 1 }).gives(quiet),
 	},
 	"failing-node": {
-		array(checks.Outcomes{Succeeded: []bool{false, true, false, false}, LastFailed: job.Ref{Job: 7, Task: 3}, FailureReason: "exit 1"}).
+		array(checks.Outcomes{
+			Succeeded: []bool{false, true, false, false}, LastFailed: job.Ref{Job: 7, Task: 3}, FailureReason: "exit 1",
+		}).
 			gives("warning: jobs fail here but succeed on other nodes",
 				"3 of the last 4 tasks of job 7 failed here (job 7_3: exit 1), against 0 of 8 elsewhere"),
 		array(checks.Outcomes{Succeeded: []bool{false, false, false}}).

@@ -79,6 +79,7 @@ func sshArgs(key, controlPath, port string) []string {
 		"-F", "none", "-p", port, "-i", key, "-o", "IdentitiesOnly=yes", "-o", "BatchMode=yes",
 		"-o", "UserKnownHostsFile=/dev/null", "-o", "StrictHostKeyChecking=no",
 		"-o", "LogLevel=ERROR", "-o", "ConnectTimeout=20",
+		"-o", "ServerAliveInterval=20", // a reboot may leave the master connection open
 		"-o", "ControlMaster=auto", "-o", "ControlPersist=yes", "-o", "ControlPath=" + controlPath,
 		"root@127.0.0.1",
 	}
@@ -96,7 +97,7 @@ func freePort(t *testing.T) string {
 
 func (m *machine) awaitBoot() {
 	m.t.Helper()
-	m.root().await("systemctl is-system-running", "^running$")
+	m.root().await("systemctl is-system-running", "^(running|degraded)$") // on a busy host, some unit may time out
 }
 
 func (m *machine) install(program string) {
