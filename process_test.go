@@ -45,7 +45,7 @@ func fakeCoordinator(t *testing.T, server *wire.Server) []string {
 	clientapi.Greet.Answer(server, func(context.Context, clientapi.Greeting) (clientapi.Overview, error) {
 		return clientapi.Overview{}, nil
 	})
-	clientapi.Resolve.Answer(server, func(context.Context, clientapi.Opening) (clientapi.Resolution, error) {
+	clientapi.Resolve.Answer(server, func(context.Context, clientapi.ResolveRequest) (clientapi.Resolution, error) {
 		return clientapi.Resolution{}, nil
 	})
 	var serving sync.WaitGroup

@@ -173,7 +173,7 @@ func threeFindings() findings.Report {
 }
 
 // risingLoad returns ten minutes of jobs with a growing queue, and a load test that is still running.
-func risingLoad() clientapi.Picture {
+func risingLoad() clientapi.CapacityReport {
 	const slo = 8 * time.Second
 	ledger := capacity.NewLedger(nil, noon)
 	random := rand.New(rand.NewPCG(1, 2))
@@ -192,7 +192,7 @@ func risingLoad() clientapi.Picture {
 	machines := []capacity.Machine{{Name: "gpu1", Has: capacity.Amounts{4}}, {Name: "laptop", Has: capacity.Amounts{2}}}
 	pools := map[string]capacity.Pool{"": {Machines: machines}, "tests": {SLO: slo, Machines: machines}}
 	books := capacity.Snapshot{Buckets: ledger.Buckets(), Pools: pools}
-	return clientapi.Picture{Report: books.Report(time.Hour), Ramp: runningLoadTest()}
+	return clientapi.CapacityReport{Report: books.Report(time.Hour), Ramp: runningLoadTest()}
 }
 
 func runningLoadTest() *capacity.LoadTest {

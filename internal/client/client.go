@@ -78,7 +78,7 @@ func (c *Client) Session(ctx context.Context) (*wire.Session, error) {
 // resolve returns a submission's options under the table. On a new connection the Resolve call also serves as the
 // greeting, which saves a round trip.
 func (c *Client) resolve(ctx context.Context, sub clientapi.Submission) (clientapi.Resolution, error) {
-	opening := clientapi.Opening{Greeting: c.greeting(), Submission: sub}
+	opening := clientapi.ResolveRequest{Greeting: c.greeting(), Submission: sub}
 	var resolution clientapi.Resolution
 	resolved := false
 	_, err := c.open(ctx, func(session *wire.Session) (_ clientapi.Overview, err error) {

@@ -36,7 +36,7 @@ func newClient(t *testing.T, server *wire.Server) *Client {
 	clientapi.Greet.Answer(server, func(context.Context, clientapi.Greeting) (clientapi.Overview, error) {
 		return clientapi.Overview{Types: []string{"default"}}, nil
 	})
-	clientapi.Resolve.Answer(server, func(_ context.Context, o clientapi.Opening) (clientapi.Resolution, error) {
+	clientapi.Resolve.Answer(server, func(_ context.Context, o clientapi.ResolveRequest) (clientapi.Resolution, error) {
 		options, err := route.Options{}.With(o.Submission.Flags...)
 		return clientapi.Resolution{Options: options, SensitivePaths: []string{"**/secret/**"}}, wire.Invalid.Wrap(err)
 	})

@@ -22,19 +22,19 @@ func (h capacityHandlers) register(s *wire.Server) {
 	clientapi.Metrics.Answer(s, h.metrics)
 }
 
-func (h capacityHandlers) capacity(ctx context.Context, window time.Duration) (clientapi.Picture, error) {
+func (h capacityHandlers) capacity(ctx context.Context, window time.Duration) (clientapi.CapacityReport, error) {
 	if err := h.loop.awaitNodes(ctx); err != nil {
-		return clientapi.Picture{}, err
+		return clientapi.CapacityReport{}, err
 	}
 	var ramp *capacity.LoadTest
 	books, err := ask(ctx, h.loop, func(s *state.State) (capacity.Snapshot, error) {
-		ramp = s.LoadTests.Ramp()
-		return s.Stats.Books(), nil
+		ramp = s.LoadTests.Latest()
+		return s.Stats.Snapshot(), nil
 	})
 	if err != nil {
-		return clientapi.Picture{}, err
+		return clientapi.CapacityReport{}, err
 	}
-	return clientapi.Picture{Report: books.Report(window), Ramp: ramp}, nil
+	return clientapi.CapacityReport{Report: books.Report(window), Ramp: ramp}, nil
 }
 
 func (h capacityHandlers) metrics(ctx context.Context, _ wire.None) (clientapi.Gauges, error) {
@@ -51,7 +51,7 @@ func (h capacityHandlers) metrics(ctx context.Context, _ wire.None) (clientapi.G
 		}
 		g.Queued, g.Running = s.Stats.Census()
 		g.Counts = s.Overview().Findings
-		buckets = s.Stats.Books().Buckets
+		buckets = s.Stats.Snapshot().Buckets
 		return g, nil
 	})
 	if err != nil {

@@ -30,7 +30,7 @@ func (h greetHandlers) greet(ctx context.Context, g clientapi.Greeting) (clienta
 	return ask(ctx, h.loop, func(s *state.State) (clientapi.Overview, error) { return h.browser.overview(s), nil })
 }
 
-func (h greetHandlers) resolve(ctx context.Context, o clientapi.Opening) (clientapi.Resolution, error) {
+func (h greetHandlers) resolve(ctx context.Context, o clientapi.ResolveRequest) (clientapi.Resolution, error) {
 	if err := h.accept(o.Greeting); err != nil {
 		return clientapi.Resolution{}, err
 	}

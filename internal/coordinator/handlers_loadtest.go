@@ -66,7 +66,7 @@ func (h loadTestHandlers) loadTest(
 }
 
 func (h loadTestHandlers) ramp(ctx context.Context) (*capacity.LoadTest, error) {
-	return ask(ctx, h.loop, func(s *state.State) (*capacity.LoadTest, error) { return s.LoadTests.Ramp(), nil })
+	return ask(ctx, h.loop, func(s *state.State) (*capacity.LoadTest, error) { return s.LoadTests.Latest(), nil })
 }
 
 // generateLoad submits jobs as an open-loop Poisson process: their times depend only on the seed. It has its own

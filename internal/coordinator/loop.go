@@ -79,7 +79,7 @@ func (l *loop) run(r reactor) {
 			l.state.Advance(time.Now())
 			r.onTimer(l.state)
 		}
-		l.state.Settle()
+		l.state.Dispatch()
 		r.onNews(l.state, l.state.TakeNews())
 		l.checkWaiters()
 		r.onEffects(l.state)

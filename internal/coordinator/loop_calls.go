@@ -42,7 +42,7 @@ func ask[T any](ctx context.Context, l *loop, f func(*state.State) (T, error)) (
 	}
 	done := make(chan result, 1)
 	l.post(func(s *state.State) {
-		s.Settle()
+		s.Dispatch()
 		value, err := f(s)
 		done <- result{value, err}
 	})

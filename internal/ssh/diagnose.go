@@ -74,7 +74,7 @@ func unknownJumpKey(jump Target) *Failure {
 // sshOutput is the stderr of one ssh, without the debug lines.
 type sshOutput struct {
 	text string
-	// line is the line to quote to the user: the one that has found most recently, or else the last.
+	// line is the line to quote to the user: the last line that the method has matched, or else the last.
 	line string
 }
 

@@ -29,7 +29,7 @@ type Admission struct {
 	queue   *Queue
 	planner interface {
 		planner
-		settle()
+		dispatch()
 	}
 	meter arrivalMeter
 	views *Views
@@ -121,7 +121,7 @@ func (ad *Admission) Withdraw(id job.ID) {
 // enqueue acts on the decision for a job that has just become queued.
 func (ad *Admission) enqueue(e *entry, decision route.Decision) {
 	ad.queue.enter(e, &decision)
-	ad.planner.settle()
+	ad.planner.dispatch()
 }
 
 func (ad *Admission) receipt(u unit, r *jobspec.Request, decision route.Decision) clientapi.Receipt {
@@ -130,7 +130,7 @@ func (ad *Admission) receipt(u unit, r *jobspec.Request, decision route.Decision
 
 // decide returns what would become of a draft. An error means that it should be submitted again later.
 func (ad *Admission) decide(e *entry) (route.Decision, error) {
-	ad.planner.settle()
+	ad.planner.dispatch()
 	decision, standing := ad.queue.preview(e, ad.planner.world())
 	if decision.Action != route.Queue {
 		return decision, nil

@@ -107,7 +107,7 @@ func (ad *Admission) Amend(a clientapi.Amendment) (clientapi.Receipt, error) {
 	ad.jobs.setRequest(e, request)
 	ad.queue.followParents(e)
 	ad.queue.review(e)
-	ad.planner.settle()
+	ad.planner.dispatch()
 	return ad.receipt(u, request, route.Decision{}), nil
 }
 

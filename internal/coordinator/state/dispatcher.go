@@ -42,8 +42,8 @@ type attemptObserver interface {
 	attemptEnded(ending)
 }
 
-// settle starts whatever can start.
-func (d *Dispatcher) settle() {
+// dispatch starts whatever can start.
+func (d *Dispatcher) dispatch() {
 	d.queue.reviewArrays()
 	d.planWhileNeeded()
 	d.sendAhead()
@@ -95,7 +95,7 @@ func (d *Dispatcher) plan() {
 			d.queue.reject(e, decision)
 		}
 	}
-	// A requeued task goes alone, so the rest of its array may still start. A cluster may have changed the request.
+	// Review the arrays again: more tasks may be able to start, or handOver may have changed the request.
 	for e := range arrays {
 		if d.queue.decision(e.ID) == nil || e.Request.Files.Travels {
 			d.queue.review(e)

@@ -73,7 +73,8 @@ func (d *Dispatcher) fillPipelines(e *entry) (placed bool) {
 	return placed
 }
 
-// room returns how many more tasks a pipeline should get, if each takes pace and its array has so many open.
+// room returns how many more tasks a pipeline should get. pace is one task's run time, and open is the number of
+// open pipelines that its array has.
 func (p *pipeline) room(pace time.Duration, open int) int {
 	last := p.last()
 	n := last.node
@@ -114,11 +115,11 @@ func (d *Dispatcher) stillFits(e *entry, a *attempt) bool {
 	return !a.node.leaving && decision.Action == route.Run && decision.Executor == a.Executor && sameClaim
 }
 
-// sendBehind places a task in the pipeline of an earlier attempt. The node gives it back after patience.
-func (d *Dispatcher) sendBehind(before *attempt, u unit, patience time.Duration) {
+// sendBehind places a task in the pipeline of an earlier attempt. The node gives it back after turnTimeout.
+func (d *Dispatcher) sendBehind(before *attempt, u unit, turnTimeout time.Duration) {
 	placement := before.Placement
 	placement.Ref, placement.Attempt = u.ref(), u.run.Attempt
-	placement.TurnTimeout, placement.Cancel = patience, false
+	placement.TurnTimeout, placement.Cancel = turnTimeout, false
 	fromTodo := u.job.tasks[u.task] == nil
 	d.assign(u, &attempt{node: before.node, Placement: placement}, sentAheadReason)
 	if fromTodo { // skip the task's row: a restart rebuilds it from the placement

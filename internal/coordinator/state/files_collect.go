@@ -150,7 +150,7 @@ func (f *Files) Collected(c Collection, outcome Collected) {
 }
 
 func (e *entry) addNotes(notes []string) {
-	const more = "there are more such notes; a result that went beside a file has .hecate- in its name"
+	const more = "there are more such notes; a result that was renamed to spare a file has .hecate- in its name"
 	e.Notes = slices.Concat(e.Notes, notes)
 	if len(e.Notes) > maxNotes {
 		e.Notes = append(e.Notes[:maxNotes-1], more)

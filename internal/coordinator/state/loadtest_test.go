@@ -44,11 +44,11 @@ func TestALoadTestMeasuresFromTheDueTimeAndLeavesNoRecords(t *testing.T) {
 	r.LoadTests.EndStep()
 	during := r.Overview().LoadTest
 	r.LoadTests.End()
-	if !during || r.Overview().LoadTest || r.LoadTests.Ramp().Interrupted() {
-		t.Errorf("shown during: %t, shown after: %t, ramp: %+v", during, r.Overview().LoadTest, r.LoadTests.Ramp())
+	if !during || r.Overview().LoadTest || r.LoadTests.Latest().Interrupted() {
+		t.Errorf("shown during: %t, shown after: %t, ramp: %+v", during, r.Overview().LoadTest, r.LoadTests.Latest())
 	}
 	r.pass(3 * time.Second)
-	ramp := r.LoadTests.Ramp()
+	ramp := r.LoadTests.Latest()
 	knee, passed := ramp.Knee()
 	late := ramp.Steps[1]
 	if knee != 1 || !passed || late.Good != 0 || late.Unfinished != 1 || late.Latency.Mean != 4*time.Second {

@@ -97,7 +97,7 @@ func (lt *LoadTests) Offer(due time.Time) {
 	}
 }
 
-// count takes the ending of a load test's job.
+// count records how a load test's job ended.
 func (lt *LoadTests) count(e *entry) {
 	t := lt.latest
 	if t == nil || t.due[e.ID].IsZero() {
@@ -178,8 +178,8 @@ func (lt *LoadTests) endedJobs() (ended []*entry) {
 	return ended
 }
 
-// Ramp returns a copy of the running load test or of the last one, or nil.
-func (lt *LoadTests) Ramp() *capacity.LoadTest {
+// Latest returns a copy of the running load test or of the last one, or nil.
+func (lt *LoadTests) Latest() *capacity.LoadTest {
 	t := lt.latest
 	if t == nil {
 		return nil

@@ -103,7 +103,7 @@ func (q *Queue) conclude(e *entry) {
 func (q *Queue) retryLater(u unit, state job.State, how string) {
 	retried, node := u.run.Retried, u.run.Node
 	backoff := min(firstBackoff<<min(retried, 20), maxBackoff)
-	u.run.State, u.run.Reason = state, how // for its trace
+	u.run.State, u.run.Reason = state, how // requeue copies these into the list of earlier attempts
 	q.requeue(u)
 	u.run.Retried, u.run.NotBefore = retried+1, q.now.Add(backoff)
 	u.run.Reason = fmt.Sprintf("%s on %s; retry %d of %d after %s",

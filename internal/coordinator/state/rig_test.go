@@ -127,7 +127,7 @@ func (r *rig) disconnect(name string) {
 // settle runs the coordinator's loop (plan, commit, send orders) until nothing more happens.
 func (r *rig) settle() {
 	for busy := true; busy; {
-		r.Settle()
+		r.Dispatch()
 		busy = r.commit()
 		orders := r.Effects.TakeOrders()
 		for _, name := range slices.Sorted(maps.Keys(orders)) {

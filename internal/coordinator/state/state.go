@@ -165,8 +165,8 @@ func (s *State) sweep() {
 	s.Health.saveUsualIfDue()
 }
 
-// Settle starts whatever can start. Call it after each batch of events.
-func (s *State) Settle() { s.Dispatcher.settle() }
+// Dispatch starts whatever can start. Call it after each batch of events.
+func (s *State) Dispatch() { s.Dispatcher.dispatch() }
 
 // NextAlarm returns when Advance next has work to do, or the zero time.
 func (s *State) NextAlarm() (next time.Time) {

@@ -115,7 +115,7 @@ func (st *Stats) attemptEnded(end ending) {
 	}
 }
 
-// maxReturn is the most that a result's way back adds to a service time. More would be a link that was down.
+// maxReturn caps the delay in reporting a result that counts as service time. A longer one is a link that was down.
 const maxReturn = time.Second
 
 func (st *Stats) countRun(end ending) {

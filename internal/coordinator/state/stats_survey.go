@@ -76,9 +76,9 @@ func (st *Stats) queueLengths() map[string]int64 {
 	return lengths
 }
 
-// Books returns the statistics, with the nodes that each type could run on. Any goroutine may read the result.
-func (st *Stats) Books() capacity.Snapshot {
-	books := capacity.Snapshot{Buckets: st.ledger.Buckets(), Pools: map[string]capacity.Pool{}}
+// Snapshot returns the statistics, with the nodes that each type could run on. Any goroutine may read the result.
+func (st *Stats) Snapshot() capacity.Snapshot {
+	snapshot := capacity.Snapshot{Buckets: st.ledger.Buckets(), Pools: map[string]capacity.Pool{}}
 	swarm := route.Swarm{Table: st.table, Nodes: st.workers()}
 	kinds := map[string]route.Options{"": {}, capacity.LoadTestType: st.loadTest.options}
 	for name, section := range st.table.Types {
@@ -91,9 +91,9 @@ func (st *Stats) Books() capacity.Snapshot {
 				pool.Machines = append(pool.Machines, capacity.Machine{Name: verdict.Node, Has: st.sizeOf(&swarm.Nodes[i])})
 			}
 		}
-		books.Pools[name] = pool
+		snapshot.Pools[name] = pool
 	}
-	return books
+	return snapshot
 }
 
 // Census counts, by type, the jobs and tasks that wait and those that run.

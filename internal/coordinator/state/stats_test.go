@@ -23,7 +23,7 @@ func TestEveryOutcomeIsCountedAndSurvivesARestart(t *testing.T) {
 	r.restart()
 	r.connect("a")
 
-	report := r.Stats.Books().Report(time.Hour)
+	report := r.Stats.Snapshot().Report(time.Hour)
 	row := report.Types[0]
 	got := [...]int64{row.Arrived, row.Finished, row.Good, row.Refused, row.Expired, row.Rejected}
 	if want := [...]int64{5, 3, 1, 1, 1, 1}; got != want {
@@ -43,8 +43,8 @@ func TestAnArrayIsCountedByItsTasks(t *testing.T) {
 		t.Errorf("%v wait and %v run", queued, running)
 	}
 	r.cancel("1")
-	if r.Stats.Books().Report(time.Hour).Swarm.Arrived != 2 {
-		t.Errorf("got %+v", r.Stats.Books().Report(time.Hour).Swarm)
+	if r.Stats.Snapshot().Report(time.Hour).Swarm.Arrived != 2 {
+		t.Errorf("got %+v", r.Stats.Snapshot().Report(time.Hour).Swarm)
 	}
 }
 
@@ -79,7 +79,7 @@ func TestCancellingAJobThatWasHeldRemovesItsOriginalArrival(t *testing.T) {
 // expectArrivals checks the arrivals of the last 20 s and of the last hour.
 func (r *rig) expectArrivals(wantRecent, wantAll int64) {
 	r.t.Helper()
-	books := r.Stats.Books()
+	books := r.Stats.Snapshot()
 	recent, all := books.Report(20*time.Second).Swarm.Arrived, books.Report(time.Hour).Swarm.Arrived
 	if recent != wantRecent || all != wantAll {
 		r.t.Errorf("%d arrived recently and %d in all, want %d and %d", recent, all, wantRecent, wantAll)

@@ -12,7 +12,7 @@ import (
 // The calls about capacity and metrics.
 const (
 	// Capacity returns the statistics of the most recent period of the given length.
-	Capacity = wire.Method[time.Duration, Picture]("capacity")
+	Capacity = wire.Method[time.Duration, CapacityReport]("capacity")
 	// LoadTest runs a load test, and sends its progress a few times a second. The test's jobs are cancelled when the call
 	// ends, for whatever reason.
 	LoadTest = wire.Method[LoadRequest, LoadProgress]("loadtest")
@@ -20,8 +20,8 @@ const (
 	Metrics = wire.Method[wire.None, Gauges]("metrics")
 )
 
-// Picture is a capacity report, together with a load test.
-type Picture struct {
+// CapacityReport is a capacity report, together with a load test.
+type CapacityReport struct {
 	capacity.Report
 	// Ramp is the current or most recent load test, or nil.
 	Ramp *capacity.LoadTest `cbor:"Ramp"`

@@ -17,7 +17,7 @@ const (
 	Watch = wire.Method[wire.None, Update]("watch")
 
 	// Resolve returns what a client must know to capture a submission's files.
-	Resolve = wire.Method[Opening, Resolution]("resolve")
+	Resolve = wire.Method[ResolveRequest, Resolution]("resolve")
 	// Unshared reports whether a job in a shared directory also needs a snapshot, for a cluster that cannot see the
 	// directory.
 	Unshared = wire.Method[Submission, bool]("unshared")

@@ -21,8 +21,8 @@ type Submission struct {
 	jobspec.Payload
 }
 
-// Opening combines a greeting with a submission, which saves a round trip.
-type Opening struct {
+// ResolveRequest combines a greeting with a submission, which saves a round trip.
+type ResolveRequest struct {
 	Greeting   Greeting   `cbor:"Greeting"`
 	Submission Submission `cbor:"Submission"`
 }

@@ -34,8 +34,8 @@ const (
 type View struct {
 	host   screen.Host
 	poller screen.Poller
-	data   *clientapi.Picture // nil until the coordinator has answered
-	window int                // an index of windows
+	data   *clientapi.CapacityReport // nil until the coordinator has answered
+	window int                       // an index of windows
 	cursor widget.Cursor[string]
 	whatIf whatIf
 }
@@ -52,7 +52,7 @@ func (v *View) Refresh() {
 	if !v.poller.Start(v.host.Now(), period) {
 		return
 	}
-	screen.Ask(v.host, clientapi.Capacity, windows[v.window], func(data clientapi.Picture, err error) {
+	screen.Ask(v.host, clientapi.Capacity, windows[v.window], func(data clientapi.CapacityReport, err error) {
 		v.poller.Done()
 		if err == nil {
 			v.SetData(data)
@@ -61,7 +61,7 @@ func (v *View) Refresh() {
 }
 
 // SetData replaces the report and the load test.
-func (v *View) SetData(data clientapi.Picture) { v.data = &data }
+func (v *View) SetData(data clientapi.CapacityReport) { v.data = &data }
 
 // NextWindow switches to the next period.
 func (v *View) NextWindow() {
