@@ -74,7 +74,7 @@ func unknownJumpKey(jump Target) *Failure {
 // sshOutput is the stderr of one ssh, without the debug lines.
 type sshOutput struct {
 	text string
-	// line is the line to quote to the user: the last line that the method has matched, or else the last.
+	// line is the line to quote to the user: the latest match of the method `has`, or else the last line.
 	line string
 }
 

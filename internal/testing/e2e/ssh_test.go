@@ -85,15 +85,15 @@ func TestNodeThatNeedsAPassphraseIsNotDialledUntilLogin(t *testing.T) {
 	desk, peer := l.host("desk", "bash"), l.bare("peer", "bash")
 	desk.Run("ssh-keygen -q -p -N 'open sesame' -f .ssh/id_ed25519")
 	expect(t, desk.Try("hecate add --yes peer"), 1, "Permission denied")
-	logBefore := peer.SSHLog()
 	desk.Run("hecate submit --node peer hostname")
 
 	console := desk.Terminal(120, 30)
 	console.Keys("hecate", "Enter")
 	console.Await("peer +down .* needs login")
 	desk.Run("hecate run --node desk sleep 2") // longer than the first pauses between dials
-	if now := peer.SSHLog(); now != logBefore {
-		t.Errorf("it went on dialling:\n%s", now)
+	const triesOfAdd = 2                       // one to check the host key, and the first dial
+	if log := peer.SSHLog(); strings.Count(log, "authenticating user") > triesOfAdd {
+		t.Errorf("it went on dialling:\n%s", log)
 	}
 
 	console.Keys("j", "L")
