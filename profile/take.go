@@ -80,6 +80,9 @@ func (p *Profile) measureProcessor(cpus host.CPUs) {
 	}
 }
 
+// Tidy deletes the files that a killed Take has left in dir, its Options.Dir.
+func Tidy(dir string) { bench.Tidy(dir) }
+
 func (p *Profile) measureDisk(ctx context.Context, dir string) {
 	disk, err := bench.OpenDisk(dir)
 	if err != nil {

@@ -21,6 +21,7 @@ import (
 	"hecate/internal/host/version"
 	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
+	"hecate/profile"
 	"hecate/route"
 )
 
@@ -103,6 +104,7 @@ func open(ctx context.Context, dir statedir.Dir, binary string) (*agent, error) 
 		return nil, err
 	}
 	exec.Tidy(dir.Path("jobs"))
+	profile.Tidy(dir.Path("jobs"))
 	if a.owed, err = openOwedSet(dir.Path("owed"), a.boot); err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"os"
+	"path/filepath"
 	"testing"
 
 	"hecate/internal/render/units"
@@ -36,6 +37,19 @@ func TestDiskBenchmarkLeavesNoFiles(t *testing.T) {
 		t.Errorf("SmallFiles: got %v, %v", rounds, err)
 	}
 	if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
+		t.Errorf("files left: %v, %v", left, err)
+	}
+}
+
+func TestTidyDeletesOnlyWhatAKilledBenchmarkLeft(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{".benchmark-60", "1.claim"} {
+		if err := os.WriteFile(filepath.Join(dir, name), nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	Tidy(dir)
+	if left, err := os.ReadDir(dir); err != nil || len(left) != 1 || left[0].Name() != "1.claim" {
 		t.Errorf("files left: %v, %v", left, err)
 	}
 }

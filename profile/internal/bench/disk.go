@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -20,6 +21,8 @@ const (
 	maxDiskFile  = 128 << 20
 	// minFree is the free space below which a disk is not measured.
 	minFree = 1 << 30
+	// filePrefix begins the name of each file that a benchmark writes.
+	filePrefix = ".benchmark-"
 )
 
 // Disk measures the file system of one directory.
@@ -40,7 +43,7 @@ func OpenDisk(dir string) (*Disk, error) {
 	if free < minFree {
 		return nil, fmt.Errorf("skipped: the disk is nearly full, with %s free", units.Bytes(free))
 	}
-	file, err := os.CreateTemp(dir, ".benchmark-*")
+	file, err := os.CreateTemp(dir, filePrefix+"*")
 	if err != nil {
 		return nil, err
 	}
@@ -57,6 +60,16 @@ func OpenDisk(dir string) (*Disk, error) {
 	_, _ = rand.NewChaCha8([32]byte{}).Read(buffer) // a disk may compress zeros
 	writeUncached(file)
 	return &Disk{dir: dir, file: file, buffer: buffer}, nil
+}
+
+// Tidy deletes the files that killed benchmarks have left in dir.
+func Tidy(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), filePrefix) {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
 }
 
 // Close frees the disk space.
@@ -114,7 +127,7 @@ func transfer(ctx context.Context, budget time.Duration, limit int64, move trans
 // SmallFiles returns, for each round, how many files a second were created,
 // examined and deleted.
 func (d *Disk) SmallFiles(ctx context.Context) (rounds []float64, err error) {
-	name := filepath.Join(d.dir, ".benchmark-"+strconv.Itoa(os.Getpid()))
+	name := filepath.Join(d.dir, filePrefix+strconv.Itoa(os.Getpid()))
 	for begin := time.Now(); time.Since(begin) < 100*time.Millisecond && ctx.Err() == nil; {
 		n, start := 0, time.Now()
 		for ; time.Since(start) < 15*time.Millisecond; n++ {
