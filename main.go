@@ -38,7 +38,9 @@ func run() int {
 	switch wire.AsError(err).Kind {
 	case wire.Invalid:
 		return 2
-	case wire.TryLater:
+	case wire.Rejected:
+		return int(cli.ExitRejected)
+	case wire.TryLater, wire.Away:
 		return int(cli.ExitTryLater)
 	default:
 		return 1

@@ -111,14 +111,14 @@ func checkAgent(n *Node, r *request) result {
 
 // checkSite checks that the node has the directory that the job runs in.
 func checkSite(n *Node, r *request) result {
-	if r.Site.Path == "" || r.Site.Shared && (n.Local || r.Travels && n.Cluster != nil) {
+	if r.Site.Path == "" || r.Site.KnownTo(n.Name, n.Local) || r.Site.Shared && r.Travels && n.Cluster != nil {
 		return result{}
 	}
 	found, probed := n.Sites[r.Site]
 	switch {
 	case found:
 		return result{}
-	case !probed:
+	case !probed && !r.Site.Remote:
 		return result{NotProbed, "has not been probed for " + r.Site.Path}
 	case r.Site.Shared:
 		return result{NoDirectory, "does not share this directory, so try --workdir copy --out GLOB"}

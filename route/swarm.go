@@ -3,6 +3,7 @@
 package route
 
 import (
+	"strings"
 	"time"
 
 	"hecate/tiering"
@@ -59,6 +60,19 @@ type Site struct {
 	Path string `cbor:"Path"`
 	// Shared is set if the node must see the coordinator's own directory, not just one with the same path.
 	Shared bool `cbor:"Shared"`
+	// Remote is set for a shared directory that the coordinator cannot see, and so cannot ask nodes about. SeenBy then
+	// lists, with spaces between them, the nodes that shared it with the submitter when the job was submitted.
+	Remote bool   `cbor:"Remote,omitempty"`
+	SeenBy string `cbor:"SeenBy,omitempty"`
+}
+
+// KnownTo reports whether a node shares the directory, as far as that is known without asking the node. local says
+// that the node is the coordinator's machine.
+func (s Site) KnownTo(node string, local bool) bool {
+	if s.Remote {
+		return strings.Contains(" "+s.SeenBy+" ", " "+node+" ")
+	}
+	return s.Shared && local
 }
 
 // Link says whether a node can be reached.

@@ -101,7 +101,7 @@ func (c *console) pageRows() int { return max(1, c.height-6) }
 
 func (c *console) openHelp() { c.Open(keymap.NewHelpPage(c.keys, c.top().Scope())) }
 
-func (c *console) openForm() { submit.Open(c, c.afterSubmit) }
+func (c *console) openForm() { c.form = submit.Open(c, c.form, c.afterSubmit) }
 
 // openLog opens a job's log. An array has a log for each task, so for an array it opens the list of tasks.
 func (c *console) openLog(j clientapi.Job) {

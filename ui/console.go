@@ -15,6 +15,7 @@ import (
 	"hecate/ui/internal/mirror"
 	"hecate/ui/internal/nodes"
 	"hecate/ui/internal/screen"
+	"hecate/ui/internal/submit"
 	"hecate/ui/internal/swarm"
 	"hecate/ui/internal/triage"
 	"hecate/ui/internal/tty"
@@ -46,6 +47,7 @@ type console struct {
 
 	keys      keymap.Table
 	typeahead []tea.KeyMsg // keys that were pressed while a job was being submitted
+	form      *submit.Form // the form that was opened last
 
 	view  View // the current view
 	views map[View]screen.Screen
@@ -69,6 +71,9 @@ func newConsole(ctx context.Context, coordinator *client.Client, options Options
 		now:      time.Now(),
 		glyphs:   glyphs,
 		view:     options.View,
+	}
+	if server := coordinator.Queue.Server; server != nil {
+		c.mirror.Server = server.Name
 	}
 	c.nodes = nodes.NewList(c)
 	c.jobs = jobs.NewList(c, options.ReadOnly)

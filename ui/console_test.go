@@ -9,6 +9,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
 
+	"hecate/internal/client"
 	"hecate/internal/job"
 	"hecate/internal/protocol/clientapi"
 	"hecate/ui/internal/draw"
@@ -19,7 +20,7 @@ import (
 // newTestConsole returns a console that shows smallSwarm at noon. It has no terminal and no coordinator, and the tasks
 // that its screens start are never run.
 func newTestConsole(t *testing.T) *console {
-	c := newConsole(t.Context(), nil, Options{}, draw.Unicode)
+	c := newConsole(t.Context(), &client.Client{}, Options{}, draw.Unicode)
 	c.send = func(tea.Msg) {}
 	c.now = noon
 	c.mirror.Apply(smallSwarm())

@@ -51,7 +51,7 @@ func drawScreens(canvas widget.Canvas, screens []screen.Screen, width, height in
 }
 
 func (c *console) header(width int) string {
-	name := " " + style.Strong.Render("hecate") + "  "
+	name := " " + style.Strong.Render("hecate"+draw.When(c.mirror.Server != "", " on "+c.mirror.Server)) + "  "
 	mode := draw.When(c.readOnly, "  "+style.Unusual.Render("read-only"))
 	totals := c.totals()
 	left := name + c.tabs(false) + mode

@@ -5,14 +5,17 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"hecate/internal/client"
+	"hecate/internal/host/concurrent"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
+	"hecate/ui/internal/files"
 )
 
 // program connects the console to a real terminal and a real coordinator. It is the tea.Model.
@@ -81,11 +84,18 @@ func (p program) watchSize(ctx context.Context) {
 // stopped on purpose is left stopped until something else starts it.
 func (p program) watchCoordinator() {
 	const retryDelay = 300 * time.Millisecond
+	resultsHeld := make(chan struct{}, 1)
+	if p.client.Queue.Remote() && !p.readOnly {
+		go files.DeliverHeld(p.ctx, p.console, p.client, resultsHeld)
+	}
 	for first := true; p.ctx.Err() == nil; first = false {
 		reason := "the coordinator was stopped; submitting a job, or any hecate command, starts it"
 		if first || !p.client.Stopped() {
 			err := client.Each(p.ctx, p.client, clientapi.Watch, wire.None{}, func(u clientapi.Update) error {
 				p.Post(func() { p.mirror.Apply(u) })
+				if u.Overview != nil || slices.ContainsFunc(u.Jobs, p.client.IsRecipient) { // the first update has an overview
+					concurrent.Wake(resultsHeld)
+				}
 				return nil
 			})
 			if first && err != nil && wire.AsError(err).Kind == wire.Invalid { // retrying would not help
@@ -95,16 +105,19 @@ func (p program) watchCoordinator() {
 				})
 				return
 			}
-			reason = disconnectReason(err)
+			reason = disconnectReason(err, p.client.Queue)
 		}
 		p.Post(func() { p.mirror.Disconnect(reason, p.now) })
 		time.Sleep(retryDelay)
 	}
 }
 
-func disconnectReason(err error) string {
-	if err == nil || errors.Is(err, wire.ErrBroken) {
-		return "the coordinator went away; reconnecting"
+func disconnectReason(err error, queue client.Queue) string {
+	switch {
+	case err != nil && !errors.Is(err, wire.ErrBroken):
+		return err.Error()
+	case queue.Server != nil:
+		return "the link to the queue on " + queue.Server.Name + " was lost; reconnecting"
 	}
-	return err.Error()
+	return "the coordinator went away; reconnecting"
 }

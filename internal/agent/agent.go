@@ -127,6 +127,7 @@ func open(ctx context.Context, dir statedir.Dir, binary string) (*agent, error) 
 	a.goroutines.Go(a.readVitals)
 	a.goroutines.Go(a.poller.run)
 	a.goroutines.Go(a.sweepHourly)
+	a.goroutines.Go(func() { daemon.Revive(ctx, dir) })
 	concurrent.Wake(a.unsynced)
 	go a.syncResults() // not waited for, as a sync may take long
 	return a, nil

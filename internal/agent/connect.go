@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
-	"sync/atomic"
 	"time"
 
 	"hecate/internal/host/daemon"
@@ -71,51 +69,12 @@ func stopUnlessNewer(ctx context.Context, d daemon.Daemon) error {
 	return d.Stop(ctx, session)
 }
 
-// pipeIdleTimeout is how long a pipe lasts without a byte from its coordinator, which pings every few seconds.
-const pipeIdleTimeout = time.Minute
-
-// Pipe joins an SSH connection's stdin and stdout to the agent's socket. It returns when either side ends, or when
-// the coordinator falls silent, because sshd may not notice a cut cable for hours.
+// Pipe joins an SSH connection's stdin and stdout to the agent, which it starts if necessary.
 func Pipe(ctx context.Context, dir statedir.Dir, in io.Reader, out io.Writer) error {
 	session, err := Connect(ctx, dir, false, false)
 	if err != nil {
 		return err
 	}
 	session.Close()
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", daemon.Daemon{Name: daemon.Agent, Home: dir}.Socket())
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	ended := make(chan error, 2)
-	watched := &watchedReader{Reader: in}
-	relay := func(to io.Writer, from io.Reader) {
-		_, err := io.Copy(struct{ io.Writer }{to}, struct{ io.Reader }{from}) // plain reads and writes, no splice
-		ended <- err
-	}
-	go relay(conn, watched)
-	go relay(out, conn)
-	for {
-		select {
-		case err := <-ended:
-			return err
-		case <-ctx.Done():
-			return nil
-		case <-time.After(pipeIdleTimeout):
-			if !watched.heard.Swap(false) {
-				return errors.New("the coordinator has gone silent")
-			}
-		}
-	}
-}
-
-// watchedReader sets heard after every read.
-type watchedReader struct {
-	io.Reader
-	heard atomic.Bool
-}
-
-func (r *watchedReader) Read(p []byte) (int, error) {
-	defer r.heard.Store(true)
-	return r.Reader.Read(p)
+	return daemon.Daemon{Name: daemon.Agent, Home: dir}.Pipe(ctx, in, out)
 }

@@ -1,11 +1,10 @@
 package cli
 
 import (
-	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -25,13 +24,12 @@ const parallelAdds = 8
 // adder holds the state of one `hecate add`.
 type adder struct {
 	*app
-	yes   bool
-	name  string
-	stdin *bufio.Reader
+	asker
+	name string
 }
 
 func (a *app) addCommand() *cobra.Command {
-	add := &adder{app: a, stdin: bufio.NewReader(os.Stdin)}
+	add := &adder{app: a, asker: newAsker()}
 	cmd := a.command("add [--yes] [--name N] TARGET...", "Add machines to the swarm, installing the agent there",
 		1, unlimited, add.addAll)
 	addHelp(cmd, "TARGET is a discovered name, an ssh alias or [user@]host[:port], or a range such as n[01-40].",
@@ -78,34 +76,24 @@ func (a *adder) addOne(ctx context.Context, target string) (*clientapi.NodeDetai
 	if err != nil {
 		return nil, err
 	}
-	if !candidate.Key.Known {
-		if err := a.confirmHostKey(ctx, candidate); err != nil {
-			return nil, err
-		}
+	if !a.trusts(ctx, candidate, "add") {
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%s was not added; --yes accepts its key without asking", candidate.Name))
 	}
-	return a.connectNode(ctx, candidate)
-}
-
-func (a *adder) confirmHostKey(ctx context.Context, candidate clientapi.Candidate) error {
-	notice("%s has the %s key %s", candidate.Target, candidate.Key.Type, candidate.Key.Fingerprint)
-	if a.yes || confirm(ctx, a.stdin, "Trust it and add "+candidate.Name+"? [y/N] ") {
-		return nil
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	return fmt.Errorf("%s was not added; --yes accepts its key without asking", candidate.Name)
-}
-
-// connectNode has the coordinator add a machine or reconnect to it, and prints each step until the node is ready.
-func (a *app) connectNode(ctx context.Context, candidate clientapi.Candidate) (*clientapi.NodeDetail, error) {
 	var node *clientapi.NodeDetail
-	err := client.Each(ctx, a.client, clientapi.Add, candidate, func(p clientapi.Progress) error {
+	err = a.client.Add(ctx, candidate, func(p clientapi.Progress) {
 		node = p.Node
+		printProgress(candidate.Name)(p)
+	})
+	return node, err
+}
+
+// printProgress returns a function that prints each step of adding a node.
+func printProgress(name string) func(clientapi.Progress) {
+	return func(p clientapi.Progress) {
 		if p.Step != "" {
-			notice("%s: %s", candidate.Name, p.Step)
+			notice("%s: %s", name, p.Step)
 		}
-		switch {
+		switch node := p.Node; {
 		case node == nil:
 		case node.Tier == "":
 			notice("%s is %s: %s", node.Name, node.State, node.Reason)
@@ -115,9 +103,7 @@ func (a *app) connectNode(ctx context.Context, candidate clientapi.Candidate) (*
 		if p.Warning != "" {
 			notice("warning: %s", p.Warning)
 		}
-		return nil
-	})
-	return node, err
+	}
 }
 
 func (a *app) loginCommand() *cobra.Command {
@@ -128,10 +114,5 @@ func (a *app) loginCommand() *cobra.Command {
 }
 
 func (a *app) login(ctx context.Context, args []string) error {
-	candidate, err := a.client.Login(ctx, args[0])
-	if err != nil {
-		return err
-	}
-	_, err = a.connectNode(ctx, candidate)
-	return err
+	return a.client.Login(ctx, args[0], printProgress(args[0]))
 }

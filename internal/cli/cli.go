@@ -67,8 +67,8 @@ func (a *app) groups() []commandGroup {
 			a.duCommand, a.cleanCommand, a.profileCommand, a.tiersCommand),
 		group("On call:", a.triageCommand, a.silenceCommand, a.execCommand),
 		group("Capacity:", a.capacityCommand, a.loadtestCommand, a.metricsCommand),
-		group("This machine:",
-			a.agentCommand, a.initCommand, a.checkCommand, a.doctorCommand, a.stopCommand, a.versionCommand),
+		group("The queue and its table:", a.useCommand, a.initCommand, a.editCommand, a.checkCommand),
+		group("This machine:", a.agentCommand, a.doctorCommand, a.stopCommand, a.versionCommand),
 	}
 }
 
@@ -125,6 +125,9 @@ func (a *app) command(use, short string, minArgs, maxArgs int, do action) *cobra
 // openClient sets a.client. It creates the state directory if that is missing.
 func (a *app) openClient() (err error) {
 	a.client, err = client.New(a.config)
+	if err == nil {
+		a.client.Notify = func(message string) { notice("%s", message) }
+	}
 	return err
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -41,7 +42,8 @@ func (a *app) addCompletion(cmd *cobra.Command) {
 		"jobs": {anyJob}, "show": {anyJob}, "why": {anyJob}, "logs": {anyJob}, "get": {anyJob},
 		"wait": {activeJob}, "cancel": {activeJob}, "retry": {endedJob}, "attach": {runningJob},
 		"remove": {member}, "login": {member}, "drain": {member}, "clean": {member}, "du": {member},
-		"add": {notUp}, "resume": {drained},
+		"add": {notUp}, "use": {completeNodes(func(n clientapi.Node) bool { return !n.Local }), completeWords(client.LocalQueue)},
+		"resume":  {drained},
 		"triage":  {member, runningJob},
 		"silence": {member, completeWords(checks.Codes()...)},
 		"exec":    {member, completeWords("all")},
@@ -92,7 +94,18 @@ func (a *app) completionSources(ctx context.Context) (*wire.Session, *route.Tabl
 	if err != nil {
 		table = route.DefaultTable()
 	}
-	session, _ := c.Coordinator().Dial(ctx)
+	if c.Queue.Server == nil {
+		session, _ := c.Coordinator().Dial(ctx)
+		return session, table
+	}
+	session, err := c.Queue.Server.Daemon(c.Home).Dial(ctx) // a relay that is not connected fails every call at once
+	if err != nil {
+		return nil, table
+	}
+	if file, err := clientapi.ReadTable.Ask(ctx, session, wire.None{}); err == nil {
+		parsed, _ := route.ParseTable(file.Path, file.Data)
+		table = cmp.Or(parsed, table)
+	}
 	return session, table
 }
 

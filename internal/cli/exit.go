@@ -39,7 +39,7 @@ func decisionExit(d route.Decision) error {
 func jobExit(j clientapi.Job) error {
 	switch j.State {
 	case job.Done:
-		if j.ResultsWaiting {
+		if j.ResultsWaiting && j.Recipient == nil { // results that wait for another machine are no failure
 			return ExitUndelivered
 		}
 		return nil

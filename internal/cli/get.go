@@ -71,7 +71,7 @@ func newGetRequest(id string, patterns []string, attempt int) (clientapi.GetRequ
 func (a *app) get(ctx context.Context, request clientapi.GetRequest) error {
 	paths := []string{} // printed as [], not null
 	failures := 0
-	err := client.Each(ctx, a.client, clientapi.Get, request, func(event clientapi.Fetching) error {
+	err := a.client.Get(ctx, request, func(event clientapi.Fetching) {
 		switch {
 		case event.Transfer != nil:
 			status.set("fetching: " + event.Transfer.String())
@@ -83,9 +83,11 @@ func (a *app) get(ctx context.Context, request clientapi.GetRequest) error {
 		default:
 			paths = append(paths, event.Path)
 		}
-		return nil
 	})
 	status.clear()
+	if !wire.Away.Is(err) {
+		a.deliverOthers(ctx)
+	}
 	slices.Sort(paths)
 	paths = slices.Compact(paths)
 	switch {

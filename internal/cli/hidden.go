@@ -10,9 +10,11 @@ import (
 	"hecate/exec"
 	"hecate/internal/agent"
 	"hecate/internal/client"
+	"hecate/internal/client/relay"
 	"hecate/internal/coordinator"
 	"hecate/internal/host/daemon"
 	"hecate/internal/host/environ"
+	"hecate/internal/protocol/clientapi"
 	"hecate/profile"
 )
 
@@ -21,8 +23,11 @@ import (
 func (a *app) hiddenCommands() []*cobra.Command {
 	commands := []*cobra.Command{
 		a.serveCommand(),
-		a.command("pipe", "Connect stdin and stdout to the agent", 0, 0, func(ctx context.Context, _ []string) error {
-			return agent.Pipe(ctx, a.client.Home, os.Stdin, os.Stdout)
+		a.pipeCommand(),
+		rawCommand("here [COMMAND...]", 0, runHere),
+		a.command("keep-queue", "Make the queue outlast a logout and a reboot", 0, 0, a.keepQueue),
+		a.command("node-shell NODE", "Open a shell on a node", 1, 1, func(ctx context.Context, args []string) error {
+			return a.client.Shell(ctx, clientapi.Node{Name: args[0]})
 		}),
 		a.command("purge", "Delete all that hecate has put on this machine", 0, 0,
 			func(ctx context.Context, _ []string) error { return agent.Purge(ctx, a.client.Home) }),
@@ -58,9 +63,21 @@ func keepBatch(_ context.Context, args []string) error {
 	return err
 }
 
+func (a *app) pipeCommand() *cobra.Command {
+	var queue bool
+	cmd := a.command("pipe", "Connect stdin and stdout to the agent", 0, 0, func(ctx context.Context, _ []string) error {
+		if queue {
+			return a.pipeToQueue(ctx)
+		}
+		return agent.Pipe(ctx, a.client.Home, os.Stdin, os.Stdout)
+	})
+	cmd.Flags().BoolVar(&queue, "queue", false, "connect them to the coordinator")
+	return cmd
+}
+
 func (a *app) serveCommand() *cobra.Command {
 	var shipped string
-	cmd := a.command("serve coordinator|agent", "Run as a daemon", 1, 1, func(ctx context.Context, args []string) error {
+	cmd := a.command("serve coordinator|agent|relay-ID", "Run as a daemon", 1, 1, func(ctx context.Context, args []string) error {
 		err := a.serve(ctx, daemon.Name(args[0]), shipped)
 		if errors.Is(err, daemon.ErrTaken) { // the client that started this process will connect to the other daemon
 			return nil
@@ -74,6 +91,9 @@ func (a *app) serveCommand() *cobra.Command {
 func (a *app) serve(ctx context.Context, name daemon.Name, shipped string) error {
 	if name == daemon.Agent {
 		return agent.Run(ctx, a.client.Home)
+	}
+	if relay.IsRelay(name) {
+		return relay.Run(ctx, daemon.Daemon{Name: name, Home: a.client.Home})
 	}
 	discovery, err := client.Discovery()
 	if err != nil {

@@ -78,6 +78,10 @@ func (a *app) loadtest(ctx context.Context, request clientapi.LoadRequest, draft
 		return err
 	}
 	defer release()
+	prepared.OnUpload = showUpload
+	if err := prepared.Upload(ctx); err != nil {
+		return err
+	}
 	printNotices(prepared.Notices)
 	request.Submission = prepared.Submission
 	request.Seed = cmp.Or(request.Seed, rand.Uint64())

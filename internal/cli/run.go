@@ -53,6 +53,10 @@ func (a *app) run(signalled context.Context, draft client.Draft, attach bool) er
 	defer stop()
 
 	last, err := a.watch(ctx, receipt.Job, attach)
+	if err == nil && last.State.Ended() {
+		a.deliverOthers(ctx, ref) // they are older, so they come first
+		last, err = a.deliver(ctx, last)
+	}
 	switch cause := context.Cause(ctx); {
 	case errors.Is(cause, errHangUp):
 		return signalExit(syscall.SIGHUP)

@@ -11,6 +11,7 @@ import (
 	"hecate/internal/coordinator"
 	"hecate/internal/host/daemon"
 	"hecate/internal/host/environ"
+	"hecate/internal/render/text"
 )
 
 // runAsService is what the installed service runs: the agent, and the coordinator if this machine has one.
@@ -28,7 +29,7 @@ func (a *app) resumeCoordinator(ctx context.Context) {
 	if !coordinator.HasState(a.client.Home) {
 		return
 	}
-	if _, err := a.client.Session(ctx); err != nil {
+	if _, err := a.client.Local().Session(ctx); err != nil {
 		notice("%v", err)
 	}
 }
@@ -80,14 +81,14 @@ func (a *app) agentService() (daemon.Service, error) {
 }
 
 func uninstallService(ctx context.Context) error {
-	path, err := daemon.UninstallService(ctx)
+	removed, err := daemon.UninstallService(ctx)
 	if err != nil {
 		return err
 	}
-	if path == "" {
+	if len(removed) == 0 {
 		notice("no service was installed")
 	} else {
-		notice("removed %s; jobs go on", path)
+		notice("removed %s; jobs go on", text.List(removed, 2))
 	}
 	return nil
 }

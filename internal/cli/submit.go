@@ -41,10 +41,14 @@ func (a *app) submit(ctx context.Context, draft client.Draft) (clientapi.Receipt
 	if err != nil {
 		return clientapi.Receipt{}, err
 	}
+	prepared.OnUpload = showUpload
 	receipt, err := prepared.Submit(ctx)
+	status.clear()
 	printNotices(prepared.Notices)
 	return receipt, err
 }
+
+func showUpload(t clientapi.Transfer) { status.set("sending files to the queue: " + t.String()) }
 
 func (a *app) retryCommand() *cobra.Command {
 	flags := jobFlags{amending: true}
@@ -60,8 +64,7 @@ func (a *app) retry(ctx context.Context, id string, flags *jobFlags) error {
 	if err != nil {
 		return err
 	}
-	amendment := clientapi.Amendment{Ref: ref, Type: flags.jobType, Flags: flags.settings, Env: os.Environ()}
-	receipt, err := client.Ask(ctx, a.client, clientapi.Retry, amendment)
+	receipt, err := a.client.Retry(ctx, clientapi.Amendment{Ref: ref, Type: flags.jobType, Flags: flags.settings})
 	if err != nil {
 		return a.reportRefusal(err)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hecate/internal/client"
 	"hecate/internal/coordinator"
 	"hecate/internal/host/tablefile"
 	"hecate/internal/protocol/clientapi"
@@ -15,12 +16,24 @@ import (
 )
 
 func (a *app) initCommand() *cobra.Command {
-	return a.command("init", "Write a commented routing.toml", 0, 0, func(context.Context, []string) error {
-		if err := tablefile.Create(a.client.Table.Path); err != nil {
+	return a.command("init", "Write a commented routing.toml", 0, 0, func(ctx context.Context, _ []string) error {
+		if err := a.client.CreateTable(ctx); err != nil {
 			return err
 		}
-		return printLine(a.client.Table.Path)
+		return printLine(a.client.TablePath())
 	})
+}
+
+func (a *app) editCommand() *cobra.Command {
+	cmd := a.command("edit", "Open the queue's routing.toml in your editor, and check it", 0, 0,
+		func(ctx context.Context, _ []string) error {
+			if err := a.client.EditTable(ctx); err != nil {
+				return err
+			}
+			return a.check(ctx, nil)
+		})
+	addHelp(cmd, "It also reaches the table of a queue on a server. VISUAL or EDITOR names the editor.")
+	return cmd
 }
 
 type checkJSON struct {
@@ -35,20 +48,18 @@ func (a *app) checkCommand() *cobra.Command {
 }
 
 func (a *app) check(ctx context.Context, args []string) error {
-	path, named := a.client.Table.Path, a.client.Table.Named
-	if len(args) == 1 {
-		path, named = args[0], true
-	}
-	data, err := tablefile.Read(path)
-	usesDefaults := errors.Is(err, os.ErrNotExist) && !named
+	file, named, err := a.tableToCheck(ctx, args)
+	path, usesDefaults := file.Path, errors.Is(err, os.ErrNotExist) && !named
 	var warnings []string
 	switch {
 	case usesDefaults:
 		err = nil
+	case wire.Away.Is(err):
+		return err
 	case err != nil:
 		err = wire.Invalid.Wrap(err)
 	default:
-		warnings, err = a.checkTable(ctx, clientapi.TableFile{Path: path, Data: data})
+		warnings, err = a.checkTable(ctx, file)
 	}
 
 	if a.json {
@@ -72,9 +83,22 @@ func (a *app) check(ctx context.Context, args []string) error {
 	return printLine(path + " is valid, with " + text.Count(len(warnings), "warning"))
 }
 
-// checkTable validates a table, through the coordinator if one is running. It never starts one: the table may be a
-// draft, and a coordinator dials every machine in its table.
+// tableToCheck reads the file that args names, or else the queue's table. named is set if the file must exist.
+func (a *app) tableToCheck(ctx context.Context, args []string) (file clientapi.TableFile, named bool, err error) {
+	if len(args) == 1 {
+		data, err := tablefile.Read(args[0])
+		return clientapi.TableFile{Path: args[0], Data: data}, true, err
+	}
+	file, err = a.client.ReadTable(ctx)
+	return file, a.client.Table.Named && !a.client.Queue.Remote(), err
+}
+
+// checkTable validates a table, through the coordinator if one is running. It never starts one here: the table may
+// be a draft, and a coordinator dials every machine in its table.
 func (a *app) checkTable(ctx context.Context, file clientapi.TableFile) (warnings []string, err error) {
+	if a.client.Queue.Remote() {
+		return client.Ask(ctx, a.client, clientapi.Check, file)
+	}
 	session, err := a.client.Coordinator().Dial(ctx)
 	if err != nil {
 		return coordinator.CheckOffline(ctx, a.client.Home, file)

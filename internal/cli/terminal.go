@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/term"
 
+	"hecate/internal/protocol/clientapi"
 	"hecate/internal/render/text"
 )
 
@@ -32,4 +33,25 @@ func confirm(ctx context.Context, stdin *bufio.Reader, question string) bool {
 	}
 	line = strings.ToLower(strings.TrimSpace(line))
 	return line == "y" || line == "yes"
+}
+
+// asker puts questions to the user, unless --yes has answered them all.
+type asker struct {
+	yes   bool
+	stdin *bufio.Reader
+}
+
+func newAsker() asker { return asker{stdin: bufio.NewReader(os.Stdin)} }
+
+func (a asker) agrees(ctx context.Context, question string) bool {
+	return a.yes || confirm(ctx, a.stdin, question+" [y/N] ")
+}
+
+// trusts reports whether a machine's host key is known, or else whether the user accepts it. verb says what for.
+func (a asker) trusts(ctx context.Context, candidate clientapi.Candidate, verb string) bool {
+	if candidate.Key.Known {
+		return true
+	}
+	notice("%s has the %s key %s", candidate.Target, candidate.Key.Type, candidate.Key.Fingerprint)
+	return a.agrees(ctx, "Trust it and "+verb+" "+candidate.Name+"?")
 }

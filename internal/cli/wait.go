@@ -28,6 +28,7 @@ func (a *app) wait(ctx context.Context, args []string) error {
 			return err
 		}
 	}
+	a.deliverOthers(ctx, refs...)
 	ended, err := a.waitAll(ctx, refs)
 	if err != nil {
 		return err
@@ -51,6 +52,9 @@ func (a *app) wait(ctx context.Context, args []string) error {
 func (a *app) waitAll(ctx context.Context, refs []job.Ref) (ended []clientapi.Job, err error) {
 	for _, ref := range refs {
 		j, err := a.client.Wait(ctx, ref)
+		if err == nil {
+			j, err = a.deliver(ctx, j)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -35,13 +35,21 @@ func Each[In, Out any](
 	return method.Each(ctx, session, request, handle)
 }
 
-// retryOnDisconnect repeats call for as long as it fails with wire.ErrBroken. call must be safe to repeat.
+// retryOnDisconnect repeats call for as long as it loses its connection, and waits for a queue that is away. call must
+// be safe to repeat.
 func (c *Client) retryOnDisconnect(ctx context.Context, call func() error) error {
 	for {
-		if err := call(); !errors.Is(err, wire.ErrBroken) {
+		pause := 50 * time.Millisecond
+		switch err := call(); {
+		case wire.Away.Is(err):
+			pause = 500 * time.Millisecond
+			if !c.away.Swap(true) {
+				c.notify(err.Error() + "; waiting for it")
+			}
+		case !errors.Is(err, wire.ErrBroken):
 			return err
 		}
-		time.Sleep(50 * time.Millisecond)
+		time.Sleep(pause)
 		for c.NoRestart && c.Stopped() && ctx.Err() == nil {
 			time.Sleep(300 * time.Millisecond)
 		}
@@ -49,4 +57,24 @@ func (c *Client) retryOnDisconnect(ctx context.Context, call func() error) error
 			return err
 		}
 	}
+}
+
+// briefly is how long retryBriefly bears a queue that is away.
+const briefly = time.Minute
+
+// retryBriefly is like retryOnDisconnect, but it gives up on a queue that stays away.
+func (c *Client) retryBriefly(ctx context.Context, call func() error) error {
+	var awaySince time.Time
+	return c.retryOnDisconnect(ctx, func() error {
+		err := call()
+		switch {
+		case !wire.Away.Is(err):
+			awaySince = time.Time{}
+		case awaySince.IsZero():
+			awaySince = time.Now()
+		case time.Since(awaySince) > briefly:
+			return wire.TryLater.Wrap(err)
+		}
+		return err
+	})
 }

@@ -1,5 +1,5 @@
-// Package client talks to this machine's coordinator. It starts the coordinator when needed, reconnects after a
-// restart, and turns a command line into a submission.
+// Package client talks to a coordinator, on this machine or on a server. It starts the coordinator when needed,
+// reconnects after a restart, and turns a command line into a submission.
 package client
 
 import (
@@ -11,7 +11,9 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 
+	"hecate/internal/client/relay"
 	"hecate/internal/host/daemon"
 	"hecate/internal/host/statedir"
 	"hecate/internal/host/tablefile"
@@ -22,15 +24,25 @@ import (
 
 // Client is a connection to the coordinator, opened on first use. It is safe for concurrent use.
 type Client struct {
-	Home  statedir.Dir
+	Home statedir.Dir
+	// Table is this machine's table. A queue on a server has its own.
 	Table tablefile.Location
+	Queue Queue
+	// Notify, unless it is nil, is told of a wait for the queue, and of its end.
+	Notify func(message string)
 	// NoRestart keeps Follow, Log and Ended from restarting a coordinator that the user has stopped. They wait until
 	// another command starts it.
 	NoRestart bool
 
 	mu       sync.Mutex
 	session  *wire.Session
-	overview clientapi.Overview
+	overview atomic.Pointer[clientapi.Overview]
+	// queueError says why no queue could be chosen. Every call then fails with it.
+	queueError error
+	// dialled is set after the first try at connecting.
+	dialled bool
+	// away is set while the user has been told that the queue is away.
+	away atomic.Bool
 }
 
 // New returns a client. config is the --config flag, or empty.
@@ -43,7 +55,8 @@ func New(config string) (*Client, error) {
 	if err != nil {
 		table = tablefile.Location{Path: os.DevNull} // with no home directory there is no default table
 	}
-	return &Client{Home: dir, Table: table}, nil
+	queue, queueError := chooseQueue(dir)
+	return &Client{Home: dir, Table: table, Queue: queue, queueError: queueError}, nil
 }
 
 // Discovery reports whether the environment allows mDNS.
@@ -58,14 +71,17 @@ func Discovery() (bool, error) {
 	}
 }
 
-// Coordinator returns the daemon that the client connects to.
+// QueueError says why it is not known which queue to talk to, or returns nil.
+func (c *Client) QueueError() error { return c.queueError }
+
+// Coordinator returns this machine's coordinator.
 func (c *Client) Coordinator() daemon.Daemon {
 	return daemon.Daemon{Name: daemon.Coordinator, Home: c.Home}
 }
 
 // SSH returns an ssh client that uses this process's ssh-agent.
 func (c *Client) SSH() ssh.Client {
-	return ssh.Client{Home: c.Home, AuthSock: os.Getenv("SSH_AUTH_SOCK")}
+	return ssh.Client{Home: c.Home, AuthSock: os.Getenv("SSH_AUTH_SOCK"), Shipped: installDir()}
 }
 
 // Session returns the open connection. If there is none it connects, and starts the coordinator if necessary.
@@ -96,6 +112,9 @@ func (c *Client) resolve(ctx context.Context, sub clientapi.Submission) (clienta
 type greetFunc func(*wire.Session) (clientapi.Overview, error)
 
 func (c *Client) greeting() clientapi.Greeting {
+	if c.Queue.Remote() { // this machine's paths mean nothing there
+		return clientapi.Greeting{}
+	}
 	greeting := clientapi.Greeting{AuthSock: os.Getenv("SSH_AUTH_SOCK")}
 	if c.Table.Named {
 		greeting.Table = c.Table.Path
@@ -107,6 +126,9 @@ func (c *Client) greeting() clientapi.Greeting {
 func (c *Client) open(ctx context.Context, greet greetFunc) (*wire.Session, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.queueError != nil {
+		return nil, c.queueError
+	}
 	if c.session != nil {
 		select {
 		case <-c.session.Done():
@@ -126,6 +148,27 @@ func (c *Client) open(ctx context.Context, greet greetFunc) (*wire.Session, erro
 
 // connect makes a new session. The caller holds c.mu.
 func (c *Client) connect(ctx context.Context, greet greetFunc) (*wire.Session, error) {
+	session, err := c.dial(ctx)
+	c.dialled = true
+	if err != nil {
+		return nil, err
+	}
+	overview, err := greet(session)
+	if err != nil {
+		session.Close()
+		return nil, err
+	}
+	c.overview.Store(&overview)
+	if c.away.Swap(false) {
+		c.notify("the queue is back")
+	}
+	return session, nil
+}
+
+func (c *Client) dial(ctx context.Context) (*wire.Session, error) {
+	if server := c.Queue.Server; server != nil {
+		return c.dialRelay(ctx, relay.Request{Insist: !c.dialled}, func(step string) { c.notify(server.Name + ": " + step) })
+	}
 	if c.Table.Named {
 		if _, err := os.Stat(c.Table.Path); err != nil {
 			return nil, wire.Invalid.Errorf("cannot read the table %s: %v; `hecate init` writes one",
@@ -135,18 +178,14 @@ func (c *Client) connect(ctx context.Context, greet greetFunc) (*wire.Session, e
 	if _, err := Discovery(); err != nil {
 		return nil, err
 	}
-	table := cmp.Or(c.overview.Table, c.Table.Path) // a restarted coordinator keeps its table
-	session, err := c.Coordinator().Ensure(ctx, "--config", table, "--shipped", installDir())
-	if err != nil {
-		return nil, err
+	table := cmp.Or(c.Overview().Table, c.Table.Path) // a restarted coordinator keeps its table
+	return c.Coordinator().Ensure(ctx, "--config", table, "--shipped", installDir())
+}
+
+func (c *Client) notify(message string) {
+	if c.Notify != nil {
+		c.Notify(message)
 	}
-	overview, err := greet(session)
-	if err != nil {
-		session.Close()
-		return nil, err
-	}
-	c.overview = overview
-	return session, nil
 }
 
 // installDir returns the directory of the running program, with symlinks resolved.
@@ -162,16 +201,14 @@ func installDir() string {
 
 // Overview returns the coordinator's status as of the time when the connection was made.
 func (c *Client) Overview() clientapi.Overview {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.overview
+	return *cmp.Or(c.overview.Load(), &clientapi.Overview{})
 }
 
-// Stopped reports whether the coordinator was stopped on purpose, or never started.
+// Stopped reports whether the queue is this machine's, and its coordinator was stopped on purpose or never started.
 // It is false after a crash, which leaves the socket behind.
 func (c *Client) Stopped() bool {
 	_, err := os.Stat(c.Coordinator().Socket())
-	return err != nil
+	return err != nil && !c.Queue.Remote()
 }
 
 // Close ends the connection.

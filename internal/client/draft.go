@@ -1,7 +1,9 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +11,7 @@ import (
 
 	"hecate/internal/files/blob"
 	"hecate/internal/files/snapshot"
+	"hecate/internal/job/jobspec"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/slurm/sbatch"
@@ -31,12 +34,17 @@ type Prepared struct {
 	clientapi.Submission
 	// Notices are warnings and hints to show to the user. Capture may add one.
 	Notices []string
+	// OnUpload is given the progress of sending files to a remote queue.
+	OnUpload func(clientapi.Transfer)
 
 	client      *Client
 	options     route.Options // the flags, resolved against the table
 	hasClusters bool          // the table names a Slurm cluster
+	identity    identity      // set for a remote queue
 	script      *sbatch.Script
 	tree        snapshot.Tree
+	// ownSensitive holds the sensitive paths of this machine's table, if the queue has another.
+	ownSensitive []string
 	// oneTimeHint is a notice that is shown only for the first submission from this tree.
 	oneTimeHint string
 	// committed lists the files of the commit that --git sends.
@@ -50,6 +58,7 @@ type Prepared struct {
 func (c *Client) Prepare(ctx context.Context, d Draft) (*Prepared, error) {
 	p := &Prepared{
 		client:     c,
+		OnUpload:   func(clientapi.Transfer) {},
 		Submission: clientapi.Submission{Type: d.Type, Flags: d.Flags, Argv: d.Argv, Env: os.Environ()},
 	}
 	p.Files.Taken = time.Now()
@@ -62,26 +71,52 @@ func (c *Client) Prepare(ctx context.Context, d Draft) (*Prepared, error) {
 		return nil, wire.Invalid.Wrap(err)
 	}
 
-	resolution, err := c.resolve(ctx, p.Submission)
+	resolution, err := p.resolve(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p.options = resolution.Options
-	p.hasClusters = resolution.Clusters
-	p.inherited = resolution.Inherited
-
 	if err := p.planTasks(); err != nil {
 		return nil, wire.Invalid.Wrap(err)
 	}
 	if err := p.planFiles(ctx); err != nil {
-		return nil, wire.Invalid.Wrap(err)
+		return nil, invalidInput(err)
 	}
 	p.Files.RootInode = blob.Inode(p.Files.Root)
 	p.Files.Size = p.tree.Size()
-	p.markSensitive(resolution.SensitivePaths)
+	p.Files.CheckedPathsDigest = jobspec.PathsDigest(resolution.SensitivePaths)
+	p.markSensitive(append(resolution.SensitivePaths, p.ownSensitive...))
 	p.inheritTraits()
 	p.hintAtPython()
+	if c.Queue.Remote() {
+		return p, p.seal(resolution)
+	}
 	return p, nil
+}
+
+// resolve has the coordinator apply its table to the submission's flags.
+func (p *Prepared) resolve(ctx context.Context) (resolution clientapi.Resolution, err error) {
+	sub, remote := p.Submission, p.client.Queue.Remote()
+	if remote {
+		if err := p.introduce(); err != nil {
+			return resolution, err
+		}
+		sub = p.withNamesOnly()
+	}
+	resolution, err = p.client.resolve(ctx, sub)
+	p.options, p.hasClusters, p.inherited = resolution.Options, resolution.Clusters, resolution.Inherited
+	if err != nil || !remote {
+		return resolution, err
+	}
+	p.ownSensitive, err = p.client.ownSensitivePaths()
+	return resolution, wire.Invalid.Wrap(cmp.Or(err, p.checkTableInputs()))
+}
+
+// invalidInput blames an error on the user's input, unless it came from an interrupt or from the connection.
+func invalidInput(err error) error {
+	if errors.Is(err, context.Canceled) || errors.Is(err, wire.ErrBroken) || wire.Away.Is(err) {
+		return err
+	}
+	return wire.Invalid.Wrap(err)
 }
 
 func (p *Prepared) noticef(format string, args ...any) {

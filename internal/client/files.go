@@ -11,7 +11,6 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"hecate/internal/files/results"
-	"hecate/internal/files/snapshot"
 	"hecate/internal/render/text"
 )
 
@@ -111,7 +110,7 @@ func (p *Prepared) addRepository(ctx context.Context) (err error) {
 	}
 	p.Files.Git = p.tree.Git
 	if p.options.Git {
-		p.committed, err = snapshot.OutboxOf(p.client.Home).AddRepository(ctx, &p.tree)
+		p.committed, err = p.outbox().AddRepository(ctx, &p.tree)
 	}
 	return err
 }

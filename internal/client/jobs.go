@@ -3,12 +3,14 @@ package client
 import (
 	"context"
 	"io"
+	"os"
 	"slices"
 	"sync"
 
 	"hecate/internal/job"
 	"hecate/internal/job/joblog"
 	"hecate/internal/protocol/clientapi"
+	"hecate/route"
 )
 
 // Follow calls changed for each change of a job until the job has settled, and returns its last state.
@@ -31,7 +33,7 @@ func (c *Client) Wait(ctx context.Context, ref job.Ref) (clientapi.Job, error) {
 // Log passes a job's output to handle. It delivers each byte once, even if the coordinator restarts.
 func (c *Client) Log(ctx context.Context, request clientapi.LogRequest, handle func(clientapi.LogPart) error) error {
 	limited := request.Limit > 0
-	return c.retryOnDisconnect(ctx, func() error {
+	return c.retry(request.Follow)(ctx, func() error {
 		if limited && request.Limit <= 0 { // a limit of zero would ask for everything
 			return nil
 		}
@@ -52,6 +54,14 @@ func (c *Client) Log(ctx context.Context, request clientapi.LogRequest, handle f
 	})
 }
 
+// retry returns how a call is repeated: for as long as it takes if it follows a job, and otherwise briefly.
+func (c *Client) retry(follows bool) func(context.Context, func() error) error {
+	if follows {
+		return c.retryOnDisconnect
+	}
+	return c.retryBriefly
+}
+
 // parallelLogs is how many tasks' logs Ended fetches at once. Each costs a round trip.
 const parallelLogs = 64
 
@@ -60,7 +70,7 @@ const parallelLogs = 64
 func (c *Client) Ended(
 	ctx context.Context, request clientapi.EndedRequest, handle func(task clientapi.Job, log []clientapi.LogPart) error,
 ) error {
-	return c.retryOnDisconnect(ctx, func() error {
+	return c.retry(request.Follow)(ctx, func() error {
 		return Each(ctx, c, clientapi.Ended, request, func(tasks []clientapi.Job) error {
 			for batch := range slices.Chunk(tasks, parallelLogs) {
 				for i, log := range c.shortLogs(ctx, batch) {
@@ -103,4 +113,14 @@ func (c *Client) completeLog(ctx context.Context, task clientapi.Job) []clientap
 		return nil
 	}
 	return parts
+}
+
+// Retry runs a job again. Variables that it newly asks for come from this process.
+func (c *Client) Retry(ctx context.Context, a clientapi.Amendment) (clientapi.Receipt, error) {
+	a.Env = os.Environ()
+	if c.Queue.Remote() {
+		options, _ := route.Options{}.With(a.Flags...) // the coordinator reports a wrong flag
+		a.Env = askedFor(a.Env, options)
+	}
+	return Ask(ctx, c, clientapi.Retry, a)
 }

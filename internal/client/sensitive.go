@@ -8,7 +8,6 @@ import (
 
 	"hecate/internal/files/blob"
 	"hecate/internal/host/tablefile"
-	"hecate/internal/job/jobspec"
 	"hecate/route"
 )
 
@@ -22,7 +21,6 @@ func (p *Prepared) addSource(path string) {
 
 // markSensitive marks the job sensitive if its directory, or any file that it sends, matches one of patterns.
 func (p *Prepared) markSensitive(patterns []string) {
-	p.Files.CheckedPathsDigest = jobspec.PathsDigest(patterns)
 	if len(patterns) == 0 {
 		return
 	}

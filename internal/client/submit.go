@@ -23,14 +23,24 @@ func (p *Prepared) Submit(ctx context.Context) (clientapi.Receipt, error) {
 	if err := ctx.Err(); err != nil {
 		return clientapi.Receipt{}, err
 	}
+	if p.Files.Remote() {
+		return p.submitRemotely(ctx)
+	}
 	return Ask(context.WithoutCancel(ctx), p.client, clientapi.Submit, p.Submission)
+}
+
+func (p *Prepared) outbox() snapshot.Outbox {
+	if p.Files.Remote() {
+		return snapshot.UploadsOf(p.client.Home)
+	}
+	return snapshot.OutboxOf(p.client.Home)
 }
 
 // Capture copies the job's files into the outbox. No clean-up removes them until release is called.
 func (p *Prepared) Capture(ctx context.Context) (release func(), err error) {
 	release = func() {}
 	if len(p.tree.Files) > 0 || p.Script != nil || p.options.Each != "" {
-		outbox := snapshot.OutboxOf(p.client.Home)
+		outbox := p.outbox()
 		release, err = outbox.Write(func(batch *blob.Batch) error { return p.store(ctx, outbox, batch) })
 		if err != nil {
 			return nil, err

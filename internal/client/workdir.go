@@ -38,6 +38,11 @@ func (p *Prepared) planFiles(ctx context.Context) error {
 		p.Files.Site = route.Site{Path: p.options.Dir}
 	case p.Files.Mode == route.Shared:
 		p.Files.Site = route.Site{Path: start, Shared: true}
+		if p.Files.Remote() {
+			if err := p.proveShared(ctx); err != nil {
+				return err
+			}
+		}
 		return p.planForCluster(ctx, cmp.Or(gitRoot, start))
 	case p.Files.Mode == route.Copy && inGit:
 		p.setRoot(gitRoot, start)
@@ -88,7 +93,7 @@ func (p *Prepared) planForCluster(ctx context.Context, root string) error {
 	if !p.hasClusters || p.options.Workdir != "" {
 		return nil
 	}
-	unshared, err := Ask(ctx, p.client, clientapi.Unshared, p.Submission)
+	unshared, err := Ask(ctx, p.client, clientapi.Unshared, p.outgoing())
 	if err != nil || !unshared {
 		return err
 	}

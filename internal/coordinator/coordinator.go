@@ -126,15 +126,16 @@ func (c *coordinator) server() *wire.Server {
 	health := healthHandlers{loop: c.loop, links: c.links, archive: c.archive}
 	health.register(s)
 	greetHandlers{loop: c.loop, links: c.links, table: c.table, browser: c.browser}.register(s)
-	submitHandlers{loop: c.loop, links: c.links, archive: c.archive}.register(s)
+	submitHandlers{loop: c.loop, links: c.links, archive: c.archive, transfers: c.transfers}.register(s)
 	jobHandlers{loop: c.loop, archive: c.archive}.register(s)
 	watchHandlers{loop: c.loop, watchers: c.watchers, browser: c.browser}.register(s)
 	logHandlers{loop: c.loop, links: c.links, archive: c.archive}.register(s)
 	nodeHandlers{loop: c.loop, links: c.links, browser: c.browser}.register(s)
 	memberHandlers{loop: c.loop, links: c.links, browser: c.browser, dialer: c.dialer}.register(s)
 	diskHandlers{loop: c.loop, links: c.links, transfers: c.transfers}.register(s)
+	fileHandlers{loop: c.loop, transfers: c.transfers}.register(s)
 	capacityHandlers{loop: c.loop, health: health}.register(s)
-	loadTestHandlers{loop: c.loop, links: c.links}.register(s)
+	loadTestHandlers{loop: c.loop, links: c.links, transfers: c.transfers}.register(s)
 	return s
 }
 

@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
@@ -17,7 +16,7 @@ import (
 // parallelDisks is how many nodes are measured or cleaned at once.
 const parallelDisks = 16
 
-// diskHandlers answers the calls that fetch, measure and delete what hecate stores on the nodes.
+// diskHandlers answers the calls that measure and delete what hecate stores on the nodes.
 type diskHandlers struct {
 	loop      *loop
 	links     *links
@@ -25,49 +24,8 @@ type diskHandlers struct {
 }
 
 func (h diskHandlers) register(s *wire.Server) {
-	clientapi.Get.Serve(s, h.get)
 	clientapi.DiskUse.Answer(s, h.diskUse)
 	clientapi.Clean.Answer(s, h.clean)
-}
-
-func (h diskHandlers) get(
-	ctx context.Context, r clientapi.GetRequest, stream wire.Stream[clientapi.GetRequest, clientapi.Fetching],
-) error {
-	if err := h.loop.awaitNodes(ctx); err != nil {
-		return err
-	}
-	places, err := ask(ctx, h.loop, func(s *state.State) ([]state.Collection, error) { return s.Files.Places(r) })
-	if err != nil {
-		return err
-	}
-	var failures []error
-	for _, place := range places {
-		f := fetchFor(r, place)
-		f.onEvent = func(event clientapi.Fetching) { _ = stream.Send(event) }
-		failures = append(failures, h.runFetch(ctx, f))
-	}
-	if err := errors.Join(failures...); err != nil {
-		return errors.New(err.Error()) // do not wrap: the client would take a node's broken connection for its own
-	}
-	return nil
-}
-
-// runFetch runs a fetch over its node's connection, and tells the state what is left there.
-func (h diskHandlers) runFetch(ctx context.Context, f *fetch) error {
-	conn, err := h.links.connected(ctx, f.Place.Node)
-	if err != nil {
-		if wire.AsError(err).Kind == wire.Invalid {
-			err = errors.New("that node has been removed; `hecate add` it again")
-		}
-		return fmt.Errorf("job %s has files on %s, but %w", f.Job, f.Place.Node, err)
-	}
-	f.session = conn.session
-	outcome, err := h.transfers.fetch(ctx, f)
-	if err != nil {
-		return err
-	}
-	h.loop.post(func(s *state.State) { s.Files.Fetched(f.Collection, outcome) })
-	return nil
 }
 
 func (h diskHandlers) diskUse(ctx context.Context, nodes []string) ([]clientapi.Disk, error) {

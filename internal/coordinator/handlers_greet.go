@@ -9,8 +9,8 @@ import (
 	"hecate/internal/protocol/wire"
 )
 
-// greetHandlers answers the calls that open a client's connection. Like all handlers, they run outside the loop, each
-// call in its own goroutine.
+// greetHandlers answers the calls that open a client's connection, and those about the table's file. Like all handlers,
+// they run outside the loop, each call in its own goroutine.
 type greetHandlers struct {
 	loop    *loop
 	links   *links
@@ -21,6 +21,8 @@ type greetHandlers struct {
 func (h greetHandlers) register(s *wire.Server) {
 	clientapi.Greet.Answer(s, h.greet)
 	clientapi.Resolve.Answer(s, h.resolve)
+	clientapi.ReadTable.Answer(s, h.table.read)
+	clientapi.WriteTable.Answer(s, h.table.write)
 }
 
 func (h greetHandlers) greet(ctx context.Context, g clientapi.Greeting) (clientapi.Overview, error) {

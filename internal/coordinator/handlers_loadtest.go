@@ -17,8 +17,9 @@ const progressPeriod = 250 * time.Millisecond
 
 // loadTestHandlers answers the call that runs a load test.
 type loadTestHandlers struct {
-	loop  *loop
-	links *links
+	loop      *loop
+	links     *links
+	transfers *transfers
 }
 
 func (h loadTestHandlers) register(s *wire.Server) { clientapi.LoadTest.Serve(s, h.loadTest) }
@@ -27,6 +28,11 @@ func (h loadTestHandlers) register(s *wire.Server) { clientapi.LoadTest.Serve(s,
 func (h loadTestHandlers) loadTest(
 	ctx context.Context, r clientapi.LoadRequest, stream wire.Stream[clientapi.LoadRequest, clientapi.LoadProgress],
 ) error {
+	release, err := h.transfers.pinContent(r.Submission.Files)
+	if err != nil {
+		return err
+	}
+	defer release()
 	if err := h.links.prepare(ctx, r.Submission); err != nil {
 		return err
 	}

@@ -65,7 +65,9 @@ func (h memberHandlers) add(ctx context.Context, candidate clientapi.Candidate, 
 		return fmt.Errorf("cannot add %s: %w", name, err)
 	}
 	if err != nil {
-		return fmt.Errorf("%s is listed, but not ready: %w", name, err)
+		notReady := wire.AsError(fmt.Errorf("%s is listed, but not ready: %w", name, err))
+		notReady.MissingBuild = ssh.AsFailure(err).MissingBuild
+		return notReady
 	}
 
 	var warning string

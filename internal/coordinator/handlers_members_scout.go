@@ -24,13 +24,18 @@ func (h memberHandlers) scout(ctx context.Context, r clientapi.ScoutRequest) (cl
 	if err != nil {
 		return clientapi.Candidate{}, err
 	}
-	client, err := h.checkCandidate(ctx, candidate)
+	verb := "use"
+	client, err := ask(ctx, h.loop, func(*state.State) (ssh.Client, error) { return h.dialer.client, nil })
+	if !r.ForQueue {
+		verb = "add"
+		client, err = h.checkCandidate(ctx, candidate)
+	}
 	if err != nil {
 		return clientapi.Candidate{}, err
 	}
 	candidate.Key, err = client.HostKey(ctx, candidate.Target)
 	if err != nil {
-		return clientapi.Candidate{}, fmt.Errorf("cannot add %s: %w", r.Target, err)
+		return clientapi.Candidate{}, fmt.Errorf("cannot %s %s: %w", verb, r.Target, err)
 	}
 	return candidate, nil
 }

@@ -16,13 +16,16 @@ const slurmTimeout = 5 * time.Second
 
 // submitHandlers answers the calls that add or change jobs, and those that preview such a decision.
 type submitHandlers struct {
-	loop    *loop
-	links   *links
-	archive *archive
+	loop      *loop
+	links     *links
+	archive   *archive
+	transfers *transfers
 }
 
 func (h submitHandlers) register(s *wire.Server) {
 	clientapi.Submit.Answer(s, h.submit)
+	clientapi.Upload.Serve(s, h.transfers.receive)
+	clientapi.Witness.Answer(s, h.links.witness)
 	clientapi.Unshared.Answer(s, h.unshared)
 	clientapi.Route.Answer(s, h.route)
 	clientapi.Retry.Answer(s, h.retry)
@@ -32,16 +35,43 @@ func (h submitHandlers) register(s *wire.Server) {
 }
 
 func (h submitHandlers) submit(ctx context.Context, sub clientapi.Submission) (clientapi.Receipt, error) {
+	release, err := h.transfers.pinContent(sub.Files)
+	if err != nil {
+		return clientapi.Receipt{}, err
+	}
+	defer release()
 	if err := h.links.prepare(ctx, sub); err != nil {
 		return clientapi.Receipt{}, err
 	}
-	submit := func(s *state.State) (clientapi.Receipt, error) { return s.Admission.Submit(sub) }
-	withdraw := func(s *state.State, r clientapi.Receipt) { s.Admission.Withdraw(r.Job.Ref.Job) }
-	receipt, err := changeOrUndo(ctx, h.loop, submit, withdraw)
-	if err == nil && receipt.Decision.Executor == route.Slurm {
-		receipt = h.awaitSlurm(ctx, receipt)
+	type admitted struct {
+		clientapi.Receipt
+		repeated bool
 	}
-	return receipt, err
+	submit := func(s *state.State) (admitted, error) {
+		if receipt, repeated := s.Admission.Repeated(sub); repeated {
+			return admitted{receipt, true}, nil
+		}
+		receipt, err := s.Admission.Submit(sub)
+		return admitted{Receipt: receipt}, err
+	}
+	withdraw := func(s *state.State, a admitted) {
+		if !a.repeated {
+			s.Admission.Withdraw(a.Job.Ref.Job)
+		}
+	}
+	a, err := changeOrUndo(ctx, h.loop, submit, withdraw)
+	switch {
+	case err != nil:
+	case a.repeated:
+		detail, err := jobHandlers{loop: h.loop, archive: h.archive}.show(ctx, a.Job.Ref)
+		if err != nil {
+			return clientapi.Receipt{}, err
+		}
+		a.Decision = *detail.Decision
+	case a.Decision.Executor == route.Slurm:
+		return h.awaitSlurm(ctx, a.Receipt), nil
+	}
+	return a.Receipt, err
 }
 
 // awaitSlurm waits briefly for Slurm's answer and updates the receipt, so that the submitter sees a prompt refusal.

@@ -33,7 +33,7 @@ func (h watchHandlers) watch(ctx context.Context, _ wire.None, stream wire.Strea
 		if err := h.loop.until(ctx, func(s *state.State) bool { return w.fill(s, &update) }); err != nil {
 			return err
 		}
-		for _, jobs := range pages(update.Jobs, jobsPerMessage) {
+		for _, jobs := range wire.Pages(update.Jobs, jobsPerMessage) {
 			update.Jobs = jobs
 			if err := stream.Send(update); err != nil {
 				return err

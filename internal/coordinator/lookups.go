@@ -4,6 +4,8 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -12,6 +14,8 @@ import (
 	"hecate/internal/host/concurrent"
 	"hecate/internal/host/statedir"
 	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
 	"hecate/route"
 )
 
@@ -72,6 +76,43 @@ func askNode(ctx context.Context, node connection, question agentapi.Question, s
 		}
 	}
 	node.link.post(func(s *state.State) { s.Nodes.Found(node.link.name, commands, sites) })
+}
+
+// witness asks every connected node, and this machine, whether it sees a file that a client has just created.
+func (ls *links) witness(ctx context.Context, path string) (seen clientapi.Witnesses, err error) {
+	if !filepath.IsAbs(path) || !strings.HasPrefix(filepath.Base(path), snapshot.PartialPrefix) {
+		return seen, wire.Invalid.Errorf("%q is not a marker", path)
+	}
+	if err := ls.loop.awaitNodes(ctx); err != nil {
+		return seen, err
+	}
+	nodes, err := ask(ctx, ls.loop, func(*state.State) (nodes []connection, _ error) {
+		for _, l := range ls.byName {
+			if l.session != nil {
+				nodes = append(nodes, connection{l, l.session})
+			}
+		}
+		return nodes, nil
+	})
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	sees := make([]bool, len(nodes))
+	var all sync.WaitGroup
+	for i, node := range nodes {
+		all.Go(func() {
+			answer, _ := agentapi.Lookup.Ask(ctx, node.session, agentapi.Question{Paths: []string{path}})
+			sees[i] = answer.Paths[path]
+		})
+	}
+	all.Wait()
+	for i, node := range nodes {
+		if sees[i] {
+			seen.Nodes = append(seen.Nodes, node.link.name)
+			seen.Coordinator = seen.Coordinator || node.link.local
+		}
+	}
+	slices.Sort(seen.Nodes)
+	return seen, err
 }
 
 // createMarker creates an empty file. It returns false if the file system hangs, so that nothing can be concluded.

@@ -12,15 +12,17 @@ import (
 
 	"hecate/internal/coordinator/state"
 	"hecate/internal/files/blob"
+	"hecate/internal/files/fetch"
 	"hecate/internal/files/results"
 	"hecate/internal/files/workspace"
+	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
 )
 
 // resultsOf adds the results in one of a parent's places to the batch, and returns them oldest first. It uses the
-// delivered copies if they are all unchanged, and otherwise downloads the results from their node.
+// copies on this machine if they are all there and unchanged, and otherwise downloads the results from their node.
 func (m *merger) resultsOf(ctx context.Context, source state.MergeSource) ([]blob.Entry, error) {
-	if entries, ok := m.addDelivered(source.Collection); ok {
+	if entries, ok := m.addCopies(ctx, source.Collection); ok {
 		return entries, nil
 	}
 	node := source.Place.Node
@@ -39,26 +41,45 @@ func (m *merger) resultsOf(ctx context.Context, source state.MergeSource) ([]blo
 		cause := fmt.Sprintf("the results of job %s are on %s, which is not connected", source.Job, node)
 		return nil, state.MergeError{Cause: cause}
 	}
-	out := source.Request.Out()
-	l, err := listPlace(ctx, session, source.Collection, nil, func(f workspace.File) bool { return isResult(out, f) })
+	from := fetch.Node{Session: session, Place: source.Place}
+	l, err := listResults(ctx, from, source.Collection)
 	switch {
-	case errors.Is(err, errTooManyFiles):
+	case errors.Is(err, fetch.ErrTooManyFiles):
 		return nil, finalMergeError("the results of job %s cannot be sent: %v", source.Job, err)
 	case err != nil:
 		return nil, err
 	case l.Results < source.Place.Results:
 		return nil, gone
 	}
-	return m.addFromNode(ctx, session, l)
+	return m.addListed(ctx, from, l)
+}
+
+func listResults(ctx context.Context, from fetch.Source, c clientapi.Collection) (*fetch.Listing, error) {
+	out := c.Request.Out()
+	return fetch.List(ctx, from, c, nil, func(f workspace.File) bool { return fetch.IsResult(out, f) })
+}
+
+// addCopies adds this machine's copies of a place's results to the batch. It returns false unless it has them all.
+func (m *merger) addCopies(ctx context.Context, c clientapi.Collection) (entries []blob.Entry, ok bool) {
+	switch {
+	case c.Place.Pending || c.Place.DeliveryError != "" || c.Place.Results == 0:
+		return nil, false
+	case !c.Request.Files.Remote():
+		return m.addDelivered(c)
+	}
+	hold := fetch.HoldOf(m.transfers.home, c.Job, c.Place)
+	l, err := listResults(ctx, hold, c)
+	if err != nil || l.Results != c.Place.Results {
+		return nil, false
+	}
+	entries, err = m.addListed(ctx, hold, l)
+	return entries, err == nil
 }
 
 // addDelivered adds the delivered copies of a place's results to the batch. It returns false unless every result was
 // delivered and is unchanged.
-func (m *merger) addDelivered(c state.Collection) (entries []blob.Entry, ok bool) {
-	if c.Place.Pending || c.Place.DeliveryError != "" || c.Place.Results == 0 {
-		return nil, false
-	}
-	root, out, origin := c.Request.Files.Root, c.Request.Out(), originOf(c)
+func (m *merger) addDelivered(c clientapi.Collection) (entries []blob.Entry, ok bool) {
+	root, out, origin := c.Request.Files.Root, c.Request.Out(), fetch.Origin(c)
 	records := slices.DeleteFunc(results.LedgerOf(m.transfers.home, root).Records(), func(r results.Record) bool {
 		return r.Origin != origin || !workspace.Matches(out, r.Result)
 	})
@@ -94,13 +115,12 @@ func (m *merger) addRecorded(root string, record results.Record) bool {
 	return err == nil && added == record.Blob
 }
 
-// addFromNode downloads the wanted files of a listing into the batch.
-func (m *merger) addFromNode(ctx context.Context, session *wire.Session, l *listing) (entries []blob.Entry, _ error) {
-	sortOldestFirst(l.wanted)
-	for _, file := range l.wanted {
+// addListed downloads the wanted files of a listing into the batch.
+func (m *merger) addListed(ctx context.Context, from fetch.Source, l *fetch.Listing) (entries []blob.Entry, _ error) {
+	for _, file := range l.Wanted {
 		entry := blob.Entry{Path: file.Path, Mode: fs.ModeSymlink, Link: file.Link, Modified: file.Stamp.Modified}
 		if file.Link == "" {
-			content, err := m.addDownload(ctx, session, l, file)
+			content, err := m.addDownload(ctx, from, l, file)
 			if err != nil {
 				return nil, err
 			}
@@ -112,15 +132,15 @@ func (m *merger) addFromNode(ctx context.Context, session *wire.Session, l *list
 }
 
 func (m *merger) addDownload(
-	ctx context.Context, session *wire.Session, l *listing, file workspace.File,
+	ctx context.Context, from fetch.Source, l *fetch.Listing, file workspace.File,
 ) (blob.Blob, error) {
-	from, to := io.Pipe()
-	defer from.Close()
-	go func() { to.CloseWithError(download(ctx, session, l.Place.Owner, file, 0, to)) }()
-	content, err := m.batch.Add(from)
+	reader, writer := io.Pipe()
+	defer reader.Close()
+	go func() { writer.CloseWithError(fetch.Download(ctx, from, file, 0, writer)) }()
+	content, err := m.batch.Add(reader)
 	_, refused := errors.AsType[*wire.Error](err)
 	if refused || err == nil && content.Size != file.Stamp.Size {
-		return blob.Blob{}, finalMergeError("%s cannot read job %s's %s", l.Place.Node, l.Job, l.shortName(file))
+		return blob.Blob{}, finalMergeError("%s cannot read job %s's %s", l.Place.Node, l.Job, l.ShortName(file))
 	}
 	return content, err
 }

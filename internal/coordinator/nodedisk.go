@@ -63,6 +63,11 @@ func (d nodeDisk) measure(ctx context.Context) (clientapi.Disk, error) {
 		if size := d.transfers.outbox.Usage(); size > 0 {
 			disk.Items = append(disk.Items, agentapi.DiskItem{Kind: agentapi.SnapshotsItem, Files: size})
 		}
+		held, err := d.transfers.holdUsage(ctx)
+		if err != nil {
+			return clientapi.Disk{}, err
+		}
+		disk.Items = append(disk.Items, held...)
 	}
 	slices.SortFunc(disk.Items, func(a, b agentapi.DiskItem) int {
 		return cmp.Or(cmp.Compare(b.Bytes(), a.Bytes()), cmp.Compare(a.Job.Job, b.Job.Job))
@@ -78,7 +83,8 @@ func (d nodeDisk) measure(ctx context.Context) (clientapi.Disk, error) {
 
 // labelItem adds whether an item belongs to this coordinator, and the name of its job if that is still known.
 func labelItem(s *state.State, item agentapi.DiskItem) clientapi.DiskItem {
-	if known, _ := s.Jobs.Identity(item.Job.Job); item.Kind == agentapi.JobItem && known == item.Job {
+	ofJob := item.Job.Job != 0 && (item.Kind == agentapi.JobItem || item.Kind == agentapi.HeldItem)
+	if known, _ := s.Jobs.Identity(item.Job.Job); ofJob && known == item.Job {
 		request, _ := s.Jobs.Request(item.Job.Job)
 		item.Name = request.Name()
 	}
@@ -109,6 +115,14 @@ func (d nodeDisk) clean(
 			spared[key.Identity()] = true
 		}
 	}
+	if d.local {
+		held, _ := d.transfers.holdUsage(ctx) // after an error they are only not counted
+		for _, item := range held {
+			if item.State == agentapi.Owed && (r.Unfetched || slices.Contains(discard.Jobs, item.Job)) {
+				spared[item.Job] = true
+			}
+		}
+	}
 	cleaned.Spared = len(spared)
 	gone := slices.DeleteFunc(owners, func(owner string) bool { return remaining[owner] })
 	d.loop.post(func(s *state.State) { s.Files.Cleaned(d.node, gone) })
@@ -121,6 +135,12 @@ func (d nodeDisk) deleteFiles(
 ) (freed int64, err error) {
 	if len(discard.Jobs) > 0 {
 		freed, err = agentapi.Discard.Ask(ctx, d.session, discard)
+	}
+	if d.local && r.Job != 0 {
+		if r.Force {
+			d.loop.post(func(s *state.State) { s.Files.GiveUpHolds(r.Job) })
+		}
+		freed += d.transfers.sweepHolds(ctx, r.Job, true)
 	}
 	if err != nil || r.Job != 0 {
 		return freed, err

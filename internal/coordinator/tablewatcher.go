@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,8 @@ import (
 
 	"hecate/internal/coordinator/state"
 	"hecate/internal/host/tablefile"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
 	"hecate/route"
 )
 
@@ -71,6 +74,21 @@ func (w *tableWatcher) readSettled() state.TableFile {
 		previous, file = file, readTable(w.path)
 	}
 	return file
+}
+
+// read returns the table as it is on disk, for a client on another machine.
+func (w *tableWatcher) read(context.Context, wire.None) (clientapi.TableFile, error) {
+	file := readTable(w.path)
+	return clientapi.TableFile{Path: w.path, Data: file.Data}, file.Err
+}
+
+// write saves a client's edit, and has it applied before it returns.
+func (w *tableWatcher) write(_ context.Context, edit clientapi.TableEdit) (wire.None, error) {
+	w.mu.Lock()
+	err := tablefile.Swap(w.path, edit.Old, edit.New)
+	w.mu.Unlock()
+	w.reload()
+	return wire.None{}, err
 }
 
 // isAt reports whether path leads to the table's file.

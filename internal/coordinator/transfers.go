@@ -27,6 +27,8 @@ type transfers struct {
 	outbox snapshot.Outbox
 	// deliveries lets one fetch at a time write a job's results.
 	deliveries concurrent.NamedLocks
+	// uploads lets one client at a time send a bundle.
+	uploads concurrent.NamedLocks
 }
 
 func newTransfers(l *loop, ls *links, home statedir.Dir) *transfers {
@@ -64,18 +66,19 @@ func (t *transfers) spawnTimed(s *state.State, transfer func()) {
 
 // vet checks a job's files against the table's sensitive paths. Files that cannot be listed count as sensitive.
 func (t *transfers) vet(v state.Vetting) {
-	protected := func(e blob.Entry) bool { return v.Table.Protects(filepath.Join(v.Files.Root, e.Path)) }
+	table := v.Files.AsSubmitterReads(v.Table)
+	protected := func(e blob.Entry) bool { return table.Protects(filepath.Join(v.Files.Root, e.Path)) }
 	entries, err := t.outbox.Manifest(v.Files.Sent().Tree)
 	sensitive := err != nil || slices.ContainsFunc(entries, protected)
 	t.loop.post(func(s *state.State) { s.Files.Vetted(v, sensitive) })
 }
 
-// sweep deletes old ledgers, and the content in the outbox that no job needs any more. It returns the bytes freed.
+// sweep deletes old ledgers, and the content and holds that no job needs any more. It returns the bytes freed.
 func (t *transfers) sweep(ctx context.Context, thorough bool) int64 {
 	needed := func() ([]blob.Bundle, error) {
 		return ask(ctx, t.loop, func(s *state.State) ([]blob.Bundle, error) { return s.Files.Bundles(thorough), nil })
 	}
-	freed := t.outbox.Sweep(needed, thorough)
+	freed := t.outbox.Sweep(needed, thorough) + t.sweepHolds(ctx, 0, thorough)
 	return freed + retention.OlderThan(ledgerAge).Sweep(t.home.Path(results.LedgerDir), retention.Free)
 }
 

@@ -115,3 +115,11 @@ func (w *watcher) fillJob(s *state.State, id job.ID, update *clientapi.Update) {
 		w.sentRows[id] = row
 	}
 }
+
+func setOf[K comparable](keys []K) map[K]bool {
+	set := make(map[K]bool, len(keys))
+	for _, key := range keys {
+		set[key] = true
+	}
+	return set
+}

@@ -16,6 +16,19 @@ type Place struct {
 	// Cleaned is set once the files have been deleted from the node.
 	Cleaned bool `cbor:"Cleaned,omitempty"`
 	Inventory
+	Hold Hold `cbor:"Hold,omitzero"`
+}
+
+// Hold describes the copy of a place's results that the coordinator keeps for a client on another machine.
+type Hold struct {
+	// Round counts the times that results were added. It is zero if there is no copy.
+	Round int `cbor:"Round,omitempty"`
+	// Unclaimed is set until the client has delivered them.
+	Unclaimed bool `cbor:"Unclaimed,omitempty"`
+	// Error says why the client could not deliver them. They then wait for `hecate get`.
+	Error string `cbor:"Error,omitempty"`
+	// Doubtful is set if the node restarted before the results were on its disk.
+	Doubtful bool `cbor:"Doubtful,omitempty"`
 }
 
 // Inventory summarises the files in a Place.

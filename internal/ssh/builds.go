@@ -1,9 +1,11 @@
 package ssh
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -30,6 +32,14 @@ func parsePlatform(uname string) (platform, bool) {
 }
 
 func (p platform) fileName() string { return "hecate-" + p.os + "-" + p.arch }
+
+// platformOfFile is the inverse of fileName, and reports whether hecate supports that platform.
+func platformOfFile(name string) (platform, bool) {
+	system, arch, _ := strings.Cut(strings.TrimPrefix(name, "hecate-"), "-")
+	supported := slices.Contains(slices.Collect(maps.Values(goosByUname)), system) &&
+		slices.Contains(slices.Collect(maps.Values(goarchByUname)), arch)
+	return platform{os: system, arch: arch}, supported
+}
 
 // build is a hecate executable on this machine that can be uploaded to a peer.
 type build struct {

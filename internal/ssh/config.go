@@ -15,6 +15,8 @@ import (
 // hostConfig is the user's ssh configuration for one host, as printed by `ssh -G`.
 type hostConfig struct {
 	hostName, user string
+	// port is zero for the default.
+	port int
 	// proxied is set if the host has a ProxyJump or a ProxyCommand.
 	proxied bool
 	// jumps lists the hosts of ProxyJump, in the order of connection.
@@ -48,13 +50,16 @@ func parseConfig(out string) hostConfig {
 		return slices.DeleteFunc(strings.Fields(values[key]), func(file string) bool { return file == "none" })
 	}
 	keyName := values["hostname"]
+	port := 0
 	if values["port"] != "22" {
+		port, _ = strconv.Atoi(values["port"])
 		keyName = "[" + keyName + "]:" + values["port"]
 	}
 	timeout, _ := strconv.Atoi(values["connecttimeout"]) // "none" gives zero
 	return hostConfig{
 		hostName:         values["hostname"],
 		user:             values["user"],
+		port:             port,
 		proxied:          values["proxyjump"] != "" || values["proxycommand"] != "",
 		jumps:            strings.FieldsFunc(values["proxyjump"], func(r rune) bool { return r == ',' }),
 		timeout:          timeout,

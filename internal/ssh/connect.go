@@ -17,30 +17,32 @@ const stepTimeout = 45 * time.Second
 // Connect logs in, installs the agent if necessary, and returns a session with the agent. The connection lasts until
 // the session is closed or ctx ends. progress is called at the start of each slow step. Any error is a *Failure.
 func (s Client) Connect(ctx context.Context, t Target, progress func(string)) (*wire.Session, error) {
-	session, err := s.connectOnce(ctx, t, progress)
-	if err != nil && AsFailure(err).hungUp {
-		// A machine that is shutting down also hangs up, so try again before blaming the account.
-		return s.connectOnce(ctx, t, progress)
-	}
-	return session, err
+	return s.connect(ctx, t, asNode, "pipe", progress)
 }
 
-func (s Client) connectOnce(ctx context.Context, t Target, progress func(string)) (session *wire.Session, err error) {
-	err = s.withAgent(ctx, t, progress, func(sh *shell, agent string) error {
-		if _, err := fmt.Fprintf(sh, "exec %s pipe\n", agent); err != nil {
+// connect returns a session with the daemon that the remote hecate, when run with args, joins the connection to.
+func (s Client) connect(ctx context.Context, t Target, as role, args string, progress func(string)) (*wire.Session, error) {
+	var session *wire.Session
+	pipe := func(sh *shell, agent string) (err error) {
+		if _, err := fmt.Fprintf(sh, "exec %s %s\n", agent, args); err != nil {
 			return err
 		}
 		ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 		defer cancel()
 		session, err = wire.Connect(ctx, sh)
 		return err
-	})
+	}
+	err := s.withAgent(ctx, t, as, progress, pipe)
+	if err != nil && AsFailure(err).hungUp {
+		// A machine that is shutting down also hangs up, so try again before blaming the account.
+		err = s.withAgent(ctx, t, as, progress, pipe)
+	}
 	return session, err
 }
 
 // Purge runs `hecate purge` on a machine, which deletes hecate's state and executables there.
 func (s Client) Purge(ctx context.Context, t Target) error {
-	return s.withAgent(ctx, t, func(string) {}, func(sh *shell, agent string) error {
+	return s.withAgent(ctx, t, asNode, func(string) {}, func(sh *shell, agent string) error {
 		defer sh.Close()
 		remoteError, err := sh.ask(`if said=$(` + agent + ` purge 2>&1 </dev/null); then say; else say "failed: $said"; fi`)
 		if remoteError != "" {
@@ -53,7 +55,7 @@ func (s Client) Purge(ctx context.Context, t Target) error {
 // withAgent logs in, makes sure that hecate is installed, and calls use with the remote shell and hecate's path as a
 // shell word. If use returns nil, it has taken over the shell and must close it.
 func (s Client) withAgent(
-	ctx context.Context, t Target, progress func(string), use func(sh *shell, agent string) error,
+	ctx context.Context, t Target, as role, progress func(string), use func(sh *shell, agent string) error,
 ) error {
 	config, err := s.readConfig(ctx, t)
 	if err != nil {
@@ -68,7 +70,7 @@ func (s Client) withAgent(
 	if err != nil {
 		return diagnose(t, "", err)
 	}
-	agent, err := s.bootstrap(sh, progress)
+	agent, err := s.bootstrap(sh, as, progress)
 	if err == nil {
 		err = use(sh, agent)
 	}
@@ -97,10 +99,10 @@ state=${HECATE_HOME:-$state/hecate}
 say "$(uname -sm)"`
 
 // bootstrap prepares a new remote shell, and returns the path of a working hecate there as a shell word.
-func (s Client) bootstrap(sh *shell, progress func(string)) (string, error) {
+func (s Client) bootstrap(sh *shell, as role, progress func(string)) (string, error) {
 	uname, err := sh.ask(bootstrapScript)
 	if err != nil {
 		return "", err
 	}
-	return s.ensureAgent(sh, uname, progress)
+	return s.ensureAgent(sh, uname, as, progress)
 }

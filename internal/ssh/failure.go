@@ -34,6 +34,8 @@ type Failure struct {
 	// Advice is what the user should try, or empty.
 	Advice string
 
+	// MissingBuild is the file name of the build that would cure NoAgent, or empty.
+	MissingBuild string
 	// hungUp is set if the server closed the connection during authentication.
 	hungUp bool
 }

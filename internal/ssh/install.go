@@ -15,16 +15,25 @@ var preinstalled = []string{
 	"hecate", `"$HOME"/.local/bin/hecate`, `"$HOME"/go/bin/hecate`, "/opt/homebrew/bin/hecate", "/usr/local/bin/hecate",
 }
 
+// role is what hecate is wanted for on a peer. Its value is the arguments of a command that does nothing, and that
+// succeeds only in the versions which can play the role.
+type role string
+
+const (
+	asNode   role = "pipe --help"
+	asServer role = "here"
+)
+
 // ensureAgent finds or installs a hecate that runs on the peer, and returns its path as a shell word. It prefers a
 // build that was uploaded earlier, then a new upload, then a preinstalled hecate.
-func (s Client) ensureAgent(sh *shell, uname string, progress func(string)) (string, error) {
+func (s Client) ensureAgent(sh *shell, uname string, as role, progress func(string)) (string, error) {
 	p, supported := parsePlatform(uname)
 	if !supported {
 		return "", unsupportedSystem(text.Clip(uname, 60))
 	}
 	builds := s.builds(p)
 	for _, b := range builds {
-		if runs, err := sh.canRun(b.remotePath()); runs || err != nil {
+		if runs, err := sh.canRun(b.remotePath(), as); runs || err != nil {
 			return b.remotePath(), err
 		}
 	}
@@ -38,19 +47,19 @@ func (s Client) ensureAgent(sh *shell, uname string, progress func(string)) (str
 		cause = "this build does not run there: " + remoteError
 	}
 	for _, program := range preinstalled {
-		if runs, err := sh.canRun(program); runs || err != nil {
+		if runs, err := sh.canRun(program, as); runs || err != nil {
 			return program, err
 		}
 	}
 	output := text.Quote(s.userBuildPath(p))
 	goBuild := fmt.Sprintf("CGO_ENABLED=0 GOOS=%s GOARCH=%s go build -o %s .", p.os, p.arch, output)
 	advice := "build one in hecate's source directory with `" + goBuild + "`"
-	return "", &Failure{Problem: NoAgent, Said: cause, Advice: advice}
+	return "", &Failure{Problem: NoAgent, Said: cause, Advice: advice, MissingBuild: p.fileName()}
 }
 
-// canRun reports whether program, a shell word, is a working hecate on the peer.
-func (sh *shell) canRun(program string) (bool, error) {
-	status, err := sh.ask(program + " pipe --help </dev/null >/dev/null 2>&1; say $?")
+// canRun reports whether program, a shell word, is a hecate that can play a role on the peer.
+func (sh *shell) canRun(program string, as role) (bool, error) {
+	status, err := sh.ask(program + " " + string(as) + " </dev/null >/dev/null 2>&1; say $?")
 	return status == "0", err
 }
 

@@ -35,15 +35,16 @@ func (s Client) Login(ctx context.Context, t Target) (*exec.Cmd, error) {
 	return s.command(ctx, t, options, "exit"), nil
 }
 
-// Shell returns a command that opens an interactive shell on the target. It may prompt for credentials.
-func (s Client) Shell(ctx context.Context, t Target) (*exec.Cmd, error) {
+// Shell returns a command that opens an interactive shell on the target, or runs a command line there on a terminal.
+// It may prompt for credentials.
+func (s Client) Shell(ctx context.Context, t Target, remote ...string) (*exec.Cmd, error) {
 	config, err := s.readConfig(ctx, t)
 	if err != nil {
 		return nil, err
 	}
 	options := s.interactiveOptions(t, config, "-t", "StrictHostKeyChecking=yes", "LogLevel=ERROR")
 	options = slices.DeleteFunc(options, func(option string) bool { return option == "-T" })
-	return s.command(ctx, t, options), nil
+	return s.command(ctx, t, options, remote...), nil
 }
 
 // interactiveOptions returns the options for an ssh that may prompt. Behind a proxy it adds no ConnectTimeout,

@@ -47,15 +47,30 @@ func Examine(ctx context.Context, config string) []Result {
 	defer c.Close()
 	results = append(results, checkState(c.Home), checkTable(c.Table))
 	nodes, err := client.Ask(ctx, c, clientapi.Nodes, wire.None{})
-	if err != nil {
+	switch {
+	case c.Queue.Server != nil:
+		results = append(results, checkServer(c, err))
+	case err != nil:
 		fix := "fix that error; the coordinator's log is " + c.Coordinator().LogPath()
-		return append(results, problem("coordinator", Failed, err.Error(), fix))
+		results = append(results, problem("coordinator", Failed, err.Error(), fix))
+	default:
+		results = append(results, checkMulticast(ctx, c.Overview().Discovery, nodes))
 	}
-	results = append(results, checkMulticast(ctx, c.Overview().Discovery, nodes))
 	for _, n := range nodes {
 		if n.State != clientapi.Seen {
 			results = append(results, checkNode(n))
 		}
 	}
 	return results
+}
+
+// checkServer reports on a queue that is on a server. err is the outcome of a call to it.
+func checkServer(c *client.Client, err error) Result {
+	if err != nil {
+		return problem("queue", Failed, err.Error(), "fix that error, or go back to this machine's queue with `hecate use local`")
+	}
+	if overview := c.Overview(); overview.TableError != "" {
+		return problem("queue", Failed, overview.TableError, "correct the table with `hecate edit`")
+	}
+	return passed("queue", "on "+c.Queue.Server.Target.String()+", with the table "+c.TablePath())
 }

@@ -44,6 +44,7 @@ func (ad *Admission) Resolve(sub clientapi.Submission) (clientapi.Resolution, er
 	return clientapi.Resolution{
 		Options: request.Options, SensitivePaths: ad.table.SensitivePaths,
 		Clusters: len(ad.clusters) > 0, Inherited: ad.files.inheritedPatterns(request),
+		NoSensitive: ad.whyNoSensitive(request),
 	}, nil
 }
 
@@ -77,7 +78,7 @@ func (ad *Admission) Unshared(sub clientapi.Submission) (bool, error) {
 	e.Request.Files.Travels = true
 	return slices.ContainsFunc(ad.route(e).Verdicts, func(v route.Verdict) bool {
 		n := ad.nodes.get(v.Node)
-		return n.isCluster() && !v.Code.Never() && !n.Local && !n.sites[e.Request.Files.Site]
+		return n.isCluster() && !v.Code.Never() && !n.shares(e.Request.Files.Site)
 	}), nil
 }
 
@@ -89,6 +90,15 @@ func (ad *Admission) Preview(sub clientapi.Submission) (clientapi.Receipt, error
 	}
 	decision, err := ad.decide(e)
 	return clientapi.Receipt{Request: requestView(e.Request), Decision: decision}, err
+}
+
+// Repeated returns the job that an earlier copy of a submission became, without its decision.
+func (ad *Admission) Repeated(sub clientapi.Submission) (clientapi.Receipt, bool) {
+	e := ad.jobs.byToken[sub.Token]
+	if e == nil {
+		return clientapi.Receipt{}, false
+	}
+	return ad.receipt(e.whole(), e.Request, route.Decision{}), true
 }
 
 // Submit takes a new job. A job that no node can run is kept, as rejected. After an error, nothing is kept.

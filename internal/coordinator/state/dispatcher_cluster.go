@@ -16,7 +16,7 @@ import (
 // handOver prepares a job for a placement on a cluster.
 func (d *Dispatcher) handOver(e *entry, n *node, decision *route.Decision) {
 	// If the cluster does not see the job's directory, the job runs on a copy from now on, wherever it runs.
-	if site := e.Request.Files.Site; site.Shared && !n.Local && !n.sites[site] {
+	if site := e.Request.Files.Site; site.Shared && !n.shares(site) {
 		request := *e.Request
 		request.Files.Site, request.Files.Mode = route.Site{}, route.Copy
 		_ = inherit(&request, nil) // the variables that it names were found when it was submitted

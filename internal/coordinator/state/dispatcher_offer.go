@@ -79,7 +79,7 @@ func (d *Dispatcher) layout(e *entry, a *attempt) workspace.Plan {
 		plan.Tree, plan.Start = files.Sent().Tree, files.Start
 	}
 	if files.Mode == route.Copy {
-		plan.Project = path.Base(files.Root) + "-" + statedir.Digest(d.storeID+files.Root)
+		plan.Project = path.Base(files.Root) + "-" + statedir.Digest(d.storeID+files.Project())
 		plan.Keep = files.Kept(e.Request.Options.Keep)
 	}
 	return plan

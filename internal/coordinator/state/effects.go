@@ -64,10 +64,10 @@ func (fx *Effects) TakeOrders() map[string]*agentapi.Order {
 
 // Chores is the I/O that the state needs done.
 type Chores struct {
-	Supply  []Supply     // reported on by Files.Supplying
-	Collect []Collection // answered by Files.Collected
-	Vet     []Vetting    // answered by Files.Vetted
-	Merge   []Merge      // answered by Files.Merged
+	Supply  []Supply               // reported on by Files.Supplying
+	Collect []clientapi.Collection // answered by Files.Collected
+	Vet     []Vetting              // answered by Files.Vetted
+	Merge   []Merge                // answered by Files.Merged
 	// Probe names the nodes to benchmark. Each is answered by Health.Probed.
 	Probe []string
 	// Notify holds the notices to pass to NotifyCommand.

@@ -47,9 +47,24 @@ func (e *entry) undelivered(p job.Place) bool {
 	return p.DeliveryError != "" && !p.Cleaned && e.isCurrent(p)
 }
 
+// unclaimed reports whether the coordinator holds results that the job's client has not delivered.
+func (e *entry) unclaimed() bool {
+	return slices.ContainsFunc(e.Places, func(p job.Place) bool { return p.Hold.Unclaimed })
+}
+
+// recipient returns the job's client if that has held results to try to deliver, and otherwise nil.
+func (e *entry) recipient() *clientapi.Recipient {
+	untried := func(p job.Place) bool { return p.Hold.Unclaimed && p.Hold.Error == "" }
+	if e.closing() || !slices.ContainsFunc(e.Places, untried) {
+		return nil
+	}
+	client := e.Request.Files.Client
+	return &clientapi.Recipient{ID: client.ID, Name: client.Name}
+}
+
 // resultsWait reports whether a job has ended with undelivered results.
 func (e *entry) resultsWait() bool {
-	return e.State.Ended() && slices.ContainsFunc(e.Places, e.undelivered)
+	return e.State.Ended() && (e.unclaimed() || slices.ContainsFunc(e.Places, e.undelivered))
 }
 
 // wantsResults reports whether the job has asked for any files to come back.

@@ -4,49 +4,26 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"time"
 
 	"hecate/internal/job"
-	"hecate/internal/job/jobspec"
 	"hecate/internal/protocol/clientapi"
 )
 
 // maxNotes bounds the notes about a job's files.
 const maxNotes = 20
 
-// Collection asks for the files in one place to be listed, and for the results among them to be fetched.
-type Collection struct {
-	Job       job.ID
-	Stamp     job.Stamp
-	Submitted time.Time
-	Request   *jobspec.Request
-	Place     job.Place
-	// Superseded is set if the job has a later attempt. These results are then fetched only by `hecate get`.
-	Superseded bool
-	// Doubtful is set if the node restarted before the files were on its disk. If the job succeeded, a damaged file
-	// would pass for a good one, so Place.Withheld is set too, and they are fetched only by `hecate get`.
-	Doubtful bool
-}
-
-// Collected is the outcome of a Collection, or of a `hecate get`.
-type Collected struct {
-	job.Inventory
-	// Trouble says why some results are still not here, or is empty.
-	Trouble string
-	Notes   []string
-}
-
 // NoMatch is the note for a job that asked for results and wrote none on a node.
 func NoMatch(node string) string { return "nothing that it wrote on " + node + " matches --out" }
 
-func (f *Files) collection(e *entry, place job.Place) Collection {
-	c := Collection{
+func (f *Files) collection(e *entry, place job.Place) clientapi.Collection {
+	c := clientapi.Collection{
 		Job: e.ID, Stamp: e.Stamp, Submitted: e.Submitted, Request: e.Request,
 		Place: place, Superseded: !e.isCurrent(place),
 	}
 	if n := f.nodes.withID(place.NodeID); n != nil {
 		c.Place.Node, c.Doubtful = n.Name, slices.Contains(n.doubtful, place.Owner)
 	}
+	c.Doubtful = c.Doubtful || place.Hold.Unclaimed && place.Hold.Doubtful
 	return c
 }
 
@@ -89,9 +66,9 @@ func (f *Files) collect(e *entry) {
 	c := f.collection(e, place)
 	switch {
 	case n == nil:
-		f.Collected(c, Collected{Trouble: onlyIf(e.wantsResults(), "that node is no longer in the swarm")})
+		f.Collected(c, clientapi.Collected{Trouble: onlyIf(e.wantsResults(), "that node is no longer in the swarm")})
 	case !n.connected && !e.wantsResults() && !c.Superseded: // a mere listing is not worth waiting for
-		f.Collected(c, Collected{})
+		f.Collected(c, clientapi.Collected{})
 	case n.connected && !n.hasAttemptOf(place.Owner):
 		c.Place.Withheld = c.Doubtful && !c.Superseded && e.State == job.Done
 		e.fetching, e.refetch = &clientapi.Transfer{}, false
@@ -108,7 +85,7 @@ func (f *Files) collectAll() {
 }
 
 // Collecting reports how far a Collection has come. A nil progress means that it was cut off and must be repeated.
-func (f *Files) Collecting(c Collection, progress *clientapi.Transfer) {
+func (f *Files) Collecting(c clientapi.Collection, progress *clientapi.Transfer) {
 	e := f.jobs.get(c.Job)
 	if e == nil {
 		return
@@ -121,7 +98,7 @@ func (f *Files) Collecting(c Collection, progress *clientapi.Transfer) {
 }
 
 // Collected answers a Collection.
-func (f *Files) Collected(c Collection, outcome Collected) {
+func (f *Files) Collected(c clientapi.Collection, outcome clientapi.Collected) {
 	e := f.jobs.get(c.Job)
 	if e == nil {
 		return
@@ -138,6 +115,9 @@ func (f *Files) Collected(c Collection, outcome Collected) {
 	f.editPlace(e, c.Place, func(p *job.Place) {
 		p.Pending, p.Withheld = e.refetch, c.Place.Withheld
 		p.Inventory, p.DeliveryError = outcome.Inventory, outcome.Trouble
+		if e.Request.Files.Remote() && outcome.Arrived > 0 {
+			p.Hold = job.Hold{Round: p.Hold.Round + 1, Unclaimed: true, Doubtful: c.Doubtful}
+		}
 	})
 	e.fetching, e.refetch = nil, false
 	f.settlePlace(c.Place)

@@ -11,7 +11,7 @@ import (
 )
 
 // Places returns a Collection for each place that a `hecate get` fetches from, the latest attempt's first.
-func (f *Files) Places(r clientapi.GetRequest) (all []Collection, err error) {
+func (f *Files) Places(r clientapi.GetRequest) (all []clientapi.Collection, err error) {
 	u, err := f.jobs.find(r.Job.Ref())
 	if err != nil {
 		return nil, err
@@ -31,21 +31,62 @@ func (f *Files) Places(r clientapi.GetRequest) (all []Collection, err error) {
 		}
 	}
 	for _, place := range e.Places {
-		if (attempt == 0 || place.Attempt == attempt) && (!r.Finish || e.undelivered(place)) {
-			all = append(all, f.collection(e, place))
+		if attempt == 0 || place.Attempt == attempt || r.HeldOnly {
+			for _, part := range e.partsToFetch(place, r) {
+				c := f.collection(e, place)
+				c.Part = part
+				all = append(all, c)
+			}
 		}
 	}
-	slices.SortStableFunc(all, func(a, b Collection) int { return b.Place.Attempt - a.Place.Attempt })
+	slices.SortStableFunc(all, func(a, b clientapi.Collection) int { return b.Place.Attempt - a.Place.Attempt })
 	return all, nil
 }
 
-// Fetched records what a `hecate get` left in a place. If it delivered every result, they no longer wait.
-func (f *Files) Fetched(c Collection, outcome Collected) {
-	e := f.jobs.get(c.Job)
+// partsToFetch returns the parts of a place that a request takes files from. It leaves the node alone if the held
+// results are all that is wanted.
+func (e *entry) partsToFetch(p job.Place, r clientapi.GetRequest) (parts []clientapi.Part) {
+	onNode := clientapi.OnNode
+	needsNode := !r.HeldOnly && (!r.Finish || e.undelivered(p))
+	if p.Hold.Unclaimed {
+		parts, onNode = []clientapi.Part{clientapi.Held}, clientapi.NotHeld
+		needsNode = needsNode && !p.Cleaned && (p.Count > p.Results || p.Pending || e.undelivered(p))
+	}
+	if needsNode {
+		parts = append(parts, onNode)
+	}
+	return parts
+}
+
+// Place returns the collection that a client has named.
+func (f *Files) Place(ref clientapi.PlaceRef) (clientapi.Collection, error) {
+	u, err := f.jobs.find(ref.Job.Ref())
+	if err != nil {
+		return clientapi.Collection{}, err
+	}
+	i := u.job.placeIndex(ref.NodeID, ref.Owner)
+	if i < 0 {
+		return clientapi.Collection{}, fmt.Errorf("job %s no longer has those files", ref.Job)
+	}
+	c := f.collection(u.job, u.job.Places[i])
+	c.Part = ref.Part
+	return c, nil
+}
+
+// Fetched records what a client's fetch left in a place. If it delivered every result, they no longer wait. client
+// is empty for a client on this machine.
+func (f *Files) Fetched(ref clientapi.PlaceRef, client string, outcome clientapi.Collected) {
+	e := f.jobs.get(ref.Job)
 	if e == nil {
 		return
 	}
-	f.editPlace(e, c.Place, func(p *job.Place) {
+	defer f.queue.reviewDependents(e)
+	if ref.Part == clientapi.Held {
+		f.claimed(e, ref, client, outcome)
+		return
+	}
+	place := job.Place{NodeID: ref.NodeID, Owner: ref.Owner}
+	f.editPlace(e, place, func(p *job.Place) {
 		p.Cleaned = p.Count > 0 && outcome.Count == 0
 		if p.Cleaned {
 			return
@@ -55,6 +96,5 @@ func (f *Files) Fetched(c Collection, outcome Collected) {
 			p.DeliveryError, p.Withheld = "", false
 		}
 	})
-	f.settlePlace(c.Place)
-	f.queue.reviewDependents(e)
+	f.settlePlace(place)
 }

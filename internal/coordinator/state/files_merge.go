@@ -11,6 +11,7 @@ import (
 	"hecate/internal/host/statedir"
 	"hecate/internal/job"
 	"hecate/internal/job/jobspec"
+	"hecate/internal/protocol/clientapi"
 )
 
 // mergeRetry is the pause after a Merge that failed but may succeed later.
@@ -28,7 +29,7 @@ type Merge struct {
 
 // MergeSource is one place of a parent.
 type MergeSource struct {
-	Collection
+	clientapi.Collection
 	// Required is set if the job may not start without these results.
 	Required bool
 	// Removed is set if the place's node is no longer in the swarm.

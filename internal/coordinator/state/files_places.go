@@ -47,9 +47,9 @@ func (f *Files) Owes(node, owner string) bool {
 	return e.isCurrent(p) && (!e.State.Ended() || p.Pending || e.undelivered(p))
 }
 
-// stillOwed reports whether a node of the swarm holds results that a job has not received.
+// stillOwed reports whether a node of the swarm or the coordinator holds results that a job has not received.
 func (f *Files) stillOwed(e *entry) bool {
-	return slices.ContainsFunc(e.Places, func(p job.Place) bool {
+	return e.unclaimed() || slices.ContainsFunc(e.Places, func(p job.Place) bool {
 		return (p.Pending || e.undelivered(p)) && e.isCurrent(p) && f.nodes.withID(p.NodeID) != nil
 	})
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"fmt"
 	"slices"
 
 	"hecate/internal/files/blob"
@@ -22,7 +23,7 @@ func (f *Files) sensitive(r *jobspec.Request) bool {
 		return parent.Request.Options.Sensitive
 	})
 	paths := append([]string{r.Dir, r.RealDir, r.Files.Site.Path}, r.Files.Sources...)
-	return r.Files.Sensitive || fromSensitiveParent || slices.ContainsFunc(paths, f.table.Protects)
+	return r.Files.Sensitive || fromSensitiveParent || slices.ContainsFunc(paths, r.Files.AsSubmitterReads(f.table).Protects)
 }
 
 // awaitsVetting reports whether a job's files have yet to be checked against the sensitive paths, and starts that.
@@ -53,4 +54,15 @@ func (f *Files) Vetted(v Vetting, sensitive bool) {
 	e.vetting = false
 	f.jobs.setRequest(e, &request)
 	f.queue.reresolve(e)
+}
+
+// whyNoSensitive says why the queue may not hold a request if that is sensitive, or returns "". A user's own machine
+// is trusted by default, and a server is not.
+func (s *shared) whyNoSensitive(r *jobspec.Request) string {
+	marked := sectionOf(s.table, s.localName).Sensitive
+	if !r.Files.Client.OverSSH || marked != nil && *marked {
+		return ""
+	}
+	return fmt.Sprintf("it is sensitive, and %s, which would keep its files and output, is not marked for that; "+
+		"set sensitive = true in [node.%[1]s], or use this machine's own queue with HECATE_QUEUE=local", s.localName)
 }

@@ -21,6 +21,10 @@ type Jobs struct {
 	// active holds the jobs that are not over, and arrays those of them that are arrays.
 	active, arrays map[job.ID]*entry
 	ofLoadTests    map[job.ID]*entry
+	// holding has the jobs with unclaimed results.
+	holding map[job.ID]*entry
+	// byToken has the jobs that have a jobspec.Payload.Token.
+	byToken map[string]*entry
 	// waiting counts, by type, the jobs that have work with no node yet.
 	waiting map[string]int
 
@@ -34,6 +38,7 @@ func newJobs(common *shared, effects *Effects) *Jobs {
 		shared: common, effects: effects,
 		byID: map[job.ID]*entry{}, active: map[job.ID]*entry{}, arrays: map[job.ID]*entry{},
 		ofLoadTests: map[job.ID]*entry{}, waiting: map[string]int{}, retired: map[job.Ref]*store.Run{},
+		holding: map[job.ID]*entry{}, byToken: map[string]*entry{},
 	}
 }
 
@@ -102,6 +107,9 @@ func (js *Jobs) totalWaiting() (total int) {
 func (js *Jobs) add(record store.Job) *entry {
 	e := &entry{Job: record, listed: true}
 	js.byID[e.ID] = e
+	if token := e.Request.Token; token != "" {
+		js.byToken[token] = e
+	}
 	if e.Request.LoadTest {
 		js.ofLoadTests[e.ID] = e
 	} else {
@@ -123,6 +131,7 @@ func (js *Jobs) remove(gone []*entry) {
 	for _, e := range gone {
 		e.listed = false
 		delete(js.byID, e.ID)
+		delete(js.byToken, e.Request.Token)
 		js.save(e)
 		if e.Request.LoadTest {
 			delete(js.ofLoadTests, e.ID)
@@ -164,6 +173,11 @@ func (js *Jobs) index(e *entry) {
 	if e.waitingAs != "" {
 		js.waiting[e.waitingAs]--
 		e.waitingAs = ""
+	}
+	if e.listed && e.Request.Files.Remote() && e.unclaimed() {
+		js.holding[e.ID] = e
+	} else {
+		delete(js.holding, e.ID)
 	}
 	if !e.listed || e.over() {
 		delete(js.active, e.ID)

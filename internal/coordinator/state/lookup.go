@@ -24,7 +24,7 @@ func (l *Lookup) add(j route.Job) {
 			l.Commands = append(l.Commands, name)
 		}
 	}
-	if j.Site.Path != "" && !slices.Contains(l.Sites, j.Site) {
+	if j.Site.Path != "" && !j.Site.Remote && !slices.Contains(l.Sites, j.Site) {
 		l.Sites = append(l.Sites, j.Site)
 	}
 }

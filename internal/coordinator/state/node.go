@@ -140,6 +140,11 @@ func (n *node) sensitive() bool {
 	return n.Local && !n.isCluster()
 }
 
+// shares reports whether the node is known to see a submitter's directory.
+func (n *node) shares(site route.Site) bool {
+	return site.KnownTo(n.Name, n.Local) || n.sites[site]
+}
+
 // executors returns those that the table allows and the agent has, or nil if they are not known.
 func (n *node) executors() []route.Executor {
 	allowed := n.section.Executors

@@ -123,7 +123,7 @@ func (ns *Nodes) Locate(name string) (clientapi.Candidate, error) {
 		return clientapi.Candidate{}, err
 	}
 	if n.Local {
-		const format = "%s is this machine, which is always in the swarm and needs no login"
+		const format = "%s holds the queue, so it is always in the swarm and needs no login"
 		return clientapi.Candidate{}, wire.Invalid.Errorf(format, n.Name)
 	}
 	return clientapi.Candidate{Name: n.Name, Target: n.Target, Key: ssh.HostKey{Known: true}}, nil
@@ -136,7 +136,7 @@ func (ns *Nodes) CheckCandidate(c clientapi.Candidate) error {
 		return nil
 	case n.Local:
 		return wire.Invalid.Errorf(
-			"%s is this machine, which is always in the swarm; for another of that name, use --name", c.Name)
+			"%s holds the queue, so it is always in the swarm; for another of that name, use --name", c.Name)
 	case n.Target.Dest == c.Target.Dest:
 		return nil
 	case n.section.SSH != "":
@@ -155,7 +155,7 @@ func (ns *Nodes) removable(r clientapi.RemoveRequest) (*node, error) {
 	case err != nil:
 		return nil, err
 	case n.Local:
-		return nil, wire.Invalid.Errorf("%s is this machine; to keep jobs off it, drain it or set slots = 0", n.Name)
+		return nil, wire.Invalid.Errorf("%s holds the queue; to keep jobs off it, drain it or set slots = 0", n.Name)
 	case n.section.SSH != "":
 		return nil, wire.Invalid.Errorf(
 			"%s is named in %s:%d, which hecate never rewrites; delete it there first", n.Name, ns.tablePath, n.section.Line)

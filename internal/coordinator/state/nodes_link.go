@@ -66,7 +66,9 @@ func (ns *Nodes) Arrival(name string) (step string, ready bool, err error) {
 	case n == nil:
 		return "", false, fmt.Errorf("%s was removed", name)
 	case n.link() == route.Down:
-		return "", false, &ssh.Failure{Problem: n.failure.Problem, Said: n.failure.Said, Advice: n.advice()}
+		return "", false, &ssh.Failure{
+			Problem: n.failure.Problem, Said: n.failure.Said, Advice: n.advice(), MissingBuild: n.failure.MissingBuild,
+		}
 	}
 	return cmp.Or(n.step, "logging in"), n.link() == route.Up, nil
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -56,6 +57,9 @@ func startsBefore(a, b unit) bool {
 func (q *Queue) routable(u unit) route.Job {
 	e, j := u.job, u.routable()
 	j.Overdue = q.overdueClusters(e)
+	if j.Sensitive {
+		j.Impossible = cmp.Or(j.Impossible, q.whyNoSensitive(e.Request))
+	}
 	if e.limitedBy != "" && len(e.attempts) > 0 {
 		j.Node = e.limitedBy
 	} else {

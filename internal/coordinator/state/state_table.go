@@ -63,7 +63,7 @@ func (s *State) parseTable(file TableFile) (*route.Table, error) {
 	// One table may serve every machine, so this machine's section may have an ssh line that leads to itself.
 	if own := table.Nodes[s.localName]; own != nil && own.SSH != "" {
 		if dest, _ := sshdest.Parse(own.SSH); dest.Name() != s.localName {
-			return nil, fmt.Errorf("%s:%d: %s is this machine's name; call the node at %s something else",
+			return nil, fmt.Errorf("%s:%d: %s is the name of the queue's machine; call the node at %s something else",
 				s.tablePath, own.Line, s.localName, own.SSH)
 		}
 	}

@@ -67,7 +67,7 @@ func (u unit) usage() *exec.Usage {
 func requestView(r *jobspec.Request) clientapi.Request {
 	view := clientapi.Request{
 		Type: r.Type, Name: r.Name(), Command: r.Command(), Dir: r.Dir, Options: r.Options,
-		Git: r.Files.Git, Tasks: r.Tasks.Len(), Limit: r.Limit,
+		Client: r.Files.Client.Name, Git: r.Files.Git, Tasks: r.Tasks.Len(), Limit: r.Limit,
 	}
 	view.Options.Env, view.Options.Workdir = nil, r.Files.Mode
 	for _, entry := range r.Options.Env {

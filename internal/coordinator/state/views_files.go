@@ -16,7 +16,8 @@ func (e *entry) files() (all []clientapi.Files) {
 	for _, p := range e.Places {
 		if p.Count > 0 || p.Unfetched > 0 || p.DeliveryError != "" {
 			all = append(all, clientapi.Files{
-				Attempt: p.Attempt, Node: p.Node, Waiting: e.undelivered(p), Cleaned: p.Cleaned, Inventory: p.Inventory,
+				Attempt: p.Attempt, Node: p.Node, Inventory: p.Inventory,
+				Waiting: e.undelivered(p) || p.Hold.Unclaimed, Cleaned: p.Cleaned && !p.Hold.Unclaimed,
 			})
 		}
 	}
@@ -27,8 +28,15 @@ func (e *entry) files() (all []clientapi.Files) {
 // notes says what became of a job's files.
 func (e *entry) notes() []string {
 	notes := slices.Clip(e.Notes)
+	if to := e.recipient(); to != nil {
+		notes = append(notes, fmt.Sprintf(
+			"its results wait for the next wait, get, run or console on %s; `hecate get %s` copies them anywhere", to.Name, e.ID))
+	}
 	var latest, earlier unfetched
 	for _, p := range e.Places {
+		if p.Hold.Error != "" {
+			notes = append(notes, fmt.Sprintf("its results wait in the queue: %s; `hecate get %s` delivers them", p.Hold.Error, e.ID))
+		}
 		switch {
 		case p.Cleaned:
 		case e.undelivered(p):

@@ -41,7 +41,7 @@ func addArrayResults(row *clientapi.Job, array *entry) {
 	}
 	row.Stopping = row.Stopping || array.closing()
 	if array.resultsWait() {
-		row.Notes, row.ResultsWaiting = array.notes(), true
+		row.Notes, row.ResultsWaiting, row.Recipient = array.notes(), true, array.recipient()
 	}
 }
 
@@ -137,6 +137,7 @@ func addTransfer(row *clientapi.Job, e *entry) {
 // addFiles adds what became of a job's files. A job whose results are being fetched shows as running.
 func (v *Views) addFiles(row *clientapi.Job, e *entry) {
 	row.Notes, row.ResultsWaiting, row.Stopping = e.notes(), e.resultsWait(), v.results.windingDown(e)
+	row.Recipient = e.recipient()
 	if !e.over() {
 		row.ExitCode, row.Work, row.PlainExit = nil, nil, false
 	}

@@ -12,13 +12,13 @@ import (
 // Entry is one file, symlink or empty directory of a tree.
 type Entry struct {
 	// Path is relative to the tree's root.
-	Path string
-	Mode fs.FileMode
+	Path string      `cbor:"Path"`
+	Mode fs.FileMode `cbor:"Mode"`
 	Blob
-	Link string
+	Link string `cbor:"Link,omitempty"`
 	// Modified is the source file's modification time in Unix nanoseconds, or zero. A node reproduces only the order
 	// of these times within a tree, not their values.
-	Modified int64
+	Modified int64 `cbor:"Modified,omitempty"`
 }
 
 // Same reports whether two entries differ at most in their times.

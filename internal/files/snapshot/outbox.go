@@ -1,9 +1,9 @@
 package snapshot
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -29,35 +29,76 @@ type Outbox struct {
 	dir string
 }
 
-// OutboxOf returns this machine's outbox.
-func OutboxOf(dir statedir.Dir) Outbox {
-	return Outbox{Store: blob.Store{Dir: dir.Path("outbox", contentDir)}, dir: dir.Path("outbox")}
+// OutboxOf returns the outbox of this machine's coordinator.
+func OutboxOf(dir statedir.Dir) Outbox { return outboxAt(dir.Path("outbox")) }
+
+// UploadsOf returns the outbox from which a client uploads content to a coordinator elsewhere. No job depends on it.
+func UploadsOf(dir statedir.Dir) Outbox { return outboxAt(dir.Path("uploads")) }
+
+func outboxAt(dir string) Outbox {
+	return Outbox{Store: blob.Store{Dir: filepath.Join(dir, contentDir)}, dir: dir}
 }
 
 // lock returns the lock that submissions hold shared, and that a sweep holds exclusively.
 func (o Outbox) lock() *flock.Flock { return flock.New(filepath.Join(o.dir, "lock")) }
 
-// Write calls add with a new batch, and commits the batch. No sweep runs until release is called. Call release once
-// the coordinator knows that a job needs the content. After an error, release is nil.
+// Pin keeps any sweep from running until release is called. After an error, release is nil.
+func (o Outbox) Pin() (release func(), err error) {
+	if err := os.MkdirAll(filepath.Join(o.dir, indexDir), 0o700); err != nil {
+		return nil, err
+	}
+	lock := o.lock()
+	if err := lock.RLock(); err != nil {
+		return nil, err
+	}
+	return func() { _ = lock.Close() }, nil
+}
+
+// Write calls add with a new batch, commits the batch, and leaves the outbox pinned. Call release once the coordinator
+// knows that a job needs the content. After an error, release is nil.
 func (o Outbox) Write(add func(*blob.Batch) error) (release func(), err error) {
 	batch, err := o.NewBatch("")
 	if err != nil {
 		return nil, err
 	}
 	defer batch.Abort()
-	lock := o.lock()
-	err = errors.Join(lock.RLock(), os.MkdirAll(filepath.Join(o.dir, indexDir), 0o700))
-	if err == nil {
-		err = add(batch)
+	release, err = o.Pin()
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
+	if err = add(batch); err == nil {
 		err = batch.Commit()
 	}
 	if err != nil {
-		_ = lock.Close()
+		release()
 		return nil, err
 	}
-	return func() { _ = lock.Close() }, nil
+	return release, nil
+}
+
+// Missing lists the content of an uploaded bundle that has not arrived, without duplicates. A tree that is complete
+// becomes its project's last tree, which is not checked again. The outbox must be pinned.
+func (o Outbox) Missing(project string, bundle blob.Bundle) ([]blob.Blob, error) {
+	path, tree := o.indexPath(project), bundle.Tree
+	if readIndex(path).tree == tree && o.Has(tree.Hash) {
+		bundle.Tree = blob.Blob{}
+	}
+	blobs, err := o.Blobs(bundle)
+	listed := map[blob.Hash]bool{}
+	missing := slices.DeleteFunc(blobs, func(b blob.Blob) bool {
+		again := listed[b.Hash]
+		listed[b.Hash] = true
+		return again || o.Has(b.Hash)
+	})
+	if err == nil && len(missing) == 0 && tree != (blob.Blob{}) {
+		new(indexWriter).save(path, tree)
+	}
+	return missing, err
+}
+
+// SweepIdle is Sweep for an outbox that no job depends on.
+func (o Outbox) SweepIdle(thorough bool) int64 {
+	return o.Sweep(func() ([]blob.Bundle, error) { return nil, nil }, thorough)
 }
 
 // How long a sweep keeps things that no job needs.

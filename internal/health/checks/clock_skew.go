@@ -9,7 +9,7 @@ import (
 
 var clockSkew = Check{
 	Code: "clock-skew", Area: Host, Grace: 10 * time.Second,
-	SharedNext: "check this machine's own clock",
+	SharedNext: "check the queue machine's own clock",
 	evaluate:   checkClockSkew,
 }
 
@@ -26,10 +26,10 @@ func checkClockSkew(e *Evaluation) {
 	e.report(Symptom{
 		Severity: criticalIf(skew >= 5*time.Minute),
 		Subject:  direction,
-		Summary:  fmt.Sprintf("the clock is %s %s this machine's", units.Duration(skew), direction),
+		Summary:  fmt.Sprintf("the clock is %s %s the queue machine's", units.Duration(skew), direction),
 		Evidence: evidence("the node's clock showed %s at %s; a wrong clock confuses make, logs and Kerberos",
 			timeOfDay(e.Now.Clock), timeOfDay(e.Arrived)),
-		Cause:   "the node or this machine is not synchronised by NTP",
+		Cause:   "the node or the queue machine is not synchronised by NTP",
 		Next:    "turn on time synchronisation",
 		Command: "timedatectl",
 		Remote:  true,

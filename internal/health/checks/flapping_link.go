@@ -5,7 +5,7 @@ import "hecate/internal/health/counters"
 var flappingLink = Check{
 	Code: "flapping-link", Area: Network, Fault: true,
 	Hides:      []Code{"tcp-retransmits", "slow-link", "nic-drops"},
-	SharedNext: "check this machine's own link, and then the switch",
+	SharedNext: "check the queue machine's own link, and then the switch",
 	evaluate:   checkFlappingLink,
 }
 

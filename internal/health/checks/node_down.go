@@ -10,7 +10,7 @@ import (
 var nodeDown = Check{
 	Code: "node-down", Area: SwarmArea, Scope: OnAnyNode,
 	Hides:      []Code{allCodes},
-	SharedNext: "check this machine's own network link and SSH login, then the switch and power that the nodes share",
+	SharedNext: "check the queue machine's own network link and SSH login, then the switch and power that the nodes share",
 	evaluate:   checkNodeDown,
 }
 

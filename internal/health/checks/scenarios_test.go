@@ -280,7 +280,7 @@ var scenarios = map[checks.Code][]scenario{
 		files("dev/kmsg => other").gives("unchecked: no permission to read the kernel log"),
 	},
 	"clock-skew": {
-		clockOffBy(90 * time.Second).gives("warning: the clock is 1m30s ahead of this machine's"),
+		clockOffBy(90 * time.Second).gives("warning: the clock is 1m30s ahead of the queue machine's"),
 		clockOffBy(-time.Hour - time.Second).gives("critical: the clock is 1h behind"),
 		clockOffBy(-3 * time.Second).and(func(e *evaluation) { e.RoundTrip = 3 * time.Second }).gives(quiet),
 	},

@@ -10,7 +10,7 @@ import (
 
 var slowLink = Check{
 	Code: "slow-link", Area: Network, Grace: 20 * time.Second,
-	SharedNext:  "check this machine's own link",
+	SharedNext:  "check the queue machine's own link",
 	formatLevel: duration,
 	evaluate: func(e *Evaluation) {
 		checkLinkSpeed(e)

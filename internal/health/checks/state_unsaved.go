@@ -10,7 +10,7 @@ func checkStateUnsaved(e *Evaluation) {
 		Severity: Critical,
 		Summary:  "the queue cannot be saved, so no job starts",
 		Evidence: []string{e.Swarm.StoreError},
-		Cause:    "this machine's disk is full or read-only",
+		Cause:    "the queue machine's disk is full or read-only",
 		Next:     "free some space; hecate tries again every second",
 		Command:  "hecate clean",
 	})

@@ -3,6 +3,7 @@ package counters
 import (
 	"errors"
 	"maps"
+	"os/user"
 	"path"
 	"slices"
 	"strings"
@@ -37,6 +38,17 @@ func (r *Reader) readLogind(into *Reading) error {
 		into.ServiceProgram = r.Program
 	}
 	return nil
+}
+
+// LogoutKiller returns the file that has logind kill the user's processes at logout, or "" if they are left alone.
+func LogoutKiller() string {
+	me, err := user.Current()
+	if err != nil {
+		return ""
+	}
+	r := NewReader(Config{})
+	defer r.Close()
+	return r.parseLogind(r.logindFiles()).killedBy(me.Username)
 }
 
 // logindFiles lists logind's configuration files in the order in which they apply: the main file, then the drop-ins.

@@ -14,6 +14,7 @@ import (
 
 	"hecate/internal/files/retention"
 	"hecate/internal/host/statedir"
+	"hecate/internal/host/version"
 )
 
 // BinaryPath returns where the build with this SHA-256 is kept, relative to the state directory's root. Builds that
@@ -72,9 +73,36 @@ func lastingBinary(dir statedir.Dir, program string) (string, error) {
 	if !temporary {
 		return program, nil
 	}
-	lasting := dir.Path("service", "hecate")
+	lasting := servicePath(dir)
 	return lasting, copyProgram(program, lasting)
 }
+
+func servicePath(dir statedir.Dir) string { return dir.Path("service", "hecate") }
+
+// NewestBinary returns the newest hecate that has served this machine's queue to another machine, and makes that the
+// running program if it is newer. An older client thus never starts an older coordinator on a newer one's state.
+func NewestBinary(dir statedir.Dir) (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	newest, _ := os.ReadFile(servingMark(dir)) // empty, and so older, if this machine has not served yet
+	if _, err := os.Stat(servicePath(dir)); err == nil {
+		switch age := version.Compare(string(newest)); {
+		case age < 0:
+			return servicePath(dir), nil
+		case age == 0:
+			return self, nil
+		}
+	}
+	if err := copyProgram(self, servicePath(dir)); err != nil {
+		return "", err
+	}
+	return self, statedir.WriteFile(servingMark(dir), []byte(version.Number))
+}
+
+// servingMark is a file that exists on a machine whose queue other machines use. It holds the version of NewestBinary.
+func servingMark(dir statedir.Dir) string { return dir.Path("service", "serving") }
 
 func copyProgram(from, to string) error {
 	source, err := os.Open(from)

@@ -1,5 +1,4 @@
-// Package daemon starts, finds and stops the coordinator and the agent. At most one of each runs for a user on
-// a machine.
+// Package daemon starts, finds and stops hecate's daemons. At most one of each name runs for a user on a machine.
 package daemon
 
 import (
@@ -83,6 +82,18 @@ func (d Daemon) Ensure(ctx context.Context, args ...string) (*wire.Session, erro
 
 // stopMethod asks a daemon to exit. The daemon may exit before its answer is sent.
 const stopMethod = wire.Method[wire.None, wire.None]("stop")
+
+// StopIfRunning stops the daemon, and reports whether it was running.
+func (d Daemon) StopIfRunning(ctx context.Context) (wasRunning bool, err error) {
+	session, err := d.Dial(ctx)
+	if errors.Is(err, ErrNotRunning) {
+		return false, nil
+	}
+	if err != nil {
+		return true, err
+	}
+	return true, d.Stop(ctx, session)
+}
 
 // Stop stops the daemon that session is connected to, and closes session. It waits until the daemon has released its
 // lock, or a new daemon has taken over.

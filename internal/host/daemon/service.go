@@ -90,16 +90,30 @@ func Linger(ctx context.Context) error {
 	return runCommands(ctx, [][]string{{"loginctl", "--no-ask-password", "enable-linger", strconv.Itoa(os.Getuid())}})
 }
 
-// UninstallService stops the service and deletes its file. It returns the file's path, or "" if there was no file.
-func UninstallService(ctx context.Context) (string, error) {
+// RestartService starts the service afresh. It returns false if none is installed, or if it did not start.
+func RestartService(ctx context.Context) bool {
+	m, err := nativeManager()
+	_, missing := os.Stat(m.path)
+	return err == nil && missing == nil && runCommands(ctx, m.start) == nil
+}
+
+// UninstallService stops the service, and deletes its file and its line in the crontab. It returns those that existed.
+func UninstallService(ctx context.Context) (removed []string, err error) {
+	inCrontab, err := uninstallCron(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if inCrontab {
+		removed = append(removed, "hecate's line of your crontab")
+	}
 	m, err := nativeManager()
 	if _, missing := os.Stat(m.path); err != nil || missing != nil {
-		return "", err
+		return removed, err
 	}
 	_ = runCommands(ctx, m.stop) // it may never have been started
 	err = os.Remove(m.path)
 	_ = runCommands(ctx, m.reload)
-	return m.path, err
+	return append(removed, m.path), err
 }
 
 // runCommands runs every command, and returns the error of the last one only.

@@ -2,6 +2,7 @@
 package tablefile
 
 import (
+	"bytes"
 	"cmp"
 	_ "embed" // the template
 	"errors"
@@ -9,10 +10,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"hecate/internal/host/environ"
 	"hecate/internal/host/statedir"
+	"hecate/internal/render/text"
 	"hecate/route"
 )
 
@@ -89,6 +92,32 @@ func Create(path string) error {
 	return err
 }
 
+// Swap replaces a table whose content is old. A file that does not exist counts as empty. A symlink is followed.
+func Swap(path string, old, edited []byte) error {
+	current, err := Read(path)
+	switch {
+	case err != nil && !errors.Is(err, os.ErrNotExist):
+		return err
+	case len(edited) > MaxSize:
+		return errors.New("the table is over the limit of 4 MB")
+	case bytes.Equal(current, edited): // the request was repeated
+		return nil
+	case !bytes.Equal(current, old):
+		return fmt.Errorf("%s has been changed by someone else meanwhile", path)
+	}
+	mode := os.FileMode(0o600)
+	if info, err := os.Stat(path); err == nil {
+		mode = info.Mode().Perm()
+		if path, err = filepath.EvalSymlinks(path); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return statedir.Replace(path, bytes.NewReader(edited), mode)
+}
+
 // Template returns the commented table for a machine of this name.
 func Template(name string) string { return strings.ReplaceAll(template, "THIS-MACHINE", name) }
 
@@ -116,4 +145,35 @@ func resolveSymlinks(pattern string) (resolved string, changed bool) {
 		rest = filepath.Join(filepath.Base(dir), rest)
 	}
 	return "", false
+}
+
+var (
+	sshLine     = text.NewPattern(`(?i)^\s*ssh\s*=`)
+	sectionLine = text.NewPattern(`^\s*\[`)
+)
+
+// ForServer returns a table for the queue on a machine that the table knows as the named nodes. Their ssh lines become
+// comments, since that machine does not log in to itself.
+func ForServer(path string, data []byte, names []string) ([]byte, error) {
+	table, err := route.ParseTable(path, data)
+	if err != nil {
+		return nil, err
+	}
+	decoded, err := text.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	lines := slices.Collect(strings.Lines(string(decoded)))
+	for _, name := range names {
+		section := table.Nodes[name]
+		if section == nil {
+			continue
+		}
+		for i := section.Line; i < len(lines) && !sectionLine().MatchString(lines[i]); i++ {
+			if sshLine().MatchString(lines[i]) {
+				lines[i] = "# " + lines[i]
+			}
+		}
+	}
+	return []byte(strings.Join(lines, "")), nil
 }

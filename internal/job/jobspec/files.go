@@ -22,6 +22,8 @@ type Files struct {
 	// Travels is set if a snapshot of a shared Site was taken too, for a cluster that cannot see the Site.
 	Travels bool `cbor:"Travels,omitempty"`
 
+	// Client is zero if the job was submitted on the coordinator's machine. Otherwise Root and Sources are the client's.
+	Client Client `cbor:"Client,omitzero"`
 	// Root is the local directory that corresponds to the root of the job's tree.
 	// Start is the job's start directory, relative to Root.
 	Root  string `cbor:"Root,omitempty"`
@@ -46,6 +48,39 @@ type Files struct {
 	CheckedPathsDigest string `cbor:"Vetted,omitempty"`
 	// Sensitive is set if a sensitive path matched when the job was submitted.
 	Sensitive bool `cbor:"Sensitive,omitempty"`
+}
+
+// Client is a submitter that sends a job's content, and writes its results, itself.
+type Client struct {
+	// ID is random, and Name is for people.
+	ID   string `cbor:"ID"`
+	Name string `cbor:"Name"`
+	// Home is the user's home directory there.
+	Home string `cbor:"Home,omitempty"`
+	// Seal lets the client check that Root, Start and RootInode are the ones that it sent.
+	Seal string `cbor:"Seal,omitempty"`
+	// OverSSH is set if the queue is on a server, which may not be trusted with sensitive jobs.
+	OverSSH bool `cbor:"OverSSH,omitempty"`
+}
+
+// Remote reports whether the job's directory belongs to a Client.
+func (f Files) Remote() bool { return f.Client.ID != "" }
+
+// Project identifies the directory that the job came from, among those of all clients.
+func (f Files) Project() string { return f.Client.ID + f.Root }
+
+// AsSubmitterReads returns a table whose sensitive paths also have ~ expanded to the client's home directory.
+func (f Files) AsSubmitterReads(table *route.Table) *route.Table {
+	if f.Client.Home == "" {
+		return table
+	}
+	paths := slices.Clone(table.SensitivePaths)
+	for _, pattern := range table.SensitivePaths {
+		if rest, inHome := strings.CutPrefix(pattern, "~"); inHome {
+			paths = append(paths, path.Join(f.Client.Home, rest))
+		}
+	}
+	return &route.Table{SensitivePaths: paths}
 }
 
 // Git says which commit a snapshot was taken from.

@@ -20,6 +20,8 @@ type Payload struct {
 	Impossible string `cbor:"Impossible,omitempty"`
 	// ExportsAll is set if --export=ALL was typed: the job gets its submitter's environment on any node.
 	ExportsAll bool `cbor:"ExportsAll,omitempty"`
+	// Token is random. A client that may have to repeat a submission sets it, so that there is only one job.
+	Token string `cbor:"Token,omitempty"`
 	// LoadTest is set for a job of a load test.
 	LoadTest bool `cbor:"Trial,omitempty"`
 }

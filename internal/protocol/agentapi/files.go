@@ -48,10 +48,19 @@ type Want struct {
 // Piece carries the next bytes of the wanted blobs. One piece may span several small blobs.
 type Piece struct {
 	// Key names the attempt. Only the first piece has it.
-	Key  job.Key `cbor:"Key,omitzero"`
-	Data []byte  `cbor:"Data,omitempty"`
+	Key job.Key `cbor:"Key,omitzero"`
+	// Upload takes the place of Key when a client sends the pieces to its queue.
+	Upload *Upload `cbor:"Upload,omitempty"`
+	Data   []byte  `cbor:"Data,omitempty"`
 	// Error says why the remaining bytes cannot be sent.
 	Error string `cbor:"Error,omitempty"`
+}
+
+// Upload names the content that a client sends to its queue.
+type Upload struct {
+	Bundle blob.Bundle `cbor:"Bundle"`
+	// Project is the jobspec.Files.Project of the job that needs the content.
+	Project string `cbor:"Project"`
 }
 
 // ResultsRequest asks for the files and symlinks that an owner has written.
@@ -114,12 +123,13 @@ type Disk struct {
 // ItemKind says what a DiskItem is.
 type ItemKind string
 
-// The kinds. Snapshots exist only on a machine where jobs are submitted.
+// The kinds. Only the coordinator's machine has snapshots, and results that are held for a client.
 const (
 	JobItem       ItemKind = "job"
 	WorkspaceItem ItemKind = "workspace"
 	CacheItem     ItemKind = "cache"
 	SnapshotsItem ItemKind = "snapshots"
+	HeldItem      ItemKind = "held"
 )
 
 // FileState says whether a job's files on a node are still needed.

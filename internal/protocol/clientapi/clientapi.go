@@ -81,6 +81,8 @@ type Greeting struct {
 
 // Overview holds the state that applies to the whole coordinator.
 type Overview struct {
+	// Host is the name of the coordinator's machine, as a node.
+	Host string `cbor:"Host,omitempty"`
 	// Table is the path of the routing table.
 	Table string `cbor:"Table"`
 	// TableError says why the table on disk could not be loaded, or is empty.

@@ -31,6 +31,8 @@ type GetRequest struct {
 	// Finish asks only for results that could not be delivered earlier. They go into the submit directory, if it still
 	// exists.
 	Finish bool `cbor:"Finish,omitempty"`
+	// HeldOnly asks only for unclaimed results that the coordinator holds, of any attempt.
+	HeldOnly bool `cbor:"HeldOnly,omitempty"`
 }
 
 // Fetching is one message of a Get call. It holds progress, a note, or the path of a file that has arrived.

@@ -45,14 +45,22 @@ type Job struct {
 	Transfer *Transfer `cbor:"Transfer,omitempty"`
 	// Notes are messages about the job's files.
 	Notes []string `cbor:"Notes,omitempty"`
-	// ResultsWaiting is set if the job has ended and some of its results could not be delivered.
+	// ResultsWaiting is set if the job has ended and some of its results have not been delivered.
 	ResultsWaiting bool `cbor:"ResultsWaiting,omitempty"`
+	// Recipient is set while the coordinator holds results that their client has not tried to deliver yet.
+	Recipient *Recipient `cbor:"Recipient,omitempty"`
 	// Tasks is set for an array.
 	Tasks *Tasks `cbor:"Tasks,omitempty"`
 	// Turn is set for an ended task of an array. It gives the order in which the tasks ended.
 	Turn int64 `cbor:"Turn,omitempty"`
 	// LogSize is set for an ended task of an array. It is the length of the task's output, in bytes.
 	LogSize int64 `cbor:"LogSize,omitempty"`
+}
+
+// Recipient is the client that a job's results are for. See jobspec.Client.
+type Recipient struct {
+	ID   string `cbor:"ID"`
+	Name string `cbor:"Name"`
 }
 
 // Transfer is the progress of a file transfer, in bytes.
@@ -97,6 +105,8 @@ type Request struct {
 	Dir     string        `cbor:"Dir"`
 	Options route.Options `cbor:"Options"`
 	Git     jobspec.Git   `cbor:"Git,omitzero"`
+	// Client names the machine that has Dir, unless that is the coordinator's.
+	Client string `cbor:"Client,omitempty"`
 	// Tasks is the size of the array, or zero for a plain job.
 	Tasks int64 `cbor:"Tasks"`
 	// Limit is the most tasks that may run at once, or zero for no limit.

@@ -12,6 +12,8 @@ type ScoutRequest struct {
 	Name string `cbor:"Name"`
 	// Seen says that Target means the discovered machine, even if ssh's configuration or DNS also knows that name.
 	Seen bool `cbor:"Seen"`
+	// ForQueue says that the machine will hold a queue, and not become a node. Its name then need not be free.
+	ForQueue bool `cbor:"ForQueue,omitempty"`
 }
 
 // Candidate is a machine that could be added.

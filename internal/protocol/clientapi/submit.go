@@ -34,6 +34,8 @@ type Resolution struct {
 	SensitivePaths []string      `cbor:"SensitivePaths"`
 	// Clusters is set if the table has a Slurm cluster.
 	Clusters bool `cbor:"Clusters"`
+	// NoSensitive says why the queue would refuse a sensitive job from this client, or is empty.
+	NoSensitive string `cbor:"NoSensitive,omitempty"`
 	// Inherited holds absolute patterns for the result files that the job will receive from its dependencies.
 	Inherited []string `cbor:"Inherited,omitempty"`
 }

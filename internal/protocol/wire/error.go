@@ -14,6 +14,10 @@ const (
 	Failed   Kind = "failed"    // any other error
 	Invalid  Kind = "invalid"   // the request or a file is wrong; nothing was stored
 	TryLater Kind = "try-later" // the same request may succeed later
+	Away     Kind = "away"      // the queue cannot be reached at present; it has not seen the request
+	Lacking  Kind = "lacking"   // the request needs content that the caller must upload first
+	Refused  Kind = "refused"   // ssh cannot log in to the queue's machine without a prompt
+	Rejected Kind = "rejected"  // the job could never run
 )
 
 // Error is an error that keeps its kind across a connection.
@@ -22,6 +26,8 @@ type Error struct {
 	Message string `cbor:"Message"`
 	// UnknownNode is set if the request named a node that does not exist. It holds that name.
 	UnknownNode string `cbor:"UnknownNode,omitempty"`
+	// MissingBuild is set if a node needs a build of hecate that the coordinator lacks. It holds the build's file name.
+	MissingBuild string `cbor:"MissingBuild,omitempty"`
 	// RetryAfter is how long to wait before repeating a request that failed with TryLater, or zero.
 	RetryAfter time.Duration `cbor:"RetryAfter,omitempty"`
 }
@@ -31,6 +37,12 @@ func (e *Error) Error() string { return e.Message }
 // Errorf returns an *Error of this kind.
 func (k Kind) Errorf(format string, args ...any) error {
 	return &Error{Kind: k, Message: fmt.Sprintf(format, args...)}
+}
+
+// Is reports whether err has an *Error of this kind in its chain.
+func (k Kind) Is(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Kind == k
 }
 
 // Wrap returns an *Error of this kind with the message of err. It returns nil for nil.

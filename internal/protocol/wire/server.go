@@ -19,6 +19,9 @@ import (
 type Server struct {
 	// Capabilities is sent in the greeting.
 	Capabilities []Capability
+	// Upstream, unless it is nil, returns the session that every call without a handler is passed on to. done is called
+	// when that call has ended. If the session is nil or breaks, the caller's whole connection is closed.
+	Upstream func() (session *Session, done func())
 
 	handlers map[string]handler
 }
@@ -121,20 +124,28 @@ func (s *Server) ServeConn(ctx context.Context, conn io.ReadWriteCloser) {
 		if err != nil {
 			return
 		}
-		calls.Go(func() { s.serveCall(ctx, stream) })
+		calls.Go(func() { s.serveCall(ctx, stream, mux) })
 	}
 }
 
-func (s *Server) serveCall(ctx context.Context, stream net.Conn) {
+func (s *Server) serveCall(ctx context.Context, stream net.Conn, connection io.Closer) {
 	defer abort(stream)
 	in := bufio.NewReader(stream)
 	name, err := Read[string](in)
 	if err != nil {
 		return
 	}
-	if handle, ok := s.handlers[name]; ok {
+	switch handle, ok := s.handlers[name]; {
+	case ok:
 		err = handle(ctx, in, stream)
-	} else {
+	case s.Upstream != nil:
+		session, done := s.Upstream()
+		defer done()
+		if session == nil || !session.passOn(name, in, stream) {
+			_ = connection.Close()
+		}
+		return
+	default:
 		err = Failed.Errorf("hecate %s does not know the call %q; upgrade it", version.Number, name)
 	}
 	if ctx.Err() != nil {

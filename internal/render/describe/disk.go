@@ -54,6 +54,9 @@ func DiskRow(node string, item clientapi.DiskItem) []string {
 		} else if item.Logs > item.Files {
 			what += ", mostly log"
 		}
+	case agentapi.HeldItem:
+		what = "held results of job " + item.Job.Job.String()
+		state = item.State.String()
 	case agentapi.WorkspaceItem:
 		state = "idle"
 		if item.State == agentapi.InUse {

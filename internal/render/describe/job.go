@@ -24,7 +24,10 @@ func Why(j clientapi.Job, now time.Time) string {
 // Reason returns a job's reason, preceded for an array by its task counts: "61/100, 1 failed, about 4m left".
 // If results are waiting to be fetched, that is said first.
 func Reason(j clientapi.Job, now time.Time) string {
-	if j.ResultsWaiting {
+	switch {
+	case j.ResultsWaiting && j.Recipient != nil:
+		return "its results are waiting for " + text.Clean(j.Recipient.Name) + "; " + baseReason(j, now)
+	case j.ResultsWaiting:
 		return "its results are waiting for `hecate get " + j.Ref.String() + "`; " + baseReason(j, now)
 	}
 	return baseReason(j, now)

@@ -26,7 +26,7 @@ func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 		rows.Add("node", d.Node)
 	}
 	rows.Add("asked", d.Request.Options.Describe())
-	rows.Add("submitted", d.Submitted.Local().Format(time.DateTime)+" from "+d.Request.Dir)
+	rows.Add("submitted", d.Submitted.Local().Format(time.DateTime)+" from "+submitDir(d.Request))
 	if git := d.Request.Git; git.Dirty {
 		rows.Add("commit", git.Commit+", with uncommitted changes")
 	} else {
@@ -48,6 +48,13 @@ func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 		rows.Add("", "--json lists "+strconv.Itoa(hidden)+" more")
 	}
 	return rows
+}
+
+func submitDir(r clientapi.Request) string {
+	if r.Client == "" {
+		return r.Dir
+	}
+	return r.Dir + " on " + r.Client
 }
 
 func stateAndReason(state job.State, reason string) string {

@@ -71,7 +71,7 @@ func transfer(h screen.Host, request clientapi.GetRequest) {
 			notes  []string
 			failed bool
 		)
-		err := client.Each(ctx, coordinator, clientapi.Get, request, func(event clientapi.Fetching) error {
+		err := coordinator.Get(ctx, request, func(event clientapi.Fetching) {
 			switch {
 			case event.Transfer != nil:
 				h.Post(func() { screen.Say(h, style.Plain, "fetching: "+event.Transfer.String()) })
@@ -81,7 +81,6 @@ func transfer(h screen.Host, request clientapi.GetRequest) {
 			default:
 				count++
 			}
-			return nil
 		})
 		summary := strings.Join(append([]string{"fetched " + text.Count(count, "file")}, notes...), "; ")
 		if err == nil && failed {

@@ -2,7 +2,6 @@ package jobs
 
 import (
 	"context"
-	"os"
 	"strconv"
 
 	"hecate/internal/client"
@@ -74,9 +73,16 @@ func Cancel(h screen.Host, j clientapi.Job) {
 
 // Retry runs a job again, and keeps it selected when its row moves.
 func (l *List) Retry(j clientapi.Job) {
-	screen.Act(l.host, clientapi.Retry, clientapi.Amendment{Ref: j.Ref, Env: os.Environ()}, func(r clientapi.Receipt) {
-		l.host.SetStatus(screen.DecisionStatus(r.Decision))
-		l.cursor.Select(j.Ref.Job)
+	l.host.Go(func(ctx context.Context, coordinator *client.Client) func() {
+		r, err := coordinator.Retry(ctx, clientapi.Amendment{Ref: j.Ref})
+		return func() {
+			if err != nil {
+				screen.Fail(l.host, err)
+				return
+			}
+			l.host.SetStatus(screen.DecisionStatus(r.Decision))
+			l.cursor.Select(j.Ref.Job)
+		}
 	})
 }
 

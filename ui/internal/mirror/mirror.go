@@ -15,6 +15,8 @@ import (
 // Mirror is built from the coordinator's stream of updates. Only Apply and Disconnect write its fields. It is not safe
 // for concurrent use.
 type Mirror struct {
+	// Server names the machine that holds the queue, unless that is this one. It is set before the first update.
+	Server   string
 	Overview clientapi.Overview
 	Nodes    map[string]clientapi.Node
 	// JobCounts is the number of jobs in each state.
@@ -106,6 +108,7 @@ func (m *Mirror) Disconnect(reason string, now time.Time) {
 func (m *Mirror) reset() {
 	fresh := New()
 	fresh.NodesRev, fresh.JobsRev = m.NodesRev+1, m.JobsRev+1
+	fresh.Server = m.Server
 	fresh.Loaded, fresh.Connected = true, true
 	*m = *fresh
 }

@@ -65,9 +65,8 @@ func (l *List) install(candidate clientapi.Candidate) {
 	h := l.host
 	l.cursor.Select(candidate.Name)
 	h.Go(func(ctx context.Context, coordinator *client.Client) func() {
-		err := client.Each(ctx, coordinator, clientapi.Add, candidate, func(p clientapi.Progress) error {
+		err := coordinator.Add(ctx, candidate, func(p clientapi.Progress) {
 			h.Post(func() { sayProgress(h, candidate.Name, p) })
-			return nil
 		})
 		if err != nil {
 			return func() { screen.Fail(h, err) }
@@ -91,10 +90,6 @@ func sayProgress(h screen.Host, name string, p clientapi.Progress) {
 func Login(h screen.Host, n clientapi.Node) {
 	h.Suspend(func(ctx context.Context, coordinator *client.Client) error {
 		fmt.Fprintf(os.Stderr, "Logging in to %s.\n", n.Name)
-		candidate, err := coordinator.Login(ctx, n.Name)
-		if err != nil {
-			return err
-		}
-		return client.Each(ctx, coordinator, clientapi.Add, candidate, func(clientapi.Progress) error { return nil })
+		return coordinator.Login(ctx, n.Name, func(clientapi.Progress) {})
 	}, "logged in to "+n.Name)
 }

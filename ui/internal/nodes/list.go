@@ -56,7 +56,7 @@ func (l *List) sync() {
 	l.cursor.Set(names)
 }
 
-// sortGroup puts this machine first, then the other nodes, then machines that have only been seen.
+// sortGroup puts the queue's machine first, then the other nodes, then machines that have only been seen.
 func sortGroup(n clientapi.Node) int {
 	switch {
 	case n.Local:

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/render/describe"
 	"hecate/internal/render/text"
+	"hecate/ui/internal/draw"
 	"hecate/ui/internal/keymap"
 	"hecate/ui/internal/screen"
 	"hecate/ui/internal/style"
@@ -54,7 +56,7 @@ func (p *Page) body(c widget.Canvas, width int) []string {
 	}
 	n := p.Inspector.DetailOf(row)
 	return slices.Concat(
-		c.Facts(facts(n, c.Now), width),
+		c.Facts(facts(n, p.host.Swarm().Server != "", c.Now), width),
 		[]string{c.Heading("Profile", profileAge(n, c.Now), width)},
 		profilePane(c, n, width, unlimited),
 		[]string{c.Heading(loadTitle(n), "", width)},
@@ -74,11 +76,11 @@ func Panes(c widget.Canvas, n clientapi.NodeDetail, width, height int) []string 
 	return c.SideBySide(left, right, leftWidth, height)
 }
 
-func facts(n clientapi.NodeDetail, now time.Time) (rows describe.Rows) {
+func facts(n clientapi.NodeDetail, onServer bool, now time.Time) (rows describe.Rows) {
 	rows.Add("state", strings.TrimSuffix(string(n.State)+": "+n.Note(now), ": "))
 	rows.Add("address", n.Address)
 	if n.Local {
-		rows.Add("address", "this machine")
+		rows.Add("address", cmp.Or(draw.When(onServer, "the machine that holds the queue"), "this machine"))
 	}
 	if n.Profile != nil {
 		rows.Add("machine", describe.Machine(n.Profile.Host))

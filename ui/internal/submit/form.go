@@ -57,15 +57,21 @@ type Form struct {
 	previewFor previewKey
 	previewing bool
 	submitting bool
+	// failedUnseen is set if a submission failed after the form had closed.
+	failedUnseen bool
 }
 
-// Open opens an empty form. onDone is called with the outcome of each submission. If a job was created the form has
-// closed by then; otherwise it stays open and shows why.
-func Open(h screen.Host, onDone func(j clientapi.Job, created bool)) {
+// Open opens an empty form, or the last one again if its job was lost to an error. onDone is called with the outcome of
+// each submission. If a job was created the form has closed by then; otherwise it shows why.
+func Open(h screen.Host, last *Form, onDone func(j clientapi.Job, created bool)) *Form {
 	f := newForm(h, onDone)
+	if last != nil && last.failedUnseen {
+		f, last.failedUnseen = last, false
+	}
 	screen.ClearStatus(h)
 	h.Open(f)
 	screen.Act(h, clientapi.Recent, wire.None{}, func(recent []clientapi.Request) { f.history = recent })
+	return f
 }
 
 func newForm(h screen.Host, onDone func(clientapi.Job, bool)) *Form {

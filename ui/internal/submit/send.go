@@ -9,6 +9,7 @@ import (
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/render/text"
 	"hecate/ui/internal/screen"
+	"hecate/ui/internal/style"
 )
 
 // previewKey holds everything that a preview depends on.
@@ -65,6 +66,10 @@ func (f *Form) Submit() {
 		return
 	}
 	f.submitting = true
+	if server := f.host.Swarm().Server; server != "" { // keys must not wait for a link
+		f.host.Dismiss(f)
+		f.host.SetStatus(screen.Status{Text: "submitting to " + server, Style: style.Plain, Sticky: true})
+	}
 	f.host.Go(func(ctx context.Context, coordinator *client.Client) func() {
 		j, status := send(ctx, coordinator, draft, submitJob)
 		return func() { f.finish(j, status) }
@@ -78,6 +83,10 @@ func (f *Form) finish(j clientapi.Job, status screen.Status) {
 	if created {
 		f.host.SetStatus(status)
 		f.host.Dismiss(f)
+	} else if f.host.Swarm().Server != "" {
+		f.failedUnseen = true
+		status.Text, status.Sticky = "not submitted (s reopens the form): "+status.Text, true
+		f.host.SetStatus(status)
 	}
 	f.onDone(j, created)
 }

@@ -1,4 +1,4 @@
-package coordinator
+package fetch
 
 import (
 	"cmp"
@@ -12,12 +12,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"hecate/internal/coordinator/state"
 	"hecate/internal/files/blob"
 	"hecate/internal/files/results"
 	"hecate/internal/files/snapshot"
+	"hecate/internal/files/transfer"
 	"hecate/internal/files/workspace"
-	"hecate/internal/host/statedir"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/render/text"
@@ -27,19 +26,28 @@ import (
 const parallelDownloads = 8
 
 // deliverAll downloads the wanted files into dir, under the delivery rule of package results.
-func (f *fetch) deliverAll(ctx context.Context, home statedir.Dir, outbox blob.Store) error {
-	target, err := results.Open(home, f.dir, f.describeJob(outbox))
+func (f *Fetch) deliverAll(ctx context.Context) error {
+	if f.dir == "" {
+		return errors.New("this machine did not submit the job from the directory that the queue names")
+	}
+	j, err := f.describeJob(ctx)
+	if err == nil && f.prepare != nil {
+		err = f.prepare()
+	}
+	if err != nil {
+		return err
+	}
+	target, err := results.Open(f.Home, f.dir, j)
 	if err != nil {
 		return err
 	}
 	defer target.Sync()
-	files := f.listing.wanted
-	sortOldestFirst(files)
+	files := f.listing.Wanted
 	var total int64
 	for _, file := range files {
 		total += file.Stamp.Size
 	}
-	progress := newMeter(total, func(t clientapi.Transfer) { f.emit(clientapi.Fetching{Transfer: &t}) })
+	progress := transfer.NewMeter(total, func(t clientapi.Transfer) { f.emit(clientapi.Fetching{Transfer: &t}) })
 
 	var group errgroup.Group
 	group.SetLimit(parallelDownloads)
@@ -58,43 +66,46 @@ func (f *fetch) deliverAll(ctx context.Context, home statedir.Dir, outbox blob.S
 }
 
 // describeJob returns what the delivery rule must know about the job.
-func (f *fetch) describeJob(outbox blob.Store) results.Job {
+func (f *Fetch) describeJob(ctx context.Context) (results.Job, error) {
 	j := results.Job{
-		Origin: originOf(f.Collection), Array: len(f.Request.Tasks) > 0, Submitted: f.Submitted, Out: f.Request.Out(),
+		Origin: Origin(f.Collection), Array: len(f.Request.Tasks) > 0, Submitted: f.Submitted, Out: f.Request.Out(),
 		MaybeDamaged: f.Doubtful || f.Place.Withheld,
 	}
+	if files := f.Request.Files; files.Remote() { // the rule compares it with times from the client's clock
+		j.Submitted = files.Taken
+	}
 	if !f.dirIsRoot || len(j.Out) == 0 {
-		return j
+		return j, nil
 	}
 	wanted := map[string]bool{}
-	for _, file := range f.listing.wanted {
+	for _, file := range f.listing.Wanted {
 		wanted[file.Path] = true
 	}
-	// If the snapshot is no longer kept, the job is taken to have seen no file.
-	entries, _ := outbox.Manifest(f.Request.Files.Sent().Tree)
+	entries, err := f.StartedWith(ctx)
 	j.Snapshot = map[string]blob.Entry{}
 	for _, entry := range entries {
 		if wanted[entry.Path] {
 			j.Snapshot[entry.Path] = entry
 		}
 	}
-	return j
+	return j, err
 }
 
-func originOf(c state.Collection) results.Origin {
+// Origin returns how a ledger names the results of a place.
+func Origin(c clientapi.Collection) results.Origin {
 	return results.Origin{Job: c.Job, Stamp: c.Stamp, Attempt: c.Place.Attempt, Node: c.Place.Node}
 }
 
 // deliver downloads one file. It returns an error only if the whole fetch must be tried again.
-func (f *fetch) deliver(ctx context.Context, target *results.Target, result results.Result, progress *meter) error {
+func (f *Fetch) deliver(ctx context.Context, target *results.Target, result results.Result, progress *transfer.Meter) error {
 	if why := results.Refusal(result.File); why != "" {
 		f.reportRefusal(result, why)
 		return nil
 	}
 	result.Fetch = func(offset int64, to io.Writer) error {
-		progress.add(offset, 0)
-		return download(ctx, f.session, f.Place.Owner, result.File, offset, wire.Writer(func(data []byte) error {
-			progress.add(int64(len(data)), 0)
+		progress.Add(offset, 0)
+		return Download(ctx, f.Source, result.File, offset, wire.Writer(func(data []byte) error {
+			progress.Add(int64(len(data)), 0)
 			_, err := to.Write(data)
 			return err
 		}))
@@ -112,7 +123,7 @@ func (f *fetch) deliver(ctx context.Context, target *results.Target, result resu
 }
 
 // reportRefusal says that a file is of a kind that is never delivered. A .git directory is reported once, as a whole.
-func (f *fetch) reportRefusal(result results.Result, why string) {
+func (f *Fetch) reportRefusal(result results.Result, why string) {
 	name := f.displayPath(result.Name)
 	if above, _, inGit := strings.Cut("/"+name, "/.git/"); inGit {
 		name = strings.TrimPrefix(above+"/.git", "/")
@@ -124,7 +135,7 @@ func (f *fetch) reportRefusal(result results.Result, why string) {
 	f.emit(clientapi.Fetching{Note: name + " was not fetched: " + why, Failed: !matchesOut})
 }
 
-func (f *fetch) recordDelivery(result results.Result, outcome results.Outcome) {
+func (f *Fetch) recordDelivery(result results.Result, outcome results.Outcome) {
 	if note := f.conflictNote(result, outcome); note != "" {
 		f.emit(clientapi.Fetching{Note: note})
 	}
@@ -135,7 +146,7 @@ func (f *fetch) recordDelivery(result results.Result, outcome results.Outcome) {
 }
 
 // conflictNote says which file got another name because the result's name was taken, or returns "".
-func (f *fetch) conflictNote(result results.Result, outcome results.Outcome) string {
+func (f *Fetch) conflictNote(result results.Result, outcome results.Outcome) string {
 	name, moved := f.displayPath(result.Name), outcome.Moved
 	switch {
 	case outcome.Path != result.Name:
@@ -149,16 +160,16 @@ func (f *fetch) conflictNote(result results.Result, outcome results.Outcome) str
 	return fmt.Sprintf("the %s that job %s delivered before is now %s", name, moved.Job, f.displayPath(moved.Path))
 }
 
-func (f *fetch) recordFailure(result results.Result, err error) {
+func (f *Fetch) recordFailure(result results.Result, err error) {
 	if failed, ok := errors.AsType[*fs.PathError](err); ok && strings.Contains(failed.Path, snapshot.PartialPrefix) {
 		err = failed.Err // the temporary name would only confuse
 	}
-	note := text.Clip(fmt.Sprintf("%s was not delivered (%v)", f.displayPath(result.Name), err), maxNoteLength)
+	note := text.Clip(fmt.Sprintf("%s was not delivered (%v)", f.displayPath(result.Name), err), MaxNoteLength)
 	f.emit(clientapi.Fetching{Note: note, Failed: true})
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	requested := isResult(f.Request.Out(), result.File)
+	requested := IsResult(f.Request.Out(), result.File)
 	f.listing.countLeft(result.File, requested)
 	if requested && f.firstFailure == "" {
 		f.firstFailure = note

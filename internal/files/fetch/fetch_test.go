@@ -1,13 +1,11 @@
-package coordinator
+package fetch
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"hecate/internal/coordinator/state"
 	"hecate/internal/files/blob"
 	"hecate/internal/files/workspace"
 	"hecate/internal/job/jobspec"
@@ -15,9 +13,11 @@ import (
 )
 
 // placeOf describes a job with `--out *.png` that was submitted from the directory "src" of a new project.
-func placeOf(t *testing.T) (place state.Collection, root string) {
+func placeOf(t *testing.T) (place clientapi.Collection, root string) {
 	root = filepath.Join(t.TempDir(), "project")
-	must(t, os.MkdirAll(filepath.Join(root, "src"), 0o700))
+	if err := os.MkdirAll(filepath.Join(root, "src"), 0o700); err != nil {
+		t.Fatal(err)
+	}
 	place.Request = &jobspec.Request{}
 	place.Request.Files = jobspec.Files{Root: root, Start: "src", RootInode: blob.Inode(root)}
 	place.Request.Options.Out = []string{"*.png"}
@@ -35,11 +35,13 @@ func TestWhatGetFetches(t *testing.T) {
 		request.Dir = root
 		var got []string
 		for _, path := range []string{"top.txt", "src/a.txt", "src/b.png"} {
-			if fetchFor(request, place).wants(workspace.File{Path: path}) {
+			if Requested(request, place).wants(workspace.File{Path: path}) {
 				got = append(got, path)
 			}
 		}
-		expect(t, fmt.Sprintf("%+v", request), strings.Join(got, " "), want)
+		if strings.Join(got, " ") != want {
+			t.Errorf("%+v fetches %q, want %q", request, got, want)
+		}
 	}
 }
 
@@ -48,9 +50,9 @@ func TestWhereGetPutsFiles(t *testing.T) {
 	elsewhere := t.TempDir()
 	check := func(what string, request clientapi.GetRequest, dir string, isRoot bool) {
 		t.Helper()
-		f := fetchFor(request, place)
-		expect(t, what+", the directory", f.dir, dir)
-		expect(t, what+", whether that is the root", f.dirIsRoot, isRoot)
+		if f := Requested(request, place); f.dir != dir || f.dirIsRoot != isRoot {
+			t.Errorf("%s: got %s (root: %t), want %s (root: %t)", what, f.dir, f.dirIsRoot, dir, isRoot)
+		}
 	}
 	check("from the start directory", clientapi.GetRequest{Dir: root + "/src"}, root, true)
 	check("from the root", clientapi.GetRequest{Dir: root}, root, true)
@@ -58,13 +60,9 @@ func TestWhereGetPutsFiles(t *testing.T) {
 	check("finishing from elsewhere", clientapi.GetRequest{Dir: elsewhere, Finish: true}, root, true)
 
 	moved := root + "-moved"
-	must(t, os.Rename(root, moved))
+	if err := os.Rename(root, moved); err != nil {
+		t.Fatal(err)
+	}
 	check("from the moved project", clientapi.GetRequest{Dir: moved + "/src"}, moved, true)
 	check("finishing without the project", clientapi.GetRequest{Dir: elsewhere, Finish: true}, elsewhere, false)
-}
-
-func TestPages(t *testing.T) {
-	for want, items := range map[string][]int{"[[]]": nil, "[[1 2]]": {1, 2}, "[[1 2] [3]]": {1, 2, 3}} {
-		expect(t, fmt.Sprint(items), fmt.Sprint(pages(items, 2)), want)
-	}
 }

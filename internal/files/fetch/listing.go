@@ -1,4 +1,4 @@
-package coordinator
+package fetch
 
 import (
 	"cmp"
@@ -10,11 +10,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"hecate/internal/coordinator/state"
 	"hecate/internal/files/results"
 	"hecate/internal/files/workspace"
 	"hecate/internal/job"
-	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/render/text"
 )
@@ -32,14 +31,15 @@ const (
 	maxNameLength               = 200
 )
 
-var errTooManyFiles = errors.New("they are too many; have the job put them in an archive")
+// ErrTooManyFiles means that a list of files is over its bounds.
+var ErrTooManyFiles = errors.New("they are too many; have the job put them in an archive")
 
-// listing describes the files that a job wrote in one place.
-type listing struct {
-	state.Collection
+// Listing describes the files that a job wrote in one place.
+type Listing struct {
+	clientapi.Collection
 	job.Inventory
-	// wanted holds the files to fetch. The Inventory does not count them as Unfetched.
-	wanted []workspace.File
+	// Wanted holds the files to fetch, oldest first. The Inventory does not count them as Unfetched.
+	Wanted []workspace.File
 	// unfetched counts the results that have not been fetched before, and are not being fetched now.
 	unfetched int
 	// newest holds the few files that were written last, newest first.
@@ -48,22 +48,21 @@ type listing struct {
 	unmatched []string
 }
 
-// listPlace asks a node for the files in a place. patterns are looked for in addition to those of --out. wants selects
+// List asks a source for the files in a place. patterns are looked for in addition to those of --out. wants selects
 // the files to fetch. After an error, the listing holds what had arrived.
-func listPlace(
-	ctx context.Context, session *wire.Session, c state.Collection, patterns []string, wants func(workspace.File) bool,
-) (*listing, error) {
-	l := &listing{Collection: c, unmatched: slices.Clone(c.Request.Options.Out)}
+func List(
+	ctx context.Context, source Source, c clientapi.Collection, patterns []string, wants func(workspace.File) bool,
+) (*Listing, error) {
+	l := &Listing{Collection: c, unmatched: slices.Clone(c.Request.Options.Out)}
 	out := c.Request.Out()
 	listed, memory := 0, 0
-	request := agentapi.ResultsRequest{Owner: c.Place.Owner, Patterns: slices.Concat(out, patterns)}
-	err := agentapi.Results.Each(ctx, session, request, func(files []workspace.File) error {
+	err := source.List(ctx, slices.Concat(out, patterns), func(files []workspace.File) error {
 		for _, file := range files {
 			file.Path = text.Clip(file.Path, unix.PathMax)
-			requested := isResult(out, file)
+			requested := IsResult(out, file)
 			l.count(file, requested)
 			if wants(file) {
-				l.wanted = append(l.wanted, file)
+				l.Wanted = append(l.Wanted, file)
 				memory += entryOverhead + len(file.Path) + len(file.Link)
 			} else {
 				l.countLeft(file, requested)
@@ -71,23 +70,24 @@ func listPlace(
 		}
 		listed += len(files) + 1 // empty batches count too, so that a node cannot send them for ever
 		if listed > maxListedFiles || memory > maxWantedMemory {
-			return errTooManyFiles
+			return ErrTooManyFiles
 		}
 		return nil
 	})
 	for _, file := range l.newest {
-		l.Names = append(l.Names, l.shortName(file))
+		l.Names = append(l.Names, l.ShortName(file))
 	}
+	slices.SortStableFunc(l.Wanted, func(a, b workspace.File) int { return cmp.Compare(a.Stamp.Modified, b.Stamp.Modified) })
 	return l, err
 }
 
-// isResult reports whether a file matches a job's --out patterns, and is of a kind that can be delivered.
-func isResult(out []string, file workspace.File) bool {
+// IsResult reports whether a file matches a job's --out patterns, and is of a kind that can be delivered.
+func IsResult(out []string, file workspace.File) bool {
 	return workspace.Matches(out, file.Path) && results.Refusal(file) == ""
 }
 
 // count adds a file to the totals. requested says whether the file is a result.
-func (l *listing) count(file workspace.File, requested bool) {
+func (l *Listing) count(file workspace.File, requested bool) {
 	l.Count++
 	l.Bytes += min(max(0, file.Stamp.Size), maxCountedSize)
 	if requested {
@@ -99,7 +99,7 @@ func (l *listing) count(file workspace.File, requested bool) {
 	l.keepIfNewest(file)
 }
 
-func (l *listing) keepIfNewest(file workspace.File) {
+func (l *Listing) keepIfNewest(file workspace.File) {
 	limit := namesKept
 	if len(l.Request.Tasks) > 0 {
 		limit = namesKeptInArray
@@ -113,28 +113,25 @@ func (l *listing) keepIfNewest(file workspace.File) {
 }
 
 // countLeft counts a file that stays on the node, unless it was fetched before or can never be delivered.
-func (l *listing) countLeft(file workspace.File, requested bool) {
+func (l *Listing) countLeft(file workspace.File, requested bool) {
 	if file.Fetched || results.Refusal(file) != "" {
 		return
 	}
 	l.Unfetched++
-	l.Example = cmp.Or(l.Example, l.shortName(file))
+	l.Example = cmp.Or(l.Example, l.ShortName(file))
 	if requested {
 		l.unfetched++
 	}
 }
 
-// shortName returns a file's path relative to where the job started, clipped for display.
-func (l *listing) shortName(file workspace.File) string {
+// ShortName returns a file's path relative to where the job started, clipped for display.
+func (l *Listing) ShortName(file workspace.File) string {
 	return text.Clip(l.Request.Files.FromStart(file.Path), maxNameLength)
 }
 
-// download writes the content of a listed file, starting at offset.
-func download(
-	ctx context.Context, session *wire.Session, owner string, file workspace.File, offset int64, to io.Writer,
-) error {
-	request := agentapi.FetchRequest{Owner: owner, File: file, Offset: offset}
-	err := agentapi.Fetch.Each(ctx, session, request, func(data []byte) error {
+// Download writes the content of a listed file, starting at offset.
+func Download(ctx context.Context, source Source, file workspace.File, offset int64, to io.Writer) error {
+	err := source.Read(ctx, file, offset, func(data []byte) error {
 		offset += int64(len(data))
 		if offset > file.Stamp.Size {
 			return errors.New("it is longer than was announced")
@@ -142,13 +139,8 @@ func download(
 		_, err := to.Write(data)
 		return err
 	})
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || wire.Away.Is(err) {
 		return wire.ErrBroken // with this error, the part that has arrived is kept for the next try
 	}
 	return err
-}
-
-// sortOldestFirst sorts files by the times at which the job wrote them.
-func sortOldestFirst(files []workspace.File) {
-	slices.SortStableFunc(files, func(a, b workspace.File) int { return cmp.Compare(a.Stamp.Modified, b.Stamp.Modified) })
 }
