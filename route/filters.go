@@ -20,6 +20,8 @@ func checkFilters(n *Node, r *request) result {
 		return result{Excluded, "is excluded"}
 	case r.NeedsCluster != "" && n.Cluster == nil:
 		return result{NoExecutor, "is not a Slurm cluster"}
+	case r.MaySubmit == On && n.Cluster != nil:
+		return result{NoExecutor, "is a Slurm cluster, from which a job cannot submit to this queue"}
 	}
 	var temporary result // the first temporary failure
 	for i := range r.Needs {

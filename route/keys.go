@@ -43,6 +43,8 @@ func (t *Table) keys() map[string]map[string]setter {
 		"defaults": {
 			"history_min_runs": scalarKey(&t.HistoryMinRuns, intBetween(1, MaxHistory)),
 			"max_queued":       scalarKey(&t.MaxQueued, intBetween(0, 1e7)),
+			"max_depth":        scalarKey(&t.MaxDepth, intBetween(0, 1000)),
+			"max_descendants":  scalarKey(&t.MaxDescendants, intBetween(0, 1e7)),
 			"discovery":        scalarKey(&t.Discovery, parseBool),
 			"gpu_ids":          scalarKey(&t.GPUIDs, oneOf("value", ByIndex, ByUUID)),
 			"tiers":            scalarKey(&t.Tiers, oneOf("method", tiering.Thresholds, tiering.Fleet)),

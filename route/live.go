@@ -1,6 +1,7 @@
 package route
 
 import (
+	"slices"
 	"strconv"
 
 	"hecate/internal/render/units"
@@ -34,7 +35,7 @@ func checkLiveState(t *Table, n *Node, r *request) result {
 	if res := checkFreeCards(n, r); !res.passed() {
 		return res
 	}
-	if n.Reserved != nil && !n.Reserved.Admits(r.Job) {
+	if n.Reserved != nil && !n.Reserved.Admits(r.Job) && !slices.Contains(r.Beside, n.Name) {
 		return result{Reserved, "is reserved for job " + n.Reserved.Job}
 	}
 	return result{}

@@ -58,12 +58,24 @@ type Options struct {
 	// MaxTree limits the total size of the files that are sent with the job, in bytes.
 	MaxTree int64 `cbor:"MaxTree,omitempty"`
 
+	// MaySubmit lets the job submit jobs to its own queue.
+	MaySubmit Toggle `cbor:"MaySubmit,omitempty"`
+
 	// Array lists task indices in Slurm's syntax. Each names a file: the job has one task for each line of that file,
 	// or for every Batch lines.
 	Array string `cbor:"Array,omitempty"`
 	Each  string `cbor:"Each,omitempty"`
 	Batch int    `cbor:"Batch,omitempty"`
 }
+
+// Toggle is a boolean option whose default depends on the job. The zero value leaves it to that default.
+type Toggle string
+
+// The values of a Toggle that has been given.
+const (
+	On  Toggle = "on"
+	Off Toggle = "off"
+)
 
 // Workdir says what a job's working directory contains.
 type Workdir string

@@ -134,6 +134,13 @@ var options = []Option{
 		field: commaListField(func(o *Options) *[]int64 { return &o.AfterEach }, parseJobID),
 	},
 	{
+		Key: "may_submit", Help: "let the job submit jobs (default for a batch script in a shared directory)",
+		field: scalarField(func(o *Options) *Toggle { return &o.MaySubmit }, parseToggle),
+		show: func(o Options) string {
+			return map[Toggle]string{On: "may submit", Off: "may not submit"}[o.MaySubmit]
+		},
+	},
+	{
 		Key: "workdir", Value: "MODE", Help: "copy (default in a git work tree), shared or none",
 		Retry: NoRetry, unrouted: true,
 		field: scalarField(func(o *Options) *Workdir { return &o.Workdir }, parseWorkdir),

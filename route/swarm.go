@@ -51,6 +51,9 @@ type Job struct {
 	Travels bool
 	// Capabilities lists what the node's agent must support.
 	Capabilities []string
+	// Beside lists the nodes on which an ancestor of the job runs. The job may pass a reservation there, since the
+	// reserved job may be waiting for that ancestor, and the ancestor for this job.
+	Beside []string
 	// Overdue lists the clusters for which the job has waited at least BurstAfter.
 	Overdue []string
 }

@@ -18,12 +18,14 @@ type Table struct {
 	// MemFreeMin is the fraction of a node's memory that must be free for it to take a job. See MemoryFloor.
 	MemFreeMin float64
 	MaxQueued  int
-	Tiers      tiering.Method
-	Discovery  bool
-	GPUIDs     GPUIDs
-	Guard      GuardLimits
-	Triage     TriageLimits
-	Notify     Notify
+	// MaxDepth limits how many ancestors a job may have, and MaxDescendants how many jobs may descend from one.
+	MaxDepth, MaxDescendants int
+	Tiers                    tiering.Method
+	Discovery                bool
+	GPUIDs                   GPUIDs
+	Guard                    GuardLimits
+	Triage                   TriageLimits
+	Notify                   Notify
 	// SensitivePaths holds glob patterns, in which ** crosses directories.
 	SensitivePaths []string
 	Nodes          map[string]*NodeEntry
@@ -113,6 +115,8 @@ func DefaultTable() *Table {
 		HistoryMinRuns: 5,
 		MemFreeMin:     0.2,
 		MaxQueued:      100000,
+		MaxDepth:       16,
+		MaxDescendants: 10000,
 		Tiers:          tiering.Thresholds,
 		Discovery:      true,
 		GPUIDs:         ByIndex,

@@ -129,3 +129,11 @@ func parseTaskList(s string) (string, error) {
 	_, _, err := array.Parse(s)
 	return s, err
 }
+
+func parseToggle(s string) (Toggle, error) {
+	on, err := parseBool(s)
+	if on {
+		return On, err
+	}
+	return Off, err
+}

@@ -118,6 +118,7 @@ func open(ctx context.Context, dir statedir.Dir, binary string) (*agent, error) 
 		route.Tmux:  a.tmux,
 		route.Slurm: exec.NewSlurm(config, func() []string { return a.login.env(ctx) }),
 	}
+	linkProgram(dir, binary)
 	a.srunDir = sync.OnceValue(a.writeSrun)
 	a.monitor = newMonitor(a)
 	a.poller = &clusterPoller{agent: a, wake: make(chan struct{}, 1)}

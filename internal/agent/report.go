@@ -22,6 +22,7 @@ func (a *agent) report(s *session) (r agentapi.Report) {
 	}
 	s.factsDue, s.loadDue, s.othersDue = false, false, false
 	r.Vitals, s.vitals = s.vitals, nil
+	r.Callers, s.callers = s.callers, nil
 
 	n := min(len(s.queued), queuedPerReport)
 	r.Statuses, s.queued = s.queued[:n:n], s.queued[n:]

@@ -35,6 +35,9 @@ func (a *agent) server() *wire.Server {
 	agentapi.MayPurge.Answer(&s, a.mayPurge)
 	agentapi.Sample.Answer(&s, a.sampleJob)
 	agentapi.Exec.Answer(&s, a.runCommand)
+	callers := &switchboard{ring: a.ring}
+	agentapi.CallQueue.Serve(&s, callers.callQueue)
+	agentapi.AnswerJob.Serve(&s, callers.answerJob)
 	agentapi.Flood.Serve(&s, flood)
 	agentapi.Announce.Answer(&s, func(_ context.Context, on bool) (wire.None, error) {
 		a.announce(on)

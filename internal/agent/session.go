@@ -40,6 +40,7 @@ type session struct {
 	isChanged                    map[job.Key]bool  // changed, as a set
 	delay                        *time.Timer       // runs while a pipeline's statuses wait for more
 	queued                       []agentapi.Status // of attempts that the agent has declined or dropped
+	callers                      []agentapi.Caller // the jobs that wait to be answered
 }
 
 // sparseFilter, when on, passes the first three items and then every second one.

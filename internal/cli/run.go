@@ -65,6 +65,9 @@ func (a *app) run(signalled context.Context, draft client.Draft, attach bool) er
 	case errors.Is(err, syscall.EPIPE):
 		notice("job %s goes on; `hecate cancel %[1]s` ends it", ref)
 		return signalExit(syscall.SIGPIPE)
+	case wire.Rejected.Is(err): // the job could start only once this one had ended, when nobody wants it any more
+		_, cancelErr := client.Ask(ctx, a.client, clientapi.Cancel, []job.Ref{ref})
+		return errors.Join(err, cancelErr)
 	case err != nil:
 		return err
 	case !last.State.Ended():

@@ -45,6 +45,9 @@ func (a *app) submit(ctx context.Context, draft client.Draft) (clientapi.Receipt
 	receipt, err := prepared.Submit(ctx)
 	status.clear()
 	printNotices(prepared.Notices)
+	if receipt.Warning != "" {
+		notice("warning: %s", receipt.Warning)
+	}
 	return receipt, err
 }
 

@@ -39,6 +39,9 @@ type queueJSON struct {
 }
 
 func (m *mover) use(ctx context.Context, args []string) error {
+	if parent := m.client.Queue.Parent; parent != nil {
+		return wire.Invalid.Errorf("this runs inside job %s, which always uses its own queue", parent.Ref)
+	}
 	if len(args) == 0 {
 		if err := m.client.QueueError(); err != nil {
 			return err

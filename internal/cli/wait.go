@@ -10,6 +10,7 @@ import (
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/render/describe"
 	"hecate/internal/render/jsonout"
+	"hecate/internal/render/text"
 )
 
 func (a *app) waitCommand() *cobra.Command {
@@ -64,7 +65,7 @@ func (a *app) waitAll(ctx context.Context, refs []job.Ref) (ended []clientapi.Jo
 }
 
 func (a *app) cancelCommand() *cobra.Command {
-	cmd := a.command("cancel ID...", "End jobs, with all their processes", 1, unlimited, a.cancel)
+	cmd := a.command("cancel ID...", "End jobs, with all their processes and descendants", 1, unlimited, a.cancel)
 	addHelp(cmd, "The processes get SIGTERM, and SIGKILL 10 s later.",
 		"The command returns when they have exited, or at once if their node is unreachable.")
 	return a.withJSON(cmd)
@@ -75,12 +76,20 @@ func (a *app) cancel(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := client.Ask(ctx, a.client, clientapi.Cancel, refs); err != nil {
+	cancelled, err := client.Ask(ctx, a.client, clientapi.Cancel, refs)
+	if err != nil {
 		return err
+	}
+	named := len(refs)
+	for _, descendant := range cancelled[min(named, len(cancelled)):] {
+		refs = append(refs, descendant.Ref)
 	}
 	ended, err := a.waitAll(ctx, refs)
 	if err != nil {
 		return err
+	}
+	if ended = ended[:named]; len(refs) > named {
+		defer notice("cancelled %s too", text.Count(len(refs)-named, "descendant"))
 	}
 	for _, j := range ended {
 		if j.State == job.Cancelled {

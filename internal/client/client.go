@@ -1,5 +1,6 @@
-// Package client talks to a coordinator, on this machine or on a server. It starts the coordinator when needed,
-// reconnects after a restart, and turns a command line into a submission.
+// Package client talks to a coordinator, on this machine, on a server, or through the agent of the job that it runs
+// in. It starts the coordinator when needed, reconnects after a restart, and turns a command line into a
+// submission.
 package client
 
 import (
@@ -45,18 +46,22 @@ type Client struct {
 	away atomic.Bool
 }
 
-// New returns a client. config is the --config flag, or empty.
-func New(config string) (*Client, error) {
-	dir, err := statedir.Open()
+// New returns a client of the queue that is in use. config is the --config flag, or empty.
+func New(config string) (c *Client, err error) {
+	c = &Client{}
+	if c.Table, err = tablefile.Locate(config); err != nil {
+		c.Table = tablefile.Location{Path: os.DevNull} // with no home directory there is no default table
+	}
+	if attempt, agentRoot, inJob := enclosingJob(); inJob {
+		c.Queue, c.queueError = queueOfJob(attempt)
+		c.Home, err = statedir.At(agentRoot)
+	} else if c.Home, err = statedir.Open(); err == nil {
+		c.Queue, c.queueError = chooseQueue(c.Home)
+	}
 	if err != nil {
 		return nil, err
 	}
-	table, err := tablefile.Locate(config)
-	if err != nil {
-		table = tablefile.Location{Path: os.DevNull} // with no home directory there is no default table
-	}
-	queue, queueError := chooseQueue(dir)
-	return &Client{Home: dir, Table: table, Queue: queue, queueError: queueError}, nil
+	return c, nil
 }
 
 // Discovery reports whether the environment allows mDNS.
@@ -168,6 +173,9 @@ func (c *Client) connect(ctx context.Context, greet greetFunc) (*wire.Session, e
 func (c *Client) dial(ctx context.Context) (*wire.Session, error) {
 	if server := c.Queue.Server; server != nil {
 		return c.dialRelay(ctx, relay.Request{Insist: !c.dialled}, func(step string) { c.notify(server.Name + ": " + step) })
+	}
+	if c.Queue.Parent != nil {
+		return c.dialParentsQueue(ctx)
 	}
 	if c.Table.Named {
 		if _, err := os.Stat(c.Table.Path); err != nil {

@@ -104,7 +104,7 @@ func (p *Prepared) resolve(ctx context.Context) (resolution clientapi.Resolution
 	}
 	resolution, err = p.client.resolve(ctx, sub)
 	p.options, p.hasClusters, p.inherited = resolution.Options, resolution.Clusters, resolution.Inherited
-	if err != nil || !remote {
+	if err != nil || p.client.Queue.Server == nil {
 		return resolution, err
 	}
 	p.ownSensitive, err = p.client.ownSensitivePaths()

@@ -21,6 +21,7 @@ func (p *Prepared) listFiles(ctx context.Context, wholeTree bool) error {
 		if err := p.tree.AddAll(ctx); err != nil {
 			return err
 		}
+		p.dropKept()
 		p.addIgnoredDirs()
 		p.dropPrivate(".", p.Files.Root)
 		p.resolveOutLinks()

@@ -17,6 +17,8 @@ import (
 // identity is the secret by which a remote client knows its own jobs.
 type identity struct {
 	key []byte
+	// attempt is the key of the job that this process belongs to, or empty.
+	attempt string
 }
 
 // identity returns this machine's, and creates it on first use.
@@ -32,7 +34,11 @@ func (c *Client) identity() (identity, error) {
 		_ = statedir.Sync(c.Home.Machine)
 	}
 	key, err := os.ReadFile(path)
-	return identity{key: key}, err
+	me := identity{key: key}
+	if parent := c.Queue.Parent; parent != nil {
+		me.attempt = parent.String()
+	}
+	return me, err
 }
 
 func (me identity) sign(words ...string) string {
@@ -41,10 +47,17 @@ func (me identity) sign(words ...string) string {
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
-// id returns the jobspec.Client.ID.
-func (me identity) id() string { return me.sign("id") }
+// client returns how the coordinator knows this client, without a seal.
+func (me identity) client() jobspec.Client {
+	return jobspec.Client{
+		ID: me.sign("id"), Name: statedir.Hostname(), Attempt: me.attempt, Home: userHome(), OverSSH: me.attempt == "",
+	}
+}
+
+// id is the jobspec.Client.Recipient of this client's jobs.
+func (me identity) id() string { return me.client().Recipient() }
 
 // seal returns the jobspec.Client.Seal. Without it, a server could name any directory as the one that a job came from.
 func (me identity) seal(f jobspec.Files) string {
-	return me.sign("seal", f.Root, f.Start, strconv.FormatUint(f.RootInode, 10))
+	return me.sign("seal", me.attempt, f.Root, f.Start, strconv.FormatUint(f.RootInode, 10))
 }

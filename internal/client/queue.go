@@ -10,6 +10,7 @@ import (
 
 	"hecate/internal/client/relay"
 	"hecate/internal/host/statedir"
+	"hecate/internal/job"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/ssh"
 	"hecate/internal/ssh/sshdest"
@@ -22,12 +23,14 @@ const LocalQueue = "local"
 type Queue struct {
 	// Server is set if the queue is on another machine.
 	Server *relay.Server
+	// Parent is set if this process belongs to a job, and uses that job's queue.
+	Parent *job.Key
 	// FromEnvironment is set if HECATE_QUEUE made the choice.
 	FromEnvironment bool
 }
 
 // Remote reports whether the coordinator must be taken not to share this machine's disk.
-func (q Queue) Remote() bool { return q.Server != nil }
+func (q Queue) Remote() bool { return q.Server != nil || q.Parent != nil }
 
 // choices is what `hecate use` has stored.
 type choices struct {

@@ -14,7 +14,6 @@ import (
 	"hecate/internal/host/environ"
 	"hecate/internal/host/statedir"
 	"hecate/internal/host/tablefile"
-	"hecate/internal/job/jobspec"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
@@ -27,7 +26,7 @@ import (
 func (p *Prepared) introduce() error {
 	me, err := p.client.identity()
 	p.identity = me
-	p.Files.Client = jobspec.Client{ID: me.id(), Name: statedir.Hostname(), Home: userHome(), OverSSH: true}
+	p.Files.Client = me.client()
 	p.Token = statedir.NewID()
 	return err
 }

@@ -100,7 +100,7 @@ func (c *Client) editCopy(ctx context.Context) error {
 		})
 	}
 	if err != nil {
-		return fmt.Errorf("the table on %s was not saved: %w; your edit is in %s", c.Queue.Server.Name, err, path)
+		return fmt.Errorf("%s was not saved: %w; your edit is in %s", file.Path, err, path)
 	}
 	return os.Remove(path)
 }

@@ -24,7 +24,7 @@ func (p *Prepared) planFiles(ctx context.Context) error {
 		start, _ = filepath.Abs(p.script.Chdir)
 		p.addSource(start)
 	}
-	gitRoot, inGit := snapshot.GitRoot(start)
+	gitRoot, inGit := p.findTree(start)
 	p.Files.Root = start
 	p.Files.Mode = p.workdirMode(inGit)
 	if p.needsLocalDir() && !isDir(start) {

@@ -121,7 +121,7 @@ func (c connection) identify(ctx context.Context) (string, error) {
 }
 
 // One node's reports may cost reportBudget points a second. A report costs one point, plus one for every bytesPerPoint
-// of its size, plus factsCost if it has facts, which must be saved.
+// of its size and for every caller, plus factsCost if it has facts, which must be saved.
 const (
 	reportBudget  = 2000
 	bytesPerPoint = 4096
@@ -136,6 +136,7 @@ func (c connection) receiveReports(ctx context.Context, call *controlCall) error
 	l := c.link
 	limiter := rate.NewLimiter(reportBudget, 3*reportBudget)
 	queued := make(chan struct{}, maxQueuedReports)
+	tunnels := make(chan struct{}, maxTunnels)
 	return call.Each(func(report agentapi.Report) error {
 		if err := report.Check(call.Size); err != nil {
 			return err
@@ -145,6 +146,9 @@ func (c connection) receiveReports(ctx context.Context, call *controlCall) error
 		}
 		if l.orders.overflowing() {
 			return errors.New("its agent has stopped reading orders")
+		}
+		for _, caller := range report.Callers {
+			c.answerJob(ctx, caller, tunnels)
 		}
 		select {
 		case queued <- struct{}{}:
@@ -161,8 +165,26 @@ func (c connection) receiveReports(ctx context.Context, call *controlCall) error
 	})
 }
 
+// maxTunnels is how many hecate commands of one node's jobs are served at once. Any more wait their turn.
+const maxTunnels = 256
+
+// answerJob serves a command that a job runs, in the background, unless all of the node's tunnels are taken.
+func (c connection) answerJob(ctx context.Context, caller agentapi.Caller, tunnels chan struct{}) {
+	select {
+	case tunnels <- struct{}{}:
+	default:
+		return
+	}
+	c.link.loop.spawn(func() {
+		defer func() { <-tunnels }()
+		if tunnel, err := agentapi.OpenTunnel(ctx, agentapi.AnswerJob, c.session, caller); err == nil {
+			c.link.set.serverFor(c.link.name, caller.Key).ServeConn(ctx, tunnel)
+		}
+	})
+}
+
 func reportCost(report agentapi.Report, size int) int {
-	cost := 1 + size/bytesPerPoint
+	cost := 1 + size/bytesPerPoint + min(len(report.Callers), maxTunnels)
 	if report.Facts != nil {
 		cost += factsCost
 	}

@@ -20,6 +20,7 @@ import (
 	"hecate/internal/host/daemon"
 	"hecate/internal/host/statedir"
 	"hecate/internal/host/version"
+	"hecate/internal/job"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/ssh"
 )
@@ -108,6 +109,7 @@ func assemble(ctx context.Context, config Config, db *store.Store, saved store.S
 	c.archive = &archive{loop: c.loop, store: db}
 	c.transfers = newTransfers(c.loop, c.links, config.Home)
 	c.notifier = newNotifier(c.loop)
+	c.links.serverFor = c.jobServer
 	return c
 }
 
@@ -136,6 +138,20 @@ func (c *coordinator) server() *wire.Server {
 	fileHandlers{loop: c.loop, transfers: c.transfers}.register(s)
 	capacityHandlers{loop: c.loop, health: health}.register(s)
 	loadTestHandlers{loop: c.loop, links: c.links, transfers: c.transfers}.register(s)
+	return s
+}
+
+// jobServer returns a server that answers the calls which a job on a node may make.
+func (c *coordinator) jobServer(node string, key job.Key) *wire.Server {
+	s := &wire.Server{}
+	parentHandlers{
+		loop: c.loop, parent: state.Parent{Node: node, Key: key},
+		greet:  greetHandlers{loop: c.loop, links: c.links, table: c.table, browser: c.browser},
+		submit: submitHandlers{loop: c.loop, links: c.links, archive: c.archive, transfers: c.transfers},
+		jobs:   jobHandlers{loop: c.loop, archive: c.archive},
+		logs:   logHandlers{loop: c.loop, links: c.links, archive: c.archive},
+		files:  fileHandlers{loop: c.loop, transfers: c.transfers},
+	}.register(s)
 	return s
 }
 

@@ -38,32 +38,36 @@ func (h jobHandlers) register(s *wire.Server) {
 func (h jobHandlers) jobs(
 	ctx context.Context, q clientapi.JobQuery, stream wire.Stream[clientapi.JobQuery, []clientapi.Job],
 ) error {
-	return h.sendRows(ctx, q, stream.Send)
+	return h.sendRows(ctx, q, (*state.Views).Listed, stream.Send)
 }
 
 func (h jobHandlers) listing(
 	ctx context.Context, q clientapi.JobQuery, stream wire.Stream[clientapi.JobQuery, string],
 ) error {
 	var lines []byte
+	var tree describe.JobTree
 	now := time.Now()
-	return h.sendRows(ctx, q, func(rows []clientapi.Job) error {
+	return h.sendRows(ctx, q, (*state.Views).ListedByFamily, func(rows []clientapi.Job) error {
 		lines = lines[:0]
 		for i := range rows {
-			lines = describe.AppendListed(lines, &rows[i], now)
+			lines = describe.AppendListed(lines, &rows[i], tree.Next(&rows[i]), now)
 		}
 		return stream.Send(string(lines))
 	})
 }
 
+// lister returns the jobs that a query selects, in some order.
+type lister func(*state.Views, clientapi.JobQuery) ([]job.Ref, error)
+
 // sendRows sends the rows that a query selects, a page at a time. send must not keep the slice, which is reused.
-func (h jobHandlers) sendRows(ctx context.Context, q clientapi.JobQuery, send func([]clientapi.Job) error) error {
+func (h jobHandlers) sendRows(ctx context.Context, q clientapi.JobQuery, list lister, send func([]clientapi.Job) error) error {
 	if q.Ref != nil {
 		h.archive.loadTasks(ctx, *q.Ref)
 		if request := h.arrayRequest(ctx, *q.Ref); request != nil {
 			return h.sendTaskRows(ctx, q, request, send)
 		}
 	}
-	refs, err := ask(ctx, h.loop, func(s *state.State) ([]job.Ref, error) { return s.Views.Listed(q) })
+	refs, err := ask(ctx, h.loop, func(s *state.State) ([]job.Ref, error) { return list(s.Views, q) })
 	if err != nil {
 		return err
 	}

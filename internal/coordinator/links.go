@@ -7,6 +7,7 @@ import (
 
 	"hecate/internal/coordinator/state"
 	"hecate/internal/host/concurrent"
+	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
@@ -21,6 +22,8 @@ type links struct {
 	lookups *lookups
 	// announce reports whether this machine's agent should announce itself with mDNS.
 	announce func(*state.State) bool
+	// serverFor returns the server that answers a job which runs on a node.
+	serverFor func(node string, key job.Key) *wire.Server
 	// added signals that a node has been given a link.
 	added chan struct{}
 	// count is the number of nodes, for use outside the loop.

@@ -30,6 +30,11 @@ type Ref struct {
 // Ref returns the reference to the whole job.
 func (id ID) Ref() Ref { return Ref{Job: id, Task: Whole} }
 
+// Covers reports whether other is r itself, or one of its tasks.
+func (r Ref) Covers(other Ref) bool {
+	return r.Job == other.Job && (r.Task == Whole || r.Task == other.Task)
+}
+
 // ParseRef is the inverse of Ref.String.
 func ParseRef(s string) (Ref, error) {
 	jobPart, taskPart, isTask := strings.Cut(strings.TrimSpace(s), "_")

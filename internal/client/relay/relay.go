@@ -73,7 +73,7 @@ func Run(ctx context.Context, d daemon.Daemon) error {
 	defer post.Release()
 	ctx, quit := context.WithCancel(ctx)
 	defer quit()
-	go snapshot.UploadsOf(d.Home).SweepIdle(false)
+	go sweepHourly(ctx, snapshot.UploadsOf(d.Home))
 
 	l := newLink(ctx, d.Home)
 	defer l.close()
@@ -84,6 +84,17 @@ func Run(ctx context.Context, d daemon.Daemon) error {
 		return l.reach(ctx, r, stream.Send)
 	})
 	return post.Serve(ctx, server, quit)
+}
+
+// sweepHourly sweeps now and then every hour, until ctx ends.
+func sweepHourly(ctx context.Context, uploads snapshot.Outbox) {
+	for ctx.Err() == nil {
+		uploads.SweepIdle(false)
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Hour):
+		}
+	}
 }
 
 // idleTimer runs only while no call is in progress.

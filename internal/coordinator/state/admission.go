@@ -27,6 +27,7 @@ type Admission struct {
 	jobs    *Jobs
 	files   *Files
 	queue   *Queue
+	family  *Family
 	planner interface {
 		planner
 		dispatch()
@@ -37,7 +38,7 @@ type Admission struct {
 
 // Resolve returns a submission's options. The client needs them to know which files to capture.
 func (ad *Admission) Resolve(sub clientapi.Submission) (clientapi.Resolution, error) {
-	request, err := ad.resolve(requestOf(sub), sub.Env)
+	request, err := ad.resolveNew(sub)
 	if err != nil {
 		return clientapi.Resolution{}, err
 	}
@@ -48,9 +49,18 @@ func (ad *Admission) Resolve(sub clientapi.Submission) (clientapi.Resolution, er
 	}, nil
 }
 
+// resolveNew returns the request that a submission makes.
+func (ad *Admission) resolveNew(sub clientapi.Submission) (*jobspec.Request, error) {
+	resolved, err := ad.resolve(requestOf(sub), sub.Env)
+	if err != nil {
+		return nil, err
+	}
+	return resolved, ad.family.checkChild(resolved)
+}
+
 // draft returns the job that a submission would become.
 func (ad *Admission) draft(sub clientapi.Submission) (*entry, error) {
-	request, err := ad.resolve(requestOf(sub), sub.Env)
+	request, err := ad.resolveNew(sub)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +128,9 @@ func (ad *Admission) Submit(sub clientapi.Submission) (clientapi.Receipt, error)
 	}
 	e := ad.jobs.create(draft.Job)
 	ad.enqueue(e, decision)
-	return ad.receipt(e.whole(), e.Request, decision), nil
+	receipt := ad.receipt(e.whole(), e.Request, decision)
+	receipt.Warning = ad.family.warning(e)
+	return receipt, nil
 }
 
 // Withdraw undoes a Submit that could not be saved. No node has heard of the job.

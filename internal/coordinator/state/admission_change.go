@@ -13,7 +13,8 @@ import (
 	"hecate/route"
 )
 
-// Cancel ends jobs, and leaves any that has already ended as it is. After an error it has ended none.
+// Cancel ends jobs with their descendants, and leaves any that has already ended as it is.
+// After an error it has ended none.
 func (ad *Admission) Cancel(refs []job.Ref) (rows []clientapi.Job, err error) {
 	var named []unit
 	for _, ref := range refs {
@@ -26,6 +27,14 @@ func (ad *Admission) Cancel(refs []job.Ref) (rows []clientapi.Job, err error) {
 	for _, u := range named {
 		ad.cancel(u)
 		rows = append(rows, ad.views.row(u))
+	}
+	for _, u := range named {
+		for _, e := range ad.jobs.descendantsOf(u.ref()) {
+			if !e.State.Ended() {
+				ad.queue.stop(e.whole(), job.Cancelled, "cancelled with job "+u.ref().String())
+				rows = append(rows, ad.views.row(e.whole()))
+			}
+		}
 	}
 	return rows, nil
 }

@@ -26,7 +26,8 @@ func (d *Dispatcher) offer(a *attempt) {
 	offer := agentapi.Offer{
 		Key: a.Key, Claim: a.Claim, Sharing: a.Sharing, NodeSlots: *a.node.slots(), Executor: a.Executor,
 		Argv: argvOf(r), Env: u.environment(), Setup: r.Options.Setup, CardsByUUID: d.table.GPUIDs == route.ByUUID,
-		Plan: d.layout(u.job, a), Bundle: r.Files.Sent(),
+		MaySubmit: r.MaySubmit() && a.Executor != route.Slurm,
+		Plan:      d.layout(u.job, a), Bundle: r.Files.Sent(),
 		FirstLine: (int64(u.task) - 1) * int64(r.Batch), Lines: r.Batch,
 	}
 	offer.Bundle.Tree = offer.Plan.Tree

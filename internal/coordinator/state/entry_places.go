@@ -59,7 +59,10 @@ func (e *entry) recipient() *clientapi.Recipient {
 		return nil
 	}
 	client := e.Request.Files.Client
-	return &clientapi.Recipient{ID: client.ID, Name: client.Name}
+	if parent, isChild := job.ParseKey(client.Attempt); isChild {
+		client.Name = "job " + parent.Ref.String()
+	}
+	return &clientapi.Recipient{ID: client.Recipient(), Name: client.Name}
 }
 
 // resultsWait reports whether a job has ended with undelivered results.

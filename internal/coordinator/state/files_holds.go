@@ -25,9 +25,10 @@ func (f *Files) Unclaimed(client string) (ids []job.ID) {
 	return ids
 }
 
-// claimed records a client's fetch from a hold.
+// claimed records a client's fetch from a hold. Only the job's own client can claim the results, unless that was a
+// job and has ended.
 func (f *Files) claimed(e *entry, ref clientapi.PlaceRef, client string, outcome clientapi.Collected) {
-	if outcome.Copy || client != e.Request.Files.Client.ID {
+	if outcome.Copy || client != e.Request.Files.Client.Recipient() && !f.jobs.orphaned(e) {
 		return
 	}
 	f.editPlace(e, job.Place{NodeID: ref.NodeID, Owner: ref.Owner}, func(p *job.Place) {

@@ -23,6 +23,8 @@ type Jobs struct {
 	ofLoadTests    map[job.ID]*entry
 	// holding has the jobs with unclaimed results.
 	holding map[job.ID]*entry
+	// descendants has, for each job that has any, the ids of its descendants that are remembered.
+	descendants map[job.ID]map[job.ID]bool
 	// byToken has the jobs that have a jobspec.Payload.Token.
 	byToken map[string]*entry
 	// waiting counts, by type, the jobs that have work with no node yet.
@@ -38,7 +40,7 @@ func newJobs(common *shared, effects *Effects) *Jobs {
 		shared: common, effects: effects,
 		byID: map[job.ID]*entry{}, active: map[job.ID]*entry{}, arrays: map[job.ID]*entry{},
 		ofLoadTests: map[job.ID]*entry{}, waiting: map[string]int{}, retired: map[job.Ref]*store.Run{},
-		holding: map[job.ID]*entry{}, byToken: map[string]*entry{},
+		holding: map[job.ID]*entry{}, byToken: map[string]*entry{}, descendants: map[job.ID]map[job.ID]bool{},
 	}
 }
 
@@ -107,6 +109,12 @@ func (js *Jobs) totalWaiting() (total int) {
 func (js *Jobs) add(record store.Job) *entry {
 	e := &entry{Job: record, listed: true}
 	js.byID[e.ID] = e
+	for _, ancestor := range e.Request.Ancestors {
+		if js.descendants[ancestor.Job] == nil {
+			js.descendants[ancestor.Job] = map[job.ID]bool{}
+		}
+		js.descendants[ancestor.Job][e.ID] = true
+	}
 	if token := e.Request.Token; token != "" {
 		js.byToken[token] = e
 	}
@@ -132,6 +140,11 @@ func (js *Jobs) remove(gone []*entry) {
 		e.listed = false
 		delete(js.byID, e.ID)
 		delete(js.byToken, e.Request.Token)
+		for _, ancestor := range e.Request.Ancestors {
+			if delete(js.descendants[ancestor.Job], e.ID); len(js.descendants[ancestor.Job]) == 0 {
+				delete(js.descendants, ancestor.Job)
+			}
+		}
 		js.save(e)
 		if e.Request.LoadTest {
 			delete(js.ofLoadTests, e.ID)

@@ -97,6 +97,11 @@ func (q *Queue) jobEnded(e *entry) {
 func (q *Queue) conclude(e *entry) {
 	q.onConcluded(e)
 	q.reviewDependents(e)
+	for _, descendant := range q.jobs.descendantsOf(e.ID.Ref()) { // they no longer pass reservations on its node
+		if descendant.waits() {
+			q.review(descendant)
+		}
+	}
 }
 
 // retryLater queues a unit whose attempt has failed, to start again after a back-off.

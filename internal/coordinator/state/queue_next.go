@@ -57,6 +57,9 @@ func startsBefore(a, b unit) bool {
 func (q *Queue) routable(u unit) route.Job {
 	e, j := u.job, u.routable()
 	j.Overdue = q.overdueClusters(e)
+	for _, ancestor := range q.jobs.runningAncestors(e) {
+		j.Beside = append(j.Beside, ancestor.node.Name)
+	}
 	if j.Sensitive {
 		j.Impossible = cmp.Or(j.Impossible, q.whyNoSensitive(e.Request))
 	}

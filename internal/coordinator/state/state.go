@@ -33,6 +33,7 @@ type State struct {
 	Health     *Health
 	Stats      *Stats
 	Views      *Views
+	Family     *Family
 	Admission  *Admission
 	LoadTests  *LoadTests
 
@@ -90,15 +91,17 @@ func assemble(common *shared, saved store.Snapshot) *State {
 	}
 	stats := &Stats{shared: common, effects: effects, nodes: nodes, jobs: jobs}
 	views := &Views{shared: common, nodes: nodes, jobs: jobs, results: files, queue: queue, planner: dispatcher}
+	family := &Family{shared: common, nodes: nodes, jobs: jobs, planner: dispatcher}
 	admission := &Admission{
 		shared: common, nodes: nodes, jobs: jobs, files: files, queue: queue, planner: dispatcher, meter: stats, views: views,
+		family: family,
 	}
 	loadTests := &LoadTests{
 		shared: common, effects: effects, jobs: jobs, stats: stats, results: files, submitter: admission,
 	}
 	s := &State{
 		shared: common, Effects: effects, Nodes: nodes, Jobs: jobs, Files: files, Queue: queue, Dispatcher: dispatcher,
-		Health: health, Stats: stats, Views: views, Admission: admission, LoadTests: loadTests,
+		Health: health, Stats: stats, Views: views, Family: family, Admission: admission, LoadTests: loadTests,
 	}
 	health.restore(saved)
 	stats.restore(saved)

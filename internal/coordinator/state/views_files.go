@@ -30,7 +30,8 @@ func (e *entry) notes() []string {
 	notes := slices.Clip(e.Notes)
 	if to := e.recipient(); to != nil {
 		notes = append(notes, fmt.Sprintf(
-			"its results wait for the next wait, get, run or console on %s; `hecate get %s` copies them anywhere", to.Name, e.ID))
+			"its results wait for %s, whose next wait, get or run delivers them; `hecate get %s` copies them anywhere",
+			to.Name, e.ID))
 	}
 	var latest, earlier unfetched
 	for _, p := range e.Places {

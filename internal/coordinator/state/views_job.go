@@ -68,6 +68,7 @@ func (v *Views) row(u unit) clientapi.Job {
 	row := clientapi.Job{
 		Ref: u.ref(), Name: r.Name(), Type: r.Type, Priority: r.Options.Priority, Account: r.Options.Account,
 		State: run.State, Node: run.Node, Reason: run.Reason, Executor: run.Executor, Attempt: run.Attempt,
+		Ancestors: r.Ancestors,
 		Submitted: u.job.Submitted, Since: run.Ended, Turn: run.Turn, LogSize: run.LogSize, Stopping: u.beingKilled(),
 	}
 	if u.started() {

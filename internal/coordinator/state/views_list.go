@@ -19,13 +19,35 @@ func (v *Views) Listed(q clientapi.JobQuery) ([]job.Ref, error) {
 		return []job.Ref{*q.Ref}, err
 	}
 	ids := v.jobs.order
-	if !q.All && len(q.States) == 0 {
+	switch {
+	case q.Under != nil:
+		ids = nil
+		for _, e := range v.jobs.descendantsOf(*q.Under) {
+			ids = append(ids, e.ID)
+		}
+	case !q.All && len(q.States) == 0:
 		ids = v.ActiveAndRecent(recentJobs)
 	}
 	refs := make([]job.Ref, len(ids))
 	for i, id := range ids {
 		refs[i] = id.Ref()
 	}
+	return refs, nil
+}
+
+// ListedByFamily is Listed with each job moved to follow its parent, and its parent's earlier descendants.
+func (v *Views) ListedByFamily(q clientapi.JobQuery) ([]job.Ref, error) {
+	refs, err := v.Listed(q)
+	if err != nil || len(v.jobs.descendants) == 0 {
+		return refs, err
+	}
+	lineages := make(map[job.ID][]job.ID, len(refs))
+	for _, ref := range refs {
+		for _, ancestor := range append(slices.Clip(v.jobs.get(ref.Job).Request.Ancestors), ref) {
+			lineages[ref.Job] = append(lineages[ref.Job], ancestor.Job)
+		}
+	}
+	slices.SortFunc(refs, func(a, b job.Ref) int { return slices.Compare(lineages[a.Job], lineages[b.Job]) })
 	return refs, nil
 }
 
@@ -39,7 +61,7 @@ func (v *Views) AppendRows(rows []clientapi.Job, refs []job.Ref, states []job.St
 	return rows
 }
 
-// ActiveAndRecent lists the jobs that are not over and the last few to end, oldest first.
+// ActiveAndRecent lists the jobs that are not over and the last few to end, with their ancestors, oldest first.
 func (v *Views) ActiveAndRecent(recent int) (ids []job.ID) {
 	var ended []*entry
 	for _, id := range slices.Backward(v.jobs.order) {
@@ -56,8 +78,15 @@ func (v *Views) ActiveAndRecent(recent int) (ids []job.ID) {
 			ids = append(ids, id)
 		}
 	}
+	for _, id := range ids {
+		for _, ancestor := range v.jobs.get(id).Request.Ancestors {
+			if v.jobs.get(ancestor.Job) != nil {
+				ids = append(ids, ancestor.Job)
+			}
+		}
+	}
 	slices.Sort(ids)
-	return ids
+	return slices.Compact(ids)
 }
 
 // RecentRequests lists the last few different commands, newest first.

@@ -55,6 +55,8 @@ type Client struct {
 	// ID is random, and Name is for people.
 	ID   string `cbor:"ID"`
 	Name string `cbor:"Name"`
+	// Attempt is the job.Key of the submitter, if that is a job on the machine.
+	Attempt string `cbor:"Attempt,omitempty"`
 	// Home is the user's home directory there.
 	Home string `cbor:"Home,omitempty"`
 	// Seal lets the client check that Root, Start and RootInode are the ones that it sent.
@@ -62,6 +64,9 @@ type Client struct {
 	// OverSSH is set if the queue is on a server, which may not be trusted with sensitive jobs.
 	OverSSH bool `cbor:"OverSSH,omitempty"`
 }
+
+// Recipient identifies who is to deliver the job's results.
+func (c Client) Recipient() string { return c.ID + c.Attempt }
 
 // Remote reports whether the job's directory belongs to a Client.
 func (f Files) Remote() bool { return f.Client.ID != "" }

@@ -2,6 +2,7 @@ package jobspec
 
 import (
 	"hecate/internal/host/environ"
+	"hecate/internal/job"
 	"hecate/internal/job/array"
 	"hecate/internal/slurm/sbatch"
 )
@@ -20,6 +21,9 @@ type Payload struct {
 	Impossible string `cbor:"Impossible,omitempty"`
 	// ExportsAll is set if --export=ALL was typed: the job gets its submitter's environment on any node.
 	ExportsAll bool `cbor:"ExportsAll,omitempty"`
+	// Ancestors lists the job or task that submitted this job last, and the one that a user submitted first. The
+	// coordinator sets it.
+	Ancestors []job.Ref `cbor:"Ancestors,omitempty"`
 	// Token is random. A client that may have to repeat a submission sets it, so that there is only one job.
 	Token string `cbor:"Token,omitempty"`
 	// LoadTest is set for a job of a load test.

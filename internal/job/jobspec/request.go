@@ -26,6 +26,14 @@ type Request struct {
 	Payload
 }
 
+// MaySubmit reports whether the job may submit jobs, on a node where it can reach its queue.
+func (r *Request) MaySubmit() bool {
+	if r.Options.MaySubmit != "" {
+		return r.Options.MaySubmit == route.On
+	}
+	return r.Script != nil && r.Script.Slurm != nil && r.Files.Site.Shared
+}
+
 // Command returns the command as it could be typed.
 func (r *Request) Command() string {
 	if len(r.Argv) == 1 && r.Script == nil {

@@ -3,6 +3,7 @@ package agentapi
 import (
 	"hecate/internal/job/jobspec"
 	"hecate/internal/protocol/wire"
+	"hecate/route"
 )
 
 // capabilities has a row for every field that an Offer has gained since version 1.0. An agent ignores fields
@@ -20,6 +21,8 @@ var capabilities = []struct {
 		s := r.Script
 		return s != nil && s.Traits != nil && (s.Traits.Umask != usualUmask || len(s.Traits.Limits) > 0)
 	}},
+	// A batch script that only has the default can do without: few scripts submit, and those find no hecate.
+	{"--may-submit", "MaySubmit", func(r *jobspec.Request) bool { return r.Options.MaySubmit == route.On }},
 	// No job needs this capability: an older agent always uses UUIDs, which is what the field asks for.
 	{"gpu_ids", "CardsByUUID", func(*jobspec.Request) bool { return false }},
 }

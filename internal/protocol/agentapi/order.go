@@ -47,6 +47,8 @@ type Offer struct {
 	Setup string `cbor:"Setup,omitempty"`
 	// CardsByUUID puts UUIDs, not indices, in CUDA_VISIBLE_DEVICES.
 	CardsByUUID bool `cbor:"CardsByUUID,omitempty"`
+	// MaySubmit lets the job call its queue.
+	MaySubmit bool `cbor:"MaySubmit,omitempty"`
 	// Traits holds the umask and resource limits of a batch script's submitter.
 	Traits *environ.Traits `cbor:"Traits,omitempty"`
 

@@ -23,6 +23,8 @@ type Report struct {
 	// Others lists the resources held here by other coordinators' attempts. It is nil unless the list has changed.
 	Others   *[]Hold  `cbor:"Others,omitempty"`
 	Statuses []Status `cbor:"Statuses,omitempty"`
+	// Callers lists the jobs that have begun a CallQueue since the last report.
+	Callers []Caller `cbor:"Callers,omitempty"`
 }
 
 // Welcome tells a coordinator that has just connected which of its attempts and results the agent has.

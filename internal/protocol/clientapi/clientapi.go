@@ -29,11 +29,12 @@ const (
 	Retry = wire.Method[Amendment, Receipt]("retry")
 	// Amend changes the flags of a queued job.
 	Amend = wire.Method[Amendment, Receipt]("amend")
-	// Cancel cancels jobs or tasks.
+	// Cancel cancels jobs or tasks, and their descendants. It returns those named, then the descendants that it ended.
 	Cancel = wire.Method[[]job.Ref, []Job]("cancel")
 	// Jobs sends the matching jobs in batches, oldest first.
 	Jobs = wire.Method[JobQuery, []Job]("jobs")
 	// Listing is like Jobs, but sends the formatted lines of describe.AppendListed, which is several times faster.
+	// Each job comes under its parent.
 	Listing = wire.Method[JobQuery, string]("listing")
 	// Show returns the details of a job or task.
 	Show = wire.Method[job.Ref, JobDetail]("show")

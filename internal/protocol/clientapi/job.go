@@ -24,6 +24,8 @@ type Job struct {
 	Priority int            `cbor:"Priority,omitempty"`
 	Account  string         `cbor:"Account,omitempty"`
 	ExitCode *int           `cbor:"ExitCode,omitempty"`
+	// Ancestors is as in jobspec.Payload.
+	Ancestors []job.Ref `cbor:"Ancestors,omitempty"`
 	// PlainExit is set if the command exited by itself, so that Reason adds nothing to ExitCode.
 	PlainExit bool `cbor:"PlainExit,omitempty"`
 
@@ -80,6 +82,14 @@ type Tasks struct {
 	Counts map[job.State]int64 `cbor:"Counts"`
 	// End is the estimated time at which the last task ends, or zero if unknown.
 	End time.Time `cbor:"End,omitzero"`
+}
+
+// Parent returns the job or task that submitted the job, if one did.
+func (j Job) Parent() (job.Ref, bool) {
+	if len(j.Ancestors) == 0 {
+		return job.Ref{}, false
+	}
+	return j.Ancestors[len(j.Ancestors)-1], true
 }
 
 // Settled reports whether the job has ended and is no longer Stopping.

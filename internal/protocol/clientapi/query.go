@@ -20,6 +20,8 @@ type JobQuery struct {
 	States []job.State `cbor:"States"`
 	// Ref selects one job or, for an array, its tasks.
 	Ref *job.Ref `cbor:"Ref"`
+	// Under selects all the descendants of a job or task, in place of the active and the recent jobs.
+	Under *job.Ref `cbor:"Under,omitempty"`
 	// Limit is the most tasks to send for Ref, or zero for all.
 	Limit int `cbor:"Limit"`
 }

@@ -53,4 +53,6 @@ type Receipt struct {
 	Job      Job            `cbor:"Job"`
 	Request  Request        `cbor:"Request"`
 	Decision route.Decision `cbor:"Decision"`
+	// Warning is for the submitter, and is usually empty.
+	Warning string `cbor:"Warning,omitempty"`
 }

@@ -19,6 +19,8 @@ import (
 type Server struct {
 	// Capabilities is sent in the greeting.
 	Capabilities []Capability
+	// Refusal, unless it is empty, is the error for a call that has no handler.
+	Refusal string
 	// Upstream, unless it is nil, returns the session that every call without a handler is passed on to. done is called
 	// when that call has ended. If the session is nil or breaks, the caller's whole connection is closed.
 	Upstream func() (session *Session, done func())
@@ -145,6 +147,8 @@ func (s *Server) serveCall(ctx context.Context, stream net.Conn, connection io.C
 			_ = connection.Close()
 		}
 		return
+	case s.Refusal != "":
+		err = Invalid.Errorf("%s", s.Refusal)
 	default:
 		err = Failed.Errorf("hecate %s does not know the call %q; upgrade it", version.Number, name)
 	}

@@ -99,10 +99,11 @@ func Elapsed(j clientapi.Job, now time.Time) string {
 // ListTitles holds the column titles of the job list.
 var ListTitles = []string{"ID", "TYPE", "STATE", "NODE", "TIME", "NAME", "WHY"}
 
-// AppendListed appends a job's line in the job list, with tabs between the cells.
-func AppendListed(list []byte, j *clientapi.Job, now time.Time) []byte {
+// AppendListed appends a job's line in the job list, with tabs between the cells. depth is as for Nested.
+func AppendListed(list []byte, j *clientapi.Job, depth int, now time.Time) []byte {
+	name := Nested(text.Clip(j.Name, 28), depth)
 	cells := [...]string{
-		j.Ref.String(), j.Type, string(j.State), cmp.Or(j.Node, "-"), Elapsed(*j, now), text.Clip(j.Name, 28), Why(*j, now),
+		j.Ref.String(), j.Type, string(j.State), cmp.Or(j.Node, "-"), Elapsed(*j, now), name, Why(*j, now),
 	}
 	for _, cell := range cells {
 		list = append(append(list, text.Clean(cell)...), '\t')

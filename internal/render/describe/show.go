@@ -27,6 +27,9 @@ func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 	}
 	rows.Add("asked", d.Request.Options.Describe())
 	rows.Add("submitted", d.Submitted.Local().Format(time.DateTime)+" from "+submitDir(d.Request))
+	if parent, ok := d.Parent(); ok {
+		rows.Add("parent", "job "+parent.String())
+	}
 	if git := d.Request.Git; git.Dirty {
 		rows.Add("commit", git.Commit+", with uncommitted changes")
 	} else {

@@ -27,6 +27,7 @@ type Job struct {
 	Executor       *route.Executor     `json:"executor"`
 	Priority       int                 `json:"priority"`
 	Account        *string             `json:"account"`
+	Parent         *string             `json:"parent"`
 	Submitted      time.Time           `json:"submitted_at"`
 	Place          *int                `json:"place"`
 	Start          *time.Time          `json:"estimated_start"`
@@ -65,6 +66,9 @@ func JobOf(j clientapi.Job) Job {
 		Submitted:      j.Submitted,
 		Place:          Known(j.Place),
 		Start:          Known(j.Start),
+	}
+	if parent, ok := j.Parent(); ok {
+		out.Parent = new(parent.String())
 	}
 	if j.Tasks != nil {
 		out.Tasks = j.Tasks.Counts

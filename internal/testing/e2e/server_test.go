@@ -38,7 +38,7 @@ func TestQueueOnAServerWorksWhileTheLaptopIsOff(t *testing.T) {
 	killDaemon(server, "coordinator")
 	server.Await("pgrep -f '[s]erve coordinator'", `\d`)
 	expect(t, server.Try(onServer+"wait 1 && "+onServer+"clean --yes server; "+onServer+"du server"), 0,
-		"its results wait for the next wait, get, run or console on laptop", "held results of job 1")
+		"its results wait for laptop", "held results of job 1")
 
 	laptop.PowerOn()
 	if job := decode[jobJSON](t, laptop.Run("hecate show --json 2")); !job.ResultsWaiting {
@@ -170,7 +170,7 @@ func TestLaptopsOfDifferentVersionsShareAQueue(t *testing.T) {
 	laptop.Run("mkdir d; cd d; hecate submit --out r 'echo first >r'")
 
 	second.Run("mkdir d; hecate use --yes server")
-	expect(t, second.Try("cd d; hecate wait 1 && ls | wc -l"), 0, "console on laptop", "0\n")
+	expect(t, second.Try("cd d; hecate wait 1 && ls | wc -l"), 0, "wait for laptop", "0\n")
 	expectOutput(t, second, "cd d; hecate get 1; cat r; hecate run --out s 'echo second >s'; cat s", "r first second")
 	expectOutput(t, laptop, "hecate wait 1 2; ls d", "r")
 

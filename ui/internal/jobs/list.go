@@ -27,6 +27,8 @@ type List struct {
 	order    int // an index of orders
 	builtFor listKey
 
+	// depths says under how many ancestors each job is listed.
+	depths map[job.ID]int
 	// sync reuses these buffers.
 	sortKeys []sortKey
 	ids      []job.ID
@@ -67,6 +69,7 @@ func (l *List) sync() {
 	for i := range l.sortKeys {
 		l.ids = append(l.ids, l.sortKeys[i].id)
 	}
+	l.ids, l.depths = nest(l.ids, swarm.Job)
 	l.cursor.Set(l.ids)
 }
 
@@ -128,7 +131,7 @@ func (l *List) Draw(c widget.Canvas, width, height int, focused bool) []string {
 func (l *List) table(c widget.Canvas, width, height int, focused bool) (lines []string, reasonCut bool) {
 	var rows [][]string
 	for _, id := range l.cursor.Window(height - 1) {
-		rows = append(rows, cells(c, l.host.Swarm().Job(id), width))
+		rows = append(rows, cells(c, l.host.Swarm().Job(id), l.depths[id], width))
 	}
 	selection := l.cursor.Selection(focused)
 	lines, widths := c.List(listColumns(width), rows, width, selection)

@@ -52,3 +52,38 @@ var orders = []struct {
 var stateOrder = []job.State{
 	job.Running, job.Queued, job.Failed, job.Timeout, job.Lost, job.Rejected, job.Expired, job.Cancelled, job.Done,
 }
+
+// nest moves each job under its nearest listed ancestor, and says how deep each lies. A family takes the place of its
+// first member in ids, and so does each of its branches.
+func nest(ids []job.ID, get func(job.ID) *clientapi.Job) (nested []job.ID, depths map[job.ID]int) {
+	if !slices.ContainsFunc(ids, func(id job.ID) bool { return len(get(id).Ancestors) > 0 }) {
+		return ids, nil
+	}
+	const top job.ID = 0
+	listed := make(map[job.ID]bool, len(ids))
+	for _, id := range ids {
+		listed[id] = true
+	}
+	below, depths := map[job.ID][]job.ID{}, map[job.ID]int{}
+	for _, id := range ids {
+		above, depth := top, 0
+		for _, ref := range append(slices.Clip(get(id).Ancestors), id.Ref()) {
+			if !listed[ref.Job] {
+				continue
+			}
+			if _, placed := depths[ref.Job]; !placed {
+				below[above], depths[ref.Job] = append(below[above], ref.Job), depth
+			}
+			above, depth = ref.Job, depth+1
+		}
+	}
+	var visit func(job.ID)
+	visit = func(parent job.ID) {
+		for _, id := range below[parent] {
+			nested = append(nested, id)
+			visit(id)
+		}
+	}
+	visit(top)
+	return nested, depths
+}

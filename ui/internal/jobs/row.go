@@ -56,7 +56,7 @@ func listColumns(width int) []draw.Column {
 	return columns
 }
 
-func cells(c widget.Canvas, j *clientapi.Job, width int) []string {
+func cells(c widget.Canvas, j *clientapi.Job, depth, width int) []string {
 	row := make([]string, columnCount)
 	row[colID] = j.Ref.String()
 	row[colState] = stateCell(j)
@@ -72,6 +72,7 @@ func cells(c widget.Canvas, j *clientapi.Job, width int) []string {
 	} else { // one column for both
 		row[colName] = text.Clean(cmp.Or(jobType, j.Name))
 	}
+	row[colName] = describe.Nested(row[colName], depth)
 	if width >= widget.Wide {
 		row[colAccount] = text.Clean(j.Account)
 		row[colSubmitted] = describe.Clock(j.Submitted, c.Now)
