@@ -37,6 +37,7 @@ var optionSamples = map[route.Key]struct {
 	"after_any":  {[]string{"3"}, "after the end of 3"},
 	"after_fail": {[]string{"4"}, ""},
 	"after_each": {[]string{"5"}, ""},
+	"may_submit": {[]string{"true", "false"}, "may submit"},
 	"workdir":    {[]string{"shared", "copy", "none"}, "workdir shared"},
 	"dir":        {[]string{"/srv/app"}, "in /srv/app"},
 	"in":         {[]string{"data.csv"}, ""},

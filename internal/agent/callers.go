@@ -140,9 +140,10 @@ func withQueue(env environ.Env, home statedir.Dir, offer *agentapi.Offer, dir st
 		}
 		return env.With(agentapi.ParentVariable + "=:" + home.Root)
 	}
+	key := offer.Key
 	if offer.Plan.Project != "" {
 		env = env.With(agentapi.TreeVariable + "=" + strings.TrimSuffix(dir, "/"+offer.Plan.Start))
 	}
 	return env.With("PATH="+home.Path(programDir)+":"+env.Get("PATH"),
-		agentapi.ParentVariable+"="+offer.Key.String()+":"+home.Root)
+		agentapi.ParentVariable+"="+key.String()+":"+home.Root)
 }

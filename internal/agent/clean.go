@@ -11,6 +11,7 @@ import (
 	"hecate/exec"
 	"hecate/internal/files/blob"
 	"hecate/internal/files/retention"
+	"hecate/internal/files/snapshot"
 	"hecate/internal/files/workspace"
 	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
@@ -77,6 +78,7 @@ func (a *agent) sweep(l limits) (freed int64) {
 			freed += l.cache.Sweep(v.Path("pieces"), retention.Free)
 		}
 	}
+	freed += snapshot.UploadsOf(a.home).SweepIdle(l.cache == retention.Policy{}) // what jobs here have submitted
 	return freed + a.sweepCache(l.cache, func(string) bool { return true })
 }
 

@@ -18,8 +18,9 @@ func (a *agent) environment(at *attempt, login environ.Env, dir string) environ.
 		login = withoutInactive(login, path)
 	}
 	// With buffering, Python's log would stay empty, and a kill would lose what it had printed.
-	env := environ.Env{"PYTHONUNBUFFERED=1"}.With(login.Without("HECATE_QUEUE")...) // a job has a queue already
-	if at.Plan.Site == "" {                                                         // git must not find a repository outside the job's own tree
+	env := environ.Env{"PYTHONUNBUFFERED=1"}.With(login...)
+	env = env.Without("HECATE_QUEUE") // the login's choice must not replace the job's own queue
+	if at.Plan.Site == "" {           // git must not find a repository outside the job's own tree
 		env = env.Without("GIT_DIR", "GIT_WORK_TREE").With("GIT_CEILING_DIRECTORIES=" + at.volume.Machine)
 	}
 	env = withQueue(env.With(at.Env...), a.home, &at.Offer, dir)

@@ -36,13 +36,14 @@ func (a *app) addCompletion(cmd *cobra.Command) {
 	runningJob := completeJobs(func(j clientapi.Job) bool { return j.State == job.Running })
 	member := completeNodes(func(n clientapi.Node) bool { return n.State != clientapi.Seen })
 	notUp := completeNodes(func(n clientapi.Node) bool { return !n.State.Up() })
+	peer := completeNodes(func(n clientapi.Node) bool { return !n.Local })
 	drained := completeNodes(func(n clientapi.Node) bool { return n.Paused })
 
 	byCommand := map[string][]completer{
 		"jobs": {anyJob}, "show": {anyJob}, "why": {anyJob}, "logs": {anyJob}, "get": {anyJob},
 		"wait": {activeJob}, "cancel": {activeJob}, "retry": {endedJob}, "attach": {runningJob},
 		"remove": {member}, "login": {member}, "drain": {member}, "clean": {member}, "du": {member},
-		"add": {notUp}, "use": {completeNodes(func(n clientapi.Node) bool { return !n.Local }), completeWords(client.LocalQueue)},
+		"add": {notUp}, "use": {peer, completeWords(client.LocalQueue)},
 		"resume":  {drained},
 		"triage":  {member, runningJob},
 		"silence": {member, completeWords(checks.Codes()...)},

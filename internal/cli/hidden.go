@@ -77,7 +77,7 @@ func (a *app) pipeCommand() *cobra.Command {
 
 func (a *app) serveCommand() *cobra.Command {
 	var shipped string
-	cmd := a.command("serve coordinator|agent|relay-ID", "Run as a daemon", 1, 1, func(ctx context.Context, args []string) error {
+	cmd := a.command("serve DAEMON", "Run as a daemon", 1, 1, func(ctx context.Context, args []string) error {
 		err := a.serve(ctx, daemon.Name(args[0]), shipped)
 		if errors.Is(err, daemon.ErrTaken) { // the client that started this process will connect to the other daemon
 			return nil

@@ -144,7 +144,8 @@ func reach(ctx context.Context, remote *client.Client) error {
 	if err := remote.LoginTo(ctx, server.Name, server.Target); err != nil {
 		return err
 	}
-	notice("%s asks for a login, so run `hecate login %[1]s` whenever the connection has been lost; its jobs go on", server.Name)
+	notice("%s asks for a login, so run `hecate login %[1]s` whenever the connection has been lost; its jobs go on",
+		server.Name)
 	return remote.Reach(ctx, printStep)
 }
 

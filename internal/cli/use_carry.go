@@ -73,7 +73,9 @@ func (c carrier) run(ctx context.Context) error {
 
 // oldNodes returns the old queue's nodes that the server does not have working yet, and the names under which the old
 // queue knows the server itself.
-func (c carrier) oldNodes(ctx context.Context, present []clientapi.NodeDetail) (nodes []oldNode, selves []string, err error) {
+func (c carrier) oldNodes(
+	ctx context.Context, present []clientapi.NodeDetail,
+) (nodes []oldNode, selves []string, err error) {
 	all, err := client.Ask(ctx, c.from, clientapi.Nodes, wire.None{})
 	if err != nil {
 		return nil, nil, err

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"hecate/internal/client/relay"
 	"hecate/internal/host/daemon"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
@@ -17,6 +18,13 @@ import (
 // and Resolve. The test gets a temporary home, and runs in an empty directory inside it.
 func newClient(t *testing.T, server *wire.Server) *Client {
 	t.Helper()
+	return newClientOf(t, LocalQueue, server)
+}
+
+// newClientOf is newClient for any queue. The coordinator of a server's queue also stands in for the relay.
+func newClientOf(t *testing.T, queue string, server *wire.Server) *Client {
+	t.Helper()
+	t.Setenv("HECATE_QUEUE", queue)
 	home, err := filepath.EvalSymlinks(t.TempDir())
 	check(t, err)
 	t.Setenv("HOME", home)
@@ -31,7 +39,12 @@ func newClient(t *testing.T, server *wire.Server) *Client {
 
 	c, err := New("")
 	check(t, err)
-	listener, err := daemon.Listen(c.Coordinator().Socket())
+	socket := c.Coordinator().Socket()
+	if c.Queue.Server != nil {
+		socket = c.Queue.Server.Daemon(c.Home).Socket()
+		relay.Reach.Serve(server, func(context.Context, relay.Request, wire.Stream[relay.Request, string]) error { return nil })
+	}
+	listener, err := daemon.Listen(socket)
 	check(t, err)
 	clientapi.Greet.Answer(server, func(context.Context, clientapi.Greeting) (clientapi.Overview, error) {
 		return clientapi.Overview{Types: []string{"default"}}, nil

@@ -51,6 +51,11 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer post.Release()
+	if daemon.Serves(config.Home) { // this may be an upgrade that was installed here, and that no client has
+		if _, err := daemon.NewestBinary(config.Home); err != nil {
+			slog.Warn("cannot keep this version for older clients", "error", err)
+		}
+	}
 	db, err := store.Open(ctx, config.Home.Path(statedir.Database))
 	if err != nil {
 		return err

@@ -75,6 +75,19 @@ func TestARestartKeepsRunningAndQueuedJobs(t *testing.T) {
 	expect(t, "the next id", r.submit().Job, queued.Job+1)
 }
 
+func TestARepeatedSubmissionMakesOneJob(t *testing.T) {
+	r := newRig(t, "")
+	sub := submission()
+	sub.Token = "token"
+	first := call(r, clientapi.Submit, sub)
+	r.stop()
+	r.start()
+	again := call(r, clientapi.Submit, sub)
+	expect(t, "the job of the repeat", again.Job.Ref, first.Job.Ref)
+	expect(t, "the repeat is rejected", again.Decision.Action == route.Reject, false)
+	expect(t, "the next id", r.submit().Job, first.Job.Ref.Job+1)
+}
+
 func TestAJobSurvivesADroppedLink(t *testing.T) {
 	r := newRig(t, "")
 	key := r.startJob()

@@ -60,7 +60,9 @@ func (h jobHandlers) listing(
 type lister func(*state.Views, clientapi.JobQuery) ([]job.Ref, error)
 
 // sendRows sends the rows that a query selects, a page at a time. send must not keep the slice, which is reused.
-func (h jobHandlers) sendRows(ctx context.Context, q clientapi.JobQuery, list lister, send func([]clientapi.Job) error) error {
+func (h jobHandlers) sendRows(
+	ctx context.Context, q clientapi.JobQuery, list lister, send func([]clientapi.Job) error,
+) error {
 	if q.Ref != nil {
 		h.archive.loadTasks(ctx, *q.Ref)
 		if request := h.arrayRequest(ctx, *q.Ref); request != nil {

@@ -42,7 +42,8 @@ func (h parentHandlers) registerSubmitting(s *wire.Server) {
 	})
 	answer(h, s, clientapi.Resolve, h.greet.resolve, func(s *state.State, r *clientapi.ResolveRequest) error {
 		r.Greeting = clientapi.Greeting{}
-		return adopt(s, &r.Submission)
+		s.Family.Adopt(h.parent, &r.Submission)
+		return nil
 	})
 	answer(h, s, clientapi.Witness, h.submit.links.witness, nil)
 	answer(h, s, clientapi.Unshared, h.submit.unshared, adopt)

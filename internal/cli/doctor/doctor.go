@@ -67,7 +67,8 @@ func Examine(ctx context.Context, config string) []Result {
 // checkServer reports on a queue that is on a server. err is the outcome of a call to it.
 func checkServer(c *client.Client, err error) Result {
 	if err != nil {
-		return problem("queue", Failed, err.Error(), "fix that error, or go back to this machine's queue with `hecate use local`")
+		const fix = "fix that error, or go back to this machine's queue with `hecate use local`"
+		return problem("queue", Failed, err.Error(), fix)
 	}
 	if overview := c.Overview(); overview.TableError != "" {
 		return problem("queue", Failed, overview.TableError, "correct the table with `hecate edit`")

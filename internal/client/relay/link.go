@@ -147,7 +147,8 @@ func explain(server Server, failure *ssh.Failure) error {
 	case ssh.NeedsLogin:
 		return wire.Refused.Errorf("cannot log in to the queue on %s: %v, or run `hecate login %[1]s`", server.Name, failure)
 	case ssh.UnknownKey:
-		return fmt.Errorf("cannot log in to the queue on %s: %w; `hecate use %s` shows it", server.Name, failure, server.Target.Dest)
+		return fmt.Errorf("cannot log in to the queue on %s: %w; `hecate use %s` shows it",
+			server.Name, failure, server.Target.Dest)
 	default:
 		return fmt.Errorf("cannot use the queue on %s: %w", server.Name, failure)
 	}

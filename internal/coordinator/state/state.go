@@ -216,7 +216,8 @@ func (s *State) Close() {
 // Overview describes the coordinator as a whole.
 func (s *State) Overview() clientapi.Overview {
 	return clientapi.Overview{
-		Host: s.localName, Table: s.tablePath, TableError: s.tableError, Types: s.table.TypeNames(), Discovery: s.table.Discovery,
+		Host:  s.localName,
+		Table: s.tablePath, TableError: s.tableError, Types: s.table.TypeNames(), Discovery: s.table.Discovery,
 		Findings: s.Health.counts, LoadTest: s.LoadTests.running(), StoreError: s.Effects.storeProblem(),
 	}
 }

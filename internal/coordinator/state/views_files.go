@@ -36,7 +36,8 @@ func (e *entry) notes() []string {
 	var latest, earlier unfetched
 	for _, p := range e.Places {
 		if p.Hold.Error != "" {
-			notes = append(notes, fmt.Sprintf("its results wait in the queue: %s; `hecate get %s` delivers them", p.Hold.Error, e.ID))
+			notes = append(notes,
+				fmt.Sprintf("its results wait in the queue: %s; `hecate get %s` delivers them", p.Hold.Error, e.ID))
 		}
 		switch {
 		case p.Cleaned:

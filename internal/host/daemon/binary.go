@@ -101,6 +101,12 @@ func NewestBinary(dir statedir.Dir) (string, error) {
 	return self, statedir.WriteFile(servingMark(dir), []byte(version.Number))
 }
 
+// Serves reports whether other machines use this machine's queue.
+func Serves(dir statedir.Dir) bool {
+	_, err := os.Stat(servingMark(dir))
+	return err == nil
+}
+
 // servingMark is a file that exists on a machine whose queue other machines use. It holds the version of NewestBinary.
 func servingMark(dir statedir.Dir) string { return dir.Path("service", "serving") }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"net"
-	"os"
 	"syscall"
 	"time"
 
@@ -27,7 +26,7 @@ func Revive(ctx context.Context, dir statedir.Dir) {
 			return
 		case <-ticker.C:
 		}
-		if _, err := os.Stat(servingMark(dir)); err != nil || !coordinator.crashed(ctx) {
+		if !Serves(dir) || !coordinator.crashed(ctx) {
 			continue
 		}
 		slog.Warn("the coordinator has crashed; starting it again")

@@ -74,3 +74,20 @@ func BenchmarkGigabyteOfOutput(b *testing.B) {
 	peer.Write("go", "")
 	wait()
 }
+
+func BenchmarkQueueOnAServer(b *testing.B) {
+	lan, desk := newDesk(b, "[node.server]\nslots = 2\n")
+	lan.Host("server", "bash")
+	desk.Write(".ssh/config", "Host plain\nHostName server\nControlPath ~/.ssh/master\nStrictHostKeyChecking accept-new\n")
+	desk.Run(`hecate use --yes server && hecate profile --node server && git init -q tree && cd tree && ` +
+		`seq 200 | xargs -I{} sh -c 'echo {} >f{}' && git add . && ` +
+		`git -c user.name=op -c user.email=op@desk commit -qm all && hecate run true`)
+	desk.Delay(20 * time.Millisecond)
+	desk.Run("ssh -fNM plain >/dev/null 2>&1")
+	medians := medianTimes(b, desk, 5, 20, "", "ssh plain true", "hecate jobs", "env -C tree hecate submit true")
+	b.ReportMetric(milliseconds(medians[0]), "ssh-ms")
+	for i, command := range []string{"jobs", "submit"} {
+		b.ReportMetric(milliseconds(medians[i+1]), command+"-ms")
+		b.ReportMetric(float64(medians[i+1])/float64(medians[0]), command+"-x-ssh")
+	}
+}

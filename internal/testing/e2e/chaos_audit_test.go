@@ -10,7 +10,7 @@ import (
 
 // audit checks every acknowledged job and task against the traces. It returns counts by kind and state.
 func (c *chaos) audit() map[string]int {
-	counts := map[string]int{}
+	counts, names := map[string]int{}, map[string]bool{}
 	acknowledged, starts, ends := c.readTrace("acknowledged"), c.readTrace("starts"), c.readTrace("ends")
 	for id, times := range starts {
 		if times > 1 {
@@ -29,6 +29,10 @@ func (c *chaos) audit() map[string]int {
 			kind, tasks = "tasks", decode[[]jobJSON](c.t, c.desk.Run("hecate jobs --json "+j.ID))
 		}
 		if strings.HasPrefix(j.Name, "input-") {
+			if names[j.Name] {
+				c.t.Errorf("the submission of %s made more than one job", j.Name)
+			}
+			names[j.Name] = true
 			c.auditResults(j, tasks, counts)
 		}
 		for _, task := range tasks {
@@ -48,12 +52,17 @@ func (c *chaos) audit() map[string]int {
 // auditResults fetches any results of a job that are waiting, and checks that all are present and right. It allows a
 // wrong result only if hecate said that a power cut may have damaged it. tasks holds the job itself if it is no array.
 func (c *chaos) auditResults(j jobJSON, tasks []jobJSON, counts map[string]int) {
+	submitter := c.desk
+	if strings.HasPrefix(j.Name, "input-laptop") {
+		submitter = c.laptop
+		counts["jobs with files from the laptop"]++
+	}
 	if j.ResultsWaiting {
 		counts["jobs with results waiting"]++
-		c.desk.Try("cd " + chaosProject + "; hecate get " + j.ID)
+		submitter.Try("cd " + chaosProject + "; hecate get " + j.ID)
 	}
 	warned := strings.Contains(strings.Join(j.Notes, ""), "may be incomplete")
-	results := c.desk.Try("cd " + chaosProject + "; grep -aH '' result-" + j.ID + " result-" + j.ID + "_*")
+	results := submitter.Try("cd " + chaosProject + "; grep -aH '' result-" + j.ID + " result-" + j.ID + "_*")
 	delivered := strings.Split(results.Stdout, "\n")
 	for _, task := range tasks {
 		switch {
@@ -94,6 +103,9 @@ func (c *chaos) stateIsCorrect(task jobJSON, ended bool) bool {
 func (c *chaos) expectCleanEnd() {
 	c.desk.Await("hecate nodes | grep -c ' 0/2 '", "^4$")
 	c.desk.Run("hecate clean --results") // after a power cut, files that were fetched may look unfetched
+	c.desk.Await("ls .local/state/hecate/*/held; echo end", `\Aend`)
+	c.laptop.Run("hecate jobs; hecate stop") // the laptop may have the newest version
+	c.laptop.Await("pgrep -a '^hecate|^ssh$'; echo end", `\Aend`)
 	c.desk.Await("hecate nodes --json | grep -c '\"version\": \"9."+strconv.Itoa(1000+c.installs)+"'", "^4$")
 	for _, h := range c.hosts {
 		h.Await("cd .local/state/hecate/*/jobs/..; find jobs files owed -mindepth 1 ! -name '.register-*' 2>/dev/null; "+

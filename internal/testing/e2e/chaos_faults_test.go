@@ -12,6 +12,8 @@ import (
 type fault struct {
 	name  string
 	cause func(c *chaos, victim *testnet.Host) (repair func())
+	// remote is set if the fault concerns only the laptop's link to the desk.
+	remote bool
 }
 
 // Patterns for pkill -f.
@@ -19,27 +21,35 @@ const (
 	coordinatorPattern = "[s]erve coordinator"
 	agentPattern       = "[s]erve agent"
 	keeperPattern      = "[h]ecate keeper"
+	relayPattern       = "[s]erve relay"
+	pipePattern        = "[p]ipe --queue"
 	sshPattern         = "^ssh "
 )
 
 var faults = []fault{
-	{"kill coordinator", sendSignal("KILL", coordinatorPattern)},
-	{"freeze coordinator", sendSignal("STOP", coordinatorPattern)},
-	{"kill agent", sendSignal("KILL", agentPattern)},
-	{"freeze agent", sendSignal("STOP", agentPattern)},
-	{"kill keepers", killKeepers},
-	{"freeze keepers", sendSignal("STOP", keeperPattern)},
-	{"kill ssh", sendSignal("KILL", sshPattern)},
-	{"freeze ssh", sendSignal("STOP", sshPattern)},
-	{"cut cable", cutCable},
-	{"cut power", cutPower},
-	{"fill disk", fillDisk},
-	{"upgrade", upgrade},
+	{name: "kill coordinator", cause: sendSignal("KILL", coordinatorPattern)},
+	{name: "freeze coordinator", cause: sendSignal("STOP", coordinatorPattern)},
+	{name: "kill agent", cause: sendSignal("KILL", agentPattern)},
+	{name: "freeze agent", cause: sendSignal("STOP", agentPattern)},
+	{name: "kill keepers", cause: killKeepers},
+	{name: "freeze keepers", cause: sendSignal("STOP", keeperPattern)},
+	{name: "kill ssh", cause: sendSignal("KILL", sshPattern)},
+	{name: "freeze ssh", cause: sendSignal("STOP", sshPattern)},
+	{name: "cut cable", cause: cutCable},
+	{name: "cut power", cause: cutPower},
+	{name: "fill disk", cause: fillDisk},
+	{name: "upgrade", cause: upgrade},
+	{name: "kill relay", cause: sendSignal("KILL", relayPattern), remote: true},
+	{name: "kill the relay's far end", cause: sendSignal("KILL", pipePattern), remote: true},
 }
 
 func sendSignal(signal, pattern string) func(*chaos, *testnet.Host) func() {
 	return func(c *chaos, h *testnet.Host) func() {
-		if pattern == coordinatorPattern || pattern == sshPattern { // these run only on the desk
+		switch {
+		case pattern == relayPattern:
+			h = c.laptop
+		case h == c.laptop && pattern == sshPattern:
+		case h == c.laptop, pattern == coordinatorPattern, pattern == pipePattern, pattern == sshPattern:
 			h = c.desk
 		}
 		h.Try("pkill -" + signal + " -f '" + pattern + "'")
@@ -48,6 +58,9 @@ func sendSignal(signal, pattern string) func(*chaos, *testnet.Host) func() {
 }
 
 func killKeepers(c *chaos, h *testnet.Host) func() {
+	if h == c.laptop {
+		h = c.desk
+	}
 	c.mayLose[h.Name] = true
 	return sendSignal("KILL", keeperPattern)(c, h)
 }
@@ -69,12 +82,16 @@ func fillDisk(c *chaos, h *testnet.Host) func() {
 	return func() { h.Run("rm -f .local/filler .local/filler2") }
 }
 
-func upgrade(c *chaos, _ *testnet.Host) func() {
-	c.installNextVersion()
+// upgrade gives the desk or the laptop a newer version than any other host has.
+func upgrade(c *chaos, h *testnet.Host) func() {
+	if h != c.laptop {
+		h = c.desk
+	}
+	c.installNextVersion(h)
 	return func() {}
 }
 
-func (c *chaos) installNextVersion() {
+func (c *chaos) installNextVersion(h *testnet.Host) {
 	c.installs++
-	c.desk.Install(hecateOfVersion(c.t, fmt.Sprintf("9.%d.0", 1000+c.installs)), "hecate")
+	h.Install(hecateOfVersion(c.t, fmt.Sprintf("9.%d.0", 1000+c.installs)), "hecate")
 }

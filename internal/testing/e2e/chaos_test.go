@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,7 +19,7 @@ import (
 var (
 	chaosSeed   = flag.Uint64("chaos.seed", 1, "the seed of the order of faults")
 	chaosJobs   = flag.Int("chaos.jobs", 150, "how many jobs to submit, besides one array for each fault")
-	chaosFaults = flag.Int("chaos.faults", 12, "how many faults to cause")
+	chaosFaults = flag.Int("chaos.faults", len(faults), "how many faults to cause")
 )
 
 // tracedScript is the job that TestChaos runs. It records its start and its end in /srv, which no fault affects. Some
@@ -40,17 +41,18 @@ const noRoomCode = 9
 // chaosProject is a git work tree on the disk that the faults fill and crash.
 const chaosProject = ".local/project"
 
-// chaos is a desk and three peers, all of which run jobs.
+// chaos is a desk and three peers, all of which run jobs, and a laptop that uses the desk's queue.
 type chaos struct {
 	t      *testing.T
 	random *rand.Rand
 	desk   *testnet.Host
+	laptop *testnet.Host
 	hosts  []*testnet.Host // the desk and the peers
 	// mayLose names the nodes that have had a fault that can lose a result.
 	mayLose map[string]bool
 	// filled names the nodes whose disks have been full.
 	filled map[string]bool
-	// installs counts the versions that the desk has had.
+	// installs counts the versions that have been installed.
 	installs int
 }
 
@@ -70,6 +72,7 @@ func TestChaos(t *testing.T) {
 		jobsLeft(rounds)))
 
 	c.awaitEmptyQueue(len(c.readTrace("acknowledged")) + rounds)
+	c.laptop.Try(deliverHeld)
 	t.Logf("seed %d, %d faults: %v", *chaosSeed, rounds, c.audit())
 	c.expectCleanEnd()
 }
@@ -84,23 +87,32 @@ func newChaos(t *testing.T) *chaos {
 		c.hosts = append(c.hosts, h)
 		table += "[node." + name + "]\nslots = 2\n"
 	}
-	c.desk = c.hosts[0]
-	c.installNextVersion()
+	c.desk, c.laptop = c.hosts[0], l.bare("laptop", "sh")
+	c.laptop.AddDisk()
+	c.installNextVersion(c.laptop)
+	c.installNextVersion(c.desk)
 	setTable(c.desk, table)
 	c.desk.Write("traced", tracedScript)
 	c.desk.Run("cp traced /srv; touch /srv/starts /srv/ends /srv/acknowledged; hecate add --yes 'n[1-3]'")
-	c.desk.Run("git init -q " + chaosProject + "; cd " + chaosProject +
-		"; echo 'result-*' >.gitignore; head -c 1000000 /dev/urandom >bulk")
-	for _, h := range c.hosts {
+	c.laptop.Run("hecate use --yes desk")
+	for _, h := range c.submitters() {
+		h.Run("git init -q " + chaosProject + "; cd " + chaosProject +
+			"; echo 'result-*' >.gitignore; head -c 1000000 /dev/urandom >bulk")
+	}
+	for _, h := range c.victims() {
 		h.Root("sync -f .local; sync -f .") // the set-up must survive a power cut
 	}
 	return c
 }
 
+func (c *chaos) submitters() []*testnet.Host { return []*testnet.Host{c.desk, c.laptop} }
+
+func (c *chaos) victims() []*testnet.Host { return append(slices.Clip(c.hosts), c.laptop) }
+
 // submitWithFiles returns a shell command that submits a job with a new input and a result. The job's name is the
 // content of its input.
 func submitWithFiles(flags string) string {
-	return `(cd ` + chaosProject + `; word=input-$(date +%N); echo $word >input && ` +
+	return `(cd ` + chaosProject + `; word=input-$(hostname)-$(date +%s%N); echo $word >input && ` +
 		`hecate submit --name $word --out 'result-*' ` + flags + ` -- /srv/traced)`
 }
 
@@ -110,22 +122,30 @@ func submitJobs(count int) string {
 		`else hecate submit -- /srv/traced; fi; done >>/srv/acknowledged`, count, submitWithFiles(""))
 }
 
+// deliverHeld is a command that delivers, on the laptop, all the results that the desk holds for it.
+const deliverHeld = "hecate get 1 nothing"
+
 // round submits jobs and an array, and causes a fault while it does so. One fault in eight lasts long enough for the
 // coordinator to mark a node as down.
 func (c *chaos) round(jobs int, f fault) {
-	victim := c.hosts[c.random.IntN(len(c.hosts))]
+	victim := c.victims()[c.random.IntN(len(c.victims()))]
+	submitter := c.submitters()[c.random.IntN(2)]
+	if victim == c.laptop || f.remote {
+		submitter = c.laptop
+	}
 	jobsBefore := c.random.IntN(jobs)
 	duration := time.Duration(c.random.IntN(1500)) * time.Millisecond
 	if c.random.IntN(8) == 0 {
 		duration += 9 * time.Second
 	}
-	c.t.Logf("%s for %v; the chosen peer is %s", f.name, duration, victim.Name)
+	c.t.Logf("%s for %v; %s submits, and the chosen victim is %s", f.name, duration, submitter.Name, victim.Name)
 	submitArray := "hecate submit --array 1-100 -- /srv/traced"
 	if c.random.IntN(2) == 0 {
 		submitArray = submitWithFiles("--array 1-100")
 	}
-	c.desk.Try(submitJobs(jobsBefore) + "; " + submitArray + " >>/srv/acknowledged")
-	wait := c.desk.Start(submitJobs(jobs - jobsBefore))
+	submitter.Try(submitJobs(jobsBefore) + "; " + submitArray + " >>/srv/acknowledged")
+	wait := submitter.Start(submitJobs(jobs - jobsBefore))
+	defer c.laptop.Start(deliverHeld)()
 
 	// These sleeps set the fault's timing. They do not wait for anything.
 	time.Sleep(time.Duration(c.random.IntN(150)) * time.Millisecond)

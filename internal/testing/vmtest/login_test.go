@@ -114,6 +114,29 @@ func TestTheServiceSurvivesRestartsAndStartsAtBoot(t *testing.T) {
 	m.root().expect("systemctl is-active user@$(id -u ann) && ! pgrep -u ann hecate", 0)
 }
 
+func TestAQueueOnAServerSurvivesALogoutAndAReboot(t *testing.T) {
+	m := boot(t)
+	server, laptop, root := m.user("ann"), m.user("laptop"), m.root()
+	server.write(".config/hecate/routing.toml", "[guard]\nenabled = false\n")
+	root.write("/etc/systemd/logind.conf.d/test.conf", "[Login]\nUserStopDelaySec=0\nKillUserProcesses=yes\n")
+	root.run("systemctl restart systemd-logind")
+	laptop.expect("hecate use --yes ann@localhost", 0, "survives a logout and a reboot")
+
+	laptop.run("hecate stop --queue") // the next command must start it in the service again, not in its login
+	laptop.run("hecate submit " + blockingJob + " && hecate submit --after 1 touch /home/ann/after-logout")
+	laptop.await("hecate logs 1", "begun")
+	logout(laptop, server)
+	server.run("touch go")
+	server.await("ls", "^after-logout$")
+
+	server.run("rm go")
+	laptop.run("hecate submit " + blockingJob + " && hecate submit --after-any 3 touch /home/ann/after-reboot")
+	laptop.await("hecate logs 3", "begun")
+	laptop.run("hecate stop")
+	m.reboot()
+	server.await("ls", "^after-reboot$")
+}
+
 func TestAJumpHostThatWantsAPasswordLocksNoAccount(t *testing.T) {
 	m := boot(t)
 	node, gate, root := m.user("ann"), m.user("gate"), m.root()
