@@ -68,7 +68,7 @@ func newConsole(ctx context.Context, coordinator *client.Client, options Options
 		fetchLog: coordinator.Log,
 		readOnly: options.ReadOnly,
 		mirror:   mirror.New(),
-		now:      time.Now(),
+		now:      coordinator.Now(),
 		glyphs:   glyphs,
 		view:     options.View,
 	}
@@ -105,7 +105,7 @@ func nextTick() tea.Cmd { return tea.Every(time.Second, func(time.Time) tea.Msg 
 
 // update handles one event, lets the open screens refresh, and returns the commands that were started meanwhile.
 func (c *console) update(msg tea.Msg) tea.Cmd {
-	c.now = time.Now()
+	c.now = c.client.Now()
 	switch msg := msg.(type) {
 	case tea.KeyMsg:
 		c.handleInput(msg)

@@ -65,7 +65,7 @@ func (a *adder) addAll(ctx context.Context, patterns []string) error {
 	_ = group.Wait() // the errors are in failures
 	if a.json {
 		added := slices.DeleteFunc(nodes, func(n *clientapi.NodeDetail) bool { return n == nil })
-		rows := jsonout.Map(added, func(n *clientapi.NodeDetail) jsonout.Node { return jsonout.NodeOf(*n) })
+		rows := jsonout.Map(added, func(n *clientapi.NodeDetail) jsonout.Node { return jsonout.NodeOf(*n, a.client.Now()) })
 		failures = append(failures, printJSON(rows))
 	}
 	return errors.Join(failures...)

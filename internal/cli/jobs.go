@@ -72,7 +72,7 @@ func (a *app) listJobs(ctx context.Context, query clientapi.JobQuery) error {
 func (a *app) listJobsAsJSON(ctx context.Context, query clientapi.JobQuery) error {
 	jobs := []jsonout.Job{} // printed as [], not null
 	err := client.Each(ctx, a.client, clientapi.Jobs, query, func(batch []clientapi.Job) error {
-		jobs = append(jobs, jsonout.Map(batch, jsonout.JobOf)...)
+		jobs = append(jobs, jsonout.JobsOf(batch, a.client.Now())...)
 		return nil
 	})
 	if err != nil {

@@ -27,19 +27,23 @@ func (a *app) listNodes(ctx context.Context, _ []string) error {
 		return err
 	}
 	a.printCoordinatorWarnings()
+	now := a.client.Now()
 	if a.json {
-		return printJSON(jsonout.Map(nodes, jsonout.NodeOf))
+		return printJSON(jsonout.Map(nodes, func(n clientapi.NodeDetail) jsonout.Node { return jsonout.NodeOf(n, now) }))
 	}
 	rows := [][]string{{"NODE", "STATE", "TIER", "SCORE", "SLOTS", "CPU", "MEM", "GPU", "NOTE"}}
-	return printTable(append(rows, jsonout.Map(nodes, nodeRow)...), 3, 4, 5, 6, 7)
+	for _, n := range nodes {
+		rows = append(rows, nodeRow(n, now))
+	}
+	return printTable(rows, 3, 4, 5, 6, 7)
 }
 
-func nodeRow(n clientapi.NodeDetail) []string {
+func nodeRow(n clientapi.NodeDetail, now time.Time) []string {
 	score := "-"
 	if n.Score != nil {
 		score = strconv.FormatFloat(*n.Score, 'f', 1, 64)
 	}
-	note := n.Note(time.Now())
+	note := n.Note(now)
 	if n.State == clientapi.Seen {
 		note += ": `hecate add " + n.Name + "` adds it"
 	}

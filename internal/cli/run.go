@@ -7,7 +7,6 @@ import (
 	"os/signal"
 	"sync"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -74,7 +73,7 @@ func (a *app) run(signalled context.Context, draft client.Draft, attach bool) er
 		notice("detached; job %s goes on, and `hecate attach %[1]s` returns to it", ref)
 		return nil
 	}
-	printOutcome(last)
+	a.printOutcome(last)
 	printJobNotes(last)
 	return jobExit(last)
 }
@@ -119,7 +118,7 @@ func (a *app) watch(ctx context.Context, j clientapi.Job, attach bool) (clientap
 			if mayHaveOutput(now) {
 				startCopying()
 			}
-			showProgress(now)
+			a.showProgress(now)
 			return nil
 		})
 		return err
@@ -135,19 +134,19 @@ func mayHaveOutput(j clientapi.Job) bool {
 }
 
 // showProgress shows a job's transfers, or an array's tasks, on the status line.
-func showProgress(j clientapi.Job) {
+func (a *app) showProgress(j clientapi.Job) {
 	if !j.Settled() && (j.Tasks != nil || j.Transfer != nil) {
-		status.set(describe.Why(j, time.Now()))
+		status.set(describe.Why(j, a.client.Now()))
 	} else {
 		status.clear()
 	}
 }
 
 // printOutcome says how a job ended.
-func printOutcome(j clientapi.Job) {
+func (a *app) printOutcome(j clientapi.Job) {
 	switch {
 	case j.Tasks != nil:
-		notice("job %s %s: %s", j.Ref, j.State.Past(), describe.Why(j, time.Now()))
+		notice("job %s %s: %s", j.Ref, j.State.Past(), describe.Why(j, a.client.Now()))
 	case j.PlainExit: // the exit code is enough
 	case j.State == job.Done:
 		notice("job %s is done, but %s", j.Ref, j.Reason)

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -25,10 +24,10 @@ func (a *app) show(ctx context.Context, args []string) error {
 		return err
 	}
 	if a.json {
-		return printJSON(jsonout.ShowOf(detail))
+		return printJSON(jsonout.ShowOf(detail, a.client.Now()))
 	}
 	heading := describe.Rows{{Label: "job", Value: detail.Ref.String()}}
-	return printRows(append(heading, describe.Job(detail, time.Now())...))
+	return printRows(append(heading, describe.Job(detail, a.client.Now())...))
 }
 
 func (a *app) whyCommand() *cobra.Command {
@@ -43,7 +42,7 @@ func (a *app) why(ctx context.Context, args []string) error {
 	if a.json {
 		return printJSON(jsonout.DecisionOf(detail.Decision, detail.Request))
 	}
-	return printVerdicts(detail)
+	return a.printVerdicts(detail)
 }
 
 func (a *app) jobDetail(ctx context.Context, id string) (clientapi.JobDetail, error) {
@@ -54,13 +53,13 @@ func (a *app) jobDetail(ctx context.Context, id string) (clientapi.JobDetail, er
 	return client.Ask(ctx, a.client, clientapi.Show, ref)
 }
 
-func printVerdicts(detail clientapi.JobDetail) error {
+func (a *app) printVerdicts(detail clientapi.JobDetail) error {
 	d := detail.Decision
 	lines := []string{d.Line()}
 	if detail.State == job.Queued && d.Action == route.Run { // the job has a node, and is waiting there
 		lines = append(lines, detail.Reason)
 	}
-	if standing := describe.Standing(detail.Job, time.Now()); standing != "" {
+	if standing := describe.Standing(detail.Job, a.client.Now()); standing != "" {
 		lines = append(lines, standing)
 	}
 	if d.Undecided != "" {

@@ -121,7 +121,7 @@ func (a *app) listSilences(ctx context.Context) error {
 	}
 	rows := [][]string{{"UNTIL", "SILENCED"}}
 	for _, s := range report.Silences {
-		rows = append(rows, []string{describe.Clock(s.Until, time.Now()), s.String()})
+		rows = append(rows, []string{describe.Clock(s.Until, a.client.Now()), s.String()})
 	}
 	return printTable(rows)
 }

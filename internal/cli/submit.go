@@ -108,7 +108,8 @@ func (a *app) printReceipt(receipt clientapi.Receipt) (err error) {
 	decision := receipt.Decision
 	printDecision(decision)
 	if a.json {
-		err = printJSON(jsonout.Receipt{Job: jsonout.JobOf(receipt.Job), Action: decision.Action, Line: decision.Line()})
+		row := jsonout.JobOf(receipt.Job, a.client.Now())
+		err = printJSON(jsonout.Receipt{Job: row, Action: decision.Action, Line: decision.Line()})
 	} else {
 		err = printLine(receipt.Job.Ref.String())
 	}

@@ -36,7 +36,7 @@ func (a *app) wait(ctx context.Context, args []string) error {
 	}
 	var result error // the first failure
 	if a.json {
-		result = printJSON(jsonout.Map(ended, jsonout.JobOf))
+		result = printJSON(jsonout.JobsOf(ended, a.client.Now()))
 	}
 	for _, j := range ended {
 		if j.State != job.Done {
@@ -99,7 +99,7 @@ func (a *app) cancel(ctx context.Context, args []string) error {
 		}
 	}
 	if a.json {
-		return printJSON(jsonout.Map(ended, jsonout.JobOf))
+		return printJSON(jsonout.JobsOf(ended, a.client.Now()))
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"hecate/internal/client/relay"
 	"hecate/internal/host/daemon"
@@ -38,6 +39,8 @@ type Client struct {
 	mu       sync.Mutex
 	session  *wire.Session
 	overview atomic.Pointer[clientapi.Overview]
+	// clockLead is how far a remote coordinator's clock is ahead of this machine's, in nanoseconds.
+	clockLead atomic.Int64
 	// queueError says why no queue could be chosen. Every call then fails with it.
 	queueError error
 	// dialled is set after the first try at connecting.
@@ -164,6 +167,9 @@ func (c *Client) connect(ctx context.Context, greet greetFunc) (*wire.Session, e
 		return nil, err
 	}
 	c.overview.Store(&overview)
+	if c.Queue.Remote() && !overview.Now.IsZero() {
+		c.clockLead.Store(int64(time.Until(overview.Now)))
+	}
 	if c.away.Swap(false) {
 		c.notify("the queue is back")
 	}
@@ -211,6 +217,9 @@ func installDir() string {
 func (c *Client) Overview() clientapi.Overview {
 	return *cmp.Or(c.overview.Load(), &clientapi.Overview{})
 }
+
+// Now returns the time on the coordinator's clock, which is the only one to compare with the times that it sends.
+func (c *Client) Now() time.Time { return time.Now().Add(time.Duration(c.clockLead.Load())) }
 
 // Stopped reports whether the queue is this machine's, and its coordinator was stopped on purpose or never started.
 // It is false after a crash, which leaves the socket behind.

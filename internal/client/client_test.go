@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
+	"time"
 
 	"hecate/internal/client/relay"
 	"hecate/internal/host/daemon"
@@ -47,7 +48,7 @@ func newClientOf(t *testing.T, queue string, server *wire.Server) *Client {
 	listener, err := daemon.Listen(socket)
 	check(t, err)
 	clientapi.Greet.Answer(server, func(context.Context, clientapi.Greeting) (clientapi.Overview, error) {
-		return clientapi.Overview{Types: []string{"default"}}, nil
+		return clientapi.Overview{Types: []string{"default"}, Now: coordinatorTime}, nil
 	})
 	clientapi.Resolve.Answer(server, func(_ context.Context, o clientapi.ResolveRequest) (clientapi.Resolution, error) {
 		options, err := route.Options{}.With(o.Submission.Flags...)
@@ -69,3 +70,6 @@ func check(t *testing.T, err error) {
 		t.Fatal(err)
 	}
 }
+
+// coordinatorTime is what the clock of a test's coordinator says.
+var coordinatorTime = time.Date(2001, time.March, 1, 0, 0, 0, 0, time.UTC)

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"sync"
 
+	"hecate/internal/host/environ"
 	"hecate/internal/job"
 	"hecate/internal/job/joblog"
 	"hecate/internal/protocol/clientapi"
-	"hecate/route"
 )
 
 // Follow calls changed for each change of a job until the job has settled, and returns its last state.
@@ -117,10 +117,14 @@ func (c *Client) completeLog(ctx context.Context, task clientapi.Job) []clientap
 
 // Retry runs a job again. Variables that it newly asks for come from this process.
 func (c *Client) Retry(ctx context.Context, a clientapi.Amendment) (clientapi.Receipt, error) {
-	a.Env = os.Environ()
+	env := environ.Env(os.Environ())
 	if c.Queue.Remote() {
-		options, _ := route.Options{}.With(a.Flags...) // the coordinator reports a wrong flag
-		a.Env = askedFor(a.Env, options)
+		names, err := Ask(ctx, c, clientapi.Variables, a)
+		if err != nil {
+			return clientapi.Receipt{}, err
+		}
+		env = askedFor(env, names)
 	}
+	a.Env = env
 	return Ask(ctx, c, clientapi.Retry, a)
 }

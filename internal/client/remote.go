@@ -43,8 +43,8 @@ func (p *Prepared) withNamesOnly() clientapi.Submission {
 }
 
 // askedFor returns the variables that a job's --env names.
-func askedFor(env environ.Env, options route.Options) (asked environ.Env) {
-	for _, name := range options.Env {
+func askedFor(env environ.Env, names []string) (asked environ.Env) {
+	for _, name := range names {
 		if value, set := env.Lookup(name); set {
 			asked = append(asked, name+"="+value)
 		}
@@ -113,7 +113,7 @@ func (p *Prepared) seal(resolution clientapi.Resolution) error {
 func (p *Prepared) outgoing() clientapi.Submission {
 	sub := p.Submission
 	if p.client.Queue.Remote() && !p.TakesEnvironment() {
-		sub.Env = askedFor(p.Env, p.options)
+		sub.Env = askedFor(p.Env, p.options.Env)
 	}
 	return sub
 }

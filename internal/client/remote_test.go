@@ -119,3 +119,12 @@ func TestServersTableCannotAskForKeys(t *testing.T) {
 	typed.Flags = []route.Setting{{Key: "in", Value: key}}
 	check(t, typed.checkTableInputs())
 }
+
+func TestClientTellsTheTimeByTheServersClock(t *testing.T) {
+	c := newClientOf(t, "server", &wire.Server{})
+	_, err := c.Session(t.Context())
+	check(t, err)
+	if now := c.Now(); now.Before(coordinatorTime) || now.Month() != coordinatorTime.Month() || now.Year() != 2001 {
+		t.Errorf("the client says %v, and the server %v", now, coordinatorTime)
+	}
+}

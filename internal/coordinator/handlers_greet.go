@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 	"os"
+	"time"
 
 	"hecate/internal/coordinator/state"
 	"hecate/internal/protocol/clientapi"
@@ -29,7 +30,14 @@ func (h greetHandlers) greet(ctx context.Context, g clientapi.Greeting) (clienta
 	if err := h.accept(g); err != nil {
 		return clientapi.Overview{}, err
 	}
-	return ask(ctx, h.loop, func(s *state.State) (clientapi.Overview, error) { return h.browser.overview(s), nil })
+	return ask(ctx, h.loop, func(s *state.State) (clientapi.Overview, error) { return h.welcome(s), nil })
+}
+
+// welcome returns the answer to a greeting.
+func (h greetHandlers) welcome(s *state.State) clientapi.Overview {
+	overview := h.browser.overview(s)
+	overview.Now = time.Now()
+	return overview
 }
 
 func (h greetHandlers) resolve(ctx context.Context, o clientapi.ResolveRequest) (clientapi.Resolution, error) {
@@ -38,7 +46,7 @@ func (h greetHandlers) resolve(ctx context.Context, o clientapi.ResolveRequest) 
 	}
 	return ask(ctx, h.loop, func(s *state.State) (clientapi.Resolution, error) {
 		resolution, err := s.Admission.Resolve(o.Submission)
-		resolution.Overview = h.browser.overview(s)
+		resolution.Overview = h.welcome(s)
 		return resolution, err
 	})
 }

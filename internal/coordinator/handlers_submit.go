@@ -29,6 +29,7 @@ func (h submitHandlers) register(s *wire.Server) {
 	clientapi.Unshared.Answer(s, h.unshared)
 	clientapi.Route.Answer(s, h.route)
 	clientapi.Retry.Answer(s, h.retry)
+	clientapi.Variables.Answer(s, h.variables)
 	clientapi.Amend.Answer(s, h.amend)
 	clientapi.Cancel.Answer(s, h.cancel)
 	clientapi.Check.Answer(s, h.checkTable)
@@ -121,6 +122,11 @@ func (h submitHandlers) amend(ctx context.Context, a clientapi.Amendment) (clien
 		return clientapi.Receipt{}, err
 	}
 	return change(ctx, h.loop, func(s *state.State) (clientapi.Receipt, error) { return s.Admission.Amend(a) })
+}
+
+func (h submitHandlers) variables(ctx context.Context, a clientapi.Amendment) ([]string, error) {
+	h.archive.loadTasks(ctx, a.Ref)
+	return ask(ctx, h.loop, func(s *state.State) ([]string, error) { return s.Admission.Variables(a), nil })
 }
 
 // prepareAmendment is links.prepare for a job as it will be after an amendment.

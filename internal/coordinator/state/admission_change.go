@@ -130,14 +130,36 @@ func (ad *Admission) AsSubmission(a clientapi.Amendment) clientapi.Submission {
 	return clientapi.Submission{Type: cmp.Or(a.Type, r.Type), Flags: slices.Concat(r.Flags, a.Flags), Payload: r.Payload}
 }
 
-// amended returns a unit's request with an amendment's flags in place of its own. An empty flag only removes.
+// Variables returns the --env that a job would have after an amendment. It leaves any error for Retry to report.
+func (ad *Admission) Variables(a clientapi.Amendment) []string {
+	u, err := ad.jobs.find(a.Ref)
+	if err != nil {
+		return nil
+	}
+	request := withAmendment(u, a)
+	options, _ := ad.table.Resolve(typeName(request.Type), request.Flags)
+	return options.Env
+}
+
+// amended returns a unit's request as an amendment leaves it, resolved against the table.
 func (ad *Admission) amended(u unit, a clientapi.Amendment) (*jobspec.Request, error) {
-	request := *u.request()
-	request.Type, request.Flags = cmp.Or(a.Type, request.Type), slices.Clone(request.Flags)
 	for _, flag := range a.Flags {
 		if err := checkAmendable(u, flag.Key); err != nil {
 			return nil, err
 		}
+	}
+	resolved, err := ad.resolve(withAmendment(u, a), a.Env)
+	if err == nil && ad.queue.dependsOn(resolved.Options, u.job.ID, map[job.ID]bool{}) {
+		return nil, wire.Invalid.Errorf("--after: job %s would wait for itself", u.job.ID)
+	}
+	return resolved, err
+}
+
+// withAmendment returns a unit's request with an amendment's flags in place of its own. An empty flag only removes.
+func withAmendment(u unit, a clientapi.Amendment) jobspec.Request {
+	request := *u.request()
+	request.Type, request.Flags = cmp.Or(a.Type, request.Type), slices.Clone(request.Flags)
+	for _, flag := range a.Flags {
 		if flag.Key == "env" && flag.Value != "" { // variables add up, and the later value wins
 			request.Inherited = request.Inherited.Without(flag.Value)
 		} else {
@@ -149,11 +171,7 @@ func (ad *Admission) amended(u unit, a clientapi.Amendment) (*jobspec.Request, e
 			request.Flags = append(request.Flags, flag)
 		}
 	}
-	resolved, err := ad.resolve(request, a.Env)
-	if err == nil && ad.queue.dependsOn(resolved.Options, u.job.ID, map[job.ID]bool{}) {
-		return nil, wire.Invalid.Errorf("--after: job %s would wait for itself", u.job.ID)
-	}
-	return resolved, err
+	return request
 }
 
 func checkAmendable(u unit, key route.Key) error {

@@ -31,7 +31,7 @@ func (ad *Admission) resolve(r jobspec.Request, env environ.Env) (*jobspec.Reque
 	if ad.tableError != "" {
 		return nil, wire.Invalid.Errorf("%s", ad.tableError)
 	}
-	r.Type = cmp.Or(strings.ToLower(strings.TrimSpace(r.Type)), route.DefaultType)
+	r.Type = typeName(r.Type)
 	options, err := ad.table.Resolve(r.Type, r.Flags)
 	if err != nil {
 		return nil, wire.Invalid.Wrap(err)
@@ -46,6 +46,11 @@ func (ad *Admission) resolve(r jobspec.Request, env environ.Env) (*jobspec.Reque
 		return nil, wire.Invalid.Wrap(err)
 	}
 	return &r, nil
+}
+
+// typeName returns the table's name for a job type as it was typed.
+func typeName(typed string) string {
+	return cmp.Or(strings.ToLower(strings.TrimSpace(typed)), route.DefaultType)
 }
 
 // inherit keeps those of the submitter's variables that the job asks for. A retry keeps the first submitter's.

@@ -99,9 +99,9 @@ func (r *rig) expectAllViewsRender() {
 	r.must(wire.Write(io.Discard, n))
 	r.must(wire.Write(io.Discard, report))
 	encoder := json.NewEncoder(io.Discard)
-	r.must(encoder.Encode(jsonout.NodeOf(n)))
-	r.must(encoder.Encode(jsonout.ShowOf(detail)))
-	r.must(encoder.Encode(jsonout.Map(rows, jsonout.JobOf)))
+	r.must(encoder.Encode(jsonout.NodeOf(n, r.now)))
+	r.must(encoder.Encode(jsonout.ShowOf(detail, r.now)))
+	r.must(encoder.Encode(jsonout.JobsOf(rows, r.now)))
 	if problem := r.Overview().StoreError; problem != "" {
 		r.t.Fatal(problem)
 	}

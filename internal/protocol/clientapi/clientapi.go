@@ -2,6 +2,8 @@
 package clientapi
 
 import (
+	"time"
+
 	"hecate/internal/health/findings"
 	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
@@ -27,6 +29,8 @@ const (
 	Route = wire.Method[Submission, Receipt]("route")
 	// Retry runs an ended job again, with any changes to its flags.
 	Retry = wire.Method[Amendment, Receipt]("retry")
+	// Variables returns the --env that a job would have after an amendment, so that a remote client can send just those.
+	Variables = wire.Method[Amendment, []string]("variables")
 	// Amend changes the flags of a queued job.
 	Amend = wire.Method[Amendment, Receipt]("amend")
 	// Cancel cancels jobs or tasks, and their descendants. It returns those named, then the descendants that it ended.
@@ -97,6 +101,8 @@ type Overview struct {
 	Findings  findings.Counts `cbor:"Findings"`
 	// LoadTest is set while a load test runs. Its jobs do not appear in any list.
 	LoadTest bool `cbor:"LoadTest,omitempty"`
+	// Now is the coordinator's time. It is set only in the answer to a greeting.
+	Now time.Time `cbor:"Now,omitzero"`
 }
 
 // Update holds the changes since the previous message of a Watch call.

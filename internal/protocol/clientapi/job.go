@@ -100,7 +100,7 @@ func (j Job) Settled() bool { return j.State.Ended() && !j.Stopping }
 func (j Job) Elapsed(now time.Time) (time.Duration, bool) {
 	switch {
 	case !j.State.Ended():
-		return now.Sub(j.Since), true
+		return max(now.Sub(j.Since), 0), true
 	case j.Work != nil:
 		return *j.Work, true
 	}

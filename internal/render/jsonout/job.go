@@ -36,9 +36,14 @@ type Job struct {
 	Tasks          map[job.State]int64 `json:"tasks,omitempty"`
 }
 
+// JobsOf returns the JSON form of a list of jobs.
+func JobsOf(jobs []clientapi.Job, now time.Time) []Job {
+	return Map(jobs, func(j clientapi.Job) Job { return JobOf(j, now) })
+}
+
 // JobOf returns the JSON form of a job. For a queued or running job, Wait or Work is the time so far.
-func JobOf(j clientapi.Job) Job {
-	elapsed := time.Since(j.Since)
+func JobOf(j clientapi.Job, now time.Time) Job {
+	elapsed, _ := j.Elapsed(now)
 	switch j.State {
 	case job.Queued:
 		j.Wait = &elapsed
@@ -134,9 +139,9 @@ type Usage struct {
 }
 
 // ShowOf returns the JSON form of a job's details.
-func ShowOf(d clientapi.JobDetail) Show {
+func ShowOf(d clientapi.JobDetail, now time.Time) Show {
 	return Show{
-		Job:     JobOf(d.Job),
+		Job:     JobOf(d.Job, now),
 		Request: RequestOf(d.Request),
 		Usage:   usageOf(d),
 		Git:     Known(Git(d.Request.Git)),

@@ -74,7 +74,7 @@ type GPUProcess struct {
 }
 
 // NodeOf returns the JSON form of a node.
-func NodeOf(n clientapi.NodeDetail) Node {
+func NodeOf(n clientapi.NodeDetail, now time.Time) Node {
 	var partitions []slurm.Partition
 	if n.Cluster != nil {
 		partitions = n.Cluster.Partitions
@@ -83,7 +83,7 @@ func NodeOf(n clientapi.NodeDetail) Node {
 		Name:       n.Name,
 		ID:         Known(n.ID),
 		State:      n.State,
-		Reason:     n.Note(time.Now()),
+		Reason:     n.Note(now),
 		Local:      n.Local,
 		Address:    Known(n.Address),
 		Version:    Known(n.Version),

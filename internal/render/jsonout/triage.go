@@ -180,7 +180,7 @@ type Notice struct {
 // NoticeOf returns the JSON form of a notice.
 func NoticeOf(n clientapi.Notice) Notice {
 	if n.Job != nil {
-		return Notice{Event: "job-ended", At: n.At, Job: new(JobOf(*n.Job)), Text: describe.Ending(*n.Job, n.At)}
+		return Notice{Event: "job-ended", At: n.At, Job: new(JobOf(*n.Job, n.At)), Text: describe.Ending(*n.Job, n.At)}
 	}
 	f := n.Finding.Finding
 	event := "finding-" + string(n.Finding.Change)

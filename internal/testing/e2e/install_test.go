@@ -63,6 +63,11 @@ func TestArchiveInstallsAndAddsAPeerOfAnotherArchitecture(t *testing.T) {
 	pi.Await("cat /run/emulated", "listening")
 	expect(t, desk.Try(".local/bin/hecate add --yes pi:2222 && "+
 		".local/bin/hecate run --needs arch:arm64 'hostname; exit 3'"), 3, "pi is ready: linux/arm64", "pi\n")
+
+	// A server has only its own build, so the desk lends it the other.
+	l.bare("server", "bash")
+	expect(t, desk.Try(".local/bin/hecate use --yes server && .local/bin/hecate run --needs arch:arm64 hostname"), 0,
+		"giving server the build hecate-linux-arm64", "pi\n")
 }
 
 func TestDebInstalls(t *testing.T) {

@@ -124,12 +124,14 @@ func TestClientSurvivesALinkThatDrops(t *testing.T) {
 }
 
 func TestSubmitSendsOnlyNewContent(t *testing.T) {
-	laptop, server, _ := newLAN(t).served("")
+	laptop, server, _ := newLAN(t).served("[job.logged]\nenv = [\"TOKEN\"]\n")
 	initProject(t, laptop)
 	const received = "grep -o 'received files files=.*' .local/state/hecate/*/coordinator.log"
 	laptop.Run("cd p; head -c 3000000 /dev/urandom >big; hecate submit true; hecate submit true; echo x >>notes")
 	expectOutput(t, laptop, "cd p; A=1 SECRET=hidden hecate run --env A 'echo $A $SECRET; cat notes'", "1 committed x")
 	expectOutput(t, server, received, "received files files=4 received files files=2") // with the manifest
+	expectOutput(t, laptop, "hecate submit 'echo $TOKEN'; hecate wait 4; TOKEN=t hecate retry -t logged 4; hecate logs -f 4",
+		"4 4 t")
 }
 
 func TestSensitiveJobsAndSharedDirectoriesOnAServer(t *testing.T) {
