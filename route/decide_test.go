@@ -82,7 +82,7 @@ func TestVerdicts(t *testing.T) {
 			route.Run, route.Chosen, "the only node that fits"},
 		{"needs=os:macos", unchanged, route.Reject, route.Lacks, "is linux, needs os:darwin"},
 		{"needs=!arch:amd64", unchanged, route.Reject, route.Lacks, "is amd64, needs !arch:amd64"},
-		{"needs=local", unchanged, route.Reject, route.Lacks, "is not this machine, needs local"},
+		{"needs=local", unchanged, route.Reject, route.Lacks, "does not hold the queue, needs local"},
 		{"needs=cmd:cargo", unchanged, route.Reject, route.Lacks, "lacks cmd:cargo"},
 		{"needs=cmd:zig", unchanged, route.Queue, route.NotProbed, "has not been probed for cmd:zig"},
 		{"needs=cores>8", unchanged, route.Reject, route.TooSmall, "has 8 cores, needs cores>8"},

@@ -14,7 +14,7 @@ func (need *Need) check(n *Node) result {
 	case tagSubject:
 		return need.checkTag(n)
 	case localSubject:
-		return need.checkFact(n.Local, "is this machine", "is not this machine")
+		return need.checkFact(n.Local, "holds the queue", "does not hold the queue")
 	case batterySubject:
 		return need.checkBattery(n)
 	case osSubject:

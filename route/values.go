@@ -101,6 +101,9 @@ func parseBool(s string) (bool, error) {
 
 func parseJobID(s string) (int64, error) {
 	id, err := strconv.ParseInt(strings.TrimSpace(s), 10, 64)
+	if array, _, isTask := strings.Cut(s, "_"); isTask {
+		return 0, fmt.Errorf("%q names a task, but a job can come after only a whole array, such as %q", s, array)
+	}
 	if err != nil || id < 1 {
 		return 0, fmt.Errorf("%q is not a job id", s)
 	}

@@ -67,8 +67,18 @@ func (a *app) groups() []commandGroup {
 			a.duCommand, a.cleanCommand, a.profileCommand, a.tiersCommand),
 		group("On call:", a.triageCommand, a.silenceCommand, a.execCommand),
 		group("Capacity:", a.capacityCommand, a.loadtestCommand, a.metricsCommand),
-		group("The queue and its table:", a.useCommand, a.initCommand, a.editCommand, a.checkCommand),
-		group("This machine:", a.agentCommand, a.doctorCommand, a.stopCommand, a.versionCommand),
+		group("The queue and its table:", notInJobs(a.useCommand), a.initCommand, a.editCommand, a.checkCommand),
+		group("This machine:",
+			notInJobs(a.agentCommand), notInJobs(a.doctorCommand), notInJobs(a.stopCommand), a.versionCommand),
+	}
+}
+
+// notInJobs makes a command fail inside a job. It is for those that act on this machine, where no queue can refuse them.
+func notInJobs(build func() *cobra.Command) func() *cobra.Command {
+	return func() *cobra.Command {
+		cmd := build()
+		cmd.PreRunE = func(*cobra.Command, []string) error { return client.OutsideJob() }
+		return cmd
 	}
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"sync"
@@ -89,7 +90,7 @@ func (a *app) cancelJobOnSignal(signalled context.Context, ref job.Ref) (ctx con
 			return
 		}
 		if _, err := client.Ask(ctx, a.client, clientapi.Cancel, []job.Ref{ref}); err != nil {
-			abandon(err)
+			abandon(fmt.Errorf("%w; job %s may still run, and `hecate cancel %[2]s` ends it", err, ref))
 		}
 	})
 	return ctx, func() {

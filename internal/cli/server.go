@@ -87,8 +87,8 @@ func (a *app) keepQueue(ctx context.Context, _ []string) error {
 	}
 	reportLogout(noService)
 	if err := daemon.InstallCron(ctx, service); err != nil {
-		notice("the queue does not start by itself after a reboot, as %v, and %v. It keeps its jobs, and starts at "+
-			"your next command", noService, err)
+		notice("the queue does not start by itself after a reboot: %v, and %v", noService, err)
+		notice("it keeps its jobs, and starts at your next command")
 		return nil
 	}
 	notice("the queue survives a reboot, through a line in your crontab")

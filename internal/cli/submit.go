@@ -45,10 +45,14 @@ func (a *app) submit(ctx context.Context, draft client.Draft) (clientapi.Receipt
 	receipt, err := prepared.Submit(ctx)
 	status.clear()
 	printNotices(prepared.Notices)
+	printWarning(receipt)
+	return receipt, err
+}
+
+func printWarning(receipt clientapi.Receipt) {
 	if receipt.Warning != "" {
 		notice("warning: %s", receipt.Warning)
 	}
-	return receipt, err
 }
 
 func showUpload(t clientapi.Transfer) { status.set("sending files to the queue: " + t.String()) }
@@ -71,6 +75,7 @@ func (a *app) retry(ctx context.Context, id string, flags *jobFlags) error {
 	if err != nil {
 		return a.reportRefusal(err)
 	}
+	printWarning(receipt)
 	return a.printReceipt(receipt)
 }
 

@@ -62,6 +62,11 @@ func (a *app) check(ctx context.Context, args []string) error {
 		warnings, err = a.checkTable(ctx, file)
 	}
 
+	if len(args) == 0 && a.client.Queue.Server != nil {
+		if _, own := a.client.OwnSensitivePaths(); own != nil {
+			warnings = append(warnings, "no job can be submitted from here: "+own.Error())
+		}
+	}
 	if a.json {
 		result := checkJSON{File: path, Valid: err == nil, Warnings: text.Strings(warnings)}
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -39,9 +40,6 @@ type queueJSON struct {
 }
 
 func (m *mover) use(ctx context.Context, args []string) error {
-	if parent := m.client.Queue.Parent; parent != nil {
-		return wire.Invalid.Errorf("this runs inside job %s, which always uses its own queue", parent.Ref)
-	}
 	if len(args) == 0 {
 		if err := m.client.QueueError(); err != nil {
 			return err
@@ -63,8 +61,19 @@ func (m *mover) use(ctx context.Context, args []string) error {
 		notice("warning: HECATE_QUEUE is set, and overrides this choice")
 	case old.Server != nil && (server == nil || server.Name != old.Server.Name):
 		notice("the queue on %s goes on; `HECATE_QUEUE=%[1]s hecate jobs` lists its jobs", old.Server.Name)
+		m.remindOfResults(ctx)
 	}
 	return m.printQueue(client.Queue{Server: server})
+}
+
+// remindOfResults names the jobs whose results the old queue still holds. It does not wait long for a server that is away.
+func (m *mover) remindOfResults(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	if ids, _ := m.client.Unclaimed(ctx); len(ids) > 0 {
+		notice("it holds the results of %s; `HECATE_QUEUE=%s hecate wait %s` delivers all",
+			text.Count(len(ids), "job"), m.client.Queue.Server.Name, ids[0])
+	}
 }
 
 func (m *mover) printQueue(queue client.Queue) error {

@@ -44,7 +44,12 @@ func (c carrier) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	table, err := c.tableToCarry(ctx, selves)
+	for _, name := range selves {
+		if host := c.to.Overview().Host; name != host {
+			notice("the node %s is called %s in its own queue", name, host)
+		}
+	}
+	table, err := c.tableToCarry(ctx, nodes, selves)
 	if err != nil {
 		return err
 	}
@@ -108,7 +113,7 @@ func (c carrier) oldNodes(
 }
 
 // tableToCarry returns the old queue's table as the server needs it, or nil if there is none or the server has its own.
-func (c carrier) tableToCarry(ctx context.Context, selves []string) ([]byte, error) {
+func (c carrier) tableToCarry(ctx context.Context, nodes []oldNode, selves []string) ([]byte, error) {
 	old, err := c.from.ReadTable(ctx)
 	if errors.Is(err, os.ErrNotExist) || err == nil && len(bytes.TrimSpace(old.Data)) == 0 {
 		return nil, nil
@@ -116,24 +121,30 @@ func (c carrier) tableToCarry(ctx context.Context, selves []string) ([]byte, err
 	if err != nil {
 		return nil, err
 	}
-	table, err := tablefile.ForServer(old.Path, old.Data, selves)
-	if err != nil {
-		return nil, err
+	move := tablefile.Move{Host: c.to.Overview().Host, Selves: selves}
+	own, ownErr := c.to.ReadTable(ctx)
+	if errors.Is(ownErr, os.ErrNotExist) {
+		move.SSH = c.resolveAliases(ctx, nodes)
+		return move.Apply(old.Path, old.Data)
 	}
-	switch own, err := c.to.ReadTable(ctx); {
-	case errors.Is(err, os.ErrNotExist):
-	case err == nil && !bytes.Equal(own.Data, table):
+	if carried, _ := move.Apply(old.Path, old.Data); ownErr == nil && !bytes.Equal(own.Data, carried) {
 		notice("%s has a table of its own, which stays; `hecate edit` opens it", c.server().Name)
-		return nil, nil
-	default:
-		return nil, err
 	}
-	for _, name := range selves {
-		if host := c.to.Overview().Host; name != host {
-			notice("warning: the node %s is called %s in its own queue; use that name in the table and in --node", name, host)
+	return nil, ownErr
+}
+
+// resolveAliases returns new destinations for the nodes that only this machine's ssh configuration leads to.
+func (c carrier) resolveAliases(ctx context.Context, nodes []oldNode) map[string]string {
+	resolved := map[string]string{}
+	for _, node := range nodes {
+		if portable := c.to.SSH().Portable(ctx, node.target); len(portable) > 1 {
+			asWritten := clientapi.ScoutRequest{Target: node.target.Dest.String(), Name: node.Name}
+			if _, err := client.Ask(ctx, c.to, clientapi.Scout, asWritten); err != nil {
+				resolved[node.Name] = portable[1].String()
+			}
 		}
 	}
-	return table, nil
+	return resolved
 }
 
 func (c carrier) writeTable(ctx context.Context, table []byte) error {
@@ -174,8 +185,8 @@ func (c carrier) carryNodes(ctx context.Context, nodes []oldNode) error {
 func (c carrier) carryNode(ctx context.Context, node oldNode) error {
 	candidate, vouched, err := c.scout(ctx, node)
 	if err != nil {
-		return fmt.Errorf("%s cannot reach %s: %w\nif it has another address for that node, run "+
-			"`hecate add --name %[2]s USER@ADDRESS`, or correct the node's ssh line with `hecate edit`",
+		return fmt.Errorf("%s cannot reach %s: %w\nif it has another address for that node, correct the node's ssh line "+
+			"with `hecate edit`, or without such a line, run `hecate add --name %[2]s USER@ADDRESS`",
 			c.server().Name, node.Name, err)
 	}
 	if !vouched && !c.trusts(ctx, candidate, "add") {

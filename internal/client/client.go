@@ -166,7 +166,10 @@ func (c *Client) connect(ctx context.Context, greet greetFunc) (*wire.Session, e
 		session.Close()
 		return nil, err
 	}
-	c.overview.Store(&overview)
+	if first := c.overview.Swap(&overview) == nil; first && overview.Unused && c.Queue.unfamiliar {
+		c.notify("warning: HECATE_QUEUE names " + c.Queue.Server.Name + ", whose queue is new and has had no job; " +
+			"`hecate stop --queue` with the same variable stops it")
+	}
 	if c.Queue.Remote() && !overview.Now.IsZero() {
 		c.clockLead.Store(int64(time.Until(overview.Now)))
 	}
@@ -191,6 +194,11 @@ func (c *Client) dial(ctx context.Context) (*wire.Session, error) {
 	}
 	if _, err := Discovery(); err != nil {
 		return nil, err
+	}
+	if c.Stopped() {
+		if err := checkNotStray(); err != nil {
+			return nil, err
+		}
 	}
 	table := cmp.Or(c.Overview().Table, c.Table.Path) // a restarted coordinator keeps its table
 	return c.Coordinator().Ensure(ctx, "--config", table, "--shipped", installDir())

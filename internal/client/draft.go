@@ -107,7 +107,7 @@ func (p *Prepared) resolve(ctx context.Context) (resolution clientapi.Resolution
 	if err != nil || p.client.Queue.Server == nil {
 		return resolution, err
 	}
-	p.ownSensitive, err = p.client.ownSensitivePaths()
+	p.ownSensitive, err = p.client.OwnSensitivePaths()
 	return resolution, wire.Invalid.Wrap(cmp.Or(err, p.checkTableInputs()))
 }
 

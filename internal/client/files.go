@@ -104,10 +104,14 @@ func (p *Prepared) resolveOutLink(path, source string) {
 func (p *Prepared) addRepository(ctx context.Context) (err error) {
 	if p.tree.Git.Commit == "" {
 		// Only the flag is an error. A job type that sets git may also be used outside a repository.
-		if p.options.Git && hasSetting(p.Flags, "git") {
-			return errors.New("--git needs a copy of a git work tree that has a commit")
+		inherited := p.inheritCommit()
+		switch {
+		case !p.options.Git || !hasSetting(p.Flags, "git"):
+			return nil
+		case inherited:
+			return errors.New("--git needs a repository, and this job has none; give it --git too")
 		}
-		return nil
+		return errors.New("--git needs a copy of a git work tree that has a commit")
 	}
 	p.Files.Git = p.tree.Git
 	if p.options.Git {

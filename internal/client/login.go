@@ -20,7 +20,11 @@ func (c *Client) Login(ctx context.Context, node string, progress func(clientapi
 		if err := c.LoginTo(ctx, server.Name, server.Target); err != nil {
 			return err
 		}
-		return c.Reach(ctx, c.notify)
+		if err := c.Reach(ctx, c.notify); err != nil {
+			return err
+		}
+		c.notify("logged in to the queue on " + server.Name)
+		return nil
 	}
 	candidate, err := Ask(ctx, c, clientapi.Locate, node)
 	if err != nil {

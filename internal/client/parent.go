@@ -12,7 +12,9 @@ import (
 	"hecate/internal/files/snapshot"
 	"hecate/internal/files/workspace"
 	"hecate/internal/host/daemon"
+	"hecate/internal/host/proc"
 	"hecate/internal/job"
+	"hecate/internal/job/jobspec"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/wire"
 )
@@ -26,6 +28,24 @@ func enclosingJob() (attempt, agentRoot string, inJob bool) {
 		inJob = inJob && resolved == agentRoot
 	}
 	return attempt, agentRoot, inJob && os.Getenv("HECATE_QUEUE") == ""
+}
+
+// OutsideJob returns an error if this process belongs to a job. Such a process must leave its node's daemons alone.
+func OutsideJob() error {
+	if _, _, inJob := enclosingJob(); inJob {
+		return wire.Invalid.Errorf("this runs inside job %s, which can use only its own queue, "+
+			"and must leave its node's hecate alone", os.Getenv("HECATE_JOB_ID"))
+	}
+	return nil
+}
+
+// checkNotStray keeps a job that has cleared its environment from starting a queue that nobody sees.
+func checkNotStray() error {
+	if os.Getenv("HECATE_QUEUE")+os.Getenv("HECATE_HOME") == "" && proc.AncestorHas(agentapi.ParentVariable) {
+		return wire.Invalid.Errorf("this runs inside a job, but without the job's %s and %s, which lead to its queue; "+
+			"pass those variables on", agentapi.ParentVariable, agentapi.TreeVariable)
+	}
+	return nil
 }
 
 // queueOfJob returns the queue of the enclosing job, or the reason why that job may not use it.
@@ -87,6 +107,18 @@ func (p *Prepared) findTree(dir string) (root string, found bool) {
 		}
 	}
 	return "", false
+}
+
+// inheritCommit gives a child the commit of its parent, if it is sent with that job's tree. The parent may have changed
+// the tree, so it counts as dirty.
+func (p *Prepared) inheritCommit() bool {
+	tree, _ := filepath.EvalSymlinks(os.Getenv(agentapi.TreeVariable))
+	commit := os.Getenv("HECATE_GIT_COMMIT")
+	if p.client.Queue.Parent == nil || p.Files.Root != tree || commit == "" {
+		return false
+	}
+	p.Files.Git = jobspec.Git{Commit: commit, Dirty: true}
+	return true
 }
 
 // dropKept removes from a job's own tree the directories that its workspace keeps between jobs, which git would have

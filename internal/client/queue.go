@@ -27,6 +27,8 @@ type Queue struct {
 	Parent *job.Key
 	// FromEnvironment is set if HECATE_QUEUE made the choice.
 	FromEnvironment bool
+	// unfamiliar is set if `hecate use` has never chosen this server.
+	unfamiliar bool
 }
 
 // Remote reports whether the coordinator must be taken not to share this machine's disk.
@@ -76,7 +78,7 @@ func chooseQueue(home statedir.Dir) (Queue, error) {
 	if !known {
 		server = relay.Server{Name: dest.Name(), Target: ssh.Target{Dest: dest}}
 	}
-	return Queue{Server: &server, FromEnvironment: true}, nil
+	return Queue{Server: &server, FromEnvironment: true, unfamiliar: !known}, nil
 }
 
 func (saved choices) find(target string) (relay.Server, bool) {

@@ -89,9 +89,9 @@ func (p *Prepared) proveShared(ctx context.Context) error {
 	return nil
 }
 
-// ownSensitivePaths returns the sensitive paths of this machine's table. They describe this machine's files, so they
+// OwnSensitivePaths returns the sensitive paths of this machine's table. They describe this machine's files, so they
 // hold whatever the server's table says.
-func (c *Client) ownSensitivePaths() ([]string, error) {
+func (c *Client) OwnSensitivePaths() ([]string, error) {
 	table, err := tablefile.Load(c.Table)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read this machine's own sensitive paths: %w", err)

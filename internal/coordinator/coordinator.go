@@ -102,7 +102,7 @@ type coordinator struct {
 func assemble(ctx context.Context, config Config, db *store.Store, saved store.Snapshot) *coordinator {
 	table := readTable(config.Table)
 	restored := state.New(state.Setup{
-		Snapshot: saved, LocalName: statedir.Hostname(), Now: time.Now(),
+		Snapshot: saved, LocalName: statedir.Hostname(), Serving: daemon.Serves(config.Home), Now: time.Now(),
 		TablePath: config.Table, Table: withAliases(table),
 	})
 	c := &coordinator{watchers: watchers{}}

@@ -46,13 +46,18 @@ func (h fileHandlers) get(
 		}
 		f := h.transfers.intoUsersDirectory(fetch.Requested(r, place))
 		f.OnEvent = func(event clientapi.Fetching) { _ = stream.Send(event) }
-		failures = append(failures, h.runFetch(ctx, f))
+		failures = append(failures, ofNode(place.Place.Node, h.runFetch(ctx, f)))
 	}
-	return ofNode(errors.Join(failures...))
+	return errors.Join(failures...)
 }
 
 // ofNode returns an error's message alone, or the client would take a node's broken connection for its own.
-func ofNode(err error) error { return wire.Failed.Wrap(err) }
+func ofNode(name string, err error) error {
+	if errors.Is(err, wire.ErrBroken) {
+		return wire.Failed.Errorf("%s, which has the files, stopped answering", name)
+	}
+	return wire.Failed.Wrap(err)
+}
 
 // runFetch runs a fetch, and tells the state what is left in its place.
 func (h fileHandlers) runFetch(ctx context.Context, f *fetch.Fetch) (err error) {
@@ -92,32 +97,33 @@ func (h fileHandlers) sendPlaces(
 	return err
 }
 
-func (h fileHandlers) source(ctx context.Context, ref clientapi.PlaceRef) (fetch.Source, error) {
+func (h fileHandlers) source(ctx context.Context, ref clientapi.PlaceRef) (_ fetch.Source, node string, _ error) {
 	place, err := ask(ctx, h.loop, func(s *state.State) (clientapi.Collection, error) { return s.Files.Place(ref) })
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	return h.transfers.source(ctx, place)
+	source, err := h.transfers.source(ctx, place)
+	return source, place.Place.Node, err
 }
 
 func (h fileHandlers) list(
 	ctx context.Context, r clientapi.FileRequest, stream wire.Stream[clientapi.FileRequest, []workspace.File],
 ) error {
-	source, err := h.source(ctx, r.Place)
+	source, node, err := h.source(ctx, r.Place)
 	if err != nil {
 		return err
 	}
-	return ofNode(source.List(ctx, r.Patterns, stream.Send))
+	return ofNode(node, source.List(ctx, r.Patterns, stream.Send))
 }
 
 func (h fileHandlers) read(
 	ctx context.Context, r clientapi.FileRequest, stream wire.Stream[clientapi.FileRequest, []byte],
 ) error {
-	source, err := h.source(ctx, r.Place)
+	source, node, err := h.source(ctx, r.Place)
 	if err != nil {
 		return err
 	}
-	return ofNode(source.Read(ctx, r.File, r.Offset, stream.Send))
+	return ofNode(node, source.Read(ctx, r.File, r.Offset, stream.Send))
 }
 
 func (h fileHandlers) startedWith(ctx context.Context, id job.ID, stream wire.Stream[job.ID, []blob.Entry]) error {
@@ -145,7 +151,7 @@ func (h fileHandlers) received(ctx context.Context, r clientapi.FileReceipt) (wi
 			return wire.None{}, nil
 		})
 	}
-	source, err := h.source(ctx, r.Place)
+	source, _, err := h.source(ctx, r.Place)
 	if err == nil {
 		source.Acknowledge(ctx, r.Files)
 	}

@@ -64,8 +64,12 @@ func (h parentHandlers) registerFollowing(s *wire.Server) {
 	}
 	serve(h, s, clientapi.Jobs, h.jobs.jobs, narrow)
 	serve(h, s, clientapi.Listing, h.jobs.listing, narrow)
-	itself := func(ref job.Ref) job.Ref { return ref }
-	answer(h, s, clientapi.Show, h.jobs.show, about(h, itself))
+	answer(h, s, clientapi.Show, h.jobs.show, func(s *state.State, ref *job.Ref) error {
+		if ref.Covers(h.parent.Key.Ref) { // a job may look at itself
+			return nil
+		}
+		return s.Family.CheckDescendants(h.parent, *ref)
+	})
 	serveWaiting(h, s, clientapi.Follow, h.jobs.follow, func(ref job.Ref) (job.Ref, bool) { return ref, true })
 	serveWaiting(h, s, clientapi.Log, h.logs.log, func(r clientapi.LogRequest) (job.Ref, bool) { return r.Ref, r.Follow })
 	serveWaiting(h, s, clientapi.Ended, h.jobs.ended, func(r clientapi.EndedRequest) (job.Ref, bool) {

@@ -12,6 +12,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"hecate/internal/host/statedir"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/ssh/sshdest"
 )
@@ -95,12 +96,18 @@ say`
 }
 
 // AuthoriseLine returns a command line that lets a server log in to a node. It gives the server a key if that has
-// none, and copies only the public half.
+// none, and copies only the public half, after a line break that the node's file may lack.
 func AuthoriseLine(server, node Target) string {
 	const key = ".ssh/id_ed25519"
-	return server.SSHLine("ssh") +
-		` 'test -f ` + key + ` || ssh-keygen -q -t ed25519 -N "" -f ` + key + `; cat ` + key + `.pub' | ` +
-		node.SSHLine("ssh") + ` 'umask 077; mkdir -p .ssh; cat >>.ssh/authorized_keys'`
+	printKey := server.SSHLine("ssh") +
+		` 'test -f ` + key + ` || ssh-keygen -q -t ed25519 -N "" -f ` + key + `; echo; cat ` + key + `.pub'`
+	if node.Dest.User == "" && node.Dest.Name() == statedir.Hostname() {
+		return printKey + " >>~/.ssh/authorized_keys"
+	}
+	// In a pipeline, the two ssh would prompt at once.
+	const file = "~/hecate-server.pub"
+	return printKey + " >" + file + " && " +
+		node.SSHLine("ssh") + ` 'umask 077; mkdir -p .ssh; cat >>.ssh/authorized_keys' <` + file + " && rm " + file
 }
 
 // Portable lists the destinations by which another machine may reach a target, best first. That machine has neither

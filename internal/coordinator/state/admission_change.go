@@ -10,6 +10,7 @@ import (
 	"hecate/internal/job/jobspec"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
+	"hecate/internal/render/text"
 	"hecate/route"
 )
 
@@ -24,19 +25,19 @@ func (ad *Admission) Cancel(refs []job.Ref) (rows []clientapi.Job, err error) {
 		}
 		named = append(named, u)
 	}
+	var descendants []clientapi.Job
 	for _, u := range named {
+		// The youngest go first, or one that comes after another would end as a failed dependency.
+		for _, e := range slices.Backward(ad.jobs.descendantsOf(u.ref())) {
+			if !e.State.Ended() && !slices.Contains(refs, e.ID.Ref()) {
+				ad.queue.stop(e.whole(), job.Cancelled, "cancelled with job "+u.ref().String())
+				descendants = append(descendants, ad.views.row(e.whole()))
+			}
+		}
 		ad.cancel(u)
 		rows = append(rows, ad.views.row(u))
 	}
-	for _, u := range named {
-		for _, e := range ad.jobs.descendantsOf(u.ref()) {
-			if !e.State.Ended() {
-				ad.queue.stop(e.whole(), job.Cancelled, "cancelled with job "+u.ref().String())
-				rows = append(rows, ad.views.row(e.whole()))
-			}
-		}
-	}
-	return rows, nil
+	return append(rows, descendants...), nil
 }
 
 func (ad *Admission) cancel(u unit) {
@@ -78,7 +79,12 @@ func (ad *Admission) Retry(a clientapi.Amendment) (clientapi.Receipt, error) {
 	ad.queue.requeue(u)
 	ad.enqueue(u.job, decision)
 	ad.queue.revive(u.job)
-	return ad.receipt(u, request, decision), nil
+	receipt := ad.receipt(u, request, decision)
+	if _, unended := ad.jobs.countDescendants(u.ref()); unended > 0 {
+		receipt.Warning = fmt.Sprintf("its earlier attempts have left %s going, which it may submit again; "+
+			"`hecate jobs` lists them under it", text.Count(unended, "descendant"))
+	}
+	return receipt, nil
 }
 
 func (ad *Admission) retriable(ref job.Ref) (unit, error) {

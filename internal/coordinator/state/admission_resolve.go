@@ -33,6 +33,9 @@ func (ad *Admission) resolve(r jobspec.Request, env environ.Env) (*jobspec.Reque
 	}
 	r.Type = typeName(r.Type)
 	options, err := ad.table.Resolve(r.Type, r.Flags)
+	if ad.serving && ad.table.Types[r.Type] == nil {
+		err = fmt.Errorf("%w (in %s, which `hecate edit` opens)", err, ad.tableName())
+	}
 	if err != nil {
 		return nil, wire.Invalid.Wrap(err)
 	}

@@ -52,17 +52,9 @@ func (e *entry) unclaimed() bool {
 	return slices.ContainsFunc(e.Places, func(p job.Place) bool { return p.Hold.Unclaimed })
 }
 
-// recipient returns the job's client if that has held results to try to deliver, and otherwise nil.
-func (e *entry) recipient() *clientapi.Recipient {
-	untried := func(p job.Place) bool { return p.Hold.Unclaimed && p.Hold.Error == "" }
-	if e.closing() || !slices.ContainsFunc(e.Places, untried) {
-		return nil
-	}
-	client := e.Request.Files.Client
-	if parent, isChild := job.ParseKey(client.Attempt); isChild {
-		client.Name = "job " + parent.Ref.String()
-	}
-	return &clientapi.Recipient{ID: client.Recipient(), Name: client.Name}
+// awaitsClient reports whether the coordinator holds results that no client has tried to deliver.
+func (e *entry) awaitsClient() bool {
+	return !e.closing() && slices.ContainsFunc(e.Places, func(p job.Place) bool { return p.Hold.Unclaimed && p.Hold.Error == "" })
 }
 
 // resultsWait reports whether a job has ended with undelivered results.

@@ -62,7 +62,8 @@ func (f *Family) CheckParent(p Parent) error {
 func (f *Family) CheckDescendants(p Parent, refs ...job.Ref) error {
 	for _, ref := range refs {
 		if e := f.jobs.get(ref.Job); e == nil || !e.descendsFrom(p.Key.Ref) {
-			return wire.Invalid.Errorf("job %s is not a descendant of job %s, which can reach no other", ref.Job, p.Key.Ref)
+			return wire.Invalid.Errorf("job %s is not a descendant of job %s, and a job can reach only those",
+				ref.Job, p.Key.Ref)
 		}
 	}
 	return nil
@@ -91,7 +92,7 @@ func (f *Family) checkChild(r *jobspec.Request) error {
 	if len(r.Ancestors) == 0 {
 		return nil
 	}
-	parent, first := r.Ancestors[len(r.Ancestors)-1], r.Ancestors[0].Job
+	parent := r.Ancestors[len(r.Ancestors)-1]
 	for _, id := range r.Options.Parents() {
 		if job.ID(id) != parent.Job {
 			if err := f.CheckDescendants(Parent{Key: job.Key{Ref: parent}}, job.ID(id).Ref()); err != nil {
@@ -99,18 +100,32 @@ func (f *Family) checkChild(r *jobspec.Request) error {
 			}
 		}
 	}
+	why := f.whyNoChild(r)
+	if why == "" {
+		return nil
+	}
+	// A script that ignores the error would otherwise end its chain without a trace.
+	note := "a job that it submitted was refused: " + why
+	if e := f.jobs.get(parent.Job); e != nil && !slices.Contains(e.Notes, note) {
+		e.addNotes([]string{note})
+		f.jobs.save(e)
+	}
+	return wire.Rejected.Errorf("job %s may not submit this: %s", parent, why)
+}
+
+// whyNoChild says which limit a child would pass, or returns "".
+func (f *Family) whyNoChild(r *jobspec.Request) string {
+	first := r.Ancestors[0].Job
 	switch from := f.nodes.get(r.Files.Client.Name); {
 	case len(r.Ancestors) > f.table.MaxDepth:
-		return wire.Rejected.Errorf("job %s may not submit: its child would be %s below job %s, and max_depth is %d",
-			parent, text.Count(len(r.Ancestors), "level"), first, f.table.MaxDepth)
+		return fmt.Sprintf("it would be %s below job %s, and max_depth is %d",
+			text.Count(len(r.Ancestors), "level"), first, f.table.MaxDepth)
 	case len(f.jobs.descendants[first]) >= f.table.MaxDescendants:
-		return wire.Rejected.Errorf("job %s may not submit: job %s has reached max_descendants, which is %d",
-			parent, first, f.table.MaxDescendants)
+		return fmt.Sprintf("the family has reached max_descendants, which is %d", f.table.MaxDescendants)
 	case r.Options.Sensitive && from != nil && !from.sensitive():
-		return wire.Rejected.Errorf("job %s may not submit a sensitive job: it could read the output on %s, "+
-			"which is not marked for that", parent, from.Name)
+		return fmt.Sprintf("it is sensitive, and its parent could read the output on %s, which is not marked for that", from.Name)
 	}
-	return nil
+	return ""
 }
 
 func (e *entry) descendsFrom(ancestor job.Ref) bool {
@@ -127,6 +142,15 @@ func (js *Jobs) descendantsOf(ref job.Ref) (all []*entry) {
 	return all
 }
 
+func (js *Jobs) countDescendants(ref job.Ref) (all, unended int) {
+	for _, e := range js.descendantsOf(ref) {
+		if all++; !e.State.Ended() {
+			unended++
+		}
+	}
+	return all, unended
+}
+
 // runningAncestors returns the attempts of a job's ancestors that are on a node.
 func (js *Jobs) runningAncestors(e *entry) (running []*attempt) {
 	for _, ref := range e.Request.Ancestors {
@@ -135,6 +159,19 @@ func (js *Jobs) runningAncestors(e *entry) (running []*attempt) {
 		}
 	}
 	return running
+}
+
+// recipient returns the client that is to deliver a job's held results. It is nil if there are none, or if the client
+// was a job that has ended.
+func (js *Jobs) recipient(e *entry) *clientapi.Recipient {
+	if !e.awaitsClient() || js.orphaned(e) {
+		return nil
+	}
+	client := e.Request.Files.Client
+	if parent, isChild := job.ParseKey(client.Attempt); isChild {
+		client.Name = "job " + parent.Ref.String()
+	}
+	return &clientapi.Recipient{ID: client.Recipient(), Name: client.Name}
 }
 
 // orphaned reports whether a job was submitted by an attempt that has ended.

@@ -129,7 +129,7 @@ func (x *examination) whyNeverStarts(ref job.Ref) string {
 			continue
 		}
 		if holders := x.holders(e); holders != "" {
-			return fmt.Sprintf("the slots, memory or GPUs that job %s needs are held by %s, which waits too. "+
+			return fmt.Sprintf("the slots, memory or GPUs that job %s needs are held by %s, and will be until a wait ends. "+
 				"Ask for less, add a node, or use --after in place of waiting", e.ID, holders)
 		}
 		for _, number := range e.Request.Options.Parents() {

@@ -17,7 +17,7 @@ const holdTime = 24 * time.Hour
 // Unclaimed lists the jobs whose held results a client has yet to try to deliver, oldest first.
 func (f *Files) Unclaimed(client string) (ids []job.ID) {
 	for id, e := range f.jobs.holding {
-		if to := e.recipient(); to != nil && to.ID == client {
+		if to := f.jobs.recipient(e); to != nil && to.ID == client {
 			ids = append(ids, id)
 		}
 	}

@@ -64,5 +64,6 @@ func (s *shared) whyNoSensitive(r *jobspec.Request) string {
 		return ""
 	}
 	return fmt.Sprintf("it is sensitive, and %s, which would keep its files and output, is not marked for that; "+
-		"set sensitive = true in [node.%[1]s], or use this machine's own queue with HECATE_QUEUE=local", s.localName)
+		"set sensitive = true in [node.%[1]s] with `hecate edit`", s.localName) +
+		onlyIf(len(r.Ancestors) == 0, ", or use this machine's own queue with HECATE_QUEUE=local")
 }

@@ -91,7 +91,7 @@ func (h *Health) record(n *node, reading *counters.Reading) {
 func (h *Health) examine() {
 	swarm := &checks.Swarm{
 		Now: h.now, Work: h.tallies.work(h.jobs, h.now), Queued: h.jobs.totalWaiting(), StallAfter: h.table.Triage.StallAfter,
-		TableError: h.tableError, StoreError: h.effects.storeProblem(),
+		Server: onlyIf(h.serving, h.localName), TableError: h.tableError, StoreError: h.effects.storeProblem(),
 		NotifyError: onlyIf(h.table.Notify.Command != "", h.notifyError),
 	}
 	for _, n := range h.nodes.all() {

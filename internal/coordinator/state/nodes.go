@@ -141,7 +141,8 @@ func (ns *Nodes) CheckCandidate(c clientapi.Candidate) error {
 		return nil
 	case n.section.SSH != "":
 		return wire.Invalid.Errorf(
-			"%s is %s in %s:%d; edit that, or use --name", c.Name, n.section.SSH, ns.tablePath, n.section.Line)
+			"%s has ssh = %q in %s:%d; change that with `hecate edit`, or give this machine another --name",
+			c.Name, n.section.SSH, ns.tableName(), n.section.Line)
 	case n.ID != "" && n.link() != route.Down:
 		return wire.Invalid.Errorf("%s is already a node, at %s; for another machine, use --name", c.Name, n.Target)
 	}
@@ -158,7 +159,7 @@ func (ns *Nodes) removable(r clientapi.RemoveRequest) (*node, error) {
 		return nil, wire.Invalid.Errorf("%s holds the queue; to keep jobs off it, drain it or set slots = 0", n.Name)
 	case n.section.SSH != "":
 		return nil, wire.Invalid.Errorf(
-			"%s is named in %s:%d, which hecate never rewrites; delete it there first", n.Name, ns.tablePath, n.section.Line)
+			"%s is named in %s:%d, which hecate never rewrites; delete it there first", n.Name, ns.tableName(), n.section.Line)
 	case n.connected && len(n.attempts) > 0 && !r.Force:
 		return nil, fmt.Errorf(
 			"%s is running %s; drain it and wait, or use --force to cancel them", n.Name, text.Count(len(n.attempts), "job"))

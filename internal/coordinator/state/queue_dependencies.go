@@ -83,6 +83,28 @@ func (q *Queue) revive(parent *entry) {
 	}
 }
 
+// dropSuccessors cancels for good the jobs that a unit submitted to come after itself. It is about to run again and
+// submit new ones, and a chain of jobs must not fork.
+func (q *Queue) dropSuccessors(u unit) {
+	for _, id := range q.dependents[u.job.ID] {
+		e := q.jobs.get(id)
+		if e == nil || len(e.Request.Ancestors) == 0 {
+			continue
+		}
+		parent := e.Request.Ancestors[len(e.Request.Ancestors)-1]
+		if !u.ref().Covers(parent) || u.isWholeArray() && !u.job.Array.Todo.Has(int64(parent.Task)) {
+			continue
+		}
+		reason := fmt.Sprintf("job %s, which submitted it to come next, ran again", parent)
+		if e.State == job.Queued {
+			q.stop(e.whole(), job.Cancelled, reason)
+		} else if e.CancelledBy == u.job.ID {
+			e.CancelledBy, e.Reason = 0, reason
+			q.jobs.save(e)
+		}
+	}
+}
+
 // dependsOn reports whether a job with these options would wait for the job id, directly or through others.
 func (q *Queue) dependsOn(options route.Options, id job.ID, visited map[job.ID]bool) bool {
 	return slices.ContainsFunc(options.Parents(), func(number int64) bool {

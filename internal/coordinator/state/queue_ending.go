@@ -100,6 +100,8 @@ func (q *Queue) conclude(e *entry) {
 	for _, descendant := range q.jobs.descendantsOf(e.ID.Ref()) { // they no longer pass reservations on its node
 		if descendant.waits() {
 			q.review(descendant)
+		} else if descendant.unclaimed() { // its results may have lost their recipient
+			q.effects.showJob(descendant.ID)
 		}
 	}
 }
@@ -130,6 +132,7 @@ func (q *Queue) requeue(u unit) {
 	*u.run = nextRun(u.run, q.now)
 	q.meter.arrived(u)
 	q.jobs.saveUnit(u)
+	q.dropSuccessors(u)
 }
 
 // forgetOldJobs forgets the jobs that ended over keepJobs ago, unless a node still holds results for them.

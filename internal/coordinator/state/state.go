@@ -45,6 +45,8 @@ type shared struct {
 	now       time.Time
 	storeID   string
 	localName string
+	// serving is set if the queue has clients on other machines.
+	serving bool
 
 	// table is the last good one. tableError says what is wrong with the file now, if anything.
 	table      *route.Table
@@ -58,6 +60,8 @@ type shared struct {
 type Setup struct {
 	Snapshot  store.Snapshot
 	LocalName string
+	// Serving is set if the queue has clients on other machines.
+	Serving   bool
 	TablePath string
 	Table     TableFile
 	Now       time.Time
@@ -67,7 +71,7 @@ type Setup struct {
 func New(setup Setup) *State {
 	saved := setup.Snapshot
 	s := assemble(&shared{
-		now: setup.Now, storeID: saved.Meta.ID, localName: setup.LocalName,
+		now: setup.Now, storeID: saved.Meta.ID, localName: setup.LocalName, serving: setup.Serving,
 		table: lastGoodTable(setup.TablePath, saved.Meta), tablePath: setup.TablePath,
 	}, saved)
 	s.restoreNodes(saved.Nodes)
@@ -216,7 +220,7 @@ func (s *State) Close() {
 // Overview describes the coordinator as a whole.
 func (s *State) Overview() clientapi.Overview {
 	return clientapi.Overview{
-		Host:  s.localName,
+		Host: s.localName, Unused: s.Jobs.lastID() == 0,
 		Table: s.tablePath, TableError: s.tableError, Types: s.table.TypeNames(), Discovery: s.table.Discovery,
 		Findings: s.Health.counts, LoadTest: s.LoadTests.running(), StoreError: s.Effects.storeProblem(),
 	}

@@ -30,6 +30,9 @@ func lastGoodTable(path string, meta store.Meta) *route.Table {
 	return table
 }
 
+// tableName is the table's path for messages. A server's clients have a table of their own, perhaps at the same path.
+func (s *shared) tableName() string { return onlyIf(s.serving, s.localName+":") + s.tablePath }
+
 // SetTable takes the table as it is on disk. A broken one leaves the last good one in force.
 func (s *State) SetTable(file TableFile) {
 	s.Effects.showOverview()
@@ -56,7 +59,7 @@ func (s *State) parseTable(file TableFile) (*route.Table, error) {
 	if file.Err != nil {
 		return nil, file.Err
 	}
-	table, err := route.ParseTable(s.tablePath, file.Data)
+	table, err := route.ParseTable(s.tableName(), file.Data)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +67,7 @@ func (s *State) parseTable(file TableFile) (*route.Table, error) {
 	if own := table.Nodes[s.localName]; own != nil && own.SSH != "" {
 		if dest, _ := sshdest.Parse(own.SSH); dest.Name() != s.localName {
 			return nil, fmt.Errorf("%s:%d: %s is the name of the queue's machine; call the node at %s something else",
-				s.tablePath, own.Line, s.localName, own.SSH)
+				s.tableName(), own.Line, s.localName, own.SSH)
 		}
 	}
 	return table, nil

@@ -22,6 +22,7 @@ func (v *Views) JobDetail(ref job.Ref) (clientapi.JobDetail, error) {
 		Job: v.withStanding(v.row(u), true), Request: requestView(u.request()), Earlier: u.run.Earlier, Usage: u.usage(),
 	}
 	detail.Busy, _ = detail.Elapsed(v.now)
+	detail.Descendants, detail.UnendedDescendants = v.jobs.countDescendants(ref)
 	if u.isWholeArray() {
 		detail.Busy = u.job.Array.Work
 	}

@@ -25,13 +25,16 @@ func (e *entry) files() (all []clientapi.Files) {
 	return all
 }
 
-// notes says what became of a job's files.
-func (e *entry) notes() []string {
+// notes says what became of a job's files. to is the recipient of its results.
+func (e *entry) notes(to *clientapi.Recipient) []string {
 	notes := slices.Clip(e.Notes)
-	if to := e.recipient(); to != nil {
+	if to != nil {
 		notes = append(notes, fmt.Sprintf(
 			"its results wait for %s, whose next wait, get or run delivers them; `hecate get %s` copies them anywhere",
 			to.Name, e.ID))
+	} else if e.awaitsClient() {
+		notes = append(notes, fmt.Sprintf(
+			"its results wait in the queue, since the job that submitted it has ended; `hecate get %s` delivers them", e.ID))
 	}
 	var latest, earlier unfetched
 	for _, p := range e.Places {

@@ -26,13 +26,13 @@ func (v *Views) Progress(ref job.Ref) (clientapi.Job, error) {
 	}
 	row := v.row(u)
 	if u.isTask() && u.ended() && u.job.wantsResults() {
-		addArrayResults(&row, u.job)
+		v.addArrayResults(&row, u.job)
 	}
 	return row, nil
 }
 
 // addArrayResults gives the row of an ended task the state of its array's results, which include its own.
-func addArrayResults(row *clientapi.Job, array *entry) {
+func (v *Views) addArrayResults(row *clientapi.Job, array *entry) {
 	if !array.State.Ended() {
 		row.Notes = []string{
 			"its results come when the array's last task has ended; `hecate get " + array.ID.String() + "` fetches them sooner",
@@ -41,7 +41,8 @@ func addArrayResults(row *clientapi.Job, array *entry) {
 	}
 	row.Stopping = row.Stopping || array.closing()
 	if array.resultsWait() {
-		row.Notes, row.ResultsWaiting, row.Recipient = array.notes(), true, array.recipient()
+		row.Recipient = v.jobs.recipient(array)
+		row.Notes, row.ResultsWaiting = array.notes(row.Recipient), true
 	}
 }
 
@@ -137,8 +138,8 @@ func addTransfer(row *clientapi.Job, e *entry) {
 
 // addFiles adds what became of a job's files. A job whose results are being fetched shows as running.
 func (v *Views) addFiles(row *clientapi.Job, e *entry) {
-	row.Notes, row.ResultsWaiting, row.Stopping = e.notes(), e.resultsWait(), v.results.windingDown(e)
-	row.Recipient = e.recipient()
+	row.Recipient = v.jobs.recipient(e)
+	row.Notes, row.ResultsWaiting, row.Stopping = e.notes(row.Recipient), e.resultsWait(), v.results.windingDown(e)
 	if !e.over() {
 		row.ExitCode, row.Work, row.PlainExit = nil, nil, false
 	}

@@ -49,7 +49,7 @@ func (v *Views) nodeRow(n *node) clientapi.Node {
 		Tags: n.tags(), Executors: n.executors(), Slots: n.slots(), SlotsUsed: n.slotsUsed(),
 	}
 	if n.link() == route.Down {
-		addFailure(&row, n)
+		v.addFailure(&row, n)
 	} else {
 		row.State, row.Reason = v.nodeState(n)
 	}
@@ -67,10 +67,15 @@ func (v *Views) nodeRow(n *node) clientapi.Node {
 	return row
 }
 
-func addFailure(row *clientapi.Node, n *node) {
+func (v *Views) addFailure(row *clientapi.Node, n *node) {
 	row.State, row.Problem, row.LastHeard, row.NextTry = clientapi.Down, n.failure.Problem, n.LastHeard, n.nextTry
 	if n.failure.Problem == ssh.NeedsLogin {
-		row.Reason = "needs login: run `hecate login " + n.Name + "` (" + n.failure.Said + ")"
+		row.Reason = "needs login: run `hecate login " + n.Name + "`"
+		if v.serving {
+			row.Advice = "`hecate add " + n.Name + "` shows how to let " + v.localName + " in with its own key"
+			row.Reason += ", or " + row.Advice
+		}
+		row.Reason += " (" + n.failure.Said + ")"
 		return
 	}
 	row.Cause, row.Advice = n.failure.Said, n.advice()

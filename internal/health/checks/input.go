@@ -18,6 +18,8 @@ type Swarm struct {
 	Queued int
 	// StallAfter is how long a job may be idle before it counts as stalled.
 	StallAfter time.Duration
+	// Server names the queue's machine if that has clients on other machines, and is otherwise empty.
+	Server string
 	// TableError, StoreError and NotifyError describe failures of hecate itself, or are empty.
 	TableError, StoreError, NotifyError string
 

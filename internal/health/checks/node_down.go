@@ -43,6 +43,14 @@ func checkNodeDown(e *Evaluation) {
 func (e *Evaluation) describeFailure() Symptom {
 	switch e.Failure.Problem {
 	case ssh.NeedsLogin:
+		if server := e.Swarm.Server; server != "" {
+			return Symptom{
+				Summary: server + " cannot log in",
+				Cause:   "the node does not accept the key of " + server + ", which holds the queue, or ssh asks for a password",
+				Next:    "this command shows how to authorise that key; for a password, use `hecate login " + e.Name + "`",
+				Command: "hecate add " + e.Name,
+			}
+		}
 		return Symptom{
 			Summary: "SSH needs an interactive login",
 			Cause:   "ssh asks for a passphrase or a second factor, or the node does not accept your key",

@@ -22,7 +22,7 @@ const cronMark = " # starts hecate's queue"
 // InstallCron has cron start the service at every boot, for a user whose services systemd does not start then.
 func InstallCron(ctx context.Context, spec Service) error {
 	if !cronRuns() {
-		return errors.New("cron does not run there")
+		return errors.New("cron is not running")
 	}
 	return editCrontab(ctx, spec.CronLine()+cronMark+"\n")
 }

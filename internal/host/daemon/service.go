@@ -87,6 +87,9 @@ func InstallService(ctx context.Context, spec Service) (string, error) {
 
 // Linger makes the user's systemd instance start at boot and keep running after logout.
 func Linger(ctx context.Context) error {
+	if _, err := os.Stat("/run/systemd/system"); err != nil {
+		return errors.New("systemd is not running")
+	}
 	return runCommands(ctx, [][]string{{"loginctl", "--no-ask-password", "enable-linger", strconv.Itoa(os.Getuid())}})
 }
 

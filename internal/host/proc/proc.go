@@ -2,7 +2,9 @@
 package proc
 
 import (
+	"os"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -29,6 +31,17 @@ func Marked(entry string) []Process {
 	}
 	return slices.DeleteFunc(withDescendants(all, func(p Process) bool { return sessions[p.Session] }),
 		func(p Process) bool { return p.Zombie })
+}
+
+// AncestorHas reports whether a process that this one descends from was started with a variable.
+func AncestorHas(name string) bool {
+	isSet := func(entry string) bool { return strings.HasPrefix(entry, name+"=") }
+	for p, alive := Get(os.Getppid()); alive && p.PID > 1; p, alive = Get(p.Parent) {
+		if slices.ContainsFunc(environ(p.PID), isSet) {
+			return true
+		}
+	}
+	return false
 }
 
 // withDescendants returns the processes for which isRoot is true, and their descendants.

@@ -10,12 +10,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"hecate/internal/host/environ"
 	"hecate/internal/host/statedir"
-	"hecate/internal/render/text"
 	"hecate/route"
 )
 
@@ -145,35 +143,4 @@ func resolveSymlinks(pattern string) (resolved string, changed bool) {
 		rest = filepath.Join(filepath.Base(dir), rest)
 	}
 	return "", false
-}
-
-var (
-	sshLine     = text.NewPattern(`(?i)^\s*ssh\s*=`)
-	sectionLine = text.NewPattern(`^\s*\[`)
-)
-
-// ForServer returns a table for the queue on a machine that the table knows as the named nodes. Their ssh lines become
-// comments, since that machine does not log in to itself.
-func ForServer(path string, data []byte, names []string) ([]byte, error) {
-	table, err := route.ParseTable(path, data)
-	if err != nil {
-		return nil, err
-	}
-	decoded, err := text.Decode(data)
-	if err != nil {
-		return nil, err
-	}
-	lines := slices.Collect(strings.Lines(string(decoded)))
-	for _, name := range names {
-		section := table.Nodes[name]
-		if section == nil {
-			continue
-		}
-		for i := section.Line; i < len(lines) && !sectionLine().MatchString(lines[i]); i++ {
-			if sshLine().MatchString(lines[i]) {
-				lines[i] = "# " + lines[i]
-			}
-		}
-	}
-	return []byte(strings.Join(lines, "")), nil
 }

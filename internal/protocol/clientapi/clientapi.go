@@ -101,6 +101,8 @@ type Overview struct {
 	Findings  findings.Counts `cbor:"Findings"`
 	// LoadTest is set while a load test runs. Its jobs do not appear in any list.
 	LoadTest bool `cbor:"LoadTest,omitempty"`
+	// Unused is set until the first job is submitted.
+	Unused bool `cbor:"Unused,omitempty"`
 	// Now is the coordinator's time. It is set only in the answer to a greeting.
 	Now time.Time `cbor:"Now,omitzero"`
 }

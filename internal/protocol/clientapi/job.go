@@ -139,6 +139,9 @@ type JobDetail struct {
 	Earlier []job.EarlierAttempt `cbor:"Earlier"`
 	// Files lists what each attempt left on each node, oldest first.
 	Files []Files `cbor:"Files"`
+	// Descendants counts the jobs that it has submitted, those that they have submitted, and so on.
+	Descendants        int `cbor:"Descendants,omitempty"`
+	UnendedDescendants int `cbor:"UnendedDescendants,omitempty"`
 	// Decision is the current routing decision for a queued job. For any other job, it is the decision that placed or
 	// refused the job.
 	Decision *route.Decision `cbor:"Decision"`

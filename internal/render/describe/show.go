@@ -1,6 +1,7 @@
 package describe
 
 import (
+	"fmt"
 	"strconv"
 	"time"
 
@@ -29,6 +30,9 @@ func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 	rows.Add("submitted", d.Submitted.Local().Format(time.DateTime)+" from "+submitDir(d.Request))
 	if parent, ok := d.Parent(); ok {
 		rows.Add("parent", "job "+parent.String())
+	}
+	if d.Descendants > 0 {
+		rows.Add("descendants", fmt.Sprintf("%d, of which %d ended", d.Descendants, d.Descendants-d.UnendedDescendants))
 	}
 	if git := d.Request.Git; git.Dirty {
 		rows.Add("commit", git.Commit+", with uncommitted changes")

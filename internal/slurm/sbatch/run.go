@@ -72,7 +72,15 @@ func (r Run) id() int64 {
 	if len(r.Array) == 0 {
 		return r.Job
 	}
-	return r.Job*10*array.MaxTasks + r.Task
+	return r.Job*taskIDFactor + r.Task
+}
+
+// taskIDFactor makes the ids of tasks differ from each other, and from those of jobs.
+const taskIDFactor = 10 * array.MaxTasks
+
+func isTaskID(s string) bool {
+	id, _ := strconv.ParseInt(s, 10, 64)
+	return id >= taskIDFactor
 }
 
 // Environment returns the variables that Slurm would set for a run.

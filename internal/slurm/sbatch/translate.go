@@ -235,6 +235,8 @@ func (s *Script) dependency(value string) error {
 			return nil
 		case key == "":
 			return text.Unknown("dependency", kind, slices.Collect(maps.Keys(dependencyOptions)))
+		case slices.ContainsFunc(strings.Split(ids, ":"), isTaskID):
+			return fmt.Errorf("%s names a task, but a job can come after only a whole array; use $SLURM_ARRAY_JOB_ID", part)
 		default:
 			if err := s.set(key, strings.ReplaceAll(ids, ":", ",")); err != nil {
 				return err

@@ -32,12 +32,16 @@ hecate jobs | wc -l
 	console.Keys("hecate --view jobs", "Enter")
 	console.Await(`2 .*./flow.*\n.*4 +\\_ hecate run.*\n.*5 +\\_ cp one two.*\n.*3 +\\_ cat notes`)
 
+	expect(t, desk.Try("hecate show 2"), 0, "3, of which 3 ended")
+	expect(t, desk.Try("hecate show 5"), 0, desk.Run("git -C p rev-parse HEAD")+", with uncommitted changes")
+
 	// A job reaches nothing but its descendants.
 	for command, refusal := range map[string]string{
 		"show 1": "not a descendant", "cancel 1": "not a descendant", "logs 3": "not a descendant",
 		"get 3": "not a descendant", "submit --after 1 true": "not a descendant", "show 999": "not a descendant",
 		"nodes": "can only submit", "drain b": "can only submit", "exec b -- true": "can only submit",
-		"retry 1": "can only submit", "use local": "its own queue",
+		"retry 1": "can only submit", "use local": "its own queue", "stop": "its own queue",
+		"submit --after 1_2 true": "names a task",
 	} {
 		expect(t, desk.Try("hecate run --may-submit -- hecate "+command), 2, refusal)
 	}
@@ -47,6 +51,8 @@ hecate jobs | wc -l
 	b.Install(buildHecate(t, version.Number), "hecate")
 	for _, node := range []*testnet.Host{a, b} {
 		expect(t, desk.Try("hecate run --node "+node.Name+" -- hecate submit true"), 2, "--may-submit")
+		expect(t, desk.Try("hecate run --may-submit --node "+node.Name+" 'env -u HECATE_PARENT hecate submit true; exit'"), 2,
+			"pass those variables on")
 		expectOutput(t, node, "pgrep -fc '[s]erve coordinator'", "0")
 	}
 }
@@ -56,13 +62,35 @@ func TestChildrenAreBoundedAndCancelledWithTheirParent(t *testing.T) {
 	desk.Write("chain.sbatch", "#!/bin/sh\n#SBATCH -o chain.log --open-mode=append\nhecate submit chain.sbatch\n")
 	desk.Run("cp chain.sbatch /srv; cd /srv; hecate submit --sensitive chain.sbatch")
 	desk.Await("cat /srv/chain.log", "job 3 may not submit.* max_depth is 2")
-	expect(t, desk.Try("hecate show 3"), 0, "sensitive", "job 2")
+	expect(t, desk.Try("hecate show 3"), 0, "sensitive", "job 2", "a job that it submitted was refused")
 	expect(t, desk.Try("cd /srv; hecate submit --may-submit=false chain.sbatch; hecate wait 4; tail -1 chain.log"), 0,
 		"--may-submit")
 
-	expect(t, desk.Try("hecate run --may-submit 'while hecate submit sleep 600; do :; done'"), 0, "max_descendants")
+	expect(t, desk.Try("hecate run --may-submit 'hecate submit sleep 600; "+
+		"while hecate submit --after 6 true; do :; done'"), 0, "max_descendants")
 	expect(t, desk.Try("hecate cancel 5"), 0, "cancelled 3 descendants too")
 	expectOutput(t, desk, "hecate jobs --state running,queued | wc -l", "1")
+}
+
+func TestRetryDoesNotForkAChain(t *testing.T) {
+	desk, _ := newLAN(t).pair("")
+	desk.Write("link.sbatch", `#!/bin/sh
+[ $1 = last ] || hecate submit -d afterok:$SLURM_JOB_ID link.sbatch last
+[ $1 = last ] && echo ran >>last || [ $HECATE_ATTEMPT = 3 ]
+`)
+	expect(t, desk.Try("cp link.sbatch /srv; cd /srv; hecate submit --retries 1 link.sbatch first; hecate wait 1"), 1)
+	desk.Run("hecate retry 1; hecate wait 1 && hecate wait 4")
+	expect(t, desk.Try("hecate wait 2 3"), 130, "job 1, which submitted it to come next, ran again")
+	expectOutput(t, desk, "cat /srv/last", "ran")
+}
+
+func TestResultsOfAChildOutliveItsParent(t *testing.T) {
+	desk, peer := newLAN(t).pair("[node.peer]\nslots = 2\n")
+	desk.Run("hecate run --may-submit \"hecate submit --out late '" + gate + "; echo late >late'\"")
+	expect(t, desk.Try("hecate retry --may-submit=false 1"), 0, "left 1 descendant going")
+	openGate(peer)
+	expect(t, desk.Try("hecate wait 2"), 74, "the job that submitted it has ended; `hecate get 2`")
+	expectOutput(t, desk, "hecate get 2; cat late; hecate wait 2; echo $?", "late late 0")
 }
 
 func TestParentIsToldWhenItsChildCannotStart(t *testing.T) {

@@ -71,6 +71,7 @@ func TestUseCarriesOverTheTableAndTheNodes(t *testing.T) {
 		"does not start by itself after a reboot", "own queue goes on with 1 job")
 	expect(t, laptop.Try("hecate run -t tests --needs big hostname; hecate nodes"), 0, "server\n", "drained")
 
+	expect(t, laptop.Try("hecate nodes"), 0, "`hecate add locked` shows how to let server in")
 	var cure string
 	for line := range strings.Lines(result.Stderr) {
 		if command, indented := strings.CutPrefix(line, "hecate:   "); indented {
@@ -89,6 +90,21 @@ func TestUseCarriesOverTheTableAndTheNodes(t *testing.T) {
 	expectOutput(t, laptop, "hecate add laptop; hecate run --node laptop hostname", "laptop")
 	expect(t, laptop.Try("hecate use local"), 0, "HECATE_QUEUE=server hecate jobs")
 	expectOutput(t, laptop, "hecate submit true; HECATE_QUEUE=server hecate submit true", "2 3")
+}
+
+func TestUseCarriesOverAliases(t *testing.T) {
+	l := newLAN(t)
+	laptop, server, gpu := l.host("laptop", "bash"), l.bare("server", "bash"), l.bare("gpu", "bash")
+	laptop.Write(".ssh/config", "Host big\nHostName "+server.Addr+"\nHost box\nHostName "+gpu.Addr+"\n")
+	setTable(laptop, "[node.big]\nssh = \"big\"\ntags = [\"fat\"]\n[node.box]\nssh = \"box\"\n[job.t]\nnode = \"big\"\n")
+	expect(t, laptop.Try("hecate add --yes big box && hecate use --yes big"), 0, "big is called server")
+	expectOutput(t, laptop, "hecate run -t t --needs fat hostname; hecate run --node box hostname", "server gpu")
+	expect(t, laptop.Try("hecate run -t new true"), 2, "in server:/home/op/.config/hecate/routing.toml")
+	expect(t, laptop.Try("HECATE_QUEUE=box hecate jobs"), 0, "whose queue is new")
+
+	laptop.Run("hecate submit --out r touch r")
+	laptop.Await("hecate jobs", "waiting for laptop")
+	expect(t, laptop.Try("hecate use local"), 0, "`HECATE_QUEUE=big hecate wait 3` delivers")
 }
 
 func TestClientSurvivesALinkThatDrops(t *testing.T) {

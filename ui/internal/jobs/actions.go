@@ -2,11 +2,13 @@ package jobs
 
 import (
 	"context"
+	"slices"
 	"strconv"
 
 	"hecate/internal/client"
 	"hecate/internal/job"
 	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/text"
 	"hecate/route"
 	"hecate/ui/internal/dialog"
 	"hecate/ui/internal/draw"
@@ -65,10 +67,22 @@ func Attach(h screen.Host, j clientapi.Job) {
 func Cancel(h screen.Host, j clientapi.Job) {
 	state := j.Name + " is " + string(j.State) + draw.When(j.Node != "", " on "+j.Node) + "."
 	dialog.Confirm(h, "Cancel "+label(j)+"?", func() {
-		screen.Act(h, clientapi.Cancel, []job.Ref{j.Ref}, func([]clientapi.Job) {
-			screen.Say(h, style.Plain, "cancelled "+label(j))
+		screen.Act(h, clientapi.Cancel, []job.Ref{j.Ref}, func(cancelled []clientapi.Job) {
+			others := draw.When(len(cancelled) > 1, " and "+text.Count(len(cancelled)-1, "descendant"))
+			screen.Say(h, style.Plain, "cancelled "+label(j)+others)
 		})
-	}, state)
+	}, state+warnOfDescendants(h, j))
+}
+
+// warnOfDescendants returns a sentence about the jobs that cancelling j would also end, or "".
+func warnOfDescendants(h screen.Host, j clientapi.Job) string {
+	count := 0
+	for _, other := range h.Swarm().NewestFirst() {
+		if !other.State.Ended() && slices.ContainsFunc(other.Ancestors, j.Ref.Covers) {
+			count++
+		}
+	}
+	return draw.When(count > 0, " That also ends "+text.Count(count, "descendant")+".")
 }
 
 // Retry runs a job again, and keeps it selected when its row moves.

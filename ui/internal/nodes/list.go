@@ -100,6 +100,8 @@ func (l *List) Draw(c widget.Canvas, width, height int, focused bool) []string {
 	lines, _ := c.List(listColumns, rows, width, l.cursor.Selection(focused))
 	var note string
 	switch {
+	case !swarm.Loaded && swarm.Server != "":
+		note = "connecting to " + swarm.Server
 	case !swarm.Loaded:
 		note = "starting the coordinator"
 	case l.Filter != "":
