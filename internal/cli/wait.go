@@ -30,7 +30,7 @@ func (a *app) wait(ctx context.Context, args []string) error {
 		}
 	}
 	a.deliverOthers(ctx, refs...)
-	ended, err := a.waitAll(ctx, refs)
+	ended, err := a.waitAll(ctx, refs, func() { a.deliverOthers(ctx, refs...) }) // such as the jobs that they came after
 	if err != nil {
 		return err
 	}
@@ -50,10 +50,12 @@ func (a *app) wait(ctx context.Context, args []string) error {
 	return result
 }
 
-func (a *app) waitAll(ctx context.Context, refs []job.Ref) (ended []clientapi.Job, err error) {
+// waitAll waits for each job in turn. When one has ended, it calls onEnd and then delivers that job's results.
+func (a *app) waitAll(ctx context.Context, refs []job.Ref, onEnd func()) (ended []clientapi.Job, err error) {
 	for _, ref := range refs {
 		j, err := a.client.Wait(ctx, ref)
 		if err == nil {
+			onEnd()
 			j, err = a.deliver(ctx, j)
 		}
 		if err != nil {
@@ -84,7 +86,7 @@ func (a *app) cancel(ctx context.Context, args []string) error {
 	for _, descendant := range cancelled[min(named, len(cancelled)):] {
 		refs = append(refs, descendant.Ref)
 	}
-	ended, err := a.waitAll(ctx, refs)
+	ended, err := a.waitAll(ctx, refs, func() {})
 	if err != nil {
 		return err
 	}

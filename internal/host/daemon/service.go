@@ -87,10 +87,11 @@ func InstallService(ctx context.Context, spec Service) (string, error) {
 
 // Linger makes the user's systemd instance start at boot and keep running after logout.
 func Linger(ctx context.Context) error {
-	if _, err := os.Stat("/run/systemd/system"); err != nil {
+	err := runCommand(ctx, []string{"loginctl", "--no-ask-password", "enable-linger", strconv.Itoa(os.Getuid())})
+	if _, missing := os.Stat("/run/systemd/system"); err != nil && missing != nil { // loginctl says "Host is down"
 		return errors.New("systemd is not running")
 	}
-	return runCommands(ctx, [][]string{{"loginctl", "--no-ask-password", "enable-linger", strconv.Itoa(os.Getuid())}})
+	return err
 }
 
 // RestartService starts the service afresh. It returns false if none is installed, or if it did not start.

@@ -14,7 +14,7 @@ func TestJobSubmitsToItsOwnQueue(t *testing.T) {
 	initProject(t, desk)
 	desk.Write("p/flow", `#!/bin/sh -e
 mkdir -p target; echo built >target/big; echo step >made
-first=$(hecate submit --node b --account other --out one 'cat notes made >one; test ! -e target/big')
+first=$(hecate submit --node b --account other --out one 'sleep 1; cat notes made >one; test ! -e target/big')
 second=$(hecate submit --after $first --may-submit --out two 'hecate run --out two cp one two')
 hecate wait $second
 cat one two >all
@@ -23,14 +23,14 @@ hecate jobs | wc -l
 	desk.Run("hecate run true")
 	expectOutput(t, desk, "cd p; hecate run --node a --may-submit --account lab --out all ./flow; cat all",
 		"4 committed step committed step")
-	desk.Await("hecate jobs", `2 .* \./flow.*\n *3 .* \\_ cat notes.*\n *4 .* \\_ hecate run.*\n *5 .*   \\_ cp one two`)
+	desk.Await("hecate jobs", `2 .* \./flow.*\n *3 .* \\_ sleep 1.*\n *4 .* \\_ hecate run.*\n *5 .*   \\_ cp one two`)
 	type child struct{ Parent, Account string }
 	if got := decode[child](t, desk.Run("hecate show --json 3")); got != (child{"2", "lab"}) {
 		t.Errorf("job 3 has %+v", got)
 	}
 	console := desk.Terminal(120, 30)
 	console.Keys("hecate --view jobs", "Enter")
-	console.Await(`2 .*./flow.*\n.*4 +\\_ hecate run.*\n.*5 +\\_ cp one two.*\n.*3 +\\_ cat notes`)
+	console.Await(`2 .*./flow.*\n.*4 +\\_ hecate run.*\n.*5 +\\_ cp one two.*\n.*3 +\\_ sleep 1`)
 
 	expect(t, desk.Try("hecate show 2"), 0, "3, of which 3 ended")
 	expect(t, desk.Try("hecate show 5"), 0, desk.Run("git -C p rev-parse HEAD")+", with uncommitted changes")

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"hecate/internal/testing/testnet"
+	"hecate/internal/testing/testutil"
 )
 
 // served returns a laptop that uses the queue on a server. The server runs no jobs itself, and has the node "gpu" with
@@ -64,7 +65,7 @@ func TestUseCarriesOverTheTableAndTheNodes(t *testing.T) {
 	server.Run("cp .ssh/id_ed25519 old; rm .ssh/id_ed25519")
 	server.Write(".ssh/config", "Host "+aliased.Addr+"\nIdentityFile ~/old\n")
 
-	expect(t, laptop.Try("hecate use server </dev/null; hecate nodes | grep -c ready"), 0,
+	expect(t, laptop.Try("hecate use server </dev/null; hecate nodes | grep -vcE '^NODE| seen '"), 0,
 		"Carry over the table and 2 nodes (alias,locked) to server?", "nothing was carried over", "server\n1\n")
 	result := laptop.Try("echo y | hecate use server") // the keys that the laptop trusts need no question
 	expect(t, result, 0, "alias is ready", "server cannot log in to locked", "survives a logout",
@@ -243,15 +244,19 @@ func TestTerminalsReachThroughAServer(t *testing.T) {
 	expect(t, laptop.Try("hecate doctor"), 0, "on server, with the table server:")
 }
 
+// startCron starts cron with tables that are the host's own, and that outlast its power.
+const startCron = `set -e; mkdir -p /home/crontabs; chgrp crontab /home/crontabs; chmod 1730 /home/crontabs
+mount --bind /home/crontabs /var/spool/cron/crontabs; mount --bind /dev/null /etc/crontab; mount -t tmpfs none /etc/cron.d
+/usr/sbin/cron >/dev/null 2>&1`
+
 func TestQueueOnAServerStartsAtBootThroughCron(t *testing.T) {
 	l := newLAN(t)
+	testutil.NeedProgram(t, "crontab")
 	laptop, server := l.host("laptop", "bash"), l.bare("server", "bash")
-	server.Write("crontab", "#!/bin/sh\nif [ $1 = -l ]; then cat ~/table; else cat >~/table; fi\n")
-	server.Write("table", "0 3 * * * backup")
-	server.Install(server.Path("crontab"), "crontab")
-	server.Run("cp /bin/sleep cron; ./cron 600 >/dev/null 2>&1 &")
+	server.Root(startCron)
+	server.Run("echo '0 3 * * * true' | crontab -")
 	expect(t, laptop.Try("hecate use --yes server && hecate use server"), 0, "survives a reboot")
-	expectOutput(t, server, "cut -d' ' -f1 table", "0 @reboot")
+	expectOutput(t, server, "crontab -l | cut -d' ' -f1", "0 @reboot")
 
 	laptop.Run("hecate submit --retries 1 '" + gate + "; touch ~/ran'")
 	laptop.Await("hecate jobs", "running")
@@ -259,8 +264,8 @@ func TestQueueOnAServerStartsAtBootThroughCron(t *testing.T) {
 	server.PowerOff()
 	server.PowerOn()
 	openGate(server)
-	server.Run(`sh -c "$(sed -n 's/^@reboot//p' table)" >/dev/null 2>&1 &`)
+	server.Root(startCron)
 	server.Await("ls", "^ran$")
-	expect(t, server.Try(onServer+"agent --uninstall; cat table"), 0, "removed hecate's line of your crontab")
-	expectOutput(t, server, "cat table", "0 3 * * * backup")
+	expect(t, server.Try(onServer+"agent --uninstall"), 0, "removed hecate's line of your crontab")
+	expectOutput(t, server, "crontab -l", "0 3 * * * true")
 }

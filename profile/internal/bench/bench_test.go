@@ -41,6 +41,13 @@ func TestDiskBenchmarkLeavesNoFiles(t *testing.T) {
 	}
 }
 
+func TestTransferMeasuresARoundEvenIfItsTimeIsUp(t *testing.T) {
+	rounds, err := transfer(t.Context(), 0, maxDiskFile, func(int64, int) error { return nil })
+	if err != nil || len(rounds) != 1 {
+		t.Errorf("got %v, %v", rounds, err)
+	}
+}
+
 func TestTidyDeletesOnlyWhatAKilledBenchmarkLeft(t *testing.T) {
 	dir := t.TempDir()
 	for _, name := range []string{".benchmark-60", "1.claim"} {

@@ -103,11 +103,11 @@ type transferFunc func(offset int64, n int) error
 
 // transfer returns the MB/s of each round, until the time budget or the byte limit is reached. It doubles the size
 // of a round, and discards the earlier results, for as long as rounds are quick. That keeps an SD card within the
-// budget, and measures an SSD's bandwidth instead of its latency.
+// budget, and measures an SSD's bandwidth instead of its latency. It returns at least one round, however late.
 func transfer(ctx context.Context, budget time.Duration, limit int64, move transferFunc) (rounds []float64, err error) {
 	size := int64(1 << 20)
 	var offset int64
-	for begin := time.Now(); offset < limit && time.Since(begin) < budget && ctx.Err() == nil; {
+	for begin := time.Now(); offset < limit && (rounds == nil || time.Since(begin) < budget) && ctx.Err() == nil; {
 		n := min(size, limit-offset)
 		start := time.Now()
 		if err := move(offset, int(n)); err != nil {
@@ -128,7 +128,7 @@ func transfer(ctx context.Context, budget time.Duration, limit int64, move trans
 // examined and deleted.
 func (d *Disk) SmallFiles(ctx context.Context) (rounds []float64, err error) {
 	name := filepath.Join(d.dir, filePrefix+strconv.Itoa(os.Getpid()))
-	for begin := time.Now(); time.Since(begin) < 100*time.Millisecond && ctx.Err() == nil; {
+	for begin := time.Now(); (rounds == nil || time.Since(begin) < 100*time.Millisecond) && ctx.Err() == nil; {
 		n, start := 0, time.Now()
 		for ; time.Since(start) < 15*time.Millisecond; n++ {
 			writeErr := os.WriteFile(name, d.buffer[:1024], 0o600)
