@@ -68,6 +68,15 @@ func (s *screen) press(key, text string) time.Duration {
 	return time.Since(begin)
 }
 
+// moveDown takes the cursor from the first of total jobs to a later row, and returns how long each key took.
+func (s *screen) moveDown(last, total int) (times []time.Duration) {
+	for row := 2; row <= last; row++ {
+		time.Sleep(37 * time.Millisecond) // about the rate of key repeat, and out of step with the frame rate
+		times = append(times, s.press("j", fmt.Sprintf(" %d of %d", row, total)))
+	}
+	return times
+}
+
 func BenchmarkConsoleUnderLoad(b *testing.B) {
 	desk, _ := startSimulation(b, 1)
 	desk.Run("hecate drain held && " + roleVariable + "=submitter simulator 100000")
@@ -79,11 +88,7 @@ func BenchmarkConsoleUnderLoad(b *testing.B) {
 	b.ReportMetric(milliseconds(time.Since(begin)), "first-frame-ms")
 	s.press("", "of 100000")
 	b.ReportMetric(time.Since(begin).Seconds(), "all-loaded-s")
-	var times []time.Duration
-	for row := 2; row <= 200; row++ {
-		time.Sleep(37 * time.Millisecond) // about the rate of key repeat, and out of step with the frame rate
-		times = append(times, s.press("j", fmt.Sprintf(" %d of 100000", row)))
-	}
+	times := s.moveDown(200, 100000)
 	b.ReportMetric(milliseconds(stats.Quantile(times, 0.5)), "key-p50-ms")
 	b.ReportMetric(milliseconds(stats.Quantile(times, 0.95)), "key-p95-ms")
 	b.ReportMetric(peakMB(b, desk, "^hecate --view"), "peak-MB")

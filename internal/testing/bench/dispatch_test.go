@@ -4,9 +4,11 @@ package bench
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
+	"hecate/internal/capacity/stats"
 	"hecate/internal/testing/testutil"
 )
 
@@ -90,4 +92,11 @@ func BenchmarkQueueOnAServer(b *testing.B) {
 		b.ReportMetric(milliseconds(medians[i+1]), command+"-ms")
 		b.ReportMetric(float64(medians[i+1])/float64(medians[0]), command+"-x-ssh")
 	}
+
+	jobs := len(strings.Split(desk.Run("hecate jobs --all"), "\n")) - 1
+	s := openScreen(b, desk, "hecate --view jobs")
+	s.press("", fmt.Sprintf(" 1 of %d", jobs))
+	slowKey := stats.Quantile(s.moveDown(jobs, jobs), 0.95)
+	b.ReportMetric(milliseconds(slowKey), "key-p95-ms")
+	b.ReportMetric(float64(slowKey)/float64(medians[0]), "key-x-ssh")
 }
