@@ -54,7 +54,8 @@ func (e *entry) unclaimed() bool {
 
 // awaitsClient reports whether the coordinator holds results that no client has tried to deliver.
 func (e *entry) awaitsClient() bool {
-	return !e.closing() && slices.ContainsFunc(e.Places, func(p job.Place) bool { return p.Hold.Unclaimed && p.Hold.Error == "" })
+	untried := func(p job.Place) bool { return p.Hold.Unclaimed && p.Hold.Error == "" }
+	return !e.closing() && slices.ContainsFunc(e.Places, untried)
 }
 
 // resultsWait reports whether a job has ended with undelivered results.

@@ -123,7 +123,7 @@ func (f *Family) whyNoChild(r *jobspec.Request) string {
 	case len(f.jobs.descendants[first]) >= f.table.MaxDescendants:
 		return fmt.Sprintf("the family has reached max_descendants, which is %d", f.table.MaxDescendants)
 	case r.Options.Sensitive && from != nil && !from.sensitive():
-		return fmt.Sprintf("it is sensitive, and its parent could read the output on %s, which is not marked for that", from.Name)
+		return "it is sensitive, and its parent could read the output on " + from.Name + ", which is not marked for that"
 	}
 	return ""
 }
