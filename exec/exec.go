@@ -38,9 +38,9 @@ const (
 	Cancelled   = keeper.Cancelled
 	OutOfMemory = keeper.OutOfMemory
 	Lost        = keeper.Lost
-	// These come only from a cluster. A Refused attempt never began.
-	Preempted Ending = "preempted"
-	Refused   Ending = "refused"
+	Preempted   = keeper.Preempted
+	// Refused comes only from a cluster. The attempt never began.
+	Refused Ending = "refused"
 )
 
 // The methods.
@@ -69,6 +69,15 @@ type Held interface {
 	// AwaitStart calls tell with every change in the queue, and reports whether the attempt began. If it did not,
 	// Wait returns the reason. Call AwaitStart only once.
 	AwaitStart(ctx context.Context, tell func(Holding)) bool
+}
+
+// Adjustable is a Process that takes more orders than Cancel while it runs.
+type Adjustable interface {
+	// Preempt sends the attempt's warning, if it has one, and waits one grace period for it to exit. Then it acts as
+	// Cancel does. The ending is Preempted, whatever the exit status.
+	Preempt()
+	// SetTimeLimit replaces the time limit, which still counts from the attempt's start.
+	SetTimeLimit(time.Duration)
 }
 
 // Holding is an attempt's state in another scheduler's queue.

@@ -72,8 +72,9 @@ type process struct {
 	mu   sync.Mutex
 	conn *keeperConn // nil while there is no connection to the keeper
 	// last is the keeper's first event on conn.
-	last      keeper.Event
-	cancelled bool
+	last keeper.Event
+	// ordered sums up the orders so far, for a keeper that has missed them.
+	ordered keeper.Order
 }
 
 // keeperRedial is the pause between tries to reach a keeper that is alive but does not answer.
@@ -133,7 +134,7 @@ func (p *process) listen(ctx context.Context) *Result {
 	return event.Ended
 }
 
-// reconnect connects to the keeper that has the attempt, and repeats any cancel that the keeper missed.
+// reconnect connects to the keeper that has the attempt, and repeats the orders that the keeper missed.
 func (p *process) reconnect(ctx context.Context, socket string) error {
 	conn, err := dial(ctx, socket)
 	if err != nil {
@@ -146,16 +147,14 @@ func (p *process) reconnect(ctx context.Context, socket string) error {
 	p.mu.Lock()
 	p.conn, p.last = again.conn, again.last
 	p.mu.Unlock()
-	if p.isCancelled() {
-		p.Cancel()
-	}
+	p.order(func(*keeper.Order) {})
 	return nil
 }
 
 func (p *process) isCancelled() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.cancelled
+	return p.ordered.Cancel
 }
 
 // recorded returns the result that the keeper wrote to disk. A keeper that was cancelled by a signal records Lost.
@@ -197,12 +196,21 @@ func killOrphans(spec Spec) {
 
 func (p *process) Ended() bool { return p.last.Ended != nil }
 
-func (p *process) Cancel() {
+func (p *process) Cancel() { p.order(func(o *keeper.Order) { o.Cancel = true }) }
+
+func (p *process) Preempt() { p.order(func(o *keeper.Order) { o.Preempt = true }) }
+
+func (p *process) SetTimeLimit(limit time.Duration) {
+	p.order(func(o *keeper.Order) { o.TimeLimit = limit })
+}
+
+// order adds to the keeper's orders, and sends them. If the connection is broken, Wait sends them again.
+func (p *process) order(add func(*keeper.Order)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.cancelled = true
-	if p.conn != nil {
-		_ = wire.Write(p.conn, keeper.Order{Cancel: true}) // if the connection is broken, Wait repeats the cancel
+	add(&p.ordered)
+	if p.conn != nil && p.ordered != (keeper.Order{}) {
+		_ = wire.Write(p.conn, p.ordered)
 	}
 }
 

@@ -7,6 +7,8 @@ const (
 	samplesToFlip  = 3
 	contentionHigh = 0.4
 	contentionLow  = 0.2
+	// saturated is the CPU use from which processes are taken to wait for each other.
+	saturated = 0.9
 	// minBlamedCores is the least CPU use for which a process is named as the cause.
 	minBlamedCores = 0.1
 )
@@ -15,6 +17,9 @@ const (
 type Guard struct {
 	cpu, contention signal
 	cause           string
+	// crowded is tripped while others would make the machine busy, if hecate's jobs left them the processors.
+	crowded   signal
+	crowdedBy string
 }
 
 // signal is a threshold with hysteresis.
@@ -40,6 +45,7 @@ func (s *signal) observe(value *float64, high, low float64) {
 // hecate's own jobs cause contention too.
 func (g *Guard) Observe(s Sample, high, low float64) {
 	g.cpu.observe(s.Foreign, high, low)
+	g.observeCrowding(s, high, low)
 	if s.OwnWork {
 		g.contention = signal{}
 	} else {
@@ -68,3 +74,21 @@ func explainBusy(s Sample, cpuTripped bool) string {
 
 // Busy says why the machine should get no new job, or returns "".
 func (g *Guard) Busy() string { return g.cause }
+
+// observeCrowding allows for the kernel's sharing: on a saturated machine, others get only about half of what they
+// would take.
+func (g *Guard) observeCrowding(s Sample, high, low float64) {
+	if s.OwnWork && above(s.CPU, saturated) {
+		g.crowded.observe(s.Foreign, high/2, min(low, high/2))
+	} else {
+		g.crowded.observe(s.Foreign, high, min(low, high/2))
+	}
+	if !g.crowded.tripped {
+		g.crowdedBy = ""
+	} else if g.crowdedBy == "" {
+		g.crowdedBy = explainBusy(s, true)
+	}
+}
+
+// Reclaimed says why preemptible jobs should leave the machine and stay off it, or returns "".
+func (g *Guard) Reclaimed() string { return g.crowdedBy }

@@ -32,6 +32,9 @@ func checkLiveState(t *Table, n *Node, r *request) result {
 	if n.Busy != "" {
 		return result{IsBusy, "is busy, " + n.Busy}
 	}
+	if n.Reclaimed != "" && r.Preemptible {
+		return result{IsBusy, "is busy, " + n.Reclaimed}
+	}
 	if res := checkFreeCards(n, r); !res.passed() {
 		return res
 	}
@@ -68,8 +71,11 @@ func checkMemory(t *Table, n *Node, r *request) result {
 func (r *Reservation) Admits(job Job) bool {
 	wants := job.Resources()
 	fitsInSpare := wants.Slots <= r.Spare.Slots && wants.Memory <= r.Spare.Memory && wants.Cards <= r.Spare.Cards
-	return fitsInSpare || r.Outlasts(job)
+	return !r.Clearing && (fitsInSpare || r.Outlasts(job))
 }
 
-// Outlasts reports whether the job's time limit guarantees that it ends before the reserved job is due to start.
-func (r *Reservation) Outlasts(job Job) bool { return job.Time > 0 && job.Time+Grace <= r.Within }
+// Outlasts reports whether the job is sure to be out of the way when the reserved job is due to start: by its time
+// limit, or because it will give way.
+func (r *Reservation) Outlasts(job Job) bool {
+	return job.Time > 0 && job.Limits().Longest() <= r.Within || job.Preemptible && job.Priority < r.Priority
+}

@@ -37,6 +37,15 @@ type Options struct {
 	Account   string        `cbor:"Account,omitempty"`
 	MaxWait   time.Duration `cbor:"MaxWait,omitempty"`
 	Retries   int           `cbor:"Retries,omitempty"`
+	// Signal warns the job of its time limit, and before it gives way. Grace is the time from SIGTERM to SIGKILL.
+	Signal job.Warning   `cbor:"Signal,omitzero"`
+	Grace  time.Duration `cbor:"Grace,omitempty"`
+	// Preemptible makes the job give way to one of higher priority, and to its node's owner.
+	Preemptible bool `cbor:"Preemptible,omitempty"`
+	// Failover is how long the job's node may be silent before the next attempt starts elsewhere.
+	Failover time.Duration `cbor:"Failover,omitempty"`
+	Hold     bool          `cbor:"Hold,omitempty"`
+	Begin    Begin         `cbor:"Begin,omitempty"`
 	// After holds the ids of jobs that must succeed first. AfterAny holds those that must end, in any state.
 	After    []int64 `cbor:"After,omitempty"`
 	AfterAny []int64 `cbor:"AfterAny,omitempty"`
@@ -99,4 +108,6 @@ func (o Options) Parents() []int64 {
 func (o Options) Slots() int { return max(o.CPUs, 1) }
 
 // Limits returns the options that a keeper enforces.
-func (o Options) Limits() job.Limits { return job.Limits{Memory: o.Memory, Time: o.Time} }
+func (o Options) Limits() job.Limits {
+	return job.Limits{Memory: o.Memory, Time: o.Time, Grace: o.Grace, Warning: o.Signal}
+}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"hecate/internal/job"
 	"hecate/internal/render/text"
 	"hecate/internal/render/units"
 )
@@ -62,6 +63,17 @@ var options = []Option{
 		},
 	},
 	{
+		Key: "signal", Value: "SIGNAL@TIME", Help: "warn before the time limit or a preemption, as in USR1@60s", unrouted: true,
+		field:  scalarField(func(o *Options) *job.Warning { return &o.Signal }, parseWarning),
+		show:   func(o Options) string { return "signal " + formatWarning(o.Signal) },
+		Sbatch: Sbatch{Name: "signal", Verbatim: true},
+	},
+	{
+		Key: "grace", Value: "DURATION", Help: "time between SIGTERM and SIGKILL (default 10s)",
+		field: scalarField(func(o *Options) *time.Duration { return &o.Grace }, units.ParseDuration),
+		show:  func(o Options) string { return "grace " + units.Duration(o.Grace) },
+	},
+	{
 		Key: "needs", Value: "NEEDS", Help: "what the node must have, as in cuda,ram>=8,cmd:go", Adds: true,
 		field: commaListField(func(o *Options) *[]Need { return &o.Needs }, ParseNeed),
 		show:  func(o Options) string { return "needs " + joinSpaced(o.Needs) },
@@ -110,6 +122,25 @@ var options = []Option{
 		Key: "retries", Value: "N", Help: "run again this many times after a failure", unrouted: true,
 		field: scalarField(func(o *Options) *int { return &o.Retries }, intBetween(0, 1000)),
 		show:  func(o Options) string { return "retries " + strconv.Itoa(o.Retries) },
+	},
+	{
+		Key: "failover", Value: "DURATION", Help: "start again elsewhere once its node has been silent for this long",
+		unrouted: true,
+		field:    scalarField(func(o *Options) *time.Duration { return &o.Failover }, units.ParseDuration),
+		show:     func(o Options) string { return "failover " + units.Duration(o.Failover) },
+	},
+	{
+		Key: "preemptible", Help: "give way to jobs of higher priority and to the node's owner, and queue again",
+		field: scalarField(func(o *Options) *bool { return &o.Preemptible }, parseBool),
+		show:  func(Options) string { return "preemptible" },
+	},
+	{
+		Key: "hold", Help: "wait until it is released", Retry: WholeRetry, unrouted: true,
+		field: scalarField(func(o *Options) *bool { return &o.Hold }, parseBool),
+	},
+	{
+		Key: "begin", Value: "TIME", Help: "start no sooner, as in 22:00 or now+2h", Retry: WholeRetry, unrouted: true,
+		field: scalarField(func(o *Options) *Begin { return &o.Begin }, ParseBegin),
 	},
 	{
 		Key: "after", Value: "ID", Help: "start once this job has succeeded",

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"hecate/internal/job"
 	"hecate/tiering"
 )
 
@@ -97,6 +98,8 @@ type Node struct {
 	DrainReason      string
 	// SetAside and Busy say why the node gets no new jobs, or are empty.
 	SetAside, Busy string
+	// Reclaimed says why the node's owner needs it, or is empty. It then gets no preemptible jobs.
+	Reclaimed string
 	// NoRoom is set if the node's disk is too full for some jobs.
 	NoRoom NoRoom
 
@@ -195,7 +198,11 @@ type Reservation struct {
 	// Within is the longest time until the reserved job can start. It is zero if the running jobs' time limits give
 	// no such bound.
 	Within time.Duration
+	// Priority is the reserved job's. A preemptible job with a lower one may pass, since it will give way.
+	Priority int
+	// Clearing is set while jobs are giving way to the reserved job. Nothing passes then.
+	Clearing bool
 }
 
-// Grace is how long a job may run past its time limit before it is killed.
-const Grace = 10 * time.Second
+// Grace is how long a job may run past its time limit before it is killed, unless it names another time.
+const Grace = job.DefaultGrace

@@ -116,6 +116,10 @@ func (c *console) jobKeys() []keymap.Binding {
 			Keys: keys("-"), Scope: listOrPage, Help: "lower the job's priority",
 			Mutates: true, Disabled: c.needJob(jobs.MustBeQueued), Do: c.withJob(c.jobs.LowerPriority),
 		},
+		{
+			Keys: keys("H"), Scope: listOrPage, Help: "hold the job, or release it",
+			Mutates: true, Disabled: c.needJob(jobs.MustBeQueued), Do: c.onJob(jobs.ToggleHold),
+		},
 		{Keys: keys("o"), Scope: keymap.JobList, Hint: "order", Help: "change the order of the list", Do: c.jobs.NextOrder},
 	}
 }

@@ -37,6 +37,8 @@ type attempt struct {
 	startedAt time.Time
 	process   exec.Process
 	result    exec.Result
+	// adjustment is the latest change that the coordinator has ordered.
+	adjustment agentapi.Adjustment
 	// holding is the attempt's state in Slurm's queue, and staging is the time that it took to get there.
 	holding *exec.Holding
 	staging time.Duration
@@ -79,6 +81,17 @@ func (at *attempt) adopt() {
 		at.committed = exec.Handed(at.dir)
 	}
 	at.adopted = at.committed
+}
+
+// adjust passes the latest adjustment on to the attempt's keeper, once there is one. The caller holds mu.
+func (at *attempt) adjust() {
+	process, ok := at.process.(exec.Adjustable)
+	if ok && at.adjustment.Time > 0 {
+		process.SetTimeLimit(at.adjustment.Time)
+	}
+	if ok && at.adjustment.Preempt {
+		process.Preempt()
+	}
 }
 
 // drop forgets an attempt. The caller holds mu.

@@ -36,6 +36,12 @@ func (a *agent) handleOrder(s *session, order agentapi.Order) {
 			a.goroutines.Go(func() { a.run(at) })
 		}
 	}
+	for _, adjustment := range order.Adjust {
+		for _, at := range a.find(s.store, []job.Key{adjustment.Key}) {
+			at.adjustment = adjustment
+			at.adjust()
+		}
+	}
 	if order.Detail && s.cluster {
 		a.poller.pollSoon()
 	} else if order.Detail {

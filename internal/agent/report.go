@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"time"
 
 	"hecate/internal/job/joblog"
@@ -52,6 +53,7 @@ func (a *agent) holdsOfOthers(store string) []agentapi.Hold {
 			continue
 		}
 		hold := agentapi.Hold{Claim: at.Claim}
+		hold.Time = cmp.Or(at.adjustment.Time, hold.Time)
 		if !at.startedAt.IsZero() {
 			hold.Elapsed = time.Since(at.startedAt)
 		}

@@ -14,7 +14,6 @@ import (
 	"hecate/internal/files/retention"
 	"hecate/internal/job"
 	"hecate/internal/job/joblog"
-	"hecate/route"
 )
 
 // run takes an attempt from staging to its result. If the agent stops first, the next agent resumes the attempt.
@@ -88,7 +87,8 @@ func (at *attempt) recordIfUnstarted(result exec.Result) {
 // prepare stages the attempt's files and returns what to start. An adopted attempt only has to be found again.
 func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 	spec = exec.Spec{
-		Dir: at.dir, Limits: at.Limits, Grace: route.Grace, Stdout: at.Stdout, Stderr: at.Stderr, Append: at.Append,
+		Dir: at.dir, Limits: at.Limits, Grace: at.GracePeriod(),
+		Stdout: at.Stdout, Stderr: at.Stderr, Append: at.Append,
 	}
 	if at.adopted {
 		return spec, nil
@@ -157,6 +157,7 @@ func (a *agent) execute(at *attempt) (exec.Result, error) {
 	a.mu.Lock()
 	at.process, at.phase = process, job.Started
 	at.startedAt = cmp.Or(at.startedAt, begun)
+	at.adjust()
 	if !process.Ended() {
 		a.statusChanged(at)
 	}

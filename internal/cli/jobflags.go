@@ -6,6 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"hecate/internal/client"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
 	"hecate/internal/slurm/sbatch"
 	"hecate/route"
 )
@@ -76,4 +78,13 @@ func (f *jobFlags) draft(argv []string) client.Draft {
 		Type: f.jobType, Flags: f.settings, Argv: argv,
 		MayBeScript: f.command.ArgsLenAtDash() != 0, Directives: f.directives,
 	}
+}
+
+// amendment returns the change that the flags make to the job with this id.
+func (f *jobFlags) amendment(id string) (clientapi.Amendment, error) {
+	ref, err := parseRef(id)
+	if err == nil && len(f.directives) > 0 {
+		err = wire.Invalid.Errorf("--%s can be given only when a script is submitted", f.directives[0].Name)
+	}
+	return clientapi.Amendment{Ref: ref, Type: f.jobType, Flags: f.settings}, err
 }

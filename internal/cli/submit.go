@@ -67,11 +67,11 @@ func (a *app) retryCommand() *cobra.Command {
 }
 
 func (a *app) retry(ctx context.Context, id string, flags *jobFlags) error {
-	ref, err := parseRef(id)
+	amendment, err := flags.amendment(id)
 	if err != nil {
 		return err
 	}
-	receipt, err := a.client.Retry(ctx, clientapi.Amendment{Ref: ref, Type: flags.jobType, Flags: flags.settings})
+	receipt, err := a.client.Retry(ctx, amendment)
 	if err != nil {
 		return a.reportRefusal(err)
 	}

@@ -70,6 +70,7 @@ func (c *Client) Prepare(ctx context.Context, d Draft) (*Prepared, error) {
 	if err := p.readExport(d); err != nil {
 		return nil, wire.Invalid.Wrap(err)
 	}
+	p.Flags = route.FixBegin(p.Flags, c.Now().Local())
 
 	resolution, err := p.resolve(ctx)
 	if err != nil {

@@ -5,12 +5,13 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"sync"
 
-	"hecate/internal/host/environ"
 	"hecate/internal/job"
 	"hecate/internal/job/joblog"
 	"hecate/internal/protocol/clientapi"
+	"hecate/route"
 )
 
 // Follow calls changed for each change of a job until the job has settled, and returns its last state.
@@ -115,16 +116,37 @@ func (c *Client) completeLog(ctx context.Context, task clientapi.Job) []clientap
 	return parts
 }
 
-// Retry runs a job again. Variables that it newly asks for come from this process.
+// Retry runs a job again.
 func (c *Client) Retry(ctx context.Context, a clientapi.Amendment) (clientapi.Receipt, error) {
-	env := environ.Env(os.Environ())
-	if c.Queue.Remote() {
-		names, err := Ask(ctx, c, clientapi.Variables, a)
-		if err != nil {
-			return clientapi.Receipt{}, err
-		}
-		env = askedFor(env, names)
+	if err := c.complete(ctx, &a); err != nil {
+		return clientapi.Receipt{}, err
 	}
-	a.Env = env
 	return Ask(ctx, c, clientapi.Retry, a)
+}
+
+// Update changes a job that has not ended.
+func (c *Client) Update(ctx context.Context, a clientapi.Amendment) (clientapi.Receipt, error) {
+	if err := c.complete(ctx, &a); err != nil {
+		return clientapi.Receipt{}, err
+	}
+	return Ask(ctx, c, clientapi.Amend, a)
+}
+
+// Hold holds a waiting job, or releases it.
+func (c *Client) Hold(ctx context.Context, ref job.Ref, held bool) (clientapi.Receipt, error) {
+	flags := []route.Setting{{Key: "hold", Value: strconv.FormatBool(held)}}
+	return Ask(ctx, c, clientapi.Amend, clientapi.Amendment{Ref: ref, Flags: flags})
+}
+
+// complete adds what an amendment takes from this process: the variables that it newly asks for, and the time zone.
+func (c *Client) complete(ctx context.Context, a *clientapi.Amendment) error {
+	a.Flags, a.Env = route.FixBegin(a.Flags, c.Now().Local()), os.Environ()
+	if !c.Queue.Remote() {
+		return nil
+	}
+	env := a.Env
+	a.Env = nil
+	names, err := Ask(ctx, c, clientapi.Variables, *a)
+	a.Env = askedFor(env, names)
+	return err
 }

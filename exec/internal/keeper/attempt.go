@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -30,29 +29,28 @@ const (
 
 // attempt is one run of a command.
 type attempt struct {
-	spec      Spec
-	started   Started
-	before    Usage // of the keeper's earlier attempts
-	meter     meter
-	cancel    func()
-	cancelled chan struct{}
+	spec    Spec
+	started Started
+	before  Usage // of the keeper's earlier attempts
+	meter   meter
+	controls
 	// onSupervised is called once the command has run for longer than briefRun.
 	onSupervised func()
 
 	done      chan struct{} // closed once result and survivors are set
 	result    Result
 	survivors bool        // some process could not be killed
+	unheard   bool        // no process had a handler for the last warning
 	saved     atomic.Bool // the result is on disk or with the agent
 }
 
 func newAttempt(spec Spec) *attempt {
 	before := usageOf(unix.RUSAGE_CHILDREN)
-	a := &attempt{
+	return &attempt{
 		spec: spec, before: before, started: Started{Keeper: os.Getpid(), Before: before.CPU},
-		cancelled: make(chan struct{}), done: make(chan struct{}), onSupervised: func() {},
+		controls: newControls(), done: make(chan struct{}), onSupervised: func() {},
 	}
-	a.cancel = sync.OnceFunc(func() { close(a.cancelled) })
-	return a
+
 }
 
 func (a *attempt) ended() bool {
@@ -120,6 +118,9 @@ func (a *attempt) execute(ctx context.Context, log *joblog.Writer, h host) error
 		a.onSupervised()
 		a.result.Ending = a.supervise(ctx, t, begin)
 	}
+	if a.unheard && a.result.Ending != Exited {
+		a.note("none of its processes handled SIG" + a.spec.Limits.Warning.Signal)
+	}
 	if a.result.Ending == Exited && ctx.Err() == nil {
 		t.awaitEmpty(linger)
 	}
@@ -128,7 +129,7 @@ func (a *attempt) execute(ctx context.Context, log *joblog.Writer, h host) error
 		a.result.Ending = Lost
 		a.note("Slurm ended it, and does not say why")
 	}
-	a.survivors = !t.end(a.spec.Grace)
+	a.survivors = !t.end(a.spec.limits().Grace)
 	if a.survivors {
 		a.note("some of its processes could not be killed")
 	}
@@ -139,10 +140,7 @@ func (a *attempt) execute(ctx context.Context, log *joblog.Writer, h host) error
 // supervise samples the tree until the command exits or must be ended, and returns the reason.
 func (a *attempt) supervise(ctx context.Context, t *tree, begin time.Time) Ending {
 	limits := a.spec.limits()
-	var limit <-chan time.Time
-	if limits.Time > 0 {
-		limit = time.After(limits.Time - time.Since(begin))
-	}
+	warning, limit := alarms(limits, begin)
 	slowest := 500 * time.Millisecond
 	if limits.Memory > 0 && a.meter.method == BySampling {
 		slowest = 200 * time.Millisecond
@@ -153,6 +151,16 @@ func (a *attempt) supervise(ctx context.Context, t *tree, begin time.Time) Endin
 			return Exited
 		case <-a.cancelled:
 			return Cancelled
+		case <-a.preempted:
+			a.giveWay(ctx, t)
+			return Preempted
+		case <-a.retimed:
+			limits.Time = time.Duration(a.timeLimit.Load())
+			warning, limit = alarms(limits, begin)
+			continue
+		case <-warning:
+			warning = a.warnOfLimit(t)
+			continue
 		case <-limit:
 			return TimedOut
 		case <-ctx.Done():
@@ -164,14 +172,7 @@ func (a *attempt) supervise(ctx context.Context, t *tree, begin time.Time) Endin
 		case <-time.After(pause):
 		}
 		sampledAt := time.Now()
-		members := descendants()
-		if a.spec.Batch != nil && slices.ContainsFunc(members, isSrun) {
-			a.result.Partial = true
-		}
-		a.result.Blocked += time.Duration(proc.Blocked(members) * float64(pause))
-		if over := a.meter.sample(members); over {
-			used, asked := units.Bytes(a.meter.peak), units.Bytes(limits.Memory)
-			a.note(fmt.Sprintf("killed for using %s of memory; it asked for %s", used, asked))
+		if over := a.sample(pause); over {
 			t.kill()
 			return OutOfMemory
 		}
@@ -181,6 +182,20 @@ func (a *attempt) supervise(ctx context.Context, t *tree, begin time.Time) Endin
 			pause = max(pause, 5*time.Since(sampledAt))
 		}
 	}
+}
+
+// sample measures the tree, as it has been for the last period. It reports whether the tree is over its memory limit.
+func (a *attempt) sample(period time.Duration) (over bool) {
+	members := descendants()
+	if a.spec.Batch != nil && slices.ContainsFunc(members, isSrun) {
+		a.result.Partial = true
+	}
+	a.result.Blocked += time.Duration(proc.Blocked(members) * float64(period))
+	if over = a.meter.sample(members); over {
+		used, asked := units.Bytes(a.meter.peak), units.Bytes(a.spec.limits().Memory)
+		a.note(fmt.Sprintf("killed for using %s of memory; it asked for %s", used, asked))
+	}
+	return over
 }
 
 func isSrun(p proc.Process) bool { return p.Name == "srun" }

@@ -114,8 +114,8 @@ func (k *keeper) handleOrders(ctx context.Context, conn net.Conn) {
 		switch {
 		case err != nil:
 			return
-		case order.Cancel && followed != nil:
-			followed.cancel()
+		case order.Run == nil && followed != nil:
+			followed.obey(order)
 		case order.Run != nil:
 			if followed, err = k.take(ctx, conn, *order.Run); err != nil {
 				_ = wire.Write(conn, Event{Refused: err.Error()})

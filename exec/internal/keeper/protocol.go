@@ -29,7 +29,7 @@ type Spec struct {
 	Stdout string `cbor:"Stdout"`
 	Stderr string `cbor:"Stderr"`
 	Append bool   `cbor:"Append"`
-	// Grace is the time from SIGTERM to SIGKILL.
+	// Grace is the time from SIGTERM to SIGKILL, unless Limits gives one.
 	Grace time.Duration `cbor:"Grace"`
 	// Batch is used only by the slurm executor.
 	Batch *Batch `cbor:"Batch,omitempty"`
@@ -40,6 +40,7 @@ func (s Spec) limits() job.Limits {
 	limits := s.Limits
 	limits.Time = cmp.Or(limits.Time, s.TimeLimit)
 	limits.Memory = cmp.Or(limits.Memory, s.MemoryLimit)
+	limits.Grace = cmp.Or(limits.Grace, s.Grace)
 	return limits
 }
 
@@ -57,6 +58,7 @@ const (
 	Cancelled   Ending = "cancelled"
 	OutOfMemory Ending = "memory"
 	Lost        Ending = "lost"
+	Preempted   Ending = "preempted"
 )
 
 // Result is how an attempt ended and what it used.
@@ -95,6 +97,10 @@ type Order struct {
 	// Run starts the attempt. If this keeper already has the attempt, Run subscribes to its events.
 	Run    *Spec `cbor:"Run,omitempty"`
 	Cancel bool  `cbor:"Cancel,omitempty"`
+	// Preempt warns the attempt, and then ends it.
+	Preempt bool `cbor:"Preempt,omitempty"`
+	// TimeLimit, unless zero, replaces the attempt's.
+	TimeLimit time.Duration `cbor:"TimeLimit,omitempty"`
 }
 
 // Event is a message from the keeper. For a brief attempt, Ended is the only one.

@@ -7,8 +7,11 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"hecate/exec/internal/cgroup"
 	"hecate/internal/host/proc"
+	"hecate/internal/job"
 )
 
 // killTimeout is how long the keeper waits for a process to die of SIGKILL.
@@ -106,6 +109,22 @@ func (t *tree) signal(signals ...syscall.Signal) {
 			_ = syscall.Kill(p.PID, signal) // it may have just exited
 		}
 	}
+}
+
+// warn sends a warning to the processes of its audience that handle it, and reports whether there were any. It would
+// kill the others, such as the shell around a program.
+func (t *tree) warn(w job.Warning) (heard bool) {
+	t.mu.Lock()
+	leader := t.leader
+	t.mu.Unlock()
+	signal := unix.SignalNum("SIG" + w.Signal)
+	for _, p := range descendants() {
+		addressed := w.To == job.Everyone || (w.To == job.Leader) == (p.PID == leader)
+		if addressed && signal > 0 && proc.Handles(p.PID, signal) && syscall.Kill(p.PID, signal) == nil {
+			heard = true
+		}
+	}
+	return heard
 }
 
 func (t *tree) kill() {

@@ -28,16 +28,26 @@ type Hold struct {
 	Limit time.Duration
 	// Expected is the estimated time that the attempt will still run. It is zero if there is no estimate.
 	Expected time.Duration
+	// Preemptible is set if the attempt gives way to a job with a priority above Priority. Key names it then, and
+	// Elapsed is how long it has run.
+	Preemptible bool
+	Priority    int
+	Key         job.Key
+	Elapsed     time.Duration
+	// Leaving is set if the attempt has been told to stop.
+	Leaving bool
 }
 
 // Outcome is a decision for one job, or for one task of an array.
 type Outcome struct {
 	ID       job.ID
 	Decision *route.Decision
+	// Victims are the attempts that must give way to the job. The job goes on waiting until they have.
+	Victims []job.Key
 }
 
-// Plan returns the attempts that start now and the jobs that are rejected, and removes both from the queue. It does
-// not change w.
+// Plan returns the attempts that start now and the jobs that are rejected, and removes both from the queue. They are
+// followed by the jobs that others must give way to. It does not change w.
 func (q *Queue) Plan(w World) []Outcome {
 	p := q.runPass(w)
 	for l, decision := range p.blocked {
@@ -51,7 +61,7 @@ func (q *Queue) Plan(w World) []Outcome {
 			q.Remove(outcome.ID)
 		}
 	}
-	return p.outcomes
+	return append(p.outcomes, p.preemptions...)
 }
 
 // Preview returns the decision that a plan would make for a job. If the job would wait and estimate is set, it also
@@ -85,6 +95,7 @@ type pass struct {
 	index    map[string]int // into Nodes, by node name
 	outcomes []Outcome
 	blocked  map[*lane]*route.Decision // the lanes that must wait, and why
+	clearance
 }
 
 func (q *Queue) runPass(w World) *pass {
@@ -99,21 +110,28 @@ func (q *Queue) runPass(w World) *pass {
 	for i := range p.Nodes {
 		p.index[p.Nodes[i].Name] = i
 	}
+	p.clearance = newClearance(w)
 	order := q.order(w.Now)
 	for c := order.next(); c != nil; c = order.next() {
 		decision := route.Decide(p.Swarm, c.job)
 		switch decision.Action {
 		case route.Run:
-			p.outcomes = append(p.outcomes, Outcome{c.id(), &decision})
+			p.outcomes = append(p.outcomes, Outcome{ID: c.id(), Decision: &decision})
 			p.place(c.job, &decision)
 			c.take(1)
 		case route.Queue:
-			p.blocked[c.lane] = &decision
-			p.reserve(c.id(), c.job, &decision)
-			c.skipLane()
+			if p.blocked[c.lane] == nil {
+				p.blocked[c.lane] = &decision
+			}
+			if p.makeRoom(c.id(), c.job, &decision) {
+				c.take(1)
+			} else {
+				p.reserve(c.id(), c.job, &decision)
+				c.skipLane()
+			}
 		case route.Reject:
 			for _, w := range c.waiting[c.index:] {
-				p.outcomes = append(p.outcomes, Outcome{w.id, &decision})
+				p.outcomes = append(p.outcomes, Outcome{ID: w.id, Decision: &decision})
 			}
 			c.skipLane()
 		}
@@ -131,11 +149,7 @@ func (p *pass) place(j route.Job, d *route.Decision) {
 		n.Cluster.Room--
 		return
 	}
-	hold := Hold{Slots: j.Slots(), Memory: j.Memory, Cards: d.Cards, VRAM: j.VRAM}
-	hold.Expected = Duration(p.Swarm, j, d.Node)
-	if j.Time > 0 {
-		hold.Limit = j.Time + route.Grace
-	}
+	hold := p.holdOf(j, d)
 	hold.apply(n, +1)
 	p.Holds[n.Name] = append(slices.Clip(p.Holds[n.Name]), hold)
 	if n.Reserved != nil && !n.Reserved.Outlasts(j) {
@@ -145,6 +159,19 @@ func (p *pass) place(j route.Job, d *route.Decision) {
 		reservation.Spare.Cards -= len(hold.Cards)
 		n.Reserved = &reservation
 	}
+}
+
+// holdOf returns what a job takes on the node that it has been given.
+func (p *pass) holdOf(j route.Job, d *route.Decision) Hold {
+	return Hold{
+		Slots: j.Slots(), Memory: j.Memory, Cards: d.Cards, VRAM: j.VRAM,
+		Expected: Duration(p.Swarm, j, d.Node), Limit: j.Limits().Longest(),
+	}
+}
+
+// decideOn routes a job as if n were the only node.
+func (p *pass) decideOn(n route.Node, j route.Job) route.Decision {
+	return route.Decide(route.Swarm{Table: p.Table, Nodes: []route.Node{n}}, j)
 }
 
 // apply subtracts the hold's resources from n if sign is +1, and returns them if sign is -1. It copies any data that

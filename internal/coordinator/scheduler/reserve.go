@@ -56,7 +56,7 @@ func (p *pass) reserve(id job.ID, j route.Job, d *route.Decision) {
 		}
 	}
 	if best != nil {
-		bestReservation.Job = id.String()
+		bestReservation.Job, bestReservation.Priority = id.String(), j.Priority
 		best.Reserved = &bestReservation
 	}
 }
@@ -69,8 +69,14 @@ func expectedEnd(h Hold) time.Duration { return zeroToNever(h.Expected) }
 
 // firstFit releases the node's holds in the order in which they end, until the job fits. It returns the state of
 // the node at that moment and the time until then. ok is false if the job does not fit even with no holds left.
-func (p *pass) firstFit(n route.Node, j route.Job, end endFunc) (then route.Node, at time.Duration, ok bool) {
+func (p *pass) firstFit(n route.Node, j route.Job, ownEnd endFunc) (then route.Node, at time.Duration, ok bool) {
 	n.Reserved = nil
+	end := func(h Hold) time.Duration {
+		if h.yieldsTo(j) {
+			return time.Millisecond
+		}
+		return ownEnd(h)
+	}
 	byEnd := func(a, b Hold) int { return cmp.Compare(end(a), end(b)) }
 	holds := slices.SortedStableFunc(slices.Values(p.Holds[n.Name]), byEnd)
 	for i, hold := range holds {
@@ -79,7 +85,7 @@ func (p *pass) firstFit(n route.Node, j route.Job, end endFunc) (then route.Node
 		if nextEndsToo || freeSlots(&n) < j.Slots() {
 			continue
 		}
-		if route.Decide(route.Swarm{Table: p.Table, Nodes: []route.Node{n}}, j).Action == route.Run {
+		if p.decideOn(n, j).Action == route.Run {
 			return n, end(hold), true
 		}
 	}

@@ -101,31 +101,6 @@ func (ad *Admission) retriable(ref job.Ref) (unit, error) {
 	return u, nil
 }
 
-// Amend changes the flags of a job that is still waiting.
-func (ad *Admission) Amend(a clientapi.Amendment) (clientapi.Receipt, error) {
-	u, err := ad.jobs.find(a.Ref)
-	if err != nil {
-		return clientapi.Receipt{}, err
-	}
-	e := u.job
-	switch {
-	case e.waits():
-	case e.firstHeld() != nil:
-		return clientapi.Receipt{}, fmt.Errorf("job %s has been handed to Slurm, which now decides its turn", a.Ref)
-	default:
-		return clientapi.Receipt{}, fmt.Errorf("job %s is no longer waiting", a.Ref)
-	}
-	request, err := ad.amended(e.whole(), a)
-	if err != nil {
-		return clientapi.Receipt{}, err
-	}
-	ad.jobs.setRequest(e, request)
-	ad.queue.followParents(e)
-	ad.queue.review(e)
-	ad.planner.dispatch()
-	return ad.receipt(u, request, route.Decision{}), nil
-}
-
 // AsSubmission returns a job as an amendment would leave it, for Lookup.
 func (ad *Admission) AsSubmission(a clientapi.Amendment) clientapi.Submission {
 	e := ad.jobs.get(a.Ref.Job)

@@ -1,10 +1,13 @@
 package state
 
 import (
+	"slices"
 	"time"
 
 	"hecate/internal/coordinator/store"
 	"hecate/internal/job"
+	"hecate/internal/job/jobspec"
+	"hecate/internal/protocol/agentapi"
 	"hecate/route"
 )
 
@@ -80,6 +83,10 @@ func (d *Dispatcher) plan() {
 		if !e.mayStart() { // an earlier outcome has ended it
 			continue
 		}
+		if len(outcome.Victims) > 0 {
+			d.preemptFor(e, outcome)
+			continue
+		}
 		u, count := d.queue.next(e)
 		switch {
 		case decision.Action == route.Run && count > 0:
@@ -108,9 +115,10 @@ func (d *Dispatcher) place(u unit, decision *route.Decision) {
 	e, n, options := u.job, d.nodes.get(decision.Node), u.request().Options
 	placement := store.Placement{
 		Key:     u.key(d.storeID, u.run.Attempt),
-		Claim:   job.Claim{Slots: options.Slots(), Cards: decision.Cards, VRAM: options.VRAM, Limits: options.Limits()},
+		Claim:   job.Claim{Slots: options.Slots(), Cards: decision.Cards, VRAM: options.VRAM, Limits: limitsOf(u.request())},
 		Sharing: job.Sharing{Pipeline: d.newPipelineID(u, decision)},
 		NodeID:  n.ID, Executor: decision.Executor, Account: options.Account,
+		Adjustable: !n.isCluster() && slices.Contains(n.capabilities, string(agentapi.Adjusts)),
 	}
 	why := decision.Justification()
 	if n.isCluster() {
@@ -121,6 +129,16 @@ func (d *Dispatcher) place(u unit, decision *route.Decision) {
 	if !u.isTask() || e.Started.IsZero() && len(e.attempts) == 1 {
 		d.effects.saveDecision(e, decision)
 	}
+}
+
+// limitsOf returns what the keeper enforces for a request. As in Slurm, a batch script's own shell is warned only
+// if it asks for that with B:.
+func limitsOf(r *jobspec.Request) job.Limits {
+	limits := r.Options.Limits()
+	if limits.Warning.Signal != "" && limits.Warning.To == job.Everyone && batchScript(r) != nil {
+		limits.Warning.To = job.Children
+	}
+	return limits
 }
 
 // placedReason words why a unit runs where it does.

@@ -20,7 +20,8 @@ const (
 // newPipelineID returns the id of a new pipeline for a unit that the router has placed, or zero if no task may
 // follow that unit.
 func (d *Dispatcher) newPipelineID(u unit, decision *route.Decision) job.Pipeline {
-	if !u.isTask() || u.run.OwnFlags != nil || decision.Executor != route.SSH || len(decision.Cards) > 0 {
+	if !u.isTask() || u.run.OwnFlags != nil || decision.Executor != route.SSH || len(decision.Cards) > 0 ||
+		u.job.Request.Options.Preemptible {
 		return 0
 	}
 	d.lastPipeline = max(d.lastPipeline+1, job.Pipeline(d.now.UnixNano())) // above those of earlier coordinators
@@ -111,7 +112,7 @@ func (d *Dispatcher) stillFits(e *entry, a *attempt) bool {
 		*n.FreeMemory += a.Memory
 	}
 	decision := route.Decide(route.Swarm{Table: d.table, Nodes: []route.Node{n}}, j)
-	sameClaim := j.Slots() == a.Slots && j.Limits() == a.Limits && len(decision.Cards) == 0
+	sameClaim := j.Slots() == a.Slots && limitsOf(e.Request) == a.Limits && len(decision.Cards) == 0 && !j.Preemptible
 	return !a.node.leaving && decision.Action == route.Run && decision.Executor == a.Executor && sameClaim
 }
 

@@ -58,6 +58,8 @@ func (d *Dispatcher) finish(a *attempt, status agentapi.Status) {
 		d.attemptGone(u)
 	case result.Ending == exec.Refused:
 		d.refusedBySlurm(u, a.node, result.Note)
+	case result.Ending == exec.Preempted && (a.GivesWay != "" || u.request().Options.Preemptible):
+		d.queue.gaveWay(u, cmp.Or(a.GivesWay, "another job of the cluster"))
 	default:
 		d.endOrRetry(end, status.Tail)
 	}
@@ -77,9 +79,12 @@ func (d *Dispatcher) endOrRetry(end ending, tail []joblog.Chunk) {
 		said := text.Clip(text.LastLine(string(tail[len(tail)-1].Data)), maxNote)
 		end.how += onlyIf(said != "", ": "+said)
 	}
-	if end.state != job.Done && end.state != job.Cancelled && u.run.Retried < u.request().Options.Retries {
+	switch {
+	case end.state == job.Lost && u.mayFailOver():
+		d.queue.failOver(u, end.how)
+	case end.state != job.Done && end.state != job.Cancelled && u.run.Retried < u.request().Options.Retries:
 		d.queue.retryLater(u, end.state, end.how)
-	} else {
+	default:
 		d.queue.end(u, end.state, cmp.Or(end.how, u.run.Reason))
 	}
 }

@@ -64,7 +64,7 @@ func (d *Dispatcher) reconcile(n *node, known []job.Key) {
 	for _, a := range n.sortedAttempts() {
 		switch {
 		case has[a.Key]:
-			d.sendStop(a)
+			d.sendChanges(a)
 		case a.Phase.Begun():
 			if e := d.jobs.get(a.Job); e != nil {
 				d.files.addPlace(e, a, true) // its files may still be there

@@ -1,7 +1,10 @@
 package state
 
 import (
+	"time"
+
 	"hecate/internal/job"
+	"hecate/internal/protocol/agentapi"
 )
 
 // kill ends an attempt, now or when its node returns.
@@ -12,7 +15,7 @@ func (d *Dispatcher) kill(a *attempt) {
 	}
 	a.Cancel = true
 	d.effects.saveAttempt(a)
-	d.sendStop(a)
+	d.sendChanges(a)
 }
 
 // revoke takes back an attempt that has not begun. The unit moves elsewhere only once the node has confirmed that.
@@ -21,19 +24,34 @@ func (d *Dispatcher) revoke(a *attempt) {
 		d.unplace(a)
 	} else if !a.Phase.Begun() {
 		a.revoking = true
-		d.sendStop(a)
+		d.sendChanges(a)
 	}
 }
 
-// sendStop tells an attempt's node if the attempt has been cancelled or revoked.
-func (d *Dispatcher) sendStop(a *attempt) {
+// sendChanges tells an attempt's node what has been decided about the attempt since it was offered.
+func (d *Dispatcher) sendChanges(a *attempt) {
+	if !a.Cancel && !a.revoking && !a.Retimed && a.GivesWay == "" {
+		return
+	}
+	order := d.effects.order(a.node)
 	if a.Cancel {
-		order := d.effects.order(a.node)
 		order.Cancel = append(order.Cancel, a.Key)
-	} else if a.revoking {
-		order := d.effects.order(a.node)
+		return
+	}
+	if a.revoking || a.GivesWay != "" && !a.Phase.Begun() {
 		order.Revoke = append(order.Revoke, a.Key)
 	}
+	if a.Retimed || a.GivesWay != "" {
+		order.Adjust = append(order.Adjust, agentapi.Adjustment{Key: a.Key, Preempt: a.GivesWay != "", Time: a.Time})
+	}
+}
+
+// retime gives an attempt a new time limit.
+func (d *Dispatcher) retime(a *attempt, limit time.Duration) {
+	a.Time, a.Retimed = limit, a.sent
+	d.effects.saveAttempt(a)
+	d.effects.needPlan(atOnce)
+	d.sendChanges(a)
 }
 
 // setDrained stops or resumes placements on a node. Draining revokes the attempts that have not begun there.
@@ -72,7 +90,7 @@ func (d *Dispatcher) attemptGone(u unit) {
 	}
 }
 
-// abandon gives up on all of a node's attempts. They are not retried, since they may still be running.
+// abandon gives up on all of a node's attempts. They may still be running, so only --failover starts them again.
 func (d *Dispatcher) abandon(n *node, why string) {
 	for _, a := range n.sortedAttempts() {
 		if a.sent {
@@ -90,6 +108,8 @@ func (d *Dispatcher) lose(a *attempt, why string) {
 	case !ok:
 	case u.ended():
 		d.attemptGone(u)
+	case u.mayFailOver():
+		d.queue.failOver(u, why)
 	default:
 		d.queue.end(u, job.Lost, why)
 	}

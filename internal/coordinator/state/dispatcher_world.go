@@ -42,7 +42,12 @@ func (d *Dispatcher) holds(n *node, swarm route.Swarm) (holds []scheduler.Hold) 
 				elapsed = d.now.Sub(u.run.Started)
 			}
 		}
-		holds = append(holds, holdOf(a.Claim, elapsed, expected))
+		hold := holdOf(a.Claim, elapsed, expected)
+		hold.Key, hold.Elapsed, hold.Leaving = a.Key, elapsed, a.Cancel || a.GivesWay != ""
+		if u, ok := a.unit(); ok && a.preemptible(u) {
+			hold.Preemptible, hold.Priority = true, u.request().Options.Priority
+		}
+		holds = append(holds, hold)
 	}
 	for _, other := range n.others {
 		holds = append(holds, holdOf(other.Claim, other.Elapsed+d.now.Sub(n.othersAt), other.Time))
@@ -53,7 +58,7 @@ func (d *Dispatcher) holds(n *node, swarm route.Swarm) (holds []scheduler.Hold) 
 func holdOf(claim job.Claim, elapsed, expected time.Duration) scheduler.Hold {
 	h := scheduler.Hold{Slots: claim.Slots, Memory: claim.Memory, Cards: claim.Cards, VRAM: claim.VRAM}
 	if claim.Time > 0 {
-		h.Limit = max(time.Millisecond, claim.Time+route.Grace-elapsed)
+		h.Limit = max(time.Millisecond, claim.Longest()-elapsed)
 	}
 	switch {
 	case elapsed < expected:

@@ -58,6 +58,8 @@ type connection struct {
 	// drops counts the times that the node went from up to down.
 	drops uint64
 	wasUp bool
+	// silence is how long the node has not answered, while the coordinator was able to hear it.
+	silence time.Duration
 
 	// capabilities lists what its agent supports. It is nil while there is no connection.
 	capabilities []string
@@ -75,6 +77,8 @@ type readings struct {
 	loadAt  time.Time
 	trend   []clientapi.Point
 	guard   profile.Guard
+	// unplugged is set if a network interface that it has used has no link.
+	unplugged bool
 	// trips holds recent round trips, in milliseconds.
 	trips []float64
 	// others is what other coordinators held on the node at othersAt.

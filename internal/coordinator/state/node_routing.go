@@ -21,13 +21,21 @@ func (n *node) busy(table *route.Table) string {
 	return n.guard.Busy()
 }
 
+// reclaimed says why preemptible jobs must leave the node to its owner, or returns "".
+func (n *node) reclaimed(table *route.Table) string {
+	if !table.Guard.Enabled {
+		return ""
+	}
+	return n.guard.Reclaimed()
+}
+
 // routable returns the node as the router sees it.
 func (n *node) routable(s *shared) route.Node {
 	strength := n.strength()
 	r := route.Node{
 		Name: n.Name, Local: n.Local, Sensitive: n.sensitive(), Link: n.link(),
 		Drained: n.Drained, DrainReason: n.DrainReason, SetAside: n.streak.setAside,
-		Busy: cmp.Or(n.busy(s.table), n.declined), NoRoom: n.noRoom(s.now),
+		Busy: cmp.Or(n.busy(s.table), n.declined), Reclaimed: n.reclaimed(s.table), NoRoom: n.noRoom(s.now),
 		DeclaredTags: n.section.Tags, Commands: n.Commands, Sites: n.sites,
 		Executors: n.executors(), Capabilities: n.capabilities,
 		RAMGB: strength.ram, VRAMGB: strength.vram, Score: strength.score, Tier: n.Tier, Past: n.Past,

@@ -39,6 +39,8 @@ type attemptStopper interface {
 	kill(*attempt)
 	// revoke takes an attempt back from its node, unless it has begun.
 	revoke(*attempt)
+	// retime gives an attempt a new time limit.
+	retime(*attempt, time.Duration)
 }
 
 // arrivalMeter counts the work that enters the queue, and the work that leaves it without having run.
@@ -130,6 +132,13 @@ func (q *Queue) reviewArrays() {
 
 // holdReason says what a job must wait for before it is routed, or returns "". It starts any I/O that this needs.
 func (q *Queue) holdReason(e *entry) string {
+	if e.Request.Options.Hold {
+		return "held; `hecate release " + e.ID.String() + "` lets it start"
+	}
+	if begin := e.Request.Options.Begin.From(e.Submitted); q.now.Before(begin) {
+		q.reviewAt(e, begin)
+		return "waits until " + begin.Local().Format("Jan 2 15:04:05 MST") + ", as --begin says"
+	}
 	if awaited := q.awaitedParent(e); awaited != "" {
 		return awaited
 	}

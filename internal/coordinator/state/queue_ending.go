@@ -1,21 +1,14 @@
 package state
 
 import (
-	"fmt"
 	"time"
 
 	"hecate/internal/job"
-	"hecate/internal/render/units"
 	"hecate/route"
 )
 
-const (
-	// The first automatic retry waits firstBackoff, and each later one twice as long, up to maxBackoff.
-	firstBackoff = time.Second
-	maxBackoff   = 5 * time.Minute
-	// keepJobs is how long a finished job is remembered.
-	keepJobs = 30 * 24 * time.Hour
-)
+// keepJobs is how long a finished job is remembered.
+const keepJobs = 30 * 24 * time.Hour
 
 func (q *Queue) reject(e *entry, d *route.Decision) {
 	q.effects.saveDecision(e, d)
@@ -104,35 +97,6 @@ func (q *Queue) conclude(e *entry) {
 			q.effects.showJob(descendant.ID)
 		}
 	}
-}
-
-// retryLater queues a unit whose attempt has failed, to start again after a back-off.
-func (q *Queue) retryLater(u unit, state job.State, how string) {
-	retried, node := u.run.Retried, u.run.Node
-	backoff := min(firstBackoff<<min(retried, 20), maxBackoff)
-	u.run.State, u.run.Reason = state, how // requeue copies these into the list of earlier attempts
-	q.requeue(u)
-	u.run.Retried, u.run.NotBefore = retried+1, q.now.Add(backoff)
-	u.run.Reason = fmt.Sprintf("%s on %s; retry %d of %d after %s",
-		how, node, u.run.Retried, u.request().Options.Retries, units.Duration(backoff))
-	q.review(u.job)
-	q.files.collect(u.job)
-}
-
-// requeue makes a unit that has ended wait for its next attempt.
-func (q *Queue) requeue(u unit) {
-	e := u.job
-	if u.isWholeArray() {
-		q.jobs.rewind(e)
-	} else if !u.isTask() {
-		q.files.settleAll(e) // the next attempt's results replace these
-	}
-	e.Notes = nil
-	delete(e.attempts, u.task) // an attempt that is still being killed goes on without its job
-	*u.run = nextRun(u.run, q.now)
-	q.meter.arrived(u)
-	q.jobs.saveUnit(u)
-	q.dropSuccessors(u)
 }
 
 // forgetOldJobs forgets the jobs that ended over keepJobs ago, unless a node still holds results for them.

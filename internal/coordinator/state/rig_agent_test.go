@@ -33,10 +33,13 @@ type agent struct {
 	offers map[job.Ref]agentapi.Offer
 	// starts lists every attempt that has started, in order.
 	starts []job.Key
+	// adjusted holds the latest adjustment of each attempt.
+	adjusted map[job.Key]agentapi.Adjustment
 }
 
 func newAgent() *agent {
 	a := &agent{attempts: map[job.Key]*agentapi.Status{}, offers: map[job.Ref]agentapi.Offer{}}
+	a.adjusted = map[job.Key]agentapi.Adjustment{}
 	a.load.Sample = profile.Sample{Memory: new(0.1), MemoryAvailable: 14 * units.GB}
 	return a
 }
@@ -119,6 +122,9 @@ func (a *agent) apply(order *agentapi.Order) (statuses []agentapi.Status) {
 	}
 	for _, key := range order.Cancel {
 		statuses = append(statuses, a.startNext(key)...)
+	}
+	for _, adjustment := range order.Adjust {
+		a.adjusted[adjustment.Key] = adjustment
 	}
 	return statuses
 }

@@ -78,6 +78,22 @@ func (r *rig) retry(id, flags string) {
 	r.must(err)
 }
 
+func (r *rig) tryUpdate(id, flags string) error {
+	amendment := clientapi.Amendment{Ref: r.ref(id)}
+	amendment.Type, amendment.Flags = settings(flags)
+	defer r.settle()
+	_, err := r.Admission.Amend(amendment)
+	return err
+}
+
+// expectError checks that err contains want.
+func (r *rig) expectError(err error, want string) {
+	r.t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		r.t.Errorf("got the error %v, want %q", err, want)
+	}
+}
+
 func (r *rig) cancel(id string) {
 	r.t.Helper()
 	_, err := r.Admission.Cancel([]job.Ref{r.ref(id)})

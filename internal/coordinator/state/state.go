@@ -150,9 +150,11 @@ func (s *State) Advance(now time.Time) {
 
 // sweep does the periodic work, about once a second.
 func (s *State) sweep() {
+	s.Nodes.countSilence(s.now.Round(0).Sub(s.sweptAt)) // by the wall clock, which goes on while the machine sleeps
 	s.sweptAt = s.now
 	for _, n := range s.Nodes.all() {
 		s.Nodes.age(n)
+		s.Dispatcher.failOver(n)
 		s.Health.reviewNode(n)
 		s.dropIfLeft(n)
 	}

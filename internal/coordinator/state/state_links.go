@@ -59,9 +59,11 @@ func (s *State) Report(name string, r agentapi.Report) {
 	}
 	if r.Load != nil {
 		s.Nodes.setLoad(n, r.Load)
+		s.Dispatcher.reclaim(n)
 	}
 	if r.Vitals != nil {
 		s.Health.record(n, r.Vitals)
+		n.noteInterfaces(r.Vitals.Interfaces)
 	}
 	if n.link() != before {
 		for _, a := range n.attempts {

@@ -3,12 +3,14 @@ package state
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"time"
 
 	"hecate/exec"
 	"hecate/internal/job"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 	"hecate/route"
 )
 
@@ -69,7 +71,7 @@ func (v *Views) row(u unit) clientapi.Job {
 	row := clientapi.Job{
 		Ref: u.ref(), Name: r.Name(), Type: r.Type, Priority: r.Options.Priority, Account: r.Options.Account,
 		State: run.State, Node: run.Node, Reason: run.Reason, Executor: run.Executor, Attempt: run.Attempt,
-		Ancestors: r.Ancestors,
+		Ancestors: r.Ancestors, Held: r.Options.Hold && u.job.mayStart(),
 		Submitted: u.job.Submitted, Since: run.Ended, Turn: run.Turn, LogSize: run.LogSize, Stopping: u.beingKilled(),
 	}
 	if u.started() {
@@ -96,20 +98,45 @@ func (v *Views) addState(row *clientapi.Job, u unit) {
 	case run.State == job.Queued:
 		row.Node, row.Since = "", run.Queued
 		row.Reason, _ = v.queue.waitReason(u)
+		if how := u.interruption(); how != "" {
+			row.Reason = how + "; " + row.Reason
+		}
 		if held := cmp.Or(a, u.job.firstHeld()); held != nil {
 			row.Start = held.startsAt
 		}
 	case run.State == job.Running:
 		row.Since = run.Started
 		if a != nil && a.node.link() == route.Down {
-			row.Reason = fmt.Sprintf("%s has been silent since %s; the result comes when it returns",
-				a.node.Name, clock(a.node.LastHeard, v.now))
+			row.Reason = v.silenceReason(u, a.node)
+		} else if a != nil && a.GivesWay != "" {
+			row.Reason = "giving way to " + a.GivesWay
+		} else if how := u.interruption(); how != "" {
+			row.Reason += "; attempt " + strconv.Itoa(run.Attempt-1) + ": " + how
 		}
 	case a != nil && !a.node.connected:
 		row.Reason += "; it is killed when " + a.node.Name + " returns"
 	case !u.started() && run.State != job.Rejected:
 		row.Wait = new(run.Ended.Sub(run.Queued))
 	}
+}
+
+func (v *Views) silenceReason(u unit, n *node) string {
+	then := "the result comes when it returns"
+	if options := u.request().Options; u.mayFailOver() && options.Node == "" && n.silence < options.Failover {
+		then = "it starts again elsewhere after " + units.Duration(options.Failover) + " of silence"
+		if v.nodes.cutOff() {
+			then = "it does not fail over while " + v.localName + " reaches no other node"
+		}
+	}
+	return fmt.Sprintf("%s has been silent since %s; %s", n.Name, clock(n.LastHeard, v.now), then)
+}
+
+// interruption says how the unit's previous attempt ended, if that gave way or failed over.
+func (u unit) interruption() string {
+	if !u.run.Interrupted || len(u.run.Earlier) == 0 {
+		return ""
+	}
+	return u.run.Earlier[len(u.run.Earlier)-1].Reason
 }
 
 // addTasks adds an array's counts, and why its next task waits if none is running.
@@ -121,7 +148,9 @@ func (v *Views) addTasks(row *clientapi.Job, e *entry) {
 	if e.State != job.Running {
 		return
 	}
-	if d := v.queue.decision(e.ID); d != nil && len(e.attempts) == 0 {
+	if e.held != "" {
+		row.Reason = e.held
+	} else if d := v.queue.decision(e.ID); d != nil && len(e.attempts) == 0 {
 		row.Reason = d.Why
 	} else if held := e.firstHeld(); held != nil {
 		row.Reason = held.heldReason()

@@ -26,6 +26,12 @@ type Placement struct {
 	Owner string `cbor:"Owner,omitempty"`
 	// Cancel is set if the attempt must be killed as soon as its node can be reached.
 	Cancel bool `cbor:"Cancel,omitempty"`
+	// Adjustable is set if the attempt's keeper is known to take adjustments.
+	Adjustable bool `cbor:"Adjustable,omitempty"`
+	// GivesWay says to whom the attempt has been told to give way, or is empty.
+	GivesWay string `cbor:"GivesWay,omitempty"`
+	// Retimed is set if its time limit is no longer the one that it was offered with.
+	Retimed bool `cbor:"Retimed,omitempty"`
 	// Basis and Why say why the router chose the node. They are set only on a cluster, where the job's reason is
 	// rebuilt from them once Slurm has given the job an id.
 	Basis route.Basis `cbor:"Basis,omitempty"`
@@ -62,6 +68,10 @@ type Run struct {
 	// Retried counts the automatic retries so far. The next one does not start before NotBefore.
 	Retried   int       `cbor:"Retried,omitempty"`
 	NotBefore time.Time `cbor:"NotBefore,omitzero"`
+	// FailedOver counts the attempts that --failover has given up on.
+	FailedOver int `cbor:"FailedOver,omitempty"`
+	// Interrupted is set if the previous attempt gave way or failed over.
+	Interrupted bool `cbor:"Interrupted,omitempty"`
 	// CancelledBy is the parent job whose outcome cancelled this one, or zero.
 	CancelledBy job.ID `cbor:"Blame,omitempty"`
 	// OwnFlags is set for a task that was retried with different flags from its array's.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"hecate/internal/render/text"
 )
@@ -17,6 +18,8 @@ type Interface struct {
 	Errors  uint64 `cbor:"Errors"`
 	// CarrierChanges counts how often the link went up or down.
 	CarrierChanges uint64 `cbor:"Changes"`
+	// Down is set while it has no link.
+	Down bool `cbor:"Down,omitempty"`
 	// Speed is the link speed in Mb/s, and Fastest is the highest that the Reader has seen. Both are zero unless the
 	// interface is wired.
 	Speed   int `cbor:"Speed,omitempty"`
@@ -54,6 +57,7 @@ func (r *Reader) readInterfaces(into *Reading) error {
 			CarrierChanges: r.readNumber(dir + "/carrier_changes"),
 			Speed:          max(0, speed),
 			Fastest:        r.topSpeed[name],
+			Down:           strings.HasSuffix(r.readText(dir+"/operstate"), "down"),
 		})
 	}
 	return err

@@ -1,6 +1,7 @@
 package counters
 
 import (
+	stdnet "net"
 	"slices"
 
 	"github.com/shirou/gopsutil/v4/disk"
@@ -34,8 +35,14 @@ func (*Reader) readPortableInterfaces(into *Reading) error {
 		if packets := c.PacketsRecv + c.PacketsSent; into.wantsInterface(c.Name, packets) {
 			into.Interfaces = append(into.Interfaces, Interface{
 				Name: c.Name, Packets: packets, Drops: c.Dropin + c.Dropout, Errors: c.Errin + c.Errout,
+				Down: isDown(c.Name),
 			})
 		}
 	}
 	return err
+}
+
+func isDown(name string) bool {
+	link, err := stdnet.InterfaceByName(name)
+	return err == nil && link.Flags&stdnet.FlagRunning == 0
 }

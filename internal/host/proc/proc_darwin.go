@@ -2,6 +2,7 @@ package proc
 
 import (
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
@@ -88,3 +89,9 @@ func Blocked([]Process) float64 { return 0 }
 
 // LargestWritten is not implemented on macOS.
 func LargestWritten([]int, string) (path string, size int64) { return "", 0 }
+
+// Handles reports whether a process has installed a handler for a signal.
+func Handles(pid int, signal syscall.Signal) bool {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	return err == nil && info.Proc.P_sigcatch&(1<<(signal-1)) != 0
+}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -163,4 +164,13 @@ func LargestWritten(pids []int, dir string) (path string, size int64) {
 		}
 	}
 	return path, size
+}
+
+// Handles reports whether a process has installed a handler for a signal.
+func Handles(pid int, signal syscall.Signal) bool {
+	status, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status")
+	_, rest, _ := strings.Cut(string(status), "\nSigCgt:\t")
+	digits, _, _ := strings.Cut(rest, "\n")
+	caught, _ := strconv.ParseUint(digits, 16, 64)
+	return caught&(1<<(signal-1)) != 0
 }

@@ -6,12 +6,15 @@ import (
 	"hecate/route"
 )
 
+// Adjusts is the capability of an agent that honours Order.Adjust.
+const Adjusts wire.Capability = "--preemptible"
+
 // capabilities has a row for every field that an Offer has gained since version 1.0. An agent ignores fields
 // that it does not know, so a job that depends on one is sent only to an agent whose greeting names it.
 var capabilities = []struct {
 	// name is sent in greetings, so it never changes. Users see it after "cannot honour its" in a verdict.
 	name wire.Capability
-	// field is the path of the field's CBOR key in an Offer.
+	// field is the path of the field's CBOR key in an Offer, or empty for a capability that has none.
 	field string
 	// neededBy reports whether a job would run incorrectly on an agent that ignores the field.
 	neededBy func(*jobspec.Request) bool
@@ -23,6 +26,9 @@ var capabilities = []struct {
 	}},
 	// A batch script that only has the default can do without: few scripts submit, and those find no hecate.
 	{"--may-submit", "MaySubmit", func(r *jobspec.Request) bool { return r.Options.MaySubmit == route.On }},
+	{"--signal", "Warning", func(r *jobspec.Request) bool { return r.Options.Signal.Signal != "" }},
+	{"--grace", "Grace", func(r *jobspec.Request) bool { return r.Options.Grace > 0 }},
+	{Adjusts, "", func(r *jobspec.Request) bool { return r.Options.Preemptible }},
 	// No job needs this capability: an older agent always uses UUIDs, which is what the field asks for.
 	{"gpu_ids", "CardsByUUID", func(*jobspec.Request) bool { return false }},
 }

@@ -20,7 +20,7 @@ func keys(t reflect.Type, path string) (all []string) {
 		t = t.Elem()
 	}
 	for _, c := range capabilities {
-		if c.field == path {
+		if c.field == path && path != "" {
 			return nil
 		}
 	}

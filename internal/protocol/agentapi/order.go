@@ -1,6 +1,8 @@
 package agentapi
 
 import (
+	"time"
+
 	"hecate/internal/files/blob"
 	"hecate/internal/files/workspace"
 	"hecate/internal/host/environ"
@@ -27,8 +29,19 @@ type Order struct {
 	Revoke []job.Key `cbor:"Recall,omitempty"`
 	// Cancel stops attempts, whether or not they have started.
 	Cancel []job.Key `cbor:"Cancel,omitempty"`
+	// Adjust changes attempts that have been accepted. It may be repeated.
+	Adjust []Adjustment `cbor:"Adjust,omitempty"`
 	// Detail asks the agent to include the heaviest processes in its next few samples.
 	Detail bool `cbor:"Detail,omitempty"`
+}
+
+// Adjustment is a change to an attempt that is not on a cluster.
+type Adjustment struct {
+	Key job.Key `cbor:"Key,omitzero"`
+	// Preempt makes the attempt give way.
+	Preempt bool `cbor:"Preempt,omitempty"`
+	// Time, unless zero, is its new time limit.
+	Time time.Duration `cbor:"Time,omitempty"`
 }
 
 // Offer asks the agent to run an attempt. The agent ignores a repeated offer. A new field needs a row in capabilities.

@@ -26,6 +26,8 @@ type Job struct {
 	ExitCode *int           `cbor:"ExitCode,omitempty"`
 	// Ancestors is as in jobspec.Payload.
 	Ancestors []job.Ref `cbor:"Ancestors,omitempty"`
+	// Held is set if the job waits to be released.
+	Held bool `cbor:"Held,omitempty"`
 	// PlainExit is set if the command exited by itself, so that Reason adds nothing to ExitCode.
 	PlainExit bool `cbor:"PlainExit,omitempty"`
 

@@ -33,6 +33,7 @@ type Job struct {
 	Start          *time.Time          `json:"estimated_start"`
 	Notes          []string            `json:"notes"`
 	ResultsWaiting bool                `json:"results_waiting"`
+	Held           bool                `json:"held"`
 	Tasks          map[job.State]int64 `json:"tasks,omitempty"`
 }
 
@@ -54,6 +55,7 @@ func JobOf(j clientapi.Job, now time.Time) Job {
 	out := Job{
 		Notes:          text.Strings(j.Notes),
 		ResultsWaiting: j.ResultsWaiting,
+		Held:           j.Held,
 		ID:             j.Ref.String(),
 		Name:           j.Name,
 		Type:           j.Type,
@@ -83,36 +85,42 @@ func JobOf(j clientapi.Job, now time.Time) Job {
 
 // Request is what a job asked for.
 type Request struct {
-	Name       string         `json:"name"`
-	Command    string         `json:"command"`
-	CPUs       int            `json:"cpus"`
-	Memory     *int64         `json:"memory_bytes"`
-	GPUs       int            `json:"gpus"`
-	VRAM       *int64         `json:"vram_bytes"`
-	TimeLimit  *float64       `json:"time_limit_s"`
-	Needs      []string       `json:"needs"`
-	Sensitive  bool           `json:"sensitive"`
-	Workdir    *route.Workdir `json:"workdir"`
-	ArraySize  *int64         `json:"array_size"`
-	ArrayLimit *int           `json:"array_limit"`
+	Name        string         `json:"name"`
+	Command     string         `json:"command"`
+	CPUs        int            `json:"cpus"`
+	Memory      *int64         `json:"memory_bytes"`
+	GPUs        int            `json:"gpus"`
+	VRAM        *int64         `json:"vram_bytes"`
+	TimeLimit   *float64       `json:"time_limit_s"`
+	Needs       []string       `json:"needs"`
+	Sensitive   bool           `json:"sensitive"`
+	Workdir     *route.Workdir `json:"workdir"`
+	ArraySize   *int64         `json:"array_size"`
+	ArrayLimit  *int           `json:"array_limit"`
+	Preemptible bool           `json:"preemptible"`
+	Failover    *float64       `json:"failover_s"`
+	Grace       float64        `json:"grace_s"`
 }
 
 // RequestOf returns the JSON form of a job's request.
 func RequestOf(r clientapi.Request) Request {
 	o := r.Options
 	return Request{
-		Name:       r.Name,
-		Command:    r.Command,
-		CPUs:       o.Slots(),
-		Memory:     Known(o.Memory),
-		GPUs:       route.Job{Options: o}.Resources().Cards,
-		VRAM:       Known(o.VRAM),
-		TimeLimit:  seconds(Known(o.Time)),
-		Needs:      Map(o.Needs, route.Need.String),
-		Sensitive:  o.Sensitive,
-		Workdir:    Known(o.Workdir),
-		ArraySize:  Known(r.Tasks),
-		ArrayLimit: Known(r.Limit),
+		Name:        r.Name,
+		Command:     r.Command,
+		CPUs:        o.Slots(),
+		Memory:      Known(o.Memory),
+		GPUs:        route.Job{Options: o}.Resources().Cards,
+		VRAM:        Known(o.VRAM),
+		TimeLimit:   seconds(Known(o.Time)),
+		Needs:       Map(o.Needs, route.Need.String),
+		Sensitive:   o.Sensitive,
+		Workdir:     Known(o.Workdir),
+		ArraySize:   Known(r.Tasks),
+		ArrayLimit:  Known(r.Limit),
+		Preemptible: o.Preemptible,
+		Failover:    seconds(Known(o.Failover)),
+		Grace:       o.Limits().GracePeriod().Seconds(),
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 // notPassed lists the directives that are not passed to a cluster as written. Either hecate implements them itself,
 // or they are rebuilt from the job's options.
 var notPassed = strings.Fields(`array chdir dependency error export export-file get-user-env job-name no-requeue
-	open-mode output parsable quiet requeue time verbose wait kill-on-invalid-dep`)
+	open-mode output parsable quiet requeue time verbose wait kill-on-invalid-dep begin hold`)
 
 // saveClusterDirectives records the directives to pass to a cluster. It must run before any directive is taken.
 func (s *Script) saveClusterDirectives() {
@@ -76,6 +76,8 @@ func clusterValue(d Directive, o route.Options, changed []route.Sbatch, isOwn fu
 		names, _ := text.Expand(d.Value)
 		value := strings.Join(slices.DeleteFunc(names, isOwn), ",")
 		return value, value != ""
+	case "signal": // the keeper sends it, if it knows the time limit
+		return d.Value, o.Time == 0
 	case "tres-per-task":
 		value := withoutReplaced(d.Value, changed)
 		return value, value != ""

@@ -68,7 +68,7 @@ func TestDirectives(t *testing.T) {
 		{"#sbatch -J x", "line 2: this line is ignored..."},
 		{"#SBATCH -N 2", "the script asks for 2 nodes..."},
 		{"#SBATCH -w a,b", "the script asks for all of a and b..."},
-		{"#SBATCH --begin=now+1hour", "the script asks for --begin..."},
+		{"#SBATCH --begin=now+1hour", "begin=now+1hour"},
 		{`#SBATCH -J my\ job`, `error: line 2: "job" is not an option...`},
 		{`#SBATCH -J "open`, `error: line 2: a " is not closed`},
 		{"#SBATCH -c=4", `error: line 2: --cpus-per-task: "=4" is not a number...`},

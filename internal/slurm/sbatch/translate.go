@@ -53,6 +53,8 @@ func (s *Script) handlers() (all []handler) {
 		{"nodes", s.nodes},
 		{"nodelist", s.nodelist},
 		{"exclude", s.exclude},
+		{"hold", func(string) error { return s.set("hold", "true") }},
+		{"begin", s.begin},
 	}...)
 }
 
@@ -77,19 +79,15 @@ func (s *Script) take(name string) (Directive, bool) {
 	return d, ok
 }
 
-// reportUntranslated deals with the directives that have no handler. Those that change what the job does either reject
-// it or require a cluster. The rest get a notice.
+// reportUntranslated deals with the directives that have no handler. Those that change what the job does reject it.
+// The rest get a notice.
 func (s *Script) reportUntranslated() {
 	for _, name := range []string{"input", "container", "container-id", "nodefile", "test-only", "clusters"} {
 		if _, ok := s.take(name); ok {
 			s.reject("asks for --%s, which hecate cannot honour", name)
 		}
 	}
-	for _, name := range []string{"begin", "hold"} {
-		if _, ok := s.take(name); ok {
-			s.requireCluster("asks for --%s", name)
-		}
-	}
+
 	delete(s.pending, "parsable")
 	if names := slices.Sorted(maps.Keys(s.pending)); len(names) > 0 {
 		s.Notices = append(s.Notices, "ignored, unless it goes to a Slurm cluster: --"+strings.Join(names, ", --"))
@@ -189,6 +187,16 @@ func (s *Script) constraint(value string) error {
 		return nil
 	}
 	return s.asOption("needs")(strings.ReplaceAll(value, "&", ","))
+}
+
+// begin leaves the forms of a date that hecate does not read to a cluster.
+func (s *Script) begin(value string) error {
+	if _, unread := route.ParseBegin(value); unread == nil {
+		return s.set("begin", value)
+	}
+	s.Slurm.Directives = append(s.Slurm.Directives, Directive{Name: "begin", Value: value})
+	s.requireCluster("asks for --begin=%s, which only Slurm reads", value)
+	return nil
 }
 
 func (s *Script) export(value string) error {

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -97,6 +98,14 @@ func (l *List) Retry(j clientapi.Job) {
 			l.host.SetStatus(screen.DecisionStatus(r.Decision))
 			l.cursor.Select(j.Ref.Job)
 		}
+	})
+}
+
+// ToggleHold holds a waiting job, or releases one that is held.
+func ToggleHold(h screen.Host, j clientapi.Job) {
+	h.Go(func(ctx context.Context, coordinator *client.Client) func() {
+		_, err := coordinator.Hold(ctx, j.Ref, !j.Held)
+		return func() { screen.Report(h, err, label(j)+" is "+cmp.Or(draw.When(j.Held, "released"), "held")) }
 	})
 }
 

@@ -1,0 +1,80 @@
+package keeper
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"hecate/internal/host/concurrent"
+	"hecate/internal/job"
+)
+
+// warningRetry is the pause before a warning is tried again, when no process had a handler for it yet.
+const warningRetry = 200 * time.Millisecond
+
+// controls carry the agent's orders to a running attempt.
+type controls struct {
+	cancel, preempt      func()
+	cancelled, preempted chan struct{}
+	// retimed is woken when timeLimit has been set.
+	retimed   chan struct{}
+	timeLimit *atomic.Int64
+}
+
+func newControls() controls {
+	cancelled, preempted := make(chan struct{}), make(chan struct{})
+	return controls{
+		cancelled: cancelled, cancel: sync.OnceFunc(func() { close(cancelled) }),
+		preempted: preempted, preempt: sync.OnceFunc(func() { close(preempted) }),
+		retimed: make(chan struct{}, 1), timeLimit: new(atomic.Int64),
+	}
+}
+
+func (c controls) obey(order Order) {
+	if order.Cancel {
+		c.cancel()
+	} else if order.Preempt {
+		c.preempt()
+	}
+	if order.TimeLimit > 0 && c.timeLimit.Swap(int64(order.TimeLimit)) != int64(order.TimeLimit) {
+		concurrent.Wake(c.retimed)
+	}
+}
+
+// alarms returns the channels that fire when an attempt is to be warned and stopped. Either may be nil.
+func alarms(limits job.Limits, begin time.Time) (warning, limit <-chan time.Time) {
+	if limits.Time == 0 {
+		return nil, nil
+	}
+	left := limits.Time - time.Since(begin)
+	if limits.Warning.Signal != "" {
+		warning = time.After(left - limits.Warning.Before)
+	}
+	return warning, time.After(left)
+}
+
+// warnOfLimit sends the warning. If nobody heard it, it returns a channel that fires when it should be tried again.
+func (a *attempt) warnOfLimit(t *tree) <-chan time.Time {
+	if a.unheard = !t.warn(a.spec.Limits.Warning); a.unheard {
+		return time.After(warningRetry)
+	}
+	return nil
+}
+
+// giveWay warns an attempt that has been preempted, and gives it one grace period to exit by itself.
+func (a *attempt) giveWay(ctx context.Context, t *tree) {
+	limits := a.spec.limits()
+	if limits.Warning.Signal == "" {
+		return
+	}
+	if a.unheard = !t.warn(limits.Warning); a.unheard {
+		return
+	}
+	select {
+	case <-t.leaderGone:
+	case <-a.cancelled:
+	case <-ctx.Done():
+	case <-time.After(limits.Grace):
+	}
+}
