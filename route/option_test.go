@@ -39,6 +39,8 @@ var optionSamples = map[route.Key]struct {
 	"preemptible": {[]string{"true"}, "preemptible"},
 	"hold":        {[]string{"true"}, ""},
 	"begin":       {[]string{"22:00"}, ""},
+	"grid":        {[]string{"lr=0.1,0.01"}, ""},
+	"task_dirs":   {[]string{"true"}, ""},
 	"after":       {[]string{"1,2"}, "after 1 2"},
 	"after_any":   {[]string{"3"}, "after the end of 3"},
 	"after_fail":  {[]string{"4"}, ""},

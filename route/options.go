@@ -75,6 +75,10 @@ type Options struct {
 	Array string `cbor:"Array,omitempty"`
 	Each  string `cbor:"Each,omitempty"`
 	Batch int    `cbor:"Batch,omitempty"`
+	// Grid holds "NAME=VALUES" or the name of a CSV file. The job has a task for each combination.
+	Grid []string `cbor:"Grid,omitempty"`
+	// TaskDirs gives each task its own directory, on its node and for its results.
+	TaskDirs bool `cbor:"TaskDirs,omitempty"`
 }
 
 // Toggle is a boolean option whose default depends on the job. The zero value leaves it to that default.

@@ -232,6 +232,16 @@ var options = []Option{
 		Key: "batch", Value: "N", Help: "with --each, lines for each task", Retry: NoRetry, unrouted: true,
 		field: scalarField(func(o *Options) *int { return &o.Batch }, intBetween(1, 1e5)),
 	},
+	{
+		Key: "grid", Value: "NAME=VALUES", Adds: true, Retry: NoRetry, unrouted: true,
+		Help:  "run a task for each combination, as in lr=0.1,0.01 or seed=1..3, or for each row of a CSV file",
+		field: repeatedField(func(o *Options) *[]string { return &o.Grid }, parseNonEmpty),
+	},
+	{
+		Key: "task_dirs", Help: "give each task its own directory, and put its results in hecate-ID/",
+		Retry: NoRetry, unrouted: true,
+		field: scalarField(func(o *Options) *bool { return &o.TaskDirs }, parseBool),
+	},
 }
 
 func formatIfPositive[T ~int | ~int64](format string, n T) string {

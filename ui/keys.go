@@ -83,6 +83,18 @@ func (c *console) jobKeys() []keymap.Binding {
 			Do:   onTop(c, (*jobs.TaskPage).NextFilter),
 		},
 		{
+			Keys: keys("o"), Scope: keymap.TaskPage, Hint: "best first",
+			Help: "in a list of tasks, sort by the next metric, best first", Do: onTop(c, (*jobs.TaskPage).NextOrder),
+		},
+		{
+			Keys: keys("O"), Scope: keymap.TaskPage, Help: "in a list of tasks, reverse the order",
+			Do: onTop(c, (*jobs.TaskPage).ReverseOrder),
+		},
+		{
+			Keys: keys("m"), Scope: keymap.TaskPage, Help: "in a list of tasks, name the JSON file that has each task's metrics",
+			Do: onTop(c, (*jobs.TaskPage).AskForMetrics),
+		},
+		{
 			Keys: keys("a"), Scope: jobOrTask, Hint: "attach", Help: "attach to the job, if it runs in tmux; Ctrl-] detaches",
 			Mutates: true, Disabled: c.needJob(jobs.MustHaveTerminal), Do: c.onJob(jobs.Attach),
 		},

@@ -20,6 +20,7 @@ import (
 	"hecate/internal/host/statedir"
 	"hecate/internal/host/version"
 	"hecate/internal/job"
+	"hecate/internal/job/array"
 	"hecate/internal/protocol/agentapi"
 	"hecate/profile"
 	"hecate/route"
@@ -39,7 +40,7 @@ type agent struct {
 	volumes    volumes
 	owed       *owedSet
 	unsynced   chan struct{} // signals that an attempt with results has ended
-	lists      listCache
+	lists      array.Lists
 	lookups    concurrent.FileWatchdog
 	srunDir    func() string
 	joined     chan struct{} // signals that a coordinator has connected

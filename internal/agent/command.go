@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"hecate/internal/files/blob"
 	"hecate/internal/job/array"
@@ -27,29 +26,11 @@ func (a *agent) command(at *attempt) ([]string, error) {
 		}
 	}
 	if at.Lines > 0 {
-		lines, err := a.lists.lines(a.cache.Path(at.Bundle.List.Hash), at.FirstLine, at.Lines)
+		lines, err := a.lists.Lines(a.cache.Path(at.Bundle.List.Hash), at.FirstLine, at.Lines)
 		if err != nil {
 			return nil, err
 		}
 		argv = array.ApplyLines(argv, lines)
 	}
 	return argv, nil
-}
-
-// listCache keeps the line offsets of the --each lists that were used recently.
-type listCache struct {
-	mu     sync.Mutex
-	byPath map[string]*array.List
-}
-
-func (l *listCache) lines(path string, first int64, count int) ([]string, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.byPath[path] == nil {
-		if l.byPath == nil || len(l.byPath) >= 16 {
-			l.byPath = map[string]*array.List{}
-		}
-		l.byPath[path] = array.NewList(path)
-	}
-	return l.byPath[path].Lines(first, count)
 }

@@ -53,9 +53,7 @@ func newGetRequest(id string, patterns []string, attempt int) (clientapi.GetRequ
 	if err != nil {
 		return none, err
 	}
-	if ref.Task != job.Whole {
-		return none, wire.Invalid.Errorf("an array's tasks share their files; `hecate get %s GLOB` picks some", ref.Job)
-	}
+
 	dir, err := os.Getwd()
 	if err != nil {
 		return none, err
@@ -64,7 +62,11 @@ func newGetRequest(id string, patterns []string, attempt int) (clientapi.GetRequ
 	if err != nil {
 		return none, err
 	}
-	return clientapi.GetRequest{Job: ref.Job, Attempt: attempt, Patterns: patterns, Dir: dir}, nil
+	request := clientapi.GetRequest{Job: ref.Job, Attempt: attempt, Patterns: patterns, Dir: dir}
+	if ref.Task != job.Whole {
+		request.Task = &ref.Task
+	}
+	return request, nil
 }
 
 // get fetches files, and prints the paths of those that arrived, even if others did not.

@@ -18,13 +18,18 @@ import (
 func (a *app) jobsCommand() *cobra.Command {
 	var all bool
 	var states []string
-	cmd := a.command("jobs [--all] [--state S] [ID]", "List the active and the recent jobs, or an array's tasks", 0, 1,
+	var ranking ranking
+	cmd := a.command("jobs [--all] [--state S] [ID [--metrics FILE] [--sort NAME]]",
+		"List the active and the recent jobs, or an array's tasks", 0, 1,
 		func(ctx context.Context, args []string) error {
 			query, err := parseJobQuery(all, states, args)
 			if err != nil {
 				return err
 			}
 			defer a.printCoordinatorWarnings()
+			if ranking.file != "" || ranking.order != "" {
+				return a.listRanked(ctx, query, ranking)
+			}
 			if a.json {
 				return a.listJobsAsJSON(ctx, query)
 			}
@@ -32,6 +37,8 @@ func (a *app) jobsCommand() *cobra.Command {
 		})
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "list every job of the last 30 days")
 	cmd.Flags().StringSliceVar(&states, "state", nil, "list the jobs in these `STATES`")
+	cmd.Flags().StringVar(&ranking.file, "metrics", "", "add a column for each number in this JSON `FILE` of each task")
+	cmd.Flags().StringVar(&ranking.order, "sort", "", "sort the tasks by this metric or parameter; -`NAME` puts the highest first")
 	return a.withJSON(cmd)
 }
 

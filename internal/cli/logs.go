@@ -30,17 +30,24 @@ func (a *app) logs(ctx context.Context, id string, request clientapi.LogRequest)
 		return err
 	}
 	request.Ref = ref
-	return a.copyOutput(ctx, j, request)
+	return a.copyOutput(ctx, j, request, true)
 }
 
 // copyOutput prints a job's output. For an array it prints each task's output when that task ends, so that the
-// outputs of different tasks do not mix.
-func (a *app) copyOutput(ctx context.Context, j clientapi.Job, request clientapi.LogRequest) error {
+// outputs of different tasks do not mix. With headers, a notice before each gives the task's values.
+func (a *app) copyOutput(ctx context.Context, j clientapi.Job, request clientapi.LogRequest, headers bool) error {
 	if j.Tasks == nil {
 		return a.copyLog(ctx, request)
 	}
 	ended := clientapi.EndedRequest{Job: j.Ref.Job, Follow: request.Follow}
 	return a.client.Ended(ctx, ended, func(task clientapi.Job, log []clientapi.LogPart) (err error) {
+		name := task.Ref.String()
+		if task.Params != nil {
+			name += " (" + describe.Params(task.Params) + ")"
+		}
+		if headers && task.Params != nil && task.LogSize > 0 {
+			notice("task %s:", name)
+		}
 		if log != nil {
 			err = writeLog(log)
 		} else if task.LogSize > 0 {
@@ -48,7 +55,7 @@ func (a *app) copyOutput(ctx context.Context, j clientapi.Job, request clientapi
 			err = a.copyLog(ctx, clientapi.LogRequest{Ref: task.Ref, Attempt: task.Attempt, Follow: whole, Whole: whole})
 		}
 		if task.State != job.Done && task.State != job.Cancelled {
-			notice("task %s %s", task.Ref, describe.Outcome(task))
+			notice("task %s %s", name, describe.Outcome(task))
 		}
 		return err
 	})

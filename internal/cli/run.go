@@ -111,7 +111,7 @@ func (a *app) watch(ctx context.Context, j clientapi.Job, attach bool) (clientap
 	group, ctx := errgroup.WithContext(ctx)
 	startCopying := sync.OnceFunc(func() {
 		request := clientapi.LogRequest{Ref: j.Ref, Attempt: 1, Follow: true, Whole: true}
-		group.Go(func() error { return a.copyOutput(ctx, j, request) })
+		group.Go(func() error { return a.copyOutput(ctx, j, request, j.Tasks != nil && j.Tasks.Grid) })
 	})
 	var last clientapi.Job
 	group.Go(func() (err error) {

@@ -82,6 +82,9 @@ func (c *Client) Prepare(ctx context.Context, d Draft) (*Prepared, error) {
 	if err := p.planFiles(ctx); err != nil {
 		return nil, invalidInput(err)
 	}
+	if err := p.planTaskDirs(); err != nil {
+		return nil, wire.Invalid.Wrap(err)
+	}
 	p.Files.RootInode = blob.Inode(p.Files.Root)
 	p.Files.Size = p.tree.Size()
 	p.Files.CheckedPathsDigest = jobspec.PathsDigest(resolution.SensitivePaths)

@@ -55,8 +55,9 @@ func askedFor(env environ.Env, names []string) (asked environ.Env) {
 // checkTableInputs keeps a server's table from asking for this machine's keys. Only the user's own flags can.
 func (p *Prepared) checkTableInputs() error {
 	own, _ := route.Options{}.With(p.Flags...) // the coordinator has checked them
-	for _, path := range append(slices.Clone(p.options.In), p.options.Each) {
-		if path == "" || path == own.Each || slices.Contains(own.In, path) {
+	inputs := func(o route.Options) []string { return slices.Concat(o.In, o.Grid, []string{o.Each}) }
+	for _, path := range inputs(p.options) {
+		if path == "" || slices.Contains(inputs(own), path) {
 			continue
 		}
 		resolved, _ := filepath.Abs(path)

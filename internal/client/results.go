@@ -6,6 +6,7 @@ import (
 	"crypto/hmac"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -95,12 +96,7 @@ func (c *Client) fetchPlaces(
 		return err
 	}
 	defer unlock()
-	var places []clientapi.Collection
-	err = Each(ctx, c, clientapi.Places, r, func(place clientapi.Collection) error {
-		place, err := me.verify(place)
-		places = append(places, place)
-		return err
-	})
+	places, err := c.places(ctx, r)
 	if err != nil {
 		return err
 	}
@@ -116,9 +112,32 @@ func (c *Client) fetchPlaces(
 	return errors.Join(failures...)
 }
 
+// places lists the places that a request takes files from. A job has its directory only if that is on this machine.
+func (c *Client) places(ctx context.Context, r clientapi.GetRequest) (places []clientapi.Collection, err error) {
+	var me identity
+	if c.Queue.Remote() {
+		if me, err = c.identity(); err != nil {
+			return nil, err
+		}
+	}
+	err = Each(ctx, c, clientapi.Places, r, func(place clientapi.Collection) (err error) {
+		if c.Queue.Remote() {
+			place, err = me.verify(place)
+		} else if place.Request.Files.Remote() {
+			place = fetch.Unrooted(place)
+		}
+		if err == nil {
+			places = append(places, place)
+		}
+		return err
+	})
+	return places, err
+}
+
 // verify checks what a server says about a place. A job keeps its directory only if this client sealed that.
 func (me identity) verify(place clientapi.Collection) (clientapi.Collection, error) {
-	if name, err := route.ParseName(place.Place.Node); err != nil || name != place.Place.Node || place.Request == nil {
+	if name, err := route.ParseName(place.Place.Node); err != nil || name != place.Place.Node || place.Request == nil ||
+		place.Into != "" && !filepath.IsLocal(place.Into) {
 		return place, errors.New("the queue's account of the job's files makes no sense") // the name goes into file names
 	}
 	if files := place.Request.Files; !hmac.Equal([]byte(files.Client.Seal), []byte(me.seal(files))) {

@@ -5,14 +5,20 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"hecate/internal/job/array"
+	"hecate/internal/render/text"
 )
 
 // IsArray reports whether the job is an array. Tasks cannot tell, since --each - sets it only in Capture.
-func (p *Prepared) IsArray() bool { return p.options.Array != "" || p.options.Each != "" }
+func (p *Prepared) IsArray() bool {
+	return p.options.Array != "" || p.options.Each != "" || p.options.Grid != nil
+}
 
-// planTasks sets an array's tasks from --array or --each. A list on stdin can be read only once, so it is left to
+// planTasks sets an array's tasks from --array, --each or --grid. A list on stdin can be read only once, so it is left to
 // Capture.
 func (p *Prepared) planTasks() (err error) {
 	switch o := p.options; {
@@ -20,6 +26,12 @@ func (p *Prepared) planTasks() (err error) {
 		return errors.New("--each and --array exclude each other")
 	case o.Each == "" && o.Batch > 0:
 		return errors.New("--batch needs --each")
+	case o.Grid != nil && (o.Each != "" || o.Array != ""):
+		return errors.New("--grid makes its own tasks, so it cannot be used with --array or --each")
+	case o.Grid != nil:
+		err = p.readGrid()
+	case o.TaskDirs && !p.IsArray() && hasSetting(p.Flags, "task_dirs"):
+		return errors.New("--task-dirs needs an array: --array, --each or --grid")
 	case o.Array != "":
 		p.Tasks, p.Limit, err = array.Parse(o.Array)
 	case o.Each != "" && o.Each != "-":
@@ -50,5 +62,56 @@ func (p *Prepared) readList(w io.Writer) error {
 		return fmt.Errorf("--each: %s makes %d tasks; an array has from 1 to %d", list.Name(), tasks, array.MaxTasks)
 	}
 	p.Tasks = array.Range(1, tasks)
+	return nil
+}
+
+// readGrid makes a task of each combination of the --grid options.
+func (p *Prepared) readGrid() error {
+	var parts []array.Grid
+	for _, axis := range p.options.Grid {
+		part, err := p.readAxis(axis)
+		if err != nil {
+			return fmt.Errorf("--grid %s: %w", text.Clip(axis, 60), err)
+		}
+		parts = append(parts, part)
+	}
+	grid, err := array.Product(parts...)
+	if err != nil {
+		return fmt.Errorf("--grid: %w", err)
+	}
+	command := strings.Join(slices.Concat(p.Argv, p.options.Env, p.options.Out, []string{p.options.Setup}), " ")
+	if unused := grid.SpellAs(command); len(unused) > 0 && p.Script == nil && !strings.Contains(command, "HECATE_PARAM_") {
+		variable, _, _ := strings.Cut(array.Params{{Name: unused[0]}}.Variables()[0], "=")
+		p.noticef("the command has no {%s}, so its tasks get that value only as $%s", unused[0], variable)
+	}
+	p.Grid, p.Tasks = &grid, array.Range(1, int64(len(grid.Rows)))
+	return nil
+}
+
+// readAxis reads one --grid. It names a file unless it has an equals sign, which a file's name may have too.
+func (p *Prepared) readAxis(axis string) (array.Grid, error) {
+	file, err := os.Open(axis)
+	if strings.Contains(axis, "=") && (err != nil || !strings.EqualFold(filepath.Ext(axis), ".csv")) {
+		_ = file.Close()
+		return array.ParseAxis(axis)
+	}
+	if err != nil {
+		return array.Grid{}, fmt.Errorf("%w; give NAME=VALUE,VALUE or a CSV file", errors.Unwrap(err))
+	}
+	defer file.Close()
+	p.addSource(axis)
+	return array.ReadGrid(file)
+}
+
+// planTaskDirs decides whether each task gets a directory, which is possible only where hecate makes the directories.
+func (p *Prepared) planTaskDirs() error {
+	switch site := p.Files.Site.Path; {
+	case site == "":
+		p.TaskDirs = p.IsArray() && (p.options.TaskDirs || p.Grid != nil)
+	case p.options.TaskDirs && p.IsArray():
+		return fmt.Errorf("--task-dirs cannot be used when all tasks run in %s; add --workdir copy", site)
+	case p.Grid != nil:
+		p.noticef("all tasks run in %s, and see each other's files; --workdir copy gives each its own directory", site)
+	}
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 
 	"hecate/internal/coordinator/state"
 	"hecate/internal/coordinator/store"
+	"hecate/internal/files/snapshot"
 	"hecate/internal/host/daemon"
 	"hecate/internal/host/statedir"
 	"hecate/internal/host/version"
@@ -111,7 +112,7 @@ func assemble(ctx context.Context, config Config, db *store.Store, saved store.S
 	c.dialer = newDialer(config)
 	c.links = newLinks(c.loop, c.dialer, c.browser.enabled)
 	c.table = &tableWatcher{loop: c.loop, path: config.Table, last: table, onChange: c.links.repeatLookups}
-	c.archive = &archive{loop: c.loop, store: db}
+	c.archive = &archive{loop: c.loop, store: db, content: snapshot.OutboxOf(config.Home).Store}
 	c.transfers = newTransfers(c.loop, c.links, config.Home)
 	c.notifier = newNotifier(c.loop)
 	c.links.serverFor = c.jobServer

@@ -82,6 +82,9 @@ func (h jobHandlers) sendRows(
 		if err != nil {
 			return err
 		}
+		if q.Ref != nil && len(rows) == 1 {
+			h.archive.addLineOf(ctx, &rows[0])
+		}
 		if err := send(rows); err != nil {
 			return err
 		}
@@ -132,6 +135,9 @@ func (h jobHandlers) sendTaskRows(
 func (h jobHandlers) show(ctx context.Context, ref job.Ref) (clientapi.JobDetail, error) {
 	h.archive.loadTasks(ctx, ref)
 	detail, err := ask(ctx, h.loop, func(s *state.State) (clientapi.JobDetail, error) { return s.Views.JobDetail(ref) })
+	if err == nil {
+		h.archive.addLineOf(ctx, &detail.Job)
+	}
 	if err != nil || detail.Decision != nil {
 		return detail, err
 	}

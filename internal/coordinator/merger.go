@@ -14,6 +14,7 @@ import (
 	"hecate/internal/coordinator/state"
 	"hecate/internal/files/blob"
 	"hecate/internal/job/jobspec"
+	"hecate/internal/protocol/clientapi"
 )
 
 // merge makes a new tree in the outbox for a job, with its parents' results overlaid, and reports it to the state.
@@ -62,7 +63,7 @@ func (m *merger) run(ctx context.Context) (tree blob.Blob, size int64, err error
 		if err != nil {
 			return blob.Blob{}, 0, err
 		}
-		m.overlay(source.Request.Files, results)
+		m.overlay(source.Collection, results)
 	}
 	if len(m.entries) == 0 {
 		return blob.Blob{}, 0, nil
@@ -94,12 +95,12 @@ func finalMergeError(format string, args ...any) error {
 }
 
 // overlay puts a parent's results, which are sorted oldest first, into the tree. They keep the order of their times.
-func (m *merger) overlay(parent jobspec.Files, results []blob.Entry) {
+func (m *merger) overlay(parent clientapi.Collection, results []blob.Entry) {
 	for i, result := range results {
 		if i == 0 || result.Modified != results[i-1].Modified {
 			m.newest++
 		}
-		result.Path = m.pathOf(parent, result.Path)
+		result.Path = m.pathOf(parent.Request.Files, parent.Destination(result.Path))
 		result.Modified = m.newest
 		if filepath.IsLocal(result.Path) {
 			m.put(result)

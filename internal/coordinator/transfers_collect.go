@@ -51,7 +51,8 @@ func explainOutcome(outcome *clientapi.Collected, f *fetch.Fetch, err error) {
 		outcome.Notes = []string{state.NoMatch(node)}
 	case f.Doubtful:
 		outcome.Notes = append(outcome.Notes, "check its results: "+doubt)
-	case err == nil && len(f.Unmatched()) > 0 && outcome.Results > 0 && len(f.Request.Tasks) == 0:
+	case err == nil && len(f.Unmatched()) > 0 &&
+		outcome.Results > 0 && (len(f.Request.Tasks) == 0 || f.Into != ""):
 		outcome.Notes = append(outcome.Notes, state.NoMatch(node)+" "+text.List(f.Unmatched(), 5))
 	}
 }

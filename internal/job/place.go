@@ -1,12 +1,16 @@
 package job
 
-// Place is the area on a node that holds the files of one attempt. For an array, it holds the files of all tasks
-// that ran on that node with the same attempt number.
+// Place is the area on a node that holds the files of one attempt. For an array whose tasks share a
+// directory, it holds the files of all tasks that ran on that node with the same attempt number.
 type Place struct {
 	Node    string `cbor:"Node"`
 	NodeID  string `cbor:"NodeID"`
 	Owner   string `cbor:"Owner"`
 	Attempt int    `cbor:"Attempt,omitempty"`
+	// OfTask is set if the place is one task's own.
+	OfTask *Task `cbor:"OfTask,omitempty"`
+	// Superseded is set once that task has a later attempt.
+	Superseded bool `cbor:"Superseded,omitempty"`
 	// Pending is set until the files have been listed and the results among them have been fetched.
 	Pending bool `cbor:"Pending,omitempty"`
 	// DeliveryError says why some results could not be delivered. Those results wait on the node for `hecate get`.
@@ -17,6 +21,14 @@ type Place struct {
 	Cleaned bool `cbor:"Cleaned,omitempty"`
 	Inventory
 	Hold Hold `cbor:"Hold,omitzero"`
+}
+
+// Task returns the task that has the place to itself, or Whole.
+func (p Place) Task() Task {
+	if p.OfTask == nil {
+		return Whole
+	}
+	return *p.OfTask
 }
 
 // Hold describes the copy of a place's results that the coordinator keeps for a client on another machine.

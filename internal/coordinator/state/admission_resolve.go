@@ -9,6 +9,7 @@ import (
 
 	"hecate/internal/host/environ"
 	"hecate/internal/job"
+	"hecate/internal/job/array"
 	"hecate/internal/job/jobspec"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
@@ -90,6 +91,10 @@ func (ad *Admission) check(r *jobspec.Request) error {
 		if _, err := ad.jobs.find(job.ID(id).Ref()); err != nil {
 			return fmt.Errorf("it cannot come after that job: %w", err)
 		}
+	}
+	if r.TasksApart() && r.Tasks.Len() > array.MaxApart {
+		return fmt.Errorf("it has %d tasks, but with --task-dirs, --checkpoint or --failover each needs its own directory, "+
+			"and the limit is %d", r.Tasks.Len(), array.MaxApart)
 	}
 	if err := checkSize(r); err != nil {
 		return err

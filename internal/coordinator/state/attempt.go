@@ -29,6 +29,8 @@ type attempt struct {
 	sent bool
 	// revoking is set once the node has been asked to give it back.
 	revoking bool
+	// replaced is set once its unit has gone on to a later attempt.
+	replaced bool
 	// gone is set once it holds nothing, and its record is to be deleted.
 	gone     bool
 	pipeline *pipeline
@@ -50,6 +52,9 @@ func (a *attempt) unit() (u unit, ok bool) {
 	}
 	return e.task(a.Task, e.tasks[a.Task]), true
 }
+
+// ownsPlace reports whether no other attempt writes to the attempt's directory.
+func (a *attempt) ownsPlace() bool { return a.Task == job.Whole || a.Owner == a.Key.String() }
 
 // runningUnit is unit, with ok set only while the unit is running.
 func (a *attempt) runningUnit() (u unit, ok bool) {

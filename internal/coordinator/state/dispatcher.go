@@ -154,8 +154,11 @@ func (d *Dispatcher) assign(u unit, a *attempt, reason string) {
 	d.placements++
 	a.entry, a.order = e, d.placements
 	a.Phase, a.Placed = job.Offered, d.now
-	// An array's tasks share one area for each attempt number, so a retry's results can be told from the first try's.
+	// Tasks that share a directory have one for each attempt number, so a retry's results can be told from the first try's.
 	a.Owner = e.whole().key(d.storeID, u.run.Attempt).String()
+	if e.Request.TasksApart() {
+		a.Owner = a.Key.String()
+	}
 	u.run.Node, u.run.NodeID, u.run.Executor, u.run.Reason = a.node.Name, a.NodeID, a.Executor, reason
 	d.track(a)
 	d.effects.saveAttempt(a)

@@ -96,12 +96,14 @@ func (d *Dispatcher) notePlace(u unit, a *attempt, wrote bool) {
 		d.files.addPlace(e, a, true)
 		return
 	}
-	if e.isArray() { // other tasks share the place
+	if !a.ownsPlace() {
 		return
 	}
 	e.dropPlace(a)
-	if e.wantsResults() && u.started() {
+	if e.wantsResults() && u.started() && !u.isTask() {
 		e.Notes = []string{NoMatch(a.node.Name)}
+	} else if e.wantsResults() && u.run.Result.Code == 0 && u.run.Result.Ending == exec.Exited {
+		e.addNotes(u.task, NoMatch(a.node.Name))
 	}
 }
 

@@ -22,12 +22,13 @@ func (d *Dispatcher) offer(a *attempt) {
 	if !ok || a.sent {
 		return
 	}
-	r := u.request()
+	r, params := u.request(), u.params()
 	offer := agentapi.Offer{
 		Key: a.Key, Claim: a.Claim, Sharing: a.Sharing, NodeSlots: *a.node.slots(), Executor: a.Executor,
-		Argv: argvOf(r), Env: u.environment(), Setup: r.Options.Setup, CardsByUUID: d.table.GPUIDs == route.ByUUID,
-		MaySubmit: r.MaySubmit() && a.Executor != route.Slurm,
-		Plan:      d.layout(u.job, a), Bundle: r.Files.Sent(),
+		Argv: params.Apply(argvOf(r)), Env: u.environment(), Setup: params.ApplyToScript(r.Options.Setup),
+		CardsByUUID: d.table.GPUIDs == route.ByUUID,
+		MaySubmit:   r.MaySubmit() && a.Executor != route.Slurm,
+		Plan:        d.layout(u.job, a), Bundle: r.Files.Sent(),
 		FirstLine: (int64(u.task) - 1) * int64(r.Batch), Lines: r.Batch,
 	}
 	offer.Bundle.Tree = offer.Plan.Tree
@@ -75,7 +76,10 @@ func addBatchScript(offer *agentapi.Offer, u unit) {
 // layout says where on its node an attempt runs, and among which files.
 func (d *Dispatcher) layout(e *entry, a *attempt) workspace.Plan {
 	files := e.Request.Files
-	plan := workspace.Plan{Owner: a.Owner, Out: e.Request.Out(), Site: files.Site.Path, Array: e.isArray()}
+	plan := workspace.Plan{Owner: a.Owner, Out: e.Request.Out(), Site: files.Site.Path, Array: !a.ownsPlace()}
+	if a.ownsPlace() {
+		plan.Out = e.Request.ForTask(a.Task).Out()
+	}
 	if !files.Site.Shared { // a shared directory's tree is only for a cluster that does not see it
 		plan.Tree, plan.Start = files.Sent().Tree, files.Start
 	}
@@ -104,7 +108,7 @@ func (u unit) environment() (env environ.Env) {
 	env = env.With(r.Inherited...)
 	for _, entry := range r.Options.Env {
 		if strings.Contains(entry, "=") {
-			env = env.With(entry)
+			env = env.With(u.params().ApplyToWord(entry))
 		} else {
 			env = env.With(r.Inherited.Only(entry)...)
 		}
@@ -113,7 +117,7 @@ func (u unit) environment() (env environ.Env) {
 		env = env.With("HECATE_GIT_COMMIT="+git.Commit, "HECATE_GIT_DIRTY="+cmp.Or(onlyIf(git.Dirty, "1"), "0"))
 	}
 	if u.isTask() {
-		env = env.With("HECATE_TASK_ID=" + strconv.FormatInt(int64(u.task), 10))
+		env = env.With("HECATE_TASK_ID=" + strconv.FormatInt(int64(u.task), 10)).With(u.params().Variables()...)
 	}
 	return env.With(
 		"HECATE_JOB_ID="+u.job.ID.String(), "HECATE_NODE="+u.run.Node,

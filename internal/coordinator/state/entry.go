@@ -7,6 +7,7 @@ import (
 	"hecate/internal/capacity/stats"
 	"hecate/internal/coordinator/store"
 	"hecate/internal/job"
+	"hecate/internal/job/array"
 	"hecate/internal/job/jobspec"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/slurm/sbatch"
@@ -80,6 +81,9 @@ func (u unit) attempt() *attempt { return u.job.attempts[u.task] }
 
 // request returns what the unit asks for. A task that was retried with its own flags differs from its array.
 func (u unit) request() *jobspec.Request { return u.job.Request.With(u.run.OwnFlags) }
+
+// params returns a task's values from its array's grid, or nil.
+func (u unit) params() array.Params { return u.job.Request.Grid.Params(int64(u.task)) }
 
 // beingKilled reports whether the unit has ended, but still has processes on a node that is connected.
 func (u unit) beingKilled() bool {

@@ -30,8 +30,27 @@ func (e *entry) dropPlace(a *attempt) {
 	}
 }
 
-// isCurrent reports whether a place holds the job's results. Those of a plain job are its latest attempt's.
-func (e *entry) isCurrent(p job.Place) bool { return e.isArray() || p.Attempt == e.Attempt }
+// isCurrent reports whether a place holds the job's results. Those of a plain job, and of a task with its own
+// directory, are the latest attempt's.
+func (e *entry) isCurrent(p job.Place) bool {
+	return e.isArray() && !p.Superseded || !e.isArray() && p.Attempt == e.Attempt
+}
+
+// supersede marks the attempts and the own places of the tasks that are about to run again, and returns those places.
+func (e *entry) supersede(again func(job.Task) bool) (places []job.Place) {
+	for task, a := range e.attempts {
+		a.replaced = a.replaced || again(task)
+	}
+	for i, p := range e.Places {
+		if p.OfTask != nil && !p.Superseded && again(p.Task()) {
+			if places = append(places, p); len(places) == 1 {
+				e.Places = slices.Clone(e.Places)
+			}
+			e.Places[i].Superseded = true
+		}
+	}
+	return places
+}
 
 // closing reports whether a job has ended, but its results are still being fetched. It shows as running until then.
 func (e *entry) closing() bool {

@@ -107,7 +107,7 @@ func (f *Family) checkChild(r *jobspec.Request) error {
 	// A script that ignores the error would otherwise end its chain without a trace.
 	note := "a job that it submitted was refused: " + why
 	if e := f.jobs.get(parent.Job); e != nil && !slices.Contains(e.Notes, note) {
-		e.addNotes([]string{note})
+		e.addNotes(job.Whole, note)
 		f.jobs.save(e)
 	}
 	return wire.Rejected.Errorf("job %s may not submit this: %s", parent, why)

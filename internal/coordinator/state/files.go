@@ -59,6 +59,8 @@ func (f *Files) Bundles(strict bool) []blob.Bundle {
 		if e.State != job.Done || e.closing() || e.resultsWait() || recent {
 			needed[e.Request.Files.Bundle] = true
 			needed[e.Request.Files.Sent()] = true
+		} else {
+			needed[blob.Bundle{List: e.Request.Files.List}] = true // its tasks are shown with their lines
 		}
 	}
 	return slices.Collect(maps.Keys(needed))

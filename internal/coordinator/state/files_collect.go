@@ -1,6 +1,7 @@
 package state
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -20,6 +21,9 @@ func (f *Files) collection(e *entry, place job.Place) clientapi.Collection {
 		Job: e.ID, Stamp: e.Stamp, Submitted: e.Submitted, Request: e.Request,
 		Place: place, Superseded: !e.isCurrent(place),
 	}
+	if place.OfTask != nil {
+		c.Request, c.Into = e.Request.ForTask(place.Task()), e.Request.TaskDir(job.Ref{Job: e.ID, Task: place.Task()})
+	}
 	if n := f.nodes.withID(place.NodeID); n != nil {
 		c.Place.Node, c.Doubtful = n.Name, slices.Contains(n.doubtful, place.Owner)
 	}
@@ -32,7 +36,7 @@ func (f *Files) collection(e *entry, place job.Place) clientapi.Collection {
 func (f *Files) nextPlace(e *entry) (place job.Place, n *node, ok bool) {
 	best := -1
 	for _, p := range e.Places {
-		if !p.Pending || e.isCurrent(p) && !e.State.Ended() {
+		if !p.Pending || e.isCurrent(p) && !e.State.Ended() && p.OfTask == nil {
 			continue
 		}
 		candidate, rank := f.nodes.withID(p.NodeID), p.Attempt
@@ -70,7 +74,7 @@ func (f *Files) collect(e *entry) {
 	case !n.connected && !e.wantsResults() && !c.Superseded: // a mere listing is not worth waiting for
 		f.Collected(c, clientapi.Collected{})
 	case n.connected && !n.hasAttemptOf(place.Owner):
-		c.Place.Withheld = c.Doubtful && !c.Superseded && e.State == job.Done
+		c.Place.Withheld = c.Doubtful && !c.Superseded && e.succeeded(place)
 		e.fetching, e.refetch = &clientapi.Transfer{}, false
 		f.effects.chores.Collect = append(f.effects.chores.Collect, c)
 	}
@@ -110,7 +114,7 @@ func (f *Files) Collected(c clientapi.Collection, outcome clientapi.Collected) {
 			e.Travel += f.now.Sub(e.Ended)
 			e.Ended = f.now
 		}
-		e.addNotes(outcome.Notes)
+		e.addNotes(c.Place.Task(), outcome.Notes...)
 	}
 	f.editPlace(e, c.Place, func(p *job.Place) {
 		p.Pending, p.Withheld = e.refetch, c.Place.Withheld
@@ -129,9 +133,17 @@ func (f *Files) Collected(c clientapi.Collection, outcome clientapi.Collected) {
 	f.collect(e)
 }
 
-func (e *entry) addNotes(notes []string) {
+// succeeded reports whether whatever wrote a place has succeeded.
+func (e *entry) succeeded(p job.Place) bool {
+	return e.State == job.Done || p.OfTask != nil && !e.Array.Unsuccessful.Has(int64(p.Task()))
+}
+
+// addNotes adds notes about the files of a task, or of the whole job.
+func (e *entry) addNotes(task job.Task, notes ...string) {
 	const more = "there are more such notes; a result that was renamed to spare a file has .hecate- in its name"
-	e.Notes = slices.Concat(e.Notes, notes)
+	for _, note := range notes {
+		e.Notes = append(slices.Clip(e.Notes), onlyIf(task != job.Whole, fmt.Sprintf("task %d: ", task))+note)
+	}
 	if len(e.Notes) > maxNotes {
 		e.Notes = append(e.Notes[:maxNotes-1], more)
 	}

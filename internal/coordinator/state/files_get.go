@@ -20,6 +20,9 @@ func (f *Files) Places(r clientapi.GetRequest) (all []clientapi.Collection, err 
 	if site := e.Request.Files.Site; site.Path != "" && !e.wantsResults() {
 		return nil, fmt.Errorf("job %s runs in %s, which hecate leaves as it is", r.Job, site.Path)
 	}
+	if r.Task != nil && (!e.Request.TasksApart() || !e.Request.Tasks.Has(int64(*r.Task))) {
+		return nil, e.whyNoOwnFiles(*r.Task)
+	}
 	attempt, latest := r.Attempt, max(e.Attempt, e.Array.Attempts)
 	if attempt > latest {
 		return nil, wire.Invalid.Errorf("job %s has had %s", r.Job, text.Count(latest, "attempt"))
@@ -31,7 +34,8 @@ func (f *Files) Places(r clientapi.GetRequest) (all []clientapi.Collection, err 
 		}
 	}
 	for _, place := range e.Places {
-		if attempt == 0 || place.Attempt == attempt || r.HeldOnly {
+		selected := attempt == 0 && !place.Superseded || place.Attempt == attempt || r.HeldOnly
+		if selected && (r.Task == nil || *r.Task == place.Task()) {
 			for _, part := range e.partsToFetch(place, r) {
 				c := f.collection(e, place)
 				c.Part = part
@@ -41,6 +45,13 @@ func (f *Files) Places(r clientapi.GetRequest) (all []clientapi.Collection, err 
 	}
 	slices.SortStableFunc(all, func(a, b clientapi.Collection) int { return b.Place.Attempt - a.Place.Attempt })
 	return all, nil
+}
+
+func (e *entry) whyNoOwnFiles(task job.Task) error {
+	if !e.Request.Tasks.Has(int64(task)) {
+		return wire.Invalid.Errorf("job %s has no task %d", e.ID, task)
+	}
+	return wire.Invalid.Errorf("an array's tasks share their files; `hecate get %s GLOB` picks some", e.ID)
 }
 
 // partsToFetch returns the parts of a place that a request takes files from. It leaves the node alone if the held

@@ -34,7 +34,7 @@ func (f *Files) claimed(e *entry, ref clientapi.PlaceRef, client string, outcome
 	f.editPlace(e, job.Place{NodeID: ref.NodeID, Owner: ref.Owner}, func(p *job.Place) {
 		if p.Hold.Unclaimed && p.Hold.Round == ref.Round { // otherwise more results have come since
 			p.Hold.Unclaimed, p.Hold.Error = outcome.Trouble != "", outcome.Trouble
-			e.addNotes(outcome.Notes)
+			e.addNotes(p.Task(), outcome.Notes...)
 		}
 	})
 }

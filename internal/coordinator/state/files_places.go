@@ -9,6 +9,9 @@ import (
 // addPlace records that an attempt has files on its node. With pending set, they are due to be collected.
 func (f *Files) addPlace(e *entry, a *attempt, pending bool) {
 	place := job.Place{Node: a.node.Name, NodeID: a.node.ID, Owner: a.Owner, Attempt: a.Attempt, Pending: pending}
+	if a.Task != job.Whole && a.ownsPlace() {
+		place.OfTask, place.Superseded = new(a.Task), a.replaced || a.entry == nil
+	}
 	switch i := e.placeIndex(place.NodeID, place.Owner); {
 	case i < 0:
 		e.Places = append(slices.Clip(e.Places), place)
@@ -70,6 +73,21 @@ func (f *Files) settlePlace(p job.Place) {
 
 func (f *Files) settleAll(e *entry) {
 	for _, p := range e.Places {
+		f.settlePlace(p)
+	}
+}
+
+// replaceResults lets the nodes forget the results that a unit's next attempt will replace.
+func (f *Files) replaceResults(u unit) {
+	e := u.job
+	if !e.isArray() {
+		f.settleAll(e)
+		return
+	}
+	again := func(task job.Task) bool {
+		return task == u.task || !u.isTask() && e.Array.Unsuccessful.Has(int64(task))
+	}
+	for _, p := range e.supersede(again) {
 		f.settlePlace(p)
 	}
 }

@@ -54,10 +54,9 @@ func (q *Queue) again(u unit, state job.State, how string, prepare func(next *st
 // requeue makes a unit that has ended wait for its next attempt.
 func (q *Queue) requeue(u unit) {
 	e := u.job
+	q.files.replaceResults(u)
 	if u.isWholeArray() {
 		q.jobs.rewind(e)
-	} else if !u.isTask() {
-		q.files.settleAll(e) // the next attempt's results replace these
 	}
 	e.Notes = nil
 	delete(e.attempts, u.task) // an attempt that is still being killed goes on without its job

@@ -63,6 +63,9 @@ func (q *Queue) taskEnded(u unit) {
 	e := u.job
 	e.countEnding(u, q.now)
 	q.jobs.retire(u)
+	if e.Request.TasksApart() && e.hasUnendedTasks() {
+		q.files.collect(e)
+	}
 	switch {
 	case e.stopping:
 	case e.hasUnendedTasks():

@@ -26,9 +26,7 @@ func (v *Views) JobDetail(ref job.Ref) (clientapi.JobDetail, error) {
 	if u.isWholeArray() {
 		detail.Busy = u.job.Array.Work
 	}
-	if !u.isTask() {
-		detail.Files = u.job.files()
-	}
+	detail.Files, detail.TaskDir = u.job.files(u.task), u.job.Request.TaskDir(ref)
 	if u.run.Result != nil {
 		n := v.nodes.withID(u.run.NodeID)
 		detail.MeasuredIO = n == nil || n.Facts == nil || n.Facts.Host.OS == "linux"
@@ -68,7 +66,7 @@ func (u unit) usage() *exec.Usage {
 func requestView(r *jobspec.Request) clientapi.Request {
 	view := clientapi.Request{
 		Type: r.Type, Name: r.Name(), Command: r.Command(), Dir: r.Dir, Options: r.Options,
-		Client: r.Files.Client.Name, Git: r.Files.Git, Tasks: r.Tasks.Len(), Limit: r.Limit,
+		Client: r.Files.Client.Name, Git: r.Files.Git, Tasks: r.Tasks.Len(), Limit: r.Limit, TaskDirs: r.TaskDirs,
 	}
 	view.Options.Env, view.Options.Workdir = nil, r.Files.Mode
 	for _, entry := range r.Options.Env {

@@ -11,12 +11,12 @@ import (
 	"hecate/internal/render/text"
 )
 
-// files lists what each attempt left on each node, oldest first.
-func (e *entry) files() (all []clientapi.Files) {
+// files lists what each attempt of the job, or of one task, left on each node, oldest first.
+func (e *entry) files(task job.Task) (all []clientapi.Files) {
 	for _, p := range e.Places {
-		if p.Count > 0 || p.Unfetched > 0 || p.DeliveryError != "" {
+		if (p.Count > 0 || p.Unfetched > 0 || p.DeliveryError != "") && (task == job.Whole || task == p.Task()) {
 			all = append(all, clientapi.Files{
-				Attempt: p.Attempt, Node: p.Node, Inventory: p.Inventory,
+				Attempt: p.Attempt, Node: p.Node, Task: p.OfTask, Inventory: p.Inventory,
 				Waiting: e.undelivered(p) || p.Hold.Unclaimed, Cleaned: p.Cleaned && !p.Hold.Unclaimed,
 			})
 		}

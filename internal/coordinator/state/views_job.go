@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -35,6 +36,13 @@ func (v *Views) Progress(ref job.Ref) (clientapi.Job, error) {
 
 // addArrayResults gives the row of an ended task the state of its array's results, which include its own.
 func (v *Views) addArrayResults(row *clientapi.Job, array *entry) {
+	if array.Request.TasksApart() && !array.State.Ended() {
+		row.Recipient = v.jobs.recipient(array)
+		row.Stopping = row.Stopping || slices.ContainsFunc(array.Places, func(p job.Place) bool {
+			return p.Pending && !p.Superseded && p.Task() == row.Ref.Task
+		})
+		return
+	}
 	if !array.State.Ended() {
 		row.Notes = []string{
 			"its results come when the array's last task has ended; `hecate get " + array.ID.String() + "` fetches them sooner",
@@ -71,7 +79,7 @@ func (v *Views) row(u unit) clientapi.Job {
 	row := clientapi.Job{
 		Ref: u.ref(), Name: r.Name(), Type: r.Type, Priority: r.Options.Priority, Account: r.Options.Account,
 		State: run.State, Node: run.Node, Reason: run.Reason, Executor: run.Executor, Attempt: run.Attempt,
-		Ancestors: r.Ancestors, Held: r.Options.Hold && u.job.mayStart(),
+		Ancestors: r.Ancestors, Params: u.params(), Held: r.Options.Hold && u.job.mayStart(),
 		Submitted: u.job.Submitted, Since: run.Ended, Turn: run.Turn, LogSize: run.LogSize, Stopping: u.beingKilled(),
 	}
 	if u.started() {
@@ -186,7 +194,7 @@ func (v *Views) addFiles(row *clientapi.Job, e *entry) {
 }
 
 func (e *entry) taskCounts() *clientapi.Tasks {
-	tasks := &clientapi.Tasks{Size: e.Request.Tasks.Len(), Counts: map[job.State]int64{}}
+	tasks := &clientapi.Tasks{Size: e.Request.Tasks.Len(), Counts: map[job.State]int64{}, Grid: e.Request.Grid != nil}
 	for _, state := range job.States {
 		if n := *e.Array.Count(state); n > 0 {
 			tasks.Counts[state] = n

@@ -17,6 +17,7 @@ import (
 	"hecate/internal/files/snapshot"
 	"hecate/internal/files/transfer"
 	"hecate/internal/files/workspace"
+	"hecate/internal/job"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/render/text"
@@ -56,9 +57,9 @@ func (f *Fetch) deliverAll(ctx context.Context) error {
 		if i > 0 && file.Stamp.Modified != files[i-1].Stamp.Modified { // keep the order of the times, for make
 			modified = modified.Add(time.Microsecond)
 		}
-		result := results.Result{File: file, Name: file.Path, Time: modified}
+		result := results.Result{File: file, Name: f.Destination(file.Path), Time: modified}
 		if !f.dirIsRoot {
-			result.Name = strings.TrimPrefix(file.Path, f.Request.Files.Start+"/")
+			result.Name = strings.TrimPrefix(result.Name, f.Request.Files.Start+"/")
 		}
 		group.Go(func() error { return f.deliver(ctx, target, result, progress) })
 	}
@@ -68,13 +69,14 @@ func (f *Fetch) deliverAll(ctx context.Context) error {
 // describeJob returns what the delivery rule must know about the job.
 func (f *Fetch) describeJob(ctx context.Context) (results.Job, error) {
 	j := results.Job{
-		Origin: Origin(f.Collection), Array: len(f.Request.Tasks) > 0, Submitted: f.Submitted, Out: f.Request.Out(),
+		Origin: Origin(f.Collection), Array: len(f.Request.Tasks) > 0 && f.Into == "",
+		Submitted: f.Submitted, Out: f.Request.Out(),
 		MaybeDamaged: f.Doubtful || f.Place.Withheld,
 	}
 	if files := f.Request.Files; files.Remote() { // the rule compares it with times from the client's clock
 		j.Submitted = files.Taken
 	}
-	if !f.dirIsRoot || len(j.Out) == 0 {
+	if !f.dirIsRoot || len(j.Out) == 0 || f.Into != "" {
 		return j, nil
 	}
 	wanted := map[string]bool{}
@@ -93,7 +95,11 @@ func (f *Fetch) describeJob(ctx context.Context) (results.Job, error) {
 
 // Origin returns how a ledger names the results of a place.
 func Origin(c clientapi.Collection) results.Origin {
-	return results.Origin{Job: c.Job, Stamp: c.Stamp, Attempt: c.Place.Attempt, Node: c.Place.Node}
+	origin := results.Origin{Job: c.Job, Stamp: c.Stamp, Attempt: c.Place.Attempt, Node: c.Place.Node}
+	if task := c.Place.Task(); task != job.Whole {
+		origin.Node += fmt.Sprintf("-task%d", task)
+	}
+	return origin
 }
 
 // deliver downloads one file. It returns an error only if the whole fetch must be tried again.

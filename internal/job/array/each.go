@@ -61,21 +61,22 @@ func applyToScript(argv []string, index int, lines []string) []string {
 		assignments = append(assignments, fmt.Sprintf("%s=${%d};", name, len(parameters)+i))
 		references = append(references, "${"+name+"}")
 	}
-	script = strings.Join(assignments, "") + " " + substitute(script, strings.Join(references, `" "`))
+	script = strings.Join(assignments, "") + " " + substitute(script, map[string]string{"{}": strings.Join(references, `" "`)})
 	return slices.Concat(argv[:index], []string{script}, parameters, lines)
 }
 
-// substitute replaces each {} in a shell script with reference in double quotes, whichever quotes surround the {}.
-func substitute(script, reference string) string {
+// substitute replaces each placeholder in a shell script, such as {}, with its reference in double quotes, whichever
+// quotes surround the placeholder. It leaves the shell's own ${NAME} alone.
+func substitute(script string, references map[string]string) string {
 	var out strings.Builder
 	var quote byte   // the quote that is open, or zero
 	var outer []byte // for each open $(, the quote that was open before it
 	for i := 0; i < len(script); i++ {
-		start := i
+		start, placeholder := i, placeholderAt(script, i)
 		switch c := script[i]; {
-		case strings.HasPrefix(script[i:], "{}"):
-			i++
-			out.WriteString(doubleQuoted(reference, quote))
+		case references[placeholder] != "":
+			i += len(placeholder) - 1
+			out.WriteString(doubleQuoted(references[placeholder], quote))
 			continue
 		case quote != '\'' && c == '\\':
 			i = min(i+1, len(script)-1)
@@ -94,6 +95,14 @@ func substitute(script, reference string) string {
 		out.WriteString(script[start : i+1])
 	}
 	return out.String()
+}
+
+// placeholderAt returns the text in braces that starts at an index of a script, or "".
+func placeholderAt(script string, i int) string {
+	if script[i] != '{' || strings.HasSuffix(script[:i], "$") && !strings.HasPrefix(script[i:], "{}") {
+		return ""
+	}
+	return script[i : i+1+strings.IndexByte(script[i:], '}')]
 }
 
 // doubleQuoted returns shell text that puts s in double quotes, at a place where the given quote (or none) is open.

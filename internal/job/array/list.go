@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -87,4 +88,23 @@ func (l *List) Lines(first int64, count int) (lines []string, err error) {
 		}
 	}
 	return lines, nil
+}
+
+// Lists reads several lists, and remembers the offsets of those that were used recently. It is safe for concurrent use.
+type Lists struct {
+	mu     sync.Mutex
+	byPath map[string]*List
+}
+
+// Lines is List.Lines for the list at path.
+func (l *Lists) Lines(path string, first int64, count int) ([]string, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.byPath[path] == nil {
+		if l.byPath == nil || len(l.byPath) >= 16 {
+			l.byPath = map[string]*List{}
+		}
+		l.byPath[path] = NewList(path)
+	}
+	return l.byPath[path].Lines(first, count)
 }

@@ -17,6 +17,10 @@ type Payload struct {
 	Limit int       `cbor:"Limit,omitempty"`
 	// Batch is how many lines of the --each list each task gets.
 	Batch int `cbor:"Batch,omitempty"`
+	// Grid holds the tasks' values. It is nil without --grid.
+	Grid *array.Grid `cbor:"Grid,omitempty"`
+	// TaskDirs is set if each task's results go into a directory of their own.
+	TaskDirs bool `cbor:"TaskDirs,omitempty"`
 	// Impossible is the reason why no node can run the job. It is usually empty.
 	Impossible string `cbor:"Impossible,omitempty"`
 	// ExportsAll is set if --export=ALL was typed: the job gets its submitter's environment on any node.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hecate/internal/host/environ"
+	"hecate/internal/job"
 	"hecate/internal/render/text"
 	"hecate/route"
 )
@@ -79,6 +80,36 @@ func (r *Request) With(o *Override) *Request {
 	own := *r
 	own.Type, own.Flags, own.Options, own.Inherited = o.Type, o.Flags, o.Options, o.Inherited
 	own.Options.Sensitive = o.Options.Sensitive || r.Options.Sensitive
-	own.Options.Out, own.Options.Keep = r.Options.Out, r.Options.Keep // the tasks share one directory
+	own.Options.Out, own.Options.Keep = r.Options.Out, r.Options.Keep // these are for the array as a whole
 	return &own
+}
+
+// TasksApart reports whether each task of an array runs in a directory of its own. A task that may start again on
+// another node, or that has a checkpoint, must not see what its siblings wrote.
+func (r *Request) TasksApart() bool {
+	return len(r.Tasks) > 0 && r.Files.Site.Path == "" && (r.TaskDirs || r.Options.Failover > 0)
+}
+
+// ForTask returns the request without its grid, and with a task's values in the patterns of its results.
+func (r *Request) ForTask(task job.Task) *Request {
+	if r.Grid == nil {
+		return r
+	}
+	own, params := *r, r.Grid.Params(int64(task))
+	for i := range params {
+		params[i].Value = EscapeGlob(params[i].Value)
+	}
+	own.Grid, own.Options.Out = nil, nil
+	for _, pattern := range r.Options.Out {
+		own.Options.Out = append(own.Options.Out, params.ApplyToWord(pattern))
+	}
+	return &own
+}
+
+// TaskDir returns where a task's results go, relative to the start directory, or "" if they go where they were written.
+func (r *Request) TaskDir(ref job.Ref) string {
+	if !r.TaskDirs || ref.Task == job.Whole {
+		return ""
+	}
+	return "hecate-" + ref.Job.String() + "/" + r.Grid.Label(int64(ref.Task))
 }

@@ -23,6 +23,8 @@ const (
 // GetRequest asks for a job's files to be copied into Dir.
 type GetRequest struct {
 	Job job.ID `cbor:"Job"`
+	// Task, unless it is nil, selects one of the tasks that have their own directories.
+	Task *job.Task `cbor:"Task,omitempty"`
 	// Patterns selects the files. If it is empty, all files are copied.
 	Patterns []string `cbor:"Patterns"`
 	Dir      string   `cbor:"Dir"`
@@ -99,6 +101,8 @@ type DiskItem struct {
 type Files struct {
 	Attempt int    `cbor:"Attempt"`
 	Node    string `cbor:"Node"`
+	// Task is set if the files are in one task's own directory.
+	Task *job.Task `cbor:"Task,omitempty"`
 	// Waiting is set if some of the results could not be delivered.
 	Waiting bool `cbor:"Waiting"`
 	// Cleaned is set once the files have been deleted.

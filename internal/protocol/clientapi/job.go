@@ -5,6 +5,7 @@ import (
 
 	"hecate/exec"
 	"hecate/internal/job"
+	"hecate/internal/job/array"
 	"hecate/internal/job/jobspec"
 	"hecate/internal/render/units"
 	"hecate/route"
@@ -55,6 +56,8 @@ type Job struct {
 	Recipient *Recipient `cbor:"Recipient,omitempty"`
 	// Tasks is set for an array.
 	Tasks *Tasks `cbor:"Tasks,omitempty"`
+	// Params holds a task's values from --grid, or its line from --each.
+	Params array.Params `cbor:"Params,omitempty"`
 	// Turn is set for an ended task of an array. It gives the order in which the tasks ended.
 	Turn int64 `cbor:"Turn,omitempty"`
 	// LogSize is set for an ended task of an array. It is the length of the task's output, in bytes.
@@ -84,6 +87,8 @@ type Tasks struct {
 	Counts map[job.State]int64 `cbor:"Counts"`
 	// End is the estimated time at which the last task ends, or zero if unknown.
 	End time.Time `cbor:"End,omitzero"`
+	// Grid is set if the tasks come from --grid.
+	Grid bool `cbor:"Grid,omitempty"`
 }
 
 // Parent returns the job or task that submitted the job, if one did.
@@ -123,6 +128,8 @@ type Request struct {
 	Tasks int64 `cbor:"Tasks"`
 	// Limit is the most tasks that may run at once, or zero for no limit.
 	Limit int `cbor:"Limit"`
+	// TaskDirs is set if each task's results have their own directory.
+	TaskDirs bool `cbor:"TaskDirs,omitempty"`
 }
 
 // JobDetail holds everything that is known about a job.
@@ -141,6 +148,8 @@ type JobDetail struct {
 	Earlier []job.EarlierAttempt `cbor:"Earlier"`
 	// Files lists what each attempt left on each node, oldest first.
 	Files []Files `cbor:"Files"`
+	// TaskDir is where a task's own results go, or is empty.
+	TaskDir string `cbor:"TaskDir,omitempty"`
 	// Descendants counts the jobs that it has submitted, those that they have submitted, and so on.
 	Descendants        int `cbor:"Descendants,omitempty"`
 	UnendedDescendants int `cbor:"UnendedDescendants,omitempty"`

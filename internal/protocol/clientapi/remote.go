@@ -1,6 +1,8 @@
 package clientapi
 
 import (
+	"path"
+	"strings"
 	"time"
 
 	"hecate/internal/files/blob"
@@ -73,6 +75,8 @@ type Collection struct {
 	Request   *jobspec.Request `cbor:"Request"`
 	Place     job.Place        `cbor:"Place"`
 	Part      Part             `cbor:"Part,omitempty"`
+	// Into is the directory of a task's own results, relative to where the job starts, or is empty.
+	Into string `cbor:"Into,omitempty"`
 	// Superseded is set if the job has a later attempt. These results are then fetched only by `hecate get`.
 	Superseded bool `cbor:"Superseded,omitempty"`
 	// Doubtful is set if the node restarted before the files were on its disk. If the job succeeded, a damaged file
@@ -83,6 +87,15 @@ type Collection struct {
 // Ref returns the name by which a client refers to the collection.
 func (c Collection) Ref() PlaceRef {
 	return PlaceRef{Job: c.Job, NodeID: c.Place.NodeID, Owner: c.Place.Owner, Part: c.Part, Round: c.Place.Hold.Round}
+}
+
+// Destination returns where a file of the place belongs. Both paths are relative to the root of the job's tree.
+func (c Collection) Destination(file string) string {
+	if c.Into == "" {
+		return file
+	}
+	start := c.Request.Files.Start
+	return path.Join(start, c.Into, strings.TrimPrefix(file, start+"/"))
 }
 
 // PlaceRef names a Collection.

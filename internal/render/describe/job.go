@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"hecate/internal/job"
+	"hecate/internal/job/array"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/render/text"
 	"hecate/internal/render/units"
@@ -102,6 +103,9 @@ var ListTitles = []string{"ID", "TYPE", "STATE", "NODE", "TIME", "NAME", "WHY"}
 // AppendListed appends a job's line in the job list, with tabs between the cells. depth is as for Nested.
 func AppendListed(list []byte, j *clientapi.Job, depth int, now time.Time) []byte {
 	name := Nested(text.Clip(j.Name, 28), depth)
+	if j.Params != nil { // a task's name is the same as its siblings'
+		name = text.Clip(Params(j.Params), 100)
+	}
 	cells := [...]string{
 		j.Ref.String(), j.Type, string(j.State), cmp.Or(j.Node, "-"), Elapsed(*j, now), name, Why(*j, now),
 	}
@@ -123,4 +127,12 @@ func afterState(state job.State, reason string) string {
 // Outcome says how a job ended, in words that can follow "job 7": "failed: exit 2" or "was cancelled".
 func Outcome(j clientapi.Job) string {
 	return j.State.Past() + afterState(j.State, j.Reason)
+}
+
+// Params returns a task's values in one line. A line of --each stands alone.
+func Params(params array.Params) string {
+	if len(params) == 1 && params[0].Name == "line" {
+		return text.Clean(strings.ReplaceAll(params[0].Value, "\n", " "))
+	}
+	return text.Clean(params.String())
 }

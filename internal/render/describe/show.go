@@ -17,6 +17,7 @@ const maxFileRows = 40
 // Job lists a job's request, outcome and resource use, as `hecate show` prints them.
 func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 	rows.Add("command", d.Request.Command)
+	rows.Add("params", Params(d.Params))
 	rows.Add("setup", d.Request.Options.Setup)
 	rows.Add("name", d.Request.Options.Name)
 	rows.Add("type", d.Type)
@@ -41,6 +42,11 @@ func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 	}
 	rows.Add("time", timing(d.Job, now))
 	rows.efficiency(d)
+	if d.TaskDir != "" && len(d.Request.Options.Out) > 0 {
+		rows.Add("results", d.TaskDir+"/")
+	} else if d.Request.TaskDirs && len(d.Request.Options.Out) > 0 {
+		rows.Add("results", "hecate-"+d.Ref.String()+"/, in a directory for each task")
+	}
 	for _, note := range d.Notes {
 		rows.Add("files", note)
 	}
@@ -49,7 +55,11 @@ func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 		rows.Add("attempt "+strconv.Itoa(earlier.Attempt), "on "+earlier.Node+", "+outcome)
 	}
 	for _, files := range d.Files[max(0, len(d.Files)-maxFileRows):] {
-		rows.Add("attempt "+strconv.Itoa(files.Attempt)+" wrote", Files(files))
+		writer := "attempt " + strconv.Itoa(files.Attempt)
+		if files.Task != nil && d.Tasks != nil {
+			writer = fmt.Sprintf("task %d", *files.Task)
+		}
+		rows.Add(writer+" wrote", Files(files))
 	}
 	if hidden := len(d.Files) - maxFileRows; hidden > 0 {
 		rows.Add("", "--json lists "+strconv.Itoa(hidden)+" more")

@@ -1,10 +1,12 @@
 package jsonout
 
 import (
+	"math"
 	"time"
 
 	"hecate/exec"
 	"hecate/internal/job"
+	"hecate/internal/job/metrics"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/render/describe"
 	"hecate/internal/render/text"
@@ -35,6 +37,9 @@ type Job struct {
 	ResultsWaiting bool                `json:"results_waiting"`
 	Held           bool                `json:"held"`
 	Tasks          map[job.State]int64 `json:"tasks,omitempty"`
+	Params         map[string]string   `json:"params,omitempty"`
+	// Metrics is set only by `hecate jobs --metrics`. A value that is not finite is null.
+	Metrics map[string]*float64 `json:"metrics,omitzero"`
 }
 
 // JobsOf returns the JSON form of a list of jobs.
@@ -79,6 +84,12 @@ func JobOf(j clientapi.Job, now time.Time) Job {
 	}
 	if j.Tasks != nil {
 		out.Tasks = j.Tasks.Counts
+	}
+	if j.Params != nil {
+		out.Params = map[string]string{}
+	}
+	for _, param := range j.Params {
+		out.Params[param.Name] = param.Value
 	}
 	return out
 }
@@ -171,6 +182,18 @@ func usageOf(d clientapi.JobDetail) Usage {
 		out.PeakRSS = Known(d.Usage.Memory)
 		out.CPUEfficiency, out.MemoryEfficiency = describe.Efficiency(d)
 		out.MemoryMethod = Known(d.Usage.Method)
+	}
+	return out
+}
+
+// MetricsOf returns the JSON form of a task's numbers.
+func MetricsOf(values metrics.Values) map[string]*float64 {
+	out := map[string]*float64{}
+	for _, value := range values {
+		out[value.Name] = nil
+		if !math.IsNaN(value.Number) && !math.IsInf(value.Number, 0) {
+			out[value.Name] = &value.Number
+		}
 	}
 	return out
 }

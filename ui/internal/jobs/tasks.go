@@ -10,6 +10,7 @@ import (
 
 	"hecate/internal/client"
 	"hecate/internal/job"
+	"hecate/internal/job/metrics"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/render/describe"
 	"hecate/internal/render/text"
@@ -54,6 +55,8 @@ type TaskPage struct {
 	askedAt  time.Time
 	askedRev int // the mirror's JobsRev at askedAt; zero forces a fetch
 	inFlight bool
+
+	ranking
 }
 
 // SelectedJob returns the selected task, or the array while no task is listed.
@@ -82,7 +85,9 @@ func (p *TaskPage) NextFilter() {
 func (p *TaskPage) setTasks(tasks map[job.Task]clientapi.Job) {
 	maps.DeleteFunc(tasks, func(_ job.Task, j clientapi.Job) bool { return !taskFilters[p.filter].matches(j.State) })
 	p.tasks = tasks
-	p.cursor.Set(slices.Sorted(maps.Keys(tasks)))
+	p.cursor.Set(slices.SortedFunc(maps.Keys(tasks), func(a, b job.Task) int {
+		return p.metrics.Compare(p.order, metrics.Row{Task: a, Params: tasks[a].Params}, metrics.Row{Task: b, Params: tasks[b].Params})
+	}))
 }
 
 // noTaskMatches checks the filter against the array's own counts, because the fetched list may be older.
@@ -101,6 +106,9 @@ func (p *TaskPage) Refresh() {
 	if row := swarm.Job(p.array.Ref.Job); row != nil {
 		p.array = *row
 	}
+	if !p.array.State.Ended() && now.Sub(p.readAt) > metricsInterval {
+		p.refreshMetrics()
+	}
 	if p.inFlight || p.askedRev == swarm.JobsRev || now.Sub(p.askedAt) < minTaskInterval {
 		return
 	}
@@ -117,6 +125,7 @@ func (p *TaskPage) Refresh() {
 				return
 			}
 			p.setTasks(tasks)
+			p.refreshMetrics()
 		}
 	})
 }
@@ -137,7 +146,26 @@ var taskColumns = []draw.Column{
 	{Title: "STATE", Min: 7},
 	{Title: "NODE", Max: 14},
 	{Title: "TIME", Right: true, Min: 5, Drop: 1},
-	{Title: "WHY", Min: 20},
+}
+
+// columnsFor returns the page's columns. On a narrow screen the later metrics go first.
+func columnsFor(hasParams bool, metricNames []string, width int) []draw.Column {
+	columns := slices.Clone(taskColumns)
+	if hasParams {
+		columns = append(columns, draw.Column{Title: "PARAMS", Max: width * 2 / 5})
+	}
+	for i, name := range metricNames {
+		column := draw.Column{Title: text.Clean(name), Right: true, Max: 20}
+		if i > 0 {
+			column.Drop = 1 + len(metricNames) - i
+		}
+		columns = append(columns, column)
+	}
+	why := draw.Column{Title: "WHY", Min: 20}
+	if hasParams {
+		why.Min = 8
+	}
+	return append(columns, why)
 }
 
 // Scope implements screen.Screen.
@@ -147,23 +175,29 @@ func (*TaskPage) Scope() keymap.Scope { return keymap.TaskPage }
 func (p *TaskPage) Draw(c widget.Canvas, width, height int) []string {
 	filterName := taskFilters[p.filter].name
 	title := text.Clean("Tasks of job " + p.array.Ref.String() + ": " + text.Clip(p.array.Name, width/2))
-	note := filterName + draw.When(len(p.tasks) == maxTasks, fmt.Sprintf(", the first %d", maxTasks))
+	note := filterName + draw.When(len(p.tasks) == maxTasks, fmt.Sprintf(", the first %d", maxTasks)) + p.note()
 	lines := []string{
 		c.Heading(title, note, width),
 		" " + progressBar(c, &p.array) + describe.Why(p.array, c.Now),
 	}
 	var rows [][]string
-	for _, task := range p.cursor.Window(height - 3) {
+	window := p.cursor.Window(height - 3)
+	hasParams := len(window) > 0 && p.tasks[window[0]].Params != nil
+	names := p.shownNames()
+	for _, task := range window {
 		j := p.tasks[task]
-		rows = append(rows, []string{
+		row := []string{
 			j.Ref.String(),
 			style.Job(j.State).Render(string(j.State)),
 			cmp.Or(j.Node, "-"),
 			describe.Elapsed(j, c.Now),
-			text.Clean(j.Reason),
-		})
+		}
+		if hasParams {
+			row = append(row, describe.Params(j.Params))
+		}
+		rows = append(rows, append(append(row, p.metrics.Cells(task, names)...), text.Clean(j.Reason)))
 	}
-	table, _ := c.List(taskColumns, rows, width, p.cursor.Selection(true))
+	table, _ := c.List(columnsFor(hasParams, names, width), rows, width, p.cursor.Selection(true))
 	if len(rows) == 0 && p.noTaskMatches() {
 		table = widget.Paragraph(style.Faint, "No task is "+filterName+"; f lists others.", width)
 	}
