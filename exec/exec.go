@@ -128,6 +128,10 @@ func Recorded(dir string) (Result, bool) {
 	return *cmp.Or(result, &Result{}), result != nil
 }
 
+// Unfinished returns the paths of the files that the attempt in dir was writing when its keeper killed it, and whether
+// it was appending to each. It needs Spec.NoteUnfinished.
+func Unfinished(dir string) map[string]bool { return keeper.Unfinished(dir) }
+
 // Record stores the result of an attempt that ended without having been started.
 func Record(dir string, result Result) error { return keeper.Conclude(dir, result) }
 

@@ -114,6 +114,9 @@ func (r *request) byPreference(remaining []candidate, fitCount int) (best candid
 			tied = true
 		}
 	}
+	if holder, why, ok := r.byData(best, remaining); ok {
+		return holder, why
+	}
 	switch {
 	case rank < min(len(r.Prefer), len(ordinals)):
 		return best, ordinals[rank] + " preference"

@@ -22,6 +22,8 @@ func checkFilters(n *Node, r *request) result {
 		return result{NoExecutor, "is not a Slurm cluster"}
 	case r.MaySubmit == On && n.Cluster != nil:
 		return result{NoExecutor, "is a Slurm cluster, from which a job cannot submit to this queue"}
+	case r.CopiesCheckpoint && n.Cluster != nil:
+		return result{NoExecutor, "is a Slurm cluster, where hecate cannot tell when a checkpoint is whole"}
 	}
 	var temporary result // the first temporary failure
 	for i := range r.Needs {
@@ -34,7 +36,7 @@ func checkFilters(n *Node, r *request) result {
 		}
 	}
 	for _, check := range [...]func(*Node, *request) result{
-		checkSize, checkCardCount, checkSensitive, checkExecutor, checkAgent, checkSite,
+		checkSize, checkCardCount, checkSensitive, checkExecutor, checkAgent, checkSite, checkData,
 	} {
 		res := check(n, r)
 		if res.code.Never() {

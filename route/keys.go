@@ -12,8 +12,9 @@ import (
 
 // setter parses one value of a key in routing.toml and stores it.
 type setter struct {
-	set  func(string) error
-	list bool // the key takes a list, and set is called for each item
+	set   func(string) error
+	list  bool // the key takes a list, and set is called for each item
+	table bool // the key may take a table, and set is called with NAME=VALUE for each of its keys
 }
 
 // scalarKey returns the setter of a key that takes one value.
@@ -72,6 +73,7 @@ func (n *NodeEntry) keys() map[string]setter {
 	return map[string]setter{
 		"ssh":         scalarKey(&n.SSH, parseSSHDestination),
 		"tags":        listKey(&n.Tags, parseTag),
+		"data":        {set: n.addData, table: true},
 		"executors":   listKey(&n.Executors, parseExecutor),
 		"slots":       pointerKey(&n.Slots, intBetween(0, 1e6)),
 		"sensitive":   pointerKey(&n.Sensitive, parseBool),
@@ -109,7 +111,7 @@ func (t *Type) keys() map[string]setter {
 	}
 	for _, option := range options {
 		set := func(s string) error { return option.field.set(&t.Options, s) }
-		keys[string(option.Key)] = setter{list: option.Adds, set: set}
+		keys[string(option.Key)] = setter{list: option.Adds, table: option.Key == "env", set: set}
 	}
 	return keys
 }

@@ -62,6 +62,12 @@ type Options struct {
 	Out   []string `cbor:"Out,omitempty"`
 	Keep  []string `cbor:"Keep,omitempty"`
 	Setup string   `cbor:"Setup,omitempty"`
+	// Data holds the paths of large read-only inputs, or the names that nodes declare them under.
+	Data []string `cbor:"Data,omitempty"`
+	// Checkpoint is the directory in which the job saves its progress. It is copied to the queue's machine every
+	// CheckpointEvery.
+	Checkpoint      string        `cbor:"Checkpoint,omitempty"`
+	CheckpointEvery time.Duration `cbor:"CheckpointEvery,omitempty"`
 	// Git sends a git repository with the files, so that the job can ask git for its commit.
 	Git bool `cbor:"Git,omitempty"`
 	// MaxTree limits the total size of the files that are sent with the job, in bytes.

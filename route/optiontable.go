@@ -187,6 +187,24 @@ var options = []Option{
 		field: repeatedField(func(o *Options) *[]string { return &o.In }, parseNonEmpty),
 	},
 	{
+		Key: "data", Value: "PATH", Help: "a large read-only input that each node gets once, or the name of one in the table",
+		Adds: true, Retry: NoRetry, unrouted: true,
+		field: repeatedField(func(o *Options) *[]string { return &o.Data }, parseNonEmpty),
+		show:  func(o Options) string { return "data " + joinSpaced(o.Data) },
+	},
+	{
+		Key: "checkpoint", Value: "DIR", Help: "keep a copy of this directory, and start every later attempt with it",
+		Retry: NoRetry, unrouted: true,
+		field: scalarField(func(o *Options) *string { return &o.Checkpoint }, parseSubdirectory),
+		show:  func(o Options) string { return "checkpoint " + o.Checkpoint },
+	},
+	{
+		Key: "checkpoint_every", Value: "DURATION", Help: "time between two copies of the checkpoint (default 5m)",
+		unrouted: true,
+		field:    scalarField(func(o *Options) *time.Duration { return &o.CheckpointEvery }, units.ParseDuration),
+		show:     func(o Options) string { return "copied every " + units.Duration(o.CheckpointEvery) },
+	},
+	{
 		Key: "out", Value: "GLOB", Help: "fetch these results when it ends",
 		Adds: true, Retry: WholeRetry, unrouted: true,
 		field: repeatedField(func(o *Options) *[]string { return &o.Out }, parseGlob),

@@ -111,9 +111,9 @@ func (p *parser) apply(entry tomlwalk.Entry) error {
 		return fmt.Errorf(`[%s] has no section %q; a name with a dot goes in quotes`, sec.name, sec.rest[0])
 	case !known:
 		return fmt.Errorf("[%s]: %w", sec.name, text.Unknown("key", sec.rest[0], slices.Collect(maps.Keys(sec.keys))))
-	case key == "env" && len(sec.rest) == 1 && entry.Table: // env may be a table, whose keys follow as entries
+	case s.table && len(sec.rest) == 1 && entry.Table: // its keys follow as entries
 		return nil
-	case key == "env" && len(sec.rest) == 2 && !entry.Table && !entry.List:
+	case s.table && len(sec.rest) == 2 && !entry.Table && !entry.List:
 		return s.set(sec.rest[1] + "=" + entry.Values[0].Text)
 	case len(sec.rest) > 1 || entry.Table:
 		return fmt.Errorf("%s takes a value, not a table", key)

@@ -50,6 +50,10 @@ type Job struct {
 	Partition string
 	// Travels is set if a cluster that does not share Site may be sent a copy of the files instead.
 	Travels bool
+	// DeclaredData names the datasets that the node must declare, and SentData has the keys of those that it is sent.
+	DeclaredData, SentData []string
+	// CopiesCheckpoint is set if the node's agent must watch the job's files while it runs.
+	CopiesCheckpoint bool
 	// Capabilities lists what the node's agent must support.
 	Capabilities []string
 	// Beside lists the nodes on which an ancestor of the job runs. The job may pass a reservation there, since the
@@ -109,6 +113,10 @@ type Node struct {
 	Cores, RAMGB       Quantity
 	VRAMGB             Quantity // the largest card
 	Tags, DeclaredTags []string
+	// DeclaredData holds the paths of the datasets that the table declares, by name. SentData has the keys of those
+	// that the node has been sent.
+	DeclaredData map[string]string
+	SentData     []string
 	// Commands says, for each program that has been looked up, whether it was found.
 	Commands map[string]bool
 	// Sites says, for each directory that has been looked up, whether it was found.

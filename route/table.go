@@ -82,6 +82,8 @@ type NodeEntry struct {
 	Slots     *int
 	Sensitive *bool
 	Executors []Executor
+	// Data holds the paths of the datasets that lie on the node, by name.
+	Data map[string]string
 	// These declared values are used until the agent detects the real ones. NPUTOPS is never detected.
 	RAMGB, VRAMGB, NPUTOPS float64
 

@@ -3,6 +3,7 @@ package route
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -139,4 +140,11 @@ func parseToggle(s string) (Toggle, error) {
 		return On, err
 	}
 	return Off, err
+}
+
+func parseSubdirectory(s string) (string, error) {
+	if dir := filepath.Clean(s); filepath.IsLocal(dir) && dir != "." {
+		return parseNonEmpty(dir)
+	}
+	return "", fmt.Errorf("%q is not a directory below the one in which the job starts; give one such as ckpt", s)
 }

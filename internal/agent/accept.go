@@ -74,7 +74,8 @@ func (a *agent) recordAccepted(batch []*attempt) error {
 // stagesFiles reports whether getting an offer's files may take a while. A task that is sent ahead uses the files
 // that its array already has here.
 func stagesFiles(offer agentapi.Offer) bool {
-	return offer.Bundle != blob.Bundle{} && offer.TurnTimeout == 0
+	hasContent := offer.Bundle != blob.Bundle{} || offer.Checkpoint.From != blob.Blob{} || len(offer.Data) > 0
+	return hasContent && offer.TurnTimeout == 0
 }
 
 // refusal says why the node cannot take an offer, or returns "". The caller holds mu.

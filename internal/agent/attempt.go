@@ -3,10 +3,13 @@ package agent
 import (
 	"context"
 	"os"
+	"sync"
 	"time"
 
 	"hecate/exec"
 	"hecate/internal/files/blob"
+	"hecate/internal/files/checkpoint"
+	"hecate/internal/files/retention"
 	"hecate/internal/host/concurrent"
 	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
@@ -25,6 +28,10 @@ type attempt struct {
 	done      chan struct{} // closed when the attempt has finished or has been dropped
 	// received lists the content that has been sent for the attempt. The agent's transfers lock guards it.
 	received []blob.Hash
+	// copies guards the content of its checkpoint: a transfer holds it shared, and pruning exclusively.
+	copies sync.RWMutex
+	// emptyKept lists the kept directories that it started without. Only its own goroutine uses it.
+	emptyKept []string
 	// adopted is set if an earlier agent started the attempt.
 	adopted bool
 
@@ -37,6 +44,13 @@ type attempt struct {
 	startedAt time.Time
 	process   exec.Process
 	result    exec.Result
+	// saved is the copy of its checkpoint that the coordinator is told of, and saveError why the last try failed.
+	saved     checkpoint.Copy
+	saveError string
+	// setup and cold are as in agentapi.Status.
+	setup time.Duration
+	cold  bool
+	gpu   gpuMeter
 	// adjustment is the latest change that the coordinator has ordered.
 	adjustment agentapi.Adjustment
 	// holding is the attempt's state in Slurm's queue, and staging is the time that it took to get there.
@@ -144,20 +158,30 @@ func (at *attempt) status() agentapi.Status {
 	}
 	if at.phase == job.Finished {
 		status.Result, status.LogSize = new(at.result), at.logSize
+		status.Setup, status.Cold, status.GPU = at.setup, at.cold, at.gpu.use
+	}
+	if status.CheckpointError = at.saveError; !at.saved.Taken.IsZero() {
+		status.Checkpoint, status.CheckpointAge = new(at.saved), max(0, time.Since(at.saved.Taken))
+		status.Checkpoint.Taken = time.Time{}
 	}
 	return status
 }
 
 // tidy removes the directories of a released attempt that hold no output.
 func (a *agent) tidy(at *attempt) {
-	if at.logSize == 0 && (at.Batch != nil || at.Bundle.Script.Size > 0) {
+	if at.logSize == 0 && (at.Batch != nil || at.Bundle.Script.Size > 0 || at.Checkpoint.Dir != "" || at.Setup != "") {
 		_ = os.RemoveAll(at.dir)
+	}
+	if at.Checkpoint.Dir != "" && at.succeeded() { // otherwise the next attempt may borrow from it
+		retention.Remove(a.checkpointsOf(at).Dir)
 	}
 	if !at.wrote {
 		a.owed.settle(at.Plan.Owner)
 		at.volume.areas.RemoveIfEmpty(at.Plan.Owner)
 	}
 }
+
+func (at *attempt) succeeded() bool { return at.result.Ending == exec.Exited && at.result.Code == 0 }
 
 // hasFiles reports whether an ended attempt may have left files. An array's files are checked only when it ends.
 func (a *agent) hasFiles(at *attempt) bool {

@@ -72,12 +72,14 @@ func (a *agent) clean(_ context.Context, r agentapi.CleanRequest) (int64, error)
 func (a *agent) sweep(l limits) (freed int64) {
 	for _, v := range a.volumes.list() {
 		freed += v.areas.Sweep(l.areas)
+		freed += a.sweepData(v, l.cache.Age)
 		freed += l.logs.Sweep(v.Path("jobs"), retention.Unless(a.usesLog))
 		if !a.anyAttempt(func(at *attempt) bool { return at.volume == v }) {
 			freed += l.cache.Sweep(v.Path("bin"), retention.Free)
 			freed += l.cache.Sweep(v.Path("pieces"), retention.Free)
 		}
 	}
+	freed += retention.OlderThan(min(day, l.cache.Age)).Sweep(a.home.Path(capturesDir), retention.Unless(a.usesCaptures))
 	freed += snapshot.UploadsOf(a.home).SweepIdle(l.cache == retention.Policy{}) // what jobs here have submitted
 	return freed + a.sweepCache(l.cache, func(string) bool { return true })
 }
@@ -144,6 +146,9 @@ func (a *agent) discard(_ context.Context, r agentapi.DiscardRequest) (freed int
 			}))
 		}
 	}
+	freed += retention.Policy{}.Sweep(a.home.Path(capturesDir), retention.Unless(func(path string) bool {
+		return !isNamed(filepath.Base(path)) || a.usesCaptures(path)
+	}))
 	a.monitor.sampleSoon()
 	return freed, nil
 }

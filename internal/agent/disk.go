@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 
+	"hecate/internal/files/dataset"
 	"hecate/internal/files/retention"
 	"hecate/internal/files/workspace"
 	"hecate/internal/job"
@@ -13,10 +14,10 @@ import (
 
 func (a *agent) diskUse(context.Context, wire.None) (agentapi.Disk, error) {
 	disk := agentapi.Disk{Free: a.diskFree()}
-	if size := retention.Usage(a.cache.Dir); size > 0 {
-		disk.Items = append(disk.Items, agentapi.DiskItem{Kind: agentapi.CacheItem, Files: size})
-	}
+	disk.Add(agentapi.CacheItem, retention.Usage(a.cache.Dir))
+	disk.Add(agentapi.CheckpointsItem, retention.Usage(a.home.Path(capturesDir)))
 	for _, v := range a.volumes.list() {
+		disk.Add(agentapi.DataItem, dataset.OnNode(v.Dir).Usage())
 		disk.Items = append(disk.Items, a.diskItems(v)...)
 	}
 	return disk, nil

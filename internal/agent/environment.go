@@ -23,7 +23,7 @@ func (a *agent) environment(at *attempt, login environ.Env, dir string) environ.
 	if at.Plan.Site == "" {           // git must not find a repository outside the job's own tree
 		env = env.Without("GIT_DIR", "GIT_WORK_TREE").With("GIT_CEILING_DIRECTORIES=" + at.volume.Machine)
 	}
-	env = withQueue(env.With(at.Env...), a.home, &at.Offer, dir)
+	env = withQueue(env.With(a.dataVariables(at)...).With(at.Env...), a.home, &at.Offer, dir)
 	if at.Slurm {
 		submitDir := cmp.Or(env.Get("SLURM_SUBMIT_DIR"), dir)
 		env = env.With("PATH="+a.srunDir()+":"+env.Get("PATH"), "SLURM_SUBMIT_DIR="+submitDir)

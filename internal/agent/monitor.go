@@ -88,7 +88,7 @@ func (m *monitor) facts(host profile.Host) agentapi.Facts {
 	login, err := m.agent.login.get(m.agent.ctx)
 	facts := agentapi.Facts{
 		Hostname: statedir.Hostname(), Version: version.Number, Host: host,
-		Executors: Executors(login.Env), Cluster: m.agent.poller.last.Load(),
+		Executors: Executors(login.Env), Cluster: m.agent.poller.last.Load(), Data: m.agent.dataKeys(),
 	}
 	if err != nil {
 		facts.Warning = err.Error()
@@ -101,8 +101,10 @@ func (m *monitor) facts(host profile.Host) agentapi.Facts {
 func (m *monitor) sample(sampler *profile.Sampler, worker bool) *agentapi.Load {
 	load := &agentapi.Load{}
 	own, running := m.agent.ownWork()
+	pidsOf := map[*attempt][]int{}
 	for at, process := range running {
 		usage, pids := process.Inspect()
+		pidsOf[at] = pids
 		load.Attempts = append(load.Attempts, agentapi.Usage{Key: at.Key, Usage: usage})
 		load.Claimed += min(usage.Memory, at.Memory)
 		own.CPU += usage.CPU
@@ -121,6 +123,7 @@ func (m *monitor) sample(sampler *profile.Sampler, worker bool) *agentapi.Load {
 		m.detail.Add(-1)
 	}
 	load.Sample = sampler.Sample(own, probe, detail)
+	m.agent.meterCards(load, pidsOf)
 	return load
 }
 

@@ -4,6 +4,7 @@ import (
 	"os"
 
 	"hecate/exec"
+	"hecate/internal/files/checkpoint"
 	"hecate/internal/job/joblog"
 )
 
@@ -42,7 +43,12 @@ func (a *agent) recoverAttempt(entry accepted) {
 		result = exec.Result{Ending: exec.Lost, Note: "the node restarted before it ended"}
 		ended = true
 	}
-	if !ended {
+	latest := checkpoint.Record{Final: true}
+	if at.Checkpoint.Dir != "" {
+		latest = a.checkpointsOf(at).Latest()
+	}
+	// After a restart only the copies that were synced can be trusted. Otherwise run takes the last one.
+	if at.saved = latest.Copy; !ended || !latest.Final && !rebooted {
 		a.launch(at)
 		return
 	}

@@ -38,10 +38,15 @@ func (a *agent) run(at *attempt) {
 	default:
 	}
 	wrote, logSize := a.hasFiles(at), joblog.Size(at.dir)
+	setUpAt := at.takeSetupMark()
+	cold := filledOne(at.emptyKept, setUpAt)
 	a.countFailure(at, result)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	at.wrote, at.logSize = wrote, logSize
+	at.wrote, at.logSize, at.cold = wrote, logSize, cold
+	if !setUpAt.IsZero() {
+		at.setup = min(max(0, setUpAt.Sub(at.startedAt)), result.Work)
+	}
 	if result.Work == 0 && a.active[at] {
 		at.recordIfUnstarted(result)
 	}
@@ -88,7 +93,7 @@ func (at *attempt) recordIfUnstarted(result exec.Result) {
 func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 	spec = exec.Spec{
 		Dir: at.dir, Limits: at.Limits, Grace: at.GracePeriod(),
-		Stdout: at.Stdout, Stderr: at.Stderr, Append: at.Append,
+		Stdout: at.Stdout, Stderr: at.Stderr, Append: at.Append, NoteUnfinished: at.Checkpoint.Dir != "",
 	}
 	if at.adopted {
 		return spec, nil
@@ -142,6 +147,11 @@ func (a *agent) execute(at *attempt) (exec.Result, error) {
 	if err != nil {
 		return exec.Result{}, err
 	}
+	saver := a.newSaver(at)
+	at.emptyKept = emptyKept(at, spec.WorkDir)
+	if at.Setup != "" {
+		_ = os.MkdirAll(at.dir, 0o700) // without it, the setup counts as work
+	}
 	begun := time.Now()
 	process, err := a.executors[at.Executor].Start(a.ctx, spec)
 	if err != nil {
@@ -162,6 +172,9 @@ func (a *agent) execute(at *attempt) (exec.Result, error) {
 		a.statusChanged(at)
 	}
 	a.mu.Unlock()
+	if saver != nil {
+		return saver.wait(a.ctx, process)
+	}
 	return process.Wait(a.ctx)
 }
 

@@ -25,6 +25,7 @@ func (a *agent) server() *wire.Server {
 	agentapi.Lookup.Answer(&s, a.lookup)
 	agentapi.Measure.Answer(&s, a.monitor.profiler.measureNow)
 	agentapi.Supply.Serve(&s, a.supply)
+	agentapi.CopyCheckpoint.Serve(&s, a.sendCheckpoint)
 	agentapi.Results.Serve(&s, a.listResults)
 	agentapi.Fetch.Serve(&s, a.sendResult)
 	agentapi.Fetched.Answer(&s, a.fetched)

@@ -13,7 +13,9 @@ import (
 
 // shell wraps a command so that it gets its --setup and, if it may need them, the login's shell functions.
 type shell struct {
-	setup     string
+	setup string
+	// mark is a file that the shell creates when the setup is done.
+	mark      string
 	functions environ.Functions
 	// save stores a text where the job can read it, and returns the file's path.
 	save func(source string) (string, error)
@@ -24,7 +26,7 @@ func (a *agent) shellFor(at *attempt, functions environ.Functions) shell {
 		open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(source)), nil }
 		return a.provide(at.volume, "functions-"+statedir.Digest(source), open)
 	}
-	return shell{setup: at.Setup, functions: functions, save: save}
+	return shell{setup: at.Setup, mark: at.setupMark(), functions: functions, save: save}
 }
 
 // wrap rewrites spec's Argv and Env. A command that needs neither setup nor functions is left as it is.
@@ -48,7 +50,7 @@ func (s shell) wrapLine(spec *exec.Spec) error {
 		return err
 	}
 	if s.setup != "" {
-		prelude += runSetup("{\n" + s.setup + "\n}")
+		prelude += s.runSetup("{\n" + s.setup + "\n}")
 	}
 	spec.Argv = slices.Concat([]string{name, "-c", prelude + line}, spec.Argv[3:])
 	return nil
@@ -72,7 +74,7 @@ func (s shell) wrapWords(spec *exec.Spec) error {
 		return err
 	}
 	if s.setup != "" { // in a function, so that the setup does not see the command as its arguments
-		line += runSetup("hecate_setup() {\n" + s.setup + "\n}\nhecate_setup")
+		line += s.runSetup("hecate_setup() {\n" + s.setup + "\n}\nhecate_setup")
 	}
 	if startup != "" {
 		line += exportStartupFile(startup)
@@ -118,8 +120,8 @@ const (
 )
 
 // runSetup returns shell text that runs a setup. If the setup fails, the shell says so and exits with its code.
-func runSetup(setup string) string {
-	return beforeSetup + "\n" + setup + " || exit\n" + afterSetup + "\n"
+func (s shell) runSetup(setup string) string {
+	return beforeSetup + "\n" + setup + " || exit\n" + afterSetup + "\ntrue 2>/dev/null >" + text.Quote(s.mark) + " || :\n"
 }
 
 func isExportedFunction(entry string) bool { return strings.HasPrefix(entry, "BASH_FUNC_") }

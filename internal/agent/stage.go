@@ -60,20 +60,36 @@ func (a *agent) stageOnce(ctx context.Context, at *attempt) (string, error) {
 		// Check these on disk now. They are read later, when it is too late to ask for them again.
 		a.index.drop(bundle.Script.Hash, bundle.List.Hash)
 	}
-	missing, err := a.missing(bundle)
-	if err != nil || len(missing) > 0 {
+	a.borrowCheckpoint(at)
+	if lacks, err := a.lacksContent(at, bundle); err != nil || lacks {
 		supplyErr := a.awaitSupply(ctx, at) // runs even after an error, but the first error is returned
 		if err := cmp.Or(err, supplyErr); err != nil {
 			return "", fmt.Errorf("its files did not arrive: %w", err)
 		}
 	}
-	switch {
-	case ready:
-		return dir, nil
-	case !keepsFiles(at):
-		return plan.Site, nil
+	if err := a.buildData(at); err != nil {
+		return "", err
 	}
-	return at.volume.areas.Prepare(plan)
+	if plan.Links, err = a.dataLinks(at); err != nil || !keepsFiles(at) {
+		return plan.Site, err
+	}
+	if !ready {
+		dir, err = at.volume.areas.Prepare(plan)
+	}
+	if err == nil && at.Checkpoint.Dir != "" {
+		err = a.checkpointsOf(at).Restore(dir, at.Checkpoint)
+	}
+	return dir, err
+}
+
+// lacksContent reports whether the coordinator must send anything. bundle is the attempt's, or a part of that.
+func (a *agent) lacksContent(at *attempt, bundle blob.Bundle) (bool, error) {
+	for _, receiver := range a.receivers(at, bundle) {
+		if missing, err := receiver.Missing(); err != nil || len(missing) > 0 {
+			return true, err
+		}
+	}
+	return false, nil
 }
 
 // keepsFiles reports whether hecate manages the files that the attempt writes.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"hecate/internal/files/blob"
+	"hecate/internal/files/dataset"
 	"hecate/internal/files/retention"
 	"hecate/internal/files/transfer"
 	"hecate/internal/job"
@@ -58,24 +59,49 @@ func (a *agent) supply(ctx context.Context, first agentapi.Piece, stream transfe
 	return err
 }
 
+// receivers returns a receiver for each thing that an attempt is sent: a bundle, its checkpoint and its datasets.
+func (a *agent) receivers(at *attempt, bundle blob.Bundle) []*transfer.Receiver {
+	const inStoreAndTree = 2
+	all := []*transfer.Receiver{{
+		Into: a.cache, Bundle: bundle, Copies: inStoreAndTree,
+		Missing: func() ([]blob.Blob, error) { return a.missing(bundle) },
+	}}
+	if at.Batch != nil { // its tree is on another disk
+		all[0].Copies = 1
+	}
+	if from := (blob.Bundle{Tree: at.Checkpoint.From}); from != (blob.Bundle{}) {
+		store := a.checkpointsOf(at)
+		all = append(all, &transfer.Receiver{
+			Into: store.Store, Bundle: from, Copies: inStoreAndTree,
+			Missing: func() ([]blob.Blob, error) { return store.Missing(from) },
+		})
+	}
+	for _, data := range at.Data {
+		if data.Sent() {
+			all = append(all, transfer.ForDataset(dataset.OnNode(at.volume.Dir), data.Set))
+		}
+	}
+	return all
+}
+
 // receive stores the content that an attempt lacks.
 func (a *agent) receive(ctx context.Context, at *attempt, stream transfer.Stream) error {
-	end, err := a.transfers.LockContext(ctx, transfer.Label(at.Bundle))
-	if err != nil {
-		return err
+	for _, receiver := range a.receivers(at, at.Bundle) {
+		end, err := a.transfers.LockContext(ctx, transfer.Label(receiver.Bundle))
+		if err != nil {
+			return err
+		}
+		receiver.Heard = func() { a.supplies.note(at.Store) }
+		err = receiver.Run(ctx, stream)
+		if receiver.Into == a.cache {
+			at.received = append(at.received, receiver.Received...)
+		}
+		end()
+		if err != nil {
+			return err
+		}
 	}
-	defer end()
-	receiver := transfer.Receiver{
-		Into: a.cache, Bundle: at.Bundle, Copies: 1,
-		Missing: func() ([]blob.Blob, error) { return a.missing(at.Bundle) },
-		Heard:   func() { a.supplies.note(at.Store) },
-	}
-	if at.Batch == nil { // stored twice: in the cache and in the tree
-		receiver.Copies++
-	}
-	err = receiver.Run(ctx, stream)
-	at.received = append(at.received, receiver.Received...)
-	return err
+	return nil
 }
 
 // dropReceived deletes the content of an attempt that ran out of space, so that the disk does not stay full.

@@ -73,7 +73,7 @@ func newGetRequest(id string, patterns []string, attempt int) (clientapi.GetRequ
 func (a *app) get(ctx context.Context, request clientapi.GetRequest) error {
 	paths := []string{} // printed as [], not null
 	failures := 0
-	err := a.client.Get(ctx, request, func(event clientapi.Fetching) {
+	onEvent := func(event clientapi.Fetching) {
 		switch {
 		case event.Transfer != nil:
 			status.set("fetching: " + event.Transfer.String())
@@ -85,7 +85,11 @@ func (a *app) get(ctx context.Context, request clientapi.GetRequest) error {
 		default:
 			paths = append(paths, event.Path)
 		}
-	})
+	}
+	err := a.client.Get(ctx, request, onEvent)
+	if wire.Failed.Is(err) && a.hasCheckpoint(ctx, request.Job) { // a node that has just died is now known to be down
+		err = a.client.Get(ctx, request, onEvent)
+	}
 	status.clear()
 	if !wire.Away.Is(err) {
 		a.deliverOthers(ctx)
@@ -103,6 +107,11 @@ func (a *app) get(ctx context.Context, request clientapi.GetRequest) error {
 		return errors.Join(err, printJSON(paths))
 	}
 	return errors.Join(err, printLines(paths))
+}
+
+func (a *app) hasCheckpoint(ctx context.Context, id job.ID) bool {
+	detail, err := client.Ask(ctx, a.client, clientapi.Show, id.Ref())
+	return err == nil && detail.Checkpoint != nil
 }
 
 // noFilesError explains why a request found nothing, and points to another attempt if that one has files.

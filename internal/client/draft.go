@@ -51,6 +51,9 @@ type Prepared struct {
 	committed []string
 	// inherited holds absolute patterns for the results that the job receives from the jobs it depends on.
 	inherited []string
+	// dataNames lists the table's datasets. dataFiles holds the files of each of Files.Data.
+	dataNames []string
+	dataFiles [][]blob.Entry
 }
 
 // Prepare builds a submission from a draft and from this process's directory and environment. The result is enough
@@ -108,6 +111,7 @@ func (p *Prepared) resolve(ctx context.Context) (resolution clientapi.Resolution
 	}
 	resolution, err = p.client.resolve(ctx, sub)
 	p.options, p.hasClusters, p.inherited = resolution.Options, resolution.Clusters, resolution.Inherited
+	p.dataNames = resolution.DataNames
 	if err != nil || p.client.Queue.Server == nil {
 		return resolution, err
 	}

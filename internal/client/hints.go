@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"hecate/internal/files/blob"
+	"hecate/internal/files/dataset"
 	"hecate/internal/files/workspace"
 	"hecate/internal/host/statedir"
 	"hecate/internal/render/text"
@@ -96,7 +97,9 @@ func (p *Prepared) isOutput(path string) bool {
 func (p *Prepared) adviceFor(word string) string {
 	path, inside := p.treePath(word)
 	source := filepath.Join(p.Files.Root, path)
-	provided := p.tree.Holds(path) || workspace.Matches(p.inherited, source)
+	apart := overlap(path, filepath.Join(p.Files.Start, p.Files.Checkpoint)) && p.Files.Checkpoint != "" ||
+		slices.ContainsFunc(p.Files.Data, func(set dataset.Set) bool { return overlap(path, set.At) })
+	provided := apart || p.tree.Holds(path) || workspace.Matches(p.inherited, source)
 	aboveTree := !inside && strings.HasPrefix(p.Files.Root, strings.TrimSuffix(source, "/")+"/")
 	switch {
 	case provided || !blob.Lstat(word).Found() || p.overlapsPrivate(source):
@@ -109,6 +112,8 @@ func (p *Prepared) adviceFor(word string) string {
 		return "--in " + text.Quote(word) + " sends it, under the name " + text.Quote(filepath.Base(source))
 	case p.Files.Mode == route.Copy && workspace.Keeps(p.Files.Kept(p.options.Keep), path):
 		return "the job gets the node's own, which an earlier job or --setup must make"
+	case isDir(source):
+		return "--in " + text.Quote(word) + " sends it, and so does --data if it is large and only read"
 	}
 	return "--in " + text.Quote(word) + " sends it"
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"hecate/internal/files/blob"
 	"hecate/internal/files/snapshot"
 	"hecate/internal/files/transfer"
 	"hecate/internal/host/environ"
@@ -55,7 +56,7 @@ func askedFor(env environ.Env, names []string) (asked environ.Env) {
 // checkTableInputs keeps a server's table from asking for this machine's keys. Only the user's own flags can.
 func (p *Prepared) checkTableInputs() error {
 	own, _ := route.Options{}.With(p.Flags...) // the coordinator has checked them
-	inputs := func(o route.Options) []string { return slices.Concat(o.In, o.Grid, []string{o.Each}) }
+	inputs := func(o route.Options) []string { return slices.Concat(o.In, o.Grid, o.Data, []string{o.Each}) }
 	for _, path := range inputs(p.options) {
 		if path == "" || slices.Contains(inputs(own), path) {
 			continue
@@ -128,12 +129,16 @@ func (p *Prepared) Upload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	first := agentapi.Piece{Upload: &agentapi.Upload{Bundle: p.Files.Bundle, Project: p.Files.Project()}}
-	call, err := clientapi.Upload.Open(ctx, session, first)
+	upload := agentapi.Upload{Bundle: p.Files.Bundle, Project: p.Files.Project(), Data: p.Files.SentData()}
+	sources := []blob.Source{p.outbox().Offering(upload.Bundle)}
+	for _, set := range upload.Data {
+		sources = append(sources, set.InPlace(p.outbox().Store))
+	}
+	call, err := clientapi.Upload.Open(ctx, session, agentapi.Piece{Upload: &upload})
 	if err != nil {
 		return err
 	}
-	_, err = transfer.Send(call, p.outbox().Store, p.Files.Bundle, transfer.NewMeter(0, p.OnUpload))
+	_, err = transfer.Send(call, transfer.NewMeter(0, p.OnUpload), sources...)
 	return err
 }
 

@@ -31,6 +31,9 @@ func (p *Prepared) markSensitive(patterns []string) {
 	if example := p.findSensitiveFile(table); example != "" {
 		p.Files.Sensitive = true
 		p.noticef("the job is sensitive, as %s travels with it", p.Files.FromStart(example))
+	} else if example := p.findSensitiveData(table); example != "" {
+		p.Files.Sensitive = true
+		p.noticef("the job is sensitive, as %s is in its data", example)
 	}
 }
 

@@ -39,7 +39,7 @@ func (p *Prepared) outbox() snapshot.Outbox {
 // Capture copies the job's files into the outbox. No clean-up removes them until release is called.
 func (p *Prepared) Capture(ctx context.Context) (release func(), err error) {
 	release = func() {}
-	if len(p.tree.Files) > 0 || p.Script != nil || p.options.Each != "" {
+	if len(p.tree.Files) > 0 || p.Script != nil || p.options.Each != "" || len(p.Files.Data) > 0 {
 		outbox := p.outbox()
 		release, err = outbox.Write(func(batch *blob.Batch) error { return p.store(ctx, outbox, batch) })
 		if err != nil {
@@ -53,8 +53,12 @@ func (p *Prepared) Capture(ctx context.Context) (release func(), err error) {
 	return release, nil
 }
 
-// store adds the --each list, the script and the tree to batch, and records their hashes in the submission.
+// store adds the datasets' manifests, the --each list, the script and the tree to batch, and records their hashes
+// in the submission.
 func (p *Prepared) store(ctx context.Context, outbox snapshot.Outbox, batch *blob.Batch) (err error) {
+	if err := p.storeData(batch); err != nil {
+		return err
+	}
 	if p.options.Each != "" {
 		reader, writer := io.Pipe()
 		defer reader.Close()

@@ -43,6 +43,9 @@ func (p *Prepared) planFiles(ctx context.Context) error {
 				return err
 			}
 		}
+		if err := p.planApart(); err != nil {
+			return err
+		}
 		return p.planForCluster(ctx, cmp.Or(gitRoot, start))
 	case p.Files.Mode == route.Copy && inGit:
 		p.setRoot(gitRoot, start)
@@ -53,10 +56,21 @@ func (p *Prepared) planFiles(ctx context.Context) error {
 	if err := p.listFiles(ctx, p.Files.Mode == route.Copy); err != nil {
 		return err
 	}
+	if err := p.planApart(); err != nil {
+		return err
+	}
 	p.runScriptFromTree()
 	p.hintAtKeep()
 	p.hintAtUnsentFiles()
 	return p.checkTreeSize()
+}
+
+// planApart plans the files that are handled apart from the tree.
+func (p *Prepared) planApart() error {
+	if err := p.planData(); err != nil {
+		return err
+	}
+	return p.planCheckpoint()
 }
 
 // workdirMode returns the kind of working directory that the job gets. It is empty with --dir.
@@ -122,6 +136,9 @@ func (p *Prepared) listForCluster(ctx context.Context, wholeTree bool) error {
 	}
 	if err := p.checkOutPatterns(); err != nil {
 		return err
+	}
+	if len(p.Files.Data) > 0 {
+		return errors.New("the job has --data; add --workdir copy")
 	}
 	return p.checkTreeSize()
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"hecate/internal/coordinator/state"
+	"hecate/internal/files/dataset"
+	"hecate/internal/files/retention"
 	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/clientapi"
@@ -60,9 +62,9 @@ func (d nodeDisk) measure(ctx context.Context) (clientapi.Disk, error) {
 		return clientapi.Disk{}, err
 	}
 	if d.local {
-		if size := d.transfers.outbox.Usage(); size > 0 {
-			disk.Items = append(disk.Items, agentapi.DiskItem{Kind: agentapi.SnapshotsItem, Files: size})
-		}
+		disk.Add(agentapi.SnapshotsItem, d.transfers.outbox.Usage())
+		disk.Add(agentapi.CheckpointsItem, retention.Usage(d.transfers.home.Path(checkpointsDir)))
+		disk.Add(agentapi.DataItem, dataset.Uploaded(d.transfers.home).Usage())
 		held, err := d.transfers.holdUsage(ctx)
 		if err != nil {
 			return clientapi.Disk{}, err
@@ -140,7 +142,7 @@ func (d nodeDisk) deleteFiles(
 		if r.Force {
 			d.loop.post(func(s *state.State) { s.Files.GiveUpHolds(r.Job) })
 		}
-		freed += d.transfers.sweepHolds(ctx, r.Job, true)
+		freed += d.transfers.sweepHolds(ctx, r.Job, true) + d.transfers.sweepCheckpoints(ctx, r.Job, true)
 	}
 	if err != nil || r.Job != 0 {
 		return freed, err

@@ -29,6 +29,8 @@ type transfers struct {
 	deliveries concurrent.NamedLocks
 	// uploads lets one client at a time send a bundle.
 	uploads concurrent.NamedLocks
+	// checkpoints has a lock for each checkpoint's store.
+	checkpoints concurrent.NamedLocks
 }
 
 func newTransfers(l *loop, ls *links, home statedir.Dir) *transfers {
@@ -46,6 +48,10 @@ func (t *transfers) start(s *state.State, chores state.Chores) {
 	for _, collection := range chores.Collect {
 		session := t.links.session(collection.Place.Node)
 		t.spawnTimed(s, func() { t.collect(ctx, session, collection) })
+	}
+	for _, pull := range chores.Pull {
+		session := t.links.session(pull.Node)
+		t.spawnTimed(s, func() { t.pull(ctx, session, pull) })
 	}
 	for _, merge := range chores.Merge {
 		t.spawnTimed(s, func() { t.merge(ctx, merge) })
@@ -70,6 +76,11 @@ func (t *transfers) vet(v state.Vetting) {
 	protected := func(e blob.Entry) bool { return table.Protects(filepath.Join(v.Files.Root, e.Path)) }
 	entries, err := t.outbox.Manifest(v.Files.Sent().Tree)
 	sensitive := err != nil || slices.ContainsFunc(entries, protected)
+	for _, set := range v.Files.SentData() {
+		entries, err := t.manifestsOf(v.Files).Manifest(set.Tree)
+		sensitive = sensitive || err != nil ||
+			slices.ContainsFunc(entries, func(e blob.Entry) bool { return table.Protects(set.PathOf(e)) })
+	}
 	t.loop.post(func(s *state.State) { s.Files.Vetted(v, sensitive) })
 }
 
@@ -79,6 +90,7 @@ func (t *transfers) sweep(ctx context.Context, thorough bool) int64 {
 		return ask(ctx, t.loop, func(s *state.State) ([]blob.Bundle, error) { return s.Files.Bundles(thorough), nil })
 	}
 	freed := t.outbox.Sweep(needed, thorough) + t.sweepHolds(ctx, 0, thorough)
+	freed += t.sweepCheckpoints(ctx, 0, thorough) + t.sweepUploadedData(ctx, thorough)
 	return freed + retention.OlderThan(ledgerAge).Sweep(t.home.Path(results.LedgerDir), retention.Free)
 }
 

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 
 	"hecate/internal/coordinator/state"
 	"hecate/internal/files/blob"
 	"hecate/internal/files/fetch"
+	"hecate/internal/job"
 	"hecate/internal/job/jobspec"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
@@ -84,6 +86,10 @@ func (t *transfers) run(ctx context.Context, f *fetch.Fetch) (clientapi.Collecte
 func (t *transfers) source(ctx context.Context, c clientapi.Collection) (fetch.Source, error) {
 	if c.Part == clientapi.Held {
 		return fetch.HoldOf(t.home, c.Job, c.Place), nil
+	}
+	if key, _ := job.ParseKey(c.Place.Owner); c.Part == clientapi.OfCheckpoint {
+		files := c.Request.Files
+		return fetch.CheckpointOf(t.checkpointStore(key), c.Checkpoint.Tree, path.Join(files.Start, files.Checkpoint))
 	}
 	conn, err := t.links.connected(ctx, c.Place.Node)
 	if wire.Invalid.Is(err) {

@@ -5,7 +5,10 @@ import (
 	"log/slog"
 
 	"hecate/internal/coordinator/state"
+	"hecate/internal/files/blob"
+	"hecate/internal/files/dataset"
 	"hecate/internal/files/transfer"
+	"hecate/internal/job/jobspec"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
@@ -20,6 +23,30 @@ func (t *transfers) supply(ctx context.Context, session *wire.Session, supply st
 	progress := transfer.NewMeter(0, func(p clientapi.Transfer) {
 		t.loop.post(func(s *state.State) { s.Files.Supplying(supply, p) })
 	})
-	sent, _ := transfer.Send(call, t.outbox.Store, supply.Bundle, progress)
+	sent, _ := transfer.Send(call, progress, t.sourcesOf(supply)...)
 	slog.Info("sent files", "job", supply.Key.Ref.String(), "node", supply.Node, "files", sent.Files, "bytes", sent.Bytes)
+}
+
+// sourcesOf returns all that may be sent for an attempt.
+func (t *transfers) sourcesOf(supply state.Supply) []blob.Source {
+	files := supply.Files
+	sources := []blob.Source{
+		t.outbox.Offering(files.Sent()), t.checkpointStore(supply.Key).Offering(blob.Bundle{Tree: supply.Checkpoint}),
+	}
+	for _, set := range files.SentData() {
+		if files.Remote() { // its Source is a path on another machine
+			sources = append(sources, t.manifestsOf(files).Offering(set.Bundle()))
+		} else {
+			sources = append(sources, set.InPlace(t.manifestsOf(files)))
+		}
+	}
+	return sources
+}
+
+// manifestsOf returns the store that has the manifests of a job's datasets.
+func (t *transfers) manifestsOf(files jobspec.Files) blob.Store {
+	if files.Remote() {
+		return dataset.Uploaded(t.home).Content
+	}
+	return t.outbox.Store
 }

@@ -112,6 +112,9 @@ func (a *attempt) execute(ctx context.Context, log *joblog.Writer, h host) error
 		return err
 	}
 	t := watchTree(leader, a.spec.Mark(), h.adopts, a.meter.group)
+	if a.spec.NoteUnfinished {
+		t.beforeSignal = a.noteUnfinished
+	}
 	a.result.Ending = Exited
 	if !t.reaped() {
 		streams.watch()

@@ -31,6 +31,8 @@ type Spec struct {
 	Append bool   `cbor:"Append"`
 	// Grace is the time from SIGTERM to SIGKILL, unless Limits gives one.
 	Grace time.Duration `cbor:"Grace"`
+	// NoteUnfinished has the keeper record which files a process is writing when it kills that process.
+	NoteUnfinished bool `cbor:"NoteUnfinished,omitempty"`
 	// Batch is used only by the slurm executor.
 	Batch *Batch `cbor:"Batch,omitempty"`
 }

@@ -19,11 +19,13 @@ const killTimeout = 10 * time.Second
 
 // tree is every process that a command has started.
 type tree struct {
-	mark       string        // the environment entry that identifies the processes
-	adopts     bool          // orphans become the keeper's children
-	group      *cgroup.Group // or nil
-	leaderGone chan struct{} // closed when the command itself has been reaped
-	childless  chan struct{} // closed when the keeper has no children left
+	mark   string        // the environment entry that identifies the processes
+	adopts bool          // orphans become the keeper's children
+	group  *cgroup.Group // or nil
+	// beforeSignal, unless it is nil, is called just before SIGTERM or SIGKILL is sent.
+	beforeSignal func(syscall.Signal)
+	leaderGone   chan struct{} // closed when the command itself has been reaped
+	childless    chan struct{} // closed when the keeper has no children left
 
 	mu       sync.Mutex
 	leader   int // zero once it has been reaped
@@ -128,6 +130,9 @@ func (t *tree) warn(w job.Warning) (heard bool) {
 }
 
 func (t *tree) kill() {
+	if t.beforeSignal != nil {
+		t.beforeSignal(syscall.SIGKILL)
+	}
 	if t.group != nil {
 		cgroup.Kill(t.group.Path())
 	}
@@ -168,6 +173,9 @@ func (t *tree) awaitEmpty(timeout time.Duration) bool {
 func (t *tree) end(grace time.Duration) bool {
 	if t.awaitEmpty(time.Millisecond) {
 		return true
+	}
+	if t.beforeSignal != nil {
+		t.beforeSignal(syscall.SIGTERM)
 	}
 	t.signal(syscall.SIGTERM, syscall.SIGCONT)
 	if t.awaitEmpty(grace) {

@@ -36,6 +36,7 @@ type attempt struct {
 	pipeline *pipeline
 	// transfer is set once its files are being sent over the current connection.
 	transfer *clientapi.Transfer
+	saving   saving
 	// holding is how it stands in a cluster's queue, and startsAt is that cluster's estimate.
 	holding  *exec.Holding
 	startsAt time.Time

@@ -21,7 +21,7 @@ const (
 // follow that unit.
 func (d *Dispatcher) newPipelineID(u unit, decision *route.Decision) job.Pipeline {
 	if !u.isTask() || u.run.OwnFlags != nil || decision.Executor != route.SSH || len(decision.Cards) > 0 ||
-		u.job.Request.Options.Preemptible {
+		u.job.Request.Options.Preemptible || u.job.Request.Files.Checkpoint != "" {
 		return 0
 	}
 	d.lastPipeline = max(d.lastPipeline+1, job.Pipeline(d.now.UnixNano())) // above those of earlier coordinators

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"strconv"
+	"strings"
 	"time"
 
 	"hecate/exec"
@@ -26,6 +27,8 @@ type ending struct {
 	how string
 	// turn is how long a task that was sent ahead held its slots.
 	turn time.Duration
+	// cold is set if its time may include filling a kept directory.
+	cold bool
 }
 
 // finish takes the result of an attempt.
@@ -45,8 +48,12 @@ func (d *Dispatcher) finish(a *attempt, status agentapi.Status) {
 	}
 	result := *status.Result
 	result.Note, result.Signal = text.Clip(result.Note, maxNote), text.Clip(result.Signal, 20)
-	u.run.Result, u.run.LogSize = &result, status.LogSize
-	end := ending{unit: u, attempt: a, turn: status.Turn}
+	u.run.Result, u.run.LogSize, u.run.Setup = &result, status.LogSize, status.Setup
+	u.recordGPU(status.GPU, a.node)
+	if trouble := a.saving.trouble(); trouble != "" {
+		result.Note = strings.TrimPrefix(result.Note+"; "+trouble, "; ")
+	}
+	end := ending{unit: u, attempt: a, turn: status.Turn, cold: status.Cold}
 	end.state, end.how = stateAfter(result, a.Time)
 	d.notePlace(u, a, status.Wrote)
 	if u.job.isArray() {
@@ -86,6 +93,22 @@ func (d *Dispatcher) endOrRetry(end ending, tail []joblog.Chunk) {
 		d.queue.retryLater(u, end.state, end.how)
 	default:
 		d.queue.end(u, end.state, cmp.Or(end.how, u.run.Reason))
+	}
+}
+
+// recordGPU keeps what an attempt did with its cards, and adds that to its array's totals.
+func (u unit) recordGPU(reported *job.GPUUse, n *node) {
+	if reported == nil {
+		return
+	}
+	use, forArray := *reported, *reported
+	use.Cards, forArray.Cards = nil, nil
+	for _, card := range reported.Cards {
+		use.Cards = append(use.Cards, text.Clip(card, 80))
+		forArray.Cards = append(forArray.Cards, text.Clip(card, 80)+" on "+n.Name)
+	}
+	if u.run.GPU = &use; u.isTask() {
+		u.job.GPU = u.job.GPU.Plus(forArray)
 	}
 }
 

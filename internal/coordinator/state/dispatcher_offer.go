@@ -28,7 +28,7 @@ func (d *Dispatcher) offer(a *attempt) {
 		Argv: params.Apply(argvOf(r)), Env: u.environment(), Setup: params.ApplyToScript(r.Options.Setup),
 		CardsByUUID: d.table.GPUIDs == route.ByUUID,
 		MaySubmit:   r.MaySubmit() && a.Executor != route.Slurm,
-		Plan:        d.layout(u.job, a), Bundle: r.Files.Sent(),
+		Plan:        d.layout(u.job, a), Bundle: r.Files.Sent(), Checkpoint: u.checkpointPlan(), Data: dataOn(a.node, r.Files),
 		FirstLine: (int64(u.task) - 1) * int64(r.Batch), Lines: r.Batch,
 	}
 	offer.Bundle.Tree = offer.Plan.Tree
@@ -51,6 +51,24 @@ func argvOf(r *jobspec.Request) []string {
 		return []string{"sh", "-c", r.Argv[0]}
 	}
 	return r.Argv
+}
+
+// dataOn says how a node gets a job's datasets.
+func dataOn(n *node, files jobspec.Files) (all []agentapi.Data) {
+	for _, set := range files.Data {
+		data := agentapi.Data{Set: set}
+		switch {
+		case set.Declared():
+			data.Path = n.section.Data[set.Name]
+		case !n.Local || n.isCluster():
+		case files.Remote():
+			data.Uploaded = true
+		default:
+			data.Path = set.Source
+		}
+		all = append(all, data)
+	}
+	return all
 }
 
 // addBatchScript adds the output files and the variables that a batch script expects.

@@ -16,9 +16,15 @@ func (d *Dispatcher) progress(n *node, status agentapi.Status) {
 	if a != nil && a.Phase == job.Offered && a.TurnTimeout == 0 && a.order > 0 {
 		n.lag += (min(d.now.Sub(a.Placed)-status.Elapsed, maxLead) - n.lag) / 2
 	}
-	switch {
-	case a == nil || !a.sent:
+	if a == nil || !a.sent {
 		d.disown(n, status)
+		return
+	}
+	d.files.announced(a, status)
+	switch pulling := d.files.pull(a); {
+	case status.Phase == job.Finished && status.Result != nil && pulling:
+		a.saving.final = new(status)
+		d.effects.showJob(a.Job)
 	case status.Phase == job.Finished && status.Result != nil:
 		d.finish(a, status)
 	case a.Phase.Begun(): // a repeat
@@ -37,6 +43,19 @@ func (d *Dispatcher) progress(n *node, status agentapi.Status) {
 			d.files.supply(a)
 		}
 		d.effects.showJob(a.Job)
+	}
+}
+
+// Pulled answers a Pull. An attempt that has ended meanwhile is finished once its last copy is here.
+func (d *Dispatcher) Pulled(p Pull, err error) {
+	n := d.nodes.get(p.Node)
+	if n == nil || n.attempts[p.Key] == nil {
+		return
+	}
+	a := n.attempts[p.Key]
+	d.files.pulled(a, p, err)
+	if !d.files.pull(a) && a.saving.final != nil {
+		d.finish(a, *a.saving.final)
 	}
 }
 

@@ -68,6 +68,7 @@ type Chores struct {
 	Collect []clientapi.Collection // answered by Files.Collected
 	Vet     []Vetting              // answered by Files.Vetted
 	Merge   []Merge                // answered by Files.Merged
+	Pull    []Pull                 // answered by Dispatcher.Pulled
 	// Probe names the nodes to benchmark. Each is answered by Health.Probed.
 	Probe []string
 	// Notify holds the notices to pass to NotifyCommand.

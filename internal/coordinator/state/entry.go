@@ -117,6 +117,14 @@ func (u unit) routable() route.Job {
 	j := route.Job{
 		Type: r.Type, Options: r.Options, Impossible: r.Impossible,
 		Site: r.Files.Site, Travels: r.Files.Travels, Bulk: bulkOf(r.Files),
+		CopiesCheckpoint: r.Files.Checkpoint != "",
+	}
+	for _, set := range r.Files.Data {
+		if set.Declared() {
+			j.DeclaredData = append(j.DeclaredData, set.Name)
+		} else {
+			j.SentData = append(j.SentData, set.Key())
+		}
 	}
 	for _, capability := range agentapi.Required(r) {
 		j.Capabilities = append(j.Capabilities, string(capability))

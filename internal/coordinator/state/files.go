@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"hecate/internal/files/blob"
+	"hecate/internal/files/dataset"
 	"hecate/internal/job"
+	"hecate/internal/job/jobspec"
 	"hecate/internal/protocol/clientapi"
 )
 
@@ -59,6 +61,9 @@ func (f *Files) Bundles(strict bool) []blob.Bundle {
 		if e.State != job.Done || e.closing() || e.resultsWait() || recent {
 			needed[e.Request.Files.Bundle] = true
 			needed[e.Request.Files.Sent()] = true
+			for _, set := range e.Request.Files.SentData() {
+				needed[blob.Bundle{List: set.Tree}] = true // only the manifest is in the outbox
+			}
 		} else {
 			needed[blob.Bundle{List: e.Request.Files.List}] = true // its tasks are shown with their lines
 		}
@@ -68,9 +73,21 @@ func (f *Files) Bundles(strict bool) []blob.Bundle {
 
 // Supply asks for an attempt's content to be sent to its node.
 type Supply struct {
-	Node   string
-	Key    job.Key
-	Bundle blob.Bundle
+	Node  string
+	Key   job.Key
+	Files jobspec.Files
+	// Checkpoint is the tree of the copy that the attempt starts with, or zero.
+	Checkpoint blob.Blob
+}
+
+// UploadedData lists the datasets of remote clients that jobs may still need.
+func (f *Files) UploadedData() (sets []dataset.Set) {
+	for _, e := range f.jobs.byID {
+		if files := e.Request.Files; files.Remote() && (!e.State.Ended() || len(e.attempts) > 0) {
+			sets = append(sets, files.SentData()...)
+		}
+	}
+	return sets
 }
 
 // supply has an attempt's files sent, unless that is under way.
@@ -80,7 +97,8 @@ func (f *Files) supply(a *attempt) {
 		return
 	}
 	a.transfer = &clientapi.Transfer{}
-	f.effects.chores.Supply = append(f.effects.chores.Supply, Supply{a.node.Name, a.Key, u.job.Request.Files.Sent()})
+	supply := Supply{Node: a.node.Name, Key: a.Key, Files: u.job.Request.Files, Checkpoint: u.checkpointPlan().From}
+	f.effects.chores.Supply = append(f.effects.chores.Supply, supply)
 }
 
 // Supplying reports how far a Supply has come.

@@ -44,7 +44,7 @@ func (f *Files) Places(r clientapi.GetRequest) (all []clientapi.Collection, err 
 		}
 	}
 	slices.SortStableFunc(all, func(a, b clientapi.Collection) int { return b.Place.Attempt - a.Place.Attempt })
-	return all, nil
+	return f.withCheckpoints(e, r, all), nil
 }
 
 func (e *entry) whyNoOwnFiles(task job.Task) error {
@@ -75,6 +75,9 @@ func (f *Files) Place(ref clientapi.PlaceRef) (clientapi.Collection, error) {
 	if err != nil {
 		return clientapi.Collection{}, err
 	}
+	if key, _ := job.ParseKey(ref.Owner); ref.Part == clientapi.OfCheckpoint {
+		return f.checkpointCollection(u.job, key.Task), nil
+	}
 	i := u.job.placeIndex(ref.NodeID, ref.Owner)
 	if i < 0 {
 		return clientapi.Collection{}, fmt.Errorf("job %s no longer has those files", ref.Job)
@@ -88,7 +91,7 @@ func (f *Files) Place(ref clientapi.PlaceRef) (clientapi.Collection, error) {
 // is empty for a client on this machine.
 func (f *Files) Fetched(ref clientapi.PlaceRef, client string, outcome clientapi.Collected) {
 	e := f.jobs.get(ref.Job)
-	if e == nil {
+	if e == nil || ref.Part == clientapi.OfCheckpoint {
 		return
 	}
 	defer f.queue.reviewDependents(e)

@@ -36,10 +36,13 @@ func (n *node) routable(s *shared) route.Node {
 		Name: n.Name, Local: n.Local, Sensitive: n.sensitive(), Link: n.link(),
 		Drained: n.Drained, DrainReason: n.DrainReason, SetAside: n.streak.setAside,
 		Busy: cmp.Or(n.busy(s.table), n.declined), Reclaimed: n.reclaimed(s.table), NoRoom: n.noRoom(s.now),
-		DeclaredTags: n.section.Tags, Commands: n.Commands, Sites: n.sites,
+		DeclaredTags: n.section.Tags, DeclaredData: n.section.Data, Commands: n.Commands, Sites: n.sites,
 		Executors: n.executors(), Capabilities: n.capabilities,
 		RAMGB: strength.ram, VRAMGB: strength.vram, Score: strength.score, Tier: n.Tier, Past: n.Past,
 		Slots: n.slots(), SlotsUsed: n.slotsUsed(),
+	}
+	if n.Facts != nil {
+		r.SentData = n.Facts.Data
 	}
 	if n.isCluster() {
 		n.describeCluster(&r)

@@ -108,9 +108,12 @@ func (st *Stats) Transferring(change int) {
 
 func (st *Stats) attemptEnded(end ending) {
 	st.countRun(end)
-	if r := end.unit.job.Request; end.state == job.Done && !r.LoadTest && r.Type != route.DefaultType {
+	r, run := end.unit.job.Request, end.unit.run
+	// An attempt that went on from a checkpoint did only a part of the work, and a cold one did more than the work.
+	typical := !end.cold && (r.Files.Checkpoint == "" || run.Attempt == 1)
+	if end.state == job.Done && typical && !r.LoadTest && r.Type != route.DefaultType {
 		key := historyKey{r.Type, end.attempt.node.Name}
-		st.history.add(key, end.unit.run.Result.Work, st.now)
+		st.history.add(key, max(0, run.Result.Work-run.Setup), st.now)
 		st.effects.pending.history[key] = st.history.runs[key]
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"hecate/exec"
 	"hecate/internal/job"
 	"hecate/internal/job/jobspec"
+	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
 	"hecate/route"
@@ -20,6 +21,7 @@ func (v *Views) JobDetail(ref job.Ref) (clientapi.JobDetail, error) {
 	}
 	detail := clientapi.JobDetail{
 		Job: v.withStanding(v.row(u), true), Request: requestView(u.request()), Earlier: u.run.Earlier, Usage: u.usage(),
+		Checkpoint: u.checkpoint(), GPU: u.gpuUse(), Setup: u.run.Setup,
 	}
 	detail.Busy, _ = detail.Elapsed(v.now)
 	detail.Descendants, detail.UnendedDescendants = v.jobs.countDescendants(ref)
@@ -52,11 +54,28 @@ func (u unit) usage() *exec.Usage {
 	if result := u.run.Result; result != nil && result.Ending != exec.Lost && u.started() {
 		return new(result.Usage)
 	}
-	if a := u.attempt(); a != nil && a.node.sample() != nil {
-		for _, live := range a.node.sample().Attempts {
-			if live.Key == a.Key {
-				return &live.Usage
-			}
+	if live := u.attempt().live(); live != nil {
+		return &live.Usage
+	}
+	return nil
+}
+
+// gpuUse returns what a unit has done with its cards in all, or so far, or nil.
+func (u unit) gpuUse() *job.GPUUse {
+	if live := u.attempt().live(); live != nil && u.run.GPU == nil {
+		return live.GPU
+	}
+	return u.run.GPU
+}
+
+// live returns what an attempt has used so far, or nil if its node has not said. a may be nil.
+func (a *attempt) live() *agentapi.Usage {
+	if a == nil || a.node.sample() == nil {
+		return nil
+	}
+	for _, usage := range a.node.sample().Attempts {
+		if usage.Key == a.Key {
+			return &usage
 		}
 	}
 	return nil
@@ -67,6 +86,7 @@ func requestView(r *jobspec.Request) clientapi.Request {
 	view := clientapi.Request{
 		Type: r.Type, Name: r.Name(), Command: r.Command(), Dir: r.Dir, Options: r.Options,
 		Client: r.Files.Client.Name, Git: r.Files.Git, Tasks: r.Tasks.Len(), Limit: r.Limit, TaskDirs: r.TaskDirs,
+		Checkpoint: r.Files.Checkpoint,
 	}
 	view.Options.Env, view.Options.Workdir = nil, r.Files.Mode
 	for _, entry := range r.Options.Env {
@@ -89,7 +109,11 @@ func (v *Views) Running(ref job.Ref) (clientapi.Running, error) {
 		}
 	}
 	if oldest != nil {
-		return clientapi.Running{Key: oldest.Key, Node: oldest.node.Name}, nil
+		running := clientapi.Running{Key: oldest.Key, Node: oldest.node.Name}
+		if live := oldest.live(); live != nil {
+			running.GPU = live.GPU
+		}
+		return running, nil
 	}
 	row := v.row(u)
 	if row.State.Ended() {

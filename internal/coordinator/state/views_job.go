@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"hecate/exec"
@@ -114,18 +113,30 @@ func (v *Views) addState(row *clientapi.Job, u unit) {
 		}
 	case run.State == job.Running:
 		row.Since = run.Started
-		if a != nil && a.node.link() == route.Down {
-			row.Reason = v.silenceReason(u, a.node)
-		} else if a != nil && a.GivesWay != "" {
-			row.Reason = "giving way to " + a.GivesWay
-		} else if how := u.interruption(); how != "" {
-			row.Reason += "; attempt " + strconv.Itoa(run.Attempt-1) + ": " + how
-		}
+		row.Reason = v.runningReason(u)
 	case a != nil && !a.node.connected:
 		row.Reason += "; it is killed when " + a.node.Name + " returns"
 	case !u.started() && run.State != job.Rejected:
 		row.Wait = new(run.Ended.Sub(run.Queued))
 	}
+}
+
+// runningReason says why a unit runs where it does, unless something more pressing is happening to it.
+func (v *Views) runningReason(u unit) string {
+	switch a := u.attempt(); {
+	case a == nil:
+	case a.node.link() == route.Down:
+		return v.silenceReason(u, a.node)
+	case a.saving.final != nil:
+		return "its attempt has ended; copying its checkpoint from " + a.node.Name
+	case a.GivesWay != "":
+		return "giving way to " + a.GivesWay
+	case a.saving.trouble() != "":
+		return a.saving.trouble()
+	case u.interruption() != "":
+		return fmt.Sprintf("%s; attempt %d: %s", u.run.Reason, u.run.Attempt-1, u.interruption())
+	}
+	return u.run.Reason
 }
 
 func (v *Views) silenceReason(u unit, n *node) string {

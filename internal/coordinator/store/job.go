@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"hecate/exec"
+	"hecate/internal/files/checkpoint"
 	"hecate/internal/job"
 	"hecate/internal/job/array"
 	"hecate/internal/job/joblog"
@@ -63,6 +64,10 @@ type Run struct {
 	Result  *exec.Result  `cbor:"Result,omitempty"`
 	LogSize int64         `cbor:"LogSize,omitempty"`
 
+	// Setup is the part of the result's Work that went to --setup.
+	Setup time.Duration `cbor:"Setup,omitempty"`
+	// GPU is nil unless an attempt with cards has ended.
+	GPU *job.GPUUse `cbor:"GPU,omitempty"`
 	// Earlier holds the last few attempts before the current one.
 	Earlier []job.EarlierAttempt `cbor:"Earlier,omitempty"`
 	// Retried counts the automatic retries so far. The next one does not start before NotBefore.
@@ -93,6 +98,15 @@ type Status struct {
 	Places []job.Place `cbor:"Places,omitempty"`
 	// Notes tell the user what became of those files.
 	Notes []string `cbor:"Notes,omitempty"`
+	// Checkpoints holds the copy of the checkpoint of the job, or of each of its tasks.
+	Checkpoints map[job.Task]Checkpoint `cbor:"Checkpoints,omitempty"`
+}
+
+// Checkpoint is a copy that the coordinator holds, and the attempt that wrote it.
+type Checkpoint struct {
+	checkpoint.Copy
+	Attempt int    `cbor:"Attempt,omitempty"`
+	Node    string `cbor:"Node,omitempty"`
 }
 
 // Job is one submission.

@@ -85,6 +85,9 @@ func parseManifest(data []byte) ([]Entry, error) {
 			entry.Modified = r.Int()
 		}
 		entries = append(entries, entry)
+		if entry.Size < 0 {
+			return nil, ErrGarbled
+		}
 		if r.Err == nil && !filepath.IsLocal(entry.Path) {
 			return nil, fmt.Errorf("%q is outside its tree", entry.Path)
 		}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"hecate/internal/files/blob"
 	"hecate/internal/files/workspace"
@@ -109,6 +110,10 @@ func Unrooted(place clientapi.Collection) clientapi.Collection {
 
 // Run lists the place and delivers the wanted files. Even with an error, the outcome holds what has been learnt.
 func (f *Fetch) Run(ctx context.Context) (outcome clientapi.Collected, err error) {
+	if f.Part == clientapi.OfCheckpoint {
+		taken := f.Checkpoint.Taken.Local().Format(time.DateTime)
+		f.emit(clientapi.Fetching{Note: "the files on " + f.Place.Node + " cannot be had; using its checkpoint of " + taken})
+	}
 	f.listing, err = List(ctx, f.Source, f.Collection, f.patterns, f.wants)
 	if err == nil && len(f.listing.Wanted) > 0 {
 		err = f.deliverAll(ctx)

@@ -67,6 +67,10 @@ func (h Hold) List(_ context.Context, _ []string, handle func([]workspace.File) 
 	if err != nil {
 		return fmt.Errorf("cannot read the held results: %w", err)
 	}
+	return inBatches(files, handle)
+}
+
+func inBatches(files []workspace.File, handle func([]workspace.File) error) error {
 	const filesPerBatch = 2000
 	for batch := range slices.Chunk(files, filesPerBatch) {
 		if err := handle(batch); err != nil {

@@ -176,7 +176,8 @@ func (t *Tree) CheckSize(limit int64) error {
 		return nil
 	}
 	return fmt.Errorf(
-		"the files to send take %s, over the limit of %s; the biggest are %s. Ignore them in git, or raise --max-tree",
+		"the files to send take %s, over the limit of %s; the biggest are %s. "+
+			"Give a large input with --data, ignore in git what the job does not need, or raise --max-tree",
 		units.Bytes(total), units.Bytes(limit), text.List(t.biggestParts(), 4))
 }
 

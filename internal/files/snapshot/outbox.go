@@ -3,7 +3,6 @@ package snapshot
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -54,6 +53,15 @@ func (o Outbox) Pin() (release func(), err error) {
 	return func() { _ = lock.Close() }, nil
 }
 
+// Alone calls do while nobody can pin the outbox. It does nothing if the outbox is pinned.
+func (o Outbox) Alone(do func()) {
+	lock := o.lock()
+	defer lock.Close()
+	if locked, _ := lock.TryLock(); locked {
+		do()
+	}
+}
+
 // Write calls add with a new batch, commits the batch, and leaves the outbox pinned. Call release once the coordinator
 // knows that a job needs the content. After an error, release is nil.
 func (o Outbox) Write(add func(*blob.Batch) error) (release func(), err error) {
@@ -83,13 +91,7 @@ func (o Outbox) Missing(project string, bundle blob.Bundle) ([]blob.Blob, error)
 	if readIndex(path).tree == tree && o.Has(tree.Hash) {
 		bundle.Tree = blob.Blob{}
 	}
-	blobs, err := o.Blobs(bundle)
-	listed := map[blob.Hash]bool{}
-	missing := slices.DeleteFunc(blobs, func(b blob.Blob) bool {
-		again := listed[b.Hash]
-		listed[b.Hash] = true
-		return again || o.Has(b.Hash)
-	})
+	missing, err := o.Store.Missing(bundle)
 	if err == nil && len(missing) == 0 && tree != (blob.Blob{}) {
 		new(indexWriter).save(path, tree)
 	}
@@ -113,12 +115,12 @@ const (
 // Sweep deletes the content that no job needs, and returns the bytes that it freed. It calls jobs to get the bundles
 // that are still needed. Unless thorough is set, it keeps each project's last tree for a week. It does nothing while
 // a submission is in progress.
-func (o Outbox) Sweep(jobs func() ([]blob.Bundle, error), thorough bool) int64 {
-	lock := o.lock()
-	defer lock.Close()
-	if locked, _ := lock.TryLock(); !locked {
-		return 0
-	}
+func (o Outbox) Sweep(jobs func() ([]blob.Bundle, error), thorough bool) (freed int64) {
+	o.Alone(func() { freed = o.sweep(jobs, thorough) })
+	return freed
+}
+
+func (o Outbox) sweep(jobs func() ([]blob.Bundle, error), thorough bool) int64 {
 	needed, err := jobs() // call it under the lock, or the list could miss a job that is being submitted
 	if err != nil {
 		return 0

@@ -19,7 +19,7 @@ type Meter struct {
 	reportedAt time.Time
 }
 
-// NewMeter returns a meter for a transfer of total bytes.
+// NewMeter returns a meter for a transfer of total bytes. report may be nil.
 func NewMeter(total int64, report func(clientapi.Transfer)) *Meter {
 	return &Meter{report: report, progress: clientapi.Transfer{Total: total}, reportedAt: time.Now()}
 }
@@ -30,7 +30,7 @@ func (m *Meter) Add(done, total int64) {
 	defer m.mu.Unlock()
 	m.progress.Done += done
 	m.progress.Total += total
-	if time.Since(m.reportedAt) > meterPeriod {
+	if m.report != nil && time.Since(m.reportedAt) > meterPeriod {
 		m.reportedAt = time.Now()
 		m.report(m.progress)
 	}

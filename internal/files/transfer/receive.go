@@ -1,12 +1,14 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 
 	"hecate/internal/files/blob"
+	"hecate/internal/files/dataset"
 	"hecate/internal/files/retention"
 	"hecate/internal/host/statedir"
 	"hecate/internal/protocol/agentapi"
@@ -28,6 +30,8 @@ type Receiver struct {
 	Bundle blob.Bundle
 	// Missing lists the content that has yet to arrive. The files of a tree are known only once its manifest has.
 	Missing func() ([]blob.Blob, error)
+	// Unhashed is set if the tree's files are not named by their content, as in a dataset. They cannot be checked.
+	Unhashed bool
 	// Copies is how many times the disk must have room for the content.
 	Copies int64
 	// Heard, unless it is nil, is called whenever bytes arrive.
@@ -36,32 +40,53 @@ type Receiver struct {
 	Received []blob.Hash
 }
 
+// ForDataset returns the receiver of a version of a dataset.
+func ForDataset(store dataset.Store, set dataset.Set) *Receiver {
+	return &Receiver{Into: store.Content, Bundle: set.Bundle(), Missing: store.Missing(set), Unhashed: true, Copies: 1}
+}
+
 // Run asks for missing content and stores it, in rounds, until nothing is missing. The content is then on disk.
 func (r *Receiver) Run(ctx context.Context, stream Stream) error {
+	return r.run(ctx, stream.Send, func() (agentapi.Piece, error) {
+		select {
+		case piece, open := <-stream.More:
+			if !open {
+				return piece, wire.ErrBroken
+			}
+			return piece, nil
+		case <-ctx.Done():
+			return agentapi.Piece{}, ctx.Err()
+		}
+	})
+}
+
+func (r *Receiver) run(ctx context.Context, ask func([]agentapi.Want) error, next func() (agentapi.Piece, error)) error {
 	batch, err := r.Into.NewBatch(Label(r.Bundle))
 	if err != nil {
 		return err
 	}
-	pieces := &pieceReader{ctx: ctx, more: stream.More, heard: r.Heard}
-	for {
+	pieces := &pieceReader{next: next, heard: r.Heard}
+	for ctx.Err() == nil {
 		wants, err := r.nextWants(batch)
 		if err != nil || len(wants) == 0 {
 			return err
 		}
-		if stream.Send(wants) != nil {
+		if ask(wants) != nil {
 			return wire.ErrBroken
 		}
-		for _, want := range wants {
-			r.Received = append(r.Received, want.Hash)
-			if err := receiveOne(batch, want, pieces); err != nil {
-				return err
-			}
+		for i := 0; i < len(wants) && err == nil; i++ {
+			r.Received = append(r.Received, wants[i].Hash)
+			err = r.receiveOne(batch, wants[i], pieces)
 		}
-		if err := batch.Commit(); err != nil {
+		// What is complete is kept even after an error.
+		if err := cmp.Or(err, batch.Commit()); err != nil {
 			return err
 		}
 	}
+	return ctx.Err()
 }
+
+func (r *Receiver) checks(b blob.Blob) bool { return !r.Unhashed || b == r.Bundle.Tree }
 
 // nextWants returns the next part of the missing content. It fails if the disk cannot hold all of it.
 func (r *Receiver) nextWants(batch *blob.Batch) (wants []agentapi.Want, err error) {
@@ -73,19 +98,19 @@ func (r *Receiver) nextWants(batch *blob.Batch) (wants []agentapi.Want, err erro
 	for i, b := range missing {
 		size += r.Copies * b.Size
 		if i < wantsPerMessage {
-			wants = append(wants, agentapi.Want{Blob: b, Offset: min(b.Size, batch.Received(b.Hash))})
+			wants = append(wants, agentapi.Want{Blob: b, Offset: min(b.Size, batch.Received(b.Hash, r.checks(b)))})
 			size -= wants[i].Offset
 		}
 	}
 	return wants, retention.Require(r.Into.Dir, size)
 }
 
-func receiveOne(batch *blob.Batch, want agentapi.Want, from io.Reader) error {
-	incoming, err := batch.Resume(want.Blob)
+func (r *Receiver) receiveOne(batch *blob.Batch, want agentapi.Want, from *pieceReader) error {
+	incoming, err := batch.Resume(want.Blob, want.Offset, r.checks(want.Blob))
 	if err != nil {
 		return err
 	}
-	if _, err := io.CopyN(incoming, from, want.Size-want.Offset); err != nil {
+	if err := from.copy(incoming, want.Size-want.Offset); err != nil {
 		incoming.Suspend()
 		return err
 	}
@@ -97,31 +122,31 @@ func receiveOne(batch *blob.Batch, want agentapi.Want, from io.Reader) error {
 
 // pieceReader joins pieces into one stream of bytes.
 type pieceReader struct {
-	ctx   context.Context
-	more  <-chan agentapi.Piece
+	next  func() (agentapi.Piece, error)
 	heard func()
 	rest  []byte
 }
 
-func (r *pieceReader) Read(p []byte) (int, error) {
-	for len(r.rest) == 0 {
-		select {
-		case piece, open := <-r.more:
-			if !open {
-				return 0, wire.ErrBroken
+// copy writes the next size bytes.
+func (r *pieceReader) copy(to io.Writer, size int64) error {
+	for size > 0 {
+		if len(r.rest) == 0 {
+			piece, err := r.next()
+			if err != nil {
+				return err
 			}
-			r.rest = piece.Data
 			if piece.Error != "" {
-				return 0, errors.New(piece.Error)
+				return errors.New(piece.Error)
 			}
-			if r.heard != nil {
+			if r.rest = piece.Data; r.heard != nil {
 				r.heard()
 			}
-		case <-r.ctx.Done():
-			return 0, r.ctx.Err()
 		}
+		n, err := to.Write(r.rest[:min(size, int64(len(r.rest)))])
+		if err != nil {
+			return err
+		}
+		r.rest, size = r.rest[n:], size-int64(n)
 	}
-	n := copy(p, r.rest)
-	r.rest = r.rest[n:]
-	return n, nil
+	return nil
 }

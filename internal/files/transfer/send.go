@@ -1,13 +1,12 @@
-// Package transfer copies a job's content from one blob store to another: from a client to its queue, and from the queue
-// to a node. The receiver asks for what it lacks, and a transfer that is cut off resumes where it stopped.
+// Package transfer copies content from one machine to another: a job's files and datasets from a client to its queue
+// and on to a node, and its checkpoints back. The receiver asks for what it lacks, and a transfer that is cut off
+// resumes where it stopped.
 package transfer
 
 import (
 	"bufio"
 	"errors"
-	"fmt"
 	"io"
-	"os"
 	"sync"
 
 	"hecate/internal/files/blob"
@@ -15,11 +14,19 @@ import (
 	"hecate/internal/protocol/wire"
 )
 
+// pieceSize is the most content in one message, in bytes.
+const pieceSize = 256 << 10
+
 // errNotKept completes the receiver's message about a job's files.
 var errNotKept = errors.New("they are no longer kept where it was submitted; submit it again")
 
 // Call is the sender's end of a transfer.
-type Call = wire.Call[agentapi.Piece, []agentapi.Want]
+type Call interface {
+	Send(agentapi.Piece) error
+	// Each passes on the receiver's requests until it has no more.
+	Each(func([]agentapi.Want) error) error
+	Close()
+}
 
 // Sent counts what the receiver asked for.
 type Sent struct {
@@ -27,28 +34,15 @@ type Sent struct {
 	Bytes int64
 }
 
-// Send answers the receiver's requests until it ends the call, and closes the call. It sends no content
-// but the bundle's.
-func Send(call *Call, from blob.Store, bundle blob.Bundle, progress *Meter) (sent Sent, err error) {
-	blobs := sync.OnceValue(func() map[blob.Blob]bool {
-		listed, _ := from.Blobs(bundle) // what cannot be listed is not sent
-		set := make(map[blob.Blob]bool, len(listed))
-		for _, b := range listed {
-			set[b] = true
-		}
-		return set
-	})
-	go blobs() // list them while the manifest is being sent
+// Send answers the receiver's requests until it ends the call, and closes the call. It sends only what a source offers.
+func Send(call Call, progress *Meter, sources ...blob.Source) (sent Sent, err error) {
 	out := bufio.NewWriterSize(wire.Writer(func(data []byte) error {
 		progress.Add(int64(len(data)), 0)
 		return call.Send(agentapi.Piece{Data: data})
-	}), 64<<10)
+	}), pieceSize)
 	answer := func(wants []agentapi.Want) error {
 		for _, want := range wants {
-			if want.Blob != bundle.Tree && !blobs()[want.Blob] {
-				return errNotKept
-			}
-			if err := copyBlob(out, from, want); err != nil {
+			if err := copyBlob(out, sources, want); err != nil {
 				return err
 			}
 		}
@@ -75,17 +69,21 @@ func Send(call *Call, from blob.Store, bundle blob.Bundle, progress *Meter) (sen
 }
 
 // copyBlob writes the wanted part of a blob.
-func copyBlob(to io.Writer, from blob.Store, want agentapi.Want) error {
+func copyBlob(to io.Writer, sources []blob.Source, want agentapi.Want) error {
 	if want.Offset < 0 {
 		return errNotKept
 	}
-	file, err := os.Open(from.Path(want.Hash))
-	if err != nil {
-		return errNotKept
+	for _, open := range sources {
+		content, err := open(want.Blob)
+		if errors.Is(err, blob.ErrNotOffered) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		defer content.Close()
+		_, err = io.CopyN(to, io.NewSectionReader(content, want.Offset, want.Size), want.Size-want.Offset)
+		return err
 	}
-	defer file.Close()
-	if _, err := io.CopyN(to, io.NewSectionReader(file, want.Offset, want.Size), want.Size-want.Offset); err != nil {
-		return fmt.Errorf("cannot read %s: %w", file.Name(), err)
-	}
-	return nil
+	return errNotKept
 }

@@ -3,10 +3,13 @@ package workspace
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"hecate/internal/files/blob"
 	"hecate/internal/files/retention"
@@ -100,6 +103,7 @@ func (a *area) setUp(plan Plan, cache blob.Store) error {
 		return err
 	}
 	if plan.Site == "" {
+		entries = withLinks(entries, plan.Links)
 		if err := a.layOut(entries, cache, lastKeep); err != nil {
 			return err
 		}
@@ -114,6 +118,15 @@ func (a *area) setUp(plan Plan, cache blob.Store) error {
 		}
 	}
 	return relink(filepath.Join(a.dir, ownerLink), plan.Owner)
+}
+
+// withLinks adds symlinks to a snapshot, in place of whatever it has at their paths.
+func withLinks(entries []blob.Entry, links map[string]string) []blob.Entry {
+	for _, path := range slices.Sorted(maps.Keys(links)) {
+		entries = slices.DeleteFunc(entries, func(e blob.Entry) bool { return strings.HasPrefix(e.Path+"/", path+"/") })
+		entries = append(entries, blob.Entry{Path: path, Mode: fs.ModeSymlink, Link: links[path]})
+	}
+	return entries
 }
 
 // writeGitBarrier stops a job's git from finding a repository above the areas, such as one for dotfiles in the home

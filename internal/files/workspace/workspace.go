@@ -40,6 +40,8 @@ type Plan struct {
 	Site string `cbor:"Site,omitempty"`
 	// Array is set for an array, whose workspace stays reserved between tasks.
 	Array bool `cbor:"Array,omitempty"`
+	// Links holds the targets of symlinks to add to the snapshot, by path. The node sets it.
+	Links map[string]string `cbor:"-"`
 }
 
 // usesPrivateTree reports whether the job runs in the owner's private area, not in a workspace or a Site.

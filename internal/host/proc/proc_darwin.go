@@ -1,6 +1,8 @@
 package proc
 
 import (
+	"os/exec"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -94,4 +96,26 @@ func LargestWritten([]int, string) (path string, size int64) { return "", 0 }
 func Handles(pid int, signal syscall.Signal) bool {
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	return err == nil && info.Proc.P_sigcatch&(1<<(signal-1)) != 0
+}
+
+// Writing returns the paths of the files that the processes have open for writing. It cannot tell whether they append.
+func Writing(pids []int) map[string]bool {
+	files := map[string]bool{}
+	if len(pids) == 0 {
+		return files
+	}
+	var list []string
+	for _, pid := range pids {
+		list = append(list, strconv.Itoa(pid))
+	}
+	// Each descriptor has a line "aMODE" and then a line "nPATH". lsof fails if one of the processes has gone.
+	out, _ := exec.Command("/usr/sbin/lsof", "-nPw", "-Fan", "-p", strings.Join(list, ",")).Output()
+	previous := ""
+	for line := range strings.SplitSeq(string(out), "\n") {
+		if path, isName := strings.CutPrefix(line, "n"); isName && (previous == "aw" || previous == "au") {
+			files[path] = false
+		}
+		previous = line
+	}
+	return files
 }

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"iter"
 	"os"
 	"strconv"
 	"strings"
@@ -148,13 +149,10 @@ func LargestWritten(pids []int, dir string) (path string, size int64) {
 		return "", 0
 	}
 	for _, pid := range pids {
-		fds := "/proc/" + strconv.Itoa(pid) + "/fd/"
-		entries, _ := os.ReadDir(fds)
-		for _, entry := range entries {
-			var link, file unix.Stat_t
-			fd := fds + entry.Name()
-			writable := unix.Lstat(fd, &link) == nil && link.Mode&unix.S_IWUSR != 0 // the link has the descriptor's mode
-			if !writable || unix.Stat(fd, &file) != nil {
+		for number := range writableDescriptors(pid) {
+			var file unix.Stat_t
+			fd := "/proc/" + strconv.Itoa(pid) + "/fd/" + number
+			if unix.Stat(fd, &file) != nil {
 				continue
 			}
 			if file.Dev == mount.Dev && file.Mode&unix.S_IFMT == unix.S_IFREG && file.Blocks*blockSize > size {
@@ -173,4 +171,35 @@ func Handles(pid int, signal syscall.Signal) bool {
 	digits, _, _ := strings.Cut(rest, "\n")
 	caught, _ := strconv.ParseUint(digits, 16, 64)
 	return caught&(1<<(signal-1)) != 0
+}
+
+// Writing returns the paths of the files that the processes have open for writing, and whether they append to each.
+func Writing(pids []int) map[string]bool {
+	files := map[string]bool{}
+	for _, pid := range pids {
+		dir := "/proc/" + strconv.Itoa(pid)
+		for fd := range writableDescriptors(pid) {
+			path, _ := os.Readlink(dir + "/fd/" + fd)
+			info, _ := os.ReadFile(dir + "/fdinfo/" + fd)
+			_, rest, _ := strings.Cut(string(info), "flags:\t")
+			octal, _, _ := strings.Cut(rest, "\n")
+			flags, _ := strconv.ParseUint(octal, 8, 64)
+			files[path] = flags&unix.O_APPEND != 0
+		}
+	}
+	return files
+}
+
+// writableDescriptors yields the numbers of a process's descriptors that are open for writing.
+func writableDescriptors(pid int) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		dir := "/proc/" + strconv.Itoa(pid) + "/fd/"
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			var link unix.Stat_t // it has the descriptor's mode
+			if unix.Lstat(dir+entry.Name(), &link) == nil && link.Mode&unix.S_IWUSR != 0 && !yield(entry.Name()) {
+				return
+			}
+		}
+	}
 }

@@ -46,17 +46,12 @@ func (p Params) ApplyToScript(script string) string {
 	return assignments + substitute(script, references)
 }
 
-// Variables returns "HECATE_PARAM_NAME=value" for each parameter. A name is put in upper case, with _ for any
-// character but a letter or a digit. If an earlier one has taken the result, the column's number stands for it.
+// Variables returns "HECATE_PARAM_NAME=value" for each parameter. If an earlier parameter has taken NAME, the
+// column's number stands for it.
 func (p Params) Variables() (env []string) {
 	var taken []string
 	for i, param := range p {
-		name := strings.Map(func(r rune) rune {
-			if r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' {
-				return r
-			}
-			return '_'
-		}, strings.ToUpper(param.Name))
+		name := text.VariableName(param.Name)
 		if slices.Contains(taken, name) {
 			name = strconv.Itoa(i + 1)
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"hecate/internal/files/blob"
+	"hecate/internal/files/dataset"
 	"hecate/internal/host/statedir"
 	"hecate/route"
 )
@@ -33,6 +34,10 @@ type Files struct {
 	blob.Bundle
 	// Size is the total size of the tree's files, in bytes.
 	Size int64 `cbor:"Size,omitempty"`
+	// Data holds the job's --data.
+	Data []dataset.Set `cbor:"Data,omitempty"`
+	// Checkpoint is the job's --checkpoint, or is empty if hecate does not copy it.
+	Checkpoint string `cbor:"Checkpoint,omitempty"`
 	// Git is zero unless the tree is a copy of a git work tree that has a commit.
 	Git Git `cbor:"Git,omitzero"`
 	// Links maps each symlink on the path of an --out pattern to the directory in the tree that it points to.
@@ -108,6 +113,11 @@ func (f Files) Sent() blob.Bundle {
 	bundle := f.Bundle
 	bundle.Tree = cmp.Or(f.Merged.Tree, bundle.Tree)
 	return bundle
+}
+
+// SentData returns the datasets that come from the submitting machine.
+func (f Files) SentData() []dataset.Set {
+	return slices.DeleteFunc(slices.Clone(f.Data), dataset.Set.Declared)
 }
 
 // Rooted converts patterns relative to the start directory into patterns relative to the tree's root. A pattern

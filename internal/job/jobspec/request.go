@@ -87,7 +87,7 @@ func (r *Request) With(o *Override) *Request {
 // TasksApart reports whether each task of an array runs in a directory of its own. A task that may start again on
 // another node, or that has a checkpoint, must not see what its siblings wrote.
 func (r *Request) TasksApart() bool {
-	return len(r.Tasks) > 0 && r.Files.Site.Path == "" && (r.TaskDirs || r.Options.Failover > 0)
+	return len(r.Tasks) > 0 && r.Files.Site.Path == "" && (r.TaskDirs || r.Options.Failover > 0 || r.Files.Checkpoint != "")
 }
 
 // ForTask returns the request without its grid, and with a task's values in the patterns of its results.

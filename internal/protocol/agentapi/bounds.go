@@ -16,6 +16,8 @@ const (
 	chunkOverhead = 40
 
 	maxSlots    = 1 << 16
+	maxCards    = 1 << 10
+	maxManifest = 256 << 20
 	maxMemory   = 1 << 50
 	maxBytes    = 1 << 60
 	maxDuration = 10 * 365 * 24 * time.Hour
@@ -47,7 +49,9 @@ func (s Status) plausible() bool {
 	return len(s.Tail) <= joblog.TailChunks &&
 		every(s.Tail, func(chunk joblog.Chunk) bool { return within(chunk.Offset, maxBytes) }) &&
 		within(s.LogSize, maxBytes) &&
-		within(s.Elapsed, maxDuration) &&
+		within(s.Elapsed, maxDuration) && within(s.Setup, maxDuration) && within(s.CheckpointAge, maxDuration) &&
+		(s.Checkpoint == nil || within(s.Checkpoint.Tree.Size, maxManifest) && within(s.Checkpoint.Bytes, maxBytes)) &&
+		(s.GPU == nil || len(s.GPU.Cards) <= maxCards && within(s.GPU.Sampled, maxDuration)) &&
 		(s.NoRoom == nil || within(s.NoRoom.Needed, maxBytes) && within(s.NoRoom.Free, maxBytes)) &&
 		(s.Result == nil || within(s.Result.Work, maxDuration))
 }

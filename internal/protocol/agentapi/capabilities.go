@@ -28,6 +28,8 @@ var capabilities = []struct {
 	{"--may-submit", "MaySubmit", func(r *jobspec.Request) bool { return r.Options.MaySubmit == route.On }},
 	{"--signal", "Warning", func(r *jobspec.Request) bool { return r.Options.Signal.Signal != "" }},
 	{"--grace", "Grace", func(r *jobspec.Request) bool { return r.Options.Grace > 0 }},
+	{"--checkpoint", "Checkpoint", func(r *jobspec.Request) bool { return r.Files.Checkpoint != "" }},
+	{"--data", "Data", func(r *jobspec.Request) bool { return len(r.Files.Data) > 0 }},
 	{Adjusts, "", func(r *jobspec.Request) bool { return r.Options.Preemptible }},
 	// No job needs this capability: an older agent always uses UUIDs, which is what the field asks for.
 	{"gpu_ids", "CardsByUUID", func(*jobspec.Request) bool { return false }},

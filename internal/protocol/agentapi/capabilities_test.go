@@ -29,7 +29,9 @@ func keys(t reflect.Type, path string) (all []string) {
 	}
 	for field := range t.Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("cbor"), ",")
-		all = append(all, keys(field.Type, strings.Trim(path+"."+name, "."))...)
+		if name != "-" {
+			all = append(all, keys(field.Type, strings.Trim(path+"."+name, "."))...)
+		}
 	}
 	return all
 }

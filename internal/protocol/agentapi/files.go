@@ -1,7 +1,10 @@
 package agentapi
 
 import (
+	"slices"
+
 	"hecate/internal/files/blob"
+	"hecate/internal/files/dataset"
 	"hecate/internal/files/workspace"
 	"hecate/internal/job"
 	"hecate/internal/protocol/wire"
@@ -12,6 +15,9 @@ const (
 	// Supply sends an attempt the content that the agent lacks. The first Piece has only the key. The agent replies with
 	// a list of Wants, receives their bytes in order, and repeats this until it ends the call.
 	Supply = wire.Method[Piece, []Want]("supply")
+	// CopyCheckpoint is Supply in the other direction. The first Pull names a copy that a Status has announced. Each
+	// later one has Wants, whose bytes the agent sends in order.
+	CopyCheckpoint = wire.Method[Pull, Piece]("copy-checkpoint")
 	// Results lists the files that an owner has written, in batches.
 	Results = wire.Method[ResultsRequest, []workspace.File]("results")
 	// Fetch sends the content of a file that Results has listed.
@@ -45,6 +51,13 @@ type Want struct {
 	Offset int64 `cbor:"Offset,omitempty"`
 }
 
+// Pull is a message of the caller of CopyCheckpoint.
+type Pull struct {
+	Key   job.Key   `cbor:"Key,omitzero"`
+	Tree  blob.Blob `cbor:"Tree,omitzero"`
+	Wants []Want    `cbor:"Wants,omitempty"`
+}
+
 // Piece carries the next bytes of the wanted blobs. One piece may span several small blobs.
 type Piece struct {
 	// Key names the attempt. Only the first piece has it.
@@ -61,6 +74,8 @@ type Upload struct {
 	Bundle blob.Bundle `cbor:"Bundle"`
 	// Project is the jobspec.Files.Project of the job that needs the content.
 	Project string `cbor:"Project"`
+	// Data follows the bundle, in order.
+	Data []dataset.Set `cbor:"Data,omitempty"`
 }
 
 // ResultsRequest asks for the files and symlinks that an owner has written.
@@ -120,16 +135,27 @@ type Disk struct {
 	Items []DiskItem `cbor:"Items"`
 }
 
+// Add counts bytes towards the one item of a kind that belongs to no job.
+func (d *Disk) Add(kind ItemKind, bytes int64) {
+	if i := slices.IndexFunc(d.Items, func(item DiskItem) bool { return item.Kind == kind }); i >= 0 {
+		d.Items[i].Files += bytes
+	} else if bytes > 0 {
+		d.Items = append(d.Items, DiskItem{Kind: kind, Files: bytes})
+	}
+}
+
 // ItemKind says what a DiskItem is.
 type ItemKind string
 
 // The kinds. Only the coordinator's machine has snapshots, and results that are held for a client.
 const (
-	JobItem       ItemKind = "job"
-	WorkspaceItem ItemKind = "workspace"
-	CacheItem     ItemKind = "cache"
-	SnapshotsItem ItemKind = "snapshots"
-	HeldItem      ItemKind = "held"
+	JobItem         ItemKind = "job"
+	WorkspaceItem   ItemKind = "workspace"
+	CacheItem       ItemKind = "cache"
+	SnapshotsItem   ItemKind = "snapshots"
+	HeldItem        ItemKind = "held"
+	DataItem        ItemKind = "datasets"
+	CheckpointsItem ItemKind = "checkpoints"
 )
 
 // FileState says whether a job's files on a node are still needed.

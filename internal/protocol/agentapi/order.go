@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"hecate/internal/files/blob"
+	"hecate/internal/files/checkpoint"
+	"hecate/internal/files/dataset"
 	"hecate/internal/files/workspace"
 	"hecate/internal/host/environ"
 	"hecate/internal/job"
@@ -69,6 +71,9 @@ type Offer struct {
 	Plan workspace.Plan `cbor:"Plan"`
 	// Bundle identifies the content that the attempt needs: its file tree, script and list of lines.
 	Bundle blob.Bundle `cbor:"Bundle,omitzero"`
+	// Checkpoint is zero unless the agent is to keep copies of a directory.
+	Checkpoint checkpoint.Plan `cbor:"Checkpoint,omitzero"`
+	Data       []Data          `cbor:"Data,omitempty"`
 	// FirstLine is the index, from zero, of the first line of the bundle's list that replaces {} in Argv.
 	FirstLine int64 `cbor:"FirstLine,omitempty"`
 	// Lines is the number of lines that replace {}.
@@ -85,6 +90,17 @@ type Offer struct {
 	// Batch is set for the slurm executor.
 	Batch *Batch `cbor:"Batch,omitempty"`
 }
+
+// Data is a dataset of an attempt. It is sent to the node, unless Path or Uploaded says where it lies there.
+type Data struct {
+	dataset.Set
+	Path string `cbor:"Path,omitempty"`
+	// Uploaded is set if the node is the coordinator's machine, and a client has uploaded the data to that.
+	Uploaded bool `cbor:"Uploaded,omitempty"`
+}
+
+// Sent reports whether the node must be sent the data.
+func (d Data) Sent() bool { return d.Path == "" && !d.Uploaded }
 
 // Batch holds what an attempt needs in order to be submitted to a Slurm cluster.
 type Batch struct {

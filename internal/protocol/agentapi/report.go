@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"hecate/exec"
+	"hecate/internal/files/checkpoint"
 	"hecate/internal/files/retention"
 	"hecate/internal/health/counters"
 	"hecate/internal/job"
@@ -50,6 +51,8 @@ type Facts struct {
 	Slowdown string `cbor:"Slowdown,omitempty"`
 	// Warning describes a problem that does not prevent jobs from running, or is empty.
 	Warning string `cbor:"Warning,omitempty"`
+	// Data holds the keys of the datasets that the node has been sent.
+	Data []string `cbor:"Data,omitempty"`
 	// Cluster is nil until a coordinator has set Order.Cluster and sinfo has run.
 	Cluster *slurm.Cluster `cbor:"Cluster,omitempty"`
 }
@@ -68,6 +71,7 @@ type Load struct {
 type Usage struct {
 	Key job.Key `cbor:"Key"`
 	exec.Usage
+	GPU *job.GPUUse `cbor:"GPU,omitempty"`
 }
 
 // Hold is the resources held by an attempt of another coordinator.
@@ -104,6 +108,17 @@ type Status struct {
 	Elapsed time.Duration `cbor:"Elapsed,omitempty"`
 	// Result is set once the attempt has ended.
 	Result *exec.Result `cbor:"Result,omitempty"`
+	// Checkpoint is the latest copy that is due to go to the coordinator, or nil. It has no Taken, but is
+	// CheckpointAge old. CheckpointError says why the last try to take a copy failed.
+	Checkpoint      *checkpoint.Copy `cbor:"Checkpoint,omitempty"`
+	CheckpointAge   time.Duration    `cbor:"CheckpointAge,omitempty"`
+	CheckpointError string           `cbor:"CheckpointError,omitempty"`
+	// Setup is the part of Result.Work that went to --setup.
+	Setup time.Duration `cbor:"Setup,omitempty"`
+	// Cold is set if the attempt's time may include filling a kept directory that was empty.
+	Cold bool `cbor:"Cold,omitempty"`
+	// GPU is set once an attempt with cards has ended.
+	GPU *job.GPUUse `cbor:"GPU,omitempty"`
 	// LogSize is the length of the attempt's output, in bytes.
 	LogSize int64 `cbor:"LogSize,omitempty"`
 	// Tail is the end of that output.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"hecate/exec"
+	"hecate/internal/files/checkpoint"
 	"hecate/internal/job"
 	"hecate/internal/job/array"
 	"hecate/internal/job/jobspec"
@@ -130,6 +131,8 @@ type Request struct {
 	Limit int `cbor:"Limit"`
 	// TaskDirs is set if each task's results have their own directory.
 	TaskDirs bool `cbor:"TaskDirs,omitempty"`
+	// Checkpoint is the directory that hecate keeps copies of, or is empty.
+	Checkpoint string `cbor:"Checkpoint,omitempty"`
 }
 
 // JobDetail holds everything that is known about a job.
@@ -148,6 +151,12 @@ type JobDetail struct {
 	Earlier []job.EarlierAttempt `cbor:"Earlier"`
 	// Files lists what each attempt left on each node, oldest first.
 	Files []Files `cbor:"Files"`
+	// Checkpoint is nil until the queue has a copy of one. For an array it sums up the tasks' copies.
+	Checkpoint *Checkpoint `cbor:"Checkpoint,omitempty"`
+	// GPU is nil for a job that has had no card.
+	GPU *job.GPUUse `cbor:"GPU,omitempty"`
+	// Setup is the part of Work that went to --setup.
+	Setup time.Duration `cbor:"Setup,omitempty"`
 	// TaskDir is where a task's own results go, or is empty.
 	TaskDir string `cbor:"TaskDir,omitempty"`
 	// Descendants counts the jobs that it has submitted, those that they have submitted, and so on.
@@ -156,4 +165,14 @@ type JobDetail struct {
 	// Decision is the current routing decision for a queued job. For any other job, it is the decision that placed or
 	// refused the job.
 	Decision *route.Decision `cbor:"Decision"`
+}
+
+// Checkpoint describes the queue's copy of a checkpoint.
+type Checkpoint struct {
+	checkpoint.Copy
+	// Attempt wrote it, on Node. Both are zero for an array.
+	Attempt int    `cbor:"Attempt,omitempty"`
+	Node    string `cbor:"Node,omitempty"`
+	// Tasks counts an array's tasks that have a copy. Taken is then the latest.
+	Tasks int `cbor:"Tasks,omitempty"`
 }

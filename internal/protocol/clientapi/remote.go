@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"hecate/internal/files/blob"
+	"hecate/internal/files/checkpoint"
 	"hecate/internal/files/workspace"
 	"hecate/internal/job"
 	"hecate/internal/job/jobspec"
@@ -65,6 +66,8 @@ const (
 	Held Part = "held"
 	// NotHeld is the node's files without those of Held.
 	NotHeld Part = "not-held"
+	// OfCheckpoint is the coordinator's copy of the attempt's checkpoint.
+	OfCheckpoint Part = "checkpoint"
 )
 
 // Collection is a place of a job, with all that is needed to fetch its files.
@@ -75,6 +78,8 @@ type Collection struct {
 	Request   *jobspec.Request `cbor:"Request"`
 	Place     job.Place        `cbor:"Place"`
 	Part      Part             `cbor:"Part,omitempty"`
+	// Checkpoint is the copy that the part OfCheckpoint comes from.
+	Checkpoint checkpoint.Copy `cbor:"Checkpoint,omitzero"`
 	// Into is the directory of a task's own results, relative to where the job starts, or is empty.
 	Into string `cbor:"Into,omitempty"`
 	// Superseded is set if the job has a later attempt. These results are then fetched only by `hecate get`.

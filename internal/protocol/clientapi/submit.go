@@ -32,6 +32,8 @@ type Resolution struct {
 	Overview       Overview      `cbor:"Overview"`
 	Options        route.Options `cbor:"Options"`
 	SensitivePaths []string      `cbor:"SensitivePaths"`
+	// DataNames lists the datasets that nodes declare.
+	DataNames []string `cbor:"DataNames,omitempty"`
 	// Clusters is set if the table has a Slurm cluster.
 	Clusters bool `cbor:"Clusters"`
 	// NoSensitive says why the queue would refuse a sensitive job from this client, or is empty.

@@ -51,6 +51,8 @@ type SilenceRequest struct {
 type Running struct {
 	Key  job.Key `cbor:"Key"`
 	Node string  `cbor:"Node"`
+	// GPU is what the attempt has done with its cards so far, or nil.
+	GPU *job.GPUUse `cbor:"GPU,omitempty"`
 }
 
 // Sampled shows how a running attempt spent its time.

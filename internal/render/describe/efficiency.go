@@ -107,7 +107,10 @@ func Advice(d clientapi.JobDetail) (advice []string) {
 	case d.Busy < minWork:
 		advice = []string{"too brief to judge its use of cpus"}
 	default:
-		advice = []string{cpuAdvice(*cpu, d)}
+		// With a card, the cpus matter only as far as they keep it busy.
+		if advice = gpuAdvice(d, *cpu); advice == nil {
+			advice = []string{cpuAdvice(*cpu, d)}
+		}
 	}
 	if memory == nil {
 		return advice

@@ -82,6 +82,7 @@ func Sampled(s clientapi.Sampled, now time.Time) findings.Finding {
 		f.Cause = "it is bound by system calls that do not block, such as small writes or opens of cached files"
 		f.Next = "use a buffer, and fewer files"
 	}
+	judgeGPU(&f, s)
 	return f
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"hecate/internal/job"
 	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/text"
 	"hecate/internal/render/units"
 	"hecate/route"
 )
@@ -40,7 +41,9 @@ func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 	} else {
 		rows.Add("commit", git.Commit)
 	}
-	rows.Add("time", timing(d.Job, now))
+	rows.Add("time", timing(d, now))
+	rows.Add("checkpoint", checkpoint(d, now))
+	rows.Add("gpu", GPU(d.GPU))
 	rows.efficiency(d)
 	if d.TaskDir != "" && len(d.Request.Options.Out) > 0 {
 		rows.Add("results", d.TaskDir+"/")
@@ -67,6 +70,24 @@ func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 	return rows
 }
 
+// checkpoint describes the queue's copy of a job's checkpoint.
+func checkpoint(d clientapi.JobDetail, now time.Time) string {
+	c, dir := d.Checkpoint, d.Request.Checkpoint
+	switch {
+	case dir == "":
+		return ""
+	case c == nil && d.State.Ended():
+		return dir + ", of which the queue has no copy"
+	case c == nil:
+		return dir + ", not copied yet"
+	}
+	size, age := units.Bytes(c.Bytes)+" in "+text.Count(c.Files, "file"), units.Age(now.Sub(c.Taken))+" old"
+	if c.Tasks > 0 {
+		return fmt.Sprintf("%s of %s, %s, the latest %s", dir, text.Count(c.Tasks, "task"), size, age)
+	}
+	return fmt.Sprintf("%s, %s, %s, from attempt %d on %s", dir, size, age, c.Attempt, c.Node)
+}
+
 func submitDir(r clientapi.Request) string {
 	if r.Client == "" {
 		return r.Dir
@@ -78,7 +99,8 @@ func stateAndReason(state job.State, reason string) string {
 	return string(state) + afterState(state, reason)
 }
 
-func timing(j clientapi.Job, now time.Time) string {
+func timing(d clientapi.JobDetail, now time.Time) string {
+	j := d.Job
 	if j.Wait == nil {
 		return ""
 	}
@@ -88,6 +110,9 @@ func timing(j clientapi.Job, now time.Time) string {
 	words := "travel " + units.Duration(*j.Travel) + ", wait " + units.Duration(*j.Wait)
 	if work, ok := j.Elapsed(now); ok {
 		words += ", work " + units.Duration(work)
+	}
+	if d.Setup > 0 {
+		words += ", of which setup " + units.Duration(d.Setup)
 	}
 	return words
 }

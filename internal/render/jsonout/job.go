@@ -138,10 +138,51 @@ func RequestOf(r clientapi.Request) Request {
 // Show is the output of `hecate show`: a job with its request, usage and files.
 type Show struct {
 	Job
-	Request Request `json:"request"`
-	Usage   Usage   `json:"usage"`
-	Git     *Git    `json:"git"`
-	Files   []Files `json:"files"`
+	Request    Request     `json:"request"`
+	Usage      Usage       `json:"usage"`
+	Git        *Git        `json:"git"`
+	Files      []Files     `json:"files"`
+	Checkpoint *Checkpoint `json:"checkpoint"`
+}
+
+// Checkpoint is the queue's copy of a job's checkpoint.
+type Checkpoint struct {
+	Dir     string    `json:"dir"`
+	Bytes   int64     `json:"bytes"`
+	Files   int       `json:"files"`
+	Taken   time.Time `json:"taken_at"`
+	Age     float64   `json:"age_s"`
+	Attempt *int      `json:"attempt"`
+	Node    *string   `json:"node"`
+}
+
+func checkpointOf(d clientapi.JobDetail, now time.Time) *Checkpoint {
+	c := d.Checkpoint
+	if c == nil {
+		return nil
+	}
+	return &Checkpoint{
+		Dir: d.Request.Checkpoint, Bytes: c.Bytes, Files: c.Files, Taken: c.Taken, Age: max(0, now.Sub(c.Taken).Seconds()),
+		Attempt: Known(c.Attempt), Node: Known(c.Node),
+	}
+}
+
+// GPUUse is what a job has done with its cards.
+type GPUUse struct {
+	Cards       []string `json:"cards"`
+	Utilisation *float64 `json:"mean_utilisation"`
+	PeakVRAM    *int64   `json:"peak_vram_bytes"`
+}
+
+func gpuUseOf(use *job.GPUUse) *GPUUse {
+	if use == nil {
+		return nil
+	}
+	out := &GPUUse{Cards: text.Strings(use.Cards), PeakVRAM: Known(use.PeakVRAM)}
+	if busy, ok := use.Utilisation(); ok {
+		out.Utilisation = &busy
+	}
+	return out
 }
 
 // Usage is what a job has used.
@@ -154,22 +195,25 @@ type Usage struct {
 	Read             *int64             `json:"read_bytes"`
 	Written          *int64             `json:"written_bytes"`
 	Blocked          *float64           `json:"io_wait_s"`
+	Setup            *float64           `json:"setup_s"`
+	GPU              *GPUUse            `json:"gpu"`
 	Advice           []string           `json:"advice"`
 }
 
 // ShowOf returns the JSON form of a job's details.
 func ShowOf(d clientapi.JobDetail, now time.Time) Show {
 	return Show{
-		Job:     JobOf(d.Job, now),
-		Request: RequestOf(d.Request),
-		Usage:   usageOf(d),
-		Git:     Known(Git(d.Request.Git)),
-		Files:   Map(d.Files, FilesOf),
+		Job:        JobOf(d.Job, now),
+		Request:    RequestOf(d.Request),
+		Usage:      usageOf(d),
+		Git:        Known(Git(d.Request.Git)),
+		Files:      Map(d.Files, FilesOf),
+		Checkpoint: checkpointOf(d, now),
 	}
 }
 
 func usageOf(d clientapi.JobDetail) Usage {
-	out := Usage{Advice: text.Strings(describe.Advice(d))}
+	out := Usage{Advice: text.Strings(describe.Advice(d)), Setup: seconds(Known(d.Setup)), GPU: gpuUseOf(d.GPU)}
 	if d.Usage == nil {
 		return out
 	}

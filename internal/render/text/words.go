@@ -90,3 +90,13 @@ func IsWord(s, also string, limit int) bool {
 	}
 	return s != "" && len(s) <= limit
 }
+
+// VariableName returns a name in upper case, with _ for each character that is not an ASCII letter or digit.
+func VariableName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' {
+			return r
+		}
+		return '_'
+	}, strings.ToUpper(name))
+}

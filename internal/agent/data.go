@@ -1,0 +1,96 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"hecate/internal/files/dataset"
+	"hecate/internal/protocol/agentapi"
+	"hecate/internal/render/text"
+)
+
+// keepData is how long a node keeps a dataset that no job uses.
+const keepData = 30 * day
+
+// buildData makes the trees of the attempt's datasets, whose content has arrived.
+func (a *agent) buildData(at *attempt) error {
+	store := dataset.OnNode(at.volume.Dir)
+	for _, data := range at.Data {
+		if _, whole := store.Find(data.Set); whole || !data.Sent() {
+			continue
+		}
+		unlock := a.transfers.Lock(data.Key())
+		err := store.Build(data.Set)
+		unlock()
+		if err != nil {
+			return err
+		}
+		a.sweepData(at.volume, keepData) // the version that this one replaces
+		a.monitor.sampleSoon()
+	}
+	return nil
+}
+
+// locate returns where a dataset lies on this node.
+func (a *agent) locate(at *attempt, data agentapi.Data) string {
+	if data.Path != "" {
+		return inHome(data.Path)
+	}
+	store := dataset.OnNode(at.volume.Dir)
+	if data.Uploaded {
+		store = dataset.Uploaded(a.home)
+	}
+	path, _ := store.Find(data.Set)
+	return path
+}
+
+// dataLinks returns the symlinks that lead from the attempt's tree to its datasets, once it is sure that those exist.
+func (a *agent) dataLinks(at *attempt) (map[string]string, error) {
+	links := map[string]string{}
+	for _, data := range at.Data {
+		path := a.locate(at, data)
+		if _, err := os.Stat(path); err != nil {
+			return nil, fmt.Errorf("its data %s cannot be found at %s: %s", data.Name, path, errors.Unwrap(err).Error())
+		}
+		if data.At != "" {
+			links[data.At] = path
+		}
+	}
+	return links, nil
+}
+
+func (a *agent) dataVariables(at *attempt) (env []string) {
+	for _, data := range at.Data {
+		env = append(env, "HECATE_DATA_"+text.VariableName(data.Name)+"="+a.locate(at, data))
+	}
+	return env
+}
+
+// sweepData deletes the datasets in a volume that no attempt needs, and that are outdated or unused for maxAge.
+func (a *agent) sweepData(v *volume, maxAge time.Duration) int64 {
+	// No attempt is accepted meanwhile, so none can come to need what is being deleted.
+	a.ordersMu.Lock()
+	defer a.ordersMu.Unlock()
+	var needed []dataset.Set
+	a.mu.Lock()
+	for at := range a.active {
+		for _, data := range at.Data {
+			if data.Sent() && at.volume == v {
+				needed = append(needed, data.Set)
+			}
+		}
+	}
+	a.mu.Unlock()
+	return dataset.OnNode(v.Dir).Sweep(maxAge, needed)
+}
+
+// dataKeys lists the datasets that the node has.
+func (a *agent) dataKeys() (keys []string) {
+	const maxListed = 1000
+	for _, v := range a.volumes.list() {
+		keys = append(keys, dataset.OnNode(v.Dir).Keys()...)
+	}
+	return keys[:min(len(keys), maxListed)]
+}

@@ -1,0 +1,67 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"hecate/internal/job"
+	"hecate/internal/protocol/agentapi"
+	"hecate/profile"
+)
+
+// gpuMeter adds up an attempt's use of its cards.
+type gpuMeter struct {
+	// use is replaced, never written to. It is nil before the first sample.
+	use *job.GPUUse
+	at  time.Time
+}
+
+// add takes a sample of the node's cards. pids are the attempt's processes.
+func (m *gpuMeter) add(now time.Time, claim job.Claim, cards []profile.GPU, pids []int) {
+	period := min(now.Sub(m.at), unwatchedPeriod)
+	if m.at.IsZero() {
+		period = shortestPeriod
+	}
+	m.at = now
+	for i, card := range cards {
+		if !slices.Contains(claim.Cards, card.UUID) {
+			continue
+		}
+		use := job.GPUUse{
+			Cards: []string{fmt.Sprintf("%d (%s)", i, card.Name)}, Shared: claim.VRAM > 0,
+			Capacity: cmp.Or(claim.VRAM, card.Total), PeakVRAM: vramOf(card, pids, claim.VRAM == 0),
+		}
+		if card.Live && card.Utilisation != nil {
+			use.Sampled, use.Busy = period, time.Duration(*card.Utilisation*float64(period))
+		}
+		m.use = m.use.Plus(use)
+	}
+}
+
+// vramOf returns the memory that some processes use on a card. If the driver does not list them, as in a container,
+// all that is in use counts for a job that has the whole card.
+func vramOf(card profile.GPU, pids []int, whole bool) (used int64) {
+	for _, p := range card.Processes {
+		if slices.Contains(pids, p.PID) {
+			used += p.Memory
+		}
+	}
+	if used == 0 && whole && card.Used != nil && !card.Unified {
+		return *card.Used
+	}
+	return used
+}
+
+// meterCards adds a sample to the meter of each running attempt that has cards, and the meters' totals to the sample.
+func (a *agent) meterCards(load *agentapi.Load, pids map[*attempt][]int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for i := range load.Attempts {
+		if at := a.attempts[load.Attempts[i].Key]; at != nil && a.active[at] && len(at.Cards) > 0 {
+			at.gpu.add(time.Now(), at.Claim, load.GPUs, pids[at])
+			load.Attempts[i].GPU = at.gpu.use
+		}
+	}
+}
