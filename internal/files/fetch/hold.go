@@ -36,6 +36,7 @@ func (h Hold) root() string { return filepath.Join(h.Dir, "files") }
 
 // Fill returns the fetch that puts a place's results into the hold.
 func (h Hold) Fill(place clientapi.Collection) *Fetch {
+	place.Into = "" // the client does that
 	f := Results(place, h.root())
 	f.Home = statedir.Dir{Machine: h.Dir} // so that the ledger is deleted with the files
 	f.prepare = h.create

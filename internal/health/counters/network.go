@@ -3,9 +3,9 @@ package counters
 import (
 	"errors"
 	"maps"
+	"net"
 	"slices"
 	"strconv"
-	"strings"
 
 	"hecate/internal/render/text"
 )
@@ -57,7 +57,7 @@ func (r *Reader) readInterfaces(into *Reading) error {
 			CarrierChanges: r.readNumber(dir + "/carrier_changes"),
 			Speed:          max(0, speed),
 			Fastest:        r.topSpeed[name],
-			Down:           strings.HasSuffix(r.readText(dir+"/operstate"), "down"),
+			Down:           isDown(name),
 		})
 	}
 	return err
@@ -83,4 +83,9 @@ func (r *Reader) readTCP(into *Reading) error {
 	}
 	into.TCP = TCP{Sent: uint64(*snmp.OutSegs), Resent: uint64(*snmp.RetransSegs)}
 	return nil
+}
+
+func isDown(name string) bool {
+	link, err := net.InterfaceByName(name)
+	return err == nil && link.Flags&net.FlagRunning == 0
 }

@@ -1,7 +1,6 @@
 package counters
 
 import (
-	stdnet "net"
 	"slices"
 
 	"github.com/shirou/gopsutil/v4/disk"
@@ -40,9 +39,4 @@ func (*Reader) readPortableInterfaces(into *Reading) error {
 		}
 	}
 	return err
-}
-
-func isDown(name string) bool {
-	link, err := stdnet.InterfaceByName(name)
-	return err == nil && link.Flags&stdnet.FlagRunning == 0
 }

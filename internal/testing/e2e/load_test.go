@@ -117,3 +117,15 @@ func TestProfileHonoursAffinityAndSkipsAFullDisk(t *testing.T) {
 		}
 	}
 }
+
+func TestShowAndTriageSayWhatTheGPUDid(t *testing.T) {
+	desk := newLAN(t).host("desk", "bash")
+	desk.Write("smi", strings.Replace(fakeSMI, "300, 0,", "3000, 2,", 1))
+	desk.Install(desk.Path("smi"), "nvidia-smi")
+	desk.Write("apps", "")
+	desk.Run("hecate submit --gpus 1 '" + gate + "'")
+	desk.Await("hecate triage 1", "the GPU was busy 2% of the time; the job was ")
+	openGate(desk)
+	expect(t, desk.Try("hecate wait 1; hecate show 1; hecate show 1 --json"), 0,
+		"card 0 (RTX 4090), busy 2% of the time, peak 2.9 GB of 24 GB VRAM", "ask for --vram 4G", `"mean_utilisation": 0.0`)
+}

@@ -174,8 +174,10 @@ func (*TaskPage) Scope() keymap.Scope { return keymap.TaskPage }
 // Draw implements screen.Screen.
 func (p *TaskPage) Draw(c widget.Canvas, width, height int) []string {
 	filterName := taskFilters[p.filter].name
-	title := text.Clean("Tasks of job " + p.array.Ref.String() + ": " + text.Clip(p.array.Name, width/2))
+
 	note := filterName + draw.When(len(p.tasks) == maxTasks, fmt.Sprintf(", the first %d", maxTasks)) + p.note()
+	title := "Tasks of job " + p.array.Ref.String() + ": "
+	title += text.Clean(text.Clip(p.array.Name, max(10, min(width/2, width-len(title+note)-12))))
 	lines := []string{
 		c.Heading(title, note, width),
 		" " + progressBar(c, &p.array) + describe.Why(p.array, c.Now),
