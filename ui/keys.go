@@ -19,6 +19,7 @@ func (c *console) keyTable() keymap.Table {
 	return keymap.Table{
 		{Title: "Findings", Bindings: c.findingKeys()},
 		{Title: "Jobs", Bindings: c.jobKeys()},
+		{Title: "An array's tasks", Bindings: c.taskKeys()},
 		{Title: "Nodes", Bindings: c.nodeKeys()},
 		{Title: "Capacity", Bindings: c.capacityKeys()},
 		{Title: "A log", Bindings: c.logKeys()},
@@ -74,27 +75,6 @@ func (c *console) jobKeys() []keymap.Binding {
 			Disabled: c.needJob(nil), Do: c.withJob(c.openLog),
 		},
 		{
-			Keys: keys("i"), Scope: keymap.TaskPage, Hint: "array", Help: "in a list of tasks, show the array's details",
-			Do: onTop(c, (*jobs.TaskPage).OpenArray),
-		},
-		{
-			Keys: keys("f"), Scope: keymap.TaskPage, Hint: "which",
-			Help: "in a list of tasks, show all, unsuccessful or running tasks",
-			Do:   onTop(c, (*jobs.TaskPage).NextFilter),
-		},
-		{
-			Keys: keys("o"), Scope: keymap.TaskPage, Hint: "best first",
-			Help: "in a list of tasks, sort by the next metric, best first", Do: onTop(c, (*jobs.TaskPage).NextOrder),
-		},
-		{
-			Keys: keys("O"), Scope: keymap.TaskPage, Help: "in a list of tasks, reverse the order",
-			Do: onTop(c, (*jobs.TaskPage).ReverseOrder),
-		},
-		{
-			Keys: keys("m"), Scope: keymap.TaskPage, Help: "in a list of tasks, name the JSON file that has each task's metrics",
-			Do: onTop(c, (*jobs.TaskPage).AskForMetrics),
-		},
-		{
 			Keys: keys("a"), Scope: jobOrTask, Hint: "attach", Help: "attach to the job, if it runs in tmux; Ctrl-] detaches",
 			Mutates: true, Disabled: c.needJob(jobs.MustHaveTerminal), Do: c.onJob(jobs.Attach),
 		},
@@ -133,6 +113,32 @@ func (c *console) jobKeys() []keymap.Binding {
 			Mutates: true, Disabled: c.needJob(jobs.MustBeQueued), Do: c.onJob(jobs.ToggleHold),
 		},
 		{Keys: keys("o"), Scope: keymap.JobList, Hint: "order", Help: "change the order of the list", Do: c.jobs.NextOrder},
+	}
+}
+
+func (c *console) taskKeys() []keymap.Binding {
+	return []keymap.Binding{
+		{
+			Keys: keys("i"), Scope: keymap.TaskPage, Hint: "array", Help: "show the array's details",
+			Do: onTop(c, (*jobs.TaskPage).OpenArray),
+		},
+		{
+			Keys: keys("f"), Scope: keymap.TaskPage, Hint: "which",
+			Help: "show all, unsuccessful or running tasks",
+			Do:   onTop(c, (*jobs.TaskPage).NextFilter),
+		},
+		{
+			Keys: keys("o"), Scope: keymap.TaskPage, Hint: "best first",
+			Help: "sort by the next metric, best first", Do: onTop(c, (*jobs.TaskPage).NextOrder),
+		},
+		{
+			Keys: keys("O"), Scope: keymap.TaskPage, Help: "reverse the order",
+			Do: onTop(c, (*jobs.TaskPage).ReverseOrder),
+		},
+		{
+			Keys: keys("m"), Scope: keymap.TaskPage, Help: "name the JSON file that has each task's metrics",
+			Do: onTop(c, (*jobs.TaskPage).AskForMetrics),
+		},
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 
 // server maps the agent's wire methods to their handlers.
 func (a *agent) server() *wire.Server {
-	s := wire.Server{Capabilities: agentapi.Capabilities()}
+	s := wire.Server{Capabilities: agentapi.Capabilities(), Window: 4 << 20}
 	agentapi.Identify.Answer(&s, func(context.Context, wire.None) (string, error) { return a.id, nil })
 	agentapi.Control.Serve(&s, a.control)
 	agentapi.Log.Serve(&s, a.sendLog)

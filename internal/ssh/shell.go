@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"hecate/internal/host/proc"
 	"hecate/internal/protocol/wire"
 )
 
@@ -43,7 +44,7 @@ func startShell(cmd *exec.Cmd, replyTimeout time.Duration) (*shell, error) {
 	defer childOut.Close()
 	sh := &shell{
 		Reader:       bufio.NewReader(out),
-		Writer:       in,
+		Writer:       &widening{Writer: in},
 		cmd:          cmd,
 		pipes:        []io.Closer{in, out},
 		replyTimeout: replyTimeout,
@@ -123,4 +124,18 @@ func (b *tailBuffer) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return strings.ReplaceAll(string(b.tail), "\r", "")
+}
+
+// widening is a pipe that is made larger at its first large write. Making all of them large would use up the user's
+// quota in a big swarm.
+type widening struct {
+	io.Writer
+	once sync.Once
+}
+
+func (w *widening) Write(data []byte) (int, error) {
+	if pipe, ok := w.Writer.(*os.File); ok && len(data) >= 128<<10 {
+		w.once.Do(func() { proc.WidenPipe(pipe, 1<<20) })
+	}
+	return w.Writer.Write(data)
 }

@@ -124,6 +124,8 @@ func (r *Receiver) receiveOne(batch *blob.Batch, want agentapi.Want, from *piece
 type pieceReader struct {
 	next  func() (agentapi.Piece, error)
 	heard func()
+	// rest is the unread part of piece.
+	piece wire.Bulk
 	rest  []byte
 }
 
@@ -138,7 +140,8 @@ func (r *pieceReader) copy(to io.Writer, size int64) error {
 			if piece.Error != "" {
 				return errors.New(piece.Error)
 			}
-			if r.rest = piece.Data; r.heard != nil {
+			r.piece.Release()
+			if r.piece, r.rest = piece.Data, piece.Data; r.heard != nil {
 				r.heard()
 			}
 		}

@@ -5,29 +5,37 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"sync/atomic"
 	"time"
+
+	"hecate/internal/host/proc"
+	"hecate/internal/protocol/wire"
 )
 
 // pipeIdleTimeout is how long a pipe lasts without a byte from the far end, which pings every few seconds.
 const pipeIdleTimeout = time.Minute
 
+// pipeBuffer is how many bytes each stage of a pipe can hold. With less, a large transfer spends its time on waking
+// the next process.
+const pipeBuffer = 1 << 20
+
 // Pipe joins an SSH connection's stdin and stdout to the running daemon's socket. It returns when either side ends, or
 // when the far end falls silent, because sshd may not notice a cut cable for hours.
 func (d Daemon) Pipe(ctx context.Context, in io.Reader, out io.Writer) error {
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", d.Socket())
+	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: d.Socket()})
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
+	_ = conn.SetWriteBuffer(pipeBuffer) // a smaller one only costs time
 	ended := make(chan error, 2)
-	watched := &watchedReader{Reader: in}
-	relay := func(to io.Writer, from io.Reader) {
-		_, err := io.Copy(struct{ io.Writer }{to}, struct{ io.Reader }{from}) // plain reads and writes, no splice
-		ended <- err
+	var heard atomic.Bool
+	if file, ok := in.(*os.File); ok {
+		proc.WidenPipe(file, pipeBuffer)
 	}
-	go relay(conn, watched)
-	go relay(out, conn)
+	go func() { ended <- relay(conn, in, &heard) }()
+	go func() { ended <- relay(out, conn, new(atomic.Bool)) }()
 	for {
 		select {
 		case err := <-ended:
@@ -35,20 +43,23 @@ func (d Daemon) Pipe(ctx context.Context, in io.Reader, out io.Writer) error {
 		case <-ctx.Done():
 			return nil
 		case <-time.After(pipeIdleTimeout):
-			if !watched.heard.Swap(false) {
+			if !heard.Swap(false) {
 				return errors.New("the other end has gone silent")
 			}
 		}
 	}
 }
 
-// watchedReader sets heard after every read.
-type watchedReader struct {
-	io.Reader
-	heard atomic.Bool
-}
-
-func (r *watchedReader) Read(p []byte) (int, error) {
-	defer r.heard.Store(true)
-	return r.Reader.Read(p)
+// relay copies with plain reads and writes, and sets heard whenever bytes arrive.
+func relay(to io.Writer, from io.Reader, heard *atomic.Bool) error {
+	_, err := io.CopyBuffer(wire.Writer(func(data []byte) error {
+		heard.Store(true)
+		_, err := to.Write(data)
+		// In a large transfer ssh delivers small packets. Let some gather, instead of waking the daemon for each.
+		if len(data) >= 16<<10 && len(data) < pipeBuffer/4 {
+			time.Sleep(time.Millisecond)
+		}
+		return err
+	}), struct{ io.Reader }{from}, make([]byte, pipeBuffer))
+	return err
 }

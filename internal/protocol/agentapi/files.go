@@ -63,8 +63,8 @@ type Piece struct {
 	// Key names the attempt. Only the first piece has it.
 	Key job.Key `cbor:"Key,omitzero"`
 	// Upload takes the place of Key when a client sends the pieces to its queue.
-	Upload *Upload `cbor:"Upload,omitempty"`
-	Data   []byte  `cbor:"Data,omitempty"`
+	Upload *Upload   `cbor:"Upload,omitempty"`
+	Data   wire.Bulk `cbor:"Data,omitempty"`
 	// Error says why the remaining bytes cannot be sent.
 	Error string `cbor:"Error,omitempty"`
 }

@@ -26,6 +26,9 @@ type Server struct {
 	Upstream func() (session *Session, done func())
 
 	handlers map[string]handler
+	// Window, unless zero, is how many bytes a call may send ahead. A larger one speeds up a transfer, but a ping then
+	// waits behind it, so it suits only a server that speaks unasked.
+	Window uint32
 }
 
 type handler func(ctx context.Context, in io.Reader, out io.Writer) error
@@ -117,7 +120,9 @@ func (s *Server) ServeConn(ctx context.Context, conn io.ReadWriteCloser) {
 		_ = conn.Close()
 		return
 	}
-	mux := must(yamux.Server(&link{Reader: conn, WriteCloser: &coalescer{WriteCloser: conn}}, muxConfig()))
+	config := muxConfig()
+	config.MaxStreamWindowSize = max(config.MaxStreamWindowSize, s.Window)
+	mux := must(yamux.Server(&link{Reader: conn, WriteCloser: &coalescer{WriteCloser: conn}}, config))
 	var calls sync.WaitGroup
 	defer calls.Wait()
 	defer mux.Close()

@@ -1,0 +1,14 @@
+package proc
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// WidenPipe asks for a pipe to hold more bytes. It does nothing for another kind of file, or past the user's quota.
+func WidenPipe(file *os.File, size int) {
+	if raw, err := file.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, size) })
+	}
+}
