@@ -17,6 +17,7 @@ import (
 var pageSetup = map[string]string{
 	"nodes.md":    "hecate add --yes gpu1",
 	"capacity.md": "hecate run -t tests true",
+	"training.md": "mkdir data && touch data/points.pt",
 	"triage.md": "hecate add --yes gpu1 'n[1-3]' && hecate submit sleep 600 && " +
 		"printf '[node.gone]\\nssh = \"localhost:1\"\\n' >>~/.config/hecate/routing.toml && " +
 		"until hecate triage gone | grep -q node-down; do sleep 0.2; done",
@@ -95,6 +96,11 @@ func prepareExamples(t *testing.T, page, commands string) (desk *testnet.Host) {
 		for program := range strings.FieldsSeq("go make simulate align python top systemctl loginctl") {
 			h.Install(h.Path("stand-in"), program)
 		}
+	}
+	if strings.Contains(commands, "--gpus") {
+		desk.Write("smi", fakeSMI)
+		desk.Write("apps", "")
+		desk.Install(desk.Path("smi"), "nvidia-smi")
 	}
 	desk.Root("mount -t tmpfs tmpfs /var/lib && mkdir -m 777 /var/lib/node_exporter")
 	desk.Run(`git init -q project && cd project && cp ../stand-in fit && cp fit job && ` +
