@@ -18,7 +18,9 @@ var (
 	}
 	clockLayouts = []string{"15:04", time.TimeOnly, "3:04PM", "3:04 PM", "3PM", "3 PM"}
 	// namedHours are Slurm's.
-	namedHours = map[string]string{"MIDNIGHT": "0:00", "TOMORROW": "0:00", "NOON": "12:00", "FIKA": "15:00", "TEATIME": "16:00"}
+	namedHours = map[string]string{
+		"MIDNIGHT": "0:00", "TOMORROW": "0:00", "NOON": "12:00", "FIKA": "15:00", "TEATIME": "16:00",
+	}
 )
 
 // ParseBegin validates a value of --begin.

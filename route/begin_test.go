@@ -32,8 +32,9 @@ func TestBeginReadsTimesDatesAndDelays(t *testing.T) {
 func TestSignalReadsSlurmsFormsAndDurations(t *testing.T) {
 	for written, want := range map[string]hjob.Warning{
 		"USR1@60s": {Signal: "USR1", Before: time.Minute}, "sigusr2": {Signal: "USR2", Before: time.Minute},
-		"B:10@90": {Signal: "USR1", Before: 90 * time.Second, To: hjob.Leader}, "R:TERM@2m": {Signal: "TERM", Before: 2 * time.Minute},
-		"KILL@1m": {}, "USR1@": {}, "X:USR1": {}, "USR1@-5": {},
+		"B:10@90":   {Signal: "USR1", Before: 90 * time.Second, To: hjob.Leader},
+		"R:TERM@2m": {Signal: "TERM", Before: 2 * time.Minute},
+		"KILL@1m":   {}, "USR1@": {}, "X:USR1": {}, "USR1@-5": {},
 	} {
 		options, err := route.Options{}.With(route.Setting{Key: "signal", Value: written})
 		if options.Signal != want || (err != nil) != (want == hjob.Warning{}) {

@@ -27,7 +27,7 @@ const (
 )
 
 func (a *agent) checkpointsOf(at *attempt) checkpoint.Store {
-	return checkpoint.At(a.home.Path(capturesDir, filepath.Base(at.Key.String())))
+	return checkpoint.At(a.home.Path(capturesDir, filepath.Base(at.String())))
 }
 
 // borrowCheckpoint takes what it can of the copy that an attempt starts with from earlier attempts on this node.

@@ -38,7 +38,8 @@ func (a *app) jobsCommand() *cobra.Command {
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "list every job of the last 30 days")
 	cmd.Flags().StringSliceVar(&states, "state", nil, "list the jobs in these `STATES`")
 	cmd.Flags().StringVar(&ranking.file, "metrics", "", "add a column for each number in this JSON `FILE` of each task")
-	cmd.Flags().StringVar(&ranking.order, "sort", "", "sort the tasks by this metric or parameter; -`NAME` puts the highest first")
+	cmd.Flags().StringVar(&ranking.order, "sort", "",
+		"sort the tasks by this metric or parameter; -`NAME` puts the highest first")
 	return a.withJSON(cmd)
 }
 

@@ -85,7 +85,8 @@ func sortTasks(tasks []clientapi.Job, table metrics.Table, r ranking) error {
 		return wire.Invalid.Errorf("--sort: %v", text.Unknown("metric or parameter", order.Name, known))
 	}
 	slices.SortFunc(tasks, func(a, b clientapi.Job) int {
-		return table.Compare(order, metrics.Row{Task: a.Ref.Task, Params: a.Params}, metrics.Row{Task: b.Ref.Task, Params: b.Params})
+		return table.Compare(order,
+			metrics.Row{Task: a.Ref.Task, Params: a.Params}, metrics.Row{Task: b.Ref.Task, Params: b.Params})
 	})
 	return nil
 }
@@ -100,7 +101,8 @@ func printRanked(tasks []clientapi.Job, table metrics.Table, c *client.Client) e
 	rows := [][]string{titles}
 	for _, j := range tasks {
 		row := []string{
-			j.Ref.String(), string(j.State), cmp.Or(j.Node, "-"), describe.Elapsed(j, c.Now()), cmp.Or(describe.Params(j.Params), "-"),
+			j.Ref.String(), string(j.State), cmp.Or(j.Node, "-"), describe.Elapsed(j, c.Now()),
+			cmp.Or(describe.Params(j.Params), "-"),
 		}
 		rows = append(rows, append(row, table.Cells(j.Ref.Task, names)...))
 	}

@@ -27,7 +27,8 @@ func (p *Prepared) planCheckpoint() error {
 		p.noticef("the job runs in a shared directory, so every attempt sees %s and hecate makes no copy of it", dir)
 		return nil
 	case site.Path != "":
-		return fmt.Errorf("--checkpoint needs a directory of the job's own, but it would run in %s; add --workdir copy", site.Path)
+		return fmt.Errorf(
+			"--checkpoint needs a directory of the job's own, but it would run in %s; add --workdir copy", site.Path)
 	case workspace.Keeps(p.Files.Kept(p.options.Keep), path):
 		return fmt.Errorf("--checkpoint %s is in a kept directory, which passes from one job to the next", dir)
 	case slices.ContainsFunc(p.Files.Data, func(set dataset.Set) bool { return overlap(set.At, path) }):

@@ -24,7 +24,8 @@ func (p *Prepared) planData() error {
 			continue
 		}
 		if i := slices.IndexFunc(p.Files.Data, func(other dataset.Set) bool { return overlap(other.At, set.At) }); i >= 0 {
-			return fmt.Errorf("--data %s and --data %s would take the same place in the job's directory", p.Files.Data[i].Name, given)
+			return fmt.Errorf("--data %s and --data %s would take the same place in the job's directory",
+				p.Files.Data[i].Name, given)
 		}
 		if set.At != "" {
 			p.tree.Drop(set.At)

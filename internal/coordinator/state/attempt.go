@@ -55,7 +55,7 @@ func (a *attempt) unit() (u unit, ok bool) {
 }
 
 // ownsPlace reports whether no other attempt writes to the attempt's directory.
-func (a *attempt) ownsPlace() bool { return a.Task == job.Whole || a.Owner == a.Key.String() }
+func (a *attempt) ownsPlace() bool { return a.Task == job.Whole || a.Owner == a.String() }
 
 // runningUnit is unit, with ok set only while the unit is running.
 func (a *attempt) runningUnit() (u unit, ok bool) {

@@ -157,7 +157,7 @@ func (d *Dispatcher) assign(u unit, a *attempt, reason string) {
 	// Tasks that share a directory have one for each attempt number, so a retry's results can be told from the first try's.
 	a.Owner = e.whole().key(d.storeID, u.run.Attempt).String()
 	if e.Request.TasksApart() {
-		a.Owner = a.Key.String()
+		a.Owner = a.String()
 	}
 	u.run.Node, u.run.NodeID, u.run.Executor, u.run.Reason = a.node.Name, a.NodeID, a.Executor, reason
 	d.track(a)

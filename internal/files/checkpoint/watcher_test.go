@@ -113,7 +113,8 @@ func TestOnlyWholeSavesAreTakenWhileAJobRuns(t *testing.T) {
 }
 
 func TestTheLastCopyDependsOnHowTheJobEnded(t *testing.T) {
-	stopped, crashed, failed := checkpoint.Ending{Stopped: true}, checkpoint.Ending{Crashed: true}, checkpoint.Ending{Failed: true}
+	stopped, crashed, failed := checkpoint.Ending{Stopped: true}, checkpoint.Ending{Crashed: true},
+		checkpoint.Ending{Failed: true}
 	for _, c := range []struct {
 		name, steps  string
 		end          checkpoint.Ending

@@ -92,7 +92,8 @@ func ParseOrder(s string) Order {
 	return Order{name, descending}
 }
 
-var lowerIsBetter = text.NewPattern(`(?i)loss|err|perplexity|ppl|time|seconds|latency|cost|(^|[^a-z])(r?mse|mae|nll|wer)($|[^a-z])`)
+var lowerIsBetter = text.NewPattern(
+	`(?i)loss|err|perplexity|ppl|time|seconds|latency|cost|(^|[^a-z])(r?mse|mae|nll|wer)($|[^a-z])`)
 
 // BestFirst guesses from a metric's name which end of it is the better one.
 func BestFirst(name string) Order { return Order{name, !lowerIsBetter().MatchString(name)} }

@@ -10,7 +10,8 @@ import (
 )
 
 func TestParseTakesTheNumbersInOrder(t *testing.T) {
-	const file = "\ufeff{\"z\": 1e-3, \"NaN\": \"say NaN\",\r\n \"a\": NaN, \"i\": -Infinity, \"in\": {\"n\": 1}, \"ok\": true}"
+	const file = "\ufeff{\"z\": 1e-3, \"NaN\": \"say NaN\",\r\n " +
+		"\"a\": NaN, \"i\": -Infinity, \"in\": {\"n\": 1}, \"ok\": true}"
 	if values, err := metrics.Parse([]byte(file)); fmt.Sprint(values) != "[{z 0.001} {a NaN} {i -Inf}]" {
 		t.Errorf("got %v, %v", values, err)
 	}

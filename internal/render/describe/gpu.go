@@ -72,7 +72,8 @@ func gpuAdvice(d clientapi.JobDetail, cpu float64) (advice []string) {
 	case cpu >= 0.7:
 		advice = []string{busyFor(busy) + "; the job's cpus were the limit: ask for more, and load data in parallel"}
 	default:
-		advice = []string{busyFor(busy) + "; the job was waiting for something else, which `hecate triage` can show while it runs"}
+		advice = []string{busyFor(busy) + "; the job was waiting for something else, " +
+			"which `hecate triage` can show while it runs"}
 	}
 	if peak := d.GPU.PeakVRAM; !d.GPU.Shared && peak > 0 && peak*5/4 <= d.GPU.Capacity/2 {
 		advice = append(advice, "it could share a card: ask for --vram "+roundedRequest(peak*5/4))

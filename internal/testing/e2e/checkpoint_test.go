@@ -10,7 +10,8 @@ func TestARetryStartsWithItsOwnCheckpointOnAnyNode(t *testing.T) {
 	const count = `'n=$(cat ckpt/n 2>/dev/null || echo $HECATE_TASK_ID); echo $n$HECATE_NODE >ckpt/n; ` +
 		`echo $n >result$HECATE_TASK_ID; [ $HECATE_ATTEMPT = 2 ]'`
 	desk.Run("cd p; mkdir ckpt; echo stale >ckpt/n")
-	expect(t, desk.Try("cd p; hecate run --prefer a --checkpoint ckpt --retries 1 --out result "+count), 0, "starts with an empty ckpt")
+	expect(t, desk.Try("cd p; hecate run --prefer a --checkpoint ckpt --retries 1 --out result "+count), 0,
+		"starts with an empty ckpt")
 	desk.Run("cd p; hecate run --node b --array 1-3 --checkpoint ckpt --retries 1 --out 'result*' " + count)
 	expectOutput(t, desk, "cd p; cat result result1 result2 result3", "a 1b 2b 3b")
 	expect(t, desk.Try("hecate show 1; hecate show 2"), 0, "from attempt 2 on b", "ckpt of 3 tasks")
@@ -27,7 +28,8 @@ func TestARestartKeepsTheLastWholeSave(t *testing.T) {
 	// The queue is told only of the first save. The second is safe on the node alone, and the third is cut off.
 	desk.Run(`hecate submit --checkpoint ckpt --retries 1 'cat ckpt/* && exit; echo 1 >ckpt/a; echo 1 >ckpt/b; ` + gate +
 		`; echo 22 >ckpt/a; echo 22 >ckpt/b; until grep -qrx 22 ~/.local/state/hecate/*/captures && ` +
-		`! grep -qrx 333 ckpt; do sleep 0.05; done; sleep 0.5; echo 333 >ckpt/a; exec 3>ckpt/b; echo 3 >&3; sync; echo cut; sleep 100'`)
+		`! grep -qrx 333 ckpt; do sleep 0.05; done; sleep 0.5; ` +
+		`echo 333 >ckpt/a; exec 3>ckpt/b; echo 3 >&3; sync; echo cut; sleep 100'`)
 	desk.Await("hecate show 1", "checkpoint +ckpt, 4 B in 2 files")
 	openGate(peer)
 	desk.Await("hecate logs 1", "cut")
@@ -39,7 +41,8 @@ func TestARestartKeepsTheLastWholeSave(t *testing.T) {
 func TestASaveThatATimeLimitCutsOffIsNotTaken(t *testing.T) {
 	desk := newLAN(t).host("desk", "bash")
 	desk.Run(`hecate submit --checkpoint ckpt --checkpoint-every 1s --retries 1 --time 1h ` +
-		`'cat ckpt/model && exit; echo whole >ckpt/model; ` + gate + `; exec 3>ckpt/model; echo half-written >&3; echo cut; sleep 100'`)
+		`'cat ckpt/model && exit; echo whole >ckpt/model; ` + gate + `; exec 3>ckpt/model; ` +
+		`echo half-written >&3; echo cut; sleep 100'`)
 	desk.Await("hecate show 1", "in 1 file")
 	openGate(desk)
 	desk.Await("hecate logs 1", "cut")
@@ -49,7 +52,8 @@ func TestASaveThatATimeLimitCutsOffIsNotTaken(t *testing.T) {
 
 func TestFailoverMovesAJobAndSilencesItsOldAttempt(t *testing.T) {
 	desk, a, b := newLAN(t).twoPeers("")
-	desk.Run(`mkdir p && cd p && hecate submit --prefer a --failover 2s --checkpoint ckpt --checkpoint-every 1s --out result ` +
+	desk.Run(`mkdir p && cd p && hecate submit --prefer a --failover 2s ` +
+		`--checkpoint ckpt --checkpoint-every 1s --out result ` +
 		`'cat ckpt/by >result; echo $HECATE_NODE >ckpt/by; echo $HECATE_NODE >>result; ` + gate + `'`)
 	desk.Await("hecate show 1", "in 1 file")
 	desk.Run("hecate drain b")

@@ -30,7 +30,8 @@ func TestEachTaskOfAGridHasItsOwnDirectoryAndMetrics(t *testing.T) {
 		t.Errorf("the best task is %+v", best)
 	}
 	expectOutput(t, desk, "cd p; hecate run --after 1 'ls hecate-1 | wc -l'", "4")
-	expectOutput(t, desk, "rm -r p/hecate-1; hecate jobs 1 --metrics metrics.json --sort loss | awk 'NR == 2 { print $1 }'", "1_3")
+	expectOutput(t, desk, "rm -r p/hecate-1; "+
+		"hecate jobs 1 --metrics metrics.json --sort loss | awk 'NR == 2 { print $1 }'", "1_3")
 	expectOutput(t, desk, "mkdir got; cd got; hecate get 1_2", "hecate-1/lr=0.1,seed=2/metrics.json")
 
 	term := desk.Terminal(80, 24)

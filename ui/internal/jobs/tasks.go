@@ -86,7 +86,8 @@ func (p *TaskPage) setTasks(tasks map[job.Task]clientapi.Job) {
 	maps.DeleteFunc(tasks, func(_ job.Task, j clientapi.Job) bool { return !taskFilters[p.filter].matches(j.State) })
 	p.tasks = tasks
 	p.cursor.Set(slices.SortedFunc(maps.Keys(tasks), func(a, b job.Task) int {
-		return p.metrics.Compare(p.order, metrics.Row{Task: a, Params: tasks[a].Params}, metrics.Row{Task: b, Params: tasks[b].Params})
+		return p.metrics.Compare(p.order,
+			metrics.Row{Task: a, Params: tasks[a].Params}, metrics.Row{Task: b, Params: tasks[b].Params})
 	}))
 }
 
