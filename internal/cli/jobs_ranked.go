@@ -82,7 +82,11 @@ func sortTasks(tasks []clientapi.Job, table metrics.Table, r ranking) error {
 		known = append(known, param.Name)
 	}
 	if !slices.Contains(known, order.Name) {
-		return wire.Invalid.Errorf("--sort: %v", text.Unknown("metric or parameter", order.Name, known))
+		unknown := text.Unknown("metric or parameter", order.Name, slices.Compact(slices.Sorted(slices.Values(known))))
+		if r.file == "" {
+			return wire.Invalid.Errorf("--sort: %v; for a metric, add --metrics FILE", unknown)
+		}
+		return wire.Invalid.Errorf("--sort: %v", unknown)
 	}
 	slices.SortFunc(tasks, func(a, b clientapi.Job) int {
 		return table.Compare(order,

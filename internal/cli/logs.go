@@ -29,6 +29,9 @@ func (a *app) logs(ctx context.Context, id string, request clientapi.LogRequest)
 	if err != nil {
 		return err
 	}
+	if j.Params != nil {
+		notice("task %s (%s):", ref, describe.Params(j.Params))
+	}
 	request.Ref = ref
 	return a.copyOutput(ctx, j, request, true)
 }

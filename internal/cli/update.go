@@ -67,6 +67,7 @@ func (a *app) update(ctx context.Context, id string, flags *jobFlags) error {
 	if err != nil {
 		return err
 	}
+	printWarning(receipt)
 	if a.json {
 		return printJSON(jsonout.JobOf(receipt.Job, a.client.Now()))
 	}

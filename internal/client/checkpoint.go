@@ -23,6 +23,10 @@ func (p *Prepared) planCheckpoint() error {
 		return errors.New("--checkpoint-every needs --checkpoint DIR")
 	case dir == "":
 		return nil
+	case p.Grid != nil && p.Grid.Params(1).ApplyToWord(dir) != dir:
+		return fmt.Errorf("--checkpoint %s: each task has its own checkpoint already, so give one name for all", dir)
+	case p.tree.Files[path].Found() && p.tree.Files[path].Mode.IsRegular():
+		return fmt.Errorf("--checkpoint %s is a file; name the directory that the job saves into", dir)
 	case site.Shared && !p.IsArray():
 		p.noticef("the job runs in a shared directory, so every attempt sees %s and hecate makes no copy of it", dir)
 		return nil

@@ -84,8 +84,21 @@ func (p *Prepared) readGrid() error {
 		variable, _, _ := strings.Cut(array.Params{{Name: unused[0]}}.Variables()[0], "=")
 		p.noticef("the command has no {%s}, so its tasks get that value only as $%s", unused[0], variable)
 	}
+	p.hintAtPlaceholders(command, grid.Names)
 	p.Grid, p.Tasks = &grid, array.Range(1, int64(len(grid.Rows)))
 	return nil
+}
+
+var placeholder = text.NewPattern(`\$?\{[\w-]+\}`)
+
+// hintAtPlaceholders warns of a word in braces that is almost the name of a parameter.
+func (p *Prepared) hintAtPlaceholders(command string, names []string) {
+	for _, found := range placeholder().FindAllString(command, -1) {
+		word := strings.Trim(found, "{}")
+		if nearest, near := text.Nearest(word, names); near && found[0] != '$' && !slices.Contains(names, word) {
+			p.noticef("%s is not a parameter, and is left as it is; did you mean {%s}?", found, nearest)
+		}
+	}
 }
 
 // readAxis reads one --grid. It names a file unless it has an equals sign, which a file's name may have too.

@@ -39,9 +39,10 @@ type attempt struct {
 
 	done      chan struct{} // closed once result and survivors are set
 	result    Result
-	survivors bool        // some process could not be killed
-	unheard   bool        // no process had a handler for the last warning
-	saved     atomic.Bool // the result is on disk or with the agent
+	survivors bool // some process could not be killed
+	// warned is set once a process has got the warning of its time limit. unheard is set if none handled the last try.
+	warned, unheard bool
+	saved           atomic.Bool // the result is on disk or with the agent
 }
 
 func newAttempt(spec Spec) *attempt {
@@ -121,9 +122,7 @@ func (a *attempt) execute(ctx context.Context, log *joblog.Writer, h host) error
 		a.onSupervised()
 		a.result.Ending = a.supervise(ctx, t, begin)
 	}
-	if a.unheard && a.result.Ending != Exited {
-		a.note("none of its processes handled SIG" + a.spec.Limits.Warning.Signal)
-	}
+
 	if a.result.Ending == Exited && ctx.Err() == nil {
 		t.awaitEmpty(linger)
 	}
@@ -137,6 +136,7 @@ func (a *attempt) execute(ctx context.Context, log *joblog.Writer, h host) error
 		a.note("some of its processes could not be killed")
 	}
 	a.record(t, begin)
+	a.noteWarning()
 	return nil
 }
 

@@ -59,7 +59,18 @@ func (a *attempt) warnOfLimit(t *tree) <-chan time.Time {
 	if a.unheard = !t.warn(a.spec.Limits.Warning); a.unheard {
 		return time.After(warningRetry)
 	}
+	a.warned = true
 	return nil
+}
+
+// noteWarning says what became of the warning, if that may explain how the attempt ended.
+func (a *attempt) noteWarning() {
+	switch signal := "SIG" + a.spec.Limits.Warning.Signal; {
+	case a.unheard && a.result.Ending != Exited:
+		a.note("none of its processes handled " + signal)
+	case a.warned && a.result.Ending == Exited && a.result.Code == 0:
+		a.note("it exited after " + signal + " had warned it of its time limit")
+	}
 }
 
 // giveWay warns an attempt that has been preempted, and gives it one grace period to exit by itself.

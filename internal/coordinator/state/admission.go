@@ -129,7 +129,7 @@ func (ad *Admission) Submit(sub clientapi.Submission) (clientapi.Receipt, error)
 	e := ad.jobs.create(draft.Job)
 	ad.enqueue(e, decision)
 	receipt := ad.receipt(e.whole(), e.Request, decision)
-	receipt.Warning = ad.family.warning(e)
+	receipt.Warning = cmp.Or(ad.family.warning(e), receipt.Warning)
 	return receipt, nil
 }
 
@@ -147,7 +147,12 @@ func (ad *Admission) enqueue(e *entry, decision route.Decision) {
 }
 
 func (ad *Admission) receipt(u unit, r *jobspec.Request, decision route.Decision) clientapi.Receipt {
-	return clientapi.Receipt{Job: ad.views.row(u), Request: requestView(r), Decision: decision}
+	receipt := clientapi.Receipt{Job: ad.views.row(u), Request: requestView(r), Decision: decision}
+	if o := r.Options; o.Time > 0 && o.Signal.Before >= o.Time {
+		receipt.Warning = fmt.Sprintf("its --signal comes %s before a time limit of only %s, so it is warned at its start",
+			units.Duration(o.Signal.Before), units.Duration(o.Time))
+	}
+	return receipt
 }
 
 // decide returns what would become of a draft. An error means that it should be submitted again later.

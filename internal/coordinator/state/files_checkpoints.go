@@ -55,6 +55,9 @@ func (u unit) checkpointPlan() checkpoint.Plan {
 	return checkpoint.Plan{Dir: r.Files.Checkpoint, Every: every, From: u.job.Checkpoints[u.task].Tree}
 }
 
+// resumed reports whether the unit's attempt may have gone on from a checkpoint.
+func (u unit) resumed() bool { return u.job.Request.Files.Checkpoint != "" && u.run.Attempt > 1 }
+
 // announced takes what a node says of an attempt's checkpoint.
 func (f *Files) announced(a *attempt, status agentapi.Status) {
 	a.saving.nodeError = text.Clip(status.CheckpointError, maxNote)

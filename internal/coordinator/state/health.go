@@ -9,6 +9,7 @@ import (
 	"hecate/internal/health/checks"
 	"hecate/internal/health/counters"
 	"hecate/internal/health/findings"
+	"hecate/internal/job"
 	"hecate/internal/protocol/clientapi"
 	"hecate/route"
 )
@@ -55,7 +56,8 @@ func (h *Health) reviewNode(n *node) {
 }
 
 func (h *Health) attemptEnded(end ending) {
-	if !end.unit.job.Request.LoadTest {
+	// Success from a checkpoint says nothing against the node where the first part of the work failed.
+	if !end.unit.job.Request.LoadTest && (end.state != job.Done || !end.unit.resumed()) {
 		h.updateStreak(end)
 		h.tallies.add(end, h.now)
 	}

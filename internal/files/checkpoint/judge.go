@@ -34,6 +34,8 @@ type sighting struct {
 	// began is when this version was first seen, and changed when it was last seen to change.
 	began, changed time.Time
 	open, appended bool
+	// wasOpen is set if this version has been seen open.
+	wasOpen bool
 	// sameSize is set if the version before had the same size, as successive saves of a model do.
 	sameSize bool
 }
@@ -74,11 +76,12 @@ func (j *judge) observe(now time.Time, files map[string]blob.Stat, last map[stri
 		if s.stat != stat {
 			s.changed, s.sameSize = now, stat.Size > 0 && stat.Size == s.stat.Size
 			if !s.open {
-				s.began = now
+				s.began, s.wasOpen = now, false
 			}
 		}
 		s.stat = stat
 		s.appended, s.open = open[path]
+		s.wasOpen = s.wasOpen || s.open
 		seen[path] = s
 	}
 	j.seen = seen
@@ -159,16 +162,14 @@ type Ending struct {
 func (j *judge) atEnd(
 	now time.Time, files map[string]blob.Stat, last map[string]version, end Ending, unfinished map[string]bool,
 ) (exclusions, bool) {
-	torn := map[string]bool{}
+	torn, cutOff := map[string]bool{}, end.Stopped || end.Crashed || end.Failed
 	for path, stat := range files {
 		s, shrunk := j.seen[path], stat.Size < last[path].Size
 		appended, killed := unfinished[path]
 		switch {
 		case killed:
 			torn[path] = appended
-		case end.Crashed && (s.open || shrunk && s.stat != stat),
-			end.Failed && s.open && (shrunk || s.stat == stat),
-			end.Stopped && s.open && shrunk:
+		case (end.Crashed || end.Failed) && s.open, end.Crashed && shrunk && s.stat != stat, cutOff && s.wasOpen && shrunk:
 			torn[path] = s.appended
 		}
 	}
@@ -179,6 +180,6 @@ func (j *judge) atEnd(
 			return leftOut, false
 		}
 	}
-	cutOff := end.Stopped || end.Crashed // perhaps between deleting one save and writing the next
+	// It may have been cut off between deleting one save and writing the next.
 	return leftOut, len(j.seen) > 0 || !cutOff
 }

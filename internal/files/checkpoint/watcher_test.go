@@ -128,7 +128,9 @@ func TestTheLastCopyDependsOnHowTheJobEnded(t *testing.T) {
 		{"failed while it wrote", "a=22 b<222 200ms", failed, "", "a=11 b=11"},
 		{"killed with a new file open", "a=22 new=2", stopped, "new", "a=22 b=11"},
 		{"killed after deleting", "-a -b", stopped, "", "a=11 b=11"},
-		{"gave up on its checkpoint", "-a -b", failed, "", ""},
+		{"failed after deleting", "-a -b", failed, "", "a=11 b=11"},
+		{"an exception closed its file", "a=22 b<2 200ms b=2 200ms", failed, "", "a=11 b=11"},
+		{"tidied up", "-a -b", checkpoint.Ending{}, "", ""},
 	} {
 		tr := newTrainer(t)
 		tr.do("a=11 b=11 2s " + c.steps)

@@ -54,6 +54,7 @@ func newCSVReader(content string) *csv.Reader {
 }
 
 func readRows(reader *csv.Reader) (g Grid, _ error) {
+	skip := 0
 	for {
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) {
@@ -62,7 +63,13 @@ func readRows(reader *csv.Reader) (g Grid, _ error) {
 		if err != nil {
 			return Grid{}, err
 		}
-		if err := g.addRow(cells); err != nil {
+		if g.Names == nil { // pandas writes its index as a first column with no name
+			skip = 0
+			if len(cells) > 1 && cells[0] == "" {
+				skip = 1
+			}
+		}
+		if err := g.addRow(cells[skip:]); err != nil {
 			line, _ := reader.FieldPos(0)
 			return Grid{}, fmt.Errorf("line %d: %w", line, err)
 		}

@@ -45,7 +45,7 @@ func ParseAxis(s string) (Grid, error) {
 		return Grid{}, err
 	}
 	for item := range strings.SplitSeq(list, ",") {
-		if item == "" {
+		if item = strings.TrimSpace(item); item == "" {
 			return Grid{}, fmt.Errorf("%s has an empty value", name)
 		}
 		values, err := expandRange(item)

@@ -54,6 +54,7 @@ func TestAGridIsReadAsSpreadsheetsSaveIt(t *testing.T) {
 	utf16 := "\xff\xfe" + strings.Join(strings.Split("a\tb\r\n0,5\tx\r\n2\t\r\n", ""), "\x00") + "\x00"
 	for _, file := range []string{
 		"a,b\n\"0,5\",x\n2,\n", "\ufeffa;b\r\n0,5;x\r\n2;", utf16, "sep=|\na|b\n0,5|x\n2|\n", "a,b\r\"0,5\",x\r2,\r",
+		",a,b\n0,\"0,5\",x\n1,2,\n",
 		"\n\"a\", \"b\",,\n\n,,,\n\"0,5\", x ,,\n2,,,\n\n",
 	} {
 		if g, err := array.ReadGrid(strings.NewReader(file)); fmt.Sprint(g.Names, g.Rows) != want {

@@ -60,7 +60,7 @@ func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 	for _, files := range d.Files[max(0, len(d.Files)-maxFileRows):] {
 		writer := "attempt " + strconv.Itoa(files.Attempt)
 		if files.Task != nil && d.Tasks != nil {
-			writer = fmt.Sprintf("task %d", *files.Task)
+			writer = fmt.Sprintf("task %d, %s", *files.Task, writer)
 		}
 		rows.Add(writer+" wrote", Files(files))
 	}
