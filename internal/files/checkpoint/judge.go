@@ -36,8 +36,8 @@ type sighting struct {
 	open, appended bool
 	// wasOpen is set if this version has been seen open.
 	wasOpen bool
-	// sameSize is set if the version before had the same size, as successive saves of a model do.
-	sameSize bool
+	// sizeBefore is that of the version before. Successive saves of a model have the same size.
+	sizeBefore int64
 }
 
 // exclusions says which files a copy must not read.
@@ -74,9 +74,9 @@ func (j *judge) observe(now time.Time, files map[string]blob.Stat, last map[stri
 			s.stat = last[path].stat
 		}
 		if s.stat != stat {
-			s.changed, s.sameSize = now, stat.Size > 0 && stat.Size == s.stat.Size
+			s.changed = now
 			if !s.open {
-				s.began, s.wasOpen = now, false
+				s.began, s.wasOpen, s.sizeBefore = now, false, s.stat.Size
 			}
 		}
 		s.stat = stat
@@ -99,7 +99,8 @@ func (j *judge) whileRunning(now time.Time, files map[string]blob.Stat, last map
 			continue
 		}
 		closed++
-		settled := now.Sub(s.changed) >= quiet || s.sameSize || now.Sub(j.since) >= patience
+		sameSize := s.stat.Size > 0 && s.stat.Size == s.sizeBefore
+		settled := now.Sub(s.changed) >= quiet || sameSize || now.Sub(j.since) >= patience
 		if age := now.Sub(time.Unix(0, s.stat.Changed)); !settled || age >= 0 && age < tick {
 			return leftOut, false
 		}

@@ -69,7 +69,7 @@ func (f *Fetch) deliverAll(ctx context.Context) error {
 // describeJob returns what the delivery rule must know about the job.
 func (f *Fetch) describeJob(ctx context.Context) (results.Job, error) {
 	j := results.Job{
-		Origin: Origin(f.Collection), Array: len(f.Request.Tasks) > 0 && f.Into == "",
+		Origin: Origin(f.Collection), Array: len(f.Request.Tasks) > 0 && f.Into == "", OwnDir: f.Into != "",
 		Submitted: f.Submitted, Out: f.Request.Out(),
 		MaybeDamaged: f.Doubtful || f.Place.Withheld,
 	}

@@ -24,6 +24,9 @@ import (
 type Job struct {
 	Origin
 	Array bool
+	// OwnDir is set if the results go into a directory that is named after the job. Another job's results there come
+	// from a queue that gave out the same id, so they are not an older version of these.
+	OwnDir bool
 	// MaybeDamaged is set if a power cut may have damaged the attempt's files. They then never overwrite a local file.
 	MaybeDamaged bool
 	Submitted    time.Time

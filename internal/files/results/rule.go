@@ -38,7 +38,7 @@ func (j *Job) decide(result string, local blob.Entry, record Record) action {
 		return replace
 	case !delivered:
 		return keep
-	case record.Stamp == j.Stamp && !j.Array, record.At.Before(j.Submitted):
+	case record.Stamp == j.Stamp && !j.Array, record.At.Before(j.Submitted) && !j.OwnDir:
 		return replace
 	}
 	// The local file comes from another job and arrived after this job was submitted, or it comes from an earlier

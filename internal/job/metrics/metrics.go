@@ -93,7 +93,7 @@ func ParseOrder(s string) Order {
 }
 
 var lowerIsBetter = text.NewPattern(
-	`(?i)loss|err|perplexity|ppl|time|seconds|latency|cost|(^|[^a-z])(r?mse|mae|nll|wer)($|[^a-z])`)
+	`(?i)loss|err|perplexity|ppl|time|seconds|latency|cost|(^|[^a-z])(r?mse|mae|nll|[cw]er|fid|bpb)($|[^a-z])`)
 
 // BestFirst guesses from a metric's name which end of it is the better one.
 func BestFirst(name string) Order { return Order{name, !lowerIsBetter().MatchString(name)} }

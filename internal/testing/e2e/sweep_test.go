@@ -59,8 +59,10 @@ func TestATasksResultsArriveAsItEndsAndValuesStayText(t *testing.T) {
 func TestSweepsCheckpointsAndDataWorkWithAQueueOnAServer(t *testing.T) {
 	laptop, server, gpu := newLAN(t).served("")
 	initProject(t, laptop)
+	laptop.Run("cd p; HECATE_QUEUE=local hecate run --node laptop --grid lr=0.1 --grid seed=1 --out metrics.json " +
+		"'echo other >metrics.json'; echo 'hecate-*/' >>.gitignore")
 	laptop.Run("cd p; mkdir data; echo rows >data/x; " + sweep + "; hecate wait 1")
-	expectOutput(t, laptop, "cd p; cat hecate-1/lr=0.1,seed=1/*", `{"loss": 0.11, "acc": 1, "note": NaN}`)
+	expectOutput(t, laptop, "cd p; cat hecate-1/lr=0.1,seed=1/*", `other {"loss": 0.11, "acc": 1, "note": NaN}`)
 	expect(t, laptop.Try("hecate jobs 1 --metrics metrics.json"), 0, "0.012")
 
 	laptop.Run("cd p; hecate submit --hold --data data --checkpoint ckpt 'cp data/x ckpt; " + gate + "'; rm -r data")
