@@ -29,6 +29,9 @@ func (a *app) logs(ctx context.Context, id string, request clientapi.LogRequest)
 	if err != nil {
 		return err
 	}
+	if j.Tasks != nil && j.Tasks.Counts[job.Running] > 0 && !request.Follow {
+		defer notice("this leaves out the tasks that still run; `hecate logs %s_N` prints one's output so far", ref)
+	}
 	if j.Params != nil {
 		notice("task %s (%s):", ref, describe.Params(j.Params))
 	}

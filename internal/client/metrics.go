@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hecate/internal/files/fetch"
+	"hecate/internal/files/results"
 	"hecate/internal/files/workspace"
 	"hecate/internal/job"
 	"hecate/internal/job/jobspec"
@@ -34,6 +35,7 @@ func (c *Client) Metrics(
 ) (table metrics.Table, unread map[job.Task]error, err error) {
 	places, err := c.places(ctx, clientapi.GetRequest{Job: id})
 	table, unread = metrics.Table{}, map[job.Task]error{}
+	delivered := c.deliveredCopies(places, file)
 	var mu sync.Mutex
 	var readers errgroup.Group
 	readers.SetLimit(parallelMetrics)
@@ -47,7 +49,7 @@ func (c *Client) Metrics(
 			continue
 		}
 		readers.Go(func() error {
-			values, err := c.readMetrics(ctx, place, file)
+			values, err := c.readMetrics(ctx, place, file, delivered[fetch.Origin(place)])
 			mu.Lock()
 			defer mu.Unlock()
 			if err == nil {
@@ -62,11 +64,28 @@ func (c *Client) Metrics(
 	return table, unread, err
 }
 
-func (c *Client) readMetrics(ctx context.Context, place clientapi.Collection, file string) (metrics.Values, error) {
-	file = path.Join(place.Request.Files.Start, file)
-	data, err := readDelivered(place, file)
-	if err != nil && !place.Place.Cleaned {
-		data, err = c.readFromPlace(ctx, place, file)
+// deliveredCopies returns where on this machine a result was delivered, for each place that it came from.
+func (c *Client) deliveredCopies(places []clientapi.Collection, file string) map[results.Origin]string {
+	paths := map[results.Origin]string{}
+	if len(places) == 0 || places[0].Request.Files.Root == "" {
+		return paths
+	}
+	files := places[0].Request.Files
+	for _, record := range results.LedgerOf(c.Home, files.Root).Records() {
+		if record.Result == path.Join(files.Start, file) {
+			paths[record.Origin] = filepath.Join(files.Root, record.Path)
+		}
+	}
+	return paths
+}
+
+// readMetrics reads a task's file from its delivered copy, which may be "", or else from its place.
+func (c *Client) readMetrics(
+	ctx context.Context, place clientapi.Collection, file, delivered string,
+) (metrics.Values, error) {
+	data, err := readLimited(delivered)
+	if !place.Place.Cleaned && (err != nil || place.Place.Results == 0) { // a running task's copy may be old
+		data, err = c.readFromPlace(ctx, place, path.Join(place.Request.Files.Start, file))
 	}
 	if err != nil {
 		return nil, err
@@ -77,13 +96,9 @@ func (c *Client) readMetrics(ctx context.Context, place clientapi.Collection, fi
 	return metrics.Parse(data)
 }
 
-// readDelivered reads a result from a task's own directory on this machine.
-func readDelivered(c clientapi.Collection, file string) ([]byte, error) {
-	p := c.Place
-	if c.Into == "" || c.Request.Files.Root == "" || p.Results == 0 || p.Pending || p.Hold.Unclaimed || p.DeliveryError != "" {
-		return nil, os.ErrNotExist // any file there is an earlier attempt's
-	}
-	opened, err := os.Open(filepath.Join(c.Request.Files.Root, c.Destination(file)))
+// readLimited reads a file up to one byte past the limit for metrics.
+func readLimited(path string) ([]byte, error) {
+	opened, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}

@@ -170,6 +170,7 @@ func (j *judge) atEnd(
 		switch {
 		case killed:
 			torn[path] = appended
+		case s.appended && !end.Crashed: // a log, which the job has closed itself
 		case (end.Crashed || end.Failed) && s.open, end.Crashed && shrunk && s.stat != stat, cutOff && s.wasOpen && shrunk:
 			torn[path] = s.appended
 		}

@@ -129,6 +129,7 @@ func TestTheLastCopyDependsOnHowTheJobEnded(t *testing.T) {
 		{"killed with a new file open", "a=22 new=2", stopped, "new", "a=22 b=11"},
 		{"killed after deleting", "-a -b", stopped, "", "a=11 b=11"},
 		{"failed after deleting", "-a -b", failed, "", "a=11 b=11"},
+		{"failed with its log open", "log+1 2s", failed, "", "a=11 b=11 log=1"},
 		{"an exception closed its file", "a=22 b<2 200ms b=2 200ms", failed, "", "a=11 b=11"},
 		{"tidied up", "-a -b", checkpoint.Ending{}, "", ""},
 	} {

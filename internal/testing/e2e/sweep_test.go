@@ -64,6 +64,7 @@ func TestSweepsCheckpointsAndDataWorkWithAQueueOnAServer(t *testing.T) {
 	laptop.Run("cd p; mkdir data; echo rows >data/x; " + sweep + "; hecate wait 1")
 	expectOutput(t, laptop, "cd p; cat hecate-1/lr=0.1,seed=1/*", `other {"loss": 0.11, "acc": 1, "note": NaN}`)
 	expect(t, laptop.Try("hecate jobs 1 --metrics metrics.json"), 0, "0.012")
+	expect(t, laptop.Try("HECATE_QUEUE=local hecate jobs 1 --metrics metrics.json"), 0, "not a JSON object")
 
 	laptop.Run("cd p; hecate submit --hold --data data --checkpoint ckpt 'cp data/x ckpt; " + gate + "'; rm -r data")
 	laptop.Run("hecate release 2")
