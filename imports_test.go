@@ -15,7 +15,7 @@ import (
 var purePackages = []string{
 	"route", "tiering", "ui/internal/draw",
 	"internal/capacity", "internal/coordinator/scheduler", "internal/coordinator/state",
-	"internal/health/checks", "internal/health/findings",
+	"internal/health/checks", "internal/health/findings", "internal/share",
 }
 
 // publicPackages are the only packages outside an internal directory. "hecate" is the main package.

@@ -36,6 +36,7 @@ func TestScripts(t *testing.T) {
 				"XDG_CONFIG_HOME":  env.WorkDir,
 				"HECATE_HOME":      filepath.Join(env.WorkDir, "state"),
 				"HECATE_DISCOVERY": "off",
+				"HECATE_LEDGER":    env.WorkDir,
 				"SHELL":            "/bin/sh",
 				"HERE":             statedir.Hostname(),
 				"GORACE":           "atexit_sleep_ms=0",

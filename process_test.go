@@ -56,6 +56,7 @@ func fakeCoordinator(t *testing.T, server *wire.Server) []string {
 	})
 	return []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "HECATE_HOME=" + home.Root, "HECATE_DISCOVERY=off",
+		"HECATE_LEDGER=off",
 		"GORACE=atexit_sleep_ms=0",
 	}
 }

@@ -27,6 +27,8 @@ type (
 	Ending = keeper.Ending
 	// MemoryMethod is how an attempt's memory was measured and limited.
 	MemoryMethod = keeper.MemoryMethod
+	// Presence is a byte of a file that a keeper locks while its attempt runs.
+	Presence = keeper.Presence
 	// Batch holds the extra settings that a Spec needs to run under Slurm.
 	Batch = keeper.Batch
 )

@@ -132,7 +132,7 @@ func (r *request) checkAvailable(card Card) result {
 // card in foreign use.
 func (r *request) freeCards(n *Node) (free []Card, failure result) {
 	for _, card := range n.Cards {
-		if !r.suits(card) {
+		if _, booked := r.bookingOf(n, card); booked || !r.suits(card) {
 			continue
 		}
 		switch res := r.checkAvailable(card); {
@@ -142,7 +142,13 @@ func (r *request) freeCards(n *Node) (free []Card, failure result) {
 			failure = res
 		}
 	}
-	slices.SortStableFunc(free, func(a, b Card) int { return cmp.Compare(a.free(), b.free()) })
+	notMine := func(c Card) int {
+		if bookedByMe(n, c) {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(free, func(a, b Card) int { return cmp.Or(notMine(a)-notMine(b), cmp.Compare(a.free(), b.free())) })
 	return r.withSameAPI(free), failure
 }
 
@@ -154,6 +160,9 @@ func checkFreeCards(n *Node, r *request) result {
 	free, failure := r.freeCards(n)
 	if len(free) >= r.cards {
 		return result{}
+	}
+	if others := r.explainOthersCards(n); others != "" && failure.code != NoReading {
+		return result{NoGPU, "has " + text.Count(len(free), "GPU") + " free, needs " + strconv.Itoa(r.cards) + ": " + others}
 	}
 	if failure.passed() { // every suitable card is free, but they have different APIs
 		failure = result{NoGPU, "has too few free GPUs of one kind"}

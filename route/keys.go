@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"hecate/internal/render/units"
+	"hecate/internal/share"
 	"hecate/internal/ssh/sshdest"
 	"hecate/tiering"
 )
@@ -47,6 +48,8 @@ func (t *Table) keys() map[string]map[string]setter {
 			"max_depth":        scalarKey(&t.MaxDepth, intBetween(0, 1000)),
 			"max_descendants":  scalarKey(&t.MaxDescendants, intBetween(0, 1e7)),
 			"discovery":        scalarKey(&t.Discovery, parseBool),
+			"sharing":          scalarKey(&t.Sharing, parseBool),
+			"booking_lapse":    scalarKey(&t.BookingLapse, parseLapse),
 			"gpu_ids":          scalarKey(&t.GPUIDs, oneOf("value", ByIndex, ByUUID)),
 			"tiers":            scalarKey(&t.Tiers, oneOf("method", tiering.Thresholds, tiering.Fleet)),
 			"mem_free_min_pct": scalarKey(&t.MemFreeMin, parsePercent),
@@ -77,6 +80,7 @@ func (n *NodeEntry) keys() map[string]setter {
 		"executors":   listKey(&n.Executors, parseExecutor),
 		"slots":       pointerKey(&n.Slots, intBetween(0, 1e6)),
 		"sensitive":   pointerKey(&n.Sensitive, parseBool),
+		"sharing":     pointerKey(&n.Sharing, parseBool),
 		"ram_gb":      scalarKey(&n.RAMGB, parseGigabytes),
 		"vram_gb":     scalarKey(&n.VRAMGB, parseGigabytes),
 		"npu_tops":    scalarKey(&n.NPUTOPS, numberUpTo(1e6)),
@@ -135,6 +139,14 @@ func parseDurationOrZero(s string) (time.Duration, error) {
 		return 0, nil
 	}
 	return units.ParseDuration(s)
+}
+
+func parseLapse(s string) (time.Duration, error) {
+	d, err := units.ParseDuration(s)
+	if d > share.MaxLapse {
+		return 0, fmt.Errorf("%s is over the limit of %s", s, units.Duration(share.MaxLapse))
+	}
+	return d, err
 }
 
 func parseSSHDestination(s string) (string, error) {

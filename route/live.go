@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -23,7 +24,7 @@ func checkLiveState(t *Table, n *Node, r *request) result {
 	if n.Cluster != nil {
 		return n.Cluster.checkRoom()
 	}
-	if res := checkSlots(n, r); !res.passed() {
+	if res := cmp.Or(checkBooking(n, r), checkSlots(n, r)); !res.passed() {
 		return res
 	}
 	if res := checkMemory(t, n, r); !res.passed() {
@@ -41,7 +42,7 @@ func checkLiveState(t *Table, n *Node, r *request) result {
 	if n.Reserved != nil && !n.Reserved.Admits(r.Job) && !slices.Contains(r.Beside, n.Name) {
 		return result{Reserved, "is reserved for job " + n.Reserved.Job}
 	}
-	return result{}
+	return checkTurn(n, r)
 }
 
 func checkSlots(n *Node, r *request) result {
@@ -50,7 +51,11 @@ func checkSlots(n *Node, r *request) result {
 		return result{}
 	}
 	total, needed := strconv.Itoa(*n.Slots), strconv.Itoa(r.Slots())
-	return result{NoSlots, "has " + strconv.Itoa(free) + " of " + total + " slots free, needs " + needed}
+	detail := "has " + strconv.Itoa(free) + " of " + total + " slots free, needs " + needed
+	if n.Holders != "" { // a job that wants cards is told who has those
+		detail += ": " + cmp.Or(r.explainOthersCards(n), n.Holders)
+	}
+	return result{NoSlots, detail}
 }
 
 func checkMemory(t *Table, n *Node, r *request) result {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"hecate/internal/job"
+	"hecate/internal/share"
 	"hecate/tiering"
 )
 
@@ -139,6 +140,9 @@ type Node struct {
 	Cards      []Card
 	// CardsError says why Cards may be incomplete.
 	CardsError string
+	// Sharing describes the node's other users, or is nil. Holders says which of them take its slots.
+	Sharing *share.View
+	Holders string
 	// Reserved is set if a job that is ahead in the queue is waiting for this node.
 	Reserved *Reservation
 	// Cluster is set if the node is the login host of a Slurm cluster.
@@ -189,6 +193,8 @@ type Card struct {
 	Whole bool
 	// Shared is the memory that hecate's jobs have reserved on the card, or are using if that is more.
 	Shared int64
+	// Holder says which other user's job is on the card, and until when, or is empty.
+	Holder string
 }
 
 // Resources is an amount of what jobs compete for.

@@ -28,7 +28,11 @@ type Table struct {
 	Notify                   Notify
 	// SensitivePaths holds glob patterns, in which ** crosses directories.
 	SensitivePaths []string
-	Nodes          map[string]*NodeEntry
+	// Sharing says whether jobs take turns with other users' jobs. A node's entry can override it.
+	Sharing bool
+	// BookingLapse is how long a booking may stay unused.
+	BookingLapse time.Duration
+	Nodes        map[string]*NodeEntry
 	// Types always holds DefaultType.
 	Types map[string]*Type
 }
@@ -81,6 +85,7 @@ type NodeEntry struct {
 	Tags      []string
 	Slots     *int
 	Sensitive *bool
+	Sharing   *bool
 	Executors []Executor
 	// Data holds the paths of the datasets that lie on the node, by name.
 	Data map[string]string
@@ -121,6 +126,8 @@ func DefaultTable() *Table {
 		MaxDescendants: 10000,
 		Tiers:          tiering.Thresholds,
 		Discovery:      true,
+		Sharing:        true,
+		BookingLapse:   30 * time.Minute,
 		GPUIDs:         ByIndex,
 		Guard:          GuardLimits{Enabled: true, High: 0.85, Low: 0.60},
 		Triage: TriageLimits{

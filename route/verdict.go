@@ -27,13 +27,15 @@ const (
 
 // Step 2, live state: the node has no room now.
 const (
-	NoSlots   Code = "no-slots"
-	LowMemory Code = "low-memory"
-	NoDisk    Code = "no-disk-space"
-	IsBusy    Code = "busy"
-	NoGPU     Code = "gpu-busy"
-	NoReading Code = "no-reading"
-	Reserved  Code = "reserved"
+	NoSlots    Code = "no-slots"
+	LowMemory  Code = "low-memory"
+	NoDisk     Code = "no-disk-space"
+	IsBusy     Code = "busy"
+	NoGPU      Code = "gpu-busy"
+	NoReading  Code = "no-reading"
+	Reserved   Code = "reserved"
+	Booked     Code = "booked"
+	OthersTurn Code = "others-turn"
 	// These apply only to clusters.
 	NotYet      Code = "not-yet"
 	ClusterFull Code = "cluster-full"
@@ -106,6 +108,8 @@ var wording = map[Code]struct{ group, until string }{
 	NoGPU:        {"no free GPU", "one is free"},
 	NoReading:    {"no fresh reading", "there is one"},
 	Reserved:     {"reserved", "that has started"},
+	Booked:       {"booked", "that is over"},
+	OthersTurn:   {"kept for other users", "your turn comes"},
 	NotYet:       {"kept for jobs that have waited", "then, or until the swarm has room"},
 	ClusterFull:  {"at their max_jobs limit", "some have ended"},
 	Slower:       {"slower", ""},

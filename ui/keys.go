@@ -177,6 +177,10 @@ func (c *console) nodeKeys() []keymap.Binding {
 			Mutates: true, Disabled: c.needNode(nodes.MustBeUp), Do: c.onNode(nodes.Reprofile),
 		},
 		{
+			Keys: keys("w"), Scope: listOrPage, Help: "show who has what: all users' holds, bookings and usage",
+			Do: func() { nodes.OpenWho(c) },
+		},
+		{
 			Keys: keys("U"), Scope: listOrPage | keymap.Triage, Help: "show hecate's disk use on the node, by job",
 			Disabled: c.needNode(nodes.MustBeUp), Do: c.onNode(files.OpenDiskUse),
 		},

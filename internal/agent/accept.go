@@ -17,6 +17,9 @@ import (
 // The caller holds ordersMu.
 func (a *agent) accept(s *session, offers []agentapi.Offer) {
 	batch := a.admitOffers(s, offers)
+	batch = a.admitAmongUsers(batch, func(at *attempt, refusal string) {
+		s.queueStatus(agentapi.Status{Key: at.Key, Phase: job.Declined, Reason: refusal})
+	})
 	if len(batch) == 0 {
 		return
 	}
@@ -56,6 +59,26 @@ func (a *agent) admitOffers(s *session, offers []agentapi.Offer) (batch []*attem
 		}
 	}
 	return batch
+}
+
+// admitAmongUsers returns those of some admitted attempts that the node's other users leave room for. It drops each of
+// the rest, with the attempts behind it in its pipeline, and calls refused with mu held. The caller holds ordersMu.
+func (a *agent) admitAmongUsers(batch []*attempt, refused func(at *attempt, refusal string)) []*attempt {
+	dropped := map[*attempt]bool{}
+	a.sharer.admit(batch, func(head *attempt, refusal string) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		all := []*attempt{head}
+		if head.pipeline != nil {
+			all = slices.Clone(head.pipeline.members)
+		}
+		for _, at := range slices.Backward(all) {
+			dropped[at] = true
+			a.drop(at)
+			refused(at, refusal)
+		}
+	})
+	return slices.DeleteFunc(batch, func(at *attempt) bool { return dropped[at] })
 }
 
 // recordAccepted marks a batch's results as owed, and then syncs the batch to the journal.

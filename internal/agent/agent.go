@@ -37,6 +37,7 @@ type agent struct {
 	executors  map[route.Executor]exec.Executor
 	monitor    *monitor
 	poller     *clusterPoller
+	sharer     *sharer
 	volumes    volumes
 	owed       *owedSet
 	unsynced   chan struct{} // signals that an attempt with results has ended
@@ -44,6 +45,7 @@ type agent struct {
 	lookups    concurrent.FileWatchdog
 	srunDir    func() string
 	joined     chan struct{} // signals that a coordinator has connected
+	described  chan struct{} // closed once facts are known
 	stager
 
 	// ordersMu makes one order take effect at a time, and guards the journal. It is taken before mu.
@@ -58,6 +60,7 @@ type agent struct {
 	facts     agentapi.Facts
 	load      *agentapi.Load
 	account   cpuAccount
+	shared    othersView
 	// stopAnnouncer is nil while the agent does not announce itself.
 	stopAnnouncer context.CancelFunc
 }
@@ -95,6 +98,7 @@ func open(ctx context.Context, dir statedir.Dir, binary string) (*agent, error) 
 		pipelines: map[pipelineKey]*pipeline{},
 		sessions:  map[string]*session{},
 		joined:    make(chan struct{}, 1),
+		described: make(chan struct{}),
 		unsynced:  make(chan struct{}, 1),
 	}
 	var err error
@@ -123,8 +127,10 @@ func open(ctx context.Context, dir statedir.Dir, binary string) (*agent, error) 
 	a.srunDir = sync.OnceValue(a.writeSrun)
 	a.monitor = newMonitor(a)
 	a.poller = &clusterPoller{agent: a, wake: make(chan struct{}, 1)}
+	a.sharer = newSharer(a)
 	a.openVolumes()
 	a.recover()
+	a.goroutines.Go(a.sharer.run)
 	a.goroutines.Go(a.monitor.run)
 	a.goroutines.Go(a.readVitals)
 	a.goroutines.Go(a.poller.run)
@@ -138,6 +144,7 @@ func open(ctx context.Context, dir statedir.Dir, binary string) (*agent, error) 
 func (a *agent) close(quit func()) {
 	quit()
 	a.goroutines.Wait()
+	a.sharer.close()
 	for _, executor := range a.executors {
 		executor.Close()
 	}

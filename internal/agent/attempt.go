@@ -32,6 +32,8 @@ type attempt struct {
 	copies sync.RWMutex
 	// emptyKept lists the kept directories that it started without. Only its own goroutine uses it.
 	emptyKept []string
+	// lapsed is set if an earlier agent accepted the attempt and did not start it, so that nothing has kept its hold alive.
+	lapsed bool
 	// adopted is set if an earlier agent started the attempt.
 	adopted bool
 
@@ -53,6 +55,8 @@ type attempt struct {
 	gpu   gpuMeter
 	// adjustment is the latest change that the coordinator has ordered.
 	adjustment agentapi.Adjustment
+	// givesWay names the other user for whom the agent has preempted it.
+	givesWay string
 	// holding is the attempt's state in Slurm's queue, and staging is the time that it took to get there.
 	holding *exec.Holding
 	staging time.Duration
@@ -121,6 +125,7 @@ func (a *agent) deactivate(at *attempt) {
 	delete(a.active, at)
 	if freed := a.leavePipeline(at); freed {
 		a.holdsChanged(at)
+		a.sharer.soon()
 	}
 	close(at.done)
 }
@@ -145,6 +150,7 @@ func (a *agent) finish(at *attempt, result exec.Result) {
 func (at *attempt) status() agentapi.Status {
 	status := agentapi.Status{
 		Key: at.Key, Phase: at.phase, Wants: at.wants, Wrote: at.wrote, Holding: at.holding, Staging: at.staging,
+		GivesWay: at.givesWay,
 	}
 	if at.holding != nil && !at.holding.Start.IsZero() {
 		status.StartsIn = time.Until(at.holding.Start)

@@ -35,6 +35,8 @@ type monitor struct {
 	// measured is set once a coordinator has wanted to run jobs here. Until then the machine may be a cluster's
 	// login host, which must not be benchmarked.
 	measured atomic.Bool
+	// cards is the last reading.
+	cards []profile.GPU
 }
 
 func newMonitor(a *agent) *monitor {
@@ -90,7 +92,7 @@ func (m *monitor) facts(host profile.Host) agentapi.Facts {
 		Hostname: statedir.Hostname(), Version: version.Number, Host: host,
 		Executors: Executors(login.Env), Cluster: m.agent.poller.last.Load(), Data: m.agent.dataKeys(),
 	}
-	if err != nil {
+	if facts.Warning = m.agent.sharer.warning(); err != nil {
 		facts.Warning = err.Error()
 	}
 	facts.Profile, facts.Slowdown = m.profiler.baseline(host)
@@ -116,6 +118,7 @@ func (m *monitor) sample(sampler *profile.Sampler, worker bool) *agentapi.Load {
 		return load
 	}
 	load.DiskFree = m.agent.diskFree()
+	load.Claimed += m.agent.sharer.addOthers(&own, m.cards)
 	probe, measuring := m.profiler.state()
 	own.Active = own.Active || measuring
 	detail := m.detail.Load() > 0
@@ -124,6 +127,7 @@ func (m *monitor) sample(sampler *profile.Sampler, worker bool) *agentapi.Load {
 	}
 	load.Sample = sampler.Sample(own, probe, detail)
 	m.agent.meterCards(load, pidsOf)
+	m.cards, load.RecentUse = load.GPUs, m.agent.sharer.nameOwners(load.GPUs)
 	return load
 }
 
@@ -135,7 +139,11 @@ func (a *agent) publish(facts *agentapi.Facts, load *agentapi.Load, worker bool)
 	changed := facts != nil && !reflect.DeepEqual(*facts, a.facts)
 	a.load = load
 	if changed {
+		if a.facts.Version == "" {
+			close(a.described)
+		}
 		a.facts = *facts
+		a.sharer.soon()
 	}
 	for _, s := range a.sessions {
 		if (worker || s.cluster) && (s.samples.passes() || changed) {

@@ -38,9 +38,16 @@ func (a *agent) handleOrder(s *session, order agentapi.Order) {
 	}
 	for _, adjustment := range order.Adjust {
 		for _, at := range a.find(s.store, []job.Key{adjustment.Key}) {
+			adjustment.Preempt = adjustment.Preempt || at.adjustment.Preempt
 			at.adjustment = adjustment
+			a.sharer.soon()
 			at.adjust()
 		}
+	}
+	if order.Waiting != nil {
+		s.othersDue = s.othersDue || s.waiting.Private != order.Waiting.Private
+		s.waiting, s.waitingAt = *order.Waiting, time.Now()
+		a.sharer.soon()
 	}
 	if order.Detail && s.cluster {
 		a.poller.pollSoon()

@@ -14,6 +14,7 @@ import (
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/render/text"
+	"hecate/internal/share/ledger"
 )
 
 // mayPurge returns an error if removing hecate from this machine would destroy something that is not the caller's,
@@ -79,6 +80,7 @@ func Purge(ctx context.Context, dir statedir.Dir) error {
 	if session, dialErr := d.Dial(ctx); dialErr == nil {
 		err = errors.Join(err, d.Stop(ctx, session))
 	}
+	ledger.Remove(dir)
 	paths := []string{dir.Sockets, dir.Machine}
 	for _, stage := range stageDirs(dir) {
 		defer os.Remove(filepath.Dir(stage)) // succeeds only if it is empty

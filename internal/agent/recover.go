@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"errors"
 	"os"
 
 	"hecate/exec"
@@ -24,6 +25,7 @@ func (a *agent) recover() {
 func (a *agent) recoverAttempt(entry accepted) {
 	at := a.admit(entry.Offer)
 	at.adopt()
+	at.lapsed = !at.adopted
 	result, ended := exec.Recorded(at.dir)
 	if !a.owed.has(at.Plan.Owner) {
 		_ = a.owed.add(at.Offer) // an agent of version 1.0 kept no such record
@@ -69,4 +71,23 @@ func (a *agent) forgetReleased() {
 			exec.Forget(dir)
 		}
 	}
+}
+
+var errDisplaced = errors.New("another user took its place while there was no agent")
+
+// readmit checks that an attempt whose hold lapsed with an earlier agent still has room beside the other users' jobs.
+func (a *agent) readmit(at *attempt) (err error) {
+	if !at.lapsed {
+		return nil
+	}
+	select {
+	case <-a.described: // the node's cards are known
+	case <-a.ctx.Done():
+		return a.ctx.Err()
+	}
+	a.ordersMu.Lock()
+	defer a.ordersMu.Unlock()
+	a.sharer.admit([]*attempt{at}, func(*attempt, string) { err = errDisplaced })
+	at.lapsed = err != nil
+	return err
 }

@@ -19,7 +19,9 @@ func (a *agent) report(s *session) (r agentapi.Report) {
 		r.Load = a.load
 	}
 	if s.othersDue {
-		r.Others = new(a.holdsOfOthers(s.store))
+		r.Others = new(append(a.holdsOfOthers(s.store), a.shared.holds(time.Now())...))
+		r.Sharing = new(a.shared.view)
+		r.Sharing.Now = time.Now()
 	}
 	s.factsDue, s.loadDue, s.othersDue = false, false, false
 	r.Vitals, s.vitals = s.vitals, nil

@@ -53,13 +53,14 @@ func (a *agent) run(at *attempt) {
 	a.finish(at, result)
 }
 
-// giveBackOnNodeFault gives an attempt back if err is the node's fault and not the job's: a disk is full, or the
-// files stopped arriving. If the journal cannot record that, it pauses and returns true, to have the attempt retried.
+// giveBackOnNodeFault gives an attempt back if err is the node's fault and not the job's: a disk is full, the
+// files stopped arriving, or another user has its place.
+// If the journal cannot record that, it pauses and returns true, to have the attempt retried.
 func (a *agent) giveBackOnNodeFault(at *attempt, err error) (again bool) {
 	var noRoom *retention.NoRoom
 	if cause, full := retention.AsNoRoom(err, a.home.Machine); full {
 		noRoom = &cause
-	} else if !errors.Is(err, errUnsupplied) {
+	} else if !errors.Is(err, errUnsupplied) && !errors.Is(err, errDisplaced) {
 		return false
 	}
 	a.ordersMu.Lock()
@@ -94,9 +95,13 @@ func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 	spec = exec.Spec{
 		Dir: at.dir, Limits: at.Limits, Grace: at.GracePeriod(),
 		Stdout: at.Stdout, Stderr: at.Stderr, Append: at.Append, NoteUnfinished: at.Checkpoint.Dir != "",
+		Presence: a.sharer.presence(at),
 	}
 	if at.adopted {
 		return spec, nil
+	}
+	if err := a.readmit(at); err != nil {
+		return spec, err
 	}
 	a.mu.Lock()
 	at.phase = job.Staging // reported only if files have to be sent

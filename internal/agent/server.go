@@ -36,6 +36,7 @@ func (a *agent) server() *wire.Server {
 	agentapi.MayPurge.Answer(&s, a.mayPurge)
 	agentapi.Sample.Answer(&s, a.sampleJob)
 	agentapi.Exec.Answer(&s, a.runCommand)
+	a.sharer.register(&s)
 	callers := &switchboard{ring: a.ring}
 	agentapi.CallQueue.Serve(&s, callers.callQueue)
 	agentapi.AnswerJob.Serve(&s, callers.answerJob)

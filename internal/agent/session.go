@@ -41,6 +41,9 @@ type session struct {
 	delay                        *time.Timer       // runs while a pipeline's statuses wait for more
 	queued                       []agentapi.Status // of attempts that the agent has declined or dropped
 	callers                      []agentapi.Caller // the jobs that wait to be answered
+	// waiting is what the coordinator said at waitingAt.
+	waiting   agentapi.Waiting
+	waitingAt time.Time
 }
 
 // sparseFilter, when on, passes the first three items and then every second one.
@@ -151,6 +154,8 @@ func (a *agent) join(ctx context.Context, first agentapi.Order) (*session, agent
 	s.factsDue = a.load != nil
 	s.loadDue = a.load != nil && len(a.sessions) > 0
 	a.sessions[store] = s
+
+	a.sharer.soon()
 	if cluster {
 		a.poller.pollSoon()
 	} else {
@@ -179,5 +184,6 @@ func (a *agent) leave(s *session) {
 	defer a.mu.Unlock()
 	if a.sessions[s.store] == s {
 		delete(a.sessions, s.store)
+		a.sharer.soon()
 	}
 }

@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -90,9 +92,10 @@ func (a *app) remove(ctx context.Context, request clientapi.RemoveRequest) error
 
 func (a *app) drainCommand() *cobra.Command {
 	var request clientapi.DrainRequest
-	cmd := a.command("drain NODE... [--reason R]", "Let nodes finish their jobs and take no new ones", 1, unlimited,
+	cmd := a.command("drain NODE... [--all-users] [--reason R]", "Let nodes finish their jobs and take no new ones", 1, unlimited,
 		func(ctx context.Context, args []string) error { return a.drain(ctx, request, args) })
 	cmd.Flags().StringVar(&request.Reason, "reason", "", "a `NOTE` to show beside them")
+	cmd.Flags().BoolVar(&request.AllUsers, "all-users", false, "keep other users' new jobs off them too, for up to a week")
 	return cmd
 }
 
@@ -111,6 +114,8 @@ func (a *app) drain(ctx context.Context, request clientapi.DrainRequest, pattern
 	nodes, err := client.Ask(ctx, a.client, clientapi.Drain, request)
 	for _, n := range nodes {
 		switch {
+		case request.Resume && n.Paused:
+			err = errors.Join(err, fmt.Errorf("%s stays drained %s", n.Name, text.Clean(n.Reason)))
 		case request.Resume:
 			notice("resumed %s", n.Name)
 		case n.SlotsUsed > 0:

@@ -69,7 +69,8 @@ func (a *app) agentService() (daemon.Service, error) {
 	if err != nil {
 		return daemon.Service{}, err
 	}
-	env := environ.Env(os.Environ()).Only("HECATE_DISCOVERY", "XDG_CONFIG_HOME", "PATH").With("HECATE_HOME=" + home.Root)
+	env := environ.Env(os.Environ()).Only("HECATE_DISCOVERY", "HECATE_LEDGER", "XDG_CONFIG_HOME", "PATH").
+		With("HECATE_HOME=" + home.Root)
 	if a.client.Table.Named {
 		env = append(env, "HECATE_CONFIG="+a.client.Table.Path)
 	}

@@ -32,6 +32,7 @@ func newClientOf(t *testing.T, queue string, server *wire.Server) *Client {
 	t.Setenv("XDG_CONFIG_HOME", home)
 	t.Setenv("HECATE_HOME", filepath.Join(home, "state"))
 	t.Setenv("HECATE_DISCOVERY", "off")
+	t.Setenv("HECATE_LEDGER", "off")
 	for _, name := range []string{"HECATE_CONFIG", "VIRTUAL_ENV", "CONDA_DEFAULT_ENV", "CONDA_EXE", "MAMBA_EXE"} {
 		t.Setenv(name, "")
 	}

@@ -141,6 +141,7 @@ func (c *coordinator) server() *wire.Server {
 	nodeHandlers{loop: c.loop, links: c.links, browser: c.browser}.register(s)
 	memberHandlers{loop: c.loop, links: c.links, browser: c.browser, dialer: c.dialer}.register(s)
 	diskHandlers{loop: c.loop, links: c.links, transfers: c.transfers}.register(s)
+	sharingHandlers{loop: c.loop, links: c.links}.register(s)
 	fileHandlers{loop: c.loop, transfers: c.transfers}.register(s)
 	capacityHandlers{loop: c.loop, health: health}.register(s)
 	loadTestHandlers{loop: c.loop, links: c.links, transfers: c.transfers}.register(s)

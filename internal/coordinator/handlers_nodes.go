@@ -59,5 +59,11 @@ func (h nodeHandlers) waitingOn(ctx context.Context, node string) ([]job.ID, err
 }
 
 func (h nodeHandlers) drain(ctx context.Context, r clientapi.DrainRequest) ([]clientapi.Node, error) {
+	if err := (sharingHandlers{loop: h.loop, links: h.links}).drainForAll(ctx, r); err != nil {
+		return nil, err
+	}
+	if r.AllUsers { // the ledger alone holds such a drain, so that it ends for all users at once
+		return ask(ctx, h.loop, func(s *state.State) ([]clientapi.Node, error) { return s.Views.Nodes(r.Nodes) })
+	}
 	return change(ctx, h.loop, func(s *state.State) ([]clientapi.Node, error) { return s.Drain(r) })
 }

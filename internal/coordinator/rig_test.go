@@ -86,6 +86,7 @@ func isolate(t *testing.T, dir string) {
 	t.Setenv("XDG_CONFIG_HOME", dir)
 	t.Setenv("HECATE_HOME", filepath.Join(dir, "state"))
 	t.Setenv("HECATE_DISCOVERY", "off")
+	t.Setenv("HECATE_LEDGER", "off")
 }
 
 func (r *rig) start() {

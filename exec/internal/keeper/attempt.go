@@ -118,6 +118,7 @@ func (a *attempt) execute(ctx context.Context, log *joblog.Writer, h host) error
 	}
 	a.result.Ending = Exited
 	if !t.reaped() {
+		defer a.spec.Presence.lock()()
 		streams.watch()
 		a.onSupervised()
 		a.result.Ending = a.supervise(ctx, t, begin)

@@ -4,7 +4,10 @@ package keeper
 
 import (
 	"cmp"
+	"os"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"hecate/internal/host/environ"
 	"hecate/internal/job"
@@ -31,10 +34,27 @@ type Spec struct {
 	Append bool   `cbor:"Append"`
 	// Grace is the time from SIGTERM to SIGKILL, unless Limits gives one.
 	Grace time.Duration `cbor:"Grace"`
+	// Presence, unless it is zero, is locked for as long as the command's processes live.
+	Presence Presence `cbor:"Presence,omitzero"`
 	// NoteUnfinished has the keeper record which files a process is writing when it kills that process.
 	NoteUnfinished bool `cbor:"NoteUnfinished,omitempty"`
 	// Batch is used only by the slurm executor.
 	Batch *Batch `cbor:"Batch,omitempty"`
+}
+
+// Presence is a byte of a file. Others can ask the kernel whether it is locked, which no crash can falsify.
+type Presence struct {
+	Path string `cbor:"Path,omitempty"`
+	Byte int64  `cbor:"Byte,omitempty"`
+}
+
+// lock takes a write lock on the byte, if it can. The agent has a lock of its own, so a failure matters only if that dies.
+func (p Presence) lock() (unlock func()) {
+	file, err := os.OpenFile(p.Path, os.O_WRONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err == nil {
+		_ = unix.FcntlFlock(file.Fd(), unix.F_SETLK, &unix.Flock_t{Type: unix.F_WRLCK, Start: p.Byte, Len: 1})
+	}
+	return func() { _ = file.Close() }
 }
 
 // limits merges Limits with the older fields.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"hecate/internal/job"
+	"hecate/internal/share"
 	"hecate/route"
 )
 
@@ -50,6 +51,7 @@ type Outcome struct {
 // followed by the jobs that others must give way to. It does not change w.
 func (q *Queue) Plan(w World) []Outcome {
 	p := q.runPass(w)
+	q.demands = p.demands
 	for l, decision := range p.blocked {
 		l.decision = decision
 	}
@@ -96,6 +98,8 @@ type pass struct {
 	outcomes []Outcome
 	blocked  map[*lane]*route.Decision // the lanes that must wait, and why
 	clearance
+	// demands holds what the waiting jobs need on each node that has other users.
+	demands map[string][]share.Demand
 }
 
 func (q *Queue) runPass(w World) *pass {
@@ -120,15 +124,7 @@ func (q *Queue) runPass(w World) *pass {
 			p.place(c.job, &decision)
 			c.take(1)
 		case route.Queue:
-			if p.blocked[c.lane] == nil {
-				p.blocked[c.lane] = &decision
-			}
-			if p.makeRoom(c.id(), c.job, &decision) {
-				c.take(1)
-			} else {
-				p.reserve(c.id(), c.job, &decision)
-				c.skipLane()
-			}
+			p.wait(c, &decision)
 		case route.Reject:
 			for _, w := range c.waiting[c.index:] {
 				p.outcomes = append(p.outcomes, Outcome{ID: w.id, Decision: &decision})
@@ -137,6 +133,26 @@ func (q *Queue) runPass(w World) *pass {
 		}
 	}
 	return p
+}
+
+// wait deals with a job that cannot start yet, and moves on.
+func (p *pass) wait(c *cursor, decision *route.Decision) {
+	first := p.blocked[c.lane] == nil
+	if first {
+		p.blocked[c.lane] = decision
+	}
+	clearing := p.makeRoom(c.id(), c.job, decision)
+	if !clearing {
+		p.reserve(c.id(), c.job, decision)
+	}
+	if first {
+		p.addDemands(c.id(), c.job, decision)
+	}
+	if clearing {
+		c.take(1)
+	} else {
+		c.skipLane()
+	}
 }
 
 func (p *pass) node(name string) *route.Node { return &p.Nodes[p.index[name]] }

@@ -12,6 +12,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"hecate/internal/job"
+	"hecate/internal/share"
 	"hecate/route"
 )
 
@@ -25,9 +26,10 @@ type Entry struct {
 
 // Queue holds the jobs that wait for a node.
 type Queue struct {
-	lanes  map[string]*lane // by laneKey
-	laneOf map[job.ID]*lane
-	shares shares
+	lanes   map[string]*lane // by laneKey
+	laneOf  map[job.ID]*lane
+	shares  shares
+	demands map[string][]share.Demand
 }
 
 // lane holds the jobs that have the same ForRouting value, oldest first.

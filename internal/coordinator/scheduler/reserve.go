@@ -70,7 +70,7 @@ func expectedEnd(h Hold) time.Duration { return zeroToNever(h.Expected) }
 // firstFit releases the node's holds in the order in which they end, until the job fits. It returns the state of
 // the node at that moment and the time until then. ok is false if the job does not fit even with no holds left.
 func (p *pass) firstFit(n route.Node, j route.Job, ownEnd endFunc) (then route.Node, at time.Duration, ok bool) {
-	n.Reserved = nil
+	n.Reserved, n.Sharing = nil, withoutTurns(n.Sharing)
 	end := func(h Hold) time.Duration {
 		if h.yieldsTo(j) {
 			return time.Millisecond

@@ -14,9 +14,9 @@ const (
 )
 
 // shares holds each account's use of the swarm, by account name.
-type shares map[string]share
+type shares map[string]charged
 
-type share struct {
+type charged struct {
 	used  float64 // slot-seconds, decayed up to the time at
 	slots int     // held now
 	at    time.Time
@@ -32,10 +32,10 @@ func accrued(slots int, held time.Duration) float64 {
 	return float64(slots) * halfLife.Seconds() / math.Ln2 * (1 - decay(held))
 }
 
-// asOf returns the share brought forward to now.
-func (s share) asOf(now time.Time) share {
+// asOf returns the charge brought forward to now.
+func (s charged) asOf(now time.Time) charged {
 	elapsed := now.Sub(s.at)
-	return share{used: s.used*decay(elapsed) + accrued(s.slots, elapsed), slots: s.slots, at: now}
+	return charged{used: s.used*decay(elapsed) + accrued(s.slots, elapsed), slots: s.slots, at: now}
 }
 
 func (s shares) charge(account string, slots int, now time.Time) {

@@ -78,6 +78,9 @@ func (ad *Admission) retime(e *entry, limit time.Duration) error {
 	})
 	for _, a := range attempts {
 		u, _ := a.unit()
+		if b, booked := a.bookedOver(u, limit, ad.now); booked {
+			return fmt.Errorf("job %s would then run into the booking of %s on %s", a.Ref, b.Holder(ad.now), a.node.Name)
+		}
 		switch ran := ad.now.Sub(u.run.Started); {
 		case a.Executor == route.Slurm:
 			return fmt.Errorf("job %s is with Slurm on %s, which keeps its time limit", a.Ref, a.node.Name)

@@ -32,6 +32,8 @@ type Dispatcher struct {
 	standings    standings
 	placements   int64
 	lastPipeline job.Pipeline
+	// served is set once a job has begun on a shared node, until the user neither runs nor waits for any.
+	served bool
 }
 
 // slotMeter counts the slots in use.
@@ -51,6 +53,7 @@ func (d *Dispatcher) dispatch() {
 	d.planWhileNeeded()
 	d.sendAhead()
 	d.planWhileNeeded()
+	d.publishDemands()
 }
 
 func (d *Dispatcher) planWhileNeeded() {

@@ -32,6 +32,7 @@ func (d *Dispatcher) offer(a *attempt) {
 		FirstLine: (int64(u.task) - 1) * int64(r.Batch), Lines: r.Batch,
 	}
 	offer.Bundle.Tree = offer.Plan.Tree
+	offer.Public = agentapi.Public{Off: a.node.isPrivate(d.table), Name: publicName(r), Preemptible: r.Options.Preemptible}
 	if a.Executor == route.Slurm {
 		offer.Batch = d.batch(u, a.node)
 	}

@@ -21,6 +21,9 @@ func (d *Dispatcher) progress(n *node, status agentapi.Status) {
 		return
 	}
 	d.files.announced(a, status)
+	if status.GivesWay != "" {
+		d.preempt(a, text.Clip(status.GivesWay, 40))
+	}
 	switch pulling := d.files.pull(a); {
 	case status.Phase == job.Finished && status.Result != nil && pulling:
 		a.saving.final = new(status)
@@ -90,6 +93,7 @@ func (d *Dispatcher) declined(a *attempt, status agentapi.Status) {
 func (d *Dispatcher) begin(a *attempt, status agentapi.Status) {
 	a.Phase = job.Started
 	d.effects.saveAttempt(a)
+	d.served = d.served || a.node.isShared()
 	u, ok := a.unit()
 	if !ok {
 		return

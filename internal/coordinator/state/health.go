@@ -75,7 +75,9 @@ func (h *Health) operatorTookOver(n *node, resumed bool) {
 }
 
 // drainedByOperator reports whether a person has drained the node. Only then is a restart expected.
-func (n *node) drainedByOperator() bool { return n.Drained && n.Watch.Drained.IsZero() }
+func (n *node) drainedByOperator() bool {
+	return n.Drained && n.Watch.Drained.IsZero() || n.drainedForAll() != ""
+}
 
 // record takes a reading of a node's counters.
 func (h *Health) record(n *node, reading *counters.Reading) {
@@ -132,6 +134,7 @@ func (h *Health) checkable(n *node) *checks.Node {
 	if load := n.sample(); load != nil {
 		c.Sample = &load.Sample
 	}
+	n.describeSharing(c, h.now)
 	if n.Local {
 		c.Lookups = h.nameLookups
 	}

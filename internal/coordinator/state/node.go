@@ -9,6 +9,7 @@ import (
 	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/clientapi"
+	"hecate/internal/share"
 	"hecate/internal/ssh"
 	"hecate/profile"
 	"hecate/route"
@@ -81,9 +82,14 @@ type readings struct {
 	unplugged bool
 	// trips holds recent round trips, in milliseconds.
 	trips []float64
-	// others is what other coordinators held on the node at othersAt.
+	// others is what other coordinators and other users held on the node at othersAt.
 	others   []agentapi.Hold
 	othersAt time.Time
+	// sharing is nil until the node has described its other users, and if the table has turned sharing off.
+	sharing *share.View
+	// waiting is what the node was told at waitingAt.
+	waiting   agentapi.Waiting
+	waitingAt time.Time
 }
 
 func newNode(record store.Node) *node {

@@ -44,10 +44,16 @@ func (n *node) routable(s *shared) route.Node {
 	if n.Facts != nil {
 		r.SentData = n.Facts.Data
 	}
+	if r.Sharing, r.Holders = n.sharingAt(s.now), n.holders(); n.drainedForAll() != "" {
+		r.Drained, r.DrainReason = true, n.drainedForAll()
+	}
 	if n.isCluster() {
 		n.describeCluster(&r)
 	} else if n.Facts != nil {
 		n.describeHost(&r)
+	}
+	for i := 0; n.isShared() && i < len(r.Cards); i++ {
+		r.Cards[i].Holder = n.cardHolder(r.Cards[i].UUID, s.now)
 	}
 	return r
 }

@@ -5,11 +5,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"hecate/internal/coordinator/store"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/render/text"
+	"hecate/internal/share"
 	"hecate/internal/ssh"
 	"hecate/route"
 )
@@ -24,6 +26,8 @@ type Nodes struct {
 	sorted []*node
 	seen   seen
 	tiers  tiers
+	// anyShared is set once any node has had another user.
+	anyShared bool
 }
 
 // get returns nil if there is no such node.
@@ -165,6 +169,27 @@ func (ns *Nodes) removable(r clientapi.RemoveRequest) (*node, error) {
 			"%s is running %s; drain it and wait, or use --force to cancel them", n.Name, text.Count(len(n.attempts), "job"))
 	}
 	return n, nil
+}
+
+// Shares returns the table's time for a booking to lapse, or an error if the table has turned sharing off on a node.
+func (ns *Nodes) Shares(name string) (lapse time.Duration, err error) {
+	n, err := ns.find(name)
+	switch {
+	case err != nil:
+		return 0, err
+	case n.isCluster():
+		return 0, fmt.Errorf("%s is a cluster, which Slurm shares", n.Name)
+	case n.isPrivate(ns.table):
+		return 0, fmt.Errorf("%s has sharing = false in %s", n.Name, ns.tableName())
+	}
+	return ns.table.BookingLapse, nil
+}
+
+// DrainedByMe reports whether this user has drained a node for all users.
+func (ns *Nodes) DrainedByMe(name string) bool {
+	n, err := ns.find(name)
+	return err == nil && n.sharing != nil &&
+		slices.ContainsFunc(n.sharing.Drains, func(d share.Drain) bool { return d.User == n.sharing.Me })
 }
 
 // Leaving reports whether a node that was removed is still connected, so that its jobs can be killed.

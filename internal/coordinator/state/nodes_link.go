@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"hecate/internal/protocol/agentapi"
 	"hecate/internal/ssh"
 	"hecate/profile"
 	"hecate/route"
@@ -112,6 +113,7 @@ func (ns *Nodes) disconnected(n *node, failure *ssh.Failure, nextTry time.Time) 
 	n.connected, n.failure, n.step, n.capabilities = false, failure, "", nil
 	n.dialledSince, n.nextTry = ns.now, nextTry
 	n.load, n.others, n.trend, n.declined = nil, nil, nil, ""
+	n.sharing, n.waiting, n.waitingAt = nil, agentapi.Waiting{}, time.Time{}
 	n.NoAgent = n.NoAgent || failure != nil && failure.Problem == ssh.NoAgent
 	ns.effects.discardOrder(n)
 	ns.effects.saveNode(n)

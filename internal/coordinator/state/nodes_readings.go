@@ -40,6 +40,9 @@ func (ns *Nodes) setFacts(n *node, facts *agentapi.Facts) {
 
 // setOthers takes what other coordinators hold on a node.
 func (ns *Nodes) setOthers(n *node, holds []agentapi.Hold) {
+	if n.isPrivate(ns.table) {
+		holds = slices.DeleteFunc(holds, func(h agentapi.Hold) bool { return h.User != "" })
+	}
 	n.others, n.othersAt = holds, ns.now
 	if n.slots() != nil && len(holds) > 0 { // routing now sees why the node declined
 		n.declined = ""

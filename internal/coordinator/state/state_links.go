@@ -28,6 +28,7 @@ func (s *State) Identify(name, id string, capabilities []wire.Capability) error 
 func (s *State) Welcome(name string, target ssh.Target, welcome agentapi.Welcome) {
 	n := s.Nodes.get(name)
 	s.Nodes.connected(n, target)
+	s.Dispatcher.tellIfPrivate(n)
 	n.doubtful = welcome.Doubtful // first, since reconciling may start a collection
 	s.Dispatcher.reconcile(n, welcome.Attempts)
 	for _, owner := range welcome.Owed {
@@ -53,6 +54,9 @@ func (s *State) Report(name string, r agentapi.Report) {
 	}
 	for _, status := range r.Statuses {
 		s.Dispatcher.progress(n, status)
+	}
+	if r.Sharing != nil {
+		s.Nodes.setSharing(n, r.Sharing)
 	}
 	if r.Others != nil {
 		s.Nodes.setOthers(n, *r.Others)

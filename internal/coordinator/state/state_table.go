@@ -103,6 +103,7 @@ func (s *State) applySection(n *node) {
 		s.retarget(n, ssh.Target{Dest: dest})
 	}
 	n.leaving = !n.Local && !n.Added && n.section.SSH == ""
+	s.Dispatcher.tellIfPrivate(n)
 	s.Effects.saveNode(n)
 	s.dropIfLeft(n)
 }

@@ -34,6 +34,15 @@ func (v *Views) Node(name string) (clientapi.Node, bool) {
 	return strangerRow(name, peer), ok
 }
 
+// Nodes returns the rows of the named nodes.
+func (v *Views) Nodes(names []string) (rows []clientapi.Node, err error) {
+	nodes, err := v.nodes.findAll(names)
+	for _, n := range nodes {
+		rows = append(rows, v.nodeRow(n))
+	}
+	return rows, err
+}
+
 func strangerRow(name string, peer discovery.Peer) clientapi.Node {
 	row := clientapi.Node{Name: name, State: clientapi.Seen, Address: peer.Addr.Addr().String(), Reason: "found on the LAN"}
 	if peer.NodeID == "" {
@@ -45,7 +54,8 @@ func strangerRow(name string, peer discovery.Peer) clientapi.Node {
 func (v *Views) nodeRow(n *node) clientapi.Node {
 	v.nodes.updateTiers()
 	row := clientapi.Node{
-		Name: n.Name, Local: n.Local, Paused: n.Drained || n.streak.setAside != "", Tier: n.Tier, Score: n.score(),
+		Name: n.Name, Local: n.Local, Paused: n.Drained || n.streak.setAside != "" || n.drainedForAll() != "",
+		Tier: n.Tier, Score: n.score(),
 		Tags: n.tags(), Executors: n.executors(), Slots: n.slots(), SlotsUsed: n.slotsUsed(),
 	}
 	if n.link() == route.Down {
@@ -91,6 +101,8 @@ func (v *Views) nodeState(n *node) (clientapi.NodeState, string) {
 		return clientapi.Down, n.clusterTrouble()
 	case n.leaving:
 		return clientapi.Drained, "leaves the swarm once its jobs have ended"
+	case n.drainedForAll() != "":
+		return clientapi.Drained, n.drainedForAll()
 	case n.Drained:
 		return clientapi.Drained, cmp.Or(n.DrainReason, "takes no new jobs until it is resumed")
 	case n.streak.setAside != "":
@@ -122,7 +134,7 @@ func (v *Views) readyNote(n *node) string {
 	case n.Facts.Slowdown != "":
 		return "has slowed: " + n.Facts.Slowdown
 	}
-	return cmp.Or(n.declined, n.Facts.Host.GPUError, n.Facts.Warning)
+	return cmp.Or(n.declined, n.Facts.Host.GPUError, n.Facts.Warning, n.sharingNote(v.now))
 }
 
 func (n *node) diskAdvice() string { return "; `hecate du " + n.Name + "` shows what is there" }

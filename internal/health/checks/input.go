@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"hecate/internal/job"
+	"hecate/internal/share"
 	"hecate/internal/ssh"
 	"hecate/profile"
 )
@@ -65,6 +66,17 @@ type Node struct {
 	// SetAside says why the queue avoids the node, or is empty.
 	SetAside string
 	Watch    Watch
+	// Sharing describes the node's other users, or is nil.
+	Sharing *share.View
+	Taken   []Taken
+}
+
+// Taken is some cards that are held or booked.
+type Taken struct {
+	// Cards is empty for a booking of the whole node.
+	Cards []string
+	// By completes "the card is". Booker is the user who has booked them, or is empty for a hold.
+	By, Booker string
 }
 
 // Job is a running job or task.

@@ -5,6 +5,7 @@ import (
 
 	"hecate/internal/health/checks"
 	"hecate/internal/job"
+	"hecate/internal/share"
 	"hecate/internal/ssh"
 	"hecate/profile"
 )
@@ -26,6 +27,14 @@ type evaluation = checks.Evaluation
 func files(edits ...string) scenario { return scenario{edits: edits} }
 
 func state(change func(*evaluation)) scenario { return scenario{change: change} }
+
+// intruder puts a process of op3 on a card.
+func intruder(taken checks.Taken) scenario {
+	card := profile.GPU{UUID: "GPU-1", Foreign: "python", Processes: []profile.GPUProcess{{PID: 7, User: "op3"}}}
+	return state(func(e *evaluation) {
+		e.Sample, e.Taken = &profile.Sample{GPUs: []profile.GPU{card}}, []checks.Taken{taken}
+	})
+}
 
 func (s scenario) times(runs int) scenario {
 	s.runs = runs
@@ -373,5 +382,25 @@ var scenarios = map[checks.Code][]scenario{
 	},
 	"notify-failing": {
 		state(func(e *evaluation) { e.Swarm.NotifyError = "exit 1" }).gives("warning: the notify command fails"),
+	},
+	"card-intruder": {
+		intruder(checks.Taken{Cards: []string{"GPU-1"}, By: "held by op2"}).
+			gives("warning: a process of op3 is on card 0, which is held by op2"),
+		intruder(checks.Taken{By: "booked by op2", Booker: "op2"}).gives("warning: a process of op3 is on card 0"),
+		intruder(checks.Taken{By: "booked by op3", Booker: "op3"}).gives(quiet),
+		intruder(checks.Taken{Cards: []string{"GPU-2"}}).gives(quiet),
+	},
+	"ledger-misuse": {
+		state(func(e *evaluation) {
+			e.Sharing = &share.View{Troubles: []share.Trouble{{User: "op2", What: "keeps it locked"}}}
+		}).
+			gives("warning: op2 is disturbing the ledger", "op2 keeps it locked"),
+	},
+	"booking-lapsed": {
+		state(func(e *evaluation) {
+			e.Sharing = &share.View{Bookings: []share.Booking{{ID: "b1", Mine: true, Lapsed: true}}}
+		}).
+			gives("warning: your booking b1 has lapsed"),
+		state(func(e *evaluation) { e.Sharing = &share.View{Bookings: []share.Booking{{ID: "b1", Lapsed: true}}} }).gives(quiet),
 	},
 }

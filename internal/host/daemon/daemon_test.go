@@ -57,6 +57,7 @@ func must(t *testing.T, err error) {
 func newHome(t *testing.T) statedir.Dir {
 	t.Helper()
 	t.Setenv("HECATE_DISCOVERY", "off")
+	t.Setenv("HECATE_LEDGER", "off")
 	home, err := statedir.At(t.TempDir())
 	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(home.Sockets) })

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"os"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -119,3 +120,15 @@ func Writing(pids []int) map[string]bool {
 	}
 	return files
 }
+
+// Owner returns the id of the user that a process runs as.
+func Owner(pid int) (uid int, ok bool) {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil || pid == 0 {
+		return 0, false
+	}
+	return int(info.Eproc.Ucred.Uid), true
+}
+
+// Locker returns zero: macOS does not say who has an flock.
+func Locker(*os.File) int { return 0 }

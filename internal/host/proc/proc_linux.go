@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"fmt"
 	"iter"
 	"os"
 	"strconv"
@@ -202,4 +203,25 @@ func writableDescriptors(pid int) iter.Seq[string] {
 			}
 		}
 	}
+}
+
+// Owner returns the id of the user that a process runs as.
+func Owner(pid int) (uid int, ok bool) {
+	var stat unix.Stat_t
+	err := unix.Stat("/proc/"+strconv.Itoa(pid), &stat)
+	return int(stat.Uid), err == nil
+}
+
+// Locker returns the id of a process that has an flock on a file, or zero.
+func Locker(file *os.File) int {
+	var stat unix.Stat_t
+	_ = unix.Fstat(int(file.Fd()), &stat)
+	locks, _ := os.ReadFile("/proc/locks")
+	for line := range strings.Lines(string(locks)) { // as in "1: FLOCK ADVISORY WRITE 512 fd:01:4242 0 EOF"
+		if f := strings.Fields(line); len(f) > 5 && f[1] == "FLOCK" && strings.HasSuffix(f[5], fmt.Sprint(":", stat.Ino)) {
+			pid, _ := strconv.Atoi(f[4])
+			return pid
+		}
+	}
+	return 0
 }

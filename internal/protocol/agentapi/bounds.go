@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"hecate/internal/job/joblog"
+	"hecate/internal/share"
 )
 
 // The limits on a report. They are far above anything that a correct agent sends.
@@ -35,7 +36,8 @@ func (r Report) Check(size int) error {
 	if size > maxReportSize ||
 		r.Facts != nil && !r.Facts.plausible() ||
 		!every(r.Statuses, Status.plausible) ||
-		r.Others != nil && !every(*r.Others, Hold.plausible) {
+		r.Others != nil && !every(*r.Others, Hold.plausible) ||
+		r.Sharing != nil && !plausibleView(r.Sharing) {
 		return errBounds
 	}
 	return nil
@@ -59,6 +61,14 @@ func (s Status) plausible() bool {
 func (h Hold) plausible() bool {
 	return within(h.Slots, maxSlots) && within(h.Memory, maxMemory) && within(h.VRAM, maxMemory) &&
 		h.Time >= 0 && within(h.Elapsed, maxDuration)
+}
+
+func plausibleView(v *share.View) bool {
+	return len(v.Ahead) <= 64 && len(v.Machine) <= 64 && every(v.Ahead, func(w share.Waiter) bool {
+		return len(w.Demands) <= share.MaxDemands && every(w.Demands, func(d share.Demand) bool {
+			return within(d.Cards, maxCards) && len(d.Usable) <= maxCards && within(d.Slots, maxSlots)
+		})
+	})
 }
 
 func within[T int | int64 | time.Duration](value, limit T) bool { return value >= 0 && value <= limit }

@@ -31,6 +31,8 @@ var capabilities = []struct {
 	{"--checkpoint", "Checkpoint", func(r *jobspec.Request) bool { return r.Files.Checkpoint != "" }},
 	{"--data", "Data", func(r *jobspec.Request) bool { return len(r.Files.Data) > 0 }},
 	{Adjusts, "", func(r *jobspec.Request) bool { return r.Options.Preemptible }},
+	// An older agent does not share its node, as before.
+	{"sharing", "Public", func(*jobspec.Request) bool { return false }},
 	// No job needs this capability: an older agent always uses UUIDs, which is what the field asks for.
 	{"gpu_ids", "CardsByUUID", func(*jobspec.Request) bool { return false }},
 }

@@ -32,7 +32,8 @@ type Order struct {
 	// Cancel stops attempts, whether or not they have started.
 	Cancel []job.Key `cbor:"Cancel,omitempty"`
 	// Adjust changes attempts that have been accepted. It may be repeated.
-	Adjust []Adjustment `cbor:"Adjust,omitempty"`
+	Adjust  []Adjustment `cbor:"Adjust,omitempty"`
+	Waiting *Waiting     `cbor:"Waiting,omitempty"`
 	// Detail asks the agent to include the heaviest processes in its next few samples.
 	Detail bool `cbor:"Detail,omitempty"`
 }
@@ -60,6 +61,8 @@ type Offer struct {
 	Env []string `cbor:"Env"`
 	// Setup is a shell line to run before the command, in the same shell.
 	Setup string `cbor:"Setup,omitempty"`
+	// Public says how the attempt appears to the node's other users.
+	Public Public `cbor:"Public,omitzero"`
 	// CardsByUUID puts UUIDs, not indices, in CUDA_VISIBLE_DEVICES.
 	CardsByUUID bool `cbor:"CardsByUUID,omitempty"`
 	// MaySubmit lets the job call its queue.
@@ -89,6 +92,15 @@ type Offer struct {
 	Slurm bool `cbor:"Slurm,omitempty"`
 	// Batch is set for the slurm executor.
 	Batch *Batch `cbor:"Batch,omitempty"`
+}
+
+// Public is what the ledger says of an attempt, beside its resources.
+type Public struct {
+	// Off keeps the attempt out of the ledger, and the ledger from holding it back.
+	Off bool `cbor:"Off,omitempty"`
+	// Name may be empty.
+	Name        string `cbor:"Name,omitempty"`
+	Preemptible bool   `cbor:"Preemptible,omitempty"`
 }
 
 // Data is a dataset of an attempt. It is sent to the node, unless Path or Uploaded says where it lies there.

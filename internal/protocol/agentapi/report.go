@@ -9,6 +9,7 @@ import (
 	"hecate/internal/health/counters"
 	"hecate/internal/job"
 	"hecate/internal/job/joblog"
+	"hecate/internal/share"
 	"hecate/internal/slurm"
 	"hecate/profile"
 	"hecate/route"
@@ -21,9 +22,12 @@ type Report struct {
 	Load    *Load    `cbor:"Load,omitempty"`
 	// Vitals is a reading of the system counters that health checks use.
 	Vitals *counters.Reading `cbor:"Vitals,omitempty"`
-	// Others lists the resources held here by other coordinators' attempts. It is nil unless the list has changed.
-	Others   *[]Hold  `cbor:"Others,omitempty"`
-	Statuses []Status `cbor:"Statuses,omitempty"`
+	// Others lists the resources held here by other coordinators' attempts, and by other users' jobs. It is nil unless the
+	// list has changed.
+	Others *[]Hold `cbor:"Others,omitempty"`
+	// Sharing is nil unless it has changed.
+	Sharing  *share.View `cbor:"Sharing,omitempty"`
+	Statuses []Status    `cbor:"Statuses,omitempty"`
 	// Callers lists the jobs that have begun a CallQueue since the last report.
 	Callers []Caller `cbor:"Callers,omitempty"`
 }
@@ -65,6 +69,8 @@ type Load struct {
 	Claimed int64 `cbor:"Claimed,omitempty"`
 	// DiskFree is the free space for jobs' files and logs, in bytes, or nil if unknown.
 	DiskFree *int64 `cbor:"DiskFree,omitempty"`
+	// RecentUse is the user's recent use of the node, as in share.Recent.
+	RecentUse float64 `cbor:"RecentUse,omitempty"`
 }
 
 // Usage is what one attempt has used so far.
@@ -78,6 +84,8 @@ type Usage struct {
 type Hold struct {
 	job.Claim
 	Elapsed time.Duration `cbor:"Elapsed"`
+	// User is empty for the agent's own user.
+	User string `cbor:"User,omitempty"`
 }
 
 // Status is an attempt's progress.
@@ -113,6 +121,8 @@ type Status struct {
 	Checkpoint      *checkpoint.Copy `cbor:"Checkpoint,omitempty"`
 	CheckpointAge   time.Duration    `cbor:"CheckpointAge,omitempty"`
 	CheckpointError string           `cbor:"CheckpointError,omitempty"`
+	// GivesWay names the user to whom the agent has told the attempt to give way, or is empty.
+	GivesWay string `cbor:"GivesWay,omitempty"`
 	// Setup is the part of Result.Work that went to --setup.
 	Setup time.Duration `cbor:"Setup,omitempty"`
 	// Cold is set if the attempt's time may include filling a kept directory that was empty.

@@ -45,6 +45,8 @@ type DrainRequest struct {
 	Nodes  []string `cbor:"Nodes"`
 	Resume bool     `cbor:"Resume"`
 	Reason string   `cbor:"Reason"`
+	// AllUsers also keeps the other users' jobs off the nodes.
+	AllUsers bool `cbor:"AllUsers,omitempty"`
 }
 
 // MeasureRequest asks for a node to be profiled again.

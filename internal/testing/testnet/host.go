@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -15,8 +16,10 @@ import (
 	"hecate/internal/testing/testutil"
 )
 
-// uid is the user id and group id of "op".
+// uid is the user id and group id of "op", the first of users. Each of the others has the next id.
 const uid = 1988
+
+var users = []string{"op", "op2", "op3"}
 
 // bootScript is a host's process 1. Its arguments are the host's directory, its name and the path of sshd.
 const bootScript = `
@@ -33,6 +36,8 @@ mount --bind ../hosts /etc/hosts
 mount --bind home /home
 mount --bind bin /usr/local/bin
 mount --bind ../srv /srv
+mkdir -p -m 1777 vartmp
+mount --bind vartmp /var/tmp
 mount -t tmpfs -o mode=755 tmpfs /run
 mkdir /run/sshd /run/disk
 mount --bind . /run/disk
@@ -48,6 +53,21 @@ wait $! # which also reaps orphans
 
 // Host is one machine on a LAN. All hosts share /srv, like an NFS mount.
 type Host struct {
+	*machine
+	// user is whom the host's commands and files belong to.
+	user string
+	uid  int
+}
+
+// As returns the same host as another user, "op2" or "op3", who can log in to each host where As has been called.
+func (h *Host) As(user string) *Host {
+	other := &Host{machine: h.machine, user: user, uid: uid + slices.Index(users, user)}
+	other.Write(".ssh/id_ed25519", h.lan.read(filepath.Join(h.lan.dir, "key")))
+	other.Write(".ssh/authorized_keys", h.lan.read(filepath.Join(h.lan.dir, "key.pub")))
+	return other
+}
+
+type machine struct {
 	Name string
 	// Addr is the host's current IP address.
 	Addr string
@@ -64,7 +84,7 @@ type Host struct {
 // Host adds a machine whose user has this login shell, and powers it on.
 func (l *LAN) Host(name, shell string) *Host {
 	l.t.Helper()
-	h := &Host{
+	m := &machine{
 		Name:  name,
 		Addr:  l.nextAddress(),
 		lan:   l,
@@ -72,11 +92,11 @@ func (l *LAN) Host(name, shell string) *Host {
 		shell: testutil.NeedProgram(l.t, shell),
 		net:   l.newNetwork(),
 	}
+	h := (&Host{machine: m}).As("op")
 	h.port = "port" + strconv.Itoa(l.addresses)
 	h.joinSwitch()
 	h.writeSystemFiles()
-	h.Write(".ssh/id_ed25519", l.read(filepath.Join(l.dir, "key")))
-	h.Write(".ssh/authorized_keys", l.read(filepath.Join(l.dir, "key.pub")))
+
 	h.NewHostKey()
 	h.PowerOn()
 	return h
@@ -87,9 +107,14 @@ func (h *Host) writeSystemFiles() {
 	l := h.lan
 	hostsFile := filepath.Join(l.dir, "hosts")
 	l.write(hostsFile, l.read(hostsFile)+h.Addr+" "+h.Name+"\n", 0o644)
+	passwd, group := l.read("/etc/passwd"), l.read("/etc/group")
+	for i, user := range users {
+		passwd += fmt.Sprintf("%s:x:%d:%[2]d::/home/%[1]s:%[3]s\n", user, uid+i, h.shell)
+		group += fmt.Sprintf("%s:x:%d:\n", user, uid+i)
+	}
 	for file, content := range map[string]string{
-		"etc/passwd":      l.read("/etc/passwd") + fmt.Sprintf("op:x:%d:%d::/home/op:%s\n", uid, uid, h.shell),
-		"etc/group":       l.read("/etc/group") + fmt.Sprintf("op:x:%d:\n", uid),
+		"etc/passwd":      passwd,
+		"etc/group":       group,
 		"etc/resolv.conf": "nameserver 127.0.0.1\n",
 		"etc/machine-id":  statedir.NewID() + statedir.NewID() + "\n",
 		"bin/.keep":       "",
@@ -115,6 +140,7 @@ func (h *Host) PowerOn() {
 	})
 	h.mountDisk()
 	h.PlugIn()
+	l.ip(h.net, "neigh flush dev eth0") // the namespace remembers who did not answer while it was unplugged
 }
 
 // PowerOff kills everything on the host. It unplugs the host first, so peers see no connection close.
@@ -126,7 +152,7 @@ func (h *Host) PowerOff() {
 }
 
 // Path returns the path on this machine of a file in the user's home.
-func (h *Host) Path(file string) string { return filepath.Join(h.dir, "home", "op", file) }
+func (h *Host) Path(file string) string { return filepath.Join(h.dir, "home", h.user, file) }
 
 // Write atomically writes a file in the user's home. The file is executable if it starts with #!.
 func (h *Host) Write(file, content string) {
@@ -136,10 +162,10 @@ func (h *Host) Write(file, content string) {
 		mode = 0o700
 	}
 	h.lan.write(path+".new", content, mode)
-	h.lan.check(os.Chown(path+".new", uid, uid))
+	h.lan.check(os.Chown(path+".new", h.uid, h.uid))
 	h.lan.check(os.Rename(path+".new", path))
 	for dir := filepath.Dir(path); dir != filepath.Join(h.dir, "home"); dir = filepath.Dir(dir) {
-		h.lan.check(os.Chown(dir, uid, uid))
+		h.lan.check(os.Chown(dir, h.uid, h.uid))
 	}
 }
 

@@ -25,7 +25,7 @@ func (r Result) String() string {
 }
 
 // Start starts a line of sh on the host, as its user and in the user's home. wait returns when the command has ended.
-func (h *Host) Start(line string) (wait func() Result) { return h.start(uid, line) }
+func (h *Host) Start(line string) (wait func() Result) { return h.start(h.uid, line) }
 
 // Try runs a line as Start does, and returns its result whatever the exit code.
 func (h *Host) Try(line string) Result { return h.Start(line)() }
@@ -51,13 +51,16 @@ func (h *Host) requireSuccess(line string, result Result) string {
 }
 
 // Command returns a command that would run a line as Start does, for a caller that needs its own input or output.
-func (h *Host) Command(ctx context.Context, line string) *exec.Cmd { return h.command(ctx, uid, line) }
+func (h *Host) Command(ctx context.Context, line string) *exec.Cmd {
+	return h.command(ctx, h.uid, line)
+}
 
 func (h *Host) command(ctx context.Context, user int, line string) *exec.Cmd {
 	id := strconv.Itoa(user)
 	return exec.CommandContext(ctx,
 		"nsenter", "--target", h.init.pid(), "--net", "--uts", "--ipc", "--mount", "--pid", "-S", id, "-G", id,
-		"env", "-i", "-C", "/home/op", "HOME=/home/op", "USER=op", "LOGNAME=op", "SHELL="+h.shell, "LANG=C.UTF-8",
+		"env", "-i", "-C", "/home/"+h.user, "HOME=/home/"+h.user, "USER="+h.user, "LOGNAME="+h.user,
+		"SHELL="+h.shell, "LANG=C.UTF-8",
 		"PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin", "GORACE=atexit_sleep_ms=0",
 		"sh", "-c", line)
 }

@@ -19,7 +19,7 @@ MaxStartups 100
 
 const (
 	// systemShadow has the lines of /etc/shadow for every user but "op".
-	systemShadow = "root:*:20000::::::\nsshd:*:20000::::::\n"
+	systemShadow = "root:*:20000::::::\nsshd:*:20000::::::\nop2:*:20000::::::\nop3:*:20000::::::\n"
 	// noPassword is the part of a line of /etc/shadow after the name, for a user who can log in only with a key.
 	noPassword = "*:20000::::::"
 )

@@ -60,7 +60,9 @@ type Process struct {
 	PID    int    `cbor:"PID"`
 	Name   string `cbor:"Name"`
 	Memory int64  `cbor:"Memory"`
-	Own    bool   `cbor:"Own,omitempty"`
+	// User is the name of the owner of a process that is not Own, if that is known.
+	User string `cbor:"User,omitempty"`
+	Own  bool   `cbor:"Own,omitempty"`
 }
 
 // Identity returns the card without its live fields.
