@@ -10,11 +10,11 @@ import (
 
 	"hecate/internal/files/retention"
 	"hecate/internal/host/daemon"
+	"hecate/internal/host/ledger"
 	"hecate/internal/host/statedir"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/render/text"
-	"hecate/internal/share/ledger"
 )
 
 // mayPurge returns an error if removing hecate from this machine would destroy something that is not the caller's,

@@ -4,17 +4,16 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"sync"
 	"time"
 
 	"hecate/internal/host/concurrent"
+	"hecate/internal/host/ledger"
 	"hecate/internal/host/statedir"
 	"hecate/internal/render/text"
 	"hecate/internal/share"
-	"hecate/internal/share/ledger"
 )
 
 // The time between two looks at the ledger: while the user waits for the node, while there are other users, while
@@ -34,6 +33,8 @@ const usagePeriod = 2 * time.Second
 type sharer struct {
 	agent *agent
 	wake  chan struct{}
+	// name identifies the node in the ledger. It is the same for all its users, and tells nothing of the node.
+	name string
 	// unavailable says why there is no ledger, or is nil.
 	unavailable error
 
@@ -62,7 +63,7 @@ type sharer struct {
 }
 
 func newSharer(a *agent) *sharer {
-	s := &sharer{agent: a, wake: make(chan struct{}, 1)}
+	s := &sharer{agent: a, wake: make(chan struct{}, 1), name: statedir.Digest(statedir.Hostname() + a.boot)}
 	if s.ledger, s.unavailable = ledger.Open(a.home); s.unavailable == nil {
 		s.me = share.Member{UID: os.Getuid(), Name: s.ledger.UserName(os.Getuid())}
 		s.me.Plans, s.usage = s.ledger.Saved()
@@ -122,10 +123,11 @@ func (s *sharer) step(now time.Time) time.Duration {
 	members := s.read(now, false)
 	s.agent.giveWay(share.Clearings(members, s.machine, now))
 	s.agent.tellOfOthers(s.view(members, now), s.others, part.takesPart)
+	mayGiveWay := slices.ContainsFunc(s.me.Holds, func(h share.Hold) bool { return h.Preemptible })
 	switch {
 	case len(s.others) > 0 && len(s.me.Demands) > 0:
 		return waitingPeriod
-	case len(s.others) > 0 && (part.watched || slices.ContainsFunc(s.me.Holds, func(h share.Hold) bool { return h.Preemptible })):
+	case len(s.others) > 0 && (part.watched || mayGiveWay):
 		return sharedPeriod
 	case part.watched || len(s.me.Holds) > 0 || s.usageDue:
 		return alonePeriod
@@ -203,18 +205,15 @@ func (s *sharer) saveUsage(now time.Time, last bool) {
 func (s *sharer) read(now time.Time, urgent bool) []share.Member {
 	s.others, s.troubles = s.ledger.Others(s.machine, now, urgent)
 	members := append(slices.Clone(s.others), s.me)
-	share.Order(members, s.machineName(), now)
+	share.Order(members, s.name, now)
 	s.turns.DropPassed(members, s.machine, now)
 	return members
 }
 
-// machineName is the same for all the node's users, and tells nothing of the node.
-func (s *sharer) machineName() string { return statedir.Digest(filepath.Base(s.agent.home.Machine)) }
-
 func (s *sharer) view(members []share.Member, now time.Time) share.View {
 	const maxTroubles, maxBookings = 32, 256
 	view := share.ViewOf(s.me.UID, members, s.machine, now)
-	view.Machine, view.Troubles = s.machineName(), slices.Clone(s.troubles[:min(len(s.troubles), maxTroubles)])
+	view.Machine, view.Troubles = s.name, slices.Clone(s.troubles[:min(len(s.troubles), maxTroubles)])
 	view.Bookings = view.Bookings[:min(len(view.Bookings), maxBookings)]
 	if s.blocker != "" {
 		view.Troubles = append(view.Troubles, share.Trouble{User: s.blocker, What: "keeps " + s.ledger.Path() + " locked"})

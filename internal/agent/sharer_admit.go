@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"hecate/exec"
+	"hecate/internal/host/ledger"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/share"
-	"hecate/internal/share/ledger"
 )
 
 // How long an admission waits for the common lock: at first, and once a user is known to keep it.

@@ -69,7 +69,8 @@ func (at *attempt) holdID() int64 {
 // hold returns the attempt as the ledger shows it. The caller holds mu.
 func (at *attempt) hold(m share.Machine) share.Hold {
 	h := share.Hold{
-		ID: at.holdID(), Name: share.PublicName(at.Public.Name), Slots: at.Slots, Memory: at.Memory, Cards: at.Cards, VRAM: at.VRAM,
+		ID: at.holdID(), Name: share.PublicName(at.Public.Name),
+		Slots: at.Slots, Memory: at.Memory, Cards: at.Cards, VRAM: at.VRAM,
 		Since: at.admitted.Round(0), Preemptible: at.Public.Preemptible,
 		Leaving: at.adjustment.Preempt || at.cancelled.Err() != nil,
 	}

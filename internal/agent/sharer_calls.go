@@ -81,7 +81,9 @@ func (s *sharer) book(r share.Request, now time.Time) (booked agentapi.Booked, e
 		}
 	})
 	booked.Now, booked.Subject = now, booked.Booking.Subject(s.machine)
-	booked.Running = slices.DeleteFunc(summarise(s.others), func(h agentapi.Holder) bool { return !booked.Booking.Delays(h.Hold) })
+	booked.Running = slices.DeleteFunc(summarise(s.others), func(h agentapi.Holder) bool {
+		return !booked.Booking.Delays(h.Hold)
+	})
 	return booked, err
 }
 

@@ -35,7 +35,7 @@ func (s *sharer) addOthers(own *profile.Own, cards []profile.GPU) (claimed int64
 			cpu, memory, own.PIDs[p.PID] = cpu+p.CPU+p.Reaped, memory+p.RSS, true
 		}
 		// A job that is new or hidden is taken to keep its slots busy.
-		if before, known := w.byKeeper[h.Keeper]; known && len(tree) > 0 {
+		if before, known := w.byKeeper[h.Keeper]; known && cpu > 0 {
 			w.cpu += max(0, cpu-before)
 		} else {
 			w.cpu += time.Duration(h.Slots) * period

@@ -95,7 +95,8 @@ func (a *app) drainCommand() *cobra.Command {
 	cmd := a.command("drain NODE... [--all-users] [--reason R]", "Let nodes finish their jobs and take no new ones", 1, unlimited,
 		func(ctx context.Context, args []string) error { return a.drain(ctx, request, args) })
 	cmd.Flags().StringVar(&request.Reason, "reason", "", "a `NOTE` to show beside them")
-	cmd.Flags().BoolVar(&request.AllUsers, "all-users", false, "keep other users' new jobs off them too, for up to a week")
+	cmd.Flags().BoolVar(&request.AllUsers, "all-users", false,
+		"keep other users' new jobs off them too, for up to a week")
 	return cmd
 }
 

@@ -89,7 +89,8 @@ func (h sharingHandlers) book(ctx context.Context, r clientapi.BookRequest) (boo
 	booked, err = askLedger(ctx, h, r.Node, agentapi.Book, r.Request)
 	now := time.Now()
 	moveHolders(booked.Running, now.Sub(booked.Now))
-	booked.Booking, booked.Now = share.View{Now: booked.Now, Bookings: []share.Booking{booked.Booking}}.At(now).Bookings[0], now
+	view := share.View{Now: booked.Now, Bookings: []share.Booking{booked.Booking}}
+	booked.Booking, booked.Now = view.At(now).Bookings[0], now
 	return booked, err
 }
 

@@ -65,24 +65,27 @@ func mustYield(v Victim, members []Member, claimant int, d Demand, now time.Time
 
 // fewestVictims returns holds that make room for a demand, none of which could be spared.
 func fewestVictims(m Machine, all []Victim, d Demand, yields func(Victim) bool) (victims []Victim, ok bool) {
-	fits := func(victims []Victim) bool {
-		room := roomBeside(m, without(all, victims))
-		return room.Fits(d)
-	}
-	victims = slices.DeleteFunc(slices.Clone(all), func(v Victim) bool { return !yields(v) })
-	if !fits(victims) {
+	candidates := slices.DeleteFunc(slices.Clone(all), func(v Victim) bool { return !yields(v) })
+	room := roomBeside(m, without(all, candidates))
+	if !room.Fits(d) {
 		return nil, false
 	}
 	// Try to spare first those that have not been told to stop, then the largest, then the oldest.
-	stays := func(v Victim) int { return map[bool]int{true: 0, false: 1}[v.Leaving] }
-	slices.SortFunc(victims, func(a, b Victim) int {
-		return cmp.Or(stays(b)-stays(a), len(b.Cards)-len(a.Cards), b.Slots-a.Slots, a.Since.Compare(b.Since), cmp.Compare(a.ID, b.ID))
+	leaves := func(v Victim) int {
+		if v.Leaving {
+			return 1
+		}
+		return 0
+	}
+	slices.SortFunc(candidates, func(a, b Victim) int {
+		return cmp.Or(leaves(a)-leaves(b), len(b.Cards)-len(a.Cards), b.Slots-a.Slots,
+			a.Since.Compare(b.Since), cmp.Compare(a.ID, b.ID))
 	})
-	for i := 0; i < len(victims); {
-		if rest := slices.Delete(slices.Clone(victims), i, i+1); fits(rest) {
-			victims = rest
+	for _, v := range candidates {
+		if spared := room.without(v.Hold); spared.Fits(d) {
+			room = spared
 		} else {
-			i++
+			victims = append(victims, v)
 		}
 	}
 	return victims, true

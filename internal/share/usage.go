@@ -78,8 +78,9 @@ type Hour struct {
 // Add brings the usage up to now, given what has been held since Through.
 func (u *Usage) Add(holds []Hold, now time.Time) {
 	now = now.Round(0)
+	through := now.Add(-min(now.Sub(u.Through), KeepUsage))
 	for _, h := range holds {
-		for from := h.from(u.Through).Round(0); from.Before(now); {
+		for from := h.from(through).Round(0); from.Before(now); {
 			to := from.Truncate(time.Hour).Add(time.Hour)
 			if to.After(now) {
 				to = now

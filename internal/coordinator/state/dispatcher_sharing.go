@@ -94,8 +94,9 @@ func (a *attempt) bookedOver(u unit, limit time.Duration, now time.Time) (share.
 	if u.started() {
 		left -= now.Sub(u.run.Started)
 	}
+	rest := share.Demand{Longest: left, Preemptible: u.request().Options.Preemptible}
 	for _, card := range append([]string{""}, a.Cards...) {
-		if b, booked := view.BookedAgainst(share.Demand{Longest: left, Preemptible: u.request().Options.Preemptible}, card); booked {
+		if b, booked := view.BookedAgainst(rest, card); booked {
 			return b, true
 		}
 	}

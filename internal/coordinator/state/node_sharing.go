@@ -125,7 +125,8 @@ func (n *node) describeSharing(c *checks.Node, now time.Time) {
 	}
 	for _, h := range n.others {
 		if len(h.Cards) > 0 {
-			c.Taken = append(c.Taken, checks.Taken{Cards: h.Cards, By: "held by " + cmp.Or(text.Clip(h.User, 40), "another queue")})
+			user := cmp.Or(text.Clip(h.User, 40), "another queue")
+			c.Taken = append(c.Taken, checks.Taken{Cards: h.Cards, By: "held by " + user})
 		}
 	}
 	for _, b := range n.sharing.Bookings {

@@ -18,7 +18,9 @@ func checkCardIntruder(e *Evaluation) {
 		return
 	}
 	for i, card := range e.Sample.GPUs {
-		taken := slices.IndexFunc(e.Taken, func(t Taken) bool { return len(t.Cards) == 0 || slices.Contains(t.Cards, card.UUID) })
+		taken := slices.IndexFunc(e.Taken, func(t Taken) bool {
+			return len(t.Cards) == 0 || slices.Contains(t.Cards, card.UUID)
+		})
 		if taken < 0 || card.Foreign == "" {
 			continue
 		}

@@ -120,7 +120,8 @@ func TotalUse(rosters []clientapi.Roster) (all []Use) {
 		all = append(all, Use{user, amount})
 	}
 	slices.SortFunc(all, func(a, b Use) int {
-		return cmp.Or(cmp.Compare(b.CardSeconds, a.CardSeconds), cmp.Compare(b.CoreSeconds, a.CoreSeconds), cmp.Compare(a.User, b.User))
+		return cmp.Or(cmp.Compare(b.CardSeconds, a.CardSeconds), cmp.Compare(b.CoreSeconds, a.CoreSeconds),
+			cmp.Compare(a.User, b.User))
 	})
 	return all
 }

@@ -96,6 +96,7 @@ func injectFaults(random *rand.Rand, users, nodes []*testnet.Host) (outages []sp
 			node.Root("pkill -KILL -u " + name + " -f '[s]erve agent' || true")
 		case 1, 3:
 			users[0].Root("pkill -KILL -u " + name + " -f '[s]erve coordinator' || true")
+			users[0].As(name).Try("hecate jobs") // any command starts it again
 		default:
 			outage := span{node: node.Name, from: unixNow()}
 			node.PowerOff()
@@ -154,6 +155,7 @@ func report(b *testing.B, spans, outages []span) {
 	for _, use := range used {
 		worst = max(worst, math.Abs(use*float64(len(used))/total-1))
 	}
+	b.Logf("card-seconds: %v", used)
 	b.ReportMetric(100*worst, "%-from-equal")
 	b.ReportMetric(100*busyTime(spans, from, to)/available, "%-cards-in-use")
 	b.ReportMetric(to-from, "s")

@@ -141,12 +141,14 @@ func TestAHostileLedgerIsSurvivedAndNamed(t *testing.T) {
 	op2.Run(`cd /var/tmp; for n in 1 2 3; do mkdir hecate-ledger-$n; done; ln -s /home/op hecate-ledger-4
 mkfifo hecate-ledger-1/state.json; ln -s /home/op/secret hecate-ledger-2/state.json
 truncate -s 1T hecate-ledger-3/plans.json`)
-	op3.Run(`cd /var/tmp; dir=$(printf 'hecate-ledger-\033]0;title\007'); mkdir "$dir"; head -c 999 /dev/urandom >"$dir/state.json"
+	op3.Run(`cd /var/tmp; dir=$(printf 'hecate-ledger-\033]0;title\007'); mkdir "$dir"
+head -c 999 /dev/urandom >"$dir/state.json"
 setsid flock /var/tmp sleep 1000 >/dev/null 2>&1 &`)
 	op.Await("flock -n /var/tmp true || echo locked", "locked")
 	op.Run("hecate run --gpus 2 true && hecate run true")
 	found := op.Await("hecate triage", "op3 keeps /var/tmp locked")
-	expect(t, testnet.Result{Stdout: found}, 0, "op2 is disturbing the ledger", "is too large", "a symlink, a pipe", "cannot be understood")
+	expect(t, testnet.Result{Stdout: found}, 0, "op2 is disturbing the ledger", "is too large",
+		"a symlink, a pipe", "cannot be understood")
 	expectOutput(t, op, `{ hecate triage; hecate who; } | grep -ce private -e "$(printf '\033')"`, "0")
 
 	// Users still do not collide while the lock is kept.
