@@ -162,6 +162,9 @@ func checkFreeCards(n *Node, r *request) result {
 		return result{}
 	}
 	if others := r.explainOthersCards(n); others != "" && failure.code != NoReading {
+		if r.VRAM > 0 && r.cards == 1 && !failure.passed() {
+			return result{NoGPU, failure.detail + ": " + others}
+		}
 		return result{NoGPU, "has " + text.Count(len(free), "GPU") + " free, needs " + strconv.Itoa(r.cards) + ": " + others}
 	}
 	if failure.passed() { // every suitable card is free, but they have different APIs

@@ -65,7 +65,8 @@ func checkMemory(t *Table, n *Node, r *request) result {
 	free, floor := max(0, *n.FreeMemory), t.MemoryFloor(n)
 	switch {
 	case free < r.Memory:
-		return result{LowMemory, "has " + units.Bytes(free) + " of memory free, needs " + units.Bytes(r.Memory)}
+		short := "has " + units.Bytes(free) + " of memory free, needs " + units.Bytes(r.Memory)
+		return result{LowMemory, withReason(short, n.Holders)}
 	case free < floor:
 		return result{LowMemory, "has " + units.Bytes(free) + " of memory free, below its floor of " + units.Bytes(floor)}
 	}

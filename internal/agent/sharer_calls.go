@@ -75,6 +75,7 @@ func (s *sharer) book(r share.Request, now time.Time) (booked agentapi.Booked, e
 	r.Reason, r.LapseAfter = share.PublicReason(r.Reason), min(r.LapseAfter, share.MaxLapse)
 	s.exclusively(func() {
 		view := s.view(s.read(now, true), now)
+		booked.Drains = view.Drains
 		if booked.Booking, err = view.Book(r, s.machine, share.AllHolds(s.others)); err == nil {
 			booked.Booking.ID = "b" + statedir.NewID()[:5]
 			err = s.addBooking(booked.Booking)

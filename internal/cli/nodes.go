@@ -116,9 +116,11 @@ func (a *app) drain(ctx context.Context, request clientapi.DrainRequest, pattern
 	for _, n := range nodes {
 		switch {
 		case request.Resume && n.Paused:
-			err = errors.Join(err, fmt.Errorf("%s stays drained %s", n.Name, text.Clean(n.Reason)))
+			err = errors.Join(err, fmt.Errorf("you no longer drain %s, but it stays drained %s", n.Name, text.Clean(n.Reason)))
 		case request.Resume:
 			notice("resumed %s", n.Name)
+		case request.AllUsers:
+			notice("drained %s for all users, until you resume it or a week has passed; running jobs go on", n.Name)
 		case n.SlotsUsed > 0:
 			notice("drained %s; the jobs in %s will finish", n.Name, text.Count(n.SlotsUsed, "slot"))
 		default:

@@ -37,7 +37,7 @@ func (a *app) rosters(ctx context.Context, patterns []string, usageOver time.Dur
 	}
 	switch {
 	case err == nil && len(rosters) == 0:
-		return nil, errors.New("no node is shared: the table has sharing = false")
+		return nil, errors.New("every node is a cluster, which Slurm shares")
 	case err != nil || len(failures) == len(rosters):
 		return nil, errors.Join(append(failures, err)...)
 	}
@@ -134,8 +134,11 @@ func (a *app) book(ctx context.Context, request clientapi.BookRequest) error {
 		return err
 	}
 	b, now := booked.Booking, booked.Now
-	notice("%s: %s booked by %s; it lapses if it is unused for %s",
+	notice("%s: %s now booked for %s; that lapses if it is unused for %s",
 		request.Node, booked.Subject, b.Holder(now), units.Duration(b.LapseAfter))
+	for _, drain := range booked.Drains {
+		notice("%s is drained %s", request.Node, text.Clean(drain.String()))
+	}
 	for _, h := range booked.Running[:min(len(booked.Running), 5)] {
 		until := "and has no time limit"
 		if !h.Until.IsZero() {
@@ -153,7 +156,7 @@ func (a *app) unbookCommand() *cobra.Command {
 	return a.command("unbook ID", "End one of your bookings", 1, 1, func(ctx context.Context, args []string) error {
 		node, err := client.Ask(ctx, a.client, clientapi.Unbook, strings.ToLower(strings.TrimSpace(args[0])))
 		if err == nil {
-			notice("ended your booking on %s", node)
+			notice("ended your booking %s on %s", args[0], node)
 		}
 		return err
 	})

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -55,8 +56,8 @@ func (h sharingHandlers) who(ctx context.Context, r clientapi.WhoRequest) ([]cli
 	names, err := h.links.members(ctx, r.Nodes)
 	if len(r.Nodes) == 0 {
 		names = slices.DeleteFunc(names, func(node string) bool {
-			_, unshared := h.lapse(ctx, node)
-			return unshared != nil
+			_, err := h.lapse(ctx, node)
+			return errors.Is(err, state.ErrCluster)
 		})
 	}
 	return mapNodes(names, func(node string) clientapi.Roster {

@@ -194,12 +194,12 @@ func (v *View) Book(r Request, m Machine, others []Hold) (Booking, error) {
 	free := slices.Clone(m.Cards)
 	for _, other := range v.Bookings {
 		if !other.Lapsed && other.From.Before(b.Until) && b.From.Before(other.Until) {
-			inTheWay = append(inTheWay, other.Subject(m)+" booked by "+other.Holder(v.Now))
+			inTheWay = append(inTheWay, other.Subject(m)+" booked by "+other.Holder(v.Now)+" ("+other.ID+")")
 			free = slices.DeleteFunc(free, func(c Card) bool { return other.covers([]string{c.UUID}) })
 		}
 	}
 	if len(inTheWay) > 0 && (r.GPUs == 0 || r.GPUs > len(free)) {
-		return b, errors.New(text.List(inTheWay, 3))
+		return b, errors.New("not booked, because " + text.List(inTheWay, 3))
 	}
 	held := func(c Card) int {
 		return len(slices.DeleteFunc(slices.Clone(others), func(h Hold) bool {

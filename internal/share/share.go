@@ -147,9 +147,9 @@ func (v View) At(now time.Time) View {
 	return moved
 }
 
-// Clock writes a time that is near now as "14:10", and any other with its date.
+// Clock writes a time of today as "14:10", and any other with its date.
 func Clock(t, now time.Time) string {
-	if t = t.Local().Round(time.Second); t.Sub(now).Abs() > 20*time.Hour {
+	if t = t.Local().Round(time.Second); t.Format(time.DateOnly) != now.Local().Format(time.DateOnly) {
 		return t.Format("Jan 2 15:04")
 	}
 	return t.Format("15:04")

@@ -10,6 +10,7 @@ import (
 	"hecate/internal/health/checks"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/render/text"
+	"hecate/internal/render/units"
 	"hecate/internal/share"
 	"hecate/route"
 )
@@ -83,10 +84,11 @@ func (n *node) holders() string {
 	if !n.isShared() {
 		return ""
 	}
-	slots, cards := map[string]int{}, map[string][]string{}
+	slots, memory, cards := map[string]int{}, map[string]int64{}, map[string][]string{}
 	for _, h := range n.others {
 		if h.User != "" {
 			slots[h.User] += h.Slots
+			memory[h.User] += h.Memory
 			cards[h.User] = append(cards[h.User], h.Cards...)
 		}
 	}
@@ -94,6 +96,7 @@ func (n *node) holders() string {
 	for _, user := range slices.Sorted(maps.Keys(slots)) {
 		held := len(slices.Compact(slices.Sorted(slices.Values(cards[user]))))
 		words := text.Clip(user, 40) + " holds " + text.Count(slots[user], "slot")
+		words += onlyIf(memory[user] > 0, " with "+units.Bytes(memory[user]))
 		parts = append(parts, words+onlyIf(held > 0, " and "+text.Count(held, "card")))
 	}
 	return strings.Join(parts[:min(len(parts), 4)], ", ") + onlyIf(len(parts) > 4, ", and others hold more")
@@ -103,6 +106,9 @@ func (n *node) holders() string {
 func (n *node) sharingNote(now time.Time) string {
 	parts := []string{n.holders()}
 	if n.sharing != nil {
+		if len(n.sharing.Ahead) > 0 {
+			parts = append(parts, n.sharing.Ahead[0].User+" waits, and has the next turn")
+		}
 		for _, b := range n.sharing.Bookings {
 			if b.Active(now) {
 				what := onlyIf(len(b.Cards) > 0, text.Count(len(b.Cards), "card")+" ")

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -171,6 +172,9 @@ func (ns *Nodes) removable(r clientapi.RemoveRequest) (*node, error) {
 	return n, nil
 }
 
+// ErrCluster completes a sentence about a node that has no ledger.
+var ErrCluster = errors.New("is a cluster, which Slurm shares")
+
 // Shares returns the table's time for a booking to lapse, or an error if the table has turned sharing off on a node.
 func (ns *Nodes) Shares(name string) (lapse time.Duration, err error) {
 	n, err := ns.find(name)
@@ -178,7 +182,7 @@ func (ns *Nodes) Shares(name string) (lapse time.Duration, err error) {
 	case err != nil:
 		return 0, err
 	case n.isCluster():
-		return 0, fmt.Errorf("%s is a cluster, which Slurm shares", n.Name)
+		return 0, fmt.Errorf("%s %w", n.Name, ErrCluster)
 	case n.isPrivate(ns.table):
 		return 0, fmt.Errorf("%s has sharing = false in %s", n.Name, ns.tableName())
 	}

@@ -47,6 +47,8 @@ type entry struct {
 	modified time.Time
 	state    cached[share.State]
 	plans    cached[share.Plans]
+	// usageError is from the last time that its usage was asked for.
+	usageError error
 }
 
 func newReader(base *os.File) reader {
@@ -191,6 +193,12 @@ func (r *reader) read(e *entry, m share.Machine, now time.Time) (member share.Me
 	if member.Holds, locksErr = alive(dir, member.Holds); err == nil && locksErr != nil {
 		file, err = "/"+locksFile, locksErr
 	}
+	if err == nil && len(member.Bookings) < len(e.plans.value.Bookings) && m.Memory > 0 { // the machine is known
+		file, err = "/"+plansFile, errors.New("has a booking that is over a limit, or is for no card here")
+	}
+	if err == nil && e.usageError != nil {
+		file, err = "/"+usageFile, e.usageError
+	}
 	member.Plans = member.Current(now, nil)
 	return member, file, err
 }
@@ -238,7 +246,7 @@ func (r *reader) UsedSince(since time.Time, m share.Machine, now time.Time) map[
 			continue
 		}
 		var saved cached[share.Usage]
-		_ = readJSON(dir, usageFile, &saved) // what cannot be read counts as nothing
+		e.usageError = readJSON(dir, usageFile, &saved)
 		_ = dir.Close()
 		usage := saved.value.Bounded(now)
 		usage.Add(member.Holds, now)

@@ -51,5 +51,6 @@ type Booked struct {
 	// Subject is as Booking.Subject gives it.
 	Subject string `cbor:"Subject,omitempty"`
 	// Running lists the other users' jobs that may still be there when it begins.
-	Running []Holder `cbor:"Running,omitempty"`
+	Running []Holder      `cbor:"Running,omitempty"`
+	Drains  []share.Drain `cbor:"Drains,omitempty"`
 }

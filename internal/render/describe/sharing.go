@@ -30,7 +30,10 @@ func cardList(r clientapi.Roster, uuids []string, none string) string {
 	for _, number := range CardNumbers(r, uuids) {
 		words = append(words, strconv.Itoa(number))
 	}
-	return cmp.Or(strings.Join(words, ","), none)
+	if len(words) == 0 {
+		return none
+	}
+	return "card " + strings.Join(words, ",")
 }
 
 func clockOr(t, now time.Time, none string) string {
@@ -49,7 +52,7 @@ func SortedHolders(r clientapi.Roster) []agentapi.Holder {
 
 // Holders returns the table of `hecate who`, with its titles.
 func Holders(rosters []clientapi.Roster, now time.Time) [][]string {
-	rows := [][]string{{"NODE", "USER", "NAME", "CPUS", "CARDS", "SINCE", "UNTIL", "NOTE"}}
+	rows := [][]string{{"NODE", "USER", "NAME", "CPUS", "GPU", "SINCE", "UNTIL", "NOTE"}}
 	for _, r := range rosters {
 		for _, h := range SortedHolders(r) {
 			cpus := "-"
@@ -67,6 +70,9 @@ func holderNote(h agentapi.Holder) string {
 	var notes []string
 	if h.PID != 0 {
 		notes = append(notes, "not started by hecate, pid "+strconv.Itoa(h.PID))
+	}
+	if h.Memory > 0 {
+		notes = append(notes, units.Bytes(h.Memory)+" of memory")
 	}
 	if h.VRAM > 0 {
 		notes = append(notes, units.Bytes(h.VRAM)+" of VRAM")
@@ -92,10 +98,10 @@ func BookingState(b share.Booking, now time.Time) string {
 
 // Bookings returns the table of `hecate bookings`, with its titles.
 func Bookings(rosters []clientapi.Roster, now time.Time) [][]string {
-	rows := [][]string{{"ID", "NODE", "USER", "CARDS", "FROM", "UNTIL", "STATE", "REASON"}}
+	rows := [][]string{{"ID", "NODE", "USER", "GPU", "FROM", "UNTIL", "STATE", "REASON"}}
 	for _, r := range rosters {
 		for _, b := range r.View.Bookings {
-			rows = append(rows, cleaned(b.ID, r.Node, b.User, cardList(r, b.Cards, "node"),
+			rows = append(rows, cleaned(b.ID, r.Node, b.User, cardList(r, b.Cards, "whole node"),
 				share.Clock(b.From, now), share.Clock(b.Until, now), BookingState(b, r.View.Now), b.Reason))
 		}
 	}

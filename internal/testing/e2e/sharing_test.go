@@ -53,7 +53,7 @@ func TestUsersGetDifferentCardsAndSeeEachOthers(t *testing.T) {
 	term.Keys("hecate", "Enter")
 	term.Await("box +ready")
 	term.Keys("w")
-	term.Await(`box +op +fit +1 +[01](?s:.*)CARD-HOURS`)
+	term.Await(`box +op +fit +1 +card [01](?s:.*)CARD-HOURS`)
 
 	// The hold outlives the agent, and ends with the job although no agent is there to say so.
 	op.Run("hecate stop")
@@ -133,6 +133,7 @@ func TestSharingCanBeTurnedOff(t *testing.T) {
 	op2.Run("hecate submit --gpus 1 --name unseen" + until("go"))
 	awaitRunning(op2, 1)
 	expectOutput(t, op, "hecate who | awk '{ print $2 }'", "USER op")
+	expect(t, op2.Try("hecate who"), 1, "box has sharing = false")
 }
 
 func TestAHostileLedgerIsSurvivedAndNamed(t *testing.T) {
@@ -165,7 +166,7 @@ func TestAForeignProcessOnAHeldCardIsNamed(t *testing.T) {
 	pid := op2.Run("setsid sleep 1000 >/dev/null 2>&1 & echo $!")
 	op.Run("echo 'GPU-two, " + pid + ", 9000, python' >apps")
 	op.Await("hecate triage", "a process of op2 is on card 1, which is held by job 1")
-	op.Await("hecate who", "op2 +python +- +1 .*not started by hecate")
+	op.Await("hecate who", "op2 +python +- +card 1  .*not started by hecate")
 }
 
 func TestAnotherUsersJobIsNotForeignLoad(t *testing.T) {

@@ -48,9 +48,9 @@ GPU-cc, [N/A], [N/A], [Not Supported], [N/A], [Unknown Error], [N/A], 550.54, Or
 `, "GPU-aa, 412, 1, /usr/bin/python3\nGPU-cc, [N/A], [N/A], [Not Found]\n")
 	expectCards(t, cards, err,
 		`GPU-aa "RTX 3080" cuda live=true 1048576 of 10737418240 util=0.97 temp=83 `+
-			`[power cap thermal] [{412 python3 1048576 false}] ecc=2`,
+			`[power cap thermal] [{412 python3 1048576  false}] ecc=2`,
 		`GPU-bb "RTX 3080" cuda live=true 2097152 of 10737418240 util=0 temp=31 [] [] ecc=0`,
-		`GPU-cc "Orin, 32GB" cuda live=true ? of 0 util=? temp=? [] [{0  0 false}] ecc=0`)
+		`GPU-cc "Orin, 32GB" cuda live=true ? of 0 util=? temp=? [] [{0  0  false}] ecc=0`)
 	if names := Names(cards); names != "2x RTX 3080 + Orin, 32GB" {
 		t.Errorf("got %q", names)
 	}
@@ -89,7 +89,7 @@ GPU 1: NVIDIA A100-SXM4-40GB (UUID: GPU-bb)
 	expectCards(t, cards, err,
 		`MIG-big "A100 MIG 3g.20gb" cuda live=true 1048576 of 20937965568 util=? temp=40 [] [] ecc=0 mig`,
 		`MIG-small "A100 MIG 1g.5gb" cuda live=true 2097152 of 5100273664 util=? temp=40 `+
-			`[] [{412 python3 2097152 false}] ecc=0 mig`,
+			`[] [{412 python3 2097152  false}] ecc=0 mig`,
 		`GPU-bb "A100" cuda live=true ? of 0 util=? temp=? [] [] ecc=0`)
 }
 
@@ -120,7 +120,7 @@ func TestAMD(t *testing.T) {
 	cards, _, err := amd{root}.read(t.Context())
 	expectCards(t, cards, err,
 		`GPU-9a2f "Radeon RX 7900 XTX" rocm live=true 4096 of 25753026560 util=0.5 temp=64 `+
-			`[] [{88 llama 2048 false}] ecc=0`,
+			`[] [{88 llama 2048  false}] ecc=0`,
 		`card2 "AMD GPU 0x164e"  live=true ? of 536870912 util=? temp=? [] [] ecc=0 integrated`,
 		`1 "AMD GPU 0x1586" rocm live=true ? of 68719476736 util=? temp=? [] [] ecc=0 integrated`)
 }

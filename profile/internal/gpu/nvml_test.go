@@ -50,7 +50,7 @@ func TestNVMLWithUnsupportedFields(t *testing.T) {
 		cards, _, err := d.read(t.Context())
 		expectCards(t, cards, err,
 			`GPU-0 "RTX 3080" cuda live=true 1073741824 of 10737418240 util=0.97 temp=71 `+
-				`[thermal] [{4194305  1048576 false} {4194306  0 false}] ecc=2`,
+				`[thermal] [{4194305  1048576  false} {4194306  0  false}] ecc=2`,
 			`GPU-1 "RTX 3080" cuda live=true ? of 0 util=? temp=? [] [] ecc=0`)
 	}
 }

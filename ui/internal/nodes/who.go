@@ -56,8 +56,7 @@ func (p *WhoPage) body(c widget.Canvas, width int) []string {
 		return widget.Error(p.err, width)
 	case !p.answered:
 		return screen.Loading(p.host, width)
-	case len(p.rosters) == 0:
-		return widget.Paragraph(style.Faint, "No node is shared: the table has sharing = false.", width)
+
 	}
 	lines := table(c, describe.Holders(p.rosters, c.Now), "Nobody holds anything.", width)
 	lines = append(lines, "", c.Heading("Bookings", "", width))
