@@ -92,8 +92,8 @@ func (a *app) remove(ctx context.Context, request clientapi.RemoveRequest) error
 
 func (a *app) drainCommand() *cobra.Command {
 	var request clientapi.DrainRequest
-	cmd := a.command("drain NODE... [--all-users] [--reason R]", "Let nodes finish their jobs and take no new ones", 1, unlimited,
-		func(ctx context.Context, args []string) error { return a.drain(ctx, request, args) })
+	cmd := a.command("drain NODE... [--all-users] [--reason R]", "Let nodes finish their jobs and take no new ones",
+		1, unlimited, func(ctx context.Context, args []string) error { return a.drain(ctx, request, args) })
 	cmd.Flags().StringVar(&request.Reason, "reason", "", "a `NOTE` to show beside them")
 	cmd.Flags().BoolVar(&request.AllUsers, "all-users", false,
 		"keep other users' new jobs off them too, for up to a week")
