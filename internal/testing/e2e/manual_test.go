@@ -16,6 +16,7 @@ import (
 // pageSetup has, for each page whose examples assume a node, a job or a finding, the shell command that provides it.
 var pageSetup = map[string]string{
 	"nodes.md":    "hecate add --yes gpu1",
+	"sharing.md":  "hecate add --yes gpu1",
 	"capacity.md": "hecate run -t tests true",
 	"training.md": "mkdir data && touch data/points.pt",
 	"triage.md": "hecate add --yes gpu1 'n[1-3]' && hecate submit sleep 600 && " +
