@@ -4,6 +4,7 @@ package exec
 import (
 	"cmp"
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"hecate/exec/internal/cgroup"
 	"hecate/exec/internal/keeper"
 	"hecate/internal/job"
+	"hecate/internal/protocol/channel"
 )
 
 type (
@@ -41,6 +43,8 @@ const (
 	OutOfMemory = keeper.OutOfMemory
 	Lost        = keeper.Lost
 	Preempted   = keeper.Preempted
+	Idle        = keeper.Idle
+	InputLost   = keeper.InputLost
 	// Refused comes only from a cluster. The attempt never began.
 	Refused Ending = "refused"
 )
@@ -80,6 +84,18 @@ type Adjustable interface {
 	Preempt()
 	// SetTimeLimit replaces the time limit, which still counts from the attempt's start.
 	SetTimeLimit(time.Duration)
+}
+
+// Interactive is a Process on this machine, which people can reach while it runs.
+type Interactive interface {
+	// Whereabouts returns its directory, and the port that was picked for it.
+	Whereabouts() (dir string, port int)
+	// Open returns a link to a channel that ends in its keeper.
+	Open(context.Context, channel.Request) (io.ReadWriteCloser, error)
+	// Say shows a line in its output, unless that was the last one. An empty line shows nothing.
+	Say(notice string)
+	// EndIdle acts as Cancel does, but the ending is Idle.
+	EndIdle()
 }
 
 // Holding is an attempt's state in another scheduler's queue.

@@ -208,8 +208,9 @@ func (p *process) SetTimeLimit(limit time.Duration) {
 func (p *process) order(add func(*keeper.Order)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	before := p.ordered
 	add(&p.ordered)
-	if p.conn != nil && p.ordered != (keeper.Order{}) {
+	if p.conn != nil && cmp.Or(before, p.ordered) != (keeper.Order{}) {
 		_ = wire.Write(p.conn, p.ordered)
 	}
 }

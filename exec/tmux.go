@@ -9,6 +9,7 @@ import (
 	osexec "os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -86,6 +87,18 @@ func (t *Tmux) Attach(ctx context.Context, dir, term string) (*osexec.Cmd, error
 	}
 	return cmd, err
 }
+
+// Label shows words in the status line of the attempt in dir. It leaves out all that tmux might interpret.
+func (t *Tmux) Label(ctx context.Context, dir, label string) {
+	label = " " + strings.TrimSpace("hecate "+unsafeInLabel().ReplaceAllString(label, "")) + " "
+	target := "=" + session(dir) + ":"
+	cmd, err := t.command(ctx, "set", "-t", target, "status-left", label, ";", "set", "-t", target, "status-left-length", "200")
+	if err == nil {
+		_ = cmd.Run() // Attach reports a session that is gone
+	}
+}
+
+var unsafeInLabel = text.NewPattern(`[^\w .:/]`)
 
 func (t *Tmux) command(ctx context.Context, args ...string) (*osexec.Cmd, error) {
 	program, ok := t.program()

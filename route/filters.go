@@ -24,6 +24,8 @@ func checkFilters(n *Node, r *request) result {
 		return result{NoExecutor, "is a Slurm cluster, from which a job cannot submit to this queue"}
 	case r.CopiesCheckpoint && n.Cluster != nil:
 		return result{NoExecutor, "is a Slurm cluster, where hecate cannot tell when a checkpoint is whole"}
+	case n.Cluster != nil && (len(r.Ports) > 0 || r.Stdin || r.Idle > 0):
+		return result{NoExecutor, "is a Slurm cluster, where --port, --stdin and --idle cannot reach a job"}
 	}
 	var temporary result // the first temporary failure
 	for i := range r.Needs {
@@ -36,7 +38,7 @@ func checkFilters(n *Node, r *request) result {
 		}
 	}
 	for _, check := range [...]func(*Node, *request) result{
-		checkSize, checkCardCount, checkSensitive, checkExecutor, checkAgent, checkSite, checkData,
+		checkSize, checkCardCount, checkSensitive, checkExecutor, checkAgent, checkSite, checkData, checkToolset,
 	} {
 		res := check(n, r)
 		if res.code.Never() {

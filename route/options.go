@@ -76,6 +76,17 @@ type Options struct {
 	// MaySubmit lets the job submit jobs to its own queue.
 	MaySubmit Toggle `cbor:"MaySubmit,omitempty"`
 
+	// Ports are forwarded to the client that runs the job.
+	Ports []job.Port `cbor:"Ports,omitempty"`
+	// Idle ends the job once it has had no input, traffic, CPU or GPU use for this long.
+	Idle time.Duration `cbor:"Idle,omitempty"`
+	// Stdin feeds the job the standard input of the client that runs it.
+	Stdin bool `cbor:"Stdin,omitempty"`
+	// Python is FindPython, or the path of the file from which the job's Python environment is built.
+	Python string `cbor:"Python,omitempty"`
+	// Container is the image that the job runs in.
+	Container string `cbor:"Container,omitempty"`
+
 	// Array lists task indices in Slurm's syntax. Each names a file: the job has one task for each line of that file,
 	// or for every Batch lines.
 	Array string `cbor:"Array,omitempty"`
@@ -95,6 +106,9 @@ const (
 	On  Toggle = "on"
 	Off Toggle = "off"
 )
+
+// FindPython, as Options.Python, leaves it to hecate to find the project's file.
+const FindPython = "true"
 
 // Workdir says what a job's working directory contains.
 type Workdir string
@@ -119,5 +133,5 @@ func (o Options) Slots() int { return max(o.CPUs, 1) }
 
 // Limits returns the options that a keeper enforces.
 func (o Options) Limits() job.Limits {
-	return job.Limits{Memory: o.Memory, Time: o.Time, Grace: o.Grace, Warning: o.Signal}
+	return job.Limits{Memory: o.Memory, Time: o.Time, Grace: o.Grace, Warning: o.Signal, Idle: o.Idle}
 }

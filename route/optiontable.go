@@ -63,6 +63,11 @@ var options = []Option{
 		},
 	},
 	{
+		Key: "idle", Value: "DURATION", Help: "end it after this long without input, traffic, CPU or GPU use",
+		field: scalarField(func(o *Options) *time.Duration { return &o.Idle }, parseDurationOrZero),
+		show:  func(o Options) string { return "idle limit " + units.Duration(o.Idle) },
+	},
+	{
 		Key: "signal", Value: "SIGNAL@TIME", Help: "warn before the time limit or a preemption, as in USR1@60s", unrouted: true,
 		field:  scalarField(func(o *Options) *job.Warning { return &o.Signal }, parseWarning),
 		show:   func(o Options) string { return "signal " + formatWarning(o.Signal) },
@@ -235,6 +240,27 @@ var options = []Option{
 	{
 		Key: "setup", Value: "LINE", Help: "run this first, in the same shell", unrouted: true,
 		field: scalarField(func(o *Options) *string { return &o.Setup }, parseNonEmpty),
+	},
+	{
+		Key: "python", Help: "build the project's Python environment on the node; --python=FILE names its lock file",
+		Retry: NoRetry, unrouted: true,
+		field: scalarField(func(o *Options) *string { return &o.Python }, parsePython),
+	},
+	{
+		Key: "container", Value: "IMAGE", Help: "run in this .sif file, directory or docker://name",
+		Retry: NoRetry, unrouted: true,
+		field: scalarField(func(o *Options) *string { return &o.Container }, parseImage),
+	},
+	{
+		Key: "port", Value: "[LOCAL:]REMOTE", Help: "forward a port of the job's to this machine; auto picks a free one",
+		Adds:  true,
+		field: commaListField(func(o *Options) *[]job.Port { return &o.Ports }, job.ParsePort),
+		show:  func(o Options) string { return "port " + joinSpaced(o.Ports) },
+	},
+	{
+		Key: "stdin", Help: "with run, feed the job this command's standard input", Retry: NoRetry,
+		field: scalarField(func(o *Options) *bool { return &o.Stdin }, parseBool),
+		show:  func(Options) string { return "stdin" },
 	},
 	{
 		Key: "array", Value: "TASKS", Help: "run as an array, as in 1-100%4", Retry: NoRetry, unrouted: true,

@@ -62,6 +62,8 @@ type Job struct {
 	Beside []string
 	// Overdue lists the clusters for which the job has waited at least BurstAfter.
 	Overdue []string
+	// Toolset is what the node needs for the job's --python or --container.
+	Toolset Toolset
 }
 
 // Site is a directory that a job runs in.

@@ -12,6 +12,8 @@ import (
 
 	"hecate/internal/job/array"
 	"hecate/internal/render/text"
+	"hecate/internal/software/container"
+	"hecate/internal/software/python"
 )
 
 // appendList parses the comma-separated items of s and appends them to list. It never writes to the old backing
@@ -147,4 +149,31 @@ func parseSubdirectory(s string) (string, error) {
 		return parseNonEmpty(dir)
 	}
 	return "", fmt.Errorf("%q is not a directory below the one in which the job starts; give one such as ckpt", s)
+}
+
+// parsePython takes a boolean, or the name of a file.
+func parsePython(s string) (string, error) {
+	switch on, err := parseBool(s); {
+	case err != nil:
+		return s, python.File(s).Check()
+	case on:
+		return FindPython, nil
+	}
+	return "", nil
+}
+
+var registryName = text.NewPattern(`^[A-Za-z0-9][\w.:/@-]*$`)
+
+// parseImage takes a path, a name in a registry, or "none" to undo a job type's.
+func parseImage(s string) (string, error) {
+	switch scheme, name, isURL := strings.Cut(s, "://"); {
+	case strings.EqualFold(s, "none"):
+		return "", nil
+	case !isURL:
+		return parseNonEmpty(s)
+	case !strings.EqualFold(scheme, "docker") || !registryName().MatchString(name):
+		return "", fmt.Errorf("%q is not an image; give a .sif file, a directory, or a name such as docker://debian:12", s)
+	default:
+		return container.RegistryPrefix + name, nil
+	}
 }

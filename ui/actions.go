@@ -103,6 +103,16 @@ func (c *console) openHelp() { c.Open(keymap.NewHelpPage(c.keys, c.top().Scope()
 
 func (c *console) openForm() { c.form = submit.Open(c, c.form, c.afterSubmit) }
 
+// askForShell starts a shell as a job. If a node is selected, it suggests that one.
+func (c *console) askForShell() {
+	n, ok := c.selectedNode()
+	onNode := ok && c.top().Scope().Overlaps(keymap.NodeList|keymap.NodePage)
+	submit.AskForShell(c, draw.When(onNode, "--node "+n.Name+" "), func(j clientapi.Job) {
+		c.jobs.SelectSubmitted(j)
+		jobs.Attach(c, j)
+	})
+}
+
 // openLog opens a job's log. An array has a log for each task, so for an array it opens the list of tasks.
 func (c *console) openLog(j clientapi.Job) {
 	if j.Tasks != nil {

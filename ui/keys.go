@@ -79,6 +79,18 @@ func (c *console) jobKeys() []keymap.Binding {
 			Mutates: true, Disabled: c.needJob(jobs.MustHaveTerminal), Do: c.onJob(jobs.Attach),
 		},
 		{
+			Keys: keys("n"), Scope: keymap.Lists | keymap.NodePage, Hint: "new shell",
+			Help: "open a shell as a job (asks for its flags)", Mutates: true, Do: c.askForShell,
+		},
+		{
+			Keys: keys("S"), Scope: jobOrTask, Hint: "shell", Help: "open a shell in the job's directory and environment",
+			Mutates: true, Disabled: c.needJob(jobs.MustBeReachable), Do: c.onJob(jobs.Enter),
+		},
+		{
+			Keys: keys("p"), Scope: jobOrTask, Hint: "port", Help: "forward the job's port to this machine, or stop that",
+			Mutates: true, Disabled: c.needJob(jobs.MustBeReachable), Do: c.onJob(c.jobs.Forwards.Toggle),
+		},
+		{
 			Keys: keys("x"), Scope: jobOrTask, Hint: "cancel", Help: "cancel the job (asks)",
 			Mutates: true, Disabled: c.needJob(jobs.MustBeActive), Do: c.onJob(jobs.Cancel),
 		},

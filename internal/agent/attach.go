@@ -2,9 +2,9 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"os"
 	"os/exec"
+	"sync/atomic"
 
 	"github.com/creack/pty"
 
@@ -22,8 +22,9 @@ func (a *agent) attach(ctx context.Context, first agentapi.Keys, stream wire.Str
 	attachable := at != nil && at.phase == job.Started && at.Executor == route.Tmux
 	a.mu.Unlock()
 	if !attachable {
-		return errors.New("it is no longer running in tmux")
+		return wire.Ended.Errorf("it is no longer running in tmux")
 	}
+	a.tmux.Label(ctx, at.dir, first.Label)
 	cmd, err := a.tmux.Attach(ctx, at.dir, knownTerminal(ctx, first.Term))
 	if err != nil {
 		return err
@@ -37,7 +38,7 @@ func (a *agent) attach(ctx context.Context, first agentapi.Keys, stream wire.Str
 		_ = cmd.Wait()
 		_ = terminal.Close()
 	}()
-	go feed(terminal, stream.More)
+	go feed(terminal, stream.More, &at.touched)
 	for block := make([]byte, 32<<10); ; {
 		n, err := terminal.Read(block)
 		if err != nil {
@@ -49,9 +50,10 @@ func (a *agent) attach(ctx context.Context, first agentapi.Keys, stream wire.Str
 	}
 }
 
-// feed passes the user's keys and window size to the terminal.
-func feed(terminal *os.File, input <-chan agentapi.Keys) {
+// feed passes the user's keys and window size to the terminal, and sets used.
+func feed(terminal *os.File, input <-chan agentapi.Keys, used *atomic.Bool) {
 	for keys := range input {
+		used.Store(true)
 		if keys.Rows > 0 {
 			_ = pty.Setsize(terminal, &pty.Winsize{Rows: keys.Rows, Cols: keys.Columns})
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"hecate/exec"
@@ -32,6 +33,8 @@ type attempt struct {
 	copies sync.RWMutex
 	// emptyKept lists the kept directories that it started without. Only its own goroutine uses it.
 	emptyKept []string
+	// touched is set by input and traffic, and cleared by each sample.
+	touched atomic.Bool
 	// lapsed is set if an earlier agent accepted the attempt and did not start it, so that nothing has kept its hold alive.
 	lapsed bool
 	// adopted is set if an earlier agent started the attempt.
@@ -53,6 +56,11 @@ type attempt struct {
 	setup time.Duration
 	cold  bool
 	gpu   gpuMeter
+	idle  idleMeter
+	// preparing is as in agentapi.Status. builder is the process that does it, or zero.
+	preparing   string
+	builder     int
+	whereabouts job.Whereabouts
 	// adjustment is the latest change that the coordinator has ordered.
 	adjustment agentapi.Adjustment
 	// givesWay names the other user for whom the agent has preempted it.
@@ -150,7 +158,10 @@ func (a *agent) finish(at *attempt, result exec.Result) {
 func (at *attempt) status() agentapi.Status {
 	status := agentapi.Status{
 		Key: at.Key, Phase: at.phase, Wants: at.wants, Wrote: at.wrote, Holding: at.holding, Staging: at.staging,
-		GivesWay: at.givesWay,
+		GivesWay: at.givesWay, Preparing: at.preparing,
+	}
+	if at.phase == job.Started {
+		status.Whereabouts, status.IdleWarning = at.whereabouts, at.idle.warning
 	}
 	if at.holding != nil && !at.holding.Start.IsZero() {
 		status.StartsIn = time.Until(at.holding.Start)
@@ -175,7 +186,8 @@ func (at *attempt) status() agentapi.Status {
 
 // tidy removes the directories of a released attempt that hold no output.
 func (a *agent) tidy(at *attempt) {
-	if at.logSize == 0 && (at.Batch != nil || at.Bundle.Script.Size > 0 || at.Checkpoint.Dir != "" || at.Setup != "") {
+	madeFiles := at.Batch != nil || at.Bundle.Script.Size > 0 || at.Checkpoint.Dir != "" || at.Setup != ""
+	if at.logSize == 0 && (madeFiles || needsSoftware(&at.Offer)) {
 		_ = os.RemoveAll(at.dir)
 	}
 	if at.Checkpoint.Dir != "" && at.succeeded() { // otherwise the next attempt may borrow from it

@@ -17,19 +17,21 @@ import (
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/render/units"
+	"hecate/internal/software/builds"
 )
 
 const day = 24 * time.Hour
 
 // limits bounds what a node keeps.
 type limits struct {
-	logs, cache retention.Policy
-	areas       workspace.Limits
+	logs, cache, builds retention.Policy
+	areas               workspace.Limits
 }
 
 var defaultLimits = limits{
-	logs:  retention.Policy{Age: 30 * day, Size: 5 * units.GB},
-	cache: retention.Policy{Age: 30 * day, Size: 20 * units.GB},
+	logs:   retention.Policy{Age: 30 * day, Size: 5 * units.GB},
+	cache:  retention.Policy{Age: 30 * day, Size: 20 * units.GB},
+	builds: retention.Policy{Age: 30 * day, Size: 50 * units.GB},
 	areas: workspace.Limits{
 		Workspaces: retention.Policy{Age: 14 * day, Size: 50 * units.GB},
 		Fetched:    retention.Policy{Age: 7 * day, Size: 5 * units.GB},
@@ -73,6 +75,7 @@ func (a *agent) sweep(l limits) (freed int64) {
 	for _, v := range a.volumes.list() {
 		freed += v.areas.Sweep(l.areas)
 		freed += a.sweepData(v, l.cache.Age)
+		freed += builds.In(v.Dir).Sweep(l.builds, a.usesBuild)
 		freed += l.logs.Sweep(v.Path("jobs"), retention.Unless(a.usesLog))
 		if !a.anyAttempt(func(at *attempt) bool { return at.volume == v }) {
 			freed += l.cache.Sweep(v.Path("bin"), retention.Free)

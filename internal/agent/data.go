@@ -62,8 +62,10 @@ func (a *agent) dataLinks(at *attempt) (map[string]string, error) {
 }
 
 func (a *agent) dataVariables(at *attempt) (env []string) {
-	for _, data := range at.Data {
-		env = append(env, "HECATE_DATA_"+text.VariableName(data.Name)+"="+a.locate(at, data))
+	for i, data := range at.Data {
+		if i+1 != at.Image.Data {
+			env = append(env, "HECATE_DATA_"+text.VariableName(data.Name)+"="+a.locate(at, data))
+		}
 	}
 	return env
 }

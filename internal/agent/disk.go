@@ -10,6 +10,7 @@ import (
 	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/wire"
+	"hecate/internal/software/builds"
 )
 
 func (a *agent) diskUse(context.Context, wire.None) (agentapi.Disk, error) {
@@ -18,6 +19,7 @@ func (a *agent) diskUse(context.Context, wire.None) (agentapi.Disk, error) {
 	disk.Add(agentapi.CheckpointsItem, retention.Usage(a.home.Path(capturesDir)))
 	for _, v := range a.volumes.list() {
 		disk.Add(agentapi.DataItem, dataset.OnNode(v.Dir).Usage())
+		disk.Add(agentapi.BuildsItem, builds.In(v.Dir).Usage())
 		disk.Items = append(disk.Items, a.diskItems(v)...)
 	}
 	return disk, nil

@@ -11,11 +11,18 @@ import (
 	"hecate/profile"
 )
 
+// idleCard is the utilisation that a card shows when it only drives a display.
+const idleCard = 0.02
+
 // gpuMeter adds up an attempt's use of its cards.
 type gpuMeter struct {
 	// use is replaced, never written to. It is nil before the first sample.
 	use *job.GPUUse
 	at  time.Time
+	// working is set if the last sample found the attempt using a card. idleSince is zero unless the samples since then
+	// have found that it uses none.
+	working   bool
+	idleSince time.Time
 }
 
 // add takes a sample of the node's cards. pids are the attempt's processes.
@@ -24,7 +31,8 @@ func (m *gpuMeter) add(now time.Time, claim job.Claim, cards []profile.GPU, pids
 	if m.at.IsZero() {
 		period = shortestPeriod
 	}
-	m.at = now
+	m.at, m.working = now, false
+	read := false
 	for i, card := range cards {
 		if !slices.Contains(claim.Cards, card.UUID) {
 			continue
@@ -35,8 +43,15 @@ func (m *gpuMeter) add(now time.Time, claim job.Claim, cards []profile.GPU, pids
 		}
 		if card.Live && card.Utilisation != nil {
 			use.Sampled, use.Busy = period, time.Duration(*card.Utilisation*float64(period))
+			read = true
+			m.working = m.working || *card.Utilisation > idleCard && (!use.Shared || use.PeakVRAM > 0)
 		}
 		m.use = m.use.Plus(use)
+	}
+	if m.working || !read {
+		m.idleSince = time.Time{}
+	} else if m.idleSince.IsZero() {
+		m.idleSince = now
 	}
 }
 
@@ -62,6 +77,9 @@ func (a *agent) meterCards(load *agentapi.Load, pids map[*attempt][]int) {
 		if at := a.attempts[load.Attempts[i].Key]; at != nil && a.active[at] && len(at.Cards) > 0 {
 			at.gpu.add(time.Now(), at.Claim, load.GPUs, pids[at])
 			load.Attempts[i].GPU = at.gpu.use
+			if !at.gpu.idleSince.IsZero() {
+				load.Attempts[i].CardsIdle = time.Since(at.gpu.idleSince)
+			}
 		}
 	}
 }

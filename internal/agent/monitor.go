@@ -117,6 +117,7 @@ func (m *monitor) sample(sampler *profile.Sampler, worker bool) *agentapi.Load {
 	if !worker {
 		return load
 	}
+	m.agent.addBuilders(&own)
 	load.DiskFree = m.agent.diskFree()
 	load.Claimed += m.agent.sharer.addOthers(&own, m.cards)
 	probe, measuring := m.profiler.state()
@@ -127,6 +128,7 @@ func (m *monitor) sample(sampler *profile.Sampler, worker bool) *agentapi.Load {
 	}
 	load.Sample = sampler.Sample(own, probe, detail)
 	m.agent.meterCards(load, pidsOf)
+	m.agent.enforceIdle(load)
 	m.cards, load.RecentUse = load.GPUs, m.agent.sharer.nameOwners(load.GPUs)
 	return load
 }

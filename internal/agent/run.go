@@ -8,10 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"hecate/exec"
 	"hecate/internal/files/retention"
+	"hecate/internal/host/proc"
 	"hecate/internal/job"
 	"hecate/internal/job/joblog"
 )
@@ -95,7 +97,7 @@ func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 	spec = exec.Spec{
 		Dir: at.dir, Limits: at.Limits, Grace: at.GracePeriod(),
 		Stdout: at.Stdout, Stderr: at.Stderr, Append: at.Append, NoteUnfinished: at.Checkpoint.Dir != "",
-		Presence: a.sharer.presence(at),
+		Presence: a.sharer.presence(at), Input: at.Input, PickPort: at.PickPort, Shell: at.Shell,
 	}
 	if at.adopted {
 		return spec, nil
@@ -112,16 +114,20 @@ func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 	if spec.WorkDir, err = a.stage(ctx, at); err != nil {
 		return spec, err
 	}
+	login := a.login.forAttempt(a.ctx, at.Task != job.Whole)
+	spec.Env = a.environment(at, login.Env, spec.WorkDir)
+	activation, err := a.addSoftware(ctx, at, &spec, login.Env)
+	if err != nil {
+		return spec, err
+	}
 	if err := a.recordReady(at); err != nil {
 		return spec, err
 	}
-	login := a.login.forAttempt(a.ctx, at.Task != job.Whole)
-	spec.Env = a.environment(at, login.Env, spec.WorkDir)
 	spec.Traits = new(login.Traits.With(at.Traits))
 	if spec.Argv, err = a.command(at); err != nil {
 		return spec, err
 	}
-	if err := a.shellFor(at, login.Functions).wrap(&spec); err != nil {
+	if err := a.shellFor(at, login.Functions, activation).wrap(&spec); err != nil {
 		return spec, err
 	}
 	if at.Batch != nil {
@@ -172,6 +178,7 @@ func (a *agent) execute(at *attempt) (exec.Result, error) {
 	a.mu.Lock()
 	at.process, at.phase = process, job.Started
 	at.startedAt = cmp.Or(at.startedAt, begun)
+	at.whereabouts = whereabouts(process, spec)
 	at.adjust()
 	if !process.Ended() {
 		a.statusChanged(at)
@@ -181,6 +188,16 @@ func (a *agent) execute(at *attempt) (exec.Result, error) {
 		return saver.wait(a.ctx, process)
 	}
 	return process.Wait(a.ctx)
+}
+
+var machine = sync.OnceValue(proc.Machine)
+
+func whereabouts(process exec.Process, spec exec.Spec) job.Whereabouts {
+	if local, ok := process.(exec.Interactive); ok {
+		dir, port := local.Whereabouts()
+		return job.Whereabouts{Dir: dir, Port: port, Machine: machine()}
+	}
+	return job.Whereabouts{Dir: spec.WorkDir}
 }
 
 // commit makes the attempt irrevocable. It returns false if the attempt was cancelled or revoked first, or if the

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"os/user"
+	"strings"
 	"sync"
 	"time"
 
@@ -13,6 +14,8 @@ import (
 	"hecate/internal/host/statedir"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/wire"
+	"hecate/internal/software/container"
+	"hecate/route"
 )
 
 // server maps the agent's wire methods to their handlers.
@@ -22,6 +25,7 @@ func (a *agent) server() *wire.Server {
 	agentapi.Control.Serve(&s, a.control)
 	agentapi.Log.Serve(&s, a.sendLog)
 	agentapi.Attach.Serve(&s, a.attach)
+	agentapi.Channel.Serve(&s, a.openChannel)
 	agentapi.Lookup.Answer(&s, a.lookup)
 	agentapi.Measure.Answer(&s, a.monitor.profiler.measureNow)
 	agentapi.Supply.Serve(&s, a.supply)
@@ -80,7 +84,14 @@ const lookupTime = time.Second
 
 // lookup says which programs and paths exist. It leaves out a path that gets no answer, as on a hung mount.
 func (a *agent) lookup(ctx context.Context, q agentapi.Question) (agentapi.Answer, error) {
-	answer := agentapi.Answer{Commands: a.login.env(ctx).Have(q.Commands), Paths: map[string]bool{}}
+	env := a.login.env(ctx)
+	answer := agentapi.Answer{Commands: env.Have(q.Commands), Paths: map[string]bool{}}
+	for _, command := range q.Commands {
+		if name, isTool := strings.CutPrefix(command, route.ToolPrefix); isTool {
+			program, found := env.Find(name)
+			answer.Commands[command] = found && container.Runtime(name).Answers(ctx, env, program)
+		}
+	}
 	deadline := time.Now().Add(lookupTime)
 	for _, path := range q.Paths {
 		answered, err := a.lookups.Do(inHome(path), deadline, func() error {

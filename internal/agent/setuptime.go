@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"hecate/internal/files/blob"
@@ -17,7 +16,7 @@ func (at *attempt) setupMark() string { return filepath.Join(at.dir, "set-up") }
 
 // takeSetupMark returns when the attempt's --setup was done, or the zero time.
 func (at *attempt) takeSetupMark() time.Time {
-	if at.Setup == "" {
+	if at.Setup == "" && at.Python == "" {
 		return time.Time{}
 	}
 	info, err := os.Stat(at.setupMark())
@@ -33,7 +32,7 @@ func emptyKept(at *attempt, start string) (paths []string) {
 	if start == "" { // it has been adopted
 		return nil
 	}
-	root := strings.TrimSuffix(start, "/"+at.Plan.Start)
+	root := treeRoot(at, start)
 	for _, kept := range at.Plan.Keep {
 		for _, path := range slices.Compact([]string{filepath.Join(root, kept), filepath.Join(start, kept)}) {
 			if !blob.Lstat(path).Found() {

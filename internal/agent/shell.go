@@ -14,27 +14,50 @@ import (
 // shell wraps a command so that it gets its --setup and, if it may need them, the login's shell functions.
 type shell struct {
 	setup string
-	// mark is a file that the shell creates when the setup is done.
+	// mark is a file that the shell writes its variables to when the setup is done.
 	mark      string
 	functions environ.Functions
 	// save stores a text where the job can read it, and returns the file's path.
 	save func(source string) (string, error)
 }
 
-func (a *agent) shellFor(at *attempt, functions environ.Functions) shell {
+// shellFor returns the attempt's shell. activation is shell text that goes before its --setup.
+func (a *agent) shellFor(at *attempt, functions environ.Functions, activation string) shell {
 	save := func(source string) (string, error) {
 		open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(source)), nil }
 		return a.provide(at.volume, "functions-"+statedir.Digest(source), open)
 	}
-	return shell{setup: at.Setup, mark: at.setupMark(), functions: functions, save: save}
+	return shell{setup: activation + at.Setup, mark: at.setupMark(), functions: functions, save: save}
 }
 
 // wrap rewrites spec's Argv and Env. A command that needs neither setup nor functions is left as it is.
-func (s shell) wrap(spec *exec.Spec) error {
-	if len(spec.Argv) >= 3 && spec.Argv[0] == "sh" && spec.Argv[1] == "-c" {
-		return s.wrapLine(spec)
+func (s shell) wrap(spec *exec.Spec) (err error) {
+	if spec.Container != nil { // the login's functions are for the node's programs
+		s.functions = environ.Functions{}
+		if s.setup == "" {
+			return nil
+		}
 	}
-	return s.wrapWords(spec)
+	if len(spec.Argv) >= 3 && spec.Argv[0] == "sh" && spec.Argv[1] == "-c" {
+		err = s.wrapLine(spec)
+	} else {
+		err = s.wrapWords(spec)
+	}
+	if err != nil || s.setup == "" {
+		return err
+	}
+	mark := text.Quote(s.mark)
+	resume := `hecate_term=$TERM; [ ! -r ` + mark + ` ] || . ` + mark + ` 2>/dev/null; TERM=$hecate_term; cd "$PWD"; exec "$@"`
+	spec.GuestPrefix = []string{spec.Argv[0], "-c", resume, spec.Argv[0]}
+	if spec.Container != nil {
+		spec.Argv, spec.GuestPrefix = inImagesShell(spec.Argv), inImagesShell(spec.GuestPrefix)
+	}
+	return nil
+}
+
+// inImagesShell takes a command that starts with a shell, and runs it in the image's bash, or else its sh.
+func inImagesShell(argv []string) []string {
+	return append([]string{"sh", "-c", `exec "$(command -v bash || echo sh)" "$@"`, "sh"}, argv[1:]...)
 }
 
 // wrapLine handles `sh -c LINE`. Exported functions also call for bash, because other shells drop them from the
@@ -121,7 +144,8 @@ const (
 
 // runSetup returns shell text that runs a setup. If the setup fails, the shell says so and exits with its code.
 func (s shell) runSetup(setup string) string {
-	return beforeSetup + "\n" + setup + " || exit\n" + afterSetup + "\ntrue 2>/dev/null >" + text.Quote(s.mark) + " || :\n"
+	mark := "command export -p 2>/dev/null >" + text.Quote(s.mark) + " || :\n"
+	return beforeSetup + "\n" + setup + " || exit\n" + afterSetup + "\n" + mark
 }
 
 func isExportedFunction(entry string) bool { return strings.HasPrefix(entry, "BASH_FUNC_") }

@@ -60,8 +60,8 @@ func (a *app) groups() []commandGroup {
 	}
 	return []commandGroup{
 		group("Jobs:",
-			a.runCommand, a.submitCommand, a.routeCommand, a.jobsCommand, a.showCommand, a.whyCommand,
-			a.logsCommand, a.attachCommand, a.getCommand, a.waitCommand, a.cancelCommand, a.retryCommand,
+			a.runCommand, a.submitCommand, a.shellCommand, a.routeCommand, a.jobsCommand, a.showCommand, a.whyCommand,
+			a.logsCommand, a.attachCommand, a.forwardCommand, a.getCommand, a.waitCommand, a.cancelCommand, a.retryCommand,
 			a.holdCommand, a.releaseCommand, a.updateCommand),
 		group("Nodes:",
 			a.nodesCommand, a.addCommand, a.removeCommand, a.loginCommand, a.drainCommand, a.resumeCommand,

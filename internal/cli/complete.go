@@ -42,6 +42,7 @@ func (a *app) addCompletion(cmd *cobra.Command) {
 	byCommand := map[string][]completer{
 		"jobs": {anyJob}, "show": {anyJob}, "why": {anyJob}, "logs": {anyJob}, "get": {anyJob},
 		"wait": {activeJob}, "cancel": {activeJob}, "retry": {endedJob}, "attach": {runningJob},
+		"shell": {runningJob}, "forward": {runningJob},
 		"hold": {activeJob}, "release": {activeJob}, "update": {activeJob},
 		"remove": {member}, "login": {member}, "drain": {member}, "clean": {member}, "du": {member},
 		"add": {notUp}, "use": {peer, completeWords(client.LocalQueue)},

@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -33,12 +34,13 @@ func (a *app) runCommand() *cobra.Command {
 
 // run submits a job and shows it until it ends. signalled is cancelled by the first signal.
 func (a *app) run(signalled context.Context, draft client.Draft, attach bool) error {
-	if attach {
+	if attach && !draft.Shell {
 		if !isTerminal(os.Stdin) {
 			return wire.Invalid.Errorf("--attach needs a terminal")
 		}
 		draft.Flags = append(draft.Flags, route.Setting{Key: "executor", Value: string(route.Tmux)})
 	}
+	draft.Attended = true
 	receipt, err := a.submit(signalled, draft)
 	if err != nil {
 		return err
@@ -52,16 +54,24 @@ func (a *app) run(signalled context.Context, draft client.Draft, attach bool) er
 	ctx, stop := a.cancelJobOnSignal(signalled, ref)
 	defer stop()
 
-	last, err := a.watch(ctx, receipt.Job, attach)
+	input := a.feed(ctx, signalled, receipt)
+	last, err := a.present(ctx, receipt.Job, attach, draft.Shell)
+	whole := input.stop()
 	if err == nil && last.State.Ended() {
 		a.deliverOthers(ctx, ref) // they are older, so they come first
 		last, err = a.deliver(ctx, last)
 	}
 	switch cause := context.Cause(ctx); {
 	case errors.Is(cause, errHangUp):
+		if input.feeds && !whole {
+			a.abandon(ctx, ref)
+		}
 		return signalExit(syscall.SIGHUP)
 	case cause != nil:
 		return cause
+	case errors.Is(err, syscall.EPIPE) && input.feeds: // it is a stage of a pipeline, and ends as one would
+		a.abandon(ctx, ref)
+		return signalExit(syscall.SIGPIPE)
 	case errors.Is(err, syscall.EPIPE):
 		notice("job %s goes on; `hecate cancel %[1]s` ends it", ref)
 		return signalExit(syscall.SIGPIPE)
@@ -77,6 +87,13 @@ func (a *app) run(signalled context.Context, draft client.Draft, attach bool) er
 	a.printOutcome(last)
 	printJobNotes(last)
 	return jobExit(last)
+}
+
+// abandon cancels a job that is of no use without this process.
+func (a *app) abandon(ctx context.Context, ref job.Ref) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	_, _ = client.Ask(ctx, a.client, clientapi.Cancel, []job.Ref{ref}) // its keeper stops it anyway once its input is lost
 }
 
 // cancelJobOnSignal cancels the job when signalled is done, or at once if it is done already. The returned context
@@ -99,16 +116,29 @@ func (a *app) cancelJobOnSignal(signalled context.Context, ref job.Ref) (ctx con
 	}
 }
 
-// watch shows a job's output and progress until the job has settled or the user has detached. It returns the job's
+// present attaches to a job or shows its output, until the job has settled or the user has detached. It returns the job's
 // last state.
-func (a *app) watch(ctx context.Context, j clientapi.Job, attach bool) (clientapi.Job, error) {
+func (a *app) present(ctx context.Context, j clientapi.Job, attach, shell bool) (clientapi.Job, error) {
 	if attach && j.Tasks == nil {
-		if last, err := a.attachWhenRunning(ctx, j.Ref); err != nil || !last.State.Ended() {
+		last, err := a.attachWhenRunning(ctx, j.Ref)
+		seen := shell && last.Work != nil && *last.Work > time.Second
+		if err != nil || !last.State.Ended() || seen { // a shell's log would only repeat its screen
 			return last, err
 		}
 	}
+	return a.watch(ctx, j)
+}
+
+// watch shows a job's output and progress, and forwards its ports, until the job has settled.
+func (a *app) watch(ctx context.Context, j clientapi.Job) (clientapi.Job, error) {
 	defer status.clear()
 	group, ctx := errgroup.WithContext(ctx)
+	if len(j.Ports) > 0 {
+		group.Go(func() error {
+			a.forwardForRun(ctx, j)
+			return nil
+		})
+	}
 	startCopying := sync.OnceFunc(func() {
 		request := clientapi.LogRequest{Ref: j.Ref, Attempt: 1, Follow: true, Whole: true}
 		group.Go(func() error { return a.copyOutput(ctx, j, request, j.Tasks != nil && j.Tasks.Grid) })
@@ -134,9 +164,9 @@ func mayHaveOutput(j clientapi.Job) bool {
 	return j.Attempt > 1 || j.Tasks != nil || j.LogSize > 0 || j.State != job.Queued && j.State != job.Done
 }
 
-// showProgress shows a job's transfers, or an array's tasks, on the status line.
+// showProgress shows a job's transfers and builds, or an array's tasks, on the status line.
 func (a *app) showProgress(j clientapi.Job) {
-	if !j.Settled() && (j.Tasks != nil || j.Transfer != nil) {
+	if !j.Settled() && (j.Tasks != nil || j.Transfer != nil || j.Preparing) {
 		status.set(describe.Why(j, a.client.Now()))
 	} else {
 		status.clear()

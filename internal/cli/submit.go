@@ -27,6 +27,9 @@ func (a *app) submitCommand() *cobra.Command {
 			if err != nil {
 				return a.reportRefusal(err)
 			}
+			if j := receipt.Job; len(j.Ports) > 0 && j.Tasks == nil {
+				notice("`hecate forward %s` forwards its port", j.Ref)
+			}
 			return a.printReceipt(receipt)
 		})
 	addHelp(cmd, commandHelp)
@@ -88,6 +91,7 @@ func (a *app) routeCommand() *cobra.Command {
 }
 
 func (a *app) route(ctx context.Context, draft client.Draft) error {
+	draft.Attended = true
 	prepared, err := a.client.Prepare(ctx, draft)
 	if err != nil {
 		return err

@@ -5,114 +5,168 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/signal"
-	"sync"
-	"syscall"
-
-	"github.com/muesli/cancelreader"
-	"golang.org/x/term"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
 
 	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
+	"hecate/route"
 )
 
-// resetModes restores the terminal when the connection breaks before tmux can do so. It resets the scroll region,
-// the alternate screen, mouse, focus and paste reporting, the keypad, the cursor and the colours.
-const resetModes = "\x1b[r\x1b[?1049l\x1b[?1000l\x1b[?1002l\x1b[?1006l" +
-	"\x1b[?1004l\x1b[?2004l\x1b[?1l\x1b>\x1b[?25h\x1b[0m"
-
-// Attach connects this process's terminal to a job's tmux session, until the user detaches or the job ends.
+// Attach connects this process's terminal to a job's tmux session, and forwards the job's ports, until the user detaches
+// or the job ends. After a cut it waits, and attaches again.
 func (c *Client) Attach(ctx context.Context, ref job.Ref) error {
-	first := terminalSize()
-	first.Key.Ref = ref
-	first.Term = os.Getenv("TERM")
-	session, err := c.Session(ctx)
+	detail, err := Ask(ctx, c, clientapi.Show, ref)
 	if err != nil {
 		return err
 	}
-	call, err := clientapi.Attach.Open(ctx, session, first)
-	if err != nil {
-		return err
+	a := &attachment{client: c, ref: ref, label: "job " + ref.String()}
+	if detail.State == job.Running && detail.Executor == route.Tmux {
+		urls, stop := c.forwardMeanwhile(ctx, detail.Job, detail.Ports)
+		defer stop()
+		a.label = strings.Join(append([]string{a.label}, urls...), " ")
 	}
-	defer call.Close()
-	screen, err := call.Recv() // wait for a possible refusal before changing the terminal's mode
+	ctx, a.leave = context.WithCancel(ctx)
+	defer a.leave()
+	screen, err := a.open(ctx) // wait for a possible refusal before changing the terminal's mode
 	if errors.Is(err, io.EOF) {
 		return nil
-	}
-	if err != nil {
+	} else if err != nil {
 		return err
 	}
-	saved, err := term.MakeRaw(int(os.Stdin.Fd()))
+	release, err := takeKeyboard(a.send)
 	if err != nil {
 		return wire.Invalid.Errorf("attaching needs a terminal; `hecate logs -f %s` follows the output", ref)
 	}
-	defer func() { _ = term.Restore(int(os.Stdin.Fd()), saved) }()
-	stop, err := sendKeys(call)
-	if err != nil {
-		return err
+	defer release()
+	defer a.leave()
+	return a.show(ctx, screen)
+}
+
+// forwardMeanwhile forwards ports of a running job until stop is called, and prints and returns their URLs.
+func (c *Client) forwardMeanwhile(ctx context.Context, j clientapi.Job, ports []job.Port) (urls []string, stop func()) {
+	if len(ports) == 0 || j.Tasks != nil {
+		return nil, func() {}
 	}
-	defer stop()
+	ctx, cancel := context.WithCancel(ctx)
+	first, ended := make(chan []Forwarded, 1), make(chan struct{})
+	go func() {
+		defer close(ended)
+		_, err := c.Forward(ctx, j.Ref, ports, func(_ clientapi.Job, all []Forwarded) {
+			select {
+			case first <- all:
+			default:
+			}
+		})
+		if err != nil && ctx.Err() == nil {
+			c.notify(err.Error())
+		}
+	}()
+	select {
+	case <-ended:
+	case all := <-first:
+		for _, f := range all {
+			c.notify(f.Describe(j))
+			urls = append(urls, f.URL)
+		}
+	}
+	return urls, func() {
+		cancel()
+		<-ended
+	}
+}
+
+// attachment is one visit to a job's tmux session, over any number of connections.
+type attachment struct {
+	client *Client
+	ref    job.Ref
+	label  string
+	leave  context.CancelFunc
+	// call is nil while there is no connection.
+	call atomic.Pointer[wire.Call[agentapi.Keys, []byte]]
+}
+
+// open connects, and returns the first of the screen.
+func (a *attachment) open(ctx context.Context) ([]byte, error) {
+	first := terminalSize()
+	first.Key.Ref, first.Term, first.Label = a.ref, os.Getenv("TERM"), a.label
+	session, err := a.client.Session(ctx)
+	if err != nil {
+		return nil, err
+	}
+	call, err := clientapi.Attach.Open(ctx, session, first)
+	if err != nil {
+		return nil, err
+	}
+	screen, err := call.Recv()
+	if err != nil {
+		call.Close()
+		return nil, err
+	}
+	a.call.Store(call)
+	return screen, nil
+}
+
+func (a *attachment) send(keys agentapi.Keys) {
+	const ctrlC = 3
+	if call := a.call.Load(); call != nil {
+		_ = call.Send(keys) // show reports a broken call
+	} else if slices.Contains(keys.Data, detachKey) || slices.Contains(keys.Data, ctrlC) {
+		a.leave()
+	}
+}
+
+func (a *attachment) show(ctx context.Context, screen []byte) error {
 	draw := func(screen []byte) error {
 		_, err := os.Stdout.Write(screen)
 		return err
 	}
-	err = draw(screen)
-	if err == nil {
-		err = call.Each(draw)
+	for {
+		err := draw(screen)
+		if err == nil {
+			err = a.call.Load().Each(draw)
+		}
+		if a.call.Swap(nil).Close(); err == nil {
+			return nil
+		}
+		if _ = draw([]byte(resetModes)); !isCut(err) {
+			return err
+		}
+		rawNotice("the connection was lost, and job " + a.ref.String() + " goes on; waiting to attach again (Ctrl-] gives up)")
+		for isCut(err) && ctx.Err() == nil {
+			time.Sleep(redial)
+			screen, err = a.open(ctx)
+		}
+		if ctx.Err() != nil || errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		_ = draw([]byte(resetModes))
-	}
-	return err
 }
 
-func terminalSize() agentapi.Keys {
-	columns, rows, err := term.GetSize(int(os.Stdin.Fd()))
-	if err != nil || rows == 0 {
-		return agentapi.Keys{Rows: 24, Columns: 80}
-	}
-	return agentapi.Keys{Rows: uint16(rows), Columns: uint16(columns)}
+func isCut(err error) bool {
+	return errors.Is(err, wire.ErrBroken) || wire.Away.Is(err) || wire.TryLater.Is(err)
 }
 
-// sendKeys forwards key presses and window size changes. After stop returns, it reads nothing more from stdin, so
-// the next reader loses no key.
-func sendKeys(call *wire.Call[agentapi.Keys, []byte]) (stop func(), err error) {
-	keyboard, err := cancelreader.NewReader(os.Stdin)
-	if err != nil {
-		return nil, err
-	}
-	resized := make(chan os.Signal, 1)
-	signal.Notify(resized, syscall.SIGWINCH)
-	var senders sync.WaitGroup
-	var sending sync.Mutex
-	send := func(keys agentapi.Keys) {
-		sending.Lock()
-		defer sending.Unlock()
-		_ = call.Send(keys) // the receiving side reports a broken call
-	}
-	senders.Go(func() {
-		for range resized {
-			send(terminalSize())
+// errRunning stops AwaitStart from following the job any further.
+var errRunning = errors.New("the job is running")
+
+// AwaitStart returns a job once it runs or has ended. Until then it calls waiting for each change.
+func (c *Client) AwaitStart(ctx context.Context, ref job.Ref, waiting func(clientapi.Job)) (clientapi.Job, error) {
+	last, err := c.Follow(ctx, ref, func(j clientapi.Job) error {
+		if j.State == job.Running {
+			return errRunning
 		}
+		waiting(j)
+		return nil
 	})
-	senders.Go(func() {
-		block := make([]byte, 4096)
-		for {
-			n, err := keyboard.Read(block)
-			if err != nil {
-				return
-			}
-			send(agentapi.Keys{Data: block[:n]})
-		}
-	})
-	return func() {
-		signal.Stop(resized)
-		close(resized)
-		keyboard.Cancel()
-		call.Close()
-		senders.Wait()
-		_ = keyboard.Close()
-	}, nil
+	if errors.Is(err, errRunning) {
+		return last, nil
+	}
+	return last, err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"hecate/internal/files/blob"
@@ -27,6 +28,10 @@ type Draft struct {
 	MayBeScript bool
 	// Directives are the sbatch options on the command line. All but --export need a script.
 	Directives []sbatch.Directive
+	// Attended is set if the client stays with the job, and so can feed it input and forward its ports.
+	Attended bool
+	// Shell asks for an interactive shell, in place of Argv.
+	Shell bool
 }
 
 // Prepared is a submission whose files have been listed, but not yet read.
@@ -64,6 +69,10 @@ func (c *Client) Prepare(ctx context.Context, d Draft) (*Prepared, error) {
 		OnUpload:   func(clientapi.Transfer) {},
 		Submission: clientapi.Submission{Type: d.Type, Flags: d.Flags, Argv: d.Argv, Env: os.Environ()},
 	}
+	if p.Shell = d.Shell; d.Shell {
+		p.Argv = []string{"shell"}
+		p.Flags = append(slices.Clip(p.Flags), route.Setting{Key: "executor", Value: string(route.Tmux)})
+	}
 	p.Files.Taken = time.Now()
 	p.Dir, _ = os.Getwd() // empty if the directory has been deleted
 	p.RealDir, _ = filepath.EvalSymlinks(p.Dir)
@@ -79,7 +88,7 @@ func (c *Client) Prepare(ctx context.Context, d Draft) (*Prepared, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := p.planTasks(); err != nil {
+	if err := cmp.Or(p.planAttendance(d), p.planTasks()); err != nil {
 		return nil, wire.Invalid.Wrap(err)
 	}
 	if err := p.planFiles(ctx); err != nil {
@@ -98,6 +107,19 @@ func (c *Client) Prepare(ctx context.Context, d Draft) (*Prepared, error) {
 		return p, p.seal(resolution)
 	}
 	return p, nil
+}
+
+// planAttendance checks the options that need the client while the job runs.
+func (p *Prepared) planAttendance(d Draft) error {
+	switch p.Fed = p.options.Stdin; {
+	case p.Fed && !d.Attended:
+		return errors.New("--stdin needs `hecate run`, which stays to send the input; --in sends a file")
+	case p.Fed && p.options.Each == "-":
+		return errors.New("--stdin and --each - cannot both read the input")
+	case d.Attended:
+		return CheckPorts(p.options.Ports)
+	}
+	return nil
 }
 
 // resolve has the coordinator apply its table to the submission's flags.

@@ -18,12 +18,13 @@ func (p *Prepared) hintAtPython() {
 	if p.script != nil {
 		command = string(p.script.Text)
 	}
-	if p.options.Setup != "" || p.setsPath() || p.TakesEnvironment() || choosesPython().MatchString(command) {
+	chosen := p.options.Setup != "" || p.Files.Toolset().Kind != "" || p.setsPath()
+	if chosen || p.TakesEnvironment() || choosesPython().MatchString(command) {
 		return
 	}
 	if name, activate := activePython(p.Env, command); name != "" {
 		p.noticef("%s is active here, but a job gets its node's login environment; "+
-			"--setup %s activates it on a node that has it", name, text.Quote(activate))
+			"--python builds the project's there, and --setup %s activates one that the node has", name, text.Quote(activate))
 	}
 }
 

@@ -56,7 +56,9 @@ func askedFor(env environ.Env, names []string) (asked environ.Env) {
 // checkTableInputs keeps a server's table from asking for this machine's keys. Only the user's own flags can.
 func (p *Prepared) checkTableInputs() error {
 	own, _ := route.Options{}.With(p.Flags...) // the coordinator has checked them
-	inputs := func(o route.Options) []string { return slices.Concat(o.In, o.Grid, o.Data, []string{o.Each}) }
+	inputs := func(o route.Options) []string {
+		return slices.Concat(o.In, o.Grid, o.Data, []string{o.Each, o.Container})
+	}
 	for _, path := range inputs(p.options) {
 		if path == "" || slices.Contains(inputs(own), path) {
 			continue

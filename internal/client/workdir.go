@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"hecate/internal/files/dataset"
 	"hecate/internal/files/snapshot"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/render/units"
@@ -67,7 +69,7 @@ func (p *Prepared) planFiles(ctx context.Context) error {
 
 // planApart plans the files that are handled apart from the tree.
 func (p *Prepared) planApart() error {
-	if err := p.planData(); err != nil {
+	if err := cmp.Or(p.planData(), p.planSoftware()); err != nil {
 		return err
 	}
 	return p.planCheckpoint()
@@ -82,7 +84,7 @@ func (p *Prepared) workdirMode(inGit bool) route.Workdir {
 		return p.options.Workdir
 	case p.isBatchScript():
 		return route.Shared
-	case inGit:
+	case inGit, p.options.Python != "" && !containsHome(p.Files.Root): // a lock file marks a project, as .git does
 		return route.Copy
 	default:
 		return route.Scratch
@@ -137,8 +139,13 @@ func (p *Prepared) listForCluster(ctx context.Context, wholeTree bool) error {
 	if err := p.checkOutPatterns(); err != nil {
 		return err
 	}
-	if len(p.Files.Data) > 0 {
+	if slices.ContainsFunc(p.Files.Data, func(set dataset.Set) bool { return !set.Verbatim }) {
 		return errors.New("the job has --data; add --workdir copy")
+	}
+	for _, image := range p.Files.Data {
+		if path, inside := p.treePath(image.Source); inside {
+			p.tree.Drop(path)
+		}
 	}
 	return p.checkTreeSize()
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 
 	"hecate/internal/coordinator/state"
 	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/channel"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
 	"hecate/route"
@@ -16,7 +18,7 @@ import (
 
 type logStream = wire.Stream[clientapi.LogRequest, clientapi.LogPart]
 
-// logHandlers answers the calls for a job's output and for its terminal.
+// logHandlers answers the calls for a job's output, its terminal and its channels.
 type logHandlers struct {
 	loop    *loop
 	links   *links
@@ -26,6 +28,7 @@ type logHandlers struct {
 func (h logHandlers) register(s *wire.Server) {
 	clientapi.Log.Serve(s, h.log)
 	clientapi.Attach.Serve(s, h.attach)
+	clientapi.Channel.Serve(s, h.openChannel)
 }
 
 // logSource says where an attempt's log is.
@@ -86,7 +89,7 @@ func (h logHandlers) attach(ctx context.Context, first agentapi.Keys, stream wir
 	first.Key = src.Key
 	err = h.relayTerminal(ctx, src.session, first, stream)
 	if errors.Is(err, wire.ErrBroken) {
-		return fmt.Errorf("the connection to %s was lost; job %s goes on", src.Node, ref)
+		return wire.TryLater.Errorf("the connection to %s was lost; job %s goes on", src.Node, ref)
 	}
 	return err
 }
@@ -95,7 +98,7 @@ func checkAttachable(ref job.Ref, src logSource) error {
 	const instead = "`hecate logs -f %[1]s` follows its output"
 	switch {
 	case src.Settled || src.Final:
-		return fmt.Errorf("job %s has ended; `hecate logs %[1]s` shows its output", ref)
+		return wire.Ended.Errorf("job %s has ended; `hecate logs %[1]s` shows its output", ref)
 	case src.Executor == route.Slurm:
 		return fmt.Errorf("job %s is a Slurm batch job, and those have no terminal; "+instead, ref)
 	case !src.Begun:
@@ -103,7 +106,7 @@ func checkAttachable(ref job.Ref, src logSource) error {
 	case src.Executor != route.Tmux:
 		return fmt.Errorf("job %s has no terminal, as it runs without --executor tmux; "+instead, ref)
 	case src.session == nil:
-		return fmt.Errorf("job %s is on %s, which is not connected", ref, src.Node)
+		return wire.TryLater.Errorf("job %s is on %s, which is not connected", ref, src.Node)
 	}
 	return nil
 }
@@ -123,4 +126,27 @@ func (h logHandlers) relayTerminal(
 		}
 	})
 	return call.Each(client.Send)
+}
+
+func (h logHandlers) openChannel(ctx context.Context, request channel.Request) (io.ReadWriteCloser, error) {
+	ref := request.Key.Ref
+	src, err := h.awaitSource(ctx, ref, 0, false, func(s *state.State, src logSource) bool {
+		return src.Final || src.Settled || src.Begun && connectedOrDown(s, src)
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case src.Final || src.Settled:
+		return nil, wire.Ended.Errorf("it has ended")
+	case src.Executor == route.Slurm:
+		return nil, errors.New("it runs on a cluster's compute node, where hecate has no agent")
+	case src.session == nil:
+		return nil, wire.Away.Errorf("%s is not connected", src.Node)
+	}
+	request.Key = src.Key
+	link, err := agentapi.Channel.Open(ctx, src.session, request)
+	if errors.Is(err, wire.ErrBroken) {
+		return nil, wire.Away.Errorf("the connection to %s was lost", src.Node)
+	}
+	return link, err
 }

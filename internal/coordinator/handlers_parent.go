@@ -2,11 +2,13 @@ package coordinator
 
 import (
 	"context"
+	"io"
 	"strings"
 	"time"
 
 	"hecate/internal/coordinator/state"
 	"hecate/internal/job"
+	"hecate/internal/protocol/channel"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
 )
@@ -74,6 +76,12 @@ func (h parentHandlers) registerFollowing(s *wire.Server) {
 	serveWaiting(h, s, clientapi.Log, h.logs.log, func(r clientapi.LogRequest) (job.Ref, bool) { return r.Ref, r.Follow })
 	serveWaiting(h, s, clientapi.Ended, h.jobs.ended, func(r clientapi.EndedRequest) (job.Ref, bool) {
 		return r.Job.Ref(), r.Follow
+	})
+	clientapi.Channel.Serve(s, func(ctx context.Context, r channel.Request) (io.ReadWriteCloser, error) {
+		if _, err := admit(ctx, h, r.Key.Ref, about(h, func(ref job.Ref) job.Ref { return ref })); err != nil {
+			return nil, err
+		}
+		return h.logs.openChannel(ctx, r)
 	})
 }
 

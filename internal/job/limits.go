@@ -17,6 +17,8 @@ type Limits struct {
 	// Grace is zero for DefaultGrace.
 	Grace   time.Duration `cbor:"Grace,omitempty"`
 	Warning Warning       `cbor:"Warning,omitzero"`
+	// Idle is the longest time without input, traffic, CPU or GPU use. Only the agent sees all those, so it enforces this.
+	Idle time.Duration `cbor:"Idle,omitempty"`
 }
 
 // GracePeriod returns the time from SIGTERM to SIGKILL.

@@ -12,7 +12,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"hecate/internal/host/environ"
 	"hecate/internal/host/proc"
+	"hecate/internal/job"
 	"hecate/internal/job/joblog"
 	"hecate/internal/render/units"
 )
@@ -34,6 +36,7 @@ type attempt struct {
 	before  Usage // of the keeper's earlier attempts
 	meter   meter
 	controls
+	channels channels
 	// onSupervised is called once the command has run for longer than briefRun.
 	onSupervised func()
 
@@ -47,10 +50,18 @@ type attempt struct {
 
 func newAttempt(spec Spec) *attempt {
 	before := usageOf(unix.RUSAGE_CHILDREN)
-	return &attempt{
-		spec: spec, before: before, started: Started{Keeper: os.Getpid(), Before: before.CPU},
+	a := &attempt{
+		spec: spec, before: before, started: Started{Keeper: os.Getpid(), Before: before.CPU, WorkDir: spec.WorkDir},
 		controls: newControls(), done: make(chan struct{}), onSupervised: func() {},
 	}
+	if spec.Container.Escapes() {
+		a.started.Escaped = spec.Container.Mark()
+	}
+	if spec.PickPort {
+		a.started.Port = freePort()
+		a.spec.Env = environ.Env(spec.Env).With(job.PortVariables(a.started.Port)...)
+	}
+	return a
 
 }
 
@@ -97,7 +108,7 @@ func (a *attempt) execute(ctx context.Context, log *joblog.Writer, h host) error
 			a.note("its output file is incomplete: " + err.Error())
 		}
 	}()
-	streams, err := openStreams(sinks, h.pane)
+	streams, err := openStreams(sinks, h.pane, a.spec.Input)
 	if err != nil {
 		return err
 	}
@@ -107,12 +118,12 @@ func (a *attempt) execute(ctx context.Context, log *joblog.Writer, h host) error
 		defer h.scope.Release(a.meter.group)
 	}
 	begin := time.Now()
-	leader, err := spawn(a.spec, streams, a.meter.group)
+	leader, err := spawn(a.spec, command{argv: a.spec.Argv, files: streams.child, term: h.pane.term()}, a.meter.group)
 	streams.closeChildEnds()
 	if err != nil {
 		return err
 	}
-	t := watchTree(leader, a.spec.Mark(), h.adopts, a.meter.group)
+	t := watchTree(leader, a.spec, h.adopts, a.meter.group)
 	if a.spec.NoteUnfinished {
 		t.beforeSignal = a.noteUnfinished
 	}
@@ -120,8 +131,10 @@ func (a *attempt) execute(ctx context.Context, log *joblog.Writer, h host) error
 	if !t.reaped() {
 		defer a.spec.Presence.lock()()
 		streams.watch()
+		a.channels.start(a, t, streams.input)
 		a.onSupervised()
-		a.result.Ending = a.supervise(ctx, t, begin)
+		a.result.Ending = a.supervise(ctx, t, begin, func(notice string) { say(notice, log, h.pane) })
+		a.channels.stop()
 	}
 
 	if a.result.Ending == Exited && ctx.Err() == nil {
@@ -137,13 +150,16 @@ func (a *attempt) execute(ctx context.Context, log *joblog.Writer, h host) error
 		a.note("some of its processes could not be killed")
 	}
 	a.record(t, begin)
+	if a.result.Ending != Exited && !a.survivors {
+		a.spec.Container.Remove(a.spec.Env)
+	}
 	a.noteWarning()
 	return nil
 }
 
 // supervise samples the tree until the command exits or must be ended, and returns the reason.
-func (a *attempt) supervise(ctx context.Context, t *tree, begin time.Time) Ending {
-	limits := a.spec.limits()
+func (a *attempt) supervise(ctx context.Context, t *tree, begin time.Time, say func(string)) Ending {
+	limits, said := a.spec.limits(), ""
 	warning, limit := alarms(limits, begin)
 	slowest := 500 * time.Millisecond
 	if limits.Memory > 0 && a.meter.method == BySampling {
@@ -158,6 +174,14 @@ func (a *attempt) supervise(ctx context.Context, t *tree, begin time.Time) Endin
 		case <-a.preempted:
 			a.giveWay(ctx, t)
 			return Preempted
+		case why := <-a.stopped:
+			return why
+		case notice := <-a.notices:
+			if notice != said && notice != "" {
+				say(notice)
+			}
+			said = notice
+			continue
 		case <-a.retimed:
 			limits.Time = time.Duration(a.timeLimit.Load())
 			warning, limit = alarms(limits, begin)
@@ -190,7 +214,7 @@ func (a *attempt) supervise(ctx context.Context, t *tree, begin time.Time) Endin
 
 // sample measures the tree, as it has been for the last period. It reports whether the tree is over its memory limit.
 func (a *attempt) sample(period time.Duration) (over bool) {
-	members := descendants()
+	members := withEscaped(descendants(), a.started.Escaped)
 	if a.spec.Batch != nil && slices.ContainsFunc(members, isSrun) {
 		a.result.Partial = true
 	}
@@ -200,6 +224,14 @@ func (a *attempt) sample(period time.Duration) (over bool) {
 		a.note(fmt.Sprintf("killed for using %s of memory; it asked for %s", used, asked))
 	}
 	return over
+}
+
+// say shows a line from hecate in the job's output. pane may be nil.
+func say(notice string, log *joblog.Writer, pane *pane) {
+	_, _ = fmt.Fprintf(log.Stream(true), "hecate: %s\n", notice)
+	if pane != nil {
+		_, _ = fmt.Fprintf(pane, "\r\nhecate: %s\r\n", notice)
+	}
 }
 
 func isSrun(p proc.Process) bool { return p.Name == "srun" }
@@ -218,9 +250,9 @@ func (a *attempt) record(t *tree, begin time.Time) {
 	}
 	a.result.Memory = a.meter.finalPeak(peak)
 	a.result.Method = a.meter.method
-	a.result.Code = status.ExitStatus()
+	a.result.Code = shellStatus(status)
 	if status.Signaled() {
-		a.result.Code, a.result.Signal = 128+int(status.Signal()), unix.SignalName(status.Signal())
+		a.result.Signal = unix.SignalName(status.Signal())
 	}
 	if cause, atLimit := a.meter.kernelKilled(); cause != "" {
 		a.note(cause)

@@ -20,6 +20,9 @@ type controls struct {
 	// retimed is woken when timeLimit has been set.
 	retimed   chan struct{}
 	timeLimit *atomic.Int64
+	// stopped receives the first other reason to end the attempt, and notices what to show in its output.
+	stopped chan Ending
+	notices chan string
 }
 
 func newControls() controls {
@@ -28,6 +31,7 @@ func newControls() controls {
 		cancelled: cancelled, cancel: sync.OnceFunc(func() { close(cancelled) }),
 		preempted: preempted, preempt: sync.OnceFunc(func() { close(preempted) }),
 		retimed: make(chan struct{}, 1), timeLimit: new(atomic.Int64),
+		stopped: make(chan Ending, 1), notices: make(chan string, 1),
 	}
 }
 
@@ -36,9 +40,22 @@ func (c controls) obey(order Order) {
 		c.cancel()
 	} else if order.Preempt {
 		c.preempt()
+	} else if order.EndIdle {
+		c.stop(Idle)
+	}
+	select {
+	case c.notices <- order.Notice:
+	default:
 	}
 	if order.TimeLimit > 0 && c.timeLimit.Swap(int64(order.TimeLimit)) != int64(order.TimeLimit) {
 		concurrent.Wake(c.retimed)
+	}
+}
+
+func (c controls) stop(why Ending) {
+	select {
+	case c.stopped <- why:
+	default:
 	}
 }
 

@@ -114,6 +114,12 @@ func (k *keeper) handleOrders(ctx context.Context, conn net.Conn) {
 		switch {
 		case err != nil:
 			return
+		case order.Open != nil:
+			k.mu.Lock()
+			current := k.current
+			k.mu.Unlock()
+			serveChannel(current, *order.Open, wire.Duplex{Reader: in, WriteCloser: conn})
+			return
 		case order.Run == nil && followed != nil:
 			followed.obey(order)
 		case order.Run != nil:

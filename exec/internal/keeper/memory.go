@@ -38,7 +38,7 @@ func (m *meter) start(spec Spec, scope *cgroup.Scope) {
 	m.method, m.limit = BySampling, spec.limits().Memory
 	if spec.Batch != nil {
 		m.method = BySlurm
-	} else if scope != nil {
+	} else if scope != nil && !spec.Container.Escapes() {
 		m.group, _ = scope.Group(m.limit) // after a failure, fall back on sampling
 		if m.group != nil {
 			m.method = ByCgroup

@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"os/signal"
@@ -31,4 +32,12 @@ func (*pane) forwardInput(terminal *os.File) {
 		}
 	}()
 	go func() { _, _ = io.Copy(terminal, os.Stdin) }()
+}
+
+// term returns the type of the pane's terminal, or "" if p is nil.
+func (p *pane) term() string {
+	if p == nil {
+		return ""
+	}
+	return cmp.Or(os.Getenv("TERM"), "screen")
 }

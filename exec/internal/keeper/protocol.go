@@ -12,6 +12,9 @@ import (
 	"hecate/internal/host/environ"
 	"hecate/internal/job"
 	"hecate/internal/job/joblog"
+	"hecate/internal/protocol/channel"
+	"hecate/internal/protocol/wire"
+	"hecate/internal/software/container"
 )
 
 // Spec says what to run.
@@ -38,6 +41,16 @@ type Spec struct {
 	Presence Presence `cbor:"Presence,omitzero"`
 	// NoteUnfinished has the keeper record which files a process is writing when it kills that process.
 	NoteUnfinished bool `cbor:"NoteUnfinished,omitempty"`
+	// Input gives the command a pipe that a channel feeds, in place of /dev/null.
+	Input bool `cbor:"Input,omitempty"`
+	// PickPort has the keeper find a free port, and name it in the command's environment.
+	PickPort bool `cbor:"PickPort,omitempty"`
+	// Shell says that the command is an interactive shell, which ignores SIGTERM and is ended with SIGHUP.
+	Shell bool `cbor:"Shell,omitempty"`
+	// Container, unless it is nil, is where the command and its guests run.
+	Container *container.Spec `cbor:"Container,omitempty"`
+	// GuestPrefix goes before the arguments of each guest.
+	GuestPrefix []string `cbor:"GuestPrefix,omitempty"`
 	// Batch is used only by the slurm executor.
 	Batch *Batch `cbor:"Batch,omitempty"`
 }
@@ -81,6 +94,9 @@ const (
 	OutOfMemory Ending = "memory"
 	Lost        Ending = "lost"
 	Preempted   Ending = "preempted"
+	Idle        Ending = "idle"
+	// InputLost ends a command whose input was cut short, before it can take a part for the whole.
+	InputLost Ending = "input"
 )
 
 // Result is how an attempt ended and what it used.
@@ -123,6 +139,18 @@ type Order struct {
 	Preempt bool `cbor:"Preempt,omitempty"`
 	// TimeLimit, unless zero, replaces the attempt's.
 	TimeLimit time.Duration `cbor:"TimeLimit,omitempty"`
+	// Notice is shown in the attempt's output, once.
+	Notice string `cbor:"Notice,omitempty"`
+	// EndIdle ends the attempt as Cancel does, with the ending Idle.
+	EndIdle bool `cbor:"EndIdle,omitempty"`
+	// Open is the only order on its connection. After an Event that refuses nothing, that is a link of the channel.
+	Open *Opening `cbor:"Open,omitempty"`
+}
+
+// Opening asks for a channel to the attempt in Dir.
+type Opening struct {
+	Dir string `cbor:"Dir"`
+	channel.Request
 }
 
 // Event is a message from the keeper. For a brief attempt, Ended is the only one.
@@ -135,6 +163,8 @@ type Event struct {
 	Spent bool `cbor:"Spent,omitempty"`
 	// Refused says why the keeper did not take a Run.
 	Refused string `cbor:"Refused,omitempty"`
+	// Unopened says why it did not open a channel.
+	Unopened *wire.Error `cbor:"Unopened,omitempty"`
 }
 
 // Started says where the attempt's processes are.
@@ -143,4 +173,9 @@ type Started struct {
 	Keeper int `cbor:"Keeper"`
 	// Before is the CPU time of the keeper's earlier attempts.
 	Before time.Duration `cbor:"Before"`
+	// WorkDir is empty if the keeper is too old to open channels. Port is the one that it picked, or zero.
+	WorkDir string `cbor:"WorkDir,omitempty"`
+	Port    int    `cbor:"Port,omitempty"`
+	// Escaped is an entry in the environment of those of its processes that may not descend from the keeper, or is empty.
+	Escaped string `cbor:"Escaped,omitempty"`
 }

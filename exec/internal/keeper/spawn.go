@@ -8,45 +8,61 @@ import (
 
 	"hecate/exec/internal/cgroup"
 	"hecate/internal/host/environ"
+	"hecate/internal/software/container"
 )
 
 var errNotFound = errors.New("command not found on the node's login PATH")
 
-// spawn starts the command as the leader of a new session, and returns its process id. group may be nil.
-func spawn(spec Spec, s *streams, group *cgroup.Group) (int, error) {
-	if len(spec.Argv) == 0 {
+// command is a process to start in an attempt's directory and environment.
+type command struct {
+	argv []string
+	// files are its stdin, stdout and stderr. term is their type if they are a terminal, and otherwise empty.
+	files [3]uintptr
+	term  string
+	guest bool
+}
+
+// spawn starts a command as the leader of a new session, and returns its process id. group may be nil.
+func spawn(spec Spec, c command, group *cgroup.Group) (int, error) {
+	if len(c.argv) == 0 {
 		return 0, errors.New("the job has no command")
 	}
-	pid, err := forkExec(spec, s, group)
+	pid, err := forkExec(spec, c, group)
 	if err == nil {
 		return pid, nil
 	}
 	if err := checkWorkDir(spec); err != nil {
 		return 0, err
 	}
-	return 0, fmt.Errorf("%s: %w", spec.Argv[0], err)
+	return 0, fmt.Errorf("%s: %w", c.argv[0], err)
 }
 
-func forkExec(spec Spec, s *streams, group *cgroup.Group) (int, error) {
+func forkExec(spec Spec, c command, group *cgroup.Group) (int, error) {
 	env := environ.Env(spec.Env).With(spec.Mark(), "PWD="+spec.WorkDir)
-	if s.terminal {
-		env = env.With("TERM=" + os.Getenv("TERM"))
+	argv, terminal := c.argv, c.term != ""
+	if terminal {
+		env = env.With("TERM=" + c.term)
 	}
-	program, ok := env.LookPath(spec.Argv[0], spec.WorkDir)
+	if spec.Container != nil {
+		argv, env = spec.Container.Wrap(container.Command{
+			Argv: argv, Env: env, Dir: spec.WorkDir, Input: spec.Input || c.guest, Terminal: terminal, Guest: c.guest,
+		})
+	}
+	program, ok := env.LookPath(argv[0], spec.WorkDir)
 	if !ok {
 		return 0, errNotFound
 	}
 	program, env = spec.Traits.Wrap(program, env)
 	attr := &syscall.ProcAttr{
 		Dir: spec.WorkDir, Env: env,
-		Files: s.child[:],
-		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: s.terminal},
+		Files: c.files[:],
+		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: terminal},
 	}
 	if group != nil {
 		group.Attach(attr.Sys)
 	}
 	var pid int
-	err := environ.Exec(program, spec.Argv, func(program string, argv []string) (err error) {
+	err := environ.Exec(program, argv, func(program string, argv []string) (err error) {
 		pid, err = syscall.ForkExec(program, argv, attr)
 		return err
 	})

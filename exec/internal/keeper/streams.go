@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"hecate/internal/host/proc"
+
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 )
@@ -19,8 +21,9 @@ const drainTime = 2 * time.Second
 // streams carries a command's output to its sinks. The command gets pipes and not the log file itself, because
 // `echo >/dev/stderr` would truncate a file.
 type streams struct {
-	child    [3]uintptr // the command's stdin, stdout and stderr
-	terminal bool
+	child [3]uintptr // the command's stdin, stdout and stderr
+	// input leads to the command's stdin, or is nil.
+	input *os.File
 	// closeChildEnds must be called once the command has started.
 	closeChildEnds func()
 	// unwatched holds the pipes until watch is called. A brief command's output fits in their buffers.
@@ -36,13 +39,29 @@ type pipe struct {
 
 var devNull = sync.OnceValues(func() (*os.File, error) { return os.Open(os.DevNull) })
 
-// openStreams opens a terminal if pane is not nil, and pipes otherwise.
-func openStreams(sinks sinks, pane *pane) (*streams, error) {
-	s := &streams{terminal: pane != nil}
-	if s.terminal {
+// openStreams opens a terminal if pane is not nil, and pipes otherwise. Without withInput, stdin is then /dev/null.
+func openStreams(sinks sinks, pane *pane, withInput bool) (*streams, error) {
+	s := &streams{}
+	if pane != nil {
 		return s, s.openTerminal(sinks, pane)
 	}
-	return s, s.openPipes(sinks)
+	if err := s.openPipes(sinks); err != nil || !withInput {
+		return s, err
+	}
+	child, own, err := os.Pipe()
+	closeOutputs := s.closeChildEnds
+	if err != nil {
+		closeOutputs()
+		s.drain()
+		return s, err
+	}
+	proc.WidenPipe(child, 1<<20)
+	s.child[0], s.input = child.Fd(), own
+	s.closeChildEnds = func() {
+		closeOutputs()
+		_ = child.Close()
+	}
+	return s, nil
 }
 
 func (s *streams) openPipes(sinks sinks) error {
@@ -118,6 +137,7 @@ func (p pipe) drainSmall() bool {
 
 // drain copies the rest of the output.
 func (s *streams) drain() {
+	_ = s.input.Close() // only now, so that no process mistakes a kill for the end of its input
 	s.unwatched = slices.DeleteFunc(s.unwatched, pipe.drainSmall)
 	s.watch()
 	if len(s.own) == 0 {

@@ -19,7 +19,7 @@ const killTimeout = 10 * time.Second
 
 // tree is every process that a command has started.
 type tree struct {
-	mark   string        // the environment entry that identifies the processes
+	spec   Spec
 	adopts bool          // orphans become the keeper's children
 	group  *cgroup.Group // or nil
 	// beforeSignal, unless it is nil, is called just before SIGTERM or SIGKILL is sent.
@@ -32,12 +32,14 @@ type tree struct {
 	status   syscall.WaitStatus
 	exitedAt time.Time
 	peak     int64 // the largest single process, in bytes
+	// guests receives the status of each running guest, by its process id.
+	guests map[int]chan<- syscall.WaitStatus
 }
 
 // watchTree starts reaping the tree. It returns once the leader has exited, or after briefRun.
-func watchTree(leader int, mark string, adopts bool, group *cgroup.Group) *tree {
+func watchTree(leader int, spec Spec, adopts bool, group *cgroup.Group) *tree {
 	t := &tree{
-		leader: leader, mark: mark, adopts: adopts, group: group,
+		leader: leader, spec: spec, adopts: adopts, group: group,
 		leaderGone: make(chan struct{}), childless: make(chan struct{}),
 		status: syscall.WaitStatus(syscall.SIGKILL), // reported if the leader is never reaped
 	}
@@ -72,6 +74,9 @@ func (t *tree) reap(options int) bool {
 			t.status, t.exitedAt = status, time.Now()
 			t.leader = 0
 			close(t.leaderGone)
+		} else if exited := t.guests[pid]; exited != nil {
+			exited <- status
+			delete(t.guests, pid)
 		}
 		t.mu.Unlock()
 	}
@@ -91,18 +96,58 @@ func descendants() []proc.Process {
 	return all[min(1, len(all)):]
 }
 
-// escaped returns the orphans that have left this process's tree.
+// escaped returns the attempt's processes that are outside this process's tree, and perhaps others of its own.
 func (t *tree) escaped() []proc.Process {
-	if t.adopts {
+	if t.adopts && !t.spec.Container.Escapes() {
 		return nil
 	}
-	return proc.Marked(t.mark)
+	return proc.Marked(t.spec.Mark())
 }
 
-// signal sends the signals, in order, once to each process.
-func (t *tree) signal(signals ...syscall.Signal) {
+// audience returns the processes to warn, or to ask to end, and which of them leads. A container's runtime is spared: it
+// would repeat the signal, or take the image away from a command that is still saving its work.
+func (t *tree) audience() (members []proc.Process, leader int) {
+	if c := t.spec.Container; c != nil {
+		if inside := proc.Carrying(c.Mark()); len(inside) > 0 {
+			return inside, inside[0].PID
+		}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return append(descendants(), t.escaped()...), t.leader
+}
+
+// admit starts a guest, unless the command has exited. exited receives the guest's status.
+func (t *tree) admit(c command) (pid int, exited <-chan syscall.WaitStatus, err error) {
+	t.mu.Lock() // so that reap cannot come to the guest before it is recorded
+	defer t.mu.Unlock()
+	if t.leader == 0 {
+		return 0, nil, errEnded
+	}
+	if pid, err = spawn(t.spec, c, t.group); err != nil {
+		return 0, nil, err
+	}
+	status := make(chan syscall.WaitStatus, 1)
+	if t.guests == nil {
+		t.guests = map[int]chan<- syscall.WaitStatus{}
+	}
+	t.guests[pid] = status
+	return pid, status, nil
+}
+
+// hangUp sends SIGHUP to a guest's process group, unless the guest has exited.
+func (t *tree) hangUp(guest int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.guests[guest] != nil {
+		_ = syscall.Kill(-guest, syscall.SIGHUP)
+	}
+}
+
+// send sends the signals, in order, once to each process.
+func send(members []proc.Process, signals ...syscall.Signal) {
 	sent := map[int]bool{}
-	for _, p := range append(descendants(), t.escaped()...) {
+	for _, p := range members {
 		if sent[p.PID] {
 			continue
 		}
@@ -116,12 +161,11 @@ func (t *tree) signal(signals ...syscall.Signal) {
 // warn sends a warning to the processes of its audience that handle it, and reports whether there were any. It would
 // kill the others, such as the shell around a program.
 func (t *tree) warn(w job.Warning) (heard bool) {
-	t.mu.Lock()
-	leader := t.leader
-	t.mu.Unlock()
-	signal := unix.SignalNum("SIG" + w.Signal)
-	for _, p := range descendants() {
-		addressed := w.To == job.Everyone || (w.To == job.Leader) == (p.PID == leader)
+	members, leader := t.audience()
+	signal, seen := unix.SignalNum("SIG"+w.Signal), map[int]bool{}
+	for _, p := range members {
+		addressed := !seen[p.PID] && (w.To == job.Everyone || (w.To == job.Leader) == (p.PID == leader))
+		seen[p.PID] = true
 		if addressed && signal > 0 && proc.Handles(p.PID, signal) && syscall.Kill(p.PID, signal) == nil {
 			heard = true
 		}
@@ -136,7 +180,7 @@ func (t *tree) kill() {
 	if t.group != nil {
 		cgroup.Kill(t.group.Path())
 	}
-	t.signal(syscall.SIGKILL) // this also reaches processes that moved to another cgroup, as containers do
+	send(append(descendants(), t.escaped()...), syscall.SIGKILL) // this also reaches those that moved to another cgroup
 }
 
 func (t *tree) reaped() bool {
@@ -150,7 +194,7 @@ func (t *tree) reaped() bool {
 
 // awaitEmpty reports whether the last process exited within timeout.
 func (t *tree) awaitEmpty(timeout time.Duration) bool {
-	if t.adopts && t.reaped() {
+	if t.adopts && t.reaped() && !t.spec.Container.Escapes() {
 		return true
 	}
 	deadline := time.After(timeout)
@@ -177,7 +221,11 @@ func (t *tree) end(grace time.Duration) bool {
 	if t.beforeSignal != nil {
 		t.beforeSignal(syscall.SIGTERM)
 	}
-	t.signal(syscall.SIGTERM, syscall.SIGCONT)
+	members, leader := t.audience()
+	send(members, syscall.SIGTERM, syscall.SIGCONT)
+	if t.spec.Shell && leader != 0 {
+		_ = syscall.Kill(leader, syscall.SIGHUP)
+	}
 	if t.awaitEmpty(grace) {
 		return true
 	}

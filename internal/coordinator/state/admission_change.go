@@ -95,6 +95,8 @@ func (ad *Admission) retriable(ref job.Ref) (unit, error) {
 	switch state := ad.views.row(u).State; {
 	case !state.Ended():
 		return unit{}, fmt.Errorf("job %s is still %s; cancel it first", ref, state)
+	case u.request().Fed:
+		return unit{}, fmt.Errorf("job %s read its input from a pipe, which hecate did not keep; run it again", ref)
 	case u.isWholeArray() && state == job.Done:
 		return unit{}, fmt.Errorf("every task of job %s succeeded, so there is nothing to run again", ref)
 	}

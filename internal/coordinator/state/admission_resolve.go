@@ -96,10 +96,28 @@ func (ad *Admission) check(r *jobspec.Request) error {
 		return fmt.Errorf("it has %d tasks, but with --task-dirs, --checkpoint or --failover each needs its own directory, "+
 			"and the limit is %d", r.Tasks.Len(), array.MaxApart)
 	}
-	if err := checkSize(r); err != nil {
+	if err := cmp.Or(checkSize(r), checkInteractive(r)); err != nil {
 		return err
 	}
 	return r.Options.CheckCardVariables()
+}
+
+// checkInteractive refuses a shell, or a job that reads its client's input, with options that would start it twice.
+func checkInteractive(r *jobspec.Request) error {
+	o := r.Options
+	switch {
+	case r.Shell && len(r.Tasks) > 0:
+		return errors.New("a shell cannot be an array")
+	case !r.Fed:
+		return nil
+	case len(r.Tasks) > 0:
+		return errors.New("--stdin feeds one job, not an array; --each - gives each line of the input to a task")
+	case o.Executor == route.Tmux:
+		return errors.New("--stdin cannot be used in tmux, where the terminal is the job's input")
+	case o.Retries > 0 || o.Preemptible || o.Failover > 0:
+		return errors.New("--stdin cannot be used with --retries, --preemptible or --failover, since input can be read only once")
+	}
+	return nil
 }
 
 func checkSize(r *jobspec.Request) error {

@@ -9,6 +9,7 @@ import (
 	"hecate/exec"
 	"hecate/internal/coordinator/store"
 	"hecate/internal/job"
+	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/render/text"
 )
@@ -37,6 +38,9 @@ type attempt struct {
 	// transfer is set once its files are being sent over the current connection.
 	transfer *clientapi.Transfer
 	saving   saving
+	// These are as its node last reported them.
+	preparing, idleWarning string
+	whereabouts            job.Whereabouts
 	// holding is how it stands in a cluster's queue, and startsAt is that cluster's estimate.
 	holding  *exec.Holding
 	startsAt time.Time
@@ -81,10 +85,23 @@ func (a *attempt) waitReason() string {
 		return a.heldReason()
 	case a.revoking:
 		return "being taken back from " + a.node.Name
+	case a.preparing != "":
+		return a.preparing + " on " + a.node.Name
 	case a.waitsItsTurn():
 		return "sent ahead to " + a.node.Name + ", where it waits its turn"
 	}
 	return "starting on " + a.node.Name
+}
+
+// describe keeps what a status says for people, and reports whether that has changed.
+func (a *attempt) describe(status agentapi.Status) (changed bool) {
+	const maxPath = 4096
+	where := status.Whereabouts
+	where.Dir, where.Machine = text.Clip(where.Dir, maxPath), text.Clip(where.Machine, maxNote)
+	preparing, warning := text.Clip(status.Preparing, maxNote), text.Clip(status.IdleWarning, maxNote)
+	changed = a.preparing != preparing || a.idleWarning != warning || a.whereabouts != where
+	a.preparing, a.idleWarning, a.whereabouts = preparing, warning, where
+	return changed
 }
 
 // heldReason says why a cluster has not begun an attempt.

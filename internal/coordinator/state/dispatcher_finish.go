@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"hecate/internal/coordinator/store"
 	"hecate/internal/job"
 	"hecate/internal/job/joblog"
+	"hecate/internal/job/jobspec"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/render/text"
 	"hecate/internal/render/units"
@@ -29,6 +31,12 @@ type ending struct {
 	turn time.Duration
 	// cold is set if its time may include filling a kept directory.
 	cold bool
+}
+
+// unused reports whether the attempt was ended because its user had left it. Another attempt would fare no better.
+func (e ending) unused() bool {
+	result := e.unit.run.Result
+	return result != nil && (result.Ending == exec.Idle || result.Ending == exec.InputLost)
 }
 
 // finish takes the result of an attempt.
@@ -53,8 +61,11 @@ func (d *Dispatcher) finish(a *attempt, status agentapi.Status) {
 	if trouble := a.saving.trouble(); trouble != "" {
 		result.Note = strings.TrimPrefix(result.Note+"; "+trouble, "; ")
 	}
+	if lacksPython(u.request(), status) {
+		result.Note = strings.TrimPrefix(result.Note+"; --python builds the project's Python environment on the node", "; ")
+	}
 	end := ending{unit: u, attempt: a, turn: status.Turn, cold: status.Cold}
-	end.state, end.how = stateAfter(result, a.Time)
+	end.state, end.how = stateAfter(result, a.Limits)
 	d.notePlace(u, a, status.Wrote)
 	if u.job.isArray() {
 		u.job.addToTotals(result)
@@ -72,6 +83,15 @@ func (d *Dispatcher) finish(a *attempt, status agentapi.Status) {
 	}
 }
 
+var pythonNotFound = text.NewPattern(`\b(python[0-9.]*|pip3?|pytest|jupyter|torchrun): (command )?not found`)
+
+// lacksPython reports whether an attempt has failed for want of a program that --python would have given it.
+func lacksPython(r *jobspec.Request, status agentapi.Status) bool {
+	const notFound = 127
+	return status.Result.Code == notFound && r.Files.Toolset().Kind == "" &&
+		slices.ContainsFunc(status.Tail, func(chunk joblog.Chunk) bool { return pythonNotFound().Match(chunk.Data) })
+}
+
 func (d *Dispatcher) endOrRetry(end ending, tail []joblog.Chunk) {
 	u, result := end.unit, end.unit.run.Result
 	if end.attempt.Pipeline != 0 && result.Ending == exec.Exited {
@@ -86,10 +106,12 @@ func (d *Dispatcher) endOrRetry(end ending, tail []joblog.Chunk) {
 		said := text.Clip(text.LastLine(string(tail[len(tail)-1].Data)), maxNote)
 		end.how += onlyIf(said != "", ": "+said)
 	}
-	switch {
+	switch r := u.request(); {
+	case end.unused() || r.Shell || r.Fed:
+		d.queue.end(u, end.state, cmp.Or(end.how, u.run.Reason))
 	case end.state == job.Lost && u.mayFailOver():
 		d.queue.failOver(u, end.how)
-	case end.state != job.Done && end.state != job.Cancelled && u.run.Retried < u.request().Options.Retries:
+	case end.state != job.Done && end.state != job.Cancelled && u.run.Retried < r.Options.Retries:
 		d.queue.retryLater(u, end.state, end.how)
 	default:
 		d.queue.end(u, end.state, cmp.Or(end.how, u.run.Reason))
@@ -147,16 +169,20 @@ func (d *Dispatcher) keepTail(end ending, status agentapi.Status) {
 }
 
 // stateAfter returns the state that a result leads to, and words for it. A plain success has no words.
-func stateAfter(r exec.Result, limit time.Duration) (state job.State, how string) {
+func stateAfter(r exec.Result, limits job.Limits) (state job.State, how string) {
 	switch {
 	case r.Ending == exec.Lost:
 		return job.Lost, r.Note
 	case r.Ending == exec.OutOfMemory || r.Ending == exec.Preempted:
 		return job.Failed, r.Note
-	case r.Ending == exec.TimedOut && limit == 0:
+	case r.Ending == exec.TimedOut && limits.Time == 0:
 		state, how = job.Timeout, "stopped at the cluster's time limit"
 	case r.Ending == exec.TimedOut:
-		state, how = job.Timeout, "stopped at its time limit of "+units.Duration(limit)
+		state, how = job.Timeout, "stopped at its time limit of "+units.Duration(limits.Time)
+	case r.Ending == exec.Idle:
+		state, how = job.Timeout, "stopped after being idle for "+units.Duration(limits.Idle)
+	case r.Ending == exec.InputLost:
+		state, how = job.Failed, "stopped because its input was cut short"
 	case r.Ending == exec.Cancelled:
 		state, how = job.Cancelled, "cancelled"
 	case r.Signal != "":

@@ -10,9 +10,11 @@ import (
 	"hecate/internal/files/workspace"
 	"hecate/internal/host/environ"
 	"hecate/internal/host/statedir"
+	"hecate/internal/job"
 	"hecate/internal/job/jobspec"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/slurm/sbatch"
+	"hecate/internal/software/container"
 	"hecate/route"
 )
 
@@ -32,6 +34,8 @@ func (d *Dispatcher) offer(a *attempt) {
 		FirstLine: (int64(u.task) - 1) * int64(r.Batch), Lines: r.Batch,
 	}
 	offer.Bundle.Tree = offer.Plan.Tree
+	offer.Python, offer.Image, offer.Input, offer.Shell = r.Files.Python, r.Files.Image, r.Fed, r.Shell
+	offer.PickPort = slices.ContainsFunc(r.Options.Ports, func(p job.Port) bool { return p.Remote == 0 })
 	offer.Public = agentapi.Public{Off: a.node.isPrivate(d.table), Name: publicName(r), Preemptible: r.Options.Preemptible}
 	if a.Executor == route.Slurm {
 		offer.Batch = d.batch(u, a.node)
@@ -46,6 +50,9 @@ func (d *Dispatcher) offer(a *attempt) {
 
 func argvOf(r *jobspec.Request) []string {
 	switch {
+	case r.Shell:
+		setsPath := slices.ContainsFunc(r.Options.Env, func(entry string) bool { return strings.HasPrefix(entry+"=", "PATH=") })
+		return []string{"sh", "-c", job.ShellLine(!setsPath && r.Options.Setup == "" && r.Files.Toolset().Kind == "")}
 	case r.Script != nil:
 		return slices.Concat(r.Script.Interpreter, []string{""}, r.Argv[1:]) // the agent fills in the script's path
 	case len(r.Argv) == 1:
@@ -124,7 +131,12 @@ func (u unit) environment() (env environ.Env) {
 			env = append(env, name+"="+cpus)
 		}
 	}
-	env = env.With(r.Inherited...)
+	if ports := r.Options.Ports; len(ports) > 0 && ports[0].Remote != 0 {
+		env = append(env, job.PortVariables(ports[0].Remote)...)
+	}
+	if env = env.With(r.Inherited...); r.Files.Image != (container.Image{}) { // an image has its own, unless --env says otherwise
+		env = env.Without("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME", "TMPDIR", "BASH_FUNC_*")
+	}
 	for _, entry := range r.Options.Env {
 		if strings.Contains(entry, "=") {
 			env = env.With(u.params().ApplyToWord(entry))

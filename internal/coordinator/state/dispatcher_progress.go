@@ -20,6 +20,9 @@ func (d *Dispatcher) progress(n *node, status agentapi.Status) {
 		d.disown(n, status)
 		return
 	}
+	if a.describe(status) {
+		d.effects.showJob(a.Job)
+	}
 	d.files.announced(a, status)
 	if status.GivesWay != "" {
 		d.preempt(a, text.Clip(status.GivesWay, 40))

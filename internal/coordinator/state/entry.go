@@ -117,7 +117,7 @@ func (u unit) routable() route.Job {
 	j := route.Job{
 		Type: r.Type, Options: r.Options, Impossible: r.Impossible,
 		Site: r.Files.Site, Travels: r.Files.Travels, Bulk: bulkOf(r.Files),
-		CopiesCheckpoint: r.Files.Checkpoint != "",
+		CopiesCheckpoint: r.Files.Checkpoint != "", Toolset: r.Files.Toolset(),
 	}
 	for _, set := range r.Files.Data {
 		if set.Declared() {

@@ -24,6 +24,11 @@ func (l *Lookup) add(j route.Job) {
 			l.Commands = append(l.Commands, name)
 		}
 	}
+	for _, name := range j.Toolset.Programs {
+		if name = route.ToolPrefix + name; !slices.Contains(l.Commands, name) {
+			l.Commands = append(l.Commands, name)
+		}
+	}
 	if j.Site.Path != "" && !j.Site.Remote && !slices.Contains(l.Sites, j.Site) {
 		l.Sites = append(l.Sites, j.Site)
 	}
@@ -48,7 +53,7 @@ func (q *Queue) Lookup(node string) (l Lookup) {
 // Lookup returns what a submission needs to know of nodes, and the connected nodes whose answers may be stale.
 func (ad *Admission) Lookup(sub clientapi.Submission) (l Lookup, nodes []string) {
 	options, _ := ad.table.Resolve(cmp.Or(strings.ToLower(sub.Type), route.DefaultType), sub.Flags)
-	l.add(route.Job{Options: options, Site: sub.Files.Site})
+	l.add(route.Job{Options: options, Site: sub.Files.Site, Toolset: sub.Files.Toolset()})
 	for _, n := range ad.nodes.all() {
 		lacksProgram := slices.ContainsFunc(l.Commands, func(name string) bool { return !n.Commands[name] })
 		if n.connected && (len(l.Sites) > 0 || lacksProgram) {

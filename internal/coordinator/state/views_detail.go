@@ -2,6 +2,7 @@ package state
 
 import (
 	"strings"
+	"time"
 
 	"hecate/exec"
 	"hecate/internal/job"
@@ -81,12 +82,20 @@ func (a *attempt) live() *agentapi.Usage {
 	return nil
 }
 
+// cardsIdle returns how long an attempt has not used its cards, or zero if that is not known.
+func (a *attempt) cardsIdle() time.Duration {
+	if live := a.live(); live != nil {
+		return live.CardsIdle
+	}
+	return 0
+}
+
 // requestView returns a request without the values of its variables.
 func requestView(r *jobspec.Request) clientapi.Request {
 	view := clientapi.Request{
 		Type: r.Type, Name: r.Name(), Command: r.Command(), Dir: r.Dir, Options: r.Options,
 		Client: r.Files.Client.Name, Git: r.Files.Git, Tasks: r.Tasks.Len(), Limit: r.Limit, TaskDirs: r.TaskDirs,
-		Checkpoint: r.Files.Checkpoint,
+		Checkpoint: r.Files.Checkpoint, Python: string(r.Files.Python),
 	}
 	view.Options.Env, view.Options.Workdir = nil, r.Files.Mode
 	for _, entry := range r.Options.Env {

@@ -89,6 +89,9 @@ func (v *Views) row(u unit) clientapi.Job {
 		row.PlainExit = result.Ending == exec.Exited && result.Signal+result.Note == "" &&
 			(run.State == job.Done || run.State == job.Failed)
 	}
+	if !u.ended() {
+		row.Ports = r.Options.Ports
+	}
 	v.addState(&row, u)
 	if !u.isTask() {
 		addTransfer(&row, u.job)
@@ -103,7 +106,7 @@ func (v *Views) addState(row *clientapi.Job, u unit) {
 	a, run := u.attempt(), u.run
 	switch {
 	case run.State == job.Queued:
-		row.Node, row.Since = "", run.Queued
+		row.Node, row.Since, row.Preparing = "", run.Queued, a != nil && a.preparing != ""
 		row.Reason, _ = v.queue.waitReason(u)
 		if how := u.interruption(); how != "" {
 			row.Reason = how + "; " + row.Reason
@@ -114,6 +117,9 @@ func (v *Views) addState(row *clientapi.Job, u unit) {
 	case run.State == job.Running:
 		row.Since = run.Started
 		row.Reason = v.runningReason(u)
+		if a != nil {
+			row.Whereabouts = a.whereabouts
+		}
 	case a != nil && !a.node.connected:
 		row.Reason += "; it is killed when " + a.node.Name + " returns"
 	case !u.started() && run.State != job.Rejected:
@@ -131,6 +137,8 @@ func (v *Views) runningReason(u unit) string {
 		return "its attempt has ended; copying its checkpoint from " + a.node.Name
 	case a.GivesWay != "":
 		return "giving way to " + a.GivesWay
+	case a.idleWarning != "":
+		return a.idleWarning
 	case a.saving.trouble() != "":
 		return a.saving.trouble()
 	case u.interruption() != "":
@@ -178,7 +186,7 @@ func (v *Views) addTasks(row *clientapi.Job, e *entry) {
 
 func addTransfer(row *clientapi.Job, e *entry) {
 	for _, a := range e.attempts {
-		if t := a.transfer; t != nil && t.Total > 0 && !a.Phase.Begun() {
+		if t := a.transfer; t != nil && t.Total > 0 && !a.Phase.Begun() && a.preparing == "" {
 			row.Transfer, row.Reason = t, "sending files to "+a.node.Name+": "+t.String()
 		}
 	}

@@ -30,6 +30,8 @@ type Set struct {
 	Tree   blob.Blob `cbor:"Tree,omitzero"`
 	Single bool      `cbor:"Single,omitempty"`
 	Size   int64     `cbor:"Size,omitempty"`
+	// Verbatim keeps symlinks as they are, as the root directory of a container needs.
+	Verbatim bool `cbor:"Verbatim,omitempty"`
 }
 
 // Declared reports whether the table says where the data lies on each node.
@@ -105,6 +107,12 @@ func (w *walker) walk(dir string, above []string) error {
 	names, err := os.ReadDir(resolvedDir)
 	for i := 0; i < len(names) && err == nil; i++ {
 		path := filepath.Join(dir, names[i].Name())
+		if w.set.Verbatim && names[i].Type()&fs.ModeSymlink != 0 {
+			var link string
+			link, err = os.Readlink(filepath.Join(resolvedDir, names[i].Name()))
+			w.entries = append(w.entries, blob.Entry{Path: path, Mode: fs.ModeSymlink | 0o777, Link: link})
+			continue
+		}
 		stat, resolved := follow(filepath.Join(resolvedDir, names[i].Name()))
 		if names[i].Type()&fs.ModeSymlink != 0 && stat.Found() {
 			if err := w.check(resolved); err != nil {

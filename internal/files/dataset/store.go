@@ -86,9 +86,12 @@ func (s Store) Build(set Set) error {
 	for i := 0; i < len(entries) && err == nil; i++ {
 		if path := filepath.Join(files, entries[i].Path); entries[i].Mode.IsDir() {
 			dirs, err = append(dirs, path), os.Mkdir(path, 0o700)
-		} else {
+		} else if entries[i].Link == "" {
 			err = s.link(entries[i], path)
 		}
+	}
+	if err == nil {
+		err = addSymlinks(files, entries)
 	}
 	for i := 0; i < len(dirs) && err == nil; i++ {
 		err = os.Chmod(dirs[i], 0o555)
@@ -100,6 +103,21 @@ func (s Store) Build(set Set) error {
 		return err
 	}
 	return os.Rename(temp, s.dirOf(set))
+}
+
+// addSymlinks comes last, and stays inside dir, so that no entry is written through another.
+func addSymlinks(dir string, entries []blob.Entry) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for i := 0; i < len(entries) && err == nil; i++ {
+		if entries[i].Link != "" {
+			err = root.Symlink(entries[i].Link, entries[i].Path)
+		}
+	}
+	return err
 }
 
 func (s Store) link(entry blob.Entry, path string) error {

@@ -95,7 +95,7 @@ var All = []*Check{
 	// Swarm
 	&nodeDown, &hostKeyChanged, &slurmDown, &straggler, &failingNode, &jobStalled, &watchList, &queueGrowing,
 	&tableBroken, &stateUnsaved, &notifyFailing,
-	&cardIntruder, &ledgerMisuse, &bookingLapsed,
+	&cardIdle, &cardIntruder, &ledgerMisuse, &bookingLapsed,
 }
 
 // Find returns the check with the given code, or nil.

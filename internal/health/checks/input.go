@@ -84,8 +84,10 @@ type Job struct {
 	job.Key
 	Name string
 	CPUs int
-	// Interactive is set if the job has a terminal, where it may be waiting for a person.
+	// Interactive is set if the job has a terminal, a port or an input, where it may be waiting for a person.
 	Interactive bool
+	// CardsIdle is how long the job has held cards without using them, or zero if that is not known.
+	CardsIdle time.Duration
 }
 
 // Work is a group of comparable jobs: the tasks of one array, or the jobs of one type.

@@ -12,3 +12,9 @@ func WidenPipe(file *os.File, size int) {
 		_ = raw.Control(func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, size) })
 	}
 }
+
+// Unread returns the number of bytes that wait in a pipe.
+func Unread(pipe *os.File) int {
+	n, _ := unix.IoctlGetInt(int(pipe.Fd()), unix.TIOCINQ)
+	return n
+}

@@ -33,6 +33,18 @@ func Marked(entry string) []Process {
 		func(p Process) bool { return p.Zombie })
 }
 
+// Carrying returns the live processes whose environment holds entry ("K=V"), and their descendants.
+func Carrying(entry string) []Process {
+	carries := func(p Process) bool { return slices.Contains(environ(p.PID), entry) }
+	return slices.DeleteFunc(withDescendants(All(), carries), func(p Process) bool { return p.Zombie })
+}
+
+// Machine identifies this host until it restarts. Containers share a boot, but not a hostname.
+func Machine() string {
+	name, _ := os.Hostname()
+	return name + " " + BootID()
+}
+
 // AncestorHas reports whether a process that this one descends from was started with a variable.
 func AncestorHas(name string) bool {
 	isSet := func(entry string) bool { return strings.HasPrefix(entry, name+"=") }

@@ -12,6 +12,9 @@ import (
 	"hecate/internal/files/blob"
 	"hecate/internal/files/dataset"
 	"hecate/internal/host/statedir"
+	"hecate/internal/render/text"
+	"hecate/internal/software/container"
+	"hecate/internal/software/python"
 	"hecate/route"
 )
 
@@ -36,6 +39,10 @@ type Files struct {
 	Size int64 `cbor:"Size,omitempty"`
 	// Data holds the job's --data.
 	Data []dataset.Set `cbor:"Data,omitempty"`
+	// Python is the file that the job's Python environment is built from, relative to the start directory, or is empty.
+	Python python.File `cbor:"Python,omitempty"`
+	// Image is zero unless the job runs in a container.
+	Image container.Image `cbor:"Image,omitzero"`
 	// Checkpoint is the job's --checkpoint, or is empty if hecate does not copy it.
 	Checkpoint string `cbor:"Checkpoint,omitempty"`
 	// Git is zero unless the tree is a copy of a git work tree that has a commit.
@@ -113,6 +120,17 @@ func (f Files) Sent() blob.Bundle {
 	bundle := f.Bundle
 	bundle.Tree = cmp.Or(f.Merged.Tree, bundle.Tree)
 	return bundle
+}
+
+// Toolset returns the programs of which a node needs one, for the job's Python environment or its container.
+func (f Files) Toolset() route.Toolset {
+	switch {
+	case f.Python != "":
+		return route.Toolset{Kind: "tool for " + path.Base(string(f.Python)), Programs: f.Python.Tools()}
+	case f.Image != container.Image{}:
+		return route.Toolset{Kind: "container runtime", Programs: text.Strings(f.Image.Runtimes())}
+	}
+	return route.Toolset{}
 }
 
 // SentData returns the datasets that come from the submitting machine.

@@ -25,6 +25,10 @@ type Payload struct {
 	Impossible string `cbor:"Impossible,omitempty"`
 	// ExportsAll is set if --export=ALL was typed: the job gets its submitter's environment on any node.
 	ExportsAll bool `cbor:"ExportsAll,omitempty"`
+	// Shell is set if the job is an interactive shell. Its Argv is then only a name.
+	Shell bool `cbor:"Shell,omitempty"`
+	// Fed is set if the client that submitted the job sends it its standard input.
+	Fed bool `cbor:"Fed,omitempty"`
 	// Ancestors lists the job or task that submitted this job last, and the one that a user submitted first. The
 	// coordinator sets it.
 	Ancestors []job.Ref `cbor:"Ancestors,omitempty"`

@@ -9,6 +9,7 @@ import (
 	"hecate/internal/health/sampler"
 	"hecate/internal/job"
 	"hecate/internal/job/joblog"
+	"hecate/internal/protocol/channel"
 	"hecate/internal/protocol/wire"
 	"hecate/profile"
 )
@@ -24,6 +25,8 @@ const (
 	Log = wire.Method[LogRequest, []joblog.Chunk]("log")
 	// Attach relays the terminal of an attempt in tmux.
 	Attach = wire.Method[Keys, []byte]("attach")
+	// Channel is a link of a channel to a running attempt. It fails with wire.Away if a later try may succeed.
+	Channel = wire.RawMethod[channel.Request]("channel")
 	// Lookup checks whether programs are on the login PATH, and whether paths exist.
 	Lookup = wire.Method[Question, Answer]("lookup")
 	// Measure profiles the node now.
@@ -40,7 +43,8 @@ const (
 	Announces = wire.Method[wire.None, bool]("announces")
 )
 
-// Question lists the programs and paths that Lookup checks. A relative path is in the user's home.
+// Question lists the programs and paths that Lookup checks. A relative path is in the user's home. A
+// program may have route.ToolPrefix.
 type Question struct {
 	Commands []string `cbor:"Commands"`
 	Paths    []string `cbor:"Paths"`
@@ -74,6 +78,8 @@ type Keys struct {
 	Rows uint16 `cbor:"Rows,omitempty"`
 	// Columns is the terminal's new width, or zero if the size has not changed.
 	Columns uint16 `cbor:"Columns,omitempty"`
+	// Label is for the status line. Only the first message has it.
+	Label string `cbor:"Label,omitempty"`
 }
 
 // MeasureRequest says how to take a profile.

@@ -2,6 +2,7 @@ package agentapi
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -50,7 +51,7 @@ func (f *Facts) plausible() bool {
 func (s Status) plausible() bool {
 	return len(s.Tail) <= joblog.TailChunks &&
 		every(s.Tail, func(chunk joblog.Chunk) bool { return within(chunk.Offset, maxBytes) }) &&
-		within(s.LogSize, maxBytes) &&
+		within(s.LogSize, maxBytes) && within(s.Whereabouts.Port, math.MaxUint16) &&
 		within(s.Elapsed, maxDuration) && within(s.Setup, maxDuration) && within(s.CheckpointAge, maxDuration) &&
 		(s.Checkpoint == nil || within(s.Checkpoint.Tree.Size, maxManifest) && within(s.Checkpoint.Bytes, maxBytes)) &&
 		(s.GPU == nil || len(s.GPU.Cards) <= maxCards && within(s.GPU.Sampled, maxDuration)) &&

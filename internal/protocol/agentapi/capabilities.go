@@ -3,6 +3,7 @@ package agentapi
 import (
 	"hecate/internal/job/jobspec"
 	"hecate/internal/protocol/wire"
+	"hecate/internal/software/container"
 	"hecate/route"
 )
 
@@ -30,6 +31,13 @@ var capabilities = []struct {
 	{"--grace", "Grace", func(r *jobspec.Request) bool { return r.Options.Grace > 0 }},
 	{"--checkpoint", "Checkpoint", func(r *jobspec.Request) bool { return r.Files.Checkpoint != "" }},
 	{"--data", "Data", func(r *jobspec.Request) bool { return len(r.Files.Data) > 0 }},
+	{"--python", "Python", func(r *jobspec.Request) bool { return r.Files.Python != "" }},
+	{"--container", "Image", func(r *jobspec.Request) bool { return r.Files.Image != container.Image{} }},
+	{"--stdin", "Input", func(r *jobspec.Request) bool { return r.Fed }},
+	{"--port", "PickPort", func(r *jobspec.Request) bool { return len(r.Options.Ports) > 0 }},
+	{"--idle", "Idle", func(r *jobspec.Request) bool { return r.Options.Idle > 0 }},
+	// Under an older agent, a shell only takes longer to cancel.
+	{"shell", "Shell", func(*jobspec.Request) bool { return false }},
 	{Adjusts, "", func(r *jobspec.Request) bool { return r.Options.Preemptible }},
 	// An older agent does not share its node, as before.
 	{"sharing", "Public", func(*jobspec.Request) bool { return false }},

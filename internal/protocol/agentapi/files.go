@@ -155,6 +155,7 @@ const (
 	SnapshotsItem   ItemKind = "snapshots"
 	HeldItem        ItemKind = "held"
 	DataItem        ItemKind = "datasets"
+	BuildsItem      ItemKind = "environments"
 	CheckpointsItem ItemKind = "checkpoints"
 )
 

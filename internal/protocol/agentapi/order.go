@@ -9,6 +9,8 @@ import (
 	"hecate/internal/files/workspace"
 	"hecate/internal/host/environ"
 	"hecate/internal/job"
+	"hecate/internal/software/container"
+	"hecate/internal/software/python"
 	"hecate/route"
 )
 
@@ -61,6 +63,14 @@ type Offer struct {
 	Env []string `cbor:"Env"`
 	// Setup is a shell line to run before the command, in the same shell.
 	Setup string `cbor:"Setup,omitempty"`
+	// Python is the file to build the attempt's Python environment from, relative to its working directory, or is empty.
+	Python python.File `cbor:"Python,omitempty"`
+	// Image is zero unless the attempt runs in a container.
+	Image container.Image `cbor:"Image,omitzero"`
+	// Input, PickPort and Shell are as in exec.Spec.
+	Input    bool `cbor:"Input,omitempty"`
+	PickPort bool `cbor:"PickPort,omitempty"`
+	Shell    bool `cbor:"Shell,omitempty"`
 	// Public says how the attempt appears to the node's other users.
 	Public Public `cbor:"Public,omitzero"`
 	// CardsByUUID puts UUIDs, not indices, in CUDA_VISIBLE_DEVICES.

@@ -78,6 +78,8 @@ type Usage struct {
 	Key job.Key `cbor:"Key"`
 	exec.Usage
 	GPU *job.GPUUse `cbor:"GPU,omitempty"`
+	// CardsIdle is how long the attempt has not used its cards, or zero if that is not known.
+	CardsIdle time.Duration `cbor:"CardsIdle,omitempty"`
 }
 
 // Hold is the resources held by an attempt of another coordinator.
@@ -98,6 +100,12 @@ type Status struct {
 	NoRoom *retention.NoRoom `cbor:"NoRoom,omitempty"`
 	// Wants is set if the attempt lacks content, which the coordinator must send with Supply.
 	Wants bool `cbor:"Wants,omitempty"`
+	// Preparing says what the node makes for an attempt that has not started, as in "pulling its image".
+	Preparing string `cbor:"Preparing,omitempty"`
+	// Whereabouts is set while the attempt runs.
+	Whereabouts job.Whereabouts `cbor:"Whereabouts,omitzero"`
+	// IdleWarning is set while the attempt is about to be ended for being idle.
+	IdleWarning string `cbor:"IdleWarning,omitempty"`
 	// Wrote is set if the attempt has ended and left files.
 	Wrote bool `cbor:"Wrote,omitempty"`
 	// Holding describes the attempt's place in a cluster's queue. It is set once the attempt has been submitted there.

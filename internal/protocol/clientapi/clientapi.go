@@ -7,6 +7,7 @@ import (
 	"hecate/internal/health/findings"
 	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/channel"
 	"hecate/internal/protocol/wire"
 	"hecate/profile"
 )
@@ -52,6 +53,8 @@ const (
 	Ended = wire.Method[EndedRequest, []Job]("ended")
 	// Attach relays the terminal of a job in tmux. In the first message, only the Ref of the key needs to be set.
 	Attach = wire.Method[agentapi.Keys, []byte]("attach")
+	// Channel is agentapi.Channel for a job's current attempt. It waits for the job to start.
+	Channel = wire.RawMethod[channel.Request]("channel")
 
 	// Nodes lists all nodes.
 	Nodes = wire.Method[wire.None, []NodeDetail]("nodes")

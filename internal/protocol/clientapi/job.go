@@ -1,6 +1,7 @@
 package clientapi
 
 import (
+	"cmp"
 	"time"
 
 	"hecate/exec"
@@ -47,6 +48,12 @@ type Job struct {
 	// Stopping is set while a cancelled job's processes are being killed or its results fetched, provided that its node
 	// is up.
 	Stopping bool `cbor:"Stopping,omitempty"`
+	// Preparing is set while the node makes the job's Python environment or its image.
+	Preparing bool `cbor:"Preparing,omitempty"`
+	// Whereabouts is set while the job runs, once its node has said.
+	Whereabouts job.Whereabouts `cbor:"Whereabouts,omitzero"`
+	// Ports is the job's --port, while it has not ended.
+	Ports []job.Port `cbor:"Ports,omitempty"`
 	// Transfer is set while the job's files are being copied.
 	Transfer *Transfer `cbor:"Transfer,omitempty"`
 	// Notes are messages about the job's files.
@@ -100,6 +107,19 @@ func (j Job) Parent() (job.Ref, bool) {
 	return j.Ancestors[len(j.Ancestors)-1], true
 }
 
+// RemotePort returns the number of one of the job's ports on its node, or zero if it has yet to be picked.
+func (j Job) RemotePort(p job.Port) int { return cmp.Or(p.Remote, j.Whereabouts.Port) }
+
+// OpenPorts lists the numbers of a running job's ports on its node.
+func (j Job) OpenPorts() (numbers []int) {
+	for _, port := range j.Ports {
+		if number := j.RemotePort(port); number != 0 && j.State == job.Running && j.Tasks == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers
+}
+
 // Settled reports whether the job has ended and is no longer Stopping.
 func (j Job) Settled() bool { return j.State.Ended() && !j.Stopping }
 
@@ -133,6 +153,8 @@ type Request struct {
 	TaskDirs bool `cbor:"TaskDirs,omitempty"`
 	// Checkpoint is the directory that hecate keeps copies of, or is empty.
 	Checkpoint string `cbor:"Checkpoint,omitempty"`
+	// Python is the file that the job's Python environment is built from, or is empty.
+	Python string `cbor:"Python,omitempty"`
 }
 
 // JobDetail holds everything that is known about a job.

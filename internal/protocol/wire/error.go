@@ -18,6 +18,7 @@ const (
 	Lacking  Kind = "lacking"   // the request needs content that the caller must upload first
 	Refused  Kind = "refused"   // ssh cannot log in to the queue's machine without a prompt
 	Rejected Kind = "rejected"  // the job could never run
+	Ended    Kind = "ended"     // the request is for a running job, and the job has ended
 )
 
 // Error is an error that keeps its kind across a connection.

@@ -31,7 +31,14 @@ type Server struct {
 	Window uint32
 }
 
-type handler func(ctx context.Context, in io.Reader, out io.Writer) error
+type handler func(ctx context.Context, in *bufio.Reader, out net.Conn) error
+
+func (s *Server) register(name string, h handler) {
+	if s.handlers == nil {
+		s.handlers = map[string]handler{}
+	}
+	s.handlers[name] = h
+}
 
 // Stream is the server's end of a call in which both sides may send many messages.
 type Stream[In, Out any] struct {
@@ -46,10 +53,7 @@ func (s Stream[In, Out]) Send(message Out) error { return Write(s.out, reply[Out
 // Serve registers a handler that may send and receive many messages. The handler's ctx ends when the client
 // ends the call or disconnects.
 func (m Method[In, Out]) Serve(s *Server, handle func(ctx context.Context, first In, stream Stream[In, Out]) error) {
-	if s.handlers == nil {
-		s.handlers = map[string]handler{}
-	}
-	s.handlers[string(m)] = func(ctx context.Context, in io.Reader, out io.Writer) error {
+	s.register(string(m), func(ctx context.Context, in *bufio.Reader, out net.Conn) error {
 		first, err := Read[In](in)
 		if err != nil {
 			return err
@@ -61,11 +65,9 @@ func (m Method[In, Out]) Serve(s *Server, handle func(ctx context.Context, first
 			defer cancel()
 			forward(ctx, in, more)
 		}()
-		if stream, ok := out.(net.Conn); ok { // unblock a Send if the client has gone
-			defer context.AfterFunc(ctx, func() { abort(stream) })()
-		}
+		defer context.AfterFunc(ctx, func() { abort(out) })() // unblock a Send if the client has gone
 		return handle(ctx, first, Stream[In, Out]{More: more, out: out})
-	}
+	})
 }
 
 // forward decodes messages from in and sends them on a channel, until in fails or ctx ends. It then closes the channel.

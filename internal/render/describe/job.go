@@ -136,3 +136,12 @@ func Params(params array.Params) string {
 	}
 	return text.Clean(params.String())
 }
+
+// Ports lists the ports of a running job on its node, or returns "".
+func Ports(j clientapi.Job) string {
+	var numbers []string
+	for _, port := range j.OpenPorts() {
+		numbers = append(numbers, strconv.Itoa(port))
+	}
+	return strings.Join(numbers, ", ")
+}

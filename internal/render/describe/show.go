@@ -20,6 +20,8 @@ func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 	rows.Add("command", d.Request.Command)
 	rows.Add("params", Params(d.Params))
 	rows.Add("setup", d.Request.Options.Setup)
+	rows.Add("python", d.Request.Python)
+	rows.Add("container", d.Request.Options.Container)
 	rows.Add("name", d.Request.Options.Name)
 	rows.Add("type", d.Type)
 	rows.Add("state", stateAndReason(d.State, Why(d.Job, now)))
@@ -28,6 +30,8 @@ func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 	} else {
 		rows.Add("node", d.Node)
 	}
+	rows.Add("directory", d.Whereabouts.Dir)
+	rows.Add("port", Ports(d.Job))
 	rows.Add("asked", d.Request.Options.Describe())
 	rows.Add("submitted", d.Submitted.Local().Format(time.DateTime)+" from "+submitDir(d.Request))
 	if parent, ok := d.Parent(); ok {

@@ -36,6 +36,7 @@ type Job struct {
 	Notes          []string            `json:"notes"`
 	ResultsWaiting bool                `json:"results_waiting"`
 	Held           bool                `json:"held"`
+	Ports          []int               `json:"ports"`
 	Tasks          map[job.State]int64 `json:"tasks,omitempty"`
 	Params         map[string]string   `json:"params,omitempty"`
 	// Metrics is set only by `hecate jobs --metrics`. A value that is not finite is null.
@@ -61,6 +62,7 @@ func JobOf(j clientapi.Job, now time.Time) Job {
 		Notes:          text.Strings(j.Notes),
 		ResultsWaiting: j.ResultsWaiting,
 		Held:           j.Held,
+		Ports:          append([]int{}, j.OpenPorts()...),
 		ID:             j.Ref.String(),
 		Name:           j.Name,
 		Type:           j.Type,
@@ -111,6 +113,10 @@ type Request struct {
 	Preemptible bool           `json:"preemptible"`
 	Failover    *float64       `json:"failover_s"`
 	Grace       float64        `json:"grace_s"`
+	Idle        *float64       `json:"idle_s"`
+	Stdin       bool           `json:"stdin"`
+	Python      *string        `json:"python"`
+	Container   *string        `json:"container"`
 }
 
 // RequestOf returns the JSON form of a job's request.
@@ -132,6 +138,10 @@ func RequestOf(r clientapi.Request) Request {
 		Preemptible: o.Preemptible,
 		Failover:    seconds(Known(o.Failover)),
 		Grace:       o.Limits().GracePeriod().Seconds(),
+		Idle:        seconds(Known(o.Idle)),
+		Stdin:       o.Stdin,
+		Python:      Known(r.Python),
+		Container:   Known(o.Container),
 	}
 }
 
@@ -143,6 +153,8 @@ type Show struct {
 	Git        *Git        `json:"git"`
 	Files      []Files     `json:"files"`
 	Checkpoint *Checkpoint `json:"checkpoint"`
+	// Directory is where the job runs on its node.
+	Directory *string `json:"directory"`
 }
 
 // Checkpoint is the queue's copy of a job's checkpoint.
@@ -209,6 +221,7 @@ func ShowOf(d clientapi.JobDetail, now time.Time) Show {
 		Git:        Known(Git(d.Request.Git)),
 		Files:      Map(d.Files, FilesOf),
 		Checkpoint: checkpointOf(d, now),
+		Directory:  Known(d.Whereabouts.Dir),
 	}
 }
 

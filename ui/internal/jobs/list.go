@@ -19,7 +19,8 @@ import (
 // List is the table of jobs. The Swarm and Jobs views share one, and with it the selection, filter and order.
 type List struct {
 	// Filter is the filter as the user typed it.
-	Filter string
+	Filter   string
+	Forwards Forwards
 
 	host     screen.Host
 	readOnly bool
@@ -131,7 +132,7 @@ func (l *List) Draw(c widget.Canvas, width, height int, focused bool) []string {
 func (l *List) table(c widget.Canvas, width, height int, focused bool) (lines []string, reasonCut bool) {
 	var rows [][]string
 	for _, id := range l.cursor.Window(height - 1) {
-		rows = append(rows, cells(c, l.host.Swarm().Job(id), l.depths[id], width))
+		rows = append(rows, cells(c, l.host.Swarm().Job(id), l.Forwards.URLs(id.Ref()), l.depths[id], width))
 	}
 	selection := l.cursor.Selection(focused)
 	lines, widths := c.List(listColumns(width), rows, width, selection)

@@ -56,14 +56,14 @@ func listColumns(width int) []draw.Column {
 	return columns
 }
 
-func cells(c widget.Canvas, j *clientapi.Job, depth, width int) []string {
+func cells(c widget.Canvas, j *clientapi.Job, urls string, depth, width int) []string {
 	row := make([]string, columnCount)
 	row[colID] = j.Ref.String()
 	row[colState] = stateCell(j)
 	row[colNode] = nodeCell(j, c.Now)
 	row[colPriority] = draw.When(j.Priority != 0, strconv.Itoa(j.Priority))
 	row[colTime] = describe.Elapsed(*j, c.Now)
-	row[colWhy] = progressBar(c, j) + describe.Reason(*j, c.Now) + withNotes("", j)
+	row[colWhy] = progressBar(c, j) + portsCell(j, urls) + describe.Reason(*j, c.Now) + withNotes("", j)
 
 	jobType := draw.When(j.Type != route.DefaultType, j.Type)
 	if width >= widget.Medium {
@@ -102,6 +102,13 @@ func nodeCell(j *clientapi.Job, now time.Time) string {
 		cell += " ~" + units.Age(max(time.Second, j.Start.Sub(now)))
 	}
 	return style.Waiting.Render(cell)
+}
+
+// portsCell returns the URLs that the console forwards a job's ports to, or else their numbers.
+func portsCell(j *clientapi.Job, urls string) string {
+	ports := describe.Ports(*j)
+	words := cmp.Or(urls, draw.When(ports != "", "port "+ports))
+	return draw.When(words != "", style.Active.Render(words)+" ")
 }
 
 // withNotes appends a job's notes to words, and makes the result safe to draw.

@@ -16,6 +16,8 @@ func (f *Form) choices() (choices []string) {
 	switch f.focused() {
 	case typeField:
 		choices = slices.Clone(swarm.Overview.Types)
+	case "python":
+		choices = []string{"true", "false"}
 	case "executor":
 		choices = text.Strings([]route.Executor{route.SSH, route.Tmux, route.Slurm})
 	case "node":
@@ -105,6 +107,8 @@ func (f *Form) hint() string {
 	switch key {
 	case commandField:
 		return "a line for sh, or a batch script"
+	case "python":
+		return "true builds the project's Python environment on the node; or name its lock file"
 	case flagsField:
 		return "any other job flags, as in --name train --priority 5 --env K=V"
 	case "needs":

@@ -32,6 +32,7 @@ var layout = [][]route.Key{
 	{"needs"},
 	{"cpus", "mem", "gpus", "time"},
 	{"array", "out"},
+	{"python", "container", "port", "idle"},
 	{flagsField},
 }
 

@@ -1,0 +1,48 @@
+package agent
+
+import (
+	"context"
+	"io"
+	"sync/atomic"
+
+	"hecate/exec"
+	"hecate/internal/protocol/channel"
+	"hecate/internal/protocol/wire"
+)
+
+// openChannel returns a link to a channel in an attempt's keeper. All that passes on it keeps the attempt from being idle.
+func (a *agent) openChannel(ctx context.Context, request channel.Request) (io.ReadWriteCloser, error) {
+	a.mu.Lock()
+	at := a.attempts[request.Key]
+	var process exec.Interactive
+	if at != nil {
+		process, _ = at.process.(exec.Interactive)
+	}
+	active := a.active[at]
+	a.mu.Unlock()
+	switch {
+	case !active:
+		return nil, wire.Ended.Errorf("it has ended")
+	case process == nil:
+		return nil, wire.Away.Errorf("its node is still looking for its keeper")
+	}
+	if guest := request.Guest; guest != nil && guest.Term != "" {
+		guest.Term = knownTerminal(ctx, guest.Term)
+	}
+	link, err := process.Open(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return usedLink{link, &at.touched}, nil
+}
+
+// usedLink sets a flag whenever bytes pass. Each end confirms what it receives, so it is enough to watch one direction.
+type usedLink struct {
+	io.ReadWriteCloser
+	used *atomic.Bool
+}
+
+func (l usedLink) Write(p []byte) (int, error) {
+	l.used.Store(true)
+	return l.ReadWriteCloser.Write(p)
+}
