@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [vm, torch]
+  build-tags: [vm, torch, software]
 
 linters:
   default: standard

@@ -58,7 +58,7 @@ func (a *agent) addSoftware(ctx context.Context, at *attempt, spec *exec.Spec, l
 		_ = log.Close(false) // the error has the last line
 	}
 	if err != nil {
-		return "", fmt.Errorf("its %s could not be made: %w", what, err)
+		return "", fmt.Errorf("no %s: %w", what, err)
 	}
 	return setup, nil
 }

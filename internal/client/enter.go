@@ -93,6 +93,8 @@ func (v Visit) guest() (g channel.Guest) {
 		g.Argv = []string{"sh", "-c", job.ShellLine(false)}
 	case len(v.Argv) == 1:
 		g.Argv = []string{"sh", "-c", v.Argv[0]}
+	default: // sh reports a missing program, with the usual status
+		g.Argv = append([]string{"sh", "-c", `exec "$@"`, "sh"}, v.Argv...)
 	}
 	return g
 }

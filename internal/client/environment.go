@@ -24,7 +24,7 @@ func (p *Prepared) hintAtPython() {
 	}
 	if name, activate := activePython(p.Env, command); name != "" {
 		p.noticef("%s is active here, but a job gets its node's login environment; "+
-			"--python builds the project's there, and --setup %s activates one that the node has", name, text.Quote(activate))
+			"--setup %s activates it on a node that has it, and --python builds the project's", name, text.Quote(activate))
 	}
 }
 

@@ -3,7 +3,9 @@
 package container
 
 import (
+	"cmp"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -98,7 +100,7 @@ func (s *Spec) Wrap(c Command) ([]string, environ.Env) {
 		return s.engineArgs(c, passed), c.Env
 	}
 	prefix := strings.ToUpper(string(s.Runtime))
-	env := c.Env.With(prefix + "_NO_EVAL=1") // or it would run the values through a shell
+	env := s.withHelpers(c.Env).With(prefix + "_NO_EVAL=1") // or it would run the values through a shell
 	for _, entry := range passed.Without("HOME").With(s.Mark()) {
 		env = append(env, prefix+"ENV_"+entry)
 	}
@@ -110,6 +112,12 @@ func (s *Spec) Wrap(c Command) ([]string, environ.Env) {
 		args = append(args, "--rocm")
 	}
 	return slices.Concat(args, []string{s.Image}, c.Argv), env
+}
+
+// withHelpers lets Apptainer find the programs that are installed beside it, if only a symlink to it is on the PATH.
+func (s *Spec) withHelpers(env environ.Env) environ.Env {
+	installed, _ := filepath.EvalSymlinks(s.Program)
+	return env.With("PATH=" + env.Get("PATH") + ":" + filepath.Dir(cmp.Or(installed, s.Program)))
 }
 
 // hasROCm also looks for the driver, because Slurm sets the variable for any kind of card.

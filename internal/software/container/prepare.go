@@ -43,6 +43,10 @@ func (s *Spec) prepareForEngine(ctx context.Context, b *builds.Builder) (err err
 			}
 		}
 	}
+	if s.Runtime == Podman {
+		// Its first command leaves a process that all the user's containers depend on, which must not be part of a job.
+		_, _ = ask(ctx, time.Minute, b.Env, s.Program, "ps", "--quiet")
+	}
 	s.User, err = engineUser(ctx, b.Env, s)
 	return err
 }
@@ -63,6 +67,7 @@ func (s *Spec) prepareForApptainer(ctx context.Context, b *builds.Builder) (err 
 		identity, doing = fmt.Sprint(s.Image, info.Size(), info.ModTime().UnixNano()), "unpacking its image"
 	}
 	source := s.Image
+	b.Env = s.withHelpers(b.Env)
 	s.Image, err = b.Ensure(ctx, "image-"+statedir.Digest(identity), doing, func(path string) error {
 		if mounts {
 			return b.Run(ctx, s.Program, "build", path, source)

@@ -15,6 +15,7 @@ import (
 type cluster struct {
 	lan
 	desk, hpc *testnet.Host
+	compute   []*testnet.Host
 }
 
 // loggingWrapper wraps squeue and sbatch, and logs each call to /srv/calls. While /srv/stall exists, sbatch submits its
@@ -30,8 +31,8 @@ exec sleep 600
 // newCluster starts a cluster and adds it to the desk. settings go in slurm.conf, and entry in the table's [node.hpc].
 func newCluster(t *testing.T, settings, entry string) cluster {
 	l := newLAN(t)
-	c := cluster{l, l.host("desk", "bash"), l.bare("hpc", "bash")}
-	c.hpc.Slurm(settings, l.bare("c1", "bash"), l.bare("c2", "bash"))
+	c := cluster{l, l.host("desk", "bash"), l.bare("hpc", "bash"), []*testnet.Host{l.bare("c1", "bash"), l.bare("c2", "bash")}}
+	c.hpc.Slurm(settings, c.compute...)
 	c.hpc.Write("wrapper", loggingWrapper)
 	c.hpc.Install(c.hpc.Path("wrapper"), "squeue")
 	c.hpc.Install(c.hpc.Path("wrapper"), "sbatch")
