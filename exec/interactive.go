@@ -38,6 +38,7 @@ func (p *process) Open(ctx context.Context, request channel.Request) (io.ReadWri
 	if err != nil {
 		return nil, wire.Away.Errorf("its keeper does not answer")
 	}
+	wire.Widen(conn.Conn)
 	var event keeper.Event
 	if err = wire.Write(conn, keeper.Order{Open: &keeper.Opening{Dir: p.spec.Dir, Request: request}}); err == nil {
 		event, err = conn.next(ctx)

@@ -23,6 +23,7 @@ func (c *console) keyTable() keymap.Table {
 		{Title: "Nodes", Bindings: c.nodeKeys()},
 		{Title: "Capacity", Bindings: c.capacityKeys()},
 		{Title: "A log", Bindings: c.logKeys()},
+		{Title: "Shells and ports", Bindings: c.shellKeys()},
 		{Title: "Forms and questions", Bindings: c.formKeys()},
 		{Title: "Getting around", Bindings: append(c.viewKeys(), c.generalKeys()...)},
 	}
@@ -79,18 +80,6 @@ func (c *console) jobKeys() []keymap.Binding {
 			Mutates: true, Disabled: c.needJob(jobs.MustHaveTerminal), Do: c.onJob(jobs.Attach),
 		},
 		{
-			Keys: keys("n"), Scope: keymap.Lists | keymap.NodePage, Hint: "new shell",
-			Help: "open a shell as a job (asks for its flags)", Mutates: true, Do: c.askForShell,
-		},
-		{
-			Keys: keys("S"), Scope: jobOrTask, Hint: "shell", Help: "open a shell in the job's directory and environment",
-			Mutates: true, Disabled: c.needJob(jobs.MustBeReachable), Do: c.onJob(jobs.Enter),
-		},
-		{
-			Keys: keys("p"), Scope: jobOrTask, Hint: "port", Help: "forward the job's port to this machine, or stop that",
-			Mutates: true, Disabled: c.needJob(jobs.MustBeReachable), Do: c.onJob(c.jobs.Forwards.Toggle),
-		},
-		{
 			Keys: keys("x"), Scope: jobOrTask, Hint: "cancel", Help: "cancel the job (asks)",
 			Mutates: true, Disabled: c.needJob(jobs.MustBeActive), Do: c.onJob(jobs.Cancel),
 		},
@@ -125,6 +114,24 @@ func (c *console) jobKeys() []keymap.Binding {
 			Mutates: true, Disabled: c.needJob(jobs.MustBeQueued), Do: c.onJob(jobs.ToggleHold),
 		},
 		{Keys: keys("o"), Scope: keymap.JobList, Hint: "order", Help: "change the order of the list", Do: c.jobs.NextOrder},
+	}
+}
+
+func (c *console) shellKeys() []keymap.Binding {
+	const jobOrTask = keymap.JobList | keymap.JobPage | keymap.TaskPage | keymap.Log
+	return []keymap.Binding{
+		{
+			Keys: keys("n"), Scope: keymap.Lists | keymap.NodePage, Hint: "new shell",
+			Help: "open a shell as a job (asks for its flags)", Mutates: true, Do: c.askForShell,
+		},
+		{
+			Keys: keys("S"), Scope: jobOrTask, Hint: "shell", Help: "open a shell in the job's directory and environment",
+			Mutates: true, Disabled: c.needJob(jobs.MustBeReachable), Do: c.onJob(jobs.Enter),
+		},
+		{
+			Keys: keys("p"), Scope: jobOrTask, Hint: "port", Help: "forward the job's port to this machine, or stop that",
+			Mutates: true, Disabled: c.needJob(jobs.MustBeReachable), Do: c.onJob(c.jobs.Forwards.Toggle),
+		},
 	}
 }
 
@@ -189,8 +196,9 @@ func (c *console) nodeKeys() []keymap.Binding {
 			Mutates: true, Disabled: c.needNode(nodes.MustBeUp), Do: c.onNode(nodes.Reprofile),
 		},
 		{
-			Keys: keys("w"), Scope: listOrPage, Help: "show who has what: all users' holds, bookings and usage",
-			Do: func() { nodes.OpenWho(c) },
+			Keys: keys("w"), Scope: listOrPage, Hint: "who",
+			Help: "show who has what: all users' holds, bookings and usage",
+			Do:   func() { nodes.OpenWho(c) },
 		},
 		{
 			Keys: keys("U"), Scope: listOrPage | keymap.Triage, Help: "show hecate's disk use on the node, by job",

@@ -25,6 +25,8 @@ type hostConfig struct {
 	timeout int
 	// keyName is the name of the host's entry in known_hosts.
 	keyName string
+	// ciphers lists those that the user allows, in order of preference.
+	ciphers []string
 
 	userKnownHosts, globalKnownHosts []string
 }
@@ -64,9 +66,21 @@ func parseConfig(out string) hostConfig {
 		jumps:            strings.FieldsFunc(values["proxyjump"], func(r rune) bool { return r == ',' }),
 		timeout:          timeout,
 		keyName:          cmp.Or(values["hostkeyalias"], keyName),
+		ciphers:          strings.Split(values["ciphers"], ","),
 		userKnownHosts:   files("userknownhostsfile"),
 		globalKnownHosts: files("globalknownhostsfile"),
 	}
+}
+
+// fasterCiphers returns the user's ciphers with AES-GCM first, or "" to leave them as they are. It takes a third of the
+// processor time of OpenSSH's default, where the processor has instructions for it.
+func (c hostConfig) fasterCiphers(hasAES bool) string {
+	const usual, faster = "chacha20-poly1305@openssh.com", "aes256-gcm@openssh.com"
+	i := slices.Index(c.ciphers, faster)
+	if !hasAES || i < 0 || c.ciphers[0] != usual {
+		return ""
+	}
+	return strings.Join(slices.Concat([]string{faster}, c.ciphers[:i], c.ciphers[i+1:]), ",")
 }
 
 // connectTimeout returns the user's ConnectTimeout, or a default. The default is longer behind a proxy, because the

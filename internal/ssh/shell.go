@@ -33,30 +33,33 @@ type shell struct {
 }
 
 func startShell(cmd *exec.Cmd, replyTimeout time.Duration) (*shell, error) {
-	in, err := cmd.StdinPipe()
+	childIn, in, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
+	defer childIn.Close()
 	out, childOut, err := os.Pipe() // not StdoutPipe, which Wait would close before it is drained
 	if err != nil {
+		_ = in.Close()
 		return nil, err
 	}
 	defer childOut.Close()
 	sh := &shell{
-		Reader:       bufio.NewReader(out),
-		Writer:       &widening{Writer: in},
+		Reader:       bufio.NewReader(&widening{pipe: out}),
+		Writer:       &widening{pipe: in},
 		cmd:          cmd,
 		pipes:        []io.Closer{in, out},
 		replyTimeout: replyTimeout,
 		exited:       make(chan struct{}),
 	}
-	cmd.Stdout, cmd.Stderr = childOut, &sh.stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = childIn, childOut, &sh.stderr
 	if err := cmd.Start(); err != nil {
-		_ = out.Close()
+		_, _ = in.Close(), out.Close()
 		return nil, err
 	}
 	go func() {
 		sh.exitErr = cmd.Wait()
+		_ = in.Close()
 		close(sh.exited)
 	}()
 	return sh, nil
@@ -126,16 +129,25 @@ func (b *tailBuffer) String() string {
 	return strings.ReplaceAll(string(b.tail), "\r", "")
 }
 
-// widening is a pipe that is made larger at its first large write. Making all of them large would use up the user's
+// widening is a pipe that is made larger at its first large transfer. Making all of them large would use up the user's
 // quota in a big swarm.
 type widening struct {
-	io.Writer
+	pipe *os.File
 	once sync.Once
 }
 
 func (w *widening) Write(data []byte) (int, error) {
-	if pipe, ok := w.Writer.(*os.File); ok && len(data) >= 128<<10 {
-		w.once.Do(func() { proc.WidenPipe(pipe, 1<<20) })
+	w.widenIf(len(data) >= 128<<10)
+	return w.pipe.Write(data)
+}
+
+func (w *widening) Read(data []byte) (int, error) {
+	w.widenIf(len(data) >= 128<<10)
+	return w.pipe.Read(data)
+}
+
+func (w *widening) widenIf(large bool) {
+	if large {
+		w.once.Do(func() { proc.WidenPipe(w.pipe, 1<<20) })
 	}
-	return w.Writer.Write(data)
 }

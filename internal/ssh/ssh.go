@@ -8,10 +8,13 @@ import (
 	"net/netip"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/cpu"
 
 	"hecate/internal/host/environ"
 	"hecate/internal/host/statedir"
@@ -124,6 +127,9 @@ func (s Client) options(t Target, config hostConfig, overrides ...string) []stri
 		"-T", "-x", "UpdateHostKeys=no", "CheckHostIP=no", "UserKnownHostsFile=" + strings.Join(knownHosts, " "),
 		"ClearAllForwardings=yes", "ForwardAgent=no", "RemoteCommand=none", "PermitLocalCommand=no", "ControlMaster=no",
 	})
+	if ciphers := config.fasterCiphers(cpu.X86.HasAES || cpu.ARM64.HasAES || runtime.GOOS == "darwin"); ciphers != "" {
+		options = append(options, "Ciphers="+ciphers)
+	}
 	if t.Address.IsValid() {
 		address := strings.ReplaceAll(t.Address.String(), "%", "%%")
 		options = append(options, "HostName="+address, "HostKeyAlias="+config.keyName)

@@ -118,6 +118,7 @@ func (k *keeper) handleOrders(ctx context.Context, conn net.Conn) {
 			k.mu.Lock()
 			current := k.current
 			k.mu.Unlock()
+			wire.Widen(conn)
 			serveChannel(current, *order.Open, wire.Duplex{Reader: in, WriteCloser: conn})
 			return
 		case order.Run == nil && followed != nil:

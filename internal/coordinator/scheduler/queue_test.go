@@ -41,6 +41,8 @@ func setSample(t *testing.T, field reflect.Value, variant int) {
 	case field.Kind() == reflect.Slice:
 		field.Set(reflect.MakeSlice(field.Type(), 1, 1))
 		setSample(t, field.Index(0), variant)
+	case field.Kind() == reflect.Struct:
+		setSample(t, field.Field(0), variant)
 	case field.Kind() == reflect.String:
 		field.SetString([]string{"a", "b"}[variant])
 	case field.Kind() == reflect.Bool: // has only one non-zero value

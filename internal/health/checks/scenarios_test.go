@@ -383,6 +383,10 @@ var scenarios = map[checks.Code][]scenario{
 	"notify-failing": {
 		state(func(e *evaluation) { e.Swarm.NotifyError = "exit 1" }).gives("warning: the notify command fails"),
 	},
+	"card-idle": {
+		state(func(e *evaluation) { e.Jobs[0].CardsIdle = time.Hour }).gives("warning: job 7 holds a card that has been idle for 1h"),
+		state(func(e *evaluation) { e.Jobs[0].CardsIdle = time.Second }).gives(quiet),
+	},
 	"card-intruder": {
 		intruder(checks.Taken{Cards: []string{"GPU-1"}, By: "held by op2"}).
 			gives("warning: a process of op3 is on card 0, which is held by op2"),

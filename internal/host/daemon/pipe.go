@@ -34,6 +34,9 @@ func (d Daemon) Pipe(ctx context.Context, in io.Reader, out io.Writer) error {
 	if file, ok := in.(*os.File); ok {
 		proc.WidenPipe(file, pipeBuffer)
 	}
+	if file, ok := out.(*os.File); ok {
+		proc.WidenPipe(file, pipeBuffer)
+	}
 	go func() { ended <- relay(conn, in, &heard) }()
 	go func() { ended <- relay(out, conn, new(atomic.Bool)) }()
 	for {

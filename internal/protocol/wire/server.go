@@ -122,6 +122,7 @@ func (s *Server) ServeConn(ctx context.Context, conn io.ReadWriteCloser) {
 		_ = conn.Close()
 		return
 	}
+	Widen(conn)
 	config := muxConfig()
 	config.MaxStreamWindowSize = max(config.MaxStreamWindowSize, s.Window)
 	mux := must(yamux.Server(&link{Reader: conn, WriteCloser: &coalescer{WriteCloser: conn}}, config))

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"slices"
 	"sync/atomic"
@@ -72,6 +73,7 @@ func (l *link) Read(p []byte) (int, error) {
 // ctx bounds only the greeting.
 func Connect(ctx context.Context, conn io.ReadWriteCloser) (*Session, error) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	Widen(conn)
 	reader := bufio.NewReader(conn)
 	hello, err := readGreeting(reader)
 	if err != nil {
@@ -79,7 +81,9 @@ func Connect(ctx context.Context, conn io.ReadWriteCloser) (*Session, error) {
 		return nil, err
 	}
 	l := &link{Reader: &serverGuard{Reader: reader}, WriteCloser: &coalescer{WriteCloser: conn}}
-	return &Session{Server: hello, link: l, mux: must(yamux.Client(l, muxConfig()))}, nil
+	config := muxConfig()
+	config.MaxStreamWindowSize *= 2 // what a server sends shows that it is alive, so no ping needs to get past it
+	return &Session{Server: hello, link: l, mux: must(yamux.Client(l, config))}, nil
 }
 
 func readGreeting(r *bufio.Reader) (Hello, error) {
@@ -119,6 +123,14 @@ func greet(w io.Writer, capabilities []Capability) error {
 	}
 	_, err := greeting.WriteTo(w)
 	return err
+}
+
+// Widen lets a local socket hold a whole window, so that a large transfer does not wake its reader for every small part.
+// The memory is used only while it holds data.
+func Widen(conn io.Writer) {
+	if socket, ok := conn.(*net.UnixConn); ok {
+		_ = socket.SetWriteBuffer(1 << 20)
+	}
 }
 
 func muxConfig() *yamux.Config {

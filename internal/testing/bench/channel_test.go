@@ -6,25 +6,25 @@ import "testing"
 
 func BenchmarkStdin(b *testing.B) {
 	desk, _ := newPair(b)
-	desk.Run("head -c 1G /dev/urandom >input")
+	desk.Run("head -c 512M /dev/urandom >input")
 	reportRatio(b, "ssh", medianTimes(b, desk, 5, 1, "",
 		`sh -c 'cat input | hecate run --stdin "wc -c"'`, `sh -c 'cat input | ssh plain "wc -c"'`))
 }
 
-// sender writes a gigabyte to each connection.
+// sender writes 512 MB to each connection.
 const sender = `
 import os, socket
 listener, block = socket.create_server(("127.0.0.1", 8000)), os.urandom(1 << 20)
 while True:
     with listener.accept()[0] as c:
-        for _ in range(1024): c.sendall(block)
+        for _ in range(512): c.sendall(block)
 `
 
 const receiver = `
 import socket, sys
 s, block, total = socket.create_connection(("127.0.0.1", int(sys.argv[1]))), bytearray(1 << 20), 0
 while n := s.recv_into(block): total += n
-assert total == 1 << 30
+assert total == 512 << 20
 `
 
 func BenchmarkForward(b *testing.B) {

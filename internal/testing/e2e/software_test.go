@@ -66,7 +66,7 @@ func TestSoftwareUV(t *testing.T) {
 	link(t, desk, "uv")
 	link(t, a, "uv")
 	desk.Write("wheel.py", wheelMaker)
-	desk.Run("UV_OFFLINE=1 uv init -q --package p && cd p && python3 ../wheel.py 1 && uv add -q --offline wheels/*.whl")
+	desk.Run("UV_OFFLINE=1 uv init -q --vcs none --package p && cd p && python3 ../wheel.py 1 && uv add -q --offline wheels/*.whl")
 	program := "import greet\ndef main(): print('%s', greet.VERSION)\n"
 	desk.Write("p/src/p/__init__.py", fmt.Sprintf(program, "first"))
 	desk.Run("cd p; hecate submit --python --env UV_OFFLINE=1 '" + gate + "; p'")
@@ -144,7 +144,7 @@ func TestSoftwarePodman(t *testing.T) {
 	peer.Write(".config/containers/containers.conf", "[engine]\ncgroup_manager = 'cgroupfs'\nevents_logger = 'none'\n")
 	makeImage(t, desk)
 	makeImage(t, peer)
-	peer.Run("tar -C image -c . | podman import - localhost/own:1")
+	peer.Run("tar --owner=0 --group=0 -C image -c . | podman import - localhost/own:1")
 	checkContainer(t, desk, peer, "image")
 	checkContainer(t, desk, peer, "docker://localhost/own:1")
 	expectOutput(t, peer, "podman ps -aq", "")
