@@ -7,16 +7,23 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"hecate/internal/cli"
+	"hecate/internal/cli/slurmcli"
 	"hecate/internal/host/environ"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/render/text"
+	"hecate/internal/slurm"
 )
 
 func main() {
 	environ.Launch()
+	if name := filepath.Base(os.Args[0]); slices.Contains(slurm.Commands, name) {
+		os.Exit(slurmcli.Run(name, os.Args[1:]))
+	}
 	os.Exit(run())
 }
 

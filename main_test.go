@@ -16,12 +16,21 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"hecate/internal/host/environ"
 	"hecate/internal/host/proc"
 	"hecate/internal/host/statedir"
+	"hecate/internal/slurm"
 	"hecate/internal/testing/testutil"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"hecate": main}) }
+func TestMain(m *testing.M) {
+	environ.Launch()
+	commands := map[string]func(){"hecate": main}
+	for _, name := range slurm.Commands {
+		commands[name] = main
+	}
+	testscript.Main(m, commands)
+}
 
 // Each script runs on a swarm of one node, with its own home and table, and without mDNS.
 func TestScripts(t *testing.T) {

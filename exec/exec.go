@@ -94,6 +94,8 @@ type Interactive interface {
 	Open(context.Context, channel.Request) (io.ReadWriteCloser, error)
 	// Say shows a line in its output, unless that was the last one. An empty line shows nothing.
 	Say(notice string)
+	// Signal sends a signal to some of its processes, unless its keeper cannot be reached.
+	Signal(job.Signal)
 	// EndIdle acts as Cancel does, but the ending is Idle.
 	EndIdle()
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"hecate/exec/internal/keeper"
+	"hecate/internal/job"
 	"hecate/internal/protocol/channel"
 	"hecate/internal/protocol/wire"
 )
@@ -15,6 +16,14 @@ var _ Interactive = (*process)(nil)
 func (p *process) Say(notice string) { p.order(func(o *keeper.Order) { o.Notice = notice }) }
 
 func (p *process) EndIdle() { p.order(func(o *keeper.Order) { o.EndIdle = true }) }
+
+func (p *process) Signal(signal job.Signal) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.conn != nil {
+		_ = wire.Write(p.conn, keeper.Order{Signal: signal})
+	}
+}
 
 // started returns what the keeper said when it took the attempt, or nil if it has said nothing yet.
 func (p *process) started() *keeper.Started {

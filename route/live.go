@@ -24,7 +24,7 @@ func checkLiveState(t *Table, n *Node, r *request) result {
 	if n.Cluster != nil {
 		return n.Cluster.checkRoom()
 	}
-	if res := cmp.Or(checkBooking(n, r), checkSlots(n, r)); !res.passed() {
+	if res := cmp.Or(checkBooking(n, r), checkSlots(n, r), checkPorts(n, r)); !res.passed() {
 		return res
 	}
 	if res := checkMemory(t, n, r); !res.passed() {
@@ -47,15 +47,24 @@ func checkLiveState(t *Table, n *Node, r *request) result {
 
 func checkSlots(n *Node, r *request) result {
 	free := max(0, *n.Slots-n.SlotsUsed)
-	if free >= r.Slots() {
+	if free >= r.SlotsOn(*n.Slots) {
 		return result{}
 	}
-	total, needed := strconv.Itoa(*n.Slots), strconv.Itoa(r.Slots())
+	total, needed := strconv.Itoa(*n.Slots), strconv.Itoa(r.SlotsOn(*n.Slots))
 	detail := "has " + strconv.Itoa(free) + " of " + total + " slots free, needs " + needed
 	if n.Holders != "" { // a job that wants cards is told who has those
 		detail += ": " + cmp.Or(r.explainOthersCards(n), n.Holders)
 	}
 	return result{NoSlots, detail}
+}
+
+func checkPorts(n *Node, r *request) result {
+	for _, p := range r.Ports {
+		if slices.Contains(n.PortsUsed, p.Remote) {
+			return result{PortTaken, "has a job on port " + strconv.Itoa(p.Remote)}
+		}
+	}
+	return result{}
 }
 
 func checkMemory(t *Table, n *Node, r *request) result {
@@ -77,7 +86,7 @@ func checkMemory(t *Table, n *Node, r *request) result {
 func (r *Reservation) Admits(job Job) bool {
 	wants := job.Resources()
 	fitsInSpare := wants.Slots <= r.Spare.Slots && wants.Memory <= r.Spare.Memory && wants.Cards <= r.Spare.Cards
-	return !r.Clearing && (fitsInSpare || r.Outlasts(job))
+	return !r.Clearing && (fitsInSpare && !job.Exclusive || r.Outlasts(job))
 }
 
 // Outlasts reports whether the job is sure to be out of the way when the reserved job is due to start: by its time

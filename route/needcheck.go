@@ -63,12 +63,16 @@ func (need *Need) checkPresence(present bool) result {
 	return result{Lacks, "lacks " + need.text}
 }
 
+// anyGPU is a tag that every node with a card has. Unlike cuda, it does not make the job take one.
+const anyGPU = "gpu"
+
 func (need *Need) checkTag(n *Node) result {
 	detected, declared := slices.Contains(n.Tags, need.name), slices.Contains(n.DeclaredTags, need.name)
+	detected = detected || need.name == anyGPU && len(n.Cards) > 0
 	// A missing tag may still be detected, unless the table gives the node no executor.
 	if !detected && !declared && (n.Executors == nil || len(n.Executors) > 0) {
 		switch {
-		case !n.Probed && isDetectable(need.name):
+		case !n.Probed && (isDetectable(need.name) || need.name == anyGPU):
 			return need.notProbed()
 		case n.CardsError != "" && isAPI(need.name):
 			return result{NotProbed, "has unknown GPUs: " + n.CardsError}

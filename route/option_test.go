@@ -39,6 +39,7 @@ var optionSamples = map[route.Key]struct {
 	"container":        {[]string{"docker://debian:12", "x.sif", "none"}, ""},
 	"port":             {[]string{"9000:auto,8888"}, "port 9000:auto 8888"},
 	"stdin":            {[]string{"true"}, "stdin"},
+	"exclusive":        {[]string{"true"}, "exclusive"},
 	"grace":            {[]string{"2m", "1s"}, "grace 2m"},
 	"failover":         {[]string{"5m"}, "failover 5m"},
 	"preemptible":      {[]string{"true"}, "preemptible"},

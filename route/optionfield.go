@@ -1,6 +1,9 @@
 package route
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // field reads and writes one field of Options.
 type field struct {
@@ -39,5 +42,18 @@ func repeatedField[T any](get func(*Options) *[]T, parse func(string) (T, error)
 func commaListField[T any](get func(*Options) *[]T, parse func(string) (T, error)) field {
 	f := repeatedField(get, parse)
 	f.set = func(o *Options, s string) error { return appendList(get(o), s, parse) }
+	return f
+}
+
+// undoable makes "none" empty a list, so that a flag can undo what a job type has added.
+func undoable(f field) field {
+	set := f.set
+	f.set = func(o *Options, s string) error {
+		if strings.EqualFold(s, "none") {
+			f.clear(o)
+			return nil
+		}
+		return set(o, s)
+	}
 	return f
 }

@@ -30,6 +30,8 @@ type Options struct {
 	VRAM     int64         `cbor:"VRAM,omitempty"` // bytes, on each card
 	Time     time.Duration `cbor:"Time,omitempty"`
 	Executor Executor      `cbor:"Executor,omitempty"`
+	// Exclusive takes all the slots of the job's node.
+	Exclusive bool `cbor:"Exclusive,omitempty"`
 	// Env holds "NAME=value", or "NAME" to pass on the value from the submitter's environment.
 	Env       []string      `cbor:"Env,omitempty"`
 	Sensitive bool          `cbor:"Sensitive,omitempty"`
@@ -130,6 +132,14 @@ func (o Options) Parents() []int64 {
 
 // Slots returns how many slots the job takes.
 func (o Options) Slots() int { return max(o.CPUs, 1) }
+
+// SlotsOn returns how many slots the job takes on a node that has this many.
+func (o Options) SlotsOn(total int) int {
+	if o.Exclusive {
+		return max(o.Slots(), total)
+	}
+	return o.Slots()
+}
 
 // Limits returns the options that a keeper enforces.
 func (o Options) Limits() job.Limits {

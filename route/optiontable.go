@@ -29,6 +29,11 @@ var options = []Option{
 		},
 	},
 	{
+		Key: "exclusive", Help: "take all the slots of a node",
+		field: scalarField(func(o *Options) *bool { return &o.Exclusive }, parseBool),
+		show:  func(Options) string { return "exclusive" },
+	},
+	{
 		Key: "mem", Value: "SIZE", Help: "memory to reserve and enforce, as in 4G",
 		field: scalarField(func(o *Options) *int64 { return &o.Memory }, units.ParseBytes),
 		show:  func(o Options) string { return units.Bytes(o.Memory) + " of memory" },
@@ -165,7 +170,7 @@ var options = []Option{
 		field: commaListField(func(o *Options) *[]int64 { return &o.AfterFail }, parseJobID),
 	},
 	{
-		Key: "after_each", Value: "ID", Help: "once this array has ended, run task N if its task N succeeded",
+		Key: "after_each", Value: "ID", Help: "run task N once task N of this array has succeeded",
 		Adds: true, Retry: WholeRetry, unrouted: true,
 		field: commaListField(func(o *Options) *[]int64 { return &o.AfterEach }, parseJobID),
 	},
@@ -254,7 +259,7 @@ var options = []Option{
 	{
 		Key: "port", Value: "[LOCAL:]REMOTE", Help: "forward a port of the job's to this machine; auto picks a free one",
 		Adds:  true,
-		field: commaListField(func(o *Options) *[]job.Port { return &o.Ports }, job.ParsePort),
+		field: undoable(commaListField(func(o *Options) *[]job.Port { return &o.Ports }, job.ParsePort)),
 		show:  func(o Options) string { return "port " + joinSpaced(o.Ports) },
 	},
 	{

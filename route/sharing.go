@@ -14,7 +14,7 @@ import (
 // demand returns what the job needs on a node, without its cards.
 func (r *request) demand(n *Node) share.Demand {
 	return share.Demand{
-		Slots: r.Slots(), NodeSlots: *n.Slots, Memory: r.Memory, VRAM: r.VRAM,
+		Slots: r.SlotsOn(*n.Slots), NodeSlots: *n.Slots, Memory: r.Memory, VRAM: r.VRAM,
 		Longest: r.Limits().Longest(), Preemptible: r.Preemptible,
 	}
 }

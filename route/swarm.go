@@ -137,6 +137,8 @@ type Node struct {
 	// Slots is nil while the number of slots is not known.
 	Slots     *int
 	SlotsUsed int
+	// PortsUsed are the ports that its jobs have asked for by number.
+	PortsUsed []int
 	// FreeMemory is the available memory minus the reserved memory, in bytes. It is nil without a fresh reading.
 	FreeMemory *int64
 	Cards      []Card

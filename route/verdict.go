@@ -32,6 +32,7 @@ const (
 	NoDisk     Code = "no-disk-space"
 	IsBusy     Code = "busy"
 	NoGPU      Code = "gpu-busy"
+	PortTaken  Code = "port-taken"
 	NoReading  Code = "no-reading"
 	Reserved   Code = "reserved"
 	Booked     Code = "booked"
@@ -106,6 +107,7 @@ var wording = map[Code]struct{ group, until string }{
 	NoDisk:       {"no disk space", "there is room"},
 	IsBusy:       {"busy", "it is quiet"},
 	NoGPU:        {"no free GPU", "one is free"},
+	PortTaken:    {"another job has its port", "that has ended"},
 	NoReading:    {"no fresh reading", "there is one"},
 	Reserved:     {"reserved", "that has started"},
 	Booked:       {"booked", "that is over"},

@@ -43,7 +43,6 @@ type agent struct {
 	unsynced   chan struct{} // signals that an attempt with results has ended
 	lists      array.Lists
 	lookups    concurrent.FileWatchdog
-	srunDir    func() string
 	joined     chan struct{} // signals that a coordinator has connected
 	described  chan struct{} // closed once facts are known
 	stager
@@ -124,7 +123,7 @@ func open(ctx context.Context, dir statedir.Dir, binary string) (*agent, error) 
 		route.Slurm: exec.NewSlurm(config, func() []string { return a.login.env(ctx) }),
 	}
 	linkProgram(dir, binary)
-	a.srunDir = sync.OnceValue(a.writeSrun)
+	linkSlurm(dir, binary)
 	a.monitor = newMonitor(a)
 	a.poller = &clusterPoller{agent: a, wake: make(chan struct{}, 1)}
 	a.sharer = newSharer(a)

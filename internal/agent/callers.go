@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -123,12 +122,8 @@ const programDir = "path"
 
 // linkProgram makes programDir lead to the running agent's program. If that fails, jobs do not find hecate.
 func linkProgram(home statedir.Dir, binary string) {
-	link := home.Path(programDir, "hecate")
-	_ = os.MkdirAll(filepath.Dir(link), 0o700)
-	_ = os.Remove(link + ".new")
-	if os.Symlink(binary, link+".new") == nil { // running jobs may use the link at any moment
-		_ = os.Rename(link+".new", link)
-	}
+	_ = os.MkdirAll(home.Path(programDir), 0o700)
+	_ = statedir.Relink(binary, home.Path(programDir, "hecate"))
 }
 
 // withQueue adds the variables by which a job's hecate finds the job's queue, or learns that it may not. dir is where

@@ -2,8 +2,12 @@ package agent
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
+	"net"
 	"sync/atomic"
+	"syscall"
 
 	"hecate/exec"
 	"hecate/internal/protocol/channel"
@@ -45,4 +49,17 @@ type usedLink struct {
 func (l usedLink) Write(p []byte) (int, error) {
 	l.used.Store(true)
 	return l.ReadWriteCloser.Write(p)
+}
+
+// checkPortsFree keeps a job from starting if its port would lead to somebody else's server.
+func checkPortsFree(ports []int) error {
+	for _, port := range ports {
+		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
+		if errors.Is(err, syscall.EADDRINUSE) {
+			return fmt.Errorf("another program on the node listens on port %d; --port auto picks a free one", port)
+		} else if err == nil {
+			_ = listener.Close()
+		}
+	}
+	return nil
 }

@@ -20,7 +20,7 @@ func (a *agent) command(at *attempt) ([]string, error) {
 		if err := os.MkdirAll(at.dir, 0o700); err != nil {
 			return nil, err
 		}
-		argv[i] = filepath.Join(at.dir, "script")
+		argv[i] = at.scriptPath()
 		if err := os.WriteFile(argv[i], script, 0o700); err != nil {
 			return nil, err
 		}
@@ -34,3 +34,5 @@ func (a *agent) command(at *attempt) ([]string, error) {
 	}
 	return argv, nil
 }
+
+func (at *attempt) scriptPath() string { return filepath.Join(at.dir, "script") }

@@ -2,14 +2,10 @@ package agent
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"hecate/internal/host/environ"
-	"hecate/internal/host/statedir"
-	"hecate/internal/render/text"
 )
 
 // environment returns the login's variables, overlaid with the job's and then with those that select its cards.
@@ -25,8 +21,7 @@ func (a *agent) environment(at *attempt, login environ.Env, dir string) environ.
 	}
 	env = withQueue(env.With(a.dataVariables(at)...).With(at.Env...), a.home, &at.Offer, dir)
 	if at.Slurm {
-		submitDir := cmp.Or(env.Get("SLURM_SUBMIT_DIR"), dir)
-		env = env.With("PATH="+a.srunDir()+":"+env.Get("PATH"), "SLURM_SUBMIT_DIR="+submitDir)
+		env = a.withSlurm(at, env, dir)
 	}
 	if at.Batch != nil { // Slurm chooses the cards
 		return env.Without("HOSTNAME", "TMPDIR", "XDG_RUNTIME_DIR", "SSH_*")
@@ -35,7 +30,11 @@ func (a *agent) environment(at *attempt, login environ.Env, dir string) environ.
 	defer a.mu.Unlock()
 	// Indices would be wrong if the job has chosen another device order.
 	ownOrder := cmp.Or(environ.Env(at.Env).Get("CUDA_DEVICE_ORDER"), busOrder) != busOrder
-	return env.With(visibleCards(a.facts.Host.GPUs, at.Cards, at.CardsByUUID || ownOrder)...)
+	env = env.With(visibleCards(a.facts.Host.GPUs, at.Cards, at.CardsByUUID || ownOrder)...)
+	if at.Slurm && len(at.Cards) > 0 {
+		env = env.With("SLURM_JOB_GPUS=" + cmp.Or(env.Get("CUDA_VISIBLE_DEVICES"), env.Get("ROCR_VISIBLE_DEVICES")))
+	}
+	return env
 }
 
 // activationVariables lists the variables that say that a conda environment or a venv is active, by the variable
@@ -57,14 +56,4 @@ func withoutInactive(login environ.Env, path string) environ.Env {
 		}
 	}
 	return login
-}
-
-// writeSrun writes hecate's stand-in for srun, which batch scripts call to start steps, and returns its directory.
-func (a *agent) writeSrun() string {
-	dir := a.home.Path("slurm")
-	script := "#!/bin/sh\nexec " + text.Quote(a.binary) + ` srun "$@"` + "\n"
-	// After a failure here, a script that calls srun reports that it is not found.
-	_ = os.MkdirAll(dir, 0o700)
-	_ = statedir.Replace(filepath.Join(dir, "srun"), strings.NewReader(script), 0o700)
-	return dir
 }

@@ -44,6 +44,13 @@ func (a *agent) handleOrder(s *session, order agentapi.Order) {
 			at.adjust()
 		}
 	}
+	for _, signalling := range order.Signals {
+		for _, at := range a.find(s.store, []job.Key{signalling.Key}) {
+			if process, ok := at.process.(exec.Interactive); ok {
+				process.Signal(signalling.Signal)
+			}
+		}
+	}
 	if order.Waiting != nil {
 		s.othersDue = s.othersDue || s.waiting.Private != order.Waiting.Private
 		s.waiting, s.waitingAt = *order.Waiting, time.Now()

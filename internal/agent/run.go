@@ -97,7 +97,7 @@ func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 	spec = exec.Spec{
 		Dir: at.dir, Limits: at.Limits, Grace: at.GracePeriod(),
 		Stdout: at.Stdout, Stderr: at.Stderr, Append: at.Append, NoteUnfinished: at.Checkpoint.Dir != "",
-		Presence: a.sharer.presence(at), Input: at.Input, PickPort: at.PickPort, Shell: at.Shell,
+		Presence: a.sharer.presence(at), Input: at.Input, PickPort: at.PickPort, Shell: at.Shell, Steps: at.Slurm,
 	}
 	if at.adopted {
 		return spec, nil
@@ -118,6 +118,9 @@ func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 	spec.Env = a.environment(at, login.Env, spec.WorkDir)
 	activation, err := a.addSoftware(ctx, at, &spec, login.Env)
 	if err != nil {
+		return spec, err
+	}
+	if err := checkPortsFree(at.Ports); err != nil {
 		return spec, err
 	}
 	if err := a.recordReady(at); err != nil {

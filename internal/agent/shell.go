@@ -19,6 +19,8 @@ type shell struct {
 	functions environ.Functions
 	// save stores a text where the job can read it, and returns the file's path.
 	save func(source string) (string, error)
+	// adjust, unless it is nil, rewrites a script's command once that has been examined.
+	adjust func(argv []string) []string
 }
 
 // shellFor returns the attempt's shell. activation is shell text that goes before its --setup.
@@ -27,7 +29,12 @@ func (a *agent) shellFor(at *attempt, functions environ.Functions, activation st
 		open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(source)), nil }
 		return a.provide(at.volume, "functions-"+statedir.Digest(source), open)
 	}
-	return shell{setup: activation + at.Setup, mark: at.setupMark(), functions: functions, save: save}
+	s := shell{setup: activation + at.Setup, mark: at.setupMark(), functions: functions, save: save}
+	if before, after := a.slurmPath(at); at.Slurm {
+		before += a.home.Path(programDir) + ":"
+		s.adjust = func(argv []string) []string { return keepingPath(argv, at.scriptPath(), before, after) }
+	}
+	return s
 }
 
 // wrap rewrites spec's Argv and Env. A command that needs neither setup nor functions is left as it is.
@@ -84,6 +91,9 @@ func (s shell) wrapWords(spec *exec.Spec) error {
 	startup, err := s.startupFile(spec.Argv, spec.WorkDir)
 	if err != nil {
 		return err
+	}
+	if s.adjust != nil {
+		spec.Argv = s.adjust(spec.Argv)
 	}
 	callsFunction := s.callsFunction(spec)
 	if s.setup == "" && !callsFunction {

@@ -55,7 +55,7 @@ func (a *agent) addSoftware(ctx context.Context, at *attempt, spec *exec.Spec, l
 	if failure, ok := errors.AsType[*builds.Failure](err); ok && ctx.Err() == nil {
 		log := joblog.NewWriter(at.dir)
 		_, _ = log.Stream(true).Write(failure.Output)
-		_ = log.Close(false) // the error has the last line
+		_ = log.Close(false) // the error has the gist
 	}
 	if err != nil {
 		return "", fmt.Errorf("no %s: %w", what, err)

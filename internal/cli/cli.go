@@ -69,7 +69,8 @@ func (a *app) groups() []commandGroup {
 		group("Sharing with other users:", a.whoCommand, a.usageCommand, a.bookCommand, a.bookingsCommand, a.unbookCommand),
 		group("On call:", a.triageCommand, a.silenceCommand, a.execCommand),
 		group("Capacity:", a.capacityCommand, a.loadtestCommand, a.metricsCommand),
-		group("The queue and its table:", notInJobs(a.useCommand), a.initCommand, a.editCommand, a.checkCommand),
+		group("The queue and its table:", notInJobs(a.useCommand), a.initCommand, a.editCommand, a.checkCommand,
+			a.slurmCommandsCommand),
 		group("This machine:",
 			notInJobs(a.agentCommand), notInJobs(a.doctorCommand), notInJobs(a.stopCommand), a.versionCommand),
 	}

@@ -9,6 +9,7 @@ import (
 
 	"hecate/exec"
 	"hecate/internal/agent"
+	"hecate/internal/cli/slurmcli"
 	"hecate/internal/client"
 	"hecate/internal/client/relay"
 	"hecate/internal/coordinator"
@@ -34,7 +35,9 @@ func (a *app) hiddenCommands() []*cobra.Command {
 		rawCommand("keeper SOCKET [terminal]", 1, func(_ context.Context, args []string) error { return exec.Keep(args) }),
 		rawCommand("keep-batch PIECE", 1, keepBatch),
 		rawCommand("settle SHA256", 1, func(_ context.Context, args []string) error { return daemon.Settle(args[0]) }),
-		rawCommand("srun", 0, srun),
+		rawCommand("srun", 0, func(_ context.Context, args []string) error { // jobs that version 1.0 has started call this
+			return Exit(slurmcli.Run("srun", args))
+		}),
 		rawCommand("environ", 0, func(context.Context, []string) error { return environ.Print(os.Stdout) }),
 		rawCommand("measure", 0, func(ctx context.Context, _ []string) error {
 			return agent.Measure(ctx, os.Stdin, os.Stdout)

@@ -3,10 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"runtime"
+	"sync"
 
 	"hecate/internal/host/proc"
 	"hecate/internal/protocol/clientapi"
@@ -17,7 +19,7 @@ type feeder struct {
 	// feeds is set if the job gets the input.
 	feeds bool
 	// stop ends the feeding, and reports whether the job has got all of its input.
-	stop func() (whole bool)
+	stop func() (whole bool, err error)
 }
 
 // feed sends the input to a job that has --stdin. For any other job it says once that input is waiting, and leaves it for
@@ -25,31 +27,34 @@ type feeder struct {
 func (a *app) feed(ctx, signalled context.Context, receipt clientapi.Receipt) feeder {
 	if options := receipt.Request.Options; !options.Stdin {
 		said := options.Each == "-"
-		warn := func() (whole bool) {
+		warn := func() {
 			if !said && inputWaits() {
 				said = true
 				notice("ignoring the piped input; --stdin gives it to the job, and </dev/null silences this")
 			}
-			return false
 		}
 		warn()
-		return feeder{stop: warn} // a slow producer may have written only by then
+		return feeder{stop: func() (bool, error) {
+			warn() // a slow producer may have written only by now
+			return false, nil
+		}}
 	}
 	runtime.SetDefaultGOMAXPROCS() // reading the input blocks a thread
 	proc.WidenPipe(os.Stdin, 1<<20)
 	ctx, cancel := context.WithCancel(ctx)
-	result := make(chan bool, 1)
-	go func() {
-		whole, err := a.client.Feed(ctx, receipt.Job.Ref, uninterrupted{os.Stdin, ctx, signalled})
-		if err != nil {
-			notice("cannot send the input: %v", err)
+	var feeding sync.WaitGroup
+	var whole bool
+	var err error
+	feeding.Go(func() {
+		if whole, err = a.client.Feed(ctx, receipt.Job.Ref, uninterrupted{os.Stdin, ctx, signalled}); err != nil {
+			err = fmt.Errorf("cannot send the input, so job %s was cancelled: %w", receipt.Job.Ref, err)
 			a.abandon(ctx, receipt.Job.Ref)
 		}
-		result <- whole
-	}()
-	return feeder{feeds: true, stop: func() bool {
+	})
+	return feeder{feeds: true, stop: func() (bool, error) {
 		cancel()
-		return <-result
+		feeding.Wait()
+		return whole, err
 	}}
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,7 +57,8 @@ func (a *app) run(signalled context.Context, draft client.Draft, attach bool) er
 
 	input := a.feed(ctx, signalled, receipt)
 	last, err := a.present(ctx, receipt.Job, attach, draft.Shell)
-	whole := input.stop()
+	whole, inputErr := input.stop()
+	err = cmp.Or(err, inputErr)
 	if err == nil && last.State.Ended() {
 		a.deliverOthers(ctx, ref) // they are older, so they come first
 		last, err = a.deliver(ctx, last)

@@ -19,7 +19,7 @@ import (
 func (a *app) shellCommand() *cobra.Command {
 	var flags jobFlags
 	var cmd *cobra.Command
-	cmd = a.command("shell [JOB FLAGS] | ID [-- CMD...]", "Open a shell as a job, or inside a running job", 0, unlimited,
+	cmd = a.command("shell [JOB FLAGS | ID] [-- CMD...]", "Open a shell as a job, or inside a running job", 0, unlimited,
 		func(ctx context.Context, args []string) error {
 			if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
 				return a.enter(ctx, &flags, args[0], args[1:])
@@ -64,6 +64,9 @@ func (a *app) enter(ctx context.Context, flags *jobFlags, id string, argv []stri
 		return signalExit(syscall.SIGHUP)
 	case errors.Is(err, syscall.EPIPE):
 		return signalExit(syscall.SIGPIPE)
+	case errors.Is(err, client.ErrJobEnded):
+		notice("%v; `hecate show %s` says why", err, ref)
+		return Exit(code)
 	case err == nil && code != 0:
 		return Exit(code)
 	}

@@ -32,6 +32,9 @@ type Draft struct {
 	Attended bool
 	// Shell asks for an interactive shell, in place of Argv.
 	Shell bool
+	// Script, unless it is nil, is the batch script that Argv's first word names. Piped says that no file has its text.
+	Script *sbatch.Script
+	Piped  bool
 }
 
 // Prepared is a submission whose files have been listed, but not yet read.
@@ -88,6 +91,9 @@ func (c *Client) Prepare(ctx context.Context, d Draft) (*Prepared, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := p.awaitNamesakes(ctx); err != nil {
+		return nil, err
+	}
 	if err := cmp.Or(p.planAttendance(d), p.planTasks()); err != nil {
 		return nil, wire.Invalid.Wrap(err)
 	}
@@ -112,6 +118,8 @@ func (c *Client) Prepare(ctx context.Context, d Draft) (*Prepared, error) {
 // planAttendance checks the options that need the client while the job runs.
 func (p *Prepared) planAttendance(d Draft) error {
 	switch p.Fed = p.options.Stdin; {
+	case p.Fed && !d.Attended && !slices.ContainsFunc(d.Flags, func(s route.Setting) bool { return s.Key == "stdin" }):
+		return errors.New("its type has stdin = true, which needs `hecate run`; --stdin=false submits it without input")
 	case p.Fed && !d.Attended:
 		return errors.New("--stdin needs `hecate run`, which stays to send the input; --in sends a file")
 	case p.Fed && p.options.Each == "-":

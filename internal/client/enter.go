@@ -29,8 +29,12 @@ type Visit struct {
 	Stdout, Stderr io.Writer
 }
 
-// ErrLeft means that the user has pressed Ctrl-], which hangs up on a visit.
-var ErrLeft = errors.New("left with Ctrl-]")
+var (
+	// ErrLeft means that the user has pressed Ctrl-], which hangs up on a visit.
+	ErrLeft = errors.New("left with Ctrl-]")
+	// ErrJobEnded means that a visit was ended with its job. It comes with the visit's exit status.
+	ErrJobEnded = errors.New("the job has ended, and with it what ran inside")
+)
 
 // Enter runs a command in a running job's directory and environment, on this process's stdin, and returns its exit status.
 func (c *Client) Enter(ctx context.Context, ref job.Ref, v Visit) (status int, err error) {
@@ -113,6 +117,8 @@ func (v Visit) show(from io.Reader) (status int, err error) {
 		output, err := wire.Read[channel.GuestOutput](from)
 		switch {
 		case err != nil:
+		case output.WithJob:
+			return *output.Exit, ErrJobEnded
 		case output.Exit != nil:
 			return *output.Exit, nil
 		case output.Stderr:

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"hecate/internal/job"
@@ -121,7 +122,9 @@ func (c *Client) Retry(ctx context.Context, a clientapi.Amendment) (clientapi.Re
 	if err := c.complete(ctx, &a); err != nil {
 		return clientapi.Receipt{}, err
 	}
-	return Ask(ctx, c, clientapi.Retry, a)
+	receipt, err := Ask(ctx, c, clientapi.Retry, a)
+	receipt.Warning = strings.Trim(staleScript(receipt.Request)+"; "+receipt.Warning, "; ")
+	return receipt, err
 }
 
 // Update changes a job that has not ended.

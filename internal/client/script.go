@@ -2,6 +2,8 @@ package client
 
 import (
 	"bytes"
+	"context"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"os"
@@ -14,39 +16,85 @@ import (
 	"hecate/internal/host/environ"
 	"hecate/internal/host/statedir"
 	"hecate/internal/job/jobspec"
+	"hecate/internal/protocol/clientapi"
+	"hecate/internal/render/text"
 	"hecate/internal/slurm/sbatch"
 	"hecate/route"
 )
 
 // readScript loads the command's first word as a script, if it is one, and applies the script's directives.
 func (p *Prepared) readScript(d Draft) error {
-	data, ok := scriptContent(d)
-	if !ok {
-		return refuseScriptFlags(d.Directives)
+	script, err := scriptOf(d, p.Env)
+	if script == nil || err != nil {
+		return err
 	}
 	name := d.Argv[0]
-	if len(data) > sbatch.MaxSize {
-		return fmt.Errorf("%s is over the limit of 4 MB for a script", name)
-	}
-	script, err := sbatch.Parse(data, p.Env, d.Directives)
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
 	for _, notice := range script.Notices {
 		p.noticef("%s: %s", name, notice)
 	}
 	p.script = script
 	p.Flags = mergeSettings(script.Settings, d.Flags)
 	p.Impossible = script.Impossible
-	p.Script = &jobspec.Script{Interpreter: script.Interpreter, User: username(), Host: statedir.Hostname()}
+	p.Script = &jobspec.Script{Interpreter: script.Interpreter, User: username(), Host: statedir.Hostname(), Piped: d.Piped}
 	if extension := filepath.Ext(name); script.Batch || extension == ".sbatch" || extension == ".slurm" {
 		if !script.Batch { // it has no directives, so sbatch's default of --export=ALL applies
 			script.Slurm.Inherit = true
 		}
 		p.Script.Slurm = &script.Slurm
 	}
-	p.addSource(name)
+	if !d.Piped {
+		p.addSource(name)
+	}
 	return nil
+}
+
+// scriptOf returns a draft's script, or nil if it has none.
+func scriptOf(d Draft, env environ.Env) (*sbatch.Script, error) {
+	if d.Script != nil {
+		return d.Script, nil
+	}
+	data, ok := scriptContent(d)
+	if !ok {
+		return nil, refuseScriptFlags(d.Directives)
+	}
+	if len(data) > sbatch.MaxSize {
+		return nil, fmt.Errorf("%s is over the limit of 4 MB for a script", d.Argv[0])
+	}
+	script, err := sbatch.Parse(data, env, d.Directives)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", d.Argv[0], err)
+	}
+	return script, nil
+}
+
+// awaitNamesakes carries out --dependency=singleton: the job comes after all those of its name that have not ended.
+func (p *Prepared) awaitNamesakes(ctx context.Context) error {
+	if p.script == nil || !p.script.Singleton {
+		return nil
+	}
+	request := jobspec.Request{Argv: p.Argv, Options: p.options, Payload: p.Payload}
+	return Each(ctx, p.client, clientapi.Records, clientapi.RecordQuery{Names: []string{request.Name()}},
+		func(records []clientapi.Record) error {
+			for _, r := range records {
+				if after := (route.Setting{Key: "after_any", Value: r.Ref.Job.String()}); !slices.Contains(p.Flags, after) {
+					p.Flags = append(slices.Clip(p.Flags), after)
+				}
+			}
+			return nil
+		})
+}
+
+// staleScript returns a warning if the file that a job's script came from has another text now, or "".
+func staleScript(r clientapi.Request) string {
+	path := r.ScriptPath
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(r.Dir, path)
+	}
+	data, isScript := scriptContent(Draft{Argv: []string{path}, MayBeScript: r.ScriptPath != ""})
+	if now, err := text.Decode(data); !isScript || err != nil || sha256.Sum256(now) == r.ScriptHash {
+		return ""
+	}
+	return r.ScriptPath + " has changed, and the job runs the text that it was submitted with; submit it again to run the new one"
 }
 
 // scriptContent returns the content of the file that the command's first word names, and whether that is a script.

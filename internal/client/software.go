@@ -37,6 +37,8 @@ func (p *Prepared) planSoftware() error {
 func (p *Prepared) planPython() (err error) {
 	file, start := python.File(p.options.Python), filepath.Join(p.Files.Root, p.Files.Start)
 	switch named := file != route.FindPython; {
+	case !named && python.File(p.Argv[0]).Check() == nil:
+		return fmt.Errorf("%s would be the command; write --python=%[1]s", p.Argv[0])
 	case p.options.Dir != "" && (!named || filepath.IsAbs(string(file))):
 		return errors.New("with --dir, name the file in that directory, as in --python=requirements.txt")
 	case p.options.Dir != "":
@@ -90,7 +92,7 @@ func (p *Prepared) planImage(given string) error {
 			p.Files.Image.Name = given
 			return nil
 		case !here:
-			return fmt.Errorf("there is no such file or directory; an image in a registry is named as in docker://%s", given)
+			return errors.New("there is no such file or directory; an image in a registry is named as in docker://debian:12")
 		case isDir(source) && !blob.Lstat(filepath.Join(source, "bin")).Found():
 			return errors.New("it has no bin, so it is not the root directory of an image")
 		case source == "/":

@@ -20,7 +20,7 @@ import (
 // jobsPerMessage keeps a list of jobs within a frame, and a long list from holding up the loop.
 const jobsPerMessage = 1000
 
-// jobHandlers answers the calls that read jobs.
+// jobHandlers answers the calls that read jobs, and those behind Slurm's commands.
 type jobHandlers struct {
 	loop    *loop
 	archive *archive
@@ -33,6 +33,9 @@ func (h jobHandlers) register(s *wire.Server) {
 	clientapi.Recent.Answer(s, h.recent)
 	clientapi.Follow.Serve(s, h.follow)
 	clientapi.Ended.Serve(s, h.ended)
+	clientapi.Records.Serve(s, h.records)
+	clientapi.Machines.Answer(s, h.machines)
+	clientapi.Control.Answer(s, h.control)
 }
 
 func (h jobHandlers) jobs(

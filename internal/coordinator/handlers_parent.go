@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"hecate/internal/protocol/channel"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
+	"hecate/route"
 )
 
 // parentHandlers answers the calls of one running job. That job may submit jobs, and see, wait for and cancel its own
@@ -31,6 +33,28 @@ func (h parentHandlers) register(s *wire.Server) {
 	h.registerSubmitting(s)
 	h.registerFollowing(s)
 	h.registerFiles(s)
+	h.registerRecords(s)
+}
+
+// registerRecords also lets a job act on itself and on its own array, as scripts for Slurm do.
+func (h parentHandlers) registerRecords(s *wire.Server) {
+	answer(h, s, clientapi.Machines, h.jobs.machines, nil)
+	serve(h, s, clientapi.Records, h.jobs.records, func(_ *state.State, q *clientapi.RecordQuery) error {
+		q.Of = &h.parent.Key.Ref
+		return nil
+	})
+	answer(h, s, clientapi.Control, h.jobs.control, func(s *state.State, r *clientapi.ControlRequest) error {
+		if r.Ref.Job == h.parent.Key.Job {
+			return nil
+		}
+		return s.Family.CheckDescendants(h.parent, r.Ref)
+	})
+	answer(h, s, clientapi.Amend, h.submit.amend, func(s *state.State, a *clientapi.Amendment) error {
+		if a.Type != "" || slices.ContainsFunc(a.Flags, func(flag route.Setting) bool { return flag.Key != "hold" }) {
+			return wire.Invalid.Errorf("a job can hold and release its descendants, and change nothing else of them")
+		}
+		return s.Family.CheckDescendants(h.parent, a.Ref)
+	})
 }
 
 func (h parentHandlers) registerSubmitting(s *wire.Server) {

@@ -29,6 +29,8 @@ type Claim struct {
 	VRAM  int64    `cbor:"VRAM,omitempty"`
 	// Limits.Memory is reserved as well as enforced.
 	Limits
+	// Ports are those of the node that the attempt has asked for by number.
+	Ports []int `cbor:"Ports,omitempty"`
 }
 
 // Pipeline identifies a group of one store's attempts that run one after another in the same slots of a node.

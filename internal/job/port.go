@@ -44,6 +44,16 @@ func (p Port) String() string {
 	return words
 }
 
+// FixedPorts returns the numbers of those ports of the node that it does not pick by itself.
+func FixedPorts(ports []Port) (numbers []int) {
+	for _, p := range ports {
+		if p.Remote != 0 {
+			numbers = append(numbers, p.Remote)
+		}
+	}
+	return numbers
+}
+
 // Whereabouts says where on its node a running attempt can be found.
 type Whereabouts struct {
 	Dir string `cbor:"Dir,omitempty"`

@@ -22,3 +22,12 @@ const (
 	Leader   Audience = "leader"   // the command itself, which for a batch script is its shell
 	Children Audience = "children" // every process but the leader
 )
+
+// Signal is a signal that a user sends to a running attempt. Unlike a Warning, it also reaches processes that do not
+// handle it.
+type Signal struct {
+	// Name is as in Warning.
+	Name string `cbor:"Name,omitempty"`
+	// To is Leader for a batch script's shell, and Children for the steps that the script has started with srun.
+	To Audience `cbor:"To,omitempty"`
+}

@@ -28,7 +28,7 @@ type Client struct {
 func (c Client) command(ctx context.Context, name string, args ...string) (*exec.Cmd, error) {
 	env := c.Env().Without("SQUEUE_*", "SINFO_*", "SCANCEL_*", "SACCT_*",
 		"SBATCH_WAIT", "SBATCH_ARRAY_INX", "SBATCH_EXPORT", "SLURM_TIME_FORMAT")
-	program, found := env.LookPath(name, "/")
+	program, found := LookReal(env, name)
 	if !found {
 		return nil, fmt.Errorf("%s %w", name, errNotOnPath)
 	}

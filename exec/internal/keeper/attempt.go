@@ -153,6 +153,9 @@ func (a *attempt) execute(ctx context.Context, log *joblog.Writer, h host) error
 	if a.result.Ending != Exited && !a.survivors {
 		a.spec.Container.Remove(a.spec.Env)
 	}
+	if blame := a.spec.Container.Blame(a.result.Code); blame != "" {
+		a.note(blame)
+	}
 	a.noteWarning()
 	return nil
 }
@@ -176,6 +179,9 @@ func (a *attempt) supervise(ctx context.Context, t *tree, begin time.Time, say f
 			return Preempted
 		case why := <-a.stopped:
 			return why
+		case signal := <-a.signals:
+			t.deliver(signal)
+			continue
 		case notice := <-a.notices:
 			if notice != said && notice != "" {
 				say(notice)

@@ -23,6 +23,7 @@ type controls struct {
 	// stopped receives the first other reason to end the attempt, and notices what to show in its output.
 	stopped chan Ending
 	notices chan string
+	signals chan job.Signal
 }
 
 func newControls() controls {
@@ -31,11 +32,18 @@ func newControls() controls {
 		cancelled: cancelled, cancel: sync.OnceFunc(func() { close(cancelled) }),
 		preempted: preempted, preempt: sync.OnceFunc(func() { close(preempted) }),
 		retimed: make(chan struct{}, 1), timeLimit: new(atomic.Int64),
-		stopped: make(chan Ending, 1), notices: make(chan string, 1),
+		stopped: make(chan Ending, 1), notices: make(chan string, 1), signals: make(chan job.Signal, 16),
 	}
 }
 
 func (c controls) obey(order Order) {
+	if order.Signal.Name != "" {
+		select {
+		case c.signals <- order.Signal:
+		default: // as in the kernel, signals that pile up are lost
+		}
+		return
+	}
 	if order.Cancel {
 		c.cancel()
 	} else if order.Preempt {

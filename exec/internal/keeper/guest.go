@@ -27,10 +27,12 @@ type guest struct {
 	terminal bool
 	// to is where messages for the client go. A pipe takes each write whole.
 	to *io.PipeWriter
+	// jobEnds is closed when the job is being ended.
+	jobEnds chan struct{}
 }
 
 func openGuest(t *tree, request channel.Guest) (*openChannel, error) {
-	g := &guest{terminal: request.Term != ""}
+	g := &guest{terminal: request.Term != "", jobEnds: make(chan struct{})}
 	child, err := g.openFiles(request.Size)
 	defer closeAll(child)
 	var pid int
@@ -57,11 +59,12 @@ func openGuest(t *tree, request channel.Guest) (*openChannel, error) {
 		_, _ = source.Close(), from.Close()
 		closeAll(append(g.outputs, g.stdin))
 	}()
-	c := &openChannel{End: end}
-	if g.terminal { // an interactive shell ignores SIGTERM
-		c.stop = func() { t.hangUp(pid) }
-	}
-	return c, nil
+	return &openChannel{End: end, stop: sync.OnceFunc(func() {
+		close(g.jobEnds)
+		if g.terminal { // an interactive shell ignores SIGTERM
+			t.hangUp(pid)
+		}
+	})}, nil
 }
 
 func closeAll(files []*os.File) {
@@ -150,7 +153,15 @@ func (g *guest) report(exited <-chan syscall.WaitStatus) {
 		_ = output.SetReadDeadline(time.Now().Add(guestDrain))
 	}
 	copying.Wait()
-	_ = wire.Write(g.to, channel.GuestOutput{Exit: new(shellStatus(status))})
+	exit := channel.GuestOutput{Exit: new(shellStatus(status))}
+	if *exit.Exit > 128 { // the kernel may have killed it for the job's memory just before the keeper learns of that
+		select {
+		case <-g.jobEnds:
+			exit.WithJob = true
+		case <-time.After(guestDrain):
+		}
+	}
+	_ = wire.Write(g.to, exit)
 }
 
 // shellStatus returns the exit status, or 128+N for signal N.

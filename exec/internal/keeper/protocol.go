@@ -47,6 +47,8 @@ type Spec struct {
 	PickPort bool `cbor:"PickPort,omitempty"`
 	// Shell says that the command is an interactive shell, which ignores SIGTERM and is ended with SIGHUP.
 	Shell bool `cbor:"Shell,omitempty"`
+	// Steps says that a process named srun is hecate's own, which passes on the signals that it gets.
+	Steps bool `cbor:"Steps,omitempty"`
 	// Container, unless it is nil, is where the command and its guests run.
 	Container *container.Spec `cbor:"Container,omitempty"`
 	// GuestPrefix goes before the arguments of each guest.
@@ -141,6 +143,8 @@ type Order struct {
 	TimeLimit time.Duration `cbor:"TimeLimit,omitempty"`
 	// Notice is shown in the attempt's output, once.
 	Notice string `cbor:"Notice,omitempty"`
+	// Signal, unless it is zero, is the only order in its message.
+	Signal job.Signal `cbor:"Signal,omitzero"`
 	// EndIdle ends the attempt as Cancel does, with the ending Idle.
 	EndIdle bool `cbor:"EndIdle,omitempty"`
 	// Open is the only order on its connection. After an Event that refuses nothing, that is a link of the channel.

@@ -7,11 +7,8 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"hecate/exec/internal/cgroup"
 	"hecate/internal/host/proc"
-	"hecate/internal/job"
 )
 
 // killTimeout is how long the keeper waits for a process to die of SIGKILL.
@@ -104,19 +101,6 @@ func (t *tree) escaped() []proc.Process {
 	return proc.Marked(t.spec.Mark())
 }
 
-// audience returns the processes to warn, or to ask to end, and which of them leads. A container's runtime is spared: it
-// would repeat the signal, or take the image away from a command that is still saving its work.
-func (t *tree) audience() (members []proc.Process, leader int) {
-	if c := t.spec.Container; c != nil {
-		if inside := proc.Carrying(c.Mark()); len(inside) > 0 {
-			return inside, inside[0].PID
-		}
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return append(descendants(), t.escaped()...), t.leader
-}
-
 // admit starts a guest, unless the command has exited. exited receives the guest's status.
 func (t *tree) admit(c command) (pid int, exited <-chan syscall.WaitStatus, err error) {
 	t.mu.Lock() // so that reap cannot come to the guest before it is recorded
@@ -142,35 +126,6 @@ func (t *tree) hangUp(guest int) {
 	if t.guests[guest] != nil {
 		_ = syscall.Kill(-guest, syscall.SIGHUP)
 	}
-}
-
-// send sends the signals, in order, once to each process.
-func send(members []proc.Process, signals ...syscall.Signal) {
-	sent := map[int]bool{}
-	for _, p := range members {
-		if sent[p.PID] {
-			continue
-		}
-		sent[p.PID] = true
-		for _, signal := range signals {
-			_ = syscall.Kill(p.PID, signal) // it may have just exited
-		}
-	}
-}
-
-// warn sends a warning to the processes of its audience that handle it, and reports whether there were any. It would
-// kill the others, such as the shell around a program.
-func (t *tree) warn(w job.Warning) (heard bool) {
-	members, leader := t.audience()
-	signal, seen := unix.SignalNum("SIG"+w.Signal), map[int]bool{}
-	for _, p := range members {
-		addressed := !seen[p.PID] && (w.To == job.Everyone || (w.To == job.Leader) == (p.PID == leader))
-		seen[p.PID] = true
-		if addressed && signal > 0 && proc.Handles(p.PID, signal) && syscall.Kill(p.PID, signal) == nil {
-			heard = true
-		}
-	}
-	return heard
 }
 
 func (t *tree) kill() {

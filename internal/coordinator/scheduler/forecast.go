@@ -24,7 +24,8 @@ func (f *forecast) schedule(l *lane) time.Duration {
 		if !ok {
 			continue
 		}
-		if at := max(readyAt, f.slotsOf(v.Node)[l.job.Slots()-1]); at < start {
+		slots := f.slotsOf(v.Node)
+		if at := max(readyAt, slots[l.job.SlotsOn(len(slots))-1]); at < start {
 			best, start = v.Node, at
 		}
 	}
@@ -36,7 +37,7 @@ func (f *forecast) schedule(l *lane) time.Duration {
 		end = start + length
 	}
 	slots := f.slotsOf(best)
-	for i := range l.job.Slots() {
+	for i := range l.job.SlotsOn(len(slots)) {
 		slots[i] = end
 	}
 	slices.Sort(slots)

@@ -22,6 +22,7 @@ type World struct {
 type Hold struct {
 	Slots  int
 	Memory int64
+	Ports  []int
 	Cards  []string
 	// VRAM is reserved on each of Cards, in bytes. Zero means that the attempt holds the whole cards.
 	VRAM int64
@@ -179,8 +180,12 @@ func (p *pass) place(j route.Job, d *route.Decision) {
 
 // holdOf returns what a job takes on the node that it has been given.
 func (p *pass) holdOf(j route.Job, d *route.Decision) Hold {
+	slots := j.Slots()
+	if j.Exclusive {
+		slots = slotsOn(p.node(d.Node), j)
+	}
 	return Hold{
-		Slots: j.Slots(), Memory: j.Memory, Cards: d.Cards, VRAM: j.VRAM,
+		Slots: slots, Memory: j.Memory, Cards: d.Cards, VRAM: j.VRAM, Ports: job.FixedPorts(j.Ports),
 		Expected: Duration(p.Swarm, j, d.Node), Limit: j.Limits().Longest(),
 	}
 }
@@ -194,6 +199,11 @@ func (p *pass) decideOn(n route.Node, j route.Job) route.Decision {
 // n shares with other copies of the node before changing it.
 func (h Hold) apply(n *route.Node, sign int) {
 	n.SlotsUsed += sign * h.Slots
+	if sign > 0 {
+		n.PortsUsed = append(slices.Clip(n.PortsUsed), h.Ports...)
+	} else if len(h.Ports) > 0 {
+		n.PortsUsed = slices.DeleteFunc(slices.Clone(n.PortsUsed), func(port int) bool { return slices.Contains(h.Ports, port) })
+	}
 	if n.FreeMemory != nil {
 		n.FreeMemory = new(*n.FreeMemory - int64(sign)*h.Memory)
 	}

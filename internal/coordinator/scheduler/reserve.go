@@ -100,7 +100,7 @@ func (p *pass) reservation(n *route.Node, j route.Job) (route.Reservation, bool)
 	}
 	// Without time limits, holds may end in any order. Only what is spare in every order can be given away.
 	r := route.Reservation{Spare: p.spare(n, j)}
-	if missing := j.Slots() - freeSlots(n); missing > 0 {
+	if missing := slotsOn(n, j) - freeSlots(n); missing > 0 {
 		r.Spare.Slots = leastSurplus(p.Holds[n.Name], missing)
 	}
 	return r, ok
@@ -108,7 +108,7 @@ func (p *pass) reservation(n *route.Node, j route.Job) (route.Reservation, bool)
 
 // spare returns what is free on n beyond what the job needs.
 func (p *pass) spare(n *route.Node, j route.Job) route.Resources {
-	spare := route.Resources{Slots: max(0, freeSlots(n)-j.Slots()), Cards: len(n.Cards)}
+	spare := route.Resources{Slots: max(0, freeSlots(n)-slotsOn(n, j)), Cards: len(n.Cards)}
 	if n.FreeMemory != nil {
 		spare.Memory = max(0, *n.FreeMemory-max(j.Memory, p.Table.MemoryFloor(n)))
 	}
@@ -149,3 +149,5 @@ func leastSurplus(holds []Hold, missing int) int {
 	}
 	return least
 }
+
+func slotsOn(n *route.Node, j route.Job) int { return j.SlotsOn(*cmp.Or(n.Slots, new(0))) }

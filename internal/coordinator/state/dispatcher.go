@@ -117,8 +117,11 @@ func (d *Dispatcher) plan() {
 func (d *Dispatcher) place(u unit, decision *route.Decision) {
 	e, n, options := u.job, d.nodes.get(decision.Node), u.request().Options
 	placement := store.Placement{
-		Key:     u.key(d.storeID, u.run.Attempt),
-		Claim:   job.Claim{Slots: options.Slots(), Cards: decision.Cards, VRAM: options.VRAM, Limits: limitsOf(u.request())},
+		Key: u.key(d.storeID, u.run.Attempt),
+		Claim: job.Claim{
+			Slots: options.Slots(), Cards: decision.Cards, VRAM: options.VRAM, Ports: job.FixedPorts(options.Ports),
+			Limits: limitsOf(u.request()),
+		},
 		Sharing: job.Sharing{Pipeline: d.newPipelineID(u, decision)},
 		NodeID:  n.ID, Executor: decision.Executor, Account: options.Account,
 		Adjustable: !n.isCluster() && slices.Contains(n.capabilities, string(agentapi.Adjusts)),
@@ -127,6 +130,8 @@ func (d *Dispatcher) place(u unit, decision *route.Decision) {
 	if n.isCluster() {
 		d.handOver(e, n, decision)
 		placement.Basis, placement.Why = decision.Basis, why
+	} else {
+		placement.Slots = options.SlotsOn(*n.slots())
 	}
 	d.assign(u, &attempt{node: n, Placement: placement}, placedReason(decision.Basis, why))
 	if !u.isTask() || e.Started.IsZero() && len(e.attempts) == 1 {

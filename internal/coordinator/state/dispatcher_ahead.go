@@ -21,7 +21,7 @@ const (
 // follow that unit.
 func (d *Dispatcher) newPipelineID(u unit, decision *route.Decision) job.Pipeline {
 	if !u.isTask() || u.run.OwnFlags != nil || decision.Executor != route.SSH || len(decision.Cards) > 0 ||
-		u.job.Request.Options.Preemptible || u.job.Request.Files.Checkpoint != "" {
+		u.job.Request.Options.Preemptible || u.job.Request.Files.Checkpoint != "" || len(d.queue.tracked(u.job)) > 0 {
 		return 0
 	}
 	d.lastPipeline = max(d.lastPipeline+1, job.Pipeline(d.now.UnixNano())) // above those of earlier coordinators
@@ -112,7 +112,8 @@ func (d *Dispatcher) stillFits(e *entry, a *attempt) bool {
 		*n.FreeMemory += a.Memory
 	}
 	decision := route.Decide(route.Swarm{Table: d.table, Nodes: []route.Node{n}}, j)
-	sameClaim := j.Slots() == a.Slots && limitsOf(e.Request) == a.Limits && len(decision.Cards) == 0 && !j.Preemptible
+	sameClaim := j.SlotsOn(*n.Slots) == a.Slots && limitsOf(e.Request) == a.Limits &&
+		len(decision.Cards)+len(j.Ports) == 0 && !j.Preemptible
 	return !a.node.leaving && decision.Action == route.Run && decision.Executor == a.Executor && sameClaim
 }
 
@@ -120,7 +121,7 @@ func (d *Dispatcher) stillFits(e *entry, a *attempt) bool {
 func (d *Dispatcher) sendBehind(before *attempt, u unit, turnTimeout time.Duration) {
 	placement := before.Placement
 	placement.Ref, placement.Attempt = u.ref(), u.run.Attempt
-	placement.TurnTimeout, placement.Cancel = turnTimeout, false
+	placement.TurnTimeout, placement.Cancel, placement.Requeue = turnTimeout, false, false
 	fromTodo := u.job.tasks[u.task] == nil
 	d.assign(u, &attempt{node: before.node, Placement: placement}, sentAheadReason)
 	if fromTodo { // skip the task's row: a restart rebuilds it from the placement

@@ -74,6 +74,8 @@ func (d *Dispatcher) finish(a *attempt, status agentapi.Status) {
 	switch {
 	case u.ended():
 		d.attemptGone(u)
+	case a.Requeue:
+		d.queue.again(u, job.Cancelled, "requeued", func(next *store.Run) { next.Interrupted = true })
 	case result.Ending == exec.Refused:
 		d.refusedBySlurm(u, a.node, result.Note)
 	case result.Ending == exec.Preempted && (a.GivesWay != "" || u.request().Options.Preemptible):

@@ -86,7 +86,8 @@ func addBatchScript(offer *agentapi.Offer, u unit) {
 	run := sbatch.Run{
 		Job: int64(u.job.ID), Task: int64(u.task), Array: r.Tasks, Name: r.Name(), Account: r.Options.Account,
 		User: r.Script.User, Host: r.Script.Host, Node: u.run.Node,
-		CPUs: offer.Slots, GPUs: len(offer.Cards), Memory: offer.Memory, OnCluster: offer.Batch != nil,
+		CPUs: r.Options.Slots(), Allocated: offer.Slots, Restarts: u.run.Attempt - 1,
+		GPUs: len(offer.Cards), Memory: offer.Memory, OnCluster: offer.Batch != nil,
 	}
 	if r.Files.Site.Shared { // otherwise the agent fills in the job's own directory
 		run.Dir = r.Dir
@@ -95,7 +96,7 @@ func addBatchScript(offer *agentapi.Offer, u unit) {
 	offer.Stdout, offer.Stderr = script.Files(run)
 	if !run.OnCluster {
 		offer.Env = append(offer.Env, script.Environment(run)...)
-		offer.Slurm = true
+		offer.Slurm, offer.OwnSbatch = true, script.FromSbatch
 	}
 }
 
@@ -125,14 +126,14 @@ var threadVariables = []string{
 // environment returns the variables that go on top of the node's login environment.
 func (u unit) environment() (env environ.Env) {
 	r := u.request()
-	cpus := strconv.Itoa(r.Options.Slots())
+	cpus := strconv.Itoa(u.attempt().Slots)
 	if r.Options.CPUs > 0 && !batchScript(r).Spans() { // a script with several tasks shares its cpus among them
 		for _, name := range threadVariables {
 			env = append(env, name+"="+cpus)
 		}
 	}
-	if ports := r.Options.Ports; len(ports) > 0 && ports[0].Remote != 0 {
-		env = append(env, job.PortVariables(ports[0].Remote)...)
+	if ports := u.attempt().Ports; len(ports) > 0 {
+		env = append(env, job.PortVariables(ports[len(ports)-1])...)
 	}
 	if env = env.With(r.Inherited...); r.Files.Image != (container.Image{}) { // an image has its own, unless --env says otherwise
 		env = env.Without("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME", "TMPDIR", "BASH_FUNC_*")

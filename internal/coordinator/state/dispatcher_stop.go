@@ -54,6 +54,11 @@ func (d *Dispatcher) retime(a *attempt, limit time.Duration) {
 	d.sendChanges(a)
 }
 
+func (d *Dispatcher) signal(a *attempt, signal job.Signal) {
+	order := d.effects.order(a.node)
+	order.Signals = append(order.Signals, agentapi.Signalling{Key: a.Key, Signal: signal})
+}
+
 // setDrained stops or resumes placements on a node. Draining revokes the attempts that have not begun there.
 func (d *Dispatcher) setDrained(n *node, drained bool, reason string) {
 	n.Drained, n.DrainReason = drained, reason

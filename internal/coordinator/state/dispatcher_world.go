@@ -56,7 +56,7 @@ func (d *Dispatcher) holds(n *node, swarm route.Swarm) (holds []scheduler.Hold) 
 }
 
 func holdOf(claim job.Claim, elapsed, expected time.Duration) scheduler.Hold {
-	h := scheduler.Hold{Slots: claim.Slots, Memory: claim.Memory, Cards: claim.Cards, VRAM: claim.VRAM}
+	h := scheduler.Hold{Slots: claim.Slots, Memory: claim.Memory, Cards: claim.Cards, VRAM: claim.VRAM, Ports: claim.Ports}
 	if claim.Time > 0 {
 		h.Limit = max(time.Millisecond, claim.Longest()-elapsed)
 	}

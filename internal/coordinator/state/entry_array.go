@@ -23,6 +23,8 @@ type arrayState struct {
 	pipelines pipelines
 	// limitedBy names the cluster that enforces the array's % limit, and so may be given more tasks than that.
 	limitedBy string
+	// matchedAt is when Todo was last compared with the arrays of --after-each that had ended.
+	matchedAt time.Time
 }
 
 func (e *entry) isArray() bool { return len(e.Request.Tasks) > 0 }

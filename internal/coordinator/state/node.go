@@ -142,6 +142,16 @@ func (n *node) slotsUsed() (used int) {
 	return used
 }
 
+func (n *node) portsUsed() (ports []int) {
+	for _, a := range n.attempts {
+		ports = append(ports, a.Ports...)
+	}
+	for _, hold := range n.others {
+		ports = append(ports, hold.Ports...)
+	}
+	return ports
+}
+
 // sensitive is by default true only for this machine, and not if it is a login host, whose jobs run elsewhere.
 func (n *node) sensitive() bool {
 	if n.section.Sensitive != nil {

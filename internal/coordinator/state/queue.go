@@ -39,6 +39,8 @@ type attemptStopper interface {
 	kill(*attempt)
 	// revoke takes an attempt back from its node, unless it has begun.
 	revoke(*attempt)
+	// signal sends a signal to an attempt on a connected node, at most once.
+	signal(*attempt, job.Signal)
 	// retime gives an attempt a new time limit.
 	retime(*attempt, time.Duration)
 }
@@ -80,6 +82,8 @@ func (q *Queue) review(e *entry) {
 	e.held = q.holdReason(e)
 	if e.held == "" && e.State == job.Queued {
 		q.beginWaiting(e, wasHeld)
+	} else if e.State == job.Running {
+		q.skipUnmatched(e)
 	}
 	if e.State.Ended() {
 		return
@@ -99,12 +103,9 @@ func (q *Queue) beginWaiting(e *entry, wasHeld bool) {
 		e.FirstQueued, e.Queued = e.whole().arrivedAt(), q.now
 		q.jobs.save(e)
 	}
-	q.skipUnmatched(e)
-	if e.isArray() && len(e.Array.Todo)+len(e.tasks) == 0 {
-		q.end(e.whole(), job.Cancelled, e.Reason)
-		return
+	if q.skipUnmatched(e); !e.State.Ended() {
+		q.expire(e)
 	}
-	q.expire(e)
 }
 
 // reviewAt has a job reviewed at a later time.
@@ -126,6 +127,7 @@ func (q *Queue) reviewID(id job.ID) {
 func (q *Queue) reviewArrays() {
 	for e := range q.unreviewed {
 		q.review(e)
+		q.reviewDependents(e)
 	}
 	clear(q.unreviewed)
 }
@@ -139,7 +141,7 @@ func (q *Queue) holdReason(e *entry) string {
 		q.reviewAt(e, begin)
 		return "waits until " + begin.Local().Format("Jan 2 15:04:05 MST") + ", as --begin says"
 	}
-	if awaited := q.awaitedParent(e); awaited != "" {
+	if awaited := cmp.Or(q.awaitedParent(e), q.awaitedMatch(e)); awaited != "" {
 		return awaited
 	}
 	if awaited := q.files.awaitedResults(e); awaited != "" {

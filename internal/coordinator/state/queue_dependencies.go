@@ -30,7 +30,7 @@ func (q *Queue) reviewDependents(e *entry) {
 func (q *Queue) awaitedParent(e *entry) string {
 	options := e.Request.Options
 	for _, id := range options.Parents() {
-		if parent := q.jobs.get(job.ID(id)); parent == nil || parent.over() || e.State != job.Queued {
+		if parent := q.jobs.get(job.ID(id)); parent == nil || parent.over() || e.State != job.Queued || e.tracks(parent) {
 			continue
 		}
 		if slices.Contains(options.After, id) {
@@ -60,16 +60,6 @@ func (q *Queue) doomedBy(e *entry) (*entry, string) {
 		}
 	}
 	return nil, ""
-}
-
-// skipUnmatched carries out --after-each between arrays.
-func (q *Queue) skipUnmatched(e *entry) {
-	for _, id := range e.Request.Options.AfterEach {
-		parent := q.jobs.get(job.ID(id))
-		if parent != nil && parent.State != job.Done && e.isArray() && parent.isArray() && e.skipUnmatched(parent) {
-			q.jobs.save(e)
-		}
-	}
 }
 
 // revive queues again the jobs that were cancelled because parent had failed.

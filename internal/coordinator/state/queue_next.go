@@ -24,6 +24,10 @@ func (q *Queue) next(e *entry) (unit, int) {
 	if len(e.Array.Todo) == 0 {
 		return unit{}, 0
 	}
+	if parents := q.tracked(e); len(parents) > 0 {
+		first, count := e.matched(parents)
+		return e.unstartedTask(first), min(room, count)
+	}
 	return e.firstToDo(), int(min(int64(room), e.Array.Todo.Len()))
 }
 

@@ -95,7 +95,10 @@ func requestView(r *jobspec.Request) clientapi.Request {
 	view := clientapi.Request{
 		Type: r.Type, Name: r.Name(), Command: r.Command(), Dir: r.Dir, Options: r.Options,
 		Client: r.Files.Client.Name, Git: r.Files.Git, Tasks: r.Tasks.Len(), Limit: r.Limit, TaskDirs: r.TaskDirs,
-		Checkpoint: r.Files.Checkpoint, Python: string(r.Files.Python),
+		Checkpoint: r.Files.Checkpoint, Python: string(r.Files.Python), Root: r.Files.Site.Path,
+	}
+	if r.Script != nil && !r.Script.Piped {
+		view.ScriptPath, view.ScriptHash = r.Argv[0], r.Files.Script.Hash
 	}
 	view.Options.Env, view.Options.Workdir = nil, r.Files.Mode
 	for _, entry := range r.Options.Env {

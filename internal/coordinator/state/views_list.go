@@ -105,6 +105,13 @@ func (v *Views) RecentRequests() (requests []clientapi.Request) {
 
 // TaskRows returns the rows of some tasks of an array. stored holds what the store has of them.
 func (v *Views) TaskRows(id job.ID, tasks []job.Task, stored []store.Task) (rows []clientapi.Job) {
+	for _, u := range v.tasks(id, tasks, stored) {
+		rows = append(rows, v.row(u))
+	}
+	return rows
+}
+
+func (v *Views) tasks(id job.ID, tasks []job.Task, stored []store.Task) (units []unit) {
 	e := v.jobs.get(id)
 	if e == nil {
 		return nil
@@ -115,10 +122,10 @@ func (v *Views) TaskRows(id job.ID, tasks []job.Task, stored []store.Task) (rows
 	}
 	for _, task := range tasks {
 		if u, err := v.jobs.findTask(e, task, runs[task]); err == nil {
-			rows = append(rows, v.row(u))
+			units = append(units, u)
 		}
 	}
-	return rows
+	return units
 }
 
 // Turns returns the last Turn that a task of an array was given, and whether there will be no more.

@@ -43,7 +43,8 @@ func (v *Views) Output(ref job.Ref, attempt int, preferBegun bool) (Output, erro
 	attempt = cmp.Or(attempt, run.Attempt)
 	out := Output{
 		Key: u.key(v.storeID, attempt), Executor: run.Executor, Node: run.Node, Size: run.LogSize,
-		Begun: u.started(), Final: u.ended() && a == nil, Settled: u.ended() && (a == nil || !a.node.connected),
+		Begun: u.started() || run.LogSize > 0, // a build that failed has left its output
+		Final: u.ended() && a == nil, Settled: u.ended() && (a == nil || !a.node.connected),
 	}
 	out.Silent = out.Final && out.Size == 0 && run.Result != nil && attempt == run.Attempt
 	nodeID := run.NodeID

@@ -27,6 +27,8 @@ type Placement struct {
 	Owner string `cbor:"Owner,omitempty"`
 	// Cancel is set if the attempt must be killed as soon as its node can be reached.
 	Cancel bool `cbor:"Cancel,omitempty"`
+	// Requeue is set if its unit is to start again once it has ended.
+	Requeue bool `cbor:"Requeue,omitempty"`
 	// Adjustable is set if the attempt's keeper is known to take adjustments.
 	Adjustable bool `cbor:"Adjustable,omitempty"`
 	// GivesWay says to whom the attempt has been told to give way, or is empty.

@@ -1,6 +1,7 @@
 package environ
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -18,12 +20,17 @@ import (
 // starts itself with the limits and the command's path in launchVariable, sets the limits, and executes the command.
 const launchVariable = "HECATE_LAUNCH"
 
+// TaskPID is an entry that becomes the command's own process id, if the command is started through Wrap.
+const TaskPID = "SLURM_TASK_PID=own"
+
 // Wrap returns a program and an environment that run the given program with t's limits and niceness. The arguments
-// stay the same, and the caller must set the umask. Wrap changes nothing if t is nil or already in effect.
+// stay the same, and the caller must set the umask. Wrap changes nothing if t is nil or already in effect, and env lacks TaskPID.
 func (t *Traits) Wrap(program string, env []string) (string, []string) {
-	if t == nil || t.Limits == nil || t.Nice <= OwnTraits().Nice && maps.Equal(t.Limits, OwnTraits().Limits) {
+	inEffect := t == nil || t.Limits == nil || t.Nice <= OwnTraits().Nice && maps.Equal(t.Limits, OwnTraits().Limits)
+	if inEffect && !slices.Contains(env, TaskPID) {
 		return program, env
 	}
+	t = cmp.Or(t, &Traits{})
 	self, err := os.Executable()
 	if err != nil {
 		return program, env
@@ -57,7 +64,12 @@ func launch(value string) error {
 	if err := os.Unsetenv(launchVariable); err != nil {
 		return err
 	}
-	t.apply()
+	if t.Limits != nil {
+		t.apply()
+	}
+	if name, own, _ := strings.Cut(TaskPID, "="); os.Getenv(name) == own {
+		_ = os.Setenv(name, strconv.Itoa(os.Getpid())) // it cannot fail for this name
+	}
 	return Exec(program, os.Args, func(program string, argv []string) error {
 		return syscall.Exec(program, argv, os.Environ())
 	})

@@ -233,3 +233,21 @@ func (s *Set) UnmarshalBinary(data []byte) error {
 	}
 	return nil
 }
+
+// String returns the set in Slurm's syntax, as in "0,5,10-100:10".
+func (s Set) String() string {
+	var parts []string
+	for _, part := range s {
+		switch first, last := strconv.FormatInt(part.first, 10), strconv.FormatInt(part.last(), 10); {
+		case part.count == 1:
+			parts = append(parts, first)
+		case part.step == 1:
+			parts = append(parts, first+"-"+last)
+		case part.count == 2:
+			parts = append(parts, first, last)
+		default:
+			parts = append(parts, first+"-"+last+":"+strconv.FormatInt(part.step, 10))
+		}
+	}
+	return strings.Join(parts, ",")
+}

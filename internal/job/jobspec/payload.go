@@ -47,6 +47,8 @@ type Script struct {
 	Host  string        `cbor:"Host"`
 	// Traits holds the submitter's umask, niceness and resource limits, as far as the job inherits them.
 	Traits *environ.Traits `cbor:"Traits,omitempty"`
+	// Piped is set if the text came from no file. Argv's first word is then only a name.
+	Piped bool `cbor:"Piped,omitempty"`
 }
 
 // TakesEnvironment reports whether the job gets all its submitter's variables.

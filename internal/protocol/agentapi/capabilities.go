@@ -36,6 +36,9 @@ var capabilities = []struct {
 	{"--stdin", "Input", func(r *jobspec.Request) bool { return r.Fed }},
 	{"--port", "PickPort", func(r *jobspec.Request) bool { return len(r.Options.Ports) > 0 }},
 	{"--idle", "Idle", func(r *jobspec.Request) bool { return r.Options.Idle > 0 }},
+	{"sbatch", "OwnSbatch", func(r *jobspec.Request) bool {
+		return r.Script != nil && r.Script.Slurm != nil && r.Script.Slurm.FromSbatch
+	}},
 	// Under an older agent, a shell only takes longer to cancel.
 	{"shell", "Shell", func(*jobspec.Request) bool { return false }},
 	{Adjusts, "", func(r *jobspec.Request) bool { return r.Options.Preemptible }},

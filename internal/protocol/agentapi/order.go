@@ -36,6 +36,7 @@ type Order struct {
 	// Adjust changes attempts that have been accepted. It may be repeated.
 	Adjust  []Adjustment `cbor:"Adjust,omitempty"`
 	Waiting *Waiting     `cbor:"Waiting,omitempty"`
+	Signals []Signalling `cbor:"Signals,omitempty"`
 	// Detail asks the agent to include the heaviest processes in its next few samples.
 	Detail bool `cbor:"Detail,omitempty"`
 }
@@ -47,6 +48,12 @@ type Adjustment struct {
 	Preempt bool `cbor:"Preempt,omitempty"`
 	// Time, unless zero, is its new time limit.
 	Time time.Duration `cbor:"Time,omitempty"`
+}
+
+// Signalling is a signal for a running attempt. It is sent once, and is lost if the link is.
+type Signalling struct {
+	Key    job.Key    `cbor:"Key"`
+	Signal job.Signal `cbor:"Signal"`
 }
 
 // Offer asks the agent to run an attempt. The agent ignores a repeated offer. A new field needs a row in capabilities.
@@ -98,8 +105,10 @@ type Offer struct {
 	Stderr string `cbor:"Stderr,omitempty"`
 	// Append appends to those files instead of truncating them.
 	Append bool `cbor:"Append,omitempty"`
-	// Slurm gives the job a stand-in for srun, as a batch script expects.
+	// Slurm gives the job hecate's versions of Slurm's commands, as a batch script expects.
 	Slurm bool `cbor:"Slurm,omitempty"`
+	// OwnSbatch puts all of those before any that the node has. Otherwise only srun and scontrol come first.
+	OwnSbatch bool `cbor:"OwnSbatch,omitempty"`
 	// Batch is set for the slurm executor.
 	Batch *Batch `cbor:"Batch,omitempty"`
 }

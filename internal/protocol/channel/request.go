@@ -50,4 +50,6 @@ type GuestOutput struct {
 	Data   []byte `cbor:"Data,omitempty"`
 	Stderr bool   `cbor:"Stderr,omitempty"`
 	Exit   *int   `cbor:"Exit,omitempty"`
+	// WithJob, beside Exit, says that the guest was ended because the job was.
+	WithJob bool `cbor:"WithJob,omitempty"`
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"hecate/exec"
+	"hecate/internal/files/blob"
 	"hecate/internal/files/checkpoint"
 	"hecate/internal/job"
 	"hecate/internal/job/array"
@@ -155,6 +156,12 @@ type Request struct {
 	Checkpoint string `cbor:"Checkpoint,omitempty"`
 	// Python is the file that the job's Python environment is built from, or is empty.
 	Python string `cbor:"Python,omitempty"`
+	// ScriptPath is the path of the job's script as it was typed, and ScriptHash identifies the text that was sent. Both
+	// are zero for a command.
+	ScriptPath string    `cbor:"ScriptPath,omitempty"`
+	ScriptHash blob.Hash `cbor:"ScriptHash,omitzero"`
+	// Root is the existing directory that the job runs in, or is empty.
+	Root string `cbor:"Root,omitempty"`
 }
 
 // JobDetail holds everything that is known about a job.

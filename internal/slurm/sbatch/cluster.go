@@ -27,9 +27,23 @@ func (s *Script) saveClusterDirectives() {
 // Spans reports whether Slurm may spread the script's tasks over several nodes.
 func (s *Slurm) Spans() bool { return s != nil && (s.Nodes > 1 || s.Tasks > 1 && s.Nodes == 0) }
 
-// Partition returns the partition that the script asks for, or "".
+// Partition is the name by which Slurm's commands know the swarm, both as a cluster and as its only partition.
+const Partition = "hecate"
+
+// Partition returns the partition of a cluster that the script asks for, or "".
 func (s *Slurm) Partition() string {
-	if i := slices.IndexFunc(s.Directives, func(d Directive) bool { return d.Name == "partition" }); i >= 0 {
+	if name := s.Value("partition"); name != Partition {
+		return name
+	}
+	return ""
+}
+
+// Value returns the value of one of Directives, or "". s may be nil.
+func (s *Slurm) Value(name string) string {
+	if s == nil {
+		return ""
+	}
+	if i := slices.IndexFunc(s.Directives, func(d Directive) bool { return d.Name == name }); i >= 0 {
 		return s.Directives[i].Value
 	}
 	return ""
@@ -63,6 +77,9 @@ func Options(name string, o route.Options, script *Slurm, site route.SlurmEntry,
 	for _, option := range changed {
 		addIfSet(option.Name, option.Format(o))
 	}
+	if o.Exclusive && !slices.ContainsFunc(script.Directives, func(d Directive) bool { return d.Name == "exclusive" }) {
+		options = append(options, "--exclusive")
+	}
 	return options
 }
 
@@ -76,6 +93,10 @@ func clusterValue(d Directive, o route.Options, changed []route.Sbatch, isOwn fu
 		names, _ := text.Expand(d.Value)
 		value := strings.Join(slices.DeleteFunc(names, isOwn), ",")
 		return value, value != ""
+	case "partition":
+		return d.Value, d.Value != Partition
+	case "exclusive":
+		return d.Value, o.Exclusive
 	case "signal": // the keeper sends it, if it knows the time limit
 		return d.Value, o.Time == 0
 	case "tres-per-task":

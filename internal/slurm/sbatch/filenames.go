@@ -19,7 +19,7 @@ var clusterVariables = map[byte]string{
 // Files returns the names of a run's output and error files.
 func (s Slurm) Files(r Run) (output, errors string) {
 	output, errors = s.patterns(len(r.Array) > 0)
-	return r.expand(output), r.expand(errors)
+	return r.Expand(output), r.Expand(errors)
 }
 
 // Globs returns patterns that match the output and error files of every run.
@@ -38,16 +38,16 @@ func (s Slurm) patterns(array bool) (output, errors string) {
 	return output, cmp.Or(s.Error, output)
 }
 
-// expand replaces the placeholders in a filename pattern.
-func (r Run) expand(pattern string) string {
+// Expand replaces the placeholders in a filename pattern.
+func (r Run) Expand(pattern string) string {
 	if strings.Contains(pattern, `\`) { // in Slurm, a backslash turns all placeholders off
 		return strings.ReplaceAll(pattern, `\`, "")
 	}
-	numbers := map[byte]int64{'A': r.Job, 'a': r.Task, 'J': r.id(), 'j': r.id(), 'n': 0, 't': 0}
+	numbers := map[byte]int64{'A': r.Job, 'a': r.Task, 'J': r.id(), 'j': r.id(), 'n': 0, 't': int64(r.Rank)}
 	if len(r.Array) == 0 {
 		numbers['a'] = 4294967294 // Slurm's NO_VAL
 	}
-	names := map[byte]string{'%': "%", 'N': r.Node, 's': "batch", 'u': r.User, 'x': r.Name}
+	names := map[byte]string{'%': "%", 'N': r.Node, 's': cmp.Or(r.Step, "batch"), 'u': r.User, 'x': r.Name}
 	return placeholder().ReplaceAllStringFunc(pattern, func(found string) string {
 		letter := found[len(found)-1]
 		if variable, ok := clusterVariables[letter]; ok && r.OnCluster {
@@ -55,6 +55,9 @@ func (r Run) expand(pattern string) string {
 		}
 		if n, ok := numbers[letter]; ok {
 			width, _ := strconv.Atoi(found[1 : len(found)-1])
+			if letter == 'J' && r.Step != "" {
+				return fmt.Sprintf("%0*d.%s", min(width, 10), n, r.Step)
+			}
 			return fmt.Sprintf("%0*d", min(width, 10), n)
 		}
 		return names[letter]

@@ -1,11 +1,14 @@
 package sbatch
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
+	"sync"
 
 	"hecate/internal/render/text"
+	"hecate/internal/slurm/getopt"
 )
 
 // Directive is one sbatch option.
@@ -17,90 +20,83 @@ type Directive struct {
 	Line int `cbor:"Line"`
 }
 
-var (
-	shortNames = map[byte]string{
-		'A': "account", 'a': "array", 'b': "begin", 'B': "extra-node-info", 'c': "cpus-per-task", 'C': "constraint",
-		'd': "dependency", 'D': "chdir", 'e': "error", 'F': "nodefile", 'G': "gpus", 'H': "hold", 'i': "input",
-		'J': "job-name", 'k': "no-kill", 'L': "licenses", 'm': "distribution", 'M': "clusters", 'n': "ntasks",
-		'N': "nodes", 'o': "output", 'O': "overcommit", 'p': "partition", 'q': "qos", 'Q': "quiet",
-		's': "oversubscribe", 'S': "core-spec", 't': "time", 'v': "verbose", 'w': "nodelist", 'W': "wait",
-		'x': "exclude",
-	}
-	// switches take no value, except after "=".
-	switches = strings.Fields(`
-		contiguous exclusive get-user-env hold ignore-pbs nice no-kill no-requeue overcommit oversubscribe
-		parsable propagate quiet reboot requeue spread-job test-only use-min-nodes verbose wait`)
-	// valued options need a value.
-	valued = strings.Fields(`
-		account acctg-freq array batch bb bbf begin chdir cluster-constraint clusters comment constraint
-		container core-spec cores-per-socket cpu-freq cpus-per-gpu cpus-per-task deadline delay-boot
-		dependency distribution error exclude export export-file extra-node-info gid gpu-bind gpu-freq gpus
-		gpus-per-node gpus-per-socket gpus-per-task gres gres-flags hint input job-name kill-on-invalid-dep
-		licenses mail-type mail-user mcs-label mem mem-bind mem-per-cpu mem-per-gpu mincpus network nodefile
-		nodelist nodes ntasks ntasks-per-core ntasks-per-gpu ntasks-per-node ntasks-per-socket open-mode
-		output partition power prefer priority profile qos reservation signal sockets-per-node switches
-		tasks-per-node thread-spec threads-per-core time time-min tmp uid wait-all-nodes wckey`)
-	// The newer options were added in Slurm 23 to 25.
-	newerSwitches = strings.Fields(`consolidate-segments oom-kill-step resv-ports spread-segments stepmgr`)
-	newerValued   = strings.Fields(`container-id container-type extra resources segment tres-bind tres-per-task`)
-)
+// SharedOptions lists the options that both sbatch and srun have, as getopt.NewSpec reads them.
+const SharedOptions = `account/A= acctg-freq= bb= bbf= begin/b= chdir/D= cluster-constraint= clusters/M= comment=
+	constraint/C= container= contiguous core-spec/S= cores-per-socket= cpu-freq= cpus-per-gpu= cpus-per-task/c= deadline=
+	delay-boot= dependency/d= distribution/m= error/e= exclude/x= exclusive? export= extra-node-info/B= gid= gpu-bind=
+	gpu-freq= gpus/G= gpus-per-node= gpus-per-socket= gpus-per-task= gres= gres-flags= help/h hint= hold/H input/i=
+	job-name/J= licenses/L= mail-type= mail-user= mcs-label= mem= mem-bind= mem-per-cpu= mem-per-gpu= mincpus= network=
+	nice? no-kill/k? nodefile/F= nodelist/w= nodes/N= ntasks/n= ntasks-per-core= ntasks-per-gpu= ntasks-per-node=
+	ntasks-per-socket= open-mode= output/o= overcommit/O oversubscribe/s partition/p= power= prefer= priority= profile=
+	propagate? qos/q= quiet/Q reboot reservation= signal= sockets-per-node= spread-job switches= tasks-per-node= test-only
+	thread-spec= threads-per-core= time/t= time-min= tmp= uid= usage use-min-nodes verbose/v version/V wckey=
+	` + newerOptions
 
-// parseDirectives parses words as getopt_long does. An option's value may be on the next line.
-func parseDirectives(words []word) ([]Directive, error) {
-	var all []Directive
-	for ; len(words) > 0; words = words[1:] {
-		d, hasValue, err := parseOption(words[0].text)
-		d.Line = words[0].line
-		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", d.Line, err)
-		}
-		if !hasValue && !slices.Contains(switches, d.Name) && !slices.Contains(newerSwitches, d.Name) {
-			words = words[1:]
-			if len(words) == 0 {
-				return nil, fmt.Errorf("line %d: --%s needs a value", d.Line, d.Name)
-			}
-			d.Value = words[0].text
-		}
-		all = append(all, d)
+// newerOptions were added in Slurm 23 to 25.
+const newerOptions = `consolidate-segments container-id= container-type= extra= oom-kill-step? resources= resv-ports?
+	segment= spread-segments stepmgr tres-bind= tres-per-task= `
+
+// WithShared returns the options of sbatch or srun, given the command's own.
+func WithShared(own string) getopt.Spec {
+	spec := getopt.NewSpec(SharedOptions + own)
+	spec.Newer = slices.Collect(maps.Keys(getopt.NewSpec(newerOptions + "help usage version wrap").Long))
+	return spec
+}
+
+// Spec returns the options of sbatch.
+var Spec = sync.OnceValue(func() getopt.Spec {
+	return WithShared(`array/a= batch= export-file= get-user-env? ignore-pbs kill-on-invalid-dep= no-requeue parsable requeue
+		wait/W wait-all-nodes= wrap=`)
+})
+
+// parseDirectives parses the words of all the directives as one command line, so a value may be on the next line.
+func parseDirectives(words []word) (all []Directive, err error) {
+	args := make([]string, len(words))
+	for i, w := range words {
+		args[i] = w.text
+	}
+	options, rest, err := Spec().Parse(args, false)
+	if fault, ok := errors.AsType[*getopt.Error](err); ok {
+		return nil, &Error{Line: words[fault.Index].line, Syntax: fault, cause: explain(fault, args[fault.Index])}
+	}
+	if len(rest) > 0 {
+		return nil, &Error{Line: words[len(words)-len(rest)].line, cause: notAnOption(rest[0])}
+	}
+	for _, o := range options {
+		all = append(all, Directive{Name: o.Name, Value: o.Value, Line: words[o.Index].line})
 	}
 	return all, nil
 }
 
-// parseOption parses one word, such as "-c4", "--time" or "--time=5". hasValue is set if the word includes a value.
-// For an unknown long option, d and hasValue are still filled in.
-func parseOption(arg string) (d Directive, hasValue bool, err error) {
-	if long, ok := strings.CutPrefix(arg, "--"); ok {
-		d.Name, d.Value, hasValue = strings.Cut(long, "=")
-		d.Name, err = expandName(d.Name)
-		return d, hasValue, err
+func explain(fault *getopt.Error, arg string) error {
+	switch {
+	case fault.NoValue:
+		return fmt.Errorf("--%s needs a value", fault.Name)
+	case len(fault.Candidates) > 0:
+		return fmt.Errorf("--%s could be %s", fault.Name, text.List(fault.Candidates, 4))
+	case fault.Name != "":
+		return text.Unknown("option", fault.Name, slices.Sorted(maps.Keys(Spec().Long)))
 	}
-	if len(arg) < 2 || arg[0] != '-' || shortNames[arg[1]] == "" {
-		return d, false, fmt.Errorf("%q is not an option; a value with spaces goes in quotes", arg)
-	}
-	return Directive{Name: shortNames[arg[1]], Value: arg[2:]}, len(arg) > 2, nil
+	return notAnOption(arg)
 }
 
-// expandName returns the long option that name equals or abbreviates. With an error, it returns name unchanged.
-func expandName(name string) (string, error) {
-	older := slices.Concat(switches, valued)
-	all := slices.Concat(older, newerSwitches, newerValued)
-	if slices.Contains(all, name) {
-		return name, nil
-	}
-	// Older options are tried first, so that an abbreviation that worked in an older Slurm stays unambiguous.
-	matches := withPrefix(older, name)
-	if len(matches) == 0 {
-		matches = withPrefix(all, name)
-	}
-	switch len(matches) {
-	case 0:
-		return name, text.Unknown("option", name, all)
-	case 1:
-		return matches[0], nil
-	}
-	return name, fmt.Errorf("--%s could be %s", name, text.List(matches, 4))
+func notAnOption(arg string) error {
+	return fmt.Errorf("%q is not an option; a value with spaces goes in quotes", arg)
 }
 
-func withPrefix(names []string, prefix string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasPrefix(name, prefix) })
+// Error is a fault in one directive.
+type Error struct {
+	// Line is zero for a flag or a variable.
+	Line int
+	// Directive has the faulty value, if that is the fault. Syntax is set if getopt has found it.
+	Directive Directive
+	Syntax    *getopt.Error
+	cause     error
+}
+
+func (e *Error) Error() string {
+	if e.Directive.Name != "" {
+		return fmt.Sprintf("%s--%s: %v", linePrefix(e.Line), e.Directive.Name, e.cause)
+	}
+	return linePrefix(e.Line) + e.cause.Error()
 }

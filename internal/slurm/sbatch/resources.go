@@ -12,7 +12,7 @@ import (
 
 // resources holds the directives for cpus, GPUs and memory. A field is zero if its directive was not given.
 type resources struct {
-	tasks                   int
+	tasks, tasksPerGPU      int
 	cpusPerTask, cpusPerGPU int
 	// tresCPUs is the cpu count in --tres-per-task.
 	tresCPUs          int
@@ -27,6 +27,15 @@ func (s *Script) translateResources() error {
 	r, err := s.readResources()
 	if err != nil {
 		return err
+	}
+	switch {
+	case r.tasksPerGPU > 0 && r.tasks == 0:
+		r.tasks = r.tasksPerGPU * r.gpus
+	case r.tasksPerGPU > 0 && r.gpus == 0:
+		r.gpus = (r.tasks + r.tasksPerGPU - 1) / r.tasksPerGPU
+	}
+	if r.tasksPerGPU > 0 && r.tasks == 0 {
+		return errors.New("--ntasks-per-gpu needs a number of GPUs, or --ntasks")
 	}
 	tasks := max(r.tasks, 1)
 	gpus := max(r.gpus, r.gpusPerTask*tasks)
@@ -59,6 +68,7 @@ func (s *Script) readResources() (resources, error) {
 		{"tasks-per-node", storeCount(&r.tasks)},
 		{"ntasks-per-node", storeCount(&r.tasks)},
 		{"ntasks", storeCount(&r.tasks)},
+		{"ntasks-per-gpu", storeCount(&r.tasksPerGPU)},
 		{"tres-per-task", func(value string) error { return s.tres(value, &r) }},
 		{"cpus-per-task", storeCount(&r.cpusPerTask)},
 		{"cpus-per-gpu", storeCount(&r.cpusPerGPU)},

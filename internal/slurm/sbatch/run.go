@@ -4,8 +4,8 @@ import (
 	"strconv"
 
 	"hecate/internal/host/environ"
+	"hecate/internal/job"
 	"hecate/internal/job/array"
-	"hecate/internal/render/units"
 )
 
 // Slurm holds the parts of a batch script that are stored with the job, so that the job runs as it would under Slurm.
@@ -35,6 +35,13 @@ type Slurm struct {
 	Memory int64 `cbor:"Memory,omitempty"`
 	// NeedsCluster says why only a cluster can run the script, or is empty.
 	NeedsCluster string `cbor:"NeedsCluster,omitempty"`
+	// Dependency and Export are those directives as they were written, or are empty.
+	Dependency string `cbor:"Dependency,omitempty"`
+	Export     string `cbor:"Export,omitempty"`
+	// NoRequeue is set by --no-requeue.
+	NoRequeue bool `cbor:"NoRequeue,omitempty"`
+	// FromSbatch is set if hecate's own sbatch or srun has submitted the script.
+	FromSbatch bool `cbor:"FromSbatch,omitempty"`
 }
 
 // Inherited returns the part of the submitter's environment that a script inherits. It leaves out the variables that
@@ -61,18 +68,42 @@ type Run struct {
 	User, Dir, Host string
 	Node, Account   string
 	CPUs, GPUs      int
+	// Allocated is the cpus that it has on its node, if those are more than it asked for.
+	Allocated int
+	// Restarts counts its earlier attempts.
+	Restarts int
+	// Step is empty for the script itself. Rank is the number of a task within a step.
+	Step string
+	Rank int
 	// Memory is in bytes.
 	Memory int64
 	// OnCluster makes file names refer to Slurm's job ids and node as ${VARIABLE}, which the keeper expands.
 	OnCluster bool
 }
 
-// id returns the value of SLURM_JOB_ID. As in Slurm, each task of an array has its own.
+// id returns the value of SLURM_JOB_ID.
 func (r Run) id() int64 {
 	if len(r.Array) == 0 {
 		return r.Job
 	}
-	return r.Job*taskIDFactor + r.Task
+	return RawID(job.Ref{Job: job.ID(r.Job), Task: job.Task(r.Task)})
+}
+
+// RawID returns the number of a job or task. As in Slurm, each task of an array has its own.
+func RawID(ref job.Ref) int64 {
+	if ref.Task == job.Whole {
+		return int64(ref.Job)
+	}
+	return int64(ref.Job)*taskIDFactor + int64(ref.Task)
+}
+
+// ParseID reads "7", "7_3" or the RawID of a task.
+func ParseID(s string) (job.Ref, error) {
+	ref, err := job.ParseRef(s)
+	if ref.Job >= taskIDFactor && ref.Task == job.Whole {
+		ref = job.Ref{Job: ref.Job / taskIDFactor, Task: job.Task(ref.Job % taskIDFactor)}
+	}
+	return ref, err
 }
 
 // taskIDFactor makes the ids of tasks differ from each other, and from those of jobs.
@@ -81,58 +112,4 @@ const taskIDFactor = 10 * array.MaxTasks
 func isTaskID(s string) bool {
 	id, _ := strconv.ParseInt(s, 10, 64)
 	return id >= taskIDFactor
-}
-
-// Environment returns the variables that Slurm would set for a run.
-func (s Slurm) Environment(r Run) environ.Env {
-	var env environ.Env
-	set := func(value string, names ...string) {
-		for _, name := range names {
-			env = append(env, "SLURM_"+name+"="+value)
-		}
-	}
-	tasks := max(s.Tasks, 1)
-	set(strconv.FormatInt(r.id(), 10), "JOB_ID", "JOBID")
-	set(r.Name, "JOB_NAME")
-	set(r.User, "JOB_USER")
-	set(r.Dir, "SUBMIT_DIR")
-	set(r.Host, "SUBMIT_HOST")
-	set(r.Node, "JOB_NODELIST", "NODELIST")
-	set("hecate", "CLUSTER_NAME", "JOB_PARTITION")
-	set("1", "JOB_NUM_NODES", "NNODES")
-	set("0", "NODEID", "LOCALID", "PROCID")
-	set(strconv.Itoa(r.CPUs), "CPUS_ON_NODE", "JOB_CPUS_PER_NODE")
-	set(strconv.Itoa(tasks), "TASKS_PER_NODE")
-	if s.Tasks > 0 {
-		set(strconv.Itoa(s.Tasks), "NTASKS", "NPROCS")
-	}
-	if s.PerTask || r.CPUs > tasks {
-		set(strconv.Itoa(max(1, r.CPUs/tasks)), "CPUS_PER_TASK")
-	}
-	if r.Memory > 0 {
-		set(strconv.FormatInt(r.Memory/units.MB, 10), "MEM_PER_NODE")
-	}
-	if r.GPUs > 0 {
-		set(strconv.Itoa(r.GPUs), "GPUS", "GPUS_ON_NODE")
-	}
-	if r.Account != "" {
-		set(r.Account, "JOB_ACCOUNT")
-	}
-	if len(r.Array) > 0 {
-		set(strconv.FormatInt(r.Job, 10), "ARRAY_JOB_ID")
-		env = append(r.TaskVariables(), env...)
-	}
-	return append(env, "SLURMD_NODENAME="+r.Node, "ENVIRONMENT=BATCH")
-}
-
-// TaskVariables returns the SLURM_ARRAY_TASK_* variables.
-func (r Run) TaskVariables() environ.Env {
-	variable := func(name string, n int64) string { return "SLURM_ARRAY_TASK_" + name + "=" + strconv.FormatInt(n, 10) }
-	return environ.Env{
-		variable("ID", r.Task),
-		variable("COUNT", r.Array.Len()),
-		variable("MIN", r.Array.Min()),
-		variable("MAX", r.Array.Max()),
-		variable("STEP", r.Array.Step()),
-	}
 }

@@ -61,7 +61,7 @@ func TestDirectives(t *testing.T) {
 		{"#SBATCH --export=NONE,A=1,B", "env=A=1 env=B"},
 		{
 			"#SBATCH -p x --qos y\n#SBATCH --requeue",
-			"ignored, unless it goes to a Slurm cluster: --partition, --qos, --requeue",
+			"ignored, unless it goes to a Slurm cluster: --partition, --qos",
 		},
 		{"set -e\n#SBATCH -J x", "line 3: this directive is ignored..."},
 		{" #SBATCH -J x", "line 2: this line is ignored..."},
@@ -150,15 +150,6 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, script string) {
 		if s, err := Parse([]byte(script), nil, nil); err == nil && len(s.Interpreter) == 0 {
 			t.Error("the script has no interpreter")
-		}
-	})
-}
-
-func FuzzStep(f *testing.F) {
-	f.Add("-n2 --label -c 1 hostname -f")
-	f.Fuzz(func(t *testing.T, args string) {
-		if command, copies, err := Step(strings.Fields(args)); err == nil && (len(command) == 0 || copies < 0) {
-			t.Errorf("got %d of %q", copies, command)
 		}
 	})
 }

@@ -31,6 +31,10 @@ type Script struct {
 	Chdir string
 	// Impossible describes a directive that hecate cannot honour on any node, or is empty.
 	Impossible string
+	// Singleton is set if the job must wait for all earlier ones of the same name.
+	Singleton bool
+	// Conduct holds the options that tell sbatch itself what to do, such as "wait". Only ParseForSbatch fills it in.
+	Conduct map[string]bool
 	// Notices are warnings for the user.
 	Notices []string
 
@@ -51,11 +55,28 @@ var overrides = map[string]string{
 	"SBATCH_JOB_NAME": "job-name", "SBATCH_ACCOUNT": "account", "SBATCH_ARRAY_INX": "array",
 	"SBATCH_CONSTRAINT": "constraint", "SBATCH_TIMELIMIT": "time", "SBATCH_MEM_PER_NODE": "mem",
 	"SBATCH_GRES": "gres", "SBATCH_GPUS": "gpus", "SBATCH_EXPORT": "export",
-	"SBATCH_OUTPUT": "output", "SBATCH_ERROR": "error",
+	"SBATCH_OUTPUT": "output", "SBATCH_ERROR": "error", "SBATCH_PARTITION": "partition", "SBATCH_QOS": "qos",
+	"SBATCH_MEM_PER_CPU": "mem-per-cpu", "SBATCH_OPEN_MODE": "open-mode", "SBATCH_SIGNAL": "signal",
+	"SBATCH_GPUS_PER_NODE": "gpus-per-node", "SBATCH_EXCLUSIVE": "exclusive", "SBATCH_WAIT": "wait",
+}
+
+// excludes lists, for some flags, the other directives that they replace.
+var excludes = map[string][]string{
+	"mem": {"mem-per-cpu", "mem-per-gpu"}, "mem-per-cpu": {"mem", "mem-per-gpu"}, "mem-per-gpu": {"mem", "mem-per-cpu"},
+	"requeue": {"no-requeue"},
 }
 
 // Parse parses a script. SBATCH_* variables in env override its directives, and flags override both.
 func Parse(data []byte, env environ.Env, flags []Directive) (*Script, error) {
+	return parse(data, env, flags, false)
+}
+
+// ParseForSbatch is Parse for hecate's own sbatch, to which every script is a batch script.
+func ParseForSbatch(data []byte, env environ.Env, flags []Directive) (*Script, error) {
+	return parse(data, env, flags, true)
+}
+
+func parse(data []byte, env environ.Env, flags []Directive, forSbatch bool) (*Script, error) {
 	decoded, err := text.Decode(data)
 	if err != nil {
 		return nil, err
@@ -69,7 +90,7 @@ func Parse(data []byte, env environ.Env, flags []Directive) (*Script, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Batch = s.Batch || len(flags) > 0
+	s.Batch = s.Batch || len(flags) > 0 || forSbatch
 	if !s.Batch {
 		return s, nil
 	}
@@ -80,6 +101,17 @@ func Parse(data []byte, env environ.Env, flags []Directive) (*Script, error) {
 	}
 	for _, d := range append(all, flags...) {
 		s.pending[d.Name] = d
+		for _, other := range excludes[d.Name] {
+			if d.Line == 0 && s.pending[other].Line > 0 {
+				delete(s.pending, other)
+			}
+		}
+	}
+	if s.Slurm.FromSbatch = forSbatch; forSbatch {
+		s.Conduct = map[string]bool{}
+		for _, name := range []string{"parsable", "quiet", "test-only", "verbose", "wait"} {
+			_, s.Conduct[name] = s.take(name)
+		}
 	}
 	return s, s.translate()
 }

@@ -55,6 +55,8 @@ func (s *Script) handlers() (all []handler) {
 		{"exclude", s.exclude},
 		{"hold", func(string) error { return s.set("hold", "true") }},
 		{"begin", s.begin},
+		{"exclusive", func(string) error { return s.set("exclusive", "true") }},
+		{"no-requeue", func(string) error { s.Slurm.NoRequeue = true; return nil }},
 	}...)
 }
 
@@ -66,7 +68,7 @@ func (s *Script) apply(handlers []handler) error {
 			continue
 		}
 		if err := h.handle(d.Value); err != nil {
-			return fmt.Errorf("%s--%s: %w", linePrefix(d.Line), h.name, err)
+			return &Error{Line: d.Line, Directive: d, cause: err}
 		}
 	}
 	return nil
@@ -88,7 +90,12 @@ func (s *Script) reportUntranslated() {
 		}
 	}
 
-	delete(s.pending, "parsable")
+	for _, name := range []string{"parsable", "comment", "requeue"} { // these ask for what hecate does anyway
+		delete(s.pending, name)
+	}
+	if s.pending["partition"].Value == Partition {
+		delete(s.pending, "partition")
+	}
 	if names := slices.Sorted(maps.Keys(s.pending)); len(names) > 0 {
 		s.Notices = append(s.Notices, "ignored, unless it goes to a Slurm cluster: --"+strings.Join(names, ", --"))
 	}
@@ -202,6 +209,9 @@ func (s *Script) begin(value string) error {
 func (s *Script) export(value string) error {
 	var variables []string
 	s.Slurm.Inherit, variables = ParseExport(value)
+	if len(variables) == 0 { // the values of variables stay out of a record that clients are shown
+		s.Slurm.Export = value
+	}
 	for _, variable := range variables {
 		if err := s.set("env", variable); err != nil {
 			return err
@@ -230,6 +240,7 @@ var dependencyOptions = map[string]route.Key{
 }
 
 func (s *Script) dependency(value string) error {
+	s.Slurm.Dependency = value
 	for part := range strings.SplitSeq(value, ",") {
 		kind, ids, _ := strings.Cut(part, ":")
 		if _, err := strconv.Atoi(part); err == nil { // a bare job id
@@ -238,8 +249,10 @@ func (s *Script) dependency(value string) error {
 		key := dependencyOptions[strings.ToLower(kind)]
 		switch {
 		case part == "":
-		case strings.Contains(part, "?") || kind == "after" || kind == "singleton":
-			s.reject("asks for the dependency %s, and hecate takes only afterok, afterany, afternotok and aftercorr", value)
+		case part == "singleton":
+			s.Singleton = true
+		case strings.Contains(part, "?") || kind == "after":
+			s.reject("asks for the dependency %s, and hecate takes only afterok, afterany, afternotok, aftercorr and singleton", value)
 			return nil
 		case key == "":
 			return text.Unknown("dependency", kind, slices.Collect(maps.Keys(dependencyOptions)))

@@ -1,6 +1,7 @@
 package builds
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,8 +89,12 @@ type Failure struct {
 	Output []byte
 }
 
+// complaint matches the line in which pip, uv, conda or a container runtime first says what is wrong.
+var complaint = text.NewPattern(`(?m)^\s*(ERROR|[Ee]rror|FATAL|critical|×).*`)
+
 func (f *Failure) Error() string {
-	return fmt.Sprintf("`%s` failed (%v): %s", f.Command, f.Err, text.Clip(text.LastLine(string(f.Output)), 200))
+	cause := cmp.Or(strings.TrimSpace(complaint().FindString(string(f.Output))), text.LastLine(string(f.Output)))
+	return fmt.Sprintf("`%s` failed (%v), and the job's log has its output: %s", f.Command, f.Err, text.Clip(cause, 200))
 }
 
 // Run runs a command, and kills its process group if ctx ends. A command that fails gives a *Failure.

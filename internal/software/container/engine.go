@@ -59,6 +59,15 @@ func (s *Spec) imageArgs() []string {
 	return []string{"--rootfs", s.Image + ":O"} // an overlay, which leaves the directory as it is
 }
 
+// Blame explains an exit code by which an engine reports a failure of its own. It returns "" for any other, or if s is nil.
+func (s *Spec) Blame(code int) string {
+	const engineFailed = 125
+	if !s.Escapes() || code != engineFailed {
+		return ""
+	}
+	return "that is how " + string(s.Runtime) + " says that it cannot start the container"
+}
+
 // Remove deletes an engine's container, which a killed client may have left. s may be nil.
 func (s *Spec) Remove(env environ.Env) {
 	if s.Escapes() {

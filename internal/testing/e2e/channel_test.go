@@ -115,3 +115,17 @@ func TestStdin(t *testing.T) {
 	expect(t, hungUp(), 129)
 	expectOutput(t, peer, "ls whole", "")
 }
+
+func TestFixedPortNeverLeadsToAnotherServer(t *testing.T) {
+	desk, peer := newLAN(t).pair("[node.peer]\nslots = 4\n[job.web]\nport = 8123\n")
+	desk.Run("hecate submit -t web '" + gate + "'; hecate submit --port 8123 true")
+	desk.Await("hecate show 2", "peer +has a job on port 8123")
+	expectOutput(t, desk, "hecate run -t web --port none --port 9999 'echo $HECATE_PORT' 2>/dev/null", "9999")
+	openGate(peer)
+	desk.Run("hecate wait 2; hecate submit 'python3 -u -m http.server 8124'")
+	desk.Await("hecate logs 4", "Serving")
+	expect(t, desk.Try("hecate run --port 8124 true"), 126, "another program on the node listens on port 8124")
+	expect(t, desk.Try("hecate shell 4 -- 'touch ~/inside; sleep 100' & echo $! >visit; "+
+		"hecate shell 4 -- 'until [ -e ~/inside ]; do sleep 0.05; done'; hecate cancel 4; wait $(cat visit)"), 143, "the job has ended")
+	expect(t, desk.Try("hecate run --stdin cat </"), 1, "cannot send the input")
+}

@@ -57,6 +57,8 @@ func TestPythonEnvironmentIsBuiltOnceAndWhole(t *testing.T) {
 
 	expect(t, desk.Try("cd p; sed -i s/==1/==2/ requirements.txt; hecate run --python python main.py"), 126,
 		"No matching distribution found for greet==2")
+	expect(t, desk.Try("hecate logs 5"), 0, "No matching distribution found for greet==2")
+	expect(t, desk.Try("cd p; hecate run --python requirements.txt -- true"), 2, "write --python=requirements.txt")
 	expect(t, desk.Try("cd p; touch uv.lock; hecate run --python true"), 69, "has no tool for uv.lock (uv)")
 	expect(t, desk.Try("cd p; touch x.sif; hecate run --container x.sif true"), 69, "has no container runtime")
 	expect(t, desk.Try("hecate du peer"), 0, "environments")

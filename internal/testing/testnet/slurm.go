@@ -62,9 +62,32 @@ func (h *Host) Slurm(settings string, computeNodes ...*Host) {
 	for member := range members {
 		member.Root(fmt.Sprintf(slurmSetup, config, mungeKey))
 	}
+	if strings.Contains(settings, Accounting) {
+		h.startAccounting()
+	}
 	h.Root("slurmctld -c >/dev/null 2>&1")
 	for _, node := range computeNodes {
 		node.Root("slurmd >/dev/null 2>&1")
 	}
 	h.Await("sinfo -h -p main -o '%t %D'", fmt.Sprintf(`\Aidle %d\n\z`, len(computeNodes)))
+}
+
+// Accounting, among a cluster's settings, gives it a slurmdbd on MariaDB.
+const Accounting = "AccountingStorageType=accounting_storage/slurmdbd\n"
+
+const slurmdbdSetup = `set -e
+mkdir -p /run/mysqld
+mariadb-install-db --no-defaults --user=root --datadir=/run/db --skip-test-db >/dev/null
+mariadbd --no-defaults --user=root --datadir=/run/db --skip-grant-tables --skip-networking=0 >/dev/null 2>&1 &
+umask 077
+printf '%s\n' DbdHost=localhost SlurmUser=root StorageType=accounting_storage/mysql StorageUser=root \
+	LogFile=/run/slurm-state/slurmdbd.log >/etc/slurm/slurmdbd.conf
+until mariadb -e 'create database slurm_acct_db' 2>/dev/null; do sleep 0.1; done
+slurmdbd >/dev/null 2>&1`
+
+func (h *Host) startAccounting() {
+	testutil.NeedProgram(h.lan.t, "slurmdbd")
+	testutil.NeedProgram(h.lan.t, "mariadbd")
+	h.Root(slurmdbdSetup)
+	h.Await("sacctmgr -n list cluster && echo up", "up")
 }

@@ -53,6 +53,8 @@ func parseFlags(line string) (settings []route.Setting, err error) {
 		key := route.Key(strings.ReplaceAll(name, "-", "_"))
 		option, known := findOption(key)
 		switch {
+		case !known && key != typeField:
+			return nil, fmt.Errorf("flags: --%s is not a job flag", name)
 		case hasValue:
 		case known && option.Value == "": // a boolean flag
 			value = "true"

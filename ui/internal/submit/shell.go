@@ -24,6 +24,7 @@ func AskForShell(h screen.Host, flags string, started func(clientapi.Job)) {
 		OnAccept: func(typed string) {
 			settings, err := parseFlags(typed)
 			if err != nil {
+				AskForShell(h, typed, started)
 				screen.Fail(h, err)
 				return
 			}
