@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [vm, torch, software]
+  build-tags: [vm, torch, software, engines]
 
 linters:
   default: standard

@@ -38,7 +38,7 @@ type layout[T any] struct {
 }
 
 var (
-	shortColumn = text.NewPattern(`%(\.?)(\d{0,4}|#)(.|$)`)
+	shortColumn = text.NewPattern(`%(\.?)(#|\d{0,4})(.|$)`)
 	longColumn  = text.NewPattern(`^([^:]*)(?::(\.?)(\d{0,4})(.*))?$`)
 )
 

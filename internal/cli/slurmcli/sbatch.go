@@ -153,6 +153,8 @@ func (c *command) refusal(receipt clientapi.Receipt, err error) error {
 		return c.submissionError("Requested node configuration is not available", errors.New(d.Explanation()))
 	case wire.AsError(err).UnknownNode != "":
 		return c.submissionError("Invalid node name specified", err)
+	case wire.AsError(err).UnknownJob:
+		return c.submissionError("Job dependency problem", err)
 	case wire.TryLater.Is(err):
 		return c.submissionError("Resource temporarily unavailable", err)
 	case wire.Away.Is(err):

@@ -89,7 +89,7 @@ func (ad *Admission) check(r *jobspec.Request) error {
 	}
 	for _, id := range r.Options.Parents() {
 		if _, err := ad.jobs.find(job.ID(id).Ref()); err != nil {
-			return fmt.Errorf("it cannot come after that job: %w", err)
+			return &wire.Error{Kind: wire.Invalid, Message: "it cannot come after that job: " + err.Error(), UnknownJob: true}
 		}
 	}
 	if r.TasksApart() && r.Tasks.Len() > array.MaxApart {

@@ -27,6 +27,8 @@ type Error struct {
 	Message string `cbor:"Message"`
 	// UnknownNode is set if the request named a node that does not exist. It holds that name.
 	UnknownNode string `cbor:"UnknownNode,omitempty"`
+	// UnknownJob is set if a submission depends on a job that does not exist.
+	UnknownJob bool `cbor:"UnknownJob,omitempty"`
 	// MissingBuild is set if a node needs a build of hecate that the coordinator lacks. It holds the build's file name.
 	MissingBuild string `cbor:"MissingBuild,omitempty"`
 	// RetryAfter is how long to wait before repeating a request that failed with TryLater, or zero.
@@ -46,12 +48,14 @@ func (k Kind) Is(err error) bool {
 	return ok && e.Kind == k
 }
 
-// Wrap returns an *Error of this kind with the message of err. It returns nil for nil.
+// Wrap is AsError with this kind. It returns nil for nil.
 func (k Kind) Wrap(err error) error {
 	if err == nil {
 		return nil
 	}
-	return &Error{Kind: k, Message: err.Error()}
+	e := AsError(err)
+	e.Kind = k
+	return e
 }
 
 // AsError converts err to an *Error with err's full message. The other fields come from an *Error in err's chain; if

@@ -25,6 +25,8 @@ type Spec struct {
 	Newer []string
 	// Aliases maps other spellings of long options to their names.
 	Aliases map[string]string
+	// Lenient lets a long option that takes no value be given one.
+	Lenient bool
 }
 
 // NewSpec reads a list of options, each written as "name" or "name/n", followed by "=" if it needs a value or by "?" if it
@@ -108,6 +110,8 @@ func (s Spec) parseLong(arg string, next []string) (found []Option, usedNext boo
 	case len(names) > 1:
 		message := fmt.Sprintf("option '%s' is ambiguous; possibilities: '--%s'", arg, strings.Join(names, "' '--"))
 		return nil, false, &Error{message: message, Name: typed, Candidates: names}
+	case attached && s.Long[names[0]] == None && !s.Lenient:
+		return nil, false, &Error{message: fmt.Sprintf("option '--%s' doesn't allow an argument", names[0]), Name: names[0]}
 	case attached || s.Long[names[0]] != Required:
 		return []Option{{Name: names[0], Value: value}}, false, nil
 	case len(next) == 0:

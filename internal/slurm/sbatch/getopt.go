@@ -55,7 +55,9 @@ func parseDirectives(words []word) (all []Directive, err error) {
 	for i, w := range words {
 		args[i] = w.text
 	}
-	options, rest, err := Spec().Parse(args, false)
+	spec := Spec()
+	spec.Lenient = true
+	options, rest, err := spec.Parse(args, false)
 	if fault, ok := errors.AsType[*getopt.Error](err); ok {
 		return nil, &Error{Line: words[fault.Index].line, Syntax: fault, cause: explain(fault, args[fault.Index])}
 	}

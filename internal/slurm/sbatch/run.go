@@ -35,7 +35,7 @@ type Slurm struct {
 	Memory int64 `cbor:"Memory,omitempty"`
 	// NeedsCluster says why only a cluster can run the script, or is empty.
 	NeedsCluster string `cbor:"NeedsCluster,omitempty"`
-	// Dependency and Export are those directives as they were written, or are empty.
+	// Dependency and Export are those directives as they were written, the latter without its values, or are empty.
 	Dependency string `cbor:"Dependency,omitempty"`
 	Export     string `cbor:"Export,omitempty"`
 	// NoRequeue is set by --no-requeue.

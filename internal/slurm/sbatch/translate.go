@@ -206,12 +206,12 @@ func (s *Script) begin(value string) error {
 	return nil
 }
 
+var assignedValue = text.NewPattern(`=[^,]*`)
+
 func (s *Script) export(value string) error {
 	var variables []string
 	s.Slurm.Inherit, variables = ParseExport(value)
-	if len(variables) == 0 { // the values of variables stay out of a record that clients are shown
-		s.Slurm.Export = value
-	}
+	s.Slurm.Export = assignedValue().ReplaceAllString(value, "") // values stay out of a record that clients are shown
 	for _, variable := range variables {
 		if err := s.set("env", variable); err != nil {
 			return err

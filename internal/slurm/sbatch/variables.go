@@ -88,6 +88,9 @@ var echoed = map[string]string{
 
 func (s Slurm) echoedDirectives() (env environ.Env) {
 	values := map[string]string{"JOB_DEPENDENCY": s.Dependency, "EXPORT_ENV": s.Export}
+	if s.Export != "" && !strings.EqualFold(s.Export, "all") {
+		values["GET_USER_ENV"] = "1"
+	}
 	if s.Append {
 		values["OPEN_MODE"] = "a"
 	}
