@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -68,6 +69,9 @@ func Run(name string, args []string) int {
 			printError(name + ": " + syscall.Exec(program, append([]string{name}, args...), env).Error())
 			return 1
 		}
+	}
+	if name != "srun" { // one call and its answer are fastest when there is no other thread to wake
+		runtime.GOMAXPROCS(1)
 	}
 	c := &command{name: name, stdout: bufio.NewWriter(os.Stdout)}
 	run := map[string]func(context.Context, []string) error{
