@@ -92,7 +92,8 @@ func (t *Tmux) Attach(ctx context.Context, dir, term string) (*osexec.Cmd, error
 func (t *Tmux) Label(ctx context.Context, dir, label string) {
 	label = " " + strings.TrimSpace("hecate "+unsafeInLabel().ReplaceAllString(label, "")) + " "
 	target := "=" + session(dir) + ":"
-	cmd, err := t.command(ctx, "set", "-t", target, "status-left", label, ";", "set", "-t", target, "status-left-length", "200")
+	cmd, err := t.command(ctx, "set", "-t", target, "status-left", label, ";", "set", "-t",
+		target, "status-left-length", "200")
 	if err == nil {
 		_ = cmd.Run() // Attach reports a session that is gone
 	}

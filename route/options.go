@@ -109,7 +109,7 @@ const (
 	Off Toggle = "off"
 )
 
-// FindPython, as Options.Python, leaves it to hecate to find the project's file.
+// FindPython is the value of Options.Python that leaves it to hecate to find the project's file.
 const FindPython = "true"
 
 // Workdir says what a job's working directory contains.

@@ -43,7 +43,8 @@ func (m *idleMeter) observe(now time.Time, limit, cpu time.Duration, active bool
 	lead := min(limit/4, maxIdleWarning)
 	if idle := now.Sub(m.activeAt); m.warning == "" && idle >= limit-lead {
 		m.warnedAt = now
-		m.warning = fmt.Sprintf("idle for %s; it will be ended in %s unless it is used", units.Age(idle), units.Age(max(lead, time.Second)))
+		m.warning = fmt.Sprintf("idle for %s; it will be ended in %s unless it is used",
+			units.Age(idle), units.Age(max(lead, time.Second)))
 		return false
 	}
 	return m.warning != "" && now.Sub(m.warnedAt) >= lead

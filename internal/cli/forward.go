@@ -43,7 +43,8 @@ func (a *app) forward(ctx context.Context, args []string) error {
 	case detail.Executor == route.Slurm:
 		return fmt.Errorf("job %s runs on a cluster's compute node, where hecate has no agent", ref)
 	case len(ports) == 0:
-		return wire.Invalid.Errorf("job %s has no --port; name the port that it listens on, as in `hecate forward %[1]s 6006`", ref)
+		return wire.Invalid.Errorf("job %s has no --port; name the port that it listens on, as in `hecate forward %[1]s 6006`",
+			ref)
 	case detail.State == job.Queued && detail.Tasks == nil:
 		notice("waiting for job %s to start: %s", ref, detail.Reason)
 	}

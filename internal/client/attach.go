@@ -142,7 +142,7 @@ func (a *attachment) show(ctx context.Context, screen []byte) error {
 			screen, err = a.open(ctx)
 		}
 		if ctx.Err() != nil || errors.Is(err, io.EOF) {
-			return nil
+			return nil //nolint:nilerr // the user has detached, or the job has ended
 		} else if err != nil {
 			return err
 		}

@@ -80,7 +80,7 @@ func (c *Client) Feed(ctx context.Context, ref job.Ref, input io.Reader) (whole 
 		err = d.carry(ctx, channel.New(input, io.Discard, func() {}), link)
 	}
 	if errors.Is(err, channel.ErrClosed) || wire.Ended.Is(err) || ctx.Err() != nil { // the job wants no more
-		return err == nil, nil
+		return err == nil, nil //nolint:nilerr // that is no fault
 	}
 	return err == nil, err
 }

@@ -99,7 +99,8 @@ func (f *forwarder) listen(j clientapi.Job, ports []job.Port) (all []Forwarded, 
 func listenOn(port int) (net.Listener, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return nil, wire.Invalid.Errorf("cannot listen on port %d of this machine: %v; name another, or leave out LOCAL", port, errno)
+		return nil, wire.Invalid.Errorf("cannot listen on port %d of this machine: %v; name another, or leave out LOCAL",
+			port, errno)
 	}
 	return listener, err
 }

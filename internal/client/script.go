@@ -94,7 +94,8 @@ func staleScript(r clientapi.Request) string {
 	if now, err := text.Decode(data); !isScript || err != nil || sha256.Sum256(now) == r.ScriptHash {
 		return ""
 	}
-	return r.ScriptPath + " has changed, and the job runs the text that it was submitted with; submit it again to run the new one"
+	return r.ScriptPath + " has changed, and the job runs the text that it was submitted with; " +
+		"submit it again to run the new one"
 }
 
 // scriptContent returns the content of the file that the command's first word names, and whether that is a script.

@@ -21,7 +21,8 @@ import (
 func (p *Prepared) planSoftware() error {
 	switch o := p.options; {
 	case o.Python != "" && o.Container != "":
-		return errors.New("--python builds on the node, and that would not work inside a --container; put the packages in the image")
+		return errors.New("--python builds on the node, and that would not work inside a --container; " +
+			"put the packages in the image")
 	case o.Python != "":
 		if err := p.planPython(); err != nil {
 			return fmt.Errorf("--python: %w", err)
@@ -99,7 +100,9 @@ func (p *Prepared) planImage(given string) error {
 			return errors.New("that is this whole machine")
 		}
 		p.Files.Image.Directory = isDir(source)
-		set = dataset.Set{Name: filepath.Base(source), Source: source, Machine: filepath.Base(p.client.Home.Machine), Verbatim: true}
+		set = dataset.Set{
+			Name: filepath.Base(source), Source: source, Machine: filepath.Base(p.client.Home.Machine), Verbatim: true,
+		}
 		var err error
 		if entries, err = p.scanData(&set, true); err != nil {
 			return err

@@ -48,7 +48,9 @@ func (h jobHandlers) records(ctx context.Context, q clientapi.RecordQuery, strea
 }
 
 // sendRetired sends the records of an array's tasks that are only in the store.
-func (h jobHandlers) sendRetired(ctx context.Context, q clientapi.RecordQuery, id job.ID, all iter.Seq[int64], stream recordStream) error {
+func (h jobHandlers) sendRetired(
+	ctx context.Context, q clientapi.RecordQuery, id job.ID, all iter.Seq[int64], stream recordStream,
+) error {
 	var tasks []job.Task
 	for n := range all {
 		tasks = append(tasks, job.Task(n))

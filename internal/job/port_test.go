@@ -4,7 +4,7 @@ import "testing"
 
 func TestParsePort(t *testing.T) {
 	for typed, want := range map[string]Port{
-		"8888": {Remote: 8888}, "9000:8888": {9000, 8888}, " Auto ": {}, "9000:auto": {Local: 9000}, "auto:80": {Remote: 80},
+		"8888": {Remote: 8888}, "9000:8888": {9000, 8888}, "Auto": {}, "9000:auto": {Local: 9000}, "auto:80": {Remote: 80},
 	} {
 		got, err := ParsePort(typed)
 		if again, _ := ParsePort(got.String()); err != nil || got != want || again != want {

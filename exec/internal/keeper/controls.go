@@ -44,11 +44,12 @@ func (c controls) obey(order Order) {
 		}
 		return
 	}
-	if order.Cancel {
+	switch {
+	case order.Cancel:
 		c.cancel()
-	} else if order.Preempt {
+	case order.Preempt:
 		c.preempt()
-	} else if order.EndIdle {
+	case order.EndIdle:
 		c.stop(Idle)
 	}
 	select {

@@ -56,7 +56,9 @@ func (s selection) narrow(records []*record) []*record {
 // parseStates reads names or codes of states, in any letter case. It returns the first that it cannot read as bad.
 func parseStates(words []string) (states []state, bad string) {
 	for _, word := range words {
-		i := slices.IndexFunc(allStates, func(s state) bool { return strings.EqualFold(word, s.name) || strings.EqualFold(word, s.code) })
+		i := slices.IndexFunc(allStates, func(s state) bool {
+			return strings.EqualFold(word, s.name) || strings.EqualFold(word, s.code)
+		})
 		switch {
 		case strings.EqualFold(word, "all"):
 			states = append(states, allStates...)
@@ -85,7 +87,8 @@ func (c *command) filter(f flags, records []*record) ([]*record, error) {
 	return slices.DeleteFunc(records, func(r *record) bool {
 		return excludes(users, r.user()) || excludes(f.list("account"), r.Account) || excludes(nodes, r.node()) ||
 			excludes(f.list("partition"), r.partition()) || excludes(f.list("qos"), r.qos()) ||
-			excludes(f.list("wckey"), r.script().Value("wckey")) || excludes(f.list("reservation"), r.script().Value("reservation"))
+			excludes(f.list("wckey"), r.script().Value("wckey")) ||
+			excludes(f.list("reservation"), r.script().Value("reservation"))
 	}), nil
 }
 

@@ -42,7 +42,8 @@ var (
 	// allStates also has those that no job of hecate's is ever in, since a filter may name them.
 	allStates = []state{
 		pending, running, {"SUSPENDED", "S"}, completed, cancelled, failed, timeout, nodeFail, preempted, {"BOOT_FAIL", "BF"},
-		deadline, outOfMemory, completing, {"CONFIGURING", "CF"}, {"RESIZING", "RS"}, {"RESV_DEL_HOLD", "RD"}, {"REQUEUED", "RQ"},
+		deadline, outOfMemory, completing, {"CONFIGURING", "CF"}, {"RESIZING", "RS"},
+		{"RESV_DEL_HOLD", "RD"}, {"REQUEUED", "RQ"},
 		{"REQUEUE_FED", "RF"}, {"REQUEUE_HOLD", "RH"}, {"REVOKED", "RV"}, {"SIGNALING", "SI"}, {"SPECIAL_EXIT", "SE"},
 		{"STAGE_OUT", "SO"}, {"STOPPED", "ST"},
 	}
@@ -104,7 +105,8 @@ func oneByOne(records []*record) (all []*record) {
 // finalState is state without COMPLETING, which accounting does not know.
 func (r *record) finalState() state {
 	if r.State == job.Failed && r.Result != nil {
-		if s, special := map[exec.Ending]state{exec.OutOfMemory: outOfMemory, exec.Preempted: preempted}[r.Result.Ending]; special {
+		special := map[exec.Ending]state{exec.OutOfMemory: outOfMemory, exec.Preempted: preempted}
+		if s, ok := special[r.Result.Ending]; ok {
 			return s
 		}
 	}

@@ -16,7 +16,8 @@ import (
 	"hecate/internal/slurm/getopt"
 )
 
-const sacctOptions = `account|accounts/A= allclusters/L allocations/X allusers/a array brief/b clusters|cluster/M= completion/c
+const sacctOptions = `account|accounts/A= allclusters/L allocations/X allusers/a array brief/b
+	clusters|cluster/M= completion/c
 	constraints/C= delimiter= duplicates/D endtime/E= federation format|fields/o= gid|group/g= help/h helpformat/e jobs/j= json
 	local long/l name= ncpus/I= nnodes/i= noconvert nodelist/N= noheader/n parsable/p parsable2/P partition/r= qos/q=
 	starttime/S= state/s= truncate/T units= usage user|uid/u= verbose/v version/V wckey|wckeys/W= yaml`
@@ -66,7 +67,8 @@ func (c *command) accounted(ctx context.Context, f flags) (entries []entry, err 
 	if err != nil {
 		return nil, err
 	}
-	records, err := c.records(ctx, clientapi.RecordQuery{Refs: ids.refs, Names: f.list("name"), Ended: max(0, time.Since(from))})
+	query := clientapi.RecordQuery{Refs: ids.refs, Names: f.list("name"), Ended: max(0, time.Since(from))}
+	records, err := c.records(ctx, query)
 	if err == nil {
 		records, err = c.filter(f, ids.narrow(records))
 	}
@@ -118,7 +120,8 @@ func (c *command) accountColumns(f flags) (columns []accountField, err error) {
 	case f.has("brief"):
 		format = "jobid,state,exitcode," + format
 	case f.has("long"):
-		format = "jobid,jobidraw,jobname,partition,maxrss,ntasks,alloccpus,elapsed,state,exitcode,reqmem,reqtres,alloctres," + format
+		format = "jobid,jobidraw,jobname,partition,maxrss,ntasks,alloccpus,elapsed,state,exitcode,reqmem,reqtres,alloctres," +
+			format
 	}
 	format = cmp.Or(format, os.Getenv("SACCT_FORMAT"), "jobid,jobname,partition,account,alloccpus,state,exitcode")
 	for _, item := range strings.FieldsFunc(format, func(r rune) bool { return r == ',' || r == ' ' }) {

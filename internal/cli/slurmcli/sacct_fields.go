@@ -99,7 +99,8 @@ var accountFields = sync.OnceValue(func() []accountField {
 		return ofJob(func(e entry) string { return e.script().Value(name) })
 	}
 	peak := measured(func(u exec.Usage) int64 { return u.Memory })
-	read, written := measured(func(u exec.Usage) int64 { return u.Read }), measured(func(u exec.Usage) int64 { return u.Written })
+	read := measured(func(u exec.Usage) int64 { return u.Read })
+	written := measured(func(u exec.Usage) int64 { return u.Written })
 	all := []accountField{
 		{"JobID", -12, func(e entry) string { return e.id() + e.suffix() }},
 		{"JobIDRaw", -12, func(e entry) string { return e.rawID() + e.suffix() }},
@@ -110,7 +111,9 @@ var accountFields = sync.OnceValue(func() []accountField {
 		{"State", 10, entry.stateName},
 		{"ExitCode", 8, entry.exitStatus},
 		{"DerivedExitCode", 15, ofJob(fixed("0:0"))},
-		{"Reason", 22, ofJob(func(e entry) string { return map[bool]string{true: e.reason(), false: "None"}[e.State == job.Queued] })},
+		{"Reason", 22, ofJob(func(e entry) string {
+			return map[bool]string{true: e.reason(), false: "None"}[e.State == job.Queued]
+		})},
 		{"User", 9, ofJob(entry.user)},
 		{"UID", 6, ofJob(func(entry) string { return self().uid })},
 		{"Group", 9, ofJob(func(entry) string { return groupName() })},
@@ -149,7 +152,8 @@ var accountFields = sync.OnceValue(func() []accountField {
 		{"Reservation", 20, given("reservation")},
 	}
 	// hecate does not measure these. Slurm also leaves them empty where it does not.
-	for title := range strings.FieldsSeq(`UserCPU SystemCPU MinCPU MaxVMSize AveVMSize MaxPages AvePages MaxRSSTask MaxVMSizeNode
+	for title := range strings.FieldsSeq(`UserCPU SystemCPU MinCPU MaxVMSize AveVMSize MaxPages
+	AvePages MaxRSSTask MaxVMSizeNode
 		AveCPUFreq ConsumedEnergy ConsumedEnergyRaw TRESUsageInAve TRESUsageInMax TRESUsageInTot TRESUsageOutTot AdminComment
 		SystemComment SubmitLine Flags Layout`) {
 		all = append(all, accountField{title, 10, fixed("")})

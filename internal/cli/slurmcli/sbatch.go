@@ -95,7 +95,8 @@ func (c *command) readScript(f flags, operands []string) (draft client.Draft, so
 		return draft, nil, c.errorf("Batch script is empty!")
 	case !sbatch.Is(source):
 		return draft, nil, c.errorf("This does not look like a batch script.  The first\n" +
-			"sbatch: error: line must start with #! followed by the path to an interpreter.\nsbatch: error: For instance: #!/bin/sh")
+			"sbatch: error: line must start with #! followed by the path to an interpreter.\n" +
+			"sbatch: error: For instance: #!/bin/sh")
 	}
 	return draft, source, nil
 }

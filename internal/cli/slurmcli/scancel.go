@@ -19,7 +19,8 @@ import (
 )
 
 const scancelOptions = `account/A= batch/b clusters|cluster/M= ctld full/f help hurry/H interactive/i me name|jobname/n=
-	nodelist/w= partition/p= qos/q= quiet/Q reservation/R= sibling= signal/s= state/t= usage user/u= verbose/v version/V wckey=`
+	nodelist/w= partition/p= qos/q= quiet/Q reservation/R= sibling= signal/s= state/t= usage user/u=
+	verbose/v version/V wckey=`
 
 // linuxSignals holds the names of Linux's signals by number, which is how scripts for Slurm mean a number.
 var linuxSignals = strings.Fields(`0 HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT
@@ -118,7 +119,9 @@ func (c *command) cancel(ctx context.Context, records []*record) error {
 	return nil
 }
 
-func (c *command) signal(ctx context.Context, request clientapi.ControlRequest, records []*record, ids selection, quiet bool) error {
+func (c *command) signal(
+	ctx context.Context, request clientapi.ControlRequest, records []*record, ids selection, quiet bool,
+) error {
 	var problems []string
 	for _, ref := range ids.refs {
 		if !quiet && !slices.ContainsFunc(records, func(r *record) bool { return ref.Covers(r.Ref) }) {

@@ -18,7 +18,8 @@ import (
 	"hecate/route"
 )
 
-const scontrolOptions = `all/a clusters|cluster/M= details/d federation future/F help/h hide json local oneliner/o quiet/Q sibling
+const scontrolOptions = `all/a clusters|cluster/M= details/d federation future/F help/h hide json
+	local oneliner/o quiet/Q sibling
 	usage verbose/v version/V yaml`
 
 func (c *command) scontrol(ctx context.Context, args []string) error {
@@ -55,7 +56,8 @@ func (c *command) scontrol(ctx context.Context, args []string) error {
 	case "version":
 		c.println("slurm " + version)
 		return nil
-	case "suspend", "resume", "top", "notify", "write", "create", "delete", "reconfigure", "reboot", "listpids", "wait_job", "token":
+	case "suspend", "resume", "top", "notify", "write", "create", "delete", "reconfigure",
+		"reboot", "listpids", "wait_job", "token":
 		return c.errorf("hecate cannot honour %s", verb)
 	}
 	return failure{"invalid keyword: " + words[0], 1}
@@ -167,7 +169,9 @@ func (c *command) settingsOf(fields map[string]string) (settings []route.Setting
 func (c *command) updateNodes(ctx context.Context, nodes string, fields map[string]string) error {
 	names, err := text.Expand(nodes)
 	state := strings.ToLower(fields["state"])
-	request := clientapi.DrainRequest{Nodes: names, Reason: fields["reason"], Resume: state == "resume" || state == "undrain" || state == "idle"}
+	request := clientapi.DrainRequest{
+		Nodes: names, Reason: fields["reason"], Resume: state == "resume" || state == "undrain" || state == "idle",
+	}
 	if err == nil && !request.Resume && state != "drain" {
 		return c.errorf("hecate can change only a node's State, to DRAIN or RESUME")
 	}

@@ -117,7 +117,8 @@ func (r *record) describe() []string {
 		"ReqNodeList=" + orNull(o.Node) + " ExcNodeList=" + orNull(text.Ranges(o.Exclude)),
 		"NodeList=" + r.node(),
 		map[bool]string{false: "BatchHost=" + r.node()}[r.node() == ""],
-		fmt.Sprintf("NumNodes=%s NumCPUs=%s NumTasks=%d CPUs/Task=%s ReqB:S:C:T=0:0:*:*", r.nodes(), cpus, r.taskCount(), r.cpusPerTask()),
+		fmt.Sprintf("NumNodes=%s NumCPUs=%s NumTasks=%d CPUs/Task=%s ReqB:S:C:T=0:0:*:*",
+			r.nodes(), cpus, r.taskCount(), r.cpusPerTask()),
 		"TRES=" + r.tres(false),
 		"MinCPUsNode=" + cpus + " MinMemoryNode=" + r.memory() + " MinTmpDiskNode=0",
 		"Features=" + r.features() + " DelayBoot=00:00:00",
@@ -138,7 +139,8 @@ func (c *command) showNodes(ctx context.Context, names string, emit func([]strin
 	}
 	for _, m := range machines {
 		long, _ := m.state()
-		state := cmp.Or(map[string]string{"down*": "DOWN+NOT_RESPONDING", "drained": "IDLE+DRAIN", "draining": "MIXED+DRAIN"}[long], long)
+		renamed := map[string]string{"down*": "DOWN+NOT_RESPONDING", "drained": "IDLE+DRAIN", "draining": "MIXED+DRAIN"}
+		state := cmp.Or(renamed[long], long)
 		lines := []string{
 			"NodeName=" + m.Name + " CoresPerSocket=1",
 			fmt.Sprintf("CPUAlloc=%d CPUEfctv=%d CPUTot=%[2]d CPULoad=%s", m.SlotsUsed, m.Slots, m.load()),

@@ -81,7 +81,8 @@ func (c *command) machines(ctx context.Context, f flags) (selected []machine, er
 			})
 			switch {
 			case len(names) > 0 && !slices.Contains(names, m.Name), f.has("states") && !inState:
-			case f.has("dead") && m.State.Up(), f.has("responding") && !m.State.Up(), f.has("list-reasons") && m.State == clientapi.Ready:
+			case f.has("dead") && m.State.Up(), f.has("responding") && !m.State.Up(),
+				f.has("list-reasons") && m.State == clientapi.Ready:
 			default:
 				selected = append(selected, m)
 			}

@@ -92,7 +92,9 @@ var nodeFields = sync.OnceValue(func() []field[nodeGroup] {
 	fixed := constant[nodes]
 	name := func(g nodes) string { return g[0].Name }
 	return []field[nodes]{
-		{'P', "partition", "PARTITION", func(g nodes) string { return g[0].partition + map[string]string{sbatch.Partition: "*"}[g[0].partition] }},
+		{'P', "partition", "PARTITION", func(g nodes) string {
+			return g[0].partition + map[string]string{sbatch.Partition: "*"}[g[0].partition]
+		}},
 		{'R', "partitionname", "PARTITION", func(g nodes) string { return g[0].partition }},
 		{'N', "nodelist", "NODELIST", nodes.names},
 		{'n', "nodehost", "HOSTNAMES", name},

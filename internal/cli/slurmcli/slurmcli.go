@@ -140,7 +140,9 @@ func splitList(s string) []string {
 }
 
 // parse reads a command line, and answers --help and --version, after which it fails with the status zero.
-func (c *command) parse(spec getopt.Spec, args []string, permute bool) (f flags, options []getopt.Option, operands []string, err error) {
+func (c *command) parse(
+	spec getopt.Spec, args []string, permute bool,
+) (f flags, options []getopt.Option, operands []string, err error) {
 	options, operands, err = spec.Parse(args, permute)
 	if err != nil {
 		return nil, nil, nil, c.usageError(err)
@@ -170,9 +172,11 @@ func (c *command) usageError(err error) error {
 
 func (c *command) help(spec getopt.Spec) {
 	c.println("Usage: " + c.name + " [OPTIONS...]")
-	c.println("This is hecate's " + c.name + ". Slurm's manual describes the options, and hecate's page on workflow engines the differences.")
+	c.println("This is hecate's " + c.name +
+		". Slurm's manual describes the options, and hecate's page on workflow engines the differences.")
 	for _, name := range slices.Sorted(maps.Keys(spec.Long)) {
-		line := "      --" + name + map[getopt.Argument]string{getopt.Required: "=VALUE", getopt.Optional: "[=VALUE]"}[spec.Long[name]]
+		value := map[getopt.Argument]string{getopt.Required: "=VALUE", getopt.Optional: "[=VALUE]"}[spec.Long[name]]
+		line := "      --" + name + value
 		for _, letter := range slices.Sorted(maps.Keys(spec.Short)) {
 			if spec.Short[letter] == name {
 				line = "  -" + string(letter) + "," + line[5:]
@@ -186,7 +190,8 @@ func (c *command) help(spec getopt.Spec) {
 func (c *command) refuse(f flags, names ...string) error {
 	for _, name := range f.list("clusters") {
 		if name != "all" && name != "-1" && name != sbatch.Partition {
-			return c.errorf("'%s' can't be reached now, or it is an invalid entry for --cluster. The only one is %s.", name, sbatch.Partition)
+			return c.errorf("'%s' can't be reached now, or it is an invalid entry for --cluster. The only one is %s.",
+				name, sbatch.Partition)
 		}
 	}
 	if i := slices.IndexFunc(names, f.has); i >= 0 {

@@ -109,7 +109,9 @@ var queueFields = sync.OnceValue(func() []field[*record] {
 		{'M', "timeused", "TIME", func(r job) string { return shortClock(r.elapsed()) }},
 		{'l', "timelimit", "TIME_LIMIT", func(r job) string { return limit(r.Request.Options.Time, shortClock) }},
 		{'L', "timeleft", "TIME_LEFT", func(r job) string {
-			return limit(r.Request.Options.Time, func(d time.Duration) string { return shortClock(max(0, d-r.elapsed().Truncate(time.Second))) })
+			return limit(r.Request.Options.Time, func(d time.Duration) string {
+				return shortClock(max(0, d-r.elapsed().Truncate(time.Second)))
+			})
 		}},
 		{'V', "submittime", "SUBMIT_TIME", func(r job) string { return stamp(r.Submitted, "N/A") }},
 		{'S', "starttime", "START_TIME", func(r job) string { return stamp(cmp.Or(r.Started, r.Start), "N/A") }},
@@ -124,7 +126,9 @@ var queueFields = sync.OnceValue(func() []field[*record] {
 		{'W', "licenses", "LICENSES", directive("licenses")},
 		{'o', "command", "COMMAND", func(r job) string { return orNull(r.command()) }},
 		{'Z', "workdir", "WORK_DIR", job.workDir},
-		{'h', "oversubscribe", "OVER_SUBSCRIBE", func(r job) string { return map[bool]string{true: "NO", false: "OK"}[r.Request.Options.Exclusive] }},
+		{'h', "oversubscribe", "OVER_SUBSCRIBE", func(r job) string {
+			return map[bool]string{true: "NO", false: "OK"}[r.Request.Options.Exclusive]
+		}},
 		{'z', "sct", "S:C:T", fixed("*:*:*")},
 		{'H', "sockets", "SOCKETS_PER_NODE", fixed("*")},
 		{'I', "cores", "CORES_PER_SOCKET", fixed("*")},

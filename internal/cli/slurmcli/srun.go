@@ -37,7 +37,8 @@ func (c *command) srun(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := c.refuse(f, "multi-prog", "het-group", "no-allocate", "container", "prolog", "epilog", "task-prolog", "task-epilog"); err != nil {
+	if err := c.refuse(f, "multi-prog", "het-group", "no-allocate", "container", "prolog",
+		"epilog", "task-prolog", "task-epilog"); err != nil {
 		return err
 	}
 	if len(argv) == 0 {
@@ -57,7 +58,9 @@ func (c *command) srun(ctx context.Context, args []string) error {
 func (c *command) allocateAndRun(ctx context.Context, f flags, options []getopt.Option, argv []string) (err error) {
 	own := getopt.NewSpec(srunOnly).Long
 	step := []string{"srun"}
-	forJob := []getopt.Option{{Name: "job-name", Value: filepath.Base(argv[0])}, {Name: "output", Value: os.DevNull}, {Name: "no-requeue"}}
+	forJob := []getopt.Option{
+		{Name: "job-name", Value: filepath.Base(argv[0])}, {Name: "output", Value: os.DevNull}, {Name: "no-requeue"},
+	}
 	for _, o := range options {
 		if _, isOwn := own[o.Name]; isOwn || slices.Contains(forStep, o.Name) && o.Name != "chdir" {
 			step = append(step, strings.TrimSuffix("--"+o.Name+"="+o.Value, "="))
@@ -133,7 +136,8 @@ func (c *command) attend(ctx context.Context, receipt clientapi.Receipt, attach,
 			return j, err
 		}
 	}
-	err = c.client.Log(ctx, clientapi.LogRequest{Ref: ref, Attempt: 1, Follow: true, Whole: true}, func(part clientapi.LogPart) error {
+	request := clientapi.LogRequest{Ref: ref, Attempt: 1, Follow: true, Whole: true}
+	err = c.client.Log(ctx, request, func(part clientapi.LogPart) error {
 		for _, chunk := range part.Chunks {
 			if _, err := map[bool]*os.File{false: os.Stdout, true: os.Stderr}[chunk.Stderr].Write(chunk.Data); err != nil {
 				return err

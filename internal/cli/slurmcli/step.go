@@ -31,7 +31,8 @@ var unheeded = strings.Fields(`account begin comment constraint contiguous depen
 
 // heeded lists the options that a step carries out.
 var heeded = strings.Fields(`chdir cpus-per-task error exact exclusive export gpus gpus-per-node gpus-per-task gres input
-	kill-on-bad-exit label nodes ntasks ntasks-per-gpu ntasks-per-node open-mode output overcommit overlap tasks-per-node time wait`)
+	kill-on-bad-exit label nodes ntasks ntasks-per-gpu ntasks-per-node open-mode output overcommit
+	overlap tasks-per-node time wait`)
 
 func (c *command) runStep(f flags, argv []string) error {
 	s := &step{command: c, flags: f, env: os.Environ()}
@@ -103,7 +104,8 @@ func (s *step) measure() (gpus int, err error) {
 	}
 	s.cards = splitList(s.env.Get("CUDA_VISIBLE_DEVICES"))
 	gpus, nodes := count("", "gpus", "gpus-per-node", "gres"), count("", "nodes")
-	asked := cmp.Or(count("", "ntasks", "ntasks-per-node", "tasks-per-node"), count("", "ntasks-per-gpu")*cmp.Or(gpus, len(s.cards)))
+	asked := cmp.Or(count("", "ntasks", "ntasks-per-node", "tasks-per-node"),
+		count("", "ntasks-per-gpu")*cmp.Or(gpus, len(s.cards)))
 	s.tasks = max(1, cmp.Or(asked, count("SLURM_NTASKS")))
 	s.cpusPerTask, s.gpusPerTask = count("SRUN_CPUS_PER_TASK", "cpus-per-task"), count("SLURM_GPUS_PER_TASK", "gpus-per-task")
 	gpus = max(gpus, s.gpusPerTask*s.tasks)
@@ -142,7 +144,8 @@ func (s *step) await(book stepBook, gpus int) ([]string, error) {
 			return cards, err
 		}
 		if !waited && !s.flags.has("quiet") {
-			printError("srun: Job " + s.env.Get("SLURM_JOB_ID") + " step creation temporarily disabled, retrying (Requested nodes are busy)")
+			printError("srun: Job " + s.env.Get("SLURM_JOB_ID") +
+				" step creation temporarily disabled, retrying (Requested nodes are busy)")
 		}
 		time.Sleep(50 * time.Millisecond)
 	}

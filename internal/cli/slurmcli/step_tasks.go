@@ -110,7 +110,9 @@ func awaitTask(rank int, cmd *exec.Cmd) taskEnd {
 }
 
 // supervise passes signals on, and ends the tasks at --time, --wait or --kill-on-bad-exit. It returns their highest status.
-func (s *step) supervise(live map[int]*os.Process, ends <-chan taskEnd, signals <-chan os.Signal, limit time.Duration) (worst int) {
+func (s *step) supervise(
+	live map[int]*os.Process, ends <-chan taskEnd, signals <-chan os.Signal, limit time.Duration,
+) (worst int) {
 	send := func(sig os.Signal) {
 		for _, process := range live {
 			_ = process.Signal(sig) // it may have just exited

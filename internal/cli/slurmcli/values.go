@@ -106,10 +106,13 @@ func parseTime(s string, now time.Time) (time.Time, bool) {
 	word := strings.ToLower(s)
 	if m := relativeTime().FindStringSubmatch(word); m != nil {
 		n, _ := strconv.Atoi(m[1])
-		unit := map[byte]time.Duration{'s': time.Second, 'm': time.Minute, 'h': time.Hour, 'd': 24 * time.Hour, 'w': 7 * 24 * time.Hour}
+		unit := map[byte]time.Duration{
+			's': time.Second, 'm': time.Minute, 'h': time.Hour, 'd': 24 * time.Hour, 'w': 7 * 24 * time.Hour,
+		}
 		return now.Add(time.Duration(n) * unit[(m[2] + "s")[0]]), true
 	}
-	if hour, named := map[string]int{"today": 0, "midnight": 0, "noon": 12, "fika": 15, "teatime": 16, "tomorrow": 24}[word]; named {
+	hours := map[string]int{"today": 0, "midnight": 0, "noon": 12, "fika": 15, "teatime": 16, "tomorrow": 24}
+	if hour, named := hours[word]; named {
 		return time.Date(year, month, day, hour, 0, 0, 0, time.Local), true
 	}
 	for _, layout := range []string{time.TimeOnly, "15:04"} {

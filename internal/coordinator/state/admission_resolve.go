@@ -115,7 +115,8 @@ func checkInteractive(r *jobspec.Request) error {
 	case o.Executor == route.Tmux:
 		return errors.New("--stdin cannot be used in tmux, where the terminal is the job's input")
 	case o.Retries > 0 || o.Preemptible || o.Failover > 0:
-		return errors.New("--stdin cannot be used with --retries, --preemptible or --failover, since input can be read only once")
+		return errors.New("--stdin cannot be used with --retries, --preemptible or --failover, " +
+			"since input can be read only once")
 	}
 	return nil
 }

@@ -135,7 +135,8 @@ func (u unit) environment() (env environ.Env) {
 	if ports := u.attempt().Ports; len(ports) > 0 {
 		env = append(env, job.PortVariables(ports[len(ports)-1])...)
 	}
-	if env = env.With(r.Inherited...); r.Files.Image != (container.Image{}) { // an image has its own, unless --env says otherwise
+	env = env.With(r.Inherited...)
+	if r.Files.Image != (container.Image{}) { // an image has its own, unless --env says otherwise
 		env = env.Without("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME", "TMPDIR", "BASH_FUNC_*")
 	}
 	for _, entry := range r.Options.Env {

@@ -36,7 +36,8 @@ func (e *entry) taskSucceeded(task int64) bool {
 	if run := e.tasks[job.Task(task)]; run != nil {
 		return run.State == job.Done
 	}
-	return e.Request.Tasks.Has(task) && !e.Array.Todo.Has(task) && !e.Array.Unsuccessful.Has(task) && !e.Array.Skipped.Has(task)
+	return e.Request.Tasks.Has(task) && !e.Array.Todo.Has(task) && !e.Array.Unsuccessful.Has(task) &&
+		!e.Array.Skipped.Has(task)
 }
 
 // matched returns the first task in Todo whose counterparts in all the parents have succeeded, and how many such there are.

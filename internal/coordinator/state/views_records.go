@@ -73,7 +73,9 @@ func (v *Views) Records(q clientapi.RecordQuery, ref job.Ref) (records []clienta
 }
 
 // TaskRecords returns the records of some tasks of an array. stored holds what the store has of them.
-func (v *Views) TaskRecords(q clientapi.RecordQuery, id job.ID, tasks []job.Task, stored []store.Task) (all []clientapi.Record) {
+func (v *Views) TaskRecords(
+	q clientapi.RecordQuery, id job.ID, tasks []job.Task, stored []store.Task,
+) (all []clientapi.Record) {
 	for _, u := range v.tasks(id, tasks, stored) {
 		all = v.appendRecord(all, q, u)
 	}

@@ -384,7 +384,8 @@ var scenarios = map[checks.Code][]scenario{
 		state(func(e *evaluation) { e.Swarm.NotifyError = "exit 1" }).gives("warning: the notify command fails"),
 	},
 	"card-idle": {
-		state(func(e *evaluation) { e.Jobs[0].CardsIdle = time.Hour }).gives("warning: job 7 holds a card that has been idle for 1h"),
+		state(func(e *evaluation) { e.Jobs[0].CardsIdle = time.Hour }).gives("warning: job 7 holds a " +
+			"card that has been idle for 1h"),
 		state(func(e *evaluation) { e.Jobs[0].CardsIdle = time.Second }).gives(quiet),
 	},
 	"card-intruder": {

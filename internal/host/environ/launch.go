@@ -24,7 +24,8 @@ const launchVariable = "HECATE_LAUNCH"
 const TaskPID = "SLURM_TASK_PID=own"
 
 // Wrap returns a program and an environment that run the given program with t's limits and niceness. The arguments
-// stay the same, and the caller must set the umask. Wrap changes nothing if t is nil or already in effect, and env lacks TaskPID.
+// stay the same, and the caller must set the umask. Wrap changes nothing if t is nil or already in effect, and env lacks
+// TaskPID.
 func (t *Traits) Wrap(program string, env []string) (string, []string) {
 	inEffect := t == nil || t.Limits == nil || t.Nice <= OwnTraits().Nice && maps.Equal(t.Limits, OwnTraits().Limits)
 	if inEffect && !slices.Contains(env, TaskPID) {

@@ -115,7 +115,9 @@ func (s Spec) parseLong(arg string, next []string) (found []Option, usedNext boo
 	case attached || s.Long[names[0]] != Required:
 		return []Option{{Name: names[0], Value: value}}, false, nil
 	case len(next) == 0:
-		return nil, false, &Error{message: fmt.Sprintf("option '--%s' requires an argument", names[0]), Name: names[0], NoValue: true}
+		return nil, false, &Error{
+			message: fmt.Sprintf("option '--%s' requires an argument", names[0]), Name: names[0], NoValue: true,
+		}
 	}
 	return []Option{{Name: names[0], Value: next[0]}}, true, nil
 }
@@ -132,7 +134,8 @@ func (s Spec) expand(typed string) (names []string) {
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)
-	if older := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(s.Newer, name) }); len(older) > 0 {
+	isNewer := func(name string) bool { return slices.Contains(s.Newer, name) }
+	if older := slices.DeleteFunc(slices.Clone(names), isNewer); len(older) > 0 {
 		return older
 	}
 	return names
@@ -149,7 +152,9 @@ func (s Spec) parseShort(arg string, next []string) (found []Option, usedNext bo
 		case rest != "" || s.Long[name] == Optional:
 			return append(found, Option{Name: name, Value: rest}), false, nil
 		case len(next) == 0:
-			return nil, false, &Error{message: fmt.Sprintf("option requires an argument -- '%c'", arg[i]), Name: name, NoValue: true}
+			return nil, false, &Error{
+				message: fmt.Sprintf("option requires an argument -- '%c'", arg[i]), Name: name, NoValue: true,
+			}
 		default:
 			return append(found, Option{Name: name, Value: next[0]}), true, nil
 		}

@@ -252,7 +252,8 @@ func (s *Script) dependency(value string) error {
 		case part == "singleton":
 			s.Singleton = true
 		case strings.Contains(part, "?") || kind == "after":
-			s.reject("asks for the dependency %s, and hecate takes only afterok, afterany, afternotok, aftercorr and singleton", value)
+			s.reject("asks for the dependency %s, and hecate takes only afterok, afterany, afternotok, aftercorr and singleton",
+				value)
 			return nil
 		case key == "":
 			return text.Unknown("dependency", kind, slices.Collect(maps.Keys(dependencyOptions)))

@@ -114,7 +114,9 @@ func (s Slurm) echoedDirectives() (env environ.Env) {
 // RunOf is the inverse of Environment, as far as the name of a file needs it.
 func RunOf(env environ.Env) Run {
 	ref, _ := ParseID(env.Get("SLURM_JOB_ID"))
-	r := Run{Job: int64(ref.Job), Name: env.Get("SLURM_JOB_NAME"), User: env.Get("SLURM_JOB_USER"), Node: env.Get("SLURMD_NODENAME")}
+	r := Run{
+		Job: int64(ref.Job), Name: env.Get("SLURM_JOB_NAME"), User: env.Get("SLURM_JOB_USER"), Node: env.Get("SLURMD_NODENAME"),
+	}
 	if ref.Task != job.Whole {
 		r.Task, r.Array = int64(ref.Task), array.Range(int64(ref.Task), int64(ref.Task))
 	}

@@ -119,7 +119,9 @@ func (b *Builder) Run(ctx context.Context, program string, args ...string) error
 		return nil
 	}
 	words := append([]string{filepath.Base(program)}, args...)
-	end := slices.IndexFunc(words, func(word string) bool { return strings.Contains(word, "/") || strings.HasPrefix(word, "--") })
+	end := slices.IndexFunc(words, func(word string) bool {
+		return strings.Contains(word, "/") || strings.HasPrefix(word, "--")
+	})
 	if end > 0 {
 		words = words[:end]
 	}

@@ -54,7 +54,8 @@ func TestFind(t *testing.T) {
 
 func TestTheKeyFollowsWhatIsInstalled(t *testing.T) {
 	base := []string{
-		requirements, "\ufeff-r more/base.txt\r\n-e ./lib\n./vendored # a comment\n--find-links=wheels\nmodels\nx @ file:x.whl\n",
+		requirements, "\ufeff-r more/base.txt\r\n-e ./lib\n./vendored # a " +
+			"comment\n--find-links=wheels\nmodels\nx @ file:x.whl\n",
 		"more/base.txt", "-c pins.txt\n-r ../requirements.txt\n",
 		"more/pins.txt", "a==1",
 		"lib/setup.py", "", "lib/code.py", "",
@@ -76,7 +77,8 @@ func TestEditablePackagesFollowTheJob(t *testing.T) {
 	testutil.NeedProgram(t, "python3")
 	const site = "lib/python3.9/site-packages/"
 	built := t.TempDir()
-	env := tree(t, site+"p.pth", built+"/src\n/elsewhere\n", site+"__editable___p_finder.py", "MAPPING = {'p': '"+built+"/p'}\n")
+	env := tree(t, site+"p.pth", built+"/src\n/elsewhere\n", site+"__editable___p_finder.py",
+		"MAPPING = {'p': '"+built+"/p'}\n")
 	if err := detach(env, built); err != nil {
 		t.Fatal(err)
 	}

@@ -107,7 +107,8 @@ func TestStdin(t *testing.T) {
 	expect(t, run(), 0, desk.Run("sha256sum <input")[:64])
 
 	// A job must not take a part of its input for the whole.
-	hungUp := desk.Start("{ echo part; until [ -e stop ]; do sleep 0.1; done; } | hecate run --stdin 'tee ~/got; touch ~/whole'")
+	hungUp := desk.Start("{ echo part; until [ -e stop ]; do sleep 0.1; done; " +
+		"} | hecate run --stdin 'tee ~/got; touch ~/whole'")
 	peer.Await("cat got", "part")
 	desk.Run("pkill -HUP -f '^[h]ecate run'")
 	desk.Await("hecate jobs | tail -1", "cancelled|input was cut short")
@@ -126,6 +127,7 @@ func TestFixedPortNeverLeadsToAnotherServer(t *testing.T) {
 	desk.Await("hecate logs 4", "Serving")
 	expect(t, desk.Try("hecate run --port 8124 true"), 126, "another program on the node listens on port 8124")
 	expect(t, desk.Try("hecate shell 4 -- 'touch ~/inside; sleep 100' & echo $! >visit; "+
-		"hecate shell 4 -- 'until [ -e ~/inside ]; do sleep 0.05; done'; hecate cancel 4; wait $(cat visit)"), 143, "the job has ended")
+		"hecate shell 4 -- 'until [ -e ~/inside ]; do sleep 0.05; done'; hecate cancel 4; wait $(cat visit)"),
+		143, "the job has ended")
 	expect(t, desk.Try("hecate run --stdin cat </"), 1, "cannot send the input")
 }

@@ -28,7 +28,8 @@ func TestPythonEnvironmentIsBuiltOnceAndWhole(t *testing.T) {
 	expect(t, desk.Try("hecate run python x.py"), 127, "--python builds")
 	expect(t, desk.Try("mkdir p; cd p; hecate run --python true"), 2, "has no uv.lock")
 	desk.Write("p/requirements.txt", "--no-index\n--find-links wheels\ngreet==1\n")
-	desk.Write("p/main.py", "import greet, os, sys; print('version', greet.VERSION, os.path.exists(sys.prefix + '/stale.2'))\n")
+	desk.Write("p/main.py", "import greet, os, sys; print('version', greet.VERSION, "+
+		"os.path.exists(sys.prefix + '/stale.2'))\n")
 
 	// A build that is cancelled leaves nothing.
 	desk.Run("cd p; python3 ../wheel.py 1; hecate submit --python python main.py")

@@ -51,7 +51,8 @@ func TestAShellSurvivesItsLink(t *testing.T) {
 func TestAShellInsideAJob(t *testing.T) {
 	laptop, _, gpu := newLAN(t).served("")
 	initProject(t, laptop)
-	laptop.Run("cd p; hecate submit --mem 200M --env A=1 --setup 'export B=2' 'echo up; " + gate + "'; hecate submit --hold true")
+	laptop.Run("cd p; hecate submit --mem 200M --env A=1 --setup 'export B=2' 'echo up; " +
+		gate + "'; hecate submit --hold true")
 	laptop.Await("hecate logs 1", "up")
 	dir := decode[struct{ Directory string }](t, laptop.Run("hecate show --json 1")).Directory
 	expectOutput(t, gpu, "cat "+dir+"/notes", "committed")

@@ -27,8 +27,8 @@ func slurmSwarm(l lan) (desk, peer *testnet.Host) {
 
 var slurmTime = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d`)
 
-// compareWithSlurm makes the calls in a file of testdata, one on each line, to a real Slurm and to hecate. Both must give the
-// same output and exit codes, apart from times and users' ids.
+// compareWithSlurm makes the calls in a file of testdata, one on each line, to a real Slurm and to hecate. Both must give
+// the same output and exit codes, apart from times and users' ids.
 func compareWithSlurm(t *testing.T, settings, file string) {
 	own, _ := slurmSwarm(newLAN(t))
 	other := newSerialLAN(t)
@@ -62,7 +62,8 @@ func TestSlurmCommandsWorkInsideJobsAndWithAQueueOnAServer(t *testing.T) {
 		cat parent child`, "FAILED|4:0 RUNNING wrap")
 
 	call(`sbatch -Q -o again --open-mode append --wrap 'echo run ${SLURM_RESTART_COUNT:-0}
-		[ "$SLURM_RESTART_COUNT" ] || { scontrol requeue $SLURM_JOB_ID; sleep 100; }'; await 3 COMPLETED; grep ^run again`, "run 0 run 1")
+		[ "$SLURM_RESTART_COUNT" ] || { scontrol requeue $SLURM_JOB_ID; sleep 100; }'; await 3 COMPLETED; grep ^run again`,
+		"run 0 run 1")
 
 	call(`sbatch -Q --no-requeue --wrap 'sleep 100'; await 4 RUNNING; echo ok`, "ok")
 	gpu.PowerOff()
@@ -84,12 +85,14 @@ func TestBatchScriptsGetWhatTheyAskFor(t *testing.T) {
 	desk, peer := slurmSwarm(newLAN(t))
 	call := func(line, want string) { t.Helper(); expectOutput(t, desk, slurmPrelude+line, want) }
 	peer.Write(".profile", "PATH=/usr/bin:/bin\nmodule() { echo loaded; }\n")
-	call(`printf '#!/bin/bash -l\n#SBATCH -o login\nmodule; srun scontrol show hostnames\n' >login.sh; hecate run login.sh; cat login`,
+	call(`printf '#!/bin/bash -l\n#SBATCH -o login\nmodule; srun scontrol show hostnames\n' >login.sh
+		hecate run login.sh; cat login`,
 		"loaded peer loaded peer")
 	expect(t, desk.Try("cd /srv/w; echo true >>login.sh; hecate retry 1"), 0, "login.sh has changed")
 
 	call(`hecate wait 1 >/dev/null; sbatch -Q --exclusive --wrap 'echo $SLURM_CPUS_ON_NODE; `+gate+`'; await 2 RUNNING
-		sbatch -Q --wrap true; squeue -h -j 3 -o '%T %r'`, "PENDING peer has 0 of 8 slots free, needs 1; queued until enough are free")
+		sbatch -Q --wrap true; squeue -h -j 3 -o '%T %r'`,
+		"PENDING peer has 0 of 8 slots free, needs 1; queued until enough are free")
 	openGate(peer)
 	call("await 3 COMPLETED; cat slurm-2.out", "8")
 

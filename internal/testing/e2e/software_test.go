@@ -66,7 +66,8 @@ func TestSoftwareUV(t *testing.T) {
 	link(t, desk, "uv")
 	link(t, a, "uv")
 	desk.Write("wheel.py", wheelMaker)
-	desk.Run("UV_OFFLINE=1 uv init -q --vcs none --package p && cd p && python3 ../wheel.py 1 && uv add -q --offline wheels/*.whl")
+	desk.Run("UV_OFFLINE=1 uv init -q --vcs none --package p && cd p && python3 ../wheel.py 1 && uv " +
+		"add -q --offline wheels/*.whl")
 	program := "import greet\ndef main(): print('%s', greet.VERSION)\n"
 	desk.Write("p/src/p/__init__.py", fmt.Sprintf(program, "first"))
 	desk.Run("cd p; hecate submit --python --env UV_OFFLINE=1 '" + gate + "; p'")
@@ -97,7 +98,8 @@ func checkContainer(t *testing.T, desk, node *testnet.Host, image string) {
 	expectOutput(t, node, "find .local/state/hecate ! -user op", "")
 	expectOutput(t, desk, "seq 3 | hecate run --stdin"+flags+"tac", "3 2 1")
 
-	id := strings.TrimSpace(desk.Run("hecate submit" + flags + `'trap "sleep 1; echo saved; exit" TERM; echo up; sleep 777 & wait'`))
+	id := strings.TrimSpace(desk.Run("hecate submit" + flags +
+		`'trap "sleep 1; echo saved; exit" TERM; echo up; sleep 777 & wait'`))
 	desk.Await("hecate logs "+id, "up")
 	expectOutput(t, desk, "hecate shell "+id+" -- cat /etc/marker", "inside")
 	expect(t, desk.Try("hecate cancel "+id+"; hecate wait "+id+"; hecate logs "+id), 0, "saved")
@@ -127,7 +129,8 @@ func TestSoftwareOnSlurm(t *testing.T) {
 		"'cat /etc/marker data/x; echo $SLURM_JOB_ID >made'; cat made", "inside given 1")
 	c.desk.Write("wheel.py", wheelMaker)
 	c.desk.Write("p/requirements.txt", "wheels/greet-1-py3-none-any.whl\n")
-	expectOutput(t, c.desk, "cd p; python3 ../wheel.py 1; hecate run --node hpc --python -- python -c 'import greet; print(1)'", "1")
+	expectOutput(t, c.desk, "cd p; python3 ../wheel.py 1; "+
+		"hecate run --node hpc --python -- python -c 'import greet; print(1)'", "1")
 }
 
 // forEngines gives a host the /dev/mqueue and the cgroups that a real machine has.
@@ -158,7 +161,8 @@ func TestSoftwareDocker(t *testing.T) {
 	prefix := filepath.Dir(filepath.Dir(dockerd))
 	peer.Install(prefix+"/bin/docker", "docker")
 	expect(t, desk.Try("hecate run --container docker://own:1 true"), 69, "has no container runtime") // no daemon yet
-	peer.Root("PATH=" + prefix + "/bin:" + prefix + "/sbin:$PATH setsid dockerd --iptables=false --ip-forward=false --bridge=none " +
+	peer.Root("PATH=" + prefix + "/bin:" + prefix +
+		"/sbin:$PATH setsid dockerd --iptables=false --ip-forward=false --bridge=none " +
 		"--storage-driver=vfs --data-root=/var/tmp/docker --group=op >/dev/null 2>&1 &")
 	makeImage(t, desk)
 	makeImage(t, peer)

@@ -72,7 +72,7 @@ func (h *Host) Slurm(settings string, computeNodes ...*Host) {
 	h.Await("sinfo -h -p main -o '%t %D'", fmt.Sprintf(`\Aidle %d\n\z`, len(computeNodes)))
 }
 
-// Accounting, among a cluster's settings, gives it a slurmdbd on MariaDB.
+// Accounting is the setting that gives a cluster a slurmdbd on MariaDB.
 const Accounting = "AccountingStorageType=accounting_storage/slurmdbd\n"
 
 const slurmdbdSetup = `set -e

@@ -89,7 +89,8 @@ func (f *Forwards) start(h screen.Host, j clientapi.Job, ports []job.Port) {
 			}
 			h.Post(func() {
 				open.urls = strings.Join(urls, " ")
-				h.SetStatus(screen.Status{Text: label(j) + " is at " + open.urls + " until p or quit", Style: style.Plain, Sticky: true})
+				h.SetStatus(screen.Status{Text: label(j) + " is at " + open.urls + " until p or quit",
+					Style: style.Plain, Sticky: true})
 			})
 		})
 		return func() {
