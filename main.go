@@ -13,6 +13,7 @@ import (
 
 	"hecate/internal/cli"
 	"hecate/internal/cli/slurmcli"
+	"hecate/internal/gang"
 	"hecate/internal/host/environ"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/render/text"
@@ -23,8 +24,20 @@ func main() {
 	environ.Launch()
 	if name := filepath.Base(os.Args[0]); slices.Contains(slurm.Commands, name) {
 		os.Exit(slurmcli.Run(name, os.Args[1:]))
+	} else if name == gang.ShellName {
+		os.Exit(remoteShell())
 	}
 	os.Exit(run())
+}
+
+// remoteShell is what mpirun calls in place of rsh.
+func remoteShell() int {
+	status, err := gang.Shell(os.Args[1:])
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "hecate:", err)
+		return 255
+	}
+	return status
 }
 
 // run executes the command line, prints any error, and returns the exit status.

@@ -29,14 +29,14 @@ type Cluster struct {
 // checkClusterSize is the hard filter for a cluster's size. For a job that spans machines it checks only the
 // totals, and Slurm decides whether each machine is large enough.
 func checkClusterSize(n *Node, r *request) result {
-	c := n.Cluster
+	c, machines, cores := n.Cluster, max(r.Machines, r.Nodes), r.Slots()*max(1, r.Nodes)
 	switch {
 	case !n.Probed:
 		return result{}
-	case r.Machines > c.Nodes:
-		return tooSmall(text.Count(c.Nodes, "machine"), strconv.Itoa(r.Machines))
-	case r.Spans && r.Slots() > c.Cores:
-		return tooSmall(text.Count(c.Cores, "core"), strconv.Itoa(r.Slots()))
+	case machines > c.Nodes:
+		return tooSmall(text.Count(c.Nodes, "machine"), strconv.Itoa(machines))
+	case r.Spans && cores > c.Cores:
+		return tooSmall(text.Count(c.Cores, "core"), strconv.Itoa(cores))
 	case r.cards > 0 && c.GPUs == 0:
 		return result{Lacks, "has no GPU"}
 	case r.Spans:

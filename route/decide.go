@@ -44,6 +44,8 @@ type Decision struct {
 	Undecided string `cbor:"Undecided"`
 	// Verdicts holds one verdict for each node, sorted by node name.
 	Verdicts []Verdict `cbor:"Verdicts"`
+	// Parts is set, by rank, for a job that runs on several nodes. Node, Executor and Cards are those of the first.
+	Parts []Part `cbor:"Parts,omitempty"`
 }
 
 // candidate is a node that has not been ruled out, with a pointer to its entry in Decision.Verdicts.
@@ -67,7 +69,16 @@ func Decide(s Swarm, job Job) Decision {
 	if job.Node != "" {
 		d.Basis = Pinned
 	}
-	fitting, waiting := d.checkNodes(s, r)
+	if fitting, waiting := d.checkNodes(s, r); job.Nodes > 1 {
+		d.gang(s, r, fitting, waiting)
+	} else {
+		d.single(s, r, fitting, waiting)
+	}
+	slices.SortFunc(d.Verdicts, func(a, b Verdict) int { return strings.Compare(a.Node, b.Node) })
+	return d
+}
+
+func (d *Decision) single(s Swarm, r *request, fitting, waiting []candidate) {
 	alt := findAlternatives(fitting, waiting)
 	fitting, waiting = r.deferClusters(fitting, waiting, alt)
 	switch {
@@ -78,8 +89,6 @@ func Decide(s Swarm, job Job) Decision {
 	default:
 		d.reject(s, r)
 	}
-	slices.SortFunc(d.Verdicts, func(a, b Verdict) int { return strings.Compare(a.Node, b.Node) })
-	return d
 }
 
 // checkNodes runs steps 1 and 2 and records the verdicts. It returns the nodes that can run the job now, and the

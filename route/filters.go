@@ -14,7 +14,7 @@ import (
 // job is never queued for a node that could not run it anyway.
 func checkFilters(n *Node, r *request) result {
 	switch {
-	case r.Node != "" && r.Node != n.Name:
+	case r.Node != "" && r.Node != n.Name && (r.Nodes <= 1 || n.Cluster != nil): // a gang is pinned by its first node
 		return result{NotPinned, "is not the pinned node"}
 	case slices.Contains(r.Exclude, n.Name):
 		return result{Excluded, "is excluded"}

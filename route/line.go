@@ -45,7 +45,7 @@ func (d Decision) Justification() string {
 func (d Decision) groupVerdicts(key func(Verdict) string) (groups [][]Verdict) {
 	index := map[string]int{}
 	for _, v := range d.Verdicts {
-		if v.Node == d.Node || v.Code == NotPinned {
+		if v.Node == d.Node || v.Code == NotPinned || v.Code == Chosen {
 			continue
 		}
 		k := key(v)

@@ -98,6 +98,11 @@ type Options struct {
 	Grid []string `cbor:"Grid,omitempty"`
 	// TaskDirs gives each task its own directory, on its node and for its results.
 	TaskDirs bool `cbor:"TaskDirs,omitempty"`
+	// Nodes is how many nodes the job takes, each with all of its resources. Zero is one, without the variables of a gang.
+	Nodes int `cbor:"Nodes,omitempty"`
+	// MPI starts a rank for each slot with mpirun. MixPlatforms lets the nodes differ in system and architecture.
+	MPI          bool `cbor:"MPI,omitempty"`
+	MixPlatforms bool `cbor:"MixPlatforms,omitempty"`
 }
 
 // Toggle is a boolean option whose default depends on the job. The zero value leaves it to that default.

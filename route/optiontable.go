@@ -29,6 +29,20 @@ var options = []Option{
 		},
 	},
 	{
+		Key: "nodes", Value: "N", Help: "run on N nodes at once, each with the job's cpus, memory and cards",
+		field: scalarField(func(o *Options) *int { return &o.Nodes }, intBetween(1, MaxNodes)),
+		show:  func(o Options) string { return "on " + text.Count(o.Nodes, "node") },
+	},
+	{
+		Key: "mpi", Help: "start the command with mpirun, a rank for each cpu",
+		field: scalarField(func(o *Options) *bool { return &o.MPI }, parseBool),
+		show:  func(Options) string { return "MPI" },
+	},
+	{
+		Key: "mix_platforms", Help: "with --nodes, allow nodes of different systems or architectures",
+		field: scalarField(func(o *Options) *bool { return &o.MixPlatforms }, parseBool),
+	},
+	{
 		Key: "exclusive", Help: "take all the slots of a node",
 		field: scalarField(func(o *Options) *bool { return &o.Exclusive }, parseBool),
 		show:  func(Options) string { return "exclusive" },

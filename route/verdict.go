@@ -47,6 +47,8 @@ const (
 	Slower    Code = "slower"
 	Outranked Code = "outranked"
 	Chosen    Code = "chosen"
+	// Ready is for a node that could run a part of a job which lacks other nodes.
+	Ready Code = "ready"
 )
 
 // Step is a stage of routing. A verdict records the last step that its node reached.
@@ -116,6 +118,7 @@ var wording = map[Code]struct{ group, until string }{
 	ClusterFull:  {"at their max_jobs limit", "some have ended"},
 	Slower:       {"slower", ""},
 	Outranked:    {"fit too", ""},
+	Ready:        {"ready", ""},
 }
 
 // result is the outcome of one check of a node. The zero value is a pass.

@@ -98,7 +98,7 @@ func (a *agent) recordAccepted(batch []*attempt) error {
 // that its array already has here.
 func stagesFiles(offer agentapi.Offer) bool {
 	hasContent := offer.Bundle != blob.Bundle{} || offer.Checkpoint.From != blob.Blob{} || len(offer.Data) > 0
-	return (hasContent || needsSoftware(&offer)) && offer.TurnTimeout == 0
+	return (hasContent || needsSoftware(&offer) || offer.Gang != nil) && offer.TurnTimeout == 0
 }
 
 // refusal says why the node cannot take an offer, or returns "". The caller holds mu.

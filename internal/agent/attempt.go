@@ -53,10 +53,11 @@ type attempt struct {
 	saved     checkpoint.Copy
 	saveError string
 	// setup and cold are as in agentapi.Status.
-	setup time.Duration
-	cold  bool
-	gpu   gpuMeter
-	idle  idleMeter
+	setup   time.Duration
+	cold    bool
+	gpu     gpuMeter
+	idle    idleMeter
+	meeting meeting
 	// preparing is as in agentapi.Status. builder is the process that does it, or zero.
 	preparing   string
 	builder     int
@@ -83,7 +84,7 @@ type attempt struct {
 func (a *agent) admit(offer agentapi.Offer) *attempt {
 	at := &attempt{
 		Offer: offer, volume: a.volumes.own(), admitted: time.Now(), phase: job.Accepted,
-		supplied: make(chan error, 1), done: make(chan struct{}),
+		supplied: make(chan error, 1), done: make(chan struct{}), meeting: meeting{news: make(chan struct{}, 1)},
 	}
 	if offer.Batch != nil {
 		at.volume = a.volumes.staged(offer.Batch.StageDir, a.id)
@@ -160,6 +161,9 @@ func (at *attempt) status() agentapi.Status {
 		Key: at.Key, Phase: at.phase, Wants: at.wants, Wrote: at.wrote, Holding: at.holding, Staging: at.staging,
 		GivesWay: at.givesWay, Preparing: at.preparing,
 	}
+	if !at.phase.Begun() {
+		status.Endpoint, status.Met = at.meeting.endpoint, at.meeting.met
+	}
 	if at.phase == job.Started {
 		status.Whereabouts, status.IdleWarning = at.whereabouts, at.idle.warning
 	}
@@ -187,7 +191,7 @@ func (at *attempt) status() agentapi.Status {
 // tidy removes the directories of a released attempt that hold no output.
 func (a *agent) tidy(at *attempt) {
 	madeFiles := at.Batch != nil || at.Bundle.Script.Size > 0 || at.Checkpoint.Dir != "" || at.Setup != ""
-	if at.logSize == 0 && (madeFiles || needsSoftware(&at.Offer)) {
+	if at.logSize == 0 && (madeFiles || at.Gang != nil || needsSoftware(&at.Offer)) {
 		_ = os.RemoveAll(at.dir)
 	}
 	if at.Checkpoint.Dir != "" && at.succeeded() { // otherwise the next attempt may borrow from it

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"hecate/internal/gang"
 	"hecate/internal/host/environ"
 	"hecate/internal/host/statedir"
 	"hecate/internal/job"
@@ -124,6 +125,7 @@ const programDir = "path"
 func linkProgram(home statedir.Dir, binary string) {
 	_ = os.MkdirAll(home.Path(programDir), 0o700)
 	_ = statedir.Relink(binary, home.Path(programDir, "hecate"))
+	_ = statedir.Relink(binary, home.Path(programDir, gang.ShellName))
 }
 
 // withQueue adds the variables by which a job's hecate finds the job's queue, or learns that it may not. dir is where

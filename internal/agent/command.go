@@ -11,6 +11,9 @@ import (
 
 // command returns the attempt's arguments, with the path of its script and its lines of the --each list filled in.
 func (a *agent) command(at *attempt) ([]string, error) {
+	if at.standsBy() {
+		return []string{a.home.Path(programDir, "hecate"), "stand-by"}, nil
+	}
 	argv := slices.Clone(at.Argv)
 	if i := slices.Index(argv, ""); at.Bundle.Script != (blob.Blob{}) && i >= 0 {
 		script, err := os.ReadFile(a.cache.Path(at.Bundle.Script.Hash))

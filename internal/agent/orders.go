@@ -51,6 +51,7 @@ func (a *agent) handleOrder(s *session, order agentapi.Order) {
 			}
 		}
 	}
+	a.applyToGangs(s.store, order)
 	if order.Waiting != nil {
 		s.othersDue = s.othersDue || s.waiting.Private != order.Waiting.Private
 		s.waiting, s.waitingAt = *order.Waiting, time.Now()

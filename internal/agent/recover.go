@@ -31,7 +31,8 @@ func (a *agent) recoverAttempt(entry accepted) {
 		_ = a.owed.add(at.Offer) // an agent of version 1.0 kept no such record
 	}
 	rebooted := entry.Boot != a.boot
-	if entry.Staging && !at.adopted && !ended && rebooted { // it never began, so it can be routed again
+	// These never began, and so can be routed again. A gang's part could not meet the others a second time.
+	if !at.adopted && !ended && (rebooted && entry.Staging || !rebooted && at.Gang != nil) {
 		a.giveBack([]*attempt{at}, nil)
 		if a.active[at] { // the journal could not record that
 			a.launch(at)

@@ -56,13 +56,13 @@ func (a *agent) run(at *attempt) {
 }
 
 // giveBackOnNodeFault gives an attempt back if err is the node's fault and not the job's: a disk is full, the
-// files stopped arriving, or another user has its place.
+// files stopped arriving, another user has its place, or its gang's lease is over.
 // If the journal cannot record that, it pauses and returns true, to have the attempt retried.
 func (a *agent) giveBackOnNodeFault(at *attempt, err error) (again bool) {
 	var noRoom *retention.NoRoom
 	if cause, full := retention.AsNoRoom(err, a.home.Machine); full {
 		noRoom = &cause
-	} else if !errors.Is(err, errUnsupplied) && !errors.Is(err, errDisplaced) {
+	} else if !errors.Is(err, errUnsupplied) && !errors.Is(err, errDisplaced) && !errors.Is(err, errLeaseOver) {
 		return false
 	}
 	a.ordersMu.Lock()
@@ -98,6 +98,7 @@ func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 		Dir: at.dir, Limits: at.Limits, Grace: at.GracePeriod(),
 		Stdout: at.Stdout, Stderr: at.Stderr, Append: at.Append, NoteUnfinished: at.Checkpoint.Dir != "",
 		Presence: a.sharer.presence(at), Input: at.Input, PickPort: at.PickPort, Shell: at.Shell, Steps: at.Slurm,
+		Epitaph: at.OwnSbatch,
 	}
 	if at.adopted {
 		return spec, nil
@@ -121,6 +122,9 @@ func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 		return spec, err
 	}
 	if err := checkPortsFree(at.Ports); err != nil {
+		return spec, err
+	}
+	if err := a.joinGang(ctx, at, &spec); err != nil {
 		return spec, err
 	}
 	if err := a.recordReady(at); err != nil {

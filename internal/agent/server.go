@@ -39,6 +39,7 @@ func (a *agent) server() *wire.Server {
 	agentapi.DiskUse.Answer(&s, a.diskUse)
 	agentapi.MayPurge.Answer(&s, a.mayPurge)
 	agentapi.Sample.Answer(&s, a.sampleJob)
+	agentapi.SampleRanks.Answer(&s, a.sampleRanks)
 	agentapi.Exec.Answer(&s, a.runCommand)
 	a.sharer.register(&s)
 	callers := &switchboard{ring: a.ring}

@@ -13,6 +13,7 @@ import (
 	"hecate/internal/client"
 	"hecate/internal/client/relay"
 	"hecate/internal/coordinator"
+	"hecate/internal/gang"
 	"hecate/internal/host/daemon"
 	"hecate/internal/host/environ"
 	"hecate/internal/protocol/clientapi"
@@ -38,6 +39,7 @@ func (a *app) hiddenCommands() []*cobra.Command {
 		rawCommand("srun", 0, func(_ context.Context, args []string) error { // jobs that version 1.0 has started call this
 			return Exit(slurmcli.Run("srun", args))
 		}),
+		rawCommand("stand-by", 0, func(ctx context.Context, _ []string) error { return gang.Serve(ctx) }),
 		rawCommand("environ", 0, func(context.Context, []string) error { return environ.Print(os.Stdout) }),
 		rawCommand("measure", 0, func(ctx context.Context, _ []string) error {
 			return agent.Measure(ctx, os.Stdin, os.Stdout)

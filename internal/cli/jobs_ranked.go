@@ -105,7 +105,7 @@ func printRanked(tasks []clientapi.Job, table metrics.Table, c *client.Client) e
 	rows := [][]string{titles}
 	for _, j := range tasks {
 		row := []string{
-			j.Ref.String(), string(j.State), cmp.Or(j.Node, "-"), describe.Elapsed(j, c.Now()),
+			j.Ref.String(), string(j.State), cmp.Or(j.Where(), "-"), describe.Elapsed(j, c.Now()),
 			cmp.Or(describe.Params(j.Params), "-"),
 		}
 		rows = append(rows, append(row, table.Cells(j.Ref.Task, names)...))

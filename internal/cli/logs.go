@@ -2,25 +2,40 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"hecate/internal/client"
 	"hecate/internal/job"
 	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
 	"hecate/internal/render/describe"
+	"hecate/internal/render/text"
 )
 
+// logRequest asks for a job's output, and for that of one rank if the job has several.
+type logRequest struct {
+	clientapi.LogRequest
+	rank int
+}
+
 func (a *app) logsCommand() *cobra.Command {
-	var request clientapi.LogRequest
+	request := logRequest{rank: client.AllRanks}
 	cmd := a.command("logs [-f] ID", "Print a job's output", 1, 1,
 		func(ctx context.Context, args []string) error { return a.logs(ctx, args[0], request) })
 	cmd.Flags().BoolVarP(&request.Follow, "follow", "f", false, "keep printing until the job has ended")
 	cmd.Flags().IntVar(&request.Attempt, "attempt", 0, "the output of attempt `N` (default: the latest)")
+	cmd.Flags().Func("rank", "only the output of rank `N`, of a job with --nodes or --mpi", func(value string) error {
+		rank, err := strconv.ParseUint(value, 10, 30)
+		request.rank = int(rank)
+		return errors.Unwrap(err)
+	})
 	return cmd
 }
 
-func (a *app) logs(ctx context.Context, id string, request clientapi.LogRequest) error {
+func (a *app) logs(ctx context.Context, id string, request logRequest) error {
 	ref, err := parseRef(id)
 	if err != nil {
 		return err
@@ -28,6 +43,9 @@ func (a *app) logs(ctx context.Context, id string, request clientapi.LogRequest)
 	j, err := client.Ask(ctx, a.client, clientapi.Follow, ref)
 	if err != nil {
 		return err
+	}
+	if size := max(1, j.Gang.Size); request.rank >= size && !j.Gang.MPI {
+		return wire.Invalid.Errorf("job %s has %s, numbered from 0", ref, text.Count(size, "rank"))
 	}
 	if j.Tasks != nil && j.Tasks.Counts[job.Running] > 0 && !request.Follow {
 		defer notice("this leaves out the tasks that still run; `hecate logs %s_N` prints one's output so far", ref)
@@ -41,9 +59,9 @@ func (a *app) logs(ctx context.Context, id string, request clientapi.LogRequest)
 
 // copyOutput prints a job's output. For an array it prints each task's output when that task ends, so that the
 // outputs of different tasks do not mix. With headers, a notice before each gives the task's values.
-func (a *app) copyOutput(ctx context.Context, j clientapi.Job, request clientapi.LogRequest, headers bool) error {
+func (a *app) copyOutput(ctx context.Context, j clientapi.Job, request logRequest, headers bool) error {
 	if j.Tasks == nil {
-		return a.copyLog(ctx, request)
+		return a.copyLog(ctx, j, request)
 	}
 	ended := clientapi.EndedRequest{Job: j.Ref.Job, Follow: request.Follow}
 	return a.client.Ended(ctx, ended, func(task clientapi.Job, log []clientapi.LogPart) (err error) {
@@ -58,7 +76,8 @@ func (a *app) copyOutput(ctx context.Context, j clientapi.Job, request clientapi
 			err = writeLog(log)
 		} else if task.LogSize > 0 {
 			whole := request.Whole // it takes effect only together with Follow
-			err = a.copyLog(ctx, clientapi.LogRequest{Ref: task.Ref, Attempt: task.Attempt, Follow: whole, Whole: whole})
+			own := clientapi.LogRequest{Ref: task.Ref, Attempt: task.Attempt, Follow: whole, Whole: whole}
+			err = a.copyLog(ctx, task, logRequest{own, request.rank})
 		}
 		if task.State != job.Done && task.State != job.Cancelled {
 			notice("task %s %s", name, describe.Outcome(task))
@@ -68,15 +87,15 @@ func (a *app) copyOutput(ctx context.Context, j clientapi.Job, request clientapi
 }
 
 // copyLog prints the output of a single job or task, with a notice at the start of each further attempt.
-func (a *app) copyLog(ctx context.Context, request clientapi.LogRequest) error {
+func (a *app) copyLog(ctx context.Context, j clientapi.Job, request logRequest) error {
 	out := newLogWriter()
 	defer out.close()
 	attempt := request.Attempt
-	return a.client.Log(ctx, request, func(part clientapi.LogPart) error {
-		if attempt != 0 && part.Attempt != attempt {
+	return a.client.LogOf(ctx, j.Gang, request.rank, request.LogRequest, func(part clientapi.LogPart) error {
+		if attempt != 0 && part.Attempt > attempt {
 			notice("job %s, attempt %d", request.Ref, part.Attempt)
 		}
-		attempt = part.Attempt
+		attempt = max(attempt, part.Attempt)
 		if part.Notice != "" {
 			notice("%s", part.Notice)
 		}

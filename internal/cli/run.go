@@ -142,7 +142,7 @@ func (a *app) watch(ctx context.Context, j clientapi.Job) (clientapi.Job, error)
 		})
 	}
 	startCopying := sync.OnceFunc(func() {
-		request := clientapi.LogRequest{Ref: j.Ref, Attempt: 1, Follow: true, Whole: true}
+		request := logRequest{clientapi.LogRequest{Ref: j.Ref, Attempt: 1, Follow: true, Whole: true}, client.AllRanks}
 		group.Go(func() error { return a.copyOutput(ctx, j, request, j.Tasks != nil && j.Tasks.Grid) })
 	})
 	var last clientapi.Job

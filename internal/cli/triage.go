@@ -31,6 +31,7 @@ func (a *app) triageCommand() *cobra.Command {
 	cmd := a.command("triage [--since TIME] [NODE... | JOB]", "Say what is wrong, where, since when, and what to do",
 		0, unlimited, func(ctx context.Context, args []string) error { return a.triage(ctx, args, options) })
 	addHelp(cmd, "Given a running job, it samples the job for three seconds and says where its time goes.",
+		"For a job on several nodes, it names the rank that holds the others up.",
 		"It exits with 0, 1 or 2 for healthy, warning or critical, and with 3 if it could not check.")
 	durationFlag(cmd, &options.since, "since", "list all findings of the last `TIME`, as in 6h")
 	cmd.Flags().BoolVarP(&options.all, "all", "a", false, "also list what is silenced")
@@ -75,7 +76,7 @@ func (a *app) triage(ctx context.Context, args []string, options triageOptions) 
 }
 
 // triageQuery builds the query for the arguments. For a job without --since, it also samples the job, and limits the
-// query to the job's node. Otherwise the sample is nil.
+// query to the job's nodes. Otherwise the sample is nil.
 func (a *app) triageQuery(
 	ctx context.Context, args []string, since time.Duration,
 ) (findings.Query, *clientapi.Sampled, error) {
@@ -90,7 +91,11 @@ func (a *app) triageQuery(
 	status.set("sampling job " + ref.String())
 	defer status.clear()
 	sampled, err := client.Ask(ctx, a.client, clientapi.Sample, ref)
-	return findings.Query{Job: ref.Job, Nodes: []string{sampled.Node}}, &sampled, err
+	nodes := []string{sampled.Node}
+	for _, part := range sampled.Parts {
+		nodes = append(nodes, part.Node)
+	}
+	return findings.Query{Job: ref.Job, Nodes: slices.Compact(nodes)}, &sampled, err
 }
 
 // argsAsJob reads the arguments as one job id. A node of the same name takes precedence.

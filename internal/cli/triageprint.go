@@ -28,13 +28,20 @@ func (a *app) printTriage(headline string, r findings.Report, sampled *clientapi
 		rows := jsonout.Map(r.Findings, jsonout.FindingOf)
 		if sampled != nil {
 			first := jsonout.FindingOf(describe.Sampled(*sampled, now))
-			first.Sample = jsonout.SampleOf(sampled.Sample)
+			if sampled.Ranks != nil {
+				first.Ranks = jsonout.RanksOf(sampled.Ranks)
+			} else {
+				first.Sample = jsonout.SampleOf(sampled.Sample)
+			}
 			rows = slices.Insert(rows, 0, first)
 		}
 		return printJSON(rows)
 	case options.since > 0:
 		out.line(headline)
 		printTimeline(&out, r.Findings, options.since, now)
+	case sampled != nil && sampled.Ranks != nil:
+		printRanks(&out, *sampled, now)
+		printFindings(&out, r.Findings, now)
 	case sampled != nil:
 		printSample(&out, *sampled, now)
 		printFindings(&out, r.Findings, now)
@@ -103,4 +110,18 @@ func printSample(out *printer, s clientapi.Sampled, now time.Time) {
 	out.table(processes, 0, 2, 3, 4, 5, 6)
 	out.line("")
 	out.rows(advice)
+}
+
+// printRanks prints a gang's ranks side by side. The finding slow-rank follows with the cause, if one is slow.
+func printRanks(out *printer, s clientapi.Sampled, now time.Time) {
+	finding, table := describe.Sampled(s, now), [][]string{slices.Clone(describe.RankTitles)}
+	for _, rank := range s.Ranks.Ranks {
+		table = append(table, describe.Rank(s.Ranks, rank))
+	}
+	out.line(finding.Summary)
+	if s.Ranks.Doubt != "" {
+		out.line(s.Ranks.Doubt)
+	}
+	out.line("")
+	out.table(table, 0, 2, 3, 4, 5, 6, 7, 8)
 }

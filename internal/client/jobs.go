@@ -92,7 +92,7 @@ func (c *Client) shortLogs(ctx context.Context, tasks []clientapi.Job) [][]clien
 	logs := make([][]clientapi.LogPart, len(tasks))
 	var fetches sync.WaitGroup
 	for i, task := range tasks {
-		if task.LogSize != 0 && task.LogSize <= joblog.TailSize {
+		if task.LogSize != 0 && task.LogSize <= joblog.TailSize && len(task.Gang.Nodes) == 0 {
 			fetches.Go(func() { logs[i] = c.completeLog(ctx, task) })
 		}
 	}

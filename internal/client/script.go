@@ -72,6 +72,9 @@ func (p *Prepared) awaitNamesakes(ctx context.Context) error {
 	if p.script == nil || !p.script.Singleton {
 		return nil
 	}
+	if p.client.Queue.Parent != nil {
+		p.Notices = append(p.Notices, "inside a job, singleton waits only for that job and for those that it has submitted")
+	}
 	request := jobspec.Request{Argv: p.Argv, Options: p.options, Payload: p.Payload}
 	return Each(ctx, p.client, clientapi.Records, clientapi.RecordQuery{Names: []string{request.Name()}},
 		func(records []clientapi.Record) error {

@@ -3,10 +3,12 @@ package coordinator
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"hecate/internal/coordinator/state"
 	"hecate/internal/health/findings"
+	"hecate/internal/health/ranks"
 	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/clientapi"
@@ -52,6 +54,13 @@ func (h healthHandlers) sample(ctx context.Context, ref job.Ref) (clientapi.Samp
 		return clientapi.Sampled{}, err
 	}
 	sampled := clientapi.Sampled{Running: running}
+	if running.Parts != nil {
+		sampled.Ranks = new(h.sampleRanks(ctx, running))
+		return sampled, h.loop.do(ctx, func(s *state.State) error {
+			s.Health.RanksSampled(running.Key, *sampled.Ranks)
+			return nil
+		})
+	}
 	conn, err := h.links.connected(ctx, running.Node)
 	if err == nil {
 		sampled.Sample, err = agentapi.Sample.Ask(ctx, conn.session, running.Key)
@@ -60,6 +69,23 @@ func (h healthHandlers) sample(ctx context.Context, ref job.Ref) (clientapi.Samp
 		return sampled, fmt.Errorf("cannot sample job %s: %s", running.Key.Ref, err.Error())
 	}
 	return sampled, nil
+}
+
+// sampleRanks samples all the parts of a gang at once.
+func (h healthHandlers) sampleRanks(ctx context.Context, running clientapi.Running) ranks.Verdict {
+	parts := make([]ranks.Part, len(running.Parts))
+	var sampling sync.WaitGroup
+	for i, part := range running.Parts {
+		sampling.Go(func() {
+			conn, err := h.links.connected(ctx, part.Node)
+			if err == nil {
+				parts[i].Ranks, err = agentapi.SampleRanks.Ask(ctx, conn.session, running.Key)
+			}
+			parts[i].Node, parts[i].GPU, parts[i].Error = part.Node, part.GPU, errorText(err)
+		})
+	}
+	sampling.Wait()
+	return ranks.Judge(parts)
 }
 
 // exec runs a command on all the nodes at once, and sends each result as it arrives.

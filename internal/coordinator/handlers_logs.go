@@ -40,13 +40,13 @@ type logSource struct {
 
 // awaitSource waits until the source of an attempt's log satisfies ready. Views.Output defines attempt and preferBegun.
 func (h logHandlers) awaitSource(
-	ctx context.Context, ref job.Ref, attempt int, preferBegun bool, ready func(*state.State, logSource) bool,
+	ctx context.Context, r clientapi.LogRequest, preferBegun bool, ready func(*state.State, logSource) bool,
 ) (logSource, error) {
 	var src logSource
 	var notFound error
 	err := h.loop.until(ctx, func(s *state.State) bool {
 		src = logSource{}
-		src.Output, notFound = s.Views.Output(ref, attempt, preferBegun)
+		src.Output, notFound = s.Views.Output(r.Ref, r.Attempt, r.Part, preferBegun)
 		if src.Up {
 			src.session = h.links.session(src.Node)
 		}
@@ -65,7 +65,7 @@ func connectedOrDown(s *state.State, src logSource) bool {
 
 func (h logHandlers) log(ctx context.Context, request clientapi.LogRequest, stream logStream) error {
 	h.archive.loadTasks(ctx, request.Ref)
-	src, err := h.awaitSource(ctx, request.Ref, request.Attempt, !request.Follow, connectedOrDown)
+	src, err := h.awaitSource(ctx, request, !request.Follow, connectedOrDown)
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (h logHandlers) log(ctx context.Context, request clientapi.LogRequest, stre
 
 func (h logHandlers) attach(ctx context.Context, first agentapi.Keys, stream wire.Stream[agentapi.Keys, []byte]) error {
 	ref := first.Key.Ref
-	src, err := h.awaitSource(ctx, ref, 0, false, connectedOrDown)
+	src, err := h.awaitSource(ctx, clientapi.LogRequest{Ref: ref}, false, connectedOrDown)
 	if err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func (h logHandlers) relayTerminal(
 
 func (h logHandlers) openChannel(ctx context.Context, request channel.Request) (io.ReadWriteCloser, error) {
 	ref := request.Key.Ref
-	src, err := h.awaitSource(ctx, ref, 0, false, func(s *state.State, src logSource) bool {
+	src, err := h.awaitSource(ctx, clientapi.LogRequest{Ref: ref}, false, func(s *state.State, src logSource) bool {
 		return src.Final || src.Settled || src.Begun && connectedOrDown(s, src)
 	})
 	switch {

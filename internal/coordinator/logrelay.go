@@ -40,7 +40,7 @@ func (r *logRelay) run(ctx context.Context) error {
 }
 
 func (r *logRelay) await(ctx context.Context, ready func(logSource) bool) (logSource, error) {
-	return r.logs.awaitSource(ctx, r.Ref, r.Attempt, false, func(_ *state.State, src logSource) bool {
+	return r.logs.awaitSource(ctx, r.LogRequest, false, func(_ *state.State, src logSource) bool {
 		return ready(src)
 	})
 }
@@ -145,6 +145,9 @@ func (r *logRelay) sendFromTail(ctx context.Context, src logSource, why string) 
 	tail, err := r.logs.archive.tail(ctx, src.Key)
 	if err != nil {
 		return err
+	}
+	if src.NoTail {
+		tail = nil
 	}
 	tailStart := src.Size
 	if len(tail) > 0 {

@@ -33,18 +33,36 @@ func (t *transfers) pull(ctx context.Context, session *wire.Session, p state.Pul
 	if session != nil {
 		failure = t.receiveCheckpoint(ctx, session, p)
 	}
+	if failure == nil {
+		p.Whole, failure = t.combine(ctx, p)
+	}
 	if errors.Is(failure, wire.ErrBroken) || ctx.Err() != nil { // what has arrived is kept for the next try
 		sleep(ctx, 100*time.Millisecond) // for the loop to learn that the node has gone
 		t.loop.post(func(s *state.State) { s.Dispatcher.Pulled(p, wire.ErrBroken) })
 		return
 	}
-	held, err := change(ctx, t.loop, func(s *state.State) (blob.Blob, error) {
+	held, err := change(ctx, t.loop, func(s *state.State) ([]blob.Blob, error) {
 		s.Dispatcher.Pulled(p, failure)
 		return s.Files.CheckpointOf(p.Key), nil
 	})
 	if err == nil {
-		t.checkpointStore(p.Key).Keep(held)
+		t.checkpointStore(p.Key).Keep(held...)
 	}
+}
+
+// combine makes one copy of the latest that a gang's parts have sent. It returns zero for any other attempt.
+func (t *transfers) combine(ctx context.Context, p state.Pull) (whole checkpoint.Copy, err error) {
+	var from blob.Blob
+	var parts []blob.Blob
+	err = t.loop.do(ctx, func(s *state.State) error {
+		from, parts = s.Files.Combination(p)
+		return nil
+	})
+	if err == nil && parts != nil {
+		whole, err = t.checkpointStore(p.Key).Combine(from, parts)
+		whole.Taken = p.Copy.Taken
+	}
+	return whole, err
 }
 
 func (t *transfers) receiveCheckpoint(ctx context.Context, session *wire.Session, p state.Pull) error {

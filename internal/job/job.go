@@ -44,4 +44,6 @@ type EarlierAttempt struct {
 	State   State  `cbor:"State"`
 	Reason  string `cbor:"Reason"`
 	LogSize int64  `cbor:"LogSize"`
+	// Parts is set, by rank, for an attempt on several nodes.
+	Parts []Part `cbor:"Parts,omitempty"`
 }

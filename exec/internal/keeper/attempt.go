@@ -157,6 +157,7 @@ func (a *attempt) execute(ctx context.Context, log *joblog.Writer, h host) error
 		a.note(blame)
 	}
 	a.noteWarning()
+	a.tellAsSlurm(sinks[1])
 	return nil
 }
 

@@ -55,6 +55,8 @@ type Spec struct {
 	GuestPrefix []string `cbor:"GuestPrefix,omitempty"`
 	// Batch is used only by the slurm executor.
 	Batch *Batch `cbor:"Batch,omitempty"`
+	// Epitaph ends the error output as Slurm would, if the keeper stops the command.
+	Epitaph bool `cbor:"Epitaph,omitempty"`
 }
 
 // Presence is a byte of a file. Others can ask the kernel whether it is locked, which no crash can falsify.

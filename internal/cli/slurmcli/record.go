@@ -69,7 +69,11 @@ func (c *command) records(ctx context.Context, q clientapi.RecordQuery) (all []*
 	}
 	err = client.Each(ctx, queue, clientapi.Records, q, func(batch []clientapi.Record) error {
 		for i := range batch {
-			all = append(all, &record{batch[i], queue.Now()})
+			r := &record{batch[i], queue.Now()}
+			if r.Unplaced.Len() == 1 && r.State.Ended() { // Slurm names such a task plainly
+				r.Ref.Task, r.Unplaced = job.Task(r.Unplaced.Min()), nil
+			}
+			all = append(all, r)
 		}
 		return nil
 	})
@@ -205,7 +209,7 @@ func (r *record) node() string {
 	if r.Started.IsZero() {
 		return ""
 	}
-	return r.Node
+	return r.Where()
 }
 
 func (r *record) ended() time.Time {
@@ -252,7 +256,7 @@ func (r *record) exitCode() string {
 
 func (r *record) gpus() int { return route.Job{Options: r.Request.Options}.Resources().Cards }
 
-func (r *record) nodes() string { return strconv.Itoa(max(1, r.script().Nodes)) }
+func (r *record) nodes() string { return strconv.Itoa(max(1, r.script().Nodes, r.Gang.Size)) }
 
 // tres lists the job's resources, with billing first as in accounting or else last.
 func (r *record) tres(accounting bool) string {
@@ -279,7 +283,7 @@ func (r *record) files() (output, errors string) {
 	if r.Script == nil {
 		return "", ""
 	}
-	run := sbatch.Run{Job: int64(r.Ref.Job), Name: r.Name, User: r.user(), Node: r.node()}
+	run := sbatch.Run{Job: int64(r.Ref.Job), Name: r.Name, User: r.user(), Node: r.Node}
 	if r.tasks() != "" {
 		run.Task, run.Array = r.firstTask(), array.Range(r.firstTask(), r.firstTask())
 	}

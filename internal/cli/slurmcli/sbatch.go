@@ -148,8 +148,13 @@ func (c *command) refusal(receipt clientapi.Receipt, err error) error {
 		return nil
 	case err == nil && len(d.Verdicts) == 0 && len(receipt.Request.Options.Parents()) > 0:
 		return c.submissionError("Job dependency problem", errors.New(d.Explanation()))
+	case err == nil && len(d.Verdicts) == 0:
+		return c.submissionError("Requested operation not supported on this system", errors.New(d.Explanation()))
 	case err == nil && slices.ContainsFunc(d.Verdicts, lacks) && len(receipt.Request.Options.Needs) > 0:
 		return c.submissionError("Invalid feature specification", errors.New(d.Explanation()))
+	case err == nil && slices.ContainsFunc(d.Verdicts, func(v route.Verdict) bool { return v.Code == route.NoDirectory }):
+		return c.submissionError("Requested node configuration is not available",
+			fmt.Errorf("%s; those are flags of `hecate submit`, while %s needs a shared directory", d.Explanation(), c.name))
 	case err == nil:
 		return c.submissionError("Requested node configuration is not available", errors.New(d.Explanation()))
 	case wire.AsError(err).UnknownNode != "":

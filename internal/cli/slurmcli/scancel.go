@@ -57,6 +57,9 @@ func (c *command) scancel(ctx context.Context, args []string) error {
 		return err
 	}
 	if request.Action == clientapi.End {
+		if c.client.Queue.Parent != nil && len(ids.refs) > 0 && len(records) == 0 && !f.has("quiet") {
+			c.warnf("nothing was cancelled; a job sees only itself, its array and the jobs that it has submitted")
+		}
 		return c.cancel(ctx, records)
 	}
 	return c.signal(ctx, request, records, ids, f.has("quiet"))

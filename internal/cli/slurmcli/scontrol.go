@@ -3,6 +3,7 @@ package slurmcli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"os/signal"
 	"strconv"
@@ -83,7 +84,11 @@ func (c *command) eachJob(ctx context.Context, words []string, act func(job.Ref)
 		if len(known) == 0 {
 			problems = append(problems, "Invalid job id specified for job "+id)
 		} else if err := act(ref); err != nil {
-			problems = append(problems, err.Error()+" for job "+id)
+			if _, slurms := errors.AsType[failure](err); slurms {
+				problems = append(problems, err.Error()+" for job "+id)
+			} else {
+				problems = append(problems, "scontrol: error: "+err.Error())
+			}
 		}
 	}
 	if len(problems) > 0 {

@@ -116,7 +116,7 @@ func (r *record) describe() []string {
 		"Partition=" + r.partition(),
 		"ReqNodeList=" + orNull(o.Node) + " ExcNodeList=" + orNull(text.Ranges(o.Exclude)),
 		"NodeList=" + r.node(),
-		map[bool]string{false: "BatchHost=" + r.node()}[r.node() == ""],
+		map[bool]string{false: "BatchHost=" + r.Node}[r.node() == ""],
 		fmt.Sprintf("NumNodes=%s NumCPUs=%s NumTasks=%d CPUs/Task=%s ReqB:S:C:T=0:0:*:*",
 			r.nodes(), cpus, r.taskCount(), r.cpusPerTask()),
 		"TRES=" + r.tres(false),

@@ -95,7 +95,7 @@ var queueFields = sync.OnceValue(func() []field[*record] {
 		{'r', "reason", "REASON", job.reason},
 		{'R', "reasonlist", "NODELIST(REASON)", job.reasonOrNode},
 		{'N', "nodelist", "NODELIST", job.node},
-		{'B', "batchhost", "EXEC_HOST", func(r job) string { return cmp.Or(r.node(), "n/a") }},
+		{'B', "batchhost", "EXEC_HOST", func(r job) string { return cmp.Or(r.Node, "n/a") }},
 		{'n', "reqnodes", "REQ_NODES", func(r job) string { return r.Request.Options.Node }},
 		{'x', "excnodes", "EXC_NODES", func(r job) string { return text.Ranges(r.Request.Options.Exclude) }},
 		{'Y', "schednodes", "SCHEDNODES", fixed("(null)")},

@@ -2,43 +2,77 @@ package slurmcli
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
+	"hecate/internal/gang"
 	"hecate/internal/host/environ"
 	"hecate/internal/slurm/sbatch"
 )
 
-// step is what srun starts inside a job: some copies of a command, all on the job's node.
+// step is what srun starts inside a job: some copies of a command, on some of the job's nodes.
 type step struct {
 	*command
 	flags flags
 	env   environ.Env
 	run   sbatch.Run
-	// cpusPerTask is zero unless it has been given. gpusPerTask is zero if all the tasks see all the step's cards.
-	tasks, cpusPerTask, gpusPerTask int
-	cards                           []string
+	// hosts names the job's nodes by rank. roster is nil unless there are several.
+	hosts  []string
+	roster *gang.Roster
+	// cpusPerTask is zero unless it has been given. gpusPerTask is zero if a node's tasks see all the step's cards there.
+	cpusPerTask, gpusPerTask int
+	// gpus is how many cards the step takes on a node, or zero for all the job's.
+	gpus int
+	// spread holds the number of tasks on each of the step's nodes, and seats says which those are.
+	spread []int
+	seats  []seat
+	tasks  []task
+}
+
+// seat is what a step has on one node.
+type seat struct {
+	// host is the node's rank in the job, and cards holds positions among the job's cards there, or is nil for all.
+	host  int
+	cards []int
+}
+
+// task is one copy of a step's command.
+type task struct {
+	// node is an index into the step's seats, and local counts the tasks on that node.
+	node, local int
 }
 
 // unheeded lists the options that are silently accepted in a step: hecate does what they ask without being told, or they
 // concern only an allocation, where Slurm ignores them too.
-var unheeded = strings.Fields(`account begin comment constraint contiguous dependency disable-status exclude hold immediate
-	job-name jobid mail-type mail-user nice no-kill nodelist oversubscribe partition preserve-env priority pty qos quiet
-	quit-on-interrupt relative reservation unbuffered verbose wckey`)
+var unheeded = strings.Fields(`account begin comment constraint contiguous dependency disable-status hold immediate
+	job-name jobid mail-type mail-user nice no-kill oversubscribe partition preserve-env priority pty qos quiet
+	quit-on-interrupt reservation unbuffered verbose wckey`)
 
 // heeded lists the options that a step carries out.
-var heeded = strings.Fields(`chdir cpus-per-task error exact exclusive export gpus gpus-per-node gpus-per-task gres input
-	kill-on-bad-exit label nodes ntasks ntasks-per-gpu ntasks-per-node open-mode output overcommit
-	overlap tasks-per-node time wait`)
+var heeded = strings.Fields(`chdir cpus-per-task error exact exclude exclusive export gpus gpus-per-node gpus-per-task gres
+	input kill-on-bad-exit label nodelist nodes ntasks ntasks-per-gpu ntasks-per-node open-mode output overcommit overlap
+	relative tasks-per-node time wait`)
 
-func (c *command) runStep(f flags, argv []string) error {
+func (c *command) runStep(f flags, argv []string) (err error) {
 	s := &step{command: c, flags: f, env: os.Environ()}
 	s.run = sbatch.RunOf(s.env)
+	s.hosts = []string{s.run.Node}
+	if s.roster, err = gang.Load(); err == nil {
+		s.hosts = nil
+		for _, h := range s.roster.Hosts {
+			s.hosts = append(s.hosts, h.Name)
+		}
+	} else if !errors.Is(err, gang.ErrNoRoster) {
+		return err
+	}
 	s.warnOfTheRest()
-	gpus, err := s.measure()
+	candidates, err := s.candidates()
+	if err == nil {
+		err = s.measure(len(candidates))
+	}
 	if err != nil {
 		return err
 	}
@@ -50,12 +84,8 @@ func (c *command) runStep(f flags, argv []string) error {
 	if s.run.Step, err = book.nextID(); err != nil {
 		return err
 	}
-	if (f.has("exclusive") || f.has("exact")) && !f.has("overlap") && !f.has("overcommit") {
-		if s.cards, err = s.await(book, gpus); err != nil {
-			return err
-		}
-	} else if gpus > 0 {
-		s.cards = s.cards[:gpus]
+	if s.seats, err = s.seat(book, candidates); err != nil {
+		return err
 	}
 	return s.launch(argv)
 }
@@ -64,7 +94,8 @@ func (s *step) warnOfTheRest() {
 	var ignored []string
 	for name := range s.flags {
 		value := strings.ToLower(s.flags.last(name))
-		harmless := value == "none" || name == "cpu-bind" && slices.Contains([]string{"no", "q", "quiet"}, value)
+		harmless := value == "none" || name == "cpu-bind" && slices.Contains([]string{"no", "q", "quiet"}, value) ||
+			name == "distribution" && strings.HasPrefix(value, "block")
 		if !harmless && !slices.Contains(heeded, name) && !slices.Contains(unheeded, name) {
 			ignored = append(ignored, "--"+name)
 		}
@@ -74,84 +105,19 @@ func (s *step) warnOfTheRest() {
 	}
 }
 
-// count returns the number in the first of some options that is given, or else in a variable, or else zero.
-func (s *step) count(variable string, options ...string) (int, error) {
-	for _, name := range options {
-		if value := s.flags.last(name); s.flags.has(name) {
-			first, _, _ := strings.Cut(value[strings.LastIndexByte(value, ':')+1:], "-") // as in gpu:a100:2, or 1-4 nodes
-			n, err := strconv.ParseUint(cmp.Or(map[string]string{"gpu": "1", "none": "0"}[first], first), 10, 20)
-			if err != nil {
-				return 0, s.errorf("Invalid numeric value %q for --%s.", value, name)
-			}
-			return int(n), nil
-		}
+// hostOf returns the name of a task's node.
+func (s *step) hostOf(rank int) string { return s.hosts[s.seats[s.tasks[rank].node].host] }
+
+// cardsOf returns the positions of a task's cards among the job's on its node, or nil for all.
+func (s *step) cardsOf(rank int) []int {
+	t := s.tasks[rank]
+	if s.gpusPerTask > 0 {
+		return s.seats[t.node].cards[t.local*s.gpusPerTask:][:s.gpusPerTask]
 	}
-	n, _ := strconv.Atoi(s.env.Get(variable))
-	return n, nil
+	return s.seats[t.node].cards
 }
 
-func (s *step) cannotCreate(why string) error {
-	return s.errorf("Unable to create step for job %s: %s", s.env.Get("SLURM_JOB_ID"), why)
-}
-
-// measure works out the step's size, and returns how many cards it asks for. s.cards are then all the job's.
-func (s *step) measure() (gpus int, err error) {
-	var errs []error
-	count := func(variable string, options ...string) int {
-		n, err := s.count(variable, options...)
-		errs = append(errs, err)
-		return n
-	}
-	s.cards = splitList(s.env.Get("CUDA_VISIBLE_DEVICES"))
-	gpus, nodes := count("", "gpus", "gpus-per-node", "gres"), count("", "nodes")
-	asked := cmp.Or(count("", "ntasks", "ntasks-per-node", "tasks-per-node"),
-		count("", "ntasks-per-gpu")*cmp.Or(gpus, len(s.cards)))
-	s.tasks = max(1, cmp.Or(asked, count("SLURM_NTASKS")))
-	s.cpusPerTask, s.gpusPerTask = count("SRUN_CPUS_PER_TASK", "cpus-per-task"), count("SLURM_GPUS_PER_TASK", "gpus-per-task")
-	gpus = max(gpus, s.gpusPerTask*s.tasks)
-	sized := (asked > 0 || s.flags.has("cpus-per-task")) && !s.flags.has("overcommit")
-	switch cpus := count("SLURM_CPUS_ON_NODE"); {
-	case cmp.Or(errs...) != nil:
-		return 0, cmp.Or(errs...)
-	case nodes > 1:
-		return 0, s.errorf("Only allocated 1 nodes asked for %d", nodes)
-	case sized && s.tasks*max(1, s.cpusPerTask) > cpus:
-		return 0, s.cannotCreate("More processors requested than permitted")
-	case gpus > len(s.cards) && gpus > count("SLURM_GPUS_ON_NODE"):
-		return 0, s.cannotCreate("Invalid generic resource (gres) specification")
-	case gpus > len(s.cards): // they are not NVIDIA's, and every task sees them all
-		s.gpusPerTask = 0
-		return 0, nil
-	}
-	return gpus, nil
-}
-
-// await waits until no other exclusive step has the cpus and the cards that this one needs, and returns those cards.
-func (s *step) await(book stepBook, gpus int) ([]string, error) {
-	total, _ := s.count("SLURM_CPUS_ON_NODE")
-	perTask, _ := s.count("SLURM_CPUS_PER_TASK", "cpus-per-task")
-	cpus := min(total, s.tasks*max(1, perTask))
-	for waited := false; ; waited = true {
-		taken, ok, err := book.take(cpus, total, gpus, len(s.cards))
-		if err != nil || ok {
-			cards := s.cards
-			if gpus > 0 {
-				cards = nil
-			}
-			for _, i := range taken {
-				cards = append(cards, s.cards[i])
-			}
-			return cards, err
-		}
-		if !waited && !s.flags.has("quiet") {
-			printError("srun: Job " + s.env.Get("SLURM_JOB_ID") +
-				" step creation temporarily disabled, retrying (Requested nodes are busy)")
-		}
-		time.Sleep(50 * time.Millisecond)
-	}
-}
-
-// environment returns the variables of one task.
+// environment returns the variables of one task, apart from its cards.
 func (s *step) environment(rank int) environ.Env {
 	all, named := sbatch.ParseExport(cmp.Or(s.flags.last("export"), "ALL"))
 	env := s.env
@@ -170,27 +136,35 @@ func (s *step) environment(rank int) environ.Env {
 			env = env.With("SLURM_" + name + "=" + value)
 		}
 	}
-	ranks := make([]string, s.tasks)
-	for i := range ranks {
-		ranks[i] = strconv.Itoa(i)
+	t, launcher := s.tasks[rank], "127.0.0.1"
+	var neighbours, nodes []string
+	for i := range s.spread[t.node] {
+		neighbours = append(neighbours, strconv.Itoa(rank-t.local+i))
 	}
-	set(strconv.Itoa(rank), "PROCID", "LOCALID")
-	set(strconv.Itoa(s.tasks), "NTASKS", "NPROCS", "TASKS_PER_NODE", "STEP_NUM_TASKS", "STEP_TASKS_PER_NODE")
-	set(strings.Join(ranks, ","), "GTIDS")
+	listed := splitList(s.env.Get("SLURM_JOB_NODELIST"))
+	for _, seat := range s.seats {
+		nodes = append(nodes, slices.Concat(listed, s.hosts)[seat.host])
+	}
+	if s.roster != nil {
+		launcher = s.roster.Hosts[s.roster.Rank].Address.String()
+	}
+	set(strconv.Itoa(rank), "PROCID")
+	set(strconv.Itoa(t.local), "LOCALID")
+	set(strconv.Itoa(t.node), "NODEID")
+	set(strconv.Itoa(len(s.tasks)), "NTASKS", "NPROCS", "STEP_NUM_TASKS")
+	set(sbatch.PerNode(s.spread), "TASKS_PER_NODE", "STEP_TASKS_PER_NODE")
+	set(strings.Join(neighbours, ","), "GTIDS")
 	set(s.run.Step, "STEP_ID", "STEPID")
-	set(s.run.Node, "STEP_NODELIST")
-	set("1", "STEP_NUM_NODES")
-	set("127.0.0.1", "LAUNCH_NODE_IPADDR", "SRUN_COMM_HOST")
-	set(cmp.Or(env.Get("SLURM_DISTRIBUTION"), "cyclic"), "DISTRIBUTION")
+	set(strings.Join(nodes, ","), "STEP_NODELIST")
+	set(strconv.Itoa(len(s.seats)), "STEP_NUM_NODES", "NNODES")
+	set(s.hostOf(rank), "TOPOLOGY_ADDR")
+	set(launcher, "LAUNCH_NODE_IPADDR", "SRUN_COMM_HOST")
+	set(cmp.Or(env.Get("SLURM_DISTRIBUTION"), map[bool]string{true: "cyclic", false: "block"}[len(s.tasks) <= len(s.seats)]), "DISTRIBUTION")
 	if s.cpusPerTask > 0 {
 		set(strconv.Itoa(s.cpusPerTask), "CPUS_PER_TASK")
 	}
-	if cards := s.cards; len(cards) > 0 {
-		set(strings.Join(cards, ","), "STEP_GPUS")
-		if s.gpusPerTask > 0 {
-			cards = cards[rank*s.gpusPerTask:][:s.gpusPerTask]
-		}
-		env = env.With("CUDA_VISIBLE_DEVICES=" + strings.Join(cards, ","))
+	if cards := gang.WithCards(s.env, s.seats[t.node].cards).Get("CUDA_VISIBLE_DEVICES"); cards != "" {
+		set(cards, "STEP_GPUS")
 	}
-	return env.With(environ.TaskPID)
+	return env.With("SLURMD_NODENAME="+s.hostOf(rank), environ.TaskPID)
 }

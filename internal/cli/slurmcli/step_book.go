@@ -13,12 +13,15 @@ import (
 // kernel frees those when a step ends, however that happens.
 type stepBook struct{ *os.File }
 
-// The bytes that are locked. Cpus count up from firstCPU, and cards from firstCard.
+// After takingByte, each node has bytesPerNode to lock. Its cpus count up from the first of them, and its cards from firstCard.
 const (
-	takingByte = 0
-	firstCPU   = 1
-	firstCard  = 1 << 24
+	takingByte   = 0
+	bytesPerNode = 1 << 18
+	firstCard    = 1 << 17
 )
+
+// portion is some of a node's cpus and cards.
+type portion struct{ cpus, cards int }
 
 // openStepBook opens the book in an attempt's directory. Without one, the step is alone.
 func openStepBook(dir string) (stepBook, error) {
@@ -45,10 +48,10 @@ func (b stepBook) lock(command int, kind int16, first, count int) error {
 	return unix.FcntlFlock(b.Fd(), command, &unix.Flock_t{Type: kind, Start: int64(first), Len: int64(count)})
 }
 
-// take locks some of the job's cpus and cards, or else none, and returns the positions of the cards.
-func (b stepBook) take(cpus, ofCPUs, cards, ofCards int) (taken []int, ok bool, err error) {
+// take locks a portion on so many of some nodes. If too few have one free, it locks nothing and returns nil.
+func (b stepBook) take(hosts []int, count int, want, of portion) (seats []seat, err error) {
 	if err := b.lock(unix.F_SETLKW, unix.F_WRLCK, takingByte, 1); err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	grab := func(first, wanted, total int) (got []int) {
 		for i := 0; i < total && len(got) < wanted; i++ {
@@ -58,9 +61,14 @@ func (b stepBook) take(cpus, ofCPUs, cards, ofCards int) (taken []int, ok bool, 
 		}
 		return got
 	}
-	taken = grab(firstCard, cards, ofCards)
-	if len(taken) == cards && len(grab(firstCPU, cpus, ofCPUs)) == cpus {
-		return taken, true, b.lock(unix.F_SETLK, unix.F_UNLCK, takingByte, 1)
+	for _, host := range hosts {
+		first := takingByte + 1 + host*bytesPerNode
+		cards := grab(first+firstCard, want.cards, of.cards)
+		if len(cards) < want.cards || len(grab(first, want.cpus, of.cpus)) < want.cpus {
+			_ = b.lock(unix.F_SETLK, unix.F_UNLCK, first, bytesPerNode) // at worst, they stay locked until the step ends
+		} else if seats = append(seats, seat{host, cards}); len(seats) == count {
+			return seats, b.lock(unix.F_SETLK, unix.F_UNLCK, takingByte, 1)
+		}
 	}
-	return nil, false, b.lock(unix.F_SETLK, unix.F_UNLCK, 0, 0) // a length of zero means all
+	return nil, b.lock(unix.F_SETLK, unix.F_UNLCK, 0, 0) // a length of zero means all
 }

@@ -28,7 +28,7 @@ type streams struct {
 }
 
 func (s *step) openStreams() (*streams, error) {
-	st := &streams{of: make([][3]*os.File, s.tasks), byName: map[string]*os.File{}}
+	st := &streams{of: make([][3]*os.File, len(s.tasks)), byName: map[string]*os.File{}}
 	if dir := s.flags.last("chdir"); dir != "" && unix.Access(dir, unix.X_OK) != nil {
 		return st, s.errorf("couldn't chdir to `%s'", dir)
 	}
@@ -41,12 +41,12 @@ func (s *step) openStreams() (*streams, error) {
 	for rank := range st.of {
 		for i, own := range []*os.File{os.Stdin, os.Stdout, os.Stderr} {
 			file, err := st.open(s.nameFor(patterns[i], rank), own, map[bool]int{false: mode}[i == 0])
-			if err == nil && i == 0 && file == own && s.tasks > 1 && hasInput() && cmp.Or(patterns[0], "all") == "all" {
+			if err == nil && i == 0 && file == own && len(s.tasks) > 1 && hasInput() && cmp.Or(patterns[0], "all") == "all" {
 				var feed *os.File
 				file, feed, err = os.Pipe()
 				st.childEnds, broadcast = append(st.childEnds, file), append(broadcast, feed)
 			} else if err == nil && i > 0 && s.flags.has("label") {
-				file, err = st.labelled(file, fmt.Sprintf("%*d: ", len(strconv.Itoa(s.tasks-1)), rank))
+				file, err = st.labelled(file, fmt.Sprintf("%*d: ", len(strconv.Itoa(len(s.tasks)-1)), rank))
 			}
 			if err != nil {
 				return st, s.errorf("Could not open %s file: %v", []string{"stdin", "stdout", "stderr"}[i], err)
@@ -70,7 +70,7 @@ func (s *step) nameFor(pattern string, rank int) string {
 		return os.DevNull
 	}
 	run := s.run
-	run.Rank = rank
+	run.Rank, run.Node = rank, s.hostOf(rank)
 	return within(s.flags.last("chdir"), run.Expand(pattern))
 }
 

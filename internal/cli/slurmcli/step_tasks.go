@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"hecate/internal/gang"
 	"hecate/internal/host/environ"
 	"hecate/internal/job"
 	"hecate/internal/slurm/sbatch"
@@ -27,9 +28,25 @@ var forwarded = []os.Signal{
 
 // taskEnd is how one task has ended.
 type taskEnd struct {
-	rank, status int
-	// how is empty after a success.
-	how string
+	rank int
+	gang.Exit
+}
+
+// how words a failure as Slurm does, and is empty after a success.
+func (e taskEnd) how() string {
+	switch {
+	case e.Signal != 0:
+		return capitalised(errors.New(e.Signal.String()))
+	case e.Status != 0:
+		return "Exited with exit code " + strconv.Itoa(e.Status)
+	}
+	return ""
+}
+
+// process is a task that has been started.
+type process struct {
+	signal func(syscall.Signal)
+	wait   func() gang.Exit
 }
 
 // launch runs the tasks, and fails with the highest of their statuses.
@@ -45,20 +62,21 @@ func (s *step) launch(argv []string) error {
 	}
 	signals := make(chan os.Signal, len(forwarded))
 	signal.Notify(signals, forwarded...)
-	ends, live := make(chan taskEnd, s.tasks), map[int]*os.Process{}
-	for rank := range s.tasks {
-		cmd, err := s.start(rank, argv, streams.of[rank])
+	ends, live := make(chan taskEnd, len(s.tasks)), map[int]func(syscall.Signal){}
+	for rank, t := range s.tasks {
+		start := s.startHere
+		if host := s.seats[t.node].host; s.roster != nil && host != s.roster.Rank {
+			start = s.startThere
+		}
+		p, err := start(rank, argv, streams.of[rank])
 		if err != nil {
 			printError(fmt.Sprintf("slurmstepd: error: execve(): %s: %s", argv[0], capitalised(err)))
-			status := 1
-			if errno, ok := errors.AsType[syscall.Errno](err); ok {
-				status = int(errno)
-			}
-			ends <- taskEnd{rank, status, "Exited with exit code " + strconv.Itoa(status)}
+			errno, _ := errors.AsType[syscall.Errno](err)
+			ends <- taskEnd{rank, gang.Exit{Status: max(1, int(errno))}}
 			continue
 		}
-		live[rank] = cmd.Process
-		go func() { ends <- awaitTask(rank, cmd) }()
+		live[rank] = p.signal
+		go func() { ends <- taskEnd{rank, p.wait()} }()
 	}
 	streams.started()
 	if worst := s.supervise(live, ends, signals, timeLimit); worst != 0 {
@@ -74,48 +92,71 @@ func capitalised(err error) string {
 	return strings.ToUpper(err.Error()[:1]) + err.Error()[1:]
 }
 
-func (s *step) start(rank int, argv []string, files [3]*os.File) (*exec.Cmd, error) {
+func (s *step) startHere(rank int, argv []string, files [3]*os.File) (p process, err error) {
 	dir := s.flags.last("chdir")
 	program, found := s.env.LookPath(argv[0], dir)
 	if local := within(dir, argv[0]); !found && unix.Access(local, unix.X_OK) == nil { // Slurm also looks in the directory
 		program = local
 	} else if !found {
-		return nil, syscall.ENOENT
+		return p, syscall.ENOENT
 	}
 	if !strings.Contains(argv[0], "/") {
 		program, _ = filepath.Abs(program)
 	}
 	if err := unix.Access(within(dir, program), unix.X_OK); err != nil {
-		return nil, err
+		return p, err
 	}
-	env := s.environment(rank)
+	env := gang.WithCards(s.environment(rank), s.cardsOf(rank))
 	if dir != "" {
 		absolute, _ := filepath.Abs(dir)
 		env = env.With("PWD=" + absolute)
 	}
 	cmd := &exec.Cmd{Args: argv, Dir: dir, Stdin: files[0], Stdout: files[1], Stderr: files[2]}
 	cmd.Path, cmd.Env = (*environ.Traits)(nil).Wrap(program, env)
-	return cmd, cmd.Start()
+	p.signal = func(signal syscall.Signal) { _ = cmd.Process.Signal(signal) } // it may have just exited
+	p.wait = func() gang.Exit {
+		_ = cmd.Wait() // ProcessState has the outcome
+		return gang.ExitOf(cmd.ProcessState)
+	}
+	return p, cmd.Start()
 }
 
-func awaitTask(rank int, cmd *exec.Cmd) taskEnd {
-	_ = cmd.Wait() // ProcessState has the outcome
-	switch status, _ := cmd.ProcessState.Sys().(syscall.WaitStatus); {
-	case status.Signaled():
-		return taskEnd{rank, 128 + int(status.Signal()), capitalised(errors.New(status.Signal().String()))}
-	case status.ExitStatus() != 0:
-		return taskEnd{rank, status.ExitStatus(), "Exited with exit code " + strconv.Itoa(status.ExitStatus())}
+// startThere starts a task on another of the job's nodes. Like a child, that gets its own copies of the files.
+func (s *step) startThere(rank int, argv []string, files [3]*os.File) (p process, err error) {
+	for i, file := range files {
+		fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+		if err != nil {
+			return p, err
+		}
+		files[i] = os.NewFile(uintptr(fd), file.Name())
 	}
-	return taskEnd{rank: rank}
+	request := gang.Request{Argv: argv, Env: s.environment(rank), Cards: s.cardsOf(rank)}
+	request.Dir, err = filepath.Abs(s.flags.last("chdir"))
+	if err != nil {
+		return p, err
+	}
+	remote := s.roster.Start(s.seats[s.tasks[rank].node].host, request, files)
+	return process{remote.Signal, func() gang.Exit {
+		exit, err := remote.Wait()
+		for _, file := range files {
+			_ = file.Close()
+		}
+		if err != nil {
+			printError("srun: error: " + err.Error())
+			exit.Status = 1
+		}
+		return exit
+	}}, nil
 }
 
 // supervise passes signals on, and ends the tasks at --time, --wait or --kill-on-bad-exit. It returns their highest status.
 func (s *step) supervise(
-	live map[int]*os.Process, ends <-chan taskEnd, signals <-chan os.Signal, limit time.Duration,
+	live map[int]func(syscall.Signal), ends <-chan taskEnd, signals <-chan os.Signal, limit time.Duration,
 ) (worst int) {
 	send := func(sig os.Signal) {
-		for _, process := range live {
-			_ = process.Signal(sig) // it may have just exited
+		number, _ := sig.(syscall.Signal)
+		for _, signal := range live {
+			signal(number)
 		}
 	}
 	var stop, kill <-chan time.Time
@@ -123,7 +164,7 @@ func (s *step) supervise(
 		stop = time.After(limit)
 	}
 	wait, _ := strconv.Atoi(s.flags.last("wait"))
-	for left := s.tasks; left > 0; {
+	for left := len(s.tasks); left > 0; {
 		select {
 		case sig := <-signals:
 			send(sig)
@@ -135,13 +176,13 @@ func (s *step) supervise(
 			send(syscall.SIGKILL)
 		case end := <-ends:
 			delete(live, end.rank)
-			left, worst = left-1, max(worst, end.status)
-			if end.how != "" {
-				printError(fmt.Sprintf("srun: error: %s: task %d: %s", s.run.Node, end.rank, end.how))
+			left, worst = left-1, max(worst, end.Status)
+			if end.how() != "" {
+				printError(fmt.Sprintf("srun: error: %s: task %d: %s", s.hostOf(end.rank), end.rank, end.how()))
 			}
-			if end.how != "" && kill == nil && s.flags.has("kill-on-bad-exit") && s.flags.last("kill-on-bad-exit") != "0" {
+			if end.how() != "" && kill == nil && s.flags.has("kill-on-bad-exit") && s.flags.last("kill-on-bad-exit") != "0" {
 				stop = time.After(0)
-			} else if wait > 0 && left == s.tasks-1 {
+			} else if wait > 0 && left == len(s.tasks)-1 {
 				stop = time.After(time.Duration(wait) * time.Second)
 			}
 		}

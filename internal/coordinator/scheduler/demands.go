@@ -15,17 +15,18 @@ func (q *Queue) Demands(node string) []share.Demand {
 }
 
 // addDemands records a waiting job on each shared node where only jobs or turns are in its way. Only the first such job
-// reserves against other users, and only on one node, so that few cards stand idle for it.
+// reserves against other users, and only on the nodes that it needs, so that few cards stand idle for it.
 func (p *pass) addDemands(id job.ID, j route.Job, d *route.Decision) {
 	first := len(p.demands) == 0
 	for _, v := range d.Verdicts {
 		n := p.node(v.Node)
-		inTheWay := usedByJobs(v.Code) || v.Code == route.OthersTurn
+		reserved := n.Reserved != nil && n.Reserved.Job == id.String()
+		inTheWay := usedByJobs(v.Code) || v.Code == route.OthersTurn || reserved // a gang also reserves nodes that are ready
 		if n.Sharing == nil || !inTheWay || len(p.demands[n.Name]) == share.MaxDemands {
 			continue
 		}
 		if demand, ok := j.DemandOn(n); ok {
-			demand.Reserves = first && n.Reserved != nil && n.Reserved.Job == id.String()
+			demand.Reserves = first && reserved
 			if p.demands == nil {
 				p.demands = map[string][]share.Demand{}
 			}

@@ -81,7 +81,7 @@ func (f *forecast) readyFor(l *lane) map[string]time.Duration {
 	}
 	ready := map[string]time.Duration{}
 	for _, v := range f.blocked[l].Verdicts {
-		if !waitsForJobs(v.Code) {
+		if !waitsForJobs(v.Code) || l.job.Nodes > 1 { // a gang's start is not estimated
 			continue
 		}
 		if _, at, ok := f.firstFit(*f.node(v.Node), l.job, expectedEnd); ok {

@@ -122,7 +122,9 @@ func (q *Queue) runPass(w World) *pass {
 		switch decision.Action {
 		case route.Run:
 			p.outcomes = append(p.outcomes, Outcome{ID: c.id(), Decision: &decision})
-			p.place(c.job, &decision)
+			for _, part := range decision.AllParts() {
+				p.place(c.job, part)
+			}
 			c.take(1)
 		case route.Queue:
 			p.wait(c, &decision)
@@ -142,8 +144,10 @@ func (p *pass) wait(c *cursor, decision *route.Decision) {
 	if first {
 		p.blocked[c.lane] = decision
 	}
-	clearing := p.makeRoom(c.id(), c.job, decision)
-	if !clearing {
+	clearing := false
+	if c.job.Nodes > 1 {
+		p.reserveGang(c.id(), c.job, decision)
+	} else if clearing = p.makeRoom(c.id(), c.job, decision); !clearing {
 		p.reserve(c.id(), c.job, decision)
 	}
 	if first {
@@ -159,14 +163,14 @@ func (p *pass) wait(c *cursor, decision *route.Decision) {
 func (p *pass) node(name string) *route.Node { return &p.Nodes[p.index[name]] }
 
 // place subtracts a job's resources from the chosen node, and from the spare part of that node's reservation.
-func (p *pass) place(j route.Job, d *route.Decision) {
-	n := p.node(d.Node)
+func (p *pass) place(j route.Job, part route.Part) {
+	n := p.node(part.Node)
 	if n.Cluster != nil {
 		n.Cluster = new(*n.Cluster)
 		n.Cluster.Room--
 		return
 	}
-	hold := p.holdOf(j, d)
+	hold := p.holdOf(j, part)
 	hold.apply(n, +1)
 	p.Holds[n.Name] = append(slices.Clip(p.Holds[n.Name]), hold)
 	if n.Reserved != nil && !n.Reserved.Outlasts(j) {
@@ -178,15 +182,11 @@ func (p *pass) place(j route.Job, d *route.Decision) {
 	}
 }
 
-// holdOf returns what a job takes on the node that it has been given.
-func (p *pass) holdOf(j route.Job, d *route.Decision) Hold {
-	slots := j.Slots()
-	if j.Exclusive {
-		slots = slotsOn(p.node(d.Node), j)
-	}
+// holdOf returns what a job takes on a node that it has been given.
+func (p *pass) holdOf(j route.Job, part route.Part) Hold {
 	return Hold{
-		Slots: slots, Memory: j.Memory, Cards: d.Cards, VRAM: j.VRAM, Ports: job.FixedPorts(j.Ports),
-		Expected: Duration(p.Swarm, j, d.Node), Limit: j.Limits().Longest(),
+		Slots: slotsOn(p.node(part.Node), j), Memory: j.Memory, Cards: part.Cards, VRAM: j.VRAM, Ports: job.FixedPorts(j.Ports),
+		Expected: Duration(p.Swarm, j, part.Node), Limit: j.Limits().Longest(),
 	}
 }
 

@@ -82,7 +82,7 @@ func (p *pass) makeRoom(id job.ID, j route.Job, d *route.Decision) bool {
 		return false
 	}
 	f := p.futures[best.Name]
-	f.arriving = append(f.arriving, p.holdOf(j, new(p.decideOn(f.without(*best, victims), j))))
+	f.arriving = append(f.arriving, p.holdOf(j, new(p.decideOn(f.without(*best, victims), j)).AllParts()[0]))
 	f.leaving = append(f.leaving, victims...)
 	outcome := Outcome{ID: id, Decision: d}
 	for _, victim := range victims {

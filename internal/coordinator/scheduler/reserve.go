@@ -15,6 +15,9 @@ import (
 // for the same thing.
 const never = time.Duration(math.MaxInt64)
 
+// atOnce is the delay until a preemptible attempt has given way.
+const atOnce = time.Millisecond
+
 func zeroToNever(d time.Duration) time.Duration { return cmp.Or(d, never) }
 
 func neverToZero(d time.Duration) time.Duration {
@@ -73,7 +76,7 @@ func (p *pass) firstFit(n route.Node, j route.Job, ownEnd endFunc) (then route.N
 	n.Reserved, n.Sharing = nil, withoutTurns(n.Sharing)
 	end := func(h Hold) time.Duration {
 		if h.yieldsTo(j) {
-			return time.Millisecond
+			return atOnce
 		}
 		return ownEnd(h)
 	}

@@ -3,7 +3,6 @@ package state
 import (
 	"fmt"
 	"maps"
-	"slices"
 
 	"hecate/internal/job"
 	"hecate/internal/job/array"
@@ -56,9 +55,13 @@ func (ad *Admission) cancelTasks(u unit, tasks array.Set) {
 
 // running returns the attempts of a unit, or of all an array's tasks, whose commands run.
 func (u unit) running() []*attempt {
-	return slices.DeleteFunc(sortedAttempts(maps.Values(u.job.attempts)), func(a *attempt) bool {
-		return !a.Phase.Begun() || u.isTask() && a.Task != u.task
-	})
+	var all []*attempt
+	for _, a := range sortedAttempts(maps.Values(u.job.attempts)) {
+		if a.Phase.Begun() && (!u.isTask() || a.Task == u.task) {
+			all = append(all, a.parts()...)
+		}
+	}
+	return all
 }
 
 func (ad *Admission) signal(u unit, signal job.Signal) error {

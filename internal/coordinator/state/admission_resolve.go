@@ -105,7 +105,9 @@ func (ad *Admission) check(r *jobspec.Request) error {
 // checkInteractive refuses a shell, or a job that reads its client's input, with options that would start it twice.
 func checkInteractive(r *jobspec.Request) error {
 	o := r.Options
-	switch {
+	switch err := checkGang(r); {
+	case err != nil:
+		return err
 	case r.Shell && len(r.Tasks) > 0:
 		return errors.New("a shell cannot be an array")
 	case !r.Fed:

@@ -8,6 +8,7 @@ import (
 
 	"hecate/exec"
 	"hecate/internal/coordinator/store"
+	"hecate/internal/health/checks"
 	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/clientapi"
@@ -38,6 +39,9 @@ type attempt struct {
 	// transfer is set once its files are being sent over the current connection.
 	transfer *clientapi.Transfer
 	saving   saving
+	meeting
+	// slow is set while the latest sample of its gang blames one of its ranks.
+	slow *checks.SlowRank
 	// These are as its node last reported them.
 	preparing, idleWarning string
 	whereabouts            job.Whereabouts
@@ -50,7 +54,7 @@ type attempt struct {
 func (a *attempt) unit() (u unit, ok bool) {
 	e := a.entry
 	switch {
-	case e == nil || e.attempts[a.Task] != a:
+	case e == nil || a.gone || e.attempts[a.Task] != a && (a.crew == nil || e.attempts[a.Task] != a.crew.parts[0]):
 		return unit{}, false
 	case a.Task == job.Whole:
 		return e.whole(), true

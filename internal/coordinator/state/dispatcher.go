@@ -113,27 +113,31 @@ func (d *Dispatcher) plan() {
 	}
 }
 
-// place gives a unit the node that the router chose. The offer is sent once the placement is on disk.
+// place gives a unit the nodes that the router chose. The offers are sent once the placements are on disk.
 func (d *Dispatcher) place(u unit, decision *route.Decision) {
-	e, n, options := u.job, d.nodes.get(decision.Node), u.request().Options
-	placement := store.Placement{
-		Key: u.key(d.storeID, u.run.Attempt),
-		Claim: job.Claim{
-			Slots: options.Slots(), Cards: decision.Cards, VRAM: options.VRAM, Ports: job.FixedPorts(options.Ports),
-			Limits: limitsOf(u.request()),
-		},
-		Sharing: job.Sharing{Pipeline: d.newPipelineID(u, decision)},
-		NodeID:  n.ID, Executor: decision.Executor, Account: options.Account,
-		Adjustable: !n.isCluster() && slices.Contains(n.capabilities, string(agentapi.Adjusts)),
+	e, options, why, parts := u.job, u.request().Options, decision.Justification(), decision.AllParts()
+	u.run.Parts = nil
+	for rank, part := range parts {
+		n := d.nodes.get(part.Node)
+		placement := store.Placement{
+			Key: u.key(d.storeID, u.run.Attempt),
+			Claim: job.Claim{
+				Slots: options.Slots(), Cards: part.Cards, VRAM: options.VRAM, Ports: job.FixedPorts(options.Ports),
+				Limits: limitsOf(u.request()),
+			},
+			Sharing: job.Sharing{Pipeline: d.newPipelineID(u, decision)},
+			NodeID:  n.ID, Executor: part.Executor, Account: options.Account,
+			Adjustable: !n.isCluster() && slices.Contains(n.capabilities, string(agentapi.Adjusts)),
+		}
+		if n.isCluster() {
+			d.handOver(e, n, decision)
+			placement.Basis, placement.Why = decision.Basis, why
+		} else if placement.Slots = options.SlotsOn(*n.slots()); options.IsGang() {
+			placement.Gang, placement.Rank = len(parts), rank
+			u.run.Parts = append(u.run.Parts, job.Part{Node: n.Name, NodeID: n.ID, Slots: placement.Slots})
+		}
+		d.assign(u, &attempt{node: n, Placement: placement}, placedReason(decision.Basis, why))
 	}
-	why := decision.Justification()
-	if n.isCluster() {
-		d.handOver(e, n, decision)
-		placement.Basis, placement.Why = decision.Basis, why
-	} else {
-		placement.Slots = options.SlotsOn(*n.slots())
-	}
-	d.assign(u, &attempt{node: n, Placement: placement}, placedReason(decision.Basis, why))
 	if !u.isTask() || e.Started.IsZero() && len(e.attempts) == 1 {
 		d.effects.saveDecision(e, decision)
 	}
@@ -167,7 +171,9 @@ func (d *Dispatcher) assign(u unit, a *attempt, reason string) {
 	if e.Request.TasksApart() {
 		a.Owner = a.String()
 	}
-	u.run.Node, u.run.NodeID, u.run.Executor, u.run.Reason = a.node.Name, a.NodeID, a.Executor, reason
+	if a.Rank == 0 {
+		u.run.Node, u.run.NodeID, u.run.Executor, u.run.Reason = a.node.Name, a.NodeID, a.Executor, reason
+	}
 	d.track(a)
 	d.effects.saveAttempt(a)
 	d.jobs.saveUnit(u)
@@ -176,10 +182,7 @@ func (d *Dispatcher) assign(u unit, a *attempt, reason string) {
 // track counts an attempt against its node and its account.
 func (d *Dispatcher) track(a *attempt) {
 	if e := a.entry; e != nil {
-		if e.attempts == nil {
-			e.attempts = map[job.Task]*attempt{}
-		}
-		e.attempts[a.Task] = a
+		e.enlist(a)
 	}
 	a.node.attempts[a.Key] = a
 	a.joinPipeline()
@@ -192,7 +195,7 @@ func (d *Dispatcher) track(a *attempt) {
 // untrack frees what an attempt held.
 func (d *Dispatcher) untrack(a *attempt) {
 	if u, ok := a.unit(); ok {
-		delete(u.job.attempts, a.Task)
+		u.job.discharge(a)
 		d.jobs.saveUnit(u)
 	}
 	delete(a.node.attempts, a.Key)

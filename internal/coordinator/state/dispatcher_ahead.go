@@ -21,6 +21,7 @@ const (
 // follow that unit.
 func (d *Dispatcher) newPipelineID(u unit, decision *route.Decision) job.Pipeline {
 	if !u.isTask() || u.run.OwnFlags != nil || decision.Executor != route.SSH || len(decision.Cards) > 0 ||
+		u.job.Request.Options.IsGang() ||
 		u.job.Request.Options.Preemptible || u.job.Request.Files.Checkpoint != "" || len(d.queue.tracked(u.job)) > 0 {
 		return 0
 	}

@@ -54,23 +54,38 @@ func (d *Dispatcher) finish(a *attempt, status agentapi.Status) {
 		}
 		return
 	}
-	result := *status.Result
-	result.Note, result.Signal = text.Clip(result.Note, maxNote), text.Clip(result.Signal, 20)
-	u.run.Result, u.run.LogSize, u.run.Setup = &result, status.LogSize, status.Setup
-	u.recordGPU(status.GPU, a.node)
+	result := resultOf(status)
 	if trouble := a.saving.trouble(); trouble != "" {
 		result.Note = strings.TrimPrefix(result.Note+"; "+trouble, "; ")
 	}
 	if lacksPython(u.request(), status) {
 		result.Note = strings.TrimPrefix(result.Note+"; --python builds the project's Python environment on the node", "; ")
 	}
+	if a.Gang > 0 {
+		d.partEnded(u, a, result, status)
+		return
+	}
+	u.run.Result, u.run.LogSize, u.run.Setup = &result, status.LogSize, status.Setup
+	u.recordGPU(status.GPU, a.node)
 	end := ending{unit: u, attempt: a, turn: status.Turn, cold: status.Cold}
 	end.state, end.how = stateAfter(result, a.Limits)
 	d.notePlace(u, a, status.Wrote)
+	d.keepTail(end, status)
+	d.settle(end, status.Tail)
+}
+
+func resultOf(status agentapi.Status) exec.Result {
+	result := *status.Result
+	result.Note, result.Signal = text.Clip(result.Note, maxNote), text.Clip(result.Signal, 20)
+	return result
+}
+
+// settle ends the unit of an attempt that has its result, or queues it again.
+func (d *Dispatcher) settle(end ending, tail []joblog.Chunk) {
+	u, a, result := end.unit, end.attempt, *end.unit.run.Result
 	if u.job.isArray() {
 		u.job.addToTotals(result)
 	}
-	d.keepTail(end, status)
 	switch {
 	case u.ended():
 		d.attemptGone(u)
@@ -81,7 +96,7 @@ func (d *Dispatcher) finish(a *attempt, status agentapi.Status) {
 	case result.Ending == exec.Preempted && (a.GivesWay != "" || u.request().Options.Preemptible):
 		d.queue.gaveWay(u, cmp.Or(a.GivesWay, "another job of the cluster"))
 	default:
-		d.endOrRetry(end, status.Tail)
+		d.endOrRetry(end, tail)
 	}
 }
 
@@ -122,18 +137,27 @@ func (d *Dispatcher) endOrRetry(end ending, tail []joblog.Chunk) {
 
 // recordGPU keeps what an attempt did with its cards, and adds that to its array's totals.
 func (u unit) recordGPU(reported *job.GPUUse, n *node) {
-	if reported == nil {
+	if u.run.GPU = clipped(reported); reported == nil || !u.isTask() {
 		return
 	}
-	use, forArray := *reported, *reported
-	use.Cards, forArray.Cards = nil, nil
-	for _, card := range reported.Cards {
-		use.Cards = append(use.Cards, text.Clip(card, 80))
-		forArray.Cards = append(forArray.Cards, text.Clip(card, 80)+" on "+n.Name)
+	forArray := clipped(reported)
+	for i := range forArray.Cards {
+		forArray.Cards[i] += " on " + n.Name
 	}
-	if u.run.GPU = &use; u.isTask() {
-		u.job.GPU = u.job.GPU.Plus(forArray)
+	u.job.GPU = u.job.GPU.Plus(*forArray)
+}
+
+// clipped returns a copy of what a node reports of its cards, with their names cut short. use may be nil.
+func clipped(use *job.GPUUse) *job.GPUUse {
+	if use == nil {
+		return nil
 	}
+	clip := *use
+	clip.Cards = nil
+	for _, card := range use.Cards {
+		clip.Cards = append(clip.Cards, text.Clip(card, 80))
+	}
+	return &clip
 }
 
 // notePlace records whether a finished attempt left files.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"hecate/internal/files/workspace"
+	"hecate/internal/gang"
 	"hecate/internal/host/environ"
 	"hecate/internal/host/statedir"
 	"hecate/internal/job"
@@ -27,7 +28,7 @@ func (d *Dispatcher) offer(a *attempt) {
 	r, params := u.request(), u.params()
 	offer := agentapi.Offer{
 		Key: a.Key, Claim: a.Claim, Sharing: a.Sharing, NodeSlots: *a.node.slots(), Executor: a.Executor,
-		Argv: params.Apply(argvOf(r)), Env: u.environment(), Setup: params.ApplyToScript(r.Options.Setup),
+		Argv: params.Apply(argvOf(r)), Env: u.environment(a), Setup: params.ApplyToScript(r.Options.Setup),
 		CardsByUUID: d.table.GPUIDs == route.ByUUID,
 		MaySubmit:   r.MaySubmit() && a.Executor != route.Slurm,
 		Plan:        d.layout(u.job, a), Bundle: r.Files.Sent(), Checkpoint: u.checkpointPlan(), Data: dataOn(a.node, r.Files),
@@ -40,8 +41,11 @@ func (d *Dispatcher) offer(a *attempt) {
 	if a.Executor == route.Slurm {
 		offer.Batch = d.batch(u, a.node)
 	}
-	if batchScript(r) != nil {
+	if batchScript(r) != nil && a.Rank == 0 {
 		addBatchScript(&offer, u)
+	}
+	if r.Options.IsGang() {
+		addGang(&offer, u, a)
 	}
 	a.sent = true
 	order := d.effects.order(a.node)
@@ -59,6 +63,24 @@ func argvOf(r *jobspec.Request) []string {
 		return []string{"sh", "-c", r.Argv[0]}
 	}
 	return r.Argv
+}
+
+// addGang makes an offer that of one part or, on a cluster, has Slurm start the parts.
+func addGang(offer *agentapi.Offer, u unit, a *attempt) {
+	r := u.request()
+	ranks := 0
+	for _, part := range u.run.Parts {
+		ranks += part.Slots
+	}
+	switch {
+	case a.Gang > 0:
+		offer.Gang = &agentapi.Gang{Rank: a.Rank, Led: led(r), MPI: r.Options.MPI}
+		if r.Options.MPI {
+			offer.Argv = gang.MPICommand(ranks, offer.Argv)
+		}
+	case batchScript(r) == nil:
+		offer.Argv = gang.ClusterCommand(r.Options.MPI, offer.Argv)
+	}
 }
 
 // dataOn says how a node gets a job's datasets.
@@ -89,6 +111,7 @@ func addBatchScript(offer *agentapi.Offer, u unit) {
 		CPUs: r.Options.Slots(), Allocated: offer.Slots, Restarts: u.run.Attempt - 1,
 		GPUs: len(offer.Cards), Memory: offer.Memory, OnCluster: offer.Batch != nil,
 	}
+	run.Nodes = partNodes(u.run.Parts)
 	if r.Files.Site.Shared { // otherwise the agent fills in the job's own directory
 		run.Dir = r.Dir
 	}
@@ -124,15 +147,20 @@ var threadVariables = []string{
 }
 
 // environment returns the variables that go on top of the node's login environment.
-func (u unit) environment() (env environ.Env) {
+func (u unit) environment(a *attempt) (env environ.Env) {
 	r := u.request()
-	cpus := strconv.Itoa(u.attempt().Slots)
-	if r.Options.CPUs > 0 && !batchScript(r).Spans() { // a script with several tasks shares its cpus among them
+	cpus, threads := strconv.Itoa(a.Slots), a.Slots
+	if r.Options.MPI {
+		threads = 1
+	} else if r.Options.IsGang() { // torchrun starts a process for each card
+		threads = max(1, threads/max(1, len(a.Cards)))
+	}
+	if (r.Options.CPUs > 0 || r.Options.MPI) && !batchScript(r).Spans() { // a script's tasks share its cpus
 		for _, name := range threadVariables {
-			env = append(env, name+"="+cpus)
+			env = append(env, name+"="+strconv.Itoa(threads))
 		}
 	}
-	if ports := u.attempt().Ports; len(ports) > 0 {
+	if ports := a.Ports; len(ports) > 0 {
 		env = append(env, job.PortVariables(ports[len(ports)-1])...)
 	}
 	env = env.With(r.Inherited...)
@@ -153,6 +181,6 @@ func (u unit) environment() (env environ.Env) {
 		env = env.With("HECATE_TASK_ID=" + strconv.FormatInt(int64(u.task), 10)).With(u.params().Variables()...)
 	}
 	return env.With(
-		"HECATE_JOB_ID="+u.job.ID.String(), "HECATE_NODE="+u.run.Node,
+		"HECATE_JOB_ID="+u.job.ID.String(), "HECATE_NODE="+a.node.Name,
 		"HECATE_CPUS="+cpus, "HECATE_ATTEMPT="+strconv.Itoa(u.run.Attempt))
 }

@@ -32,13 +32,12 @@ func (d *Dispatcher) reclaim(n *node) {
 
 // preempt tells an attempt to give way. Its unit is queued again once the attempt has ended.
 func (d *Dispatcher) preempt(a *attempt, to string) {
-	switch {
-	case !a.sent:
-		d.unplace(a)
-	case a.GivesWay == "":
-		a.GivesWay = to
-		d.effects.saveAttempt(a)
-		d.effects.showJob(a.Job)
-		d.sendChanges(a)
-	}
+	d.eachPart(a, func(a *attempt) {
+		if a.GivesWay == "" {
+			a.GivesWay = to
+			d.effects.saveAttempt(a)
+			d.effects.showJob(a.Job)
+			d.sendChanges(a)
+		}
+	})
 }

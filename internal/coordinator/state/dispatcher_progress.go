@@ -30,6 +30,9 @@ func (d *Dispatcher) progress(n *node, status agentapi.Status) {
 	switch pulling := d.files.pull(a); {
 	case status.Phase == job.Finished && status.Result != nil && pulling:
 		a.saving.final = new(status)
+		if u, ok := a.unit(); ok && a.Gang > 0 { // another part's failure may follow from this one, and must not pass it
+			d.weigh(u, a, resultOf(status), status)
+		}
 		d.effects.showJob(a.Job)
 	case status.Phase == job.Finished && status.Result != nil:
 		d.finish(a, status)
@@ -48,6 +51,7 @@ func (d *Dispatcher) progress(n *node, status agentapi.Status) {
 		if status.Wants {
 			d.files.supply(a)
 		}
+		d.advance(a, status)
 		d.effects.showJob(a.Job)
 	}
 }
@@ -102,6 +106,10 @@ func (d *Dispatcher) begin(a *attempt, status agentapi.Status) {
 		return
 	}
 	run, e := u.run, u.job
+	if a.Gang > 0 && u.started() {
+		d.files.addPlace(e, a, false)
+		return
+	}
 	// The time from the placement to the start is travel, except for any wait in a pipeline or a cluster's queue.
 	untilStart := max(0, d.now.Sub(a.Placed)-status.Elapsed)
 	waitedThere := min(max(0, status.Waited), untilStart)

@@ -10,9 +10,18 @@ import (
 // restore takes up the placements that were loaded from the store. Any of them may have been offered.
 func (d *Dispatcher) restore(placements []store.Placement) {
 	byAge := func(a, b store.Placement) int { return a.Placed.Compare(b.Placed) }
+	var homeless []*node
 	for _, p := range slices.SortedStableFunc(slices.Values(placements), byAge) {
 		d.restoreSentAhead(p)
-		d.restoreAttempt(p)
+		n := d.nodes.withID(p.NodeID)
+		if n == nil {
+			n = newNode(store.Node{})
+			homeless = append(homeless, n)
+		}
+		d.restoreAttempt(p, n)
+	}
+	for _, n := range homeless {
+		d.abandon(n, "its node is no longer known")
 	}
 }
 
@@ -28,8 +37,8 @@ func (d *Dispatcher) restoreSentAhead(p store.Placement) {
 	}))
 }
 
-func (d *Dispatcher) restoreAttempt(p store.Placement) {
-	a := &attempt{Placement: p, node: d.nodes.withID(p.NodeID), sent: true}
+func (d *Dispatcher) restoreAttempt(p store.Placement, n *node) {
+	a := &attempt{Placement: p, node: n, sent: true}
 	if e := d.jobs.get(p.Job); e != nil && a.Owner == "" {
 		a.Owner = d.ownerInVersion1(e, p)
 	}
@@ -37,13 +46,7 @@ func (d *Dispatcher) restoreAttempt(p store.Placement) {
 	if err == nil && u.run.Attempt == p.Attempt && (!u.job.isArray() || u.job.tasks[p.Task] != nil) {
 		a.entry = u.job
 	}
-	if a.node != nil {
-		d.track(a)
-		return
-	}
-	a.node = newNode(store.Node{})
 	d.track(a)
-	d.abandon(a.node, "its node is no longer known")
 }
 
 // ownerInVersion1 returns the name that version 1.0 gave an attempt's area, and did not store.
@@ -65,6 +68,7 @@ func (d *Dispatcher) reconcile(n *node, known []job.Key) {
 		switch {
 		case has[a.Key]:
 			d.sendChanges(a)
+			d.sendStart(a)
 		case a.Phase.Begun():
 			if e := d.jobs.get(a.Job); e != nil {
 				d.files.addPlace(e, a, true) // its files may still be there
@@ -82,6 +86,8 @@ func (d *Dispatcher) disconnected(n *node) {
 		a.transfer = nil
 		if !a.sent {
 			d.unplace(a)
+		} else if a.Gang > 0 {
+			d.partCutOff(a)
 		}
 		d.effects.showJob(a.Job)
 	}

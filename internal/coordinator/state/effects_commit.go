@@ -89,6 +89,11 @@ func (fx *Effects) unsaveHistory(key historyKey) {
 // saveAttempt must follow every change to a placement. An attempt that has not been sent is offered after the commit.
 func (fx *Effects) saveAttempt(a *attempt) { fx.pending.attempts[a] = true }
 
+// isSaved reports whether every change to a placement is on disk.
+func (fx *Effects) isSaved(a *attempt) bool {
+	return !fx.pending.attempts[a] && (fx.inFlight == nil || !fx.inFlight.attempts[a])
+}
+
 // saveDecision records why a job was placed, refused or kept waiting. It is written with the job.
 func (fx *Effects) saveDecision(e *entry, d *route.Decision) { fx.pending.decisions[e.ID] = d }
 

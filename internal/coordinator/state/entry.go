@@ -91,7 +91,7 @@ func (u unit) beingKilled() bool {
 		return false
 	}
 	for task, a := range u.job.attempts {
-		if (!u.isTask() || task == u.task) && a.node.connected {
+		if (!u.isTask() || task == u.task) && a.anyConnected() {
 			return true
 		}
 	}
@@ -134,6 +134,9 @@ func (u unit) routable() route.Job {
 		j.Spans, j.Machines = script.Spans(), script.Nodes
 	}
 	for _, earlier := range u.run.Earlier {
+		if rank := decidingPart(earlier.Parts); rank >= 0 {
+			earlier.Node = earlier.Parts[rank].Node
+		}
 		if earlier.State != job.Done && earlier.State != job.Cancelled && !slices.Contains(j.Failed, earlier.Node) {
 			j.Failed = append(j.Failed, earlier.Node)
 		}
@@ -159,7 +162,7 @@ func nextRun(last *store.Run, now time.Time) store.Run {
 		next.Attempt++
 		next.Earlier = stats.Push(last.Earlier, job.EarlierAttempt{
 			Attempt: last.Attempt, Node: last.Node, NodeID: last.NodeID,
-			State: last.State, Reason: last.Reason, LogSize: last.LogSize,
+			State: last.State, Reason: last.Reason, LogSize: last.LogSize, Parts: last.Parts,
 		}, tracesKept)
 	}
 	return next

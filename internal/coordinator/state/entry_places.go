@@ -39,7 +39,9 @@ func (e *entry) isCurrent(p job.Place) bool {
 // supersede marks the attempts and the own places of the tasks that are about to run again, and returns those places.
 func (e *entry) supersede(again func(job.Task) bool) (places []job.Place) {
 	for task, a := range e.attempts {
-		a.replaced = a.replaced || again(task)
+		for _, part := range a.parts() {
+			part.replaced = part.replaced || again(task)
+		}
 	}
 	for i, p := range e.Places {
 		if p.OfTask != nil && !p.Superseded && again(p.Task()) {

@@ -25,6 +25,9 @@ type Pull struct {
 	Node string
 	Key  job.Key
 	Copy checkpoint.Copy
+	// Rank says which part of a gang has the copy. Whole is filled in with what Files.Combination makes of it.
+	Rank  int
+	Whole checkpoint.Copy
 }
 
 // saving follows the checkpoint of one attempt.
@@ -74,12 +77,12 @@ func (f *Files) pull(a *attempt) (outstanding bool) {
 	if !ok || u.job.Request.Files.Checkpoint == "" {
 		return false
 	}
-	if tree := s.announced.Tree; tree == (blob.Blob{}) || tree == s.refused || tree == u.job.Checkpoints[u.task].Tree {
+	if tree := s.announced.Tree; tree == (blob.Blob{}) || tree == s.refused || tree == u.heldOf(a) {
 		return s.pulling
 	}
 	if !s.pulling && a.node.connected {
 		s.pulling = true
-		f.effects.chores.Pull = append(f.effects.chores.Pull, Pull{Node: a.node.Name, Key: a.Key, Copy: s.announced})
+		f.effects.chores.Pull = append(f.effects.chores.Pull, Pull{Node: a.node.Name, Key: a.Key, Copy: s.announced, Rank: a.Rank})
 	}
 	return true
 }
@@ -100,7 +103,11 @@ func (f *Files) pulled(a *attempt, p Pull, err error) {
 		if e.Checkpoints == nil {
 			e.Checkpoints = map[job.Task]store.Checkpoint{}
 		}
-		e.Checkpoints[u.task] = store.Checkpoint{Copy: p.Copy, Attempt: a.Attempt, Node: a.node.Name}
+		held := store.Checkpoint{Copy: p.Copy, Attempt: a.Attempt, Node: a.node.Name}
+		if held.From, held.Parts = f.Combination(p); held.Parts != nil {
+			held.Copy = p.Whole
+		}
+		e.Checkpoints[u.task] = held
 		f.jobs.save(e)
 	}
 	f.effects.showJob(a.Job)
@@ -114,12 +121,38 @@ func (s *saving) trouble() string {
 	return ""
 }
 
-// CheckpointOf returns the tree of the copy that is held for an attempt's job or task, or zero.
-func (f *Files) CheckpointOf(key job.Key) blob.Blob {
+// CheckpointOf returns the trees that are held for an attempt's job or task.
+func (f *Files) CheckpointOf(key job.Key) []blob.Blob {
 	if e := f.jobs.get(key.Job); e != nil && e.Stamp == key.Stamp {
-		return e.Checkpoints[key.Task].Tree
+		held := e.Checkpoints[key.Task]
+		return append([]blob.Blob{held.Tree, held.From}, held.Parts...)
 	}
-	return blob.Blob{}
+	return nil
+}
+
+// heldOf returns the tree that the coordinator has of an attempt's checkpoint.
+func (u unit) heldOf(a *attempt) blob.Blob {
+	held := u.job.Checkpoints[u.task]
+	if held.Attempt == a.Attempt && a.Rank < len(held.Parts) {
+		return held.Parts[a.Rank]
+	}
+	return held.Tree
+}
+
+// Combination returns the tree that a gang's parts started with, and the latest of each, with the pulled one among them.
+// parts is nil unless the attempt has several.
+func (f *Files) Combination(p Pull) (from blob.Blob, parts []blob.Blob) {
+	u, err := f.jobs.find(p.Key.Ref)
+	if err != nil || u.run.Attempt != p.Key.Attempt || len(u.run.Parts) < 2 {
+		return from, nil
+	}
+	held := u.job.Checkpoints[u.task]
+	from, parts = held.From, slices.Clone(held.Parts)
+	if held.Attempt != p.Key.Attempt {
+		from, parts = held.Tree, slices.Repeat([]blob.Blob{held.Tree}, len(u.run.Parts))
+	}
+	parts[p.Rank] = p.Copy.Tree
+	return from, parts
 }
 
 // KeepsCheckpoint reports whether the store for an attempt's job or task is still needed, and otherwise forgets its

@@ -57,8 +57,9 @@ func (h *Health) reviewNode(n *node) {
 
 func (h *Health) attemptEnded(end ending) {
 	// Success from a checkpoint says nothing against the node where the first part of the work failed. How
-	// a shell or an unused job ends says nothing about its node at all.
-	if r := end.unit.job.Request; !r.LoadTest && !r.Shell && !end.unused() && (end.state != job.Done || !end.unit.resumed()) {
+	// a shell or an unused job ends says nothing about its node at all, and a gang has no one node.
+	if r := end.unit.job.Request; !r.LoadTest && !r.Shell && !end.unused() && end.attempt.Gang <= 1 &&
+		(end.state != job.Done || !end.unit.resumed()) {
 		h.updateStreak(end)
 		h.tallies.add(end, h.now)
 	}
@@ -142,7 +143,7 @@ func (h *Health) checkable(n *node) *checks.Node {
 	for _, a := range n.sortedAttempts() {
 		if u, ok := a.runningUnit(); ok {
 			c.Jobs = append(c.Jobs, checks.Job{
-				Key: a.Key, Name: u.job.Request.Name(), CPUs: a.Slots, CardsIdle: a.cardsIdle(),
+				Key: a.Key, Name: u.job.Request.Name(), CPUs: a.Slots, CardsIdle: a.cardsIdle(), Slow: a.slow,
 				Interactive: a.Executor == route.Tmux || u.request().Fed || len(u.request().Options.Ports) > 0,
 			})
 		}

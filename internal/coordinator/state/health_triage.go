@@ -3,7 +3,10 @@ package state
 import (
 	"slices"
 
+	"hecate/internal/health/checks"
 	"hecate/internal/health/findings"
+	"hecate/internal/health/ranks"
+	"hecate/internal/job"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
 	"hecate/route"
@@ -54,4 +57,20 @@ func (h *Health) Silence(r clientapi.SilenceRequest) (open []findings.Finding, e
 	return slices.DeleteFunc(h.tracker.Report(findings.Query{Nodes: r.Nodes}).Findings, func(f findings.Finding) bool {
 		return len(r.Codes) > 0 && !slices.Contains(r.Codes, f.Code)
 	}), nil
+}
+
+// RanksSampled takes the verdict on a gang's ranks, which stands until the next one.
+func (h *Health) RanksSampled(key job.Key, verdict ranks.Verdict) {
+	u, err := h.jobs.find(key.Ref)
+	if err != nil || u.run.Attempt != key.Attempt {
+		return
+	}
+	u.run.Imbalance = verdict.Imbalance
+	h.jobs.saveUnit(u)
+	for _, part := range u.attempt().parts() {
+		if part.slow = nil; verdict.Slow != nil && verdict.Slow.Node == part.node.Name {
+			part.slow = &checks.SlowRank{Verdict: verdict, At: h.now}
+		}
+	}
+	h.examine()
 }

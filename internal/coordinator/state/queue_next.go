@@ -103,6 +103,8 @@ func (q *Queue) waitReason(u unit) (reason, cause string) {
 	case a != nil && a.node.link() == route.Down: // it may have begun there, so it cannot go elsewhere
 		cause = a.node.Name + " is down"
 		return cause + "; queued until it is ready", cause
+	case a != nil && a.Gang > 1:
+		reason = a.gangReason()
 	case a != nil:
 		reason = a.waitReason()
 	case !u.isTask() && u.job.firstHeld() != nil:

@@ -203,6 +203,7 @@ func (s *State) Committed(err error) {
 	}
 	for _, a := range sortedAttempts(maps.Keys(saved.attempts)) {
 		s.Dispatcher.offer(a)
+		s.Dispatcher.sendStart(a)
 	}
 }
 

@@ -110,7 +110,7 @@ func (st *Stats) attemptEnded(end ending) {
 	st.countRun(end)
 	r, run := end.unit.job.Request, end.unit.run
 	// An attempt that went on from a checkpoint did only a part of the work, and a cold one did more than the work.
-	typical := !end.cold && !end.unit.resumed() && !r.Shell
+	typical := !end.cold && !end.unit.resumed() && !r.Shell && end.attempt.Gang <= 1
 	if end.state == job.Done && typical && !r.LoadTest && r.Type != route.DefaultType {
 		key := historyKey{r.Type, end.attempt.node.Name}
 		st.history.add(key, max(0, run.Result.Work-run.Setup), st.now)

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -24,6 +25,7 @@ func (v *Views) JobDetail(ref job.Ref) (clientapi.JobDetail, error) {
 		Job: v.withStanding(v.row(u), true), Request: requestView(u.request()), Earlier: u.run.Earlier, Usage: u.usage(),
 		Checkpoint: u.checkpoint(), GPU: u.gpuUse(), Setup: u.run.Setup,
 	}
+	v.addGang(&detail, u)
 	detail.Busy, _ = detail.Elapsed(v.now)
 	detail.Descendants, detail.UnendedDescendants = v.jobs.countDescendants(ref)
 	if u.isWholeArray() {
@@ -124,6 +126,11 @@ func (v *Views) Running(ref job.Ref) (clientapi.Running, error) {
 		running := clientapi.Running{Key: oldest.Key, Node: oldest.node.Name}
 		if live := oldest.live(); live != nil {
 			running.GPU = live.GPU
+		}
+		if oldest.Gang > 0 {
+			for _, part := range oldest.parts() {
+				running.Parts = append(running.Parts, clientapi.RunningPart{Node: part.node.Name, GPU: cmp.Or(part.live(), &agentapi.Usage{}).GPU})
+			}
 		}
 		return running, nil
 	}

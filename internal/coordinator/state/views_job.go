@@ -11,7 +11,6 @@ import (
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/render/text"
 	"hecate/internal/render/units"
-	"hecate/route"
 )
 
 // Job returns the row of a job or task, with its place in the queue and its estimated start.
@@ -87,10 +86,14 @@ func (v *Views) row(u unit) clientapi.Job {
 	if result := run.Result; result != nil && result.Ending != exec.Lost && (u.started() || result.Ending == exec.Exited) {
 		row.ExitCode, row.Work = new(result.Code), new(result.Work)
 		row.PlainExit = result.Ending == exec.Exited && result.Signal+result.Note == "" &&
-			(run.State == job.Done || run.State == job.Failed)
+			(run.State == job.Done || run.State == job.Failed && (len(run.Parts) < 2 || batchScript(r) != nil))
 	}
 	if !u.ended() {
 		row.Ports = r.Options.Ports
+	}
+	row.Gang = clientapi.Gang{Size: r.Options.Nodes, MPI: r.Options.MPI}
+	if u.started() {
+		row.Gang.Nodes = partNodes(run.Parts)
 	}
 	v.addState(&row, u)
 	if !u.isTask() {
@@ -131,8 +134,10 @@ func (v *Views) addState(row *clientapi.Job, u unit) {
 func (v *Views) runningReason(u unit) string {
 	switch a := u.attempt(); {
 	case a == nil:
-	case a.node.link() == route.Down:
-		return v.silenceReason(u, a.node)
+	case u.run.Outcome != nil && u.run.Outcome.Code != 0:
+		return u.run.Parts[decidingPart(u.run.Parts)].Node + " has failed; ending its other parts"
+	case a.silentPart() != nil:
+		return v.silenceReason(u, a.silentPart().node)
 	case a.saving.final != nil:
 		return "its attempt has ended; copying its checkpoint from " + a.node.Name
 	case a.GivesWay != "":
@@ -186,8 +191,10 @@ func (v *Views) addTasks(row *clientapi.Job, e *entry) {
 
 func addTransfer(row *clientapi.Job, e *entry) {
 	for _, a := range e.attempts {
-		if t := a.transfer; t != nil && t.Total > 0 && !a.Phase.Begun() && a.preparing == "" {
-			row.Transfer, row.Reason = t, "sending files to "+a.node.Name+": "+t.String()
+		for _, part := range a.parts() {
+			if t := part.transfer; t != nil && t.Total > 0 && !part.Phase.Begun() && part.preparing == "" && part.endpoint == nil {
+				row.Transfer, row.Reason = t, "sending files to "+part.node.Name+": "+t.String()
+			}
 		}
 	}
 }

@@ -27,11 +27,13 @@ type Output struct {
 	Superseded bool
 	// Settled is set if the job has ended, and no connected node is still killing it.
 	Settled bool
+	// NoTail is set if the tail that the store has for Key is another part's.
+	NoTail bool
 }
 
 // Output locates the log of an attempt. Attempt zero means the current one. With preferBegun set, it means the one
-// before if the current one has not begun.
-func (v *Views) Output(ref job.Ref, attempt int, preferBegun bool) (Output, error) {
+// before if the current one has not begun. part is the rank of a gang's node.
+func (v *Views) Output(ref job.Ref, attempt, part int, preferBegun bool) (Output, error) {
 	u, err := v.jobs.find(ref)
 	if err != nil {
 		return Output{}, err
@@ -47,15 +49,22 @@ func (v *Views) Output(ref job.Ref, attempt int, preferBegun bool) (Output, erro
 		Final: u.ended() && a == nil, Settled: u.ended() && (a == nil || !a.node.connected),
 	}
 	out.Silent = out.Final && out.Size == 0 && run.Result != nil && attempt == run.Attempt
-	nodeID := run.NodeID
+	nodeID, parts := run.NodeID, run.Parts
 	if attempt < run.Attempt {
 		out.Superseded, out.Final = true, true
 		out.Begun, out.Size = false, 0
 		if i := slices.IndexFunc(run.Earlier, func(t job.EarlierAttempt) bool { return t.Attempt == attempt }); i >= 0 {
 			trace := run.Earlier[i]
 			out.Begun, out.Node, out.Size = true, trace.Node, trace.LogSize
-			nodeID = trace.NodeID
+			nodeID, parts = trace.NodeID, trace.Parts
 		}
+	}
+	if part >= 0 && part < len(parts) {
+		p := parts[part]
+		nodeID, out.Node, out.Size, out.NoTail = p.NodeID, p.Node, p.LogSize, !p.Decided
+		out.Silent = out.Final && p.Ended && p.LogSize == 0
+	} else if part != 0 {
+		out.Begun = false
 	}
 	if n := v.nodes.withID(nodeID); n != nil {
 		out.Node, out.Up = n.Name, n.connected

@@ -94,6 +94,7 @@ func (v *Views) appendRecord(records []clientapi.Record, q clientapi.RecordQuery
 	if a := u.attempt(); a != nil {
 		record.CPUs = a.Slots
 	}
+	record.CPUs *= max(1, r.Options.Nodes)
 	if batchScript(r) != nil {
 		record.Script = r.Script
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"hecate/exec"
+	"hecate/internal/files/blob"
 	"hecate/internal/files/checkpoint"
 	"hecate/internal/job"
 	"hecate/internal/job/array"
@@ -39,6 +40,11 @@ type Placement struct {
 	// rebuilt from them once Slurm has given the job an id.
 	Basis route.Basis `cbor:"Basis,omitempty"`
 	Why   string      `cbor:"Why,omitempty"`
+	// Gang is the number of parts of an attempt whose parts meet before they start, or zero. Rank says which this is.
+	Gang int `cbor:"Gang,omitempty"`
+	Rank int `cbor:"Rank,omitempty"`
+	// MayStart is set on all the parts at once, when all have met.
+	MayStart bool `cbor:"MayStart,omitempty"`
 }
 
 // Run is the progress of a job, or of one task of an array. Its times come from the coordinator's clock.
@@ -86,6 +92,12 @@ type Run struct {
 	// Turn numbers an array's tasks in the order in which they ended, so that a client can follow them. It is zero
 	// for a task that succeeded without output.
 	Turn int64 `cbor:"Turn,omitempty"`
+	// Parts describes a gang's attempt by rank. It is replaced, and never written to.
+	Parts []job.Part `cbor:"Parts,omitempty"`
+	// Outcome is the result that has decided such an attempt, while its other parts are being ended.
+	Outcome *exec.Result `cbor:"Outcome,omitempty"`
+	// Imbalance is as in ranks.Verdict, from the latest sample of its ranks, or nil.
+	Imbalance *float64 `cbor:"Imbalance,omitempty"`
 }
 
 // Status is the part of a job that changes over its life. Its slices are replaced and never written to, because a
@@ -109,6 +121,9 @@ type Checkpoint struct {
 	checkpoint.Copy
 	Attempt int    `cbor:"Attempt,omitempty"`
 	Node    string `cbor:"Node,omitempty"`
+	// For a gang, the copy combines the trees in Parts, which all began as From.
+	From  blob.Blob   `cbor:"From,omitzero"`
+	Parts []blob.Blob `cbor:"Parts,omitempty"`
 }
 
 // Job is one submission.

@@ -93,7 +93,7 @@ var All = []*Check{
 	// Host
 	&kernelErrors, &clockSkew, &versionDrift, &logindKills, &unexpectedReboot,
 	// Swarm
-	&nodeDown, &hostKeyChanged, &slurmDown, &straggler, &failingNode, &jobStalled, &watchList, &queueGrowing,
+	&nodeDown, &hostKeyChanged, &slurmDown, &straggler, &slowRank, &failingNode, &jobStalled, &watchList, &queueGrowing,
 	&tableBroken, &stateUnsaved, &notifyFailing,
 	&cardIdle, &cardIntruder, &ledgerMisuse, &bookingLapsed,
 }

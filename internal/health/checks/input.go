@@ -88,6 +88,8 @@ type Job struct {
 	Interactive bool
 	// CardsIdle is how long the job has held cards without using them, or zero if that is not known.
 	CardsIdle time.Duration
+	// Slow is set if the latest sample of the job's ranks blames one on this node.
+	Slow *SlowRank
 }
 
 // Work is a group of comparable jobs: the tasks of one array, or the jobs of one type.

@@ -42,8 +42,11 @@ func classify(letter, call, channel string) thread {
 	if letter == "R" {
 		return thread{state: Computing}
 	}
+	if letter == "T" || letter == "t" {
+		return thread{state: Stopped}
+	}
 	uninterruptible := letter == "D"
-	return thread{state: blockedState(call, channel, uninterruptible), call: call, uninterruptible: uninterruptible}
+	return thread{state: blockedState(call, channel, uninterruptible), call: call, channel: channel, uninterruptible: uninterruptible}
 }
 
 func blockedState(call, channel string, uninterruptible bool) State {

@@ -19,13 +19,16 @@ const (
 	Metadata  State = "in metadata calls"
 	OnLocks   State = "on locks"
 	Asleep    State = "asleep"
+	Stopped   State = "stopped"
+	// OnPeers occurs only in the sample of a Rank.
+	OnPeers State = "waiting for peers"
 
 	// onChild is internal and is reported as Asleep. The child's own state is more informative.
 	onChild State = "waiting for a child"
 )
 
 // States lists the states in display order.
-var States = []State{Computing, Runnable, OnData, Metadata, OnLocks, Asleep}
+var States = []State{Computing, Runnable, OnData, Metadata, OnLocks, Asleep, Stopped}
 
 // Sample describes what a group of processes did over a few seconds.
 type Sample struct {

@@ -13,8 +13,10 @@ const minCallShare = 0.05
 type thread struct {
 	pid   int
 	state State
-	// call is the system call in which the thread is blocked, if known.
-	call string
+	// call is the system call in which the thread is blocked, and channel the kernel's function, if known.
+	call, channel string
+	// main is set for the first thread of its process.
+	main bool
 	// uninterruptible is set in state D, as during disk I/O. A thread in any other wait may simply have no work.
 	uninterruptible bool
 }
@@ -22,7 +24,7 @@ type thread struct {
 func (t thread) active() bool { return t.state == Computing || t.uninterruptible }
 
 // idleOrder lists the states of inactive threads, most informative first.
-var idleOrder = []State{OnLocks, Metadata, OnData, Asleep, onChild}
+var idleOrder = []State{Stopped, OnLocks, Metadata, OnData, Asleep, onChild}
 
 // rank is lower for a thread that says more about where a job's time goes.
 func (t thread) rank() int {

@@ -24,11 +24,7 @@ const (
 // Watch samples a group of processes for the given time. It calls pids before each poll, and stops early if that
 // returns none. cpus is the number of cpus that the group was given.
 func Watch(ctx context.Context, pids func() []int, cpus int, length time.Duration) (Sample, error) {
-	w := watcher{
-		tally:      newTally(cpus),
-		processes:  map[int]*processSpan{},
-		schedstats: map[int]procfs.ProcSchedstat{},
-	}
+	w := newWatcher(cpus)
 	start := time.Now()
 	for time.Since(start) < length && ctx.Err() == nil {
 		pollStart := time.Now()
@@ -36,7 +32,7 @@ func Watch(ctx context.Context, pids func() []int, cpus int, length time.Duratio
 		if len(current) == 0 {
 			break
 		}
-		w.poll(current)
+		w.add(w.read(current))
 		// Poll at most a fifth of the time, so that sampling does not slow down a job with many threads.
 		time.Sleep(max(pollInterval, 4*time.Since(pollStart)))
 	}
@@ -68,8 +64,12 @@ type processCounters struct {
 	hasIO bool
 }
 
-func (w *watcher) poll(pids []int) {
-	var all []thread
+func newWatcher(cpus int) *watcher {
+	return &watcher{tally: newTally(cpus), processes: map[int]*processSpan{}, schedstats: map[int]procfs.ProcSchedstat{}}
+}
+
+// read records the processes' counters, and returns their threads.
+func (w *watcher) read(pids []int) (all []thread) {
 	for _, pid := range pids {
 		now, ok := readProcess(pid)
 		if !ok {
@@ -84,7 +84,7 @@ func (w *watcher) poll(pids []int) {
 			}
 		}
 	}
-	w.add(all)
+	return all
 }
 
 // readProcess returns false for a process that has ended. A zombie that still has other threads has not.
@@ -133,7 +133,7 @@ func readThread(pid int, t procfs.Proc) (thread, bool) {
 		channel, _ = t.Wchan()
 	}
 	th := classify(stat.State, call, channel)
-	th.pid = pid
+	th.pid, th.main = pid, t.PID == pid
 	return th, true
 }
 

@@ -7,8 +7,11 @@ import (
 	"hecate/internal/files/checkpoint"
 	"hecate/internal/files/dataset"
 	"hecate/internal/files/workspace"
+	"hecate/internal/gang"
+	"hecate/internal/health/sampler"
 	"hecate/internal/host/environ"
 	"hecate/internal/job"
+	"hecate/internal/protocol/wire"
 	"hecate/internal/software/container"
 	"hecate/internal/software/python"
 	"hecate/route"
@@ -37,6 +40,9 @@ type Order struct {
 	Adjust  []Adjustment `cbor:"Adjust,omitempty"`
 	Waiting *Waiting     `cbor:"Waiting,omitempty"`
 	Signals []Signalling `cbor:"Signals,omitempty"`
+	// Meet tells the parts of gangs where the others are, and Start lets those that have met begin. Both may be repeated.
+	Meet  []Meeting `cbor:"Meet,omitempty"`
+	Start []job.Key `cbor:"Start,omitempty"`
 	// Detail asks the agent to include the heaviest processes in its next few samples.
 	Detail bool `cbor:"Detail,omitempty"`
 }
@@ -55,6 +61,25 @@ type Signalling struct {
 	Key    job.Key    `cbor:"Key"`
 	Signal job.Signal `cbor:"Signal"`
 }
+
+// Meeting lists the parts of a gang, by rank.
+type Meeting struct {
+	Key     job.Key       `cbor:"Key"`
+	Members []gang.Member `cbor:"Members"`
+}
+
+// Gang makes an attempt one part of several. The agent stages it, reports Status.Endpoint, reaches the members of
+// Order.Meet, reports Status.Met, and waits for Order.Start.
+type Gang struct {
+	Rank int `cbor:"Rank,omitempty"`
+	// Led is set if only the first part runs the command. The others start the processes that it asks for.
+	Led bool `cbor:"Led,omitempty"`
+	// MPI is set if the command is hecate's own call of mpirun.
+	MPI bool `cbor:"MPI,omitempty"`
+}
+
+// SampleRanks watches the ranks of a gang's part for a few seconds.
+const SampleRanks = wire.Method[job.Key, []sampler.Rank]("sample-ranks")
 
 // Offer asks the agent to run an attempt. The agent ignores a repeated offer. A new field needs a row in capabilities.
 type Offer struct {
@@ -111,6 +136,7 @@ type Offer struct {
 	OwnSbatch bool `cbor:"OwnSbatch,omitempty"`
 	// Batch is set for the slurm executor.
 	Batch *Batch `cbor:"Batch,omitempty"`
+	Gang  *Gang  `cbor:"Gang,omitempty"`
 }
 
 // Public is what the ledger says of an attempt, beside its resources.

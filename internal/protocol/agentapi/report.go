@@ -6,6 +6,7 @@ import (
 	"hecate/exec"
 	"hecate/internal/files/checkpoint"
 	"hecate/internal/files/retention"
+	"hecate/internal/gang"
 	"hecate/internal/health/counters"
 	"hecate/internal/job"
 	"hecate/internal/job/joblog"
@@ -141,4 +142,7 @@ type Status struct {
 	LogSize int64 `cbor:"LogSize,omitempty"`
 	// Tail is the end of that output.
 	Tail []joblog.Chunk `cbor:"Tail,omitempty"`
+	// Endpoint is set once a gang's part has been staged, and Met once it has reached all the others.
+	Endpoint *gang.Endpoint `cbor:"Endpoint,omitempty"`
+	Met      bool           `cbor:"Met,omitempty"`
 }

@@ -7,6 +7,7 @@ import (
 	"hecate/exec"
 	"hecate/internal/files/blob"
 	"hecate/internal/files/checkpoint"
+	"hecate/internal/health/ranks"
 	"hecate/internal/job"
 	"hecate/internal/job/array"
 	"hecate/internal/job/jobspec"
@@ -71,6 +72,7 @@ type Job struct {
 	Turn int64 `cbor:"Turn,omitempty"`
 	// LogSize is set for an ended task of an array. It is the length of the task's output, in bytes.
 	LogSize int64 `cbor:"LogSize,omitempty"`
+	Gang    Gang  `cbor:"Gang,omitzero"`
 }
 
 // Recipient is the client that a job's results are for. See jobspec.Client.
@@ -194,6 +196,11 @@ type JobDetail struct {
 	// Decision is the current routing decision for a queued job. For any other job, it is the decision that placed or
 	// refused the job.
 	Decision *route.Decision `cbor:"Decision"`
+	// Parts describes the current attempt of a gang, by rank. Imbalance is from the latest sample of its ranks, or nil.
+	Parts     []job.Part `cbor:"Parts,omitempty"`
+	Imbalance *float64   `cbor:"Imbalance,omitempty"`
+	// Scaling lists the sizes at which jobs of a gang's type have succeeded, if there are several.
+	Scaling []ranks.Size `cbor:"Scaling,omitempty"`
 }
 
 // Checkpoint describes the queue's copy of a checkpoint.

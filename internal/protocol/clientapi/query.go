@@ -41,6 +41,8 @@ type LogRequest struct {
 	// Whole, with Follow, waits for an unreachable node to return. Without it, the log skips to the tail that the
 	// coordinator has stored.
 	Whole bool `cbor:"Whole"`
+	// Part is the rank of the node whose output is wanted, for a job on several.
+	Part int `cbor:"Part,omitempty"`
 }
 
 // LogPart holds either some of a job's output, or a notice about the output.

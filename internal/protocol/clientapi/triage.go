@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"hecate/internal/health/findings"
+	"hecate/internal/health/ranks"
 	"hecate/internal/health/sampler"
 	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
@@ -53,12 +54,22 @@ type Running struct {
 	Node string  `cbor:"Node"`
 	// GPU is what the attempt has done with its cards so far, or nil.
 	GPU *job.GPUUse `cbor:"GPU,omitempty"`
+	// Parts lists the running parts of a gang. Node is then the first of those.
+	Parts []RunningPart `cbor:"Parts,omitempty"`
+}
+
+// RunningPart is one node of a running gang.
+type RunningPart struct {
+	Node string      `cbor:"Node"`
+	GPU  *job.GPUUse `cbor:"GPU,omitempty"`
 }
 
 // Sampled shows how a running attempt spent its time.
 type Sampled struct {
 	Running
 	sampler.Sample
+	// Ranks takes the place of Sample for a gang.
+	Ranks *ranks.Verdict `cbor:"Ranks,omitempty"`
 }
 
 // ExecRequest asks for a command to be run on nodes.

@@ -57,7 +57,7 @@ func baseReason(j clientapi.Job, now time.Time) string {
 func Ending(j clientapi.Job, now time.Time) string {
 	words := "job " + j.Ref.String() + " (" + text.Clean(j.Name) + ") " + j.State.Past()
 	if j.Node != "" && j.Tasks == nil {
-		words += " on " + j.Node
+		words += " on " + j.Where()
 	}
 	if (j.State == job.Done || j.Reason == string(j.State)) && j.Tasks == nil && !j.ResultsWaiting {
 		return words
@@ -107,7 +107,7 @@ func AppendListed(list []byte, j *clientapi.Job, depth int, now time.Time) []byt
 		name = text.Clip(Params(j.Params), 100)
 	}
 	cells := [...]string{
-		j.Ref.String(), j.Type, string(j.State), cmp.Or(j.Node, "-"), Elapsed(*j, now), name, Why(*j, now),
+		j.Ref.String(), j.Type, string(j.State), cmp.Or(j.Where(), "-"), Elapsed(*j, now), name, Why(*j, now),
 	}
 	for _, cell := range cells {
 		list = append(append(list, text.Clean(cell)...), '\t')

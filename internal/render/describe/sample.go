@@ -47,6 +47,7 @@ var stateAdvice = map[sampler.State]struct {
 		cause: "its threads wait for each other, or for a file that another process has locked",
 		next:  "more cpus will not help; if it uses no CPU at all, it may be deadlocked",
 	},
+	sampler.Stopped: {area: checks.Compute, cause: "a signal or a debugger has stopped it", next: "send it SIGCONT, or cancel it"},
 	sampler.Asleep: {
 		area:  checks.Compute,
 		cause: "it waits for a timer or an event",
@@ -56,6 +57,9 @@ var stateAdvice = map[sampler.State]struct {
 
 // Sampled presents a job's sample as a finding.
 func Sampled(s clientapi.Sampled, now time.Time) findings.Finding {
+	if s.Ranks != nil {
+		return sampledRanks(s, now)
+	}
 	main := s.Main()
 	ref := s.Key.Ref
 	advice := stateAdvice[main]

@@ -26,7 +26,7 @@ func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 	rows.Add("type", d.Type)
 	rows.Add("state", stateAndReason(d.State, Why(d.Job, now)))
 	if d.Executor != "" && d.Node != "" {
-		rows.Add("node", d.Node+", by the "+string(d.Executor)+" executor")
+		rows.Add("node", d.Where()+", by the "+string(d.Executor)+" executor")
 	} else {
 		rows.Add("node", d.Node)
 	}
@@ -49,6 +49,7 @@ func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 	rows.Add("checkpoint", checkpoint(d, now))
 	rows.Add("gpu", GPU(d.GPU))
 	rows.efficiency(d)
+	rows.gang(d)
 	if d.TaskDir != "" && len(d.Request.Options.Out) > 0 {
 		rows.Add("results", d.TaskDir+"/")
 	} else if d.Request.TaskDirs && len(d.Request.Options.Out) > 0 {

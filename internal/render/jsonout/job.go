@@ -41,6 +41,8 @@ type Job struct {
 	Params         map[string]string   `json:"params,omitempty"`
 	// Metrics is set only by `hecate jobs --metrics`. A value that is not finite is null.
 	Metrics map[string]*float64 `json:"metrics,omitzero"`
+	// Nodes is set, by rank, once a job with --nodes or --mpi has started.
+	Nodes []string `json:"nodes,omitempty"`
 }
 
 // JobsOf returns the JSON form of a list of jobs.
@@ -68,6 +70,7 @@ func JobOf(j clientapi.Job, now time.Time) Job {
 		Type:           j.Type,
 		State:          j.State,
 		Node:           Known(j.Node),
+		Nodes:          j.Gang.Nodes,
 		Reason:         j.Reason,
 		ExitCode:       j.ExitCode,
 		Travel:         seconds(j.Travel),
@@ -155,6 +158,7 @@ type Show struct {
 	Checkpoint *Checkpoint `json:"checkpoint"`
 	// Directory is where the job runs on its node.
 	Directory *string `json:"directory"`
+	Gang
 }
 
 // Checkpoint is the queue's copy of a job's checkpoint.
@@ -222,6 +226,7 @@ func ShowOf(d clientapi.JobDetail, now time.Time) Show {
 		Files:      Map(d.Files, FilesOf),
 		Checkpoint: checkpointOf(d, now),
 		Directory:  Known(d.Whereabouts.Dir),
+		Gang:       gangOf(d),
 	}
 }
 

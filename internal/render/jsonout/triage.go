@@ -33,8 +33,9 @@ type Finding struct {
 	Acknowledged bool        `json:"acknowledged"`
 	Silenced     *time.Time  `json:"silenced_until"`
 	ID           findings.ID `json:"id,string"`
-	// Sample is set only on the first row of `hecate triage JOB`.
+	// Sample is set only on the first row of `hecate triage JOB`. For a job with --nodes or --mpi, Ranks is instead.
 	Sample *Sample `json:"sample,omitempty"`
+	Ranks  []Rank  `json:"ranks,omitempty"`
 }
 
 // FindingOf returns the JSON form of a finding.
@@ -75,6 +76,7 @@ type Sample struct {
 	Metadata  float64   `json:"metadata"`
 	OnLocks   float64   `json:"locks"`
 	Asleep    float64   `json:"asleep"`
+	Stopped   float64   `json:"stopped"`
 	Threads   float64   `json:"busy_threads"`
 	Calls     []string  `json:"blocked_in"`
 	Processes []Process `json:"processes"`
@@ -102,6 +104,7 @@ func SampleOf(s sampler.Sample) *Sample {
 		Metadata:  s.Shares[sampler.Metadata],
 		OnLocks:   s.Shares[sampler.OnLocks],
 		Asleep:    s.Shares[sampler.Asleep],
+		Stopped:   s.Shares[sampler.Stopped],
 		Threads:   s.Threads,
 		Calls:     text.Strings(s.Calls),
 		Processes: Map(s.Processes, processOf),

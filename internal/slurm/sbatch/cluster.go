@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"hecate/internal/render/text"
@@ -65,9 +66,14 @@ func Options(name string, o route.Options, script *Slurm, site route.SlurmEntry,
 	addIfSet("account", cmp.Or(site.Account, o.Account))
 	addIfSet("qos", site.QOS)
 	options = append(options, site.Options...)
-	if script == nil {
-		script = &Slurm{}
+	var shape []string
+	switch {
+	case script != nil && o.Nodes > 0 && o.Nodes != script.Nodes:
+		shape = []string{formatOption("nodes", strconv.Itoa(o.Nodes))}
+	case script == nil && o.IsGang():
+		shape = gangOptions(o)
 	}
+	script = cmp.Or(script, &Slurm{})
 	changed := script.changedBy(o)
 	for _, d := range script.Directives {
 		if value, pass := clusterValue(d, o, changed, isOwn); pass {
@@ -80,7 +86,16 @@ func Options(name string, o route.Options, script *Slurm, site route.SlurmEntry,
 	if o.Exclusive && !slices.ContainsFunc(script.Directives, func(d Directive) bool { return d.Name == "exclusive" }) {
 		options = append(options, "--exclusive")
 	}
-	return options
+	return append(options, shape...)
+}
+
+// gangOptions asks for a task on each node or, with MPI, for each cpu.
+func gangOptions(o route.Options) []string {
+	nodes := formatOption("nodes", strconv.Itoa(max(1, o.Nodes)))
+	if o.MPI {
+		return []string{nodes, formatOption("ntasks-per-node", strconv.Itoa(o.Slots())), "--cpus-per-task=1"}
+	}
+	return []string{nodes, "--ntasks-per-node=1"}
 }
 
 // formatOption returns "--name=value", or "--name" if value is empty.

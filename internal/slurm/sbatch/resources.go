@@ -12,32 +12,35 @@ import (
 
 // resources holds the directives for cpus, GPUs and memory. A field is zero if its directive was not given.
 type resources struct {
-	tasks, tasksPerGPU      int
-	cpusPerTask, cpusPerGPU int
+	tasks, tasksPerNode, tasksPerGPU int
+	cpusPerTask, cpusPerGPU          int
 	// tresCPUs is the cpu count in --tres-per-task.
-	tresCPUs          int
-	gpus, gpusPerTask int
+	tresCPUs int
+	// gpus is for each node, and gpusInAll for the job.
+	gpus, gpusInAll, gpusPerTask int
 	// Memory is in MB.
 	memory, memoryPerCPU, memoryPerGPU int64
 }
 
-// translateResources sets the job's cpus, GPUs and memory. Slurm lets each be given in terms of the others, so their
+// translateResources sets the cpus, GPUs and memory of each node. Slurm lets each be given in terms of the others, so their
 // directives are handled together.
 func (s *Script) translateResources() error {
 	r, err := s.readResources()
 	if err != nil {
 		return err
 	}
+	nodes := max(1, s.Slurm.Nodes)
+	r.tasks, r.gpus = cmp.Or(r.tasks, r.tasksPerNode*nodes), cmp.Or(divideUp(r.gpusInAll, nodes), r.gpus)
 	switch {
 	case r.tasksPerGPU > 0 && r.tasks == 0:
-		r.tasks = r.tasksPerGPU * r.gpus
+		r.tasks = r.tasksPerGPU * r.gpus * nodes
 	case r.tasksPerGPU > 0 && r.gpus == 0:
-		r.gpus = (r.tasks + r.tasksPerGPU - 1) / r.tasksPerGPU
+		r.gpus = divideUp(r.tasks, r.tasksPerGPU*nodes)
 	}
 	if r.tasksPerGPU > 0 && r.tasks == 0 {
 		return errors.New("--ntasks-per-gpu needs a number of GPUs, or --ntasks")
 	}
-	tasks := max(r.tasks, 1)
+	tasks := max(divideUp(r.tasks, nodes), 1)
 	gpus := max(r.gpus, r.gpusPerTask*tasks)
 	cpus := max(tasks*max(r.cpusPerTask, 1), r.cpusPerGPU*gpus)
 	megabytes := r.memory + r.memoryPerCPU*int64(cpus) + r.memoryPerGPU*int64(gpus)
@@ -65,8 +68,8 @@ func (s *Script) readResources() (resources, error) {
 	var r resources
 	tresLine := s.pending["tres-per-task"].Line
 	err := s.apply([]handler{
-		{"tasks-per-node", storeCount(&r.tasks)},
-		{"ntasks-per-node", storeCount(&r.tasks)},
+		{"tasks-per-node", storeCount(&r.tasksPerNode)},
+		{"ntasks-per-node", storeCount(&r.tasksPerNode)},
 		{"ntasks", storeCount(&r.tasks)},
 		{"ntasks-per-gpu", storeCount(&r.tasksPerGPU)},
 		{"tres-per-task", func(value string) error { return s.tres(value, &r) }},
@@ -74,7 +77,7 @@ func (s *Script) readResources() (resources, error) {
 		{"cpus-per-gpu", storeCount(&r.cpusPerGPU)},
 		{"gres", func(value string) error { r.gpus = s.gres(value); return nil }},
 		{"gpus-per-node", storeGPUs(&r.gpus)},
-		{"gpus", storeGPUs(&r.gpus)},
+		{"gpus", storeGPUs(&r.gpusInAll)},
 		{"gpus-per-task", storeGPUs(&r.gpusPerTask)},
 		{"mem", storeMegabytes(&r.memory)},
 		{"mem-per-cpu", storeMegabytes(&r.memoryPerCPU)},
@@ -177,3 +180,5 @@ func storeMegabytes(into *int64) func(string) error {
 		return err
 	}
 }
+
+func divideUp(a, b int) int { return (a + b - 1) / b }

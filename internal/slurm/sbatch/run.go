@@ -25,13 +25,13 @@ type Slurm struct {
 
 	// Directives are passed to sbatch if the job goes to a cluster.
 	Directives []Directive `cbor:"Directives,omitempty"`
-	// CPUs is the total that Directives request, or zero.
+	// CPUs is what Directives request on each node, or zero.
 	CPUs int `cbor:"CPUs,omitempty"`
-	// GPUs is the total that Directives request.
+	// GPUs is what Directives request on each node.
 	GPUs int `cbor:"GPUs,omitempty"`
 	// Nodes is the minimum number that Directives request, or zero.
 	Nodes int `cbor:"Nodes,omitempty"`
-	// Memory is the total that Directives request, in bytes.
+	// Memory is what Directives request on each node, in bytes.
 	Memory int64 `cbor:"Memory,omitempty"`
 	// NeedsCluster says why only a cluster can run the script, or is empty.
 	NeedsCluster string `cbor:"NeedsCluster,omitempty"`
@@ -79,6 +79,8 @@ type Run struct {
 	Memory int64
 	// OnCluster makes file names refer to Slurm's job ids and node as ${VARIABLE}, which the keeper expands.
 	OnCluster bool
+	// Nodes names all the nodes of a job that has several. CPUs, GPUs and Memory are for each.
+	Nodes []string
 }
 
 // id returns the value of SLURM_JOB_ID.

@@ -162,7 +162,7 @@ func (s *Script) nodes(value string) error {
 	}
 	s.Slurm.Nodes = n
 	if n > 1 {
-		s.requireCluster("asks for %d nodes", n)
+		return s.set("nodes", minimum)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package sbatch
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -21,7 +22,9 @@ func (s Slurm) Environment(r Run) environ.Env {
 			env = append(env, "SLURM_"+name+"="+value)
 		}
 	}
-	tasks := max(s.Tasks, 1)
+	nodes := max(1, len(r.Nodes))
+	spread := Spread(max(s.Tasks, nodes), nodes)
+	tasks := spread[0]
 	set(strconv.FormatInt(r.id(), 10), "JOB_ID", "JOBID")
 	set(r.Name, "JOB_NAME")
 	set(r.User, "JOB_USER")
@@ -34,10 +37,11 @@ func (s Slurm) Environment(r Run) environ.Env {
 	set(r.Node, "TOPOLOGY_ADDR")
 	set("node", "TOPOLOGY_ADDR_PATTERN")
 	set("(null)", "NODE_ALIASES")
-	set("1", "JOB_NUM_NODES", "NNODES")
+	set(strconv.Itoa(nodes), "JOB_NUM_NODES", "NNODES")
 	set("0", "NODEID", "LOCALID", "PROCID", "GTIDS", "PRIO_PROCESS")
-	set(strconv.Itoa(max(r.CPUs, r.Allocated)), "CPUS_ON_NODE", "JOB_CPUS_PER_NODE")
-	set(strconv.Itoa(tasks), "TASKS_PER_NODE")
+	set(strconv.Itoa(max(r.CPUs, r.Allocated)), "CPUS_ON_NODE")
+	set(PerNode(slices.Repeat([]int{max(r.CPUs, r.Allocated)}, nodes)), "JOB_CPUS_PER_NODE")
+	set(PerNode(spread), "TASKS_PER_NODE")
 	if s.Tasks > 0 {
 		set(strconv.Itoa(s.Tasks), "NTASKS", "NPROCS")
 	}
@@ -48,7 +52,8 @@ func (s Slurm) Environment(r Run) environ.Env {
 		set(strconv.FormatInt(r.Memory/units.MB, 10), "MEM_PER_NODE")
 	}
 	if r.GPUs > 0 {
-		set(strconv.Itoa(r.GPUs), "GPUS", "GPUS_ON_NODE")
+		set(strconv.Itoa(r.GPUs), "GPUS_ON_NODE")
+		set(strconv.Itoa(r.GPUs*nodes), "GPUS")
 	}
 	if r.Restarts > 0 {
 		set(strconv.Itoa(r.Restarts), "RESTART_COUNT")
@@ -62,6 +67,29 @@ func (s Slurm) Environment(r Run) environ.Env {
 		env = append(r.TaskVariables(), env...)
 	}
 	return append(env, "SLURMD_NODENAME="+r.Node, "ENVIRONMENT=BATCH")
+}
+
+// Spread divides tasks among nodes as evenly as it can. The first nodes get any that are left over.
+func Spread(tasks, nodes int) []int {
+	counts := make([]int, nodes)
+	for i := range counts {
+		counts[i] = divideUp(tasks-i, nodes)
+	}
+	return counts
+}
+
+// PerNode writes a number for each node as Slurm does, as in "2(x3),1".
+func PerNode(counts []int) string {
+	var items []string
+	for len(counts) > 0 {
+		same := 1
+		for same < len(counts) && counts[same] == counts[0] {
+			same++
+		}
+		items = append(items, strings.TrimSuffix(fmt.Sprintf("%d(x%d)", counts[0], same), "(x1)"))
+		counts = counts[same:]
+	}
+	return strings.Join(items, ",")
 }
 
 // TaskVariables returns the SLURM_ARRAY_TASK_* variables.

@@ -66,7 +66,7 @@ func Attach(h screen.Host, j clientapi.Job) {
 
 // Cancel asks for confirmation, and then cancels a job.
 func Cancel(h screen.Host, j clientapi.Job) {
-	state := j.Name + " is " + string(j.State) + draw.When(j.Node != "", " on "+j.Node) + "."
+	state := j.Name + " is " + string(j.State) + draw.When(j.Node != "", " on "+j.Where()) + "."
 	dialog.Confirm(h, "Cancel "+label(j)+"?", func() {
 		screen.Act(h, clientapi.Cancel, []job.Ref{j.Ref}, func(cancelled []clientapi.Job) {
 			others := draw.When(len(cancelled) > 1, " and "+text.Count(len(cancelled)-1, "descendant"))

@@ -126,7 +126,7 @@ func routing(c widget.Canvas, d *route.Decision, width int) []string {
 func sortedVerdicts(d *route.Decision) []route.Verdict {
 	rank := func(v route.Verdict) int {
 		switch {
-		case v.Node == d.Node:
+		case v.Node == d.Node || v.Code == route.Chosen:
 			return math.MaxInt32
 		case v.Code.Never():
 			return 0

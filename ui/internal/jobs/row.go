@@ -92,7 +92,7 @@ func stateCell(j *clientapi.Job) string {
 // nodeCell returns a job's node or, while the job waits, its place in the queue and its estimated start: "#2 ~4m".
 func nodeCell(j *clientapi.Job, now time.Time) string {
 	if j.Place == 0 && j.Start.IsZero() {
-		return cmp.Or(j.Node, "-")
+		return cmp.Or(j.Where(), "-")
 	}
 	cell := "#" + strconv.Itoa(j.Place)
 	if j.Place == 0 {

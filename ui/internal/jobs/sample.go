@@ -29,6 +29,9 @@ func Sample(h screen.Host, ref job.Ref) {
 
 // SampleBody returns the content of the page that Sample opens.
 func SampleBody(s clientapi.Sampled) dialog.Body {
+	if s.Ranks != nil {
+		return ranksBody(s)
+	}
 	return func(c widget.Canvas, width int) []string {
 		diagnosis := describe.Sampled(s, c.Now)
 		lines := append(widget.Paragraph(style.Strong, text.Clean(diagnosis.Summary+", on "+s.Node), width), "")
@@ -59,4 +62,30 @@ func processTable(c widget.Canvas, processes []sampler.Process, width int) []str
 		rows = append(rows, describe.Process(p))
 	}
 	return c.Table(columns, rows, width)
+}
+
+// ranksBody shows a gang's ranks side by side.
+func ranksBody(s clientapi.Sampled) dialog.Body {
+	return func(c widget.Canvas, width int) []string {
+		diagnosis := describe.Sampled(s, c.Now)
+		var advice describe.Rows
+		for _, line := range diagnosis.Evidence {
+			advice.Add("seen", line)
+		}
+		advice.Add("cause", diagnosis.Cause)
+		advice.Add("next", diagnosis.Next)
+		columns := make([]draw.Column, len(describe.RankTitles))
+		for i, title := range describe.RankTitles {
+			columns[i] = draw.Column{Title: title, Right: title != "NODE" && title != "", Max: 16}
+			if title == "ASLEEP" || title == "GPU" {
+				columns[i].Drop = 1
+			}
+		}
+		var rows [][]string
+		for _, rank := range s.Ranks.Ranks {
+			rows = append(rows, describe.Rank(s.Ranks, rank))
+		}
+		summary, blank := widget.Paragraph(style.Strong, text.Clean(diagnosis.Summary), width), []string{""}
+		return slices.Concat(summary, blank, c.Facts(advice, width), blank, c.Table(columns, rows, width))
+	}
 }

@@ -192,7 +192,7 @@ func (p *TaskPage) Draw(c widget.Canvas, width, height int) []string {
 		row := []string{
 			j.Ref.String(),
 			style.Job(j.State).Render(string(j.State)),
-			cmp.Or(j.Node, "-"),
+			cmp.Or(j.Where(), "-"),
 			describe.Elapsed(j, c.Now),
 		}
 		if hasParams {

@@ -67,15 +67,32 @@ type View struct {
 	// These are saved by Draw, because scrolling needs them too.
 	glyphs        draw.Glyphs
 	width, height int
+	// part is the rank of the node whose output is shown, for a job on several.
+	part int
 }
 
 // Open opens a job's log and follows it. Its goroutines stop when the view is closed or ctx ends.
 func Open(ctx context.Context, h screen.Host, fetch Fetcher, j clientapi.Job) {
-	v := &View{ctx: ctx, host: h, fetch: fetch, opened: j, stopFollowing: func() {}, stopLoading: func() {}}
-	h.Open(v)
+	(&View{ctx: ctx, host: h, fetch: fetch, opened: j}).open()
+}
+
+func (v *View) open() {
+	v.stopFollowing, v.stopLoading = func() {}, func() {}
+	v.host.Open(v)
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.follow()
+}
+
+// NextPart replaces the view with that of the job's next node.
+func (v *View) NextPart() {
+	size := v.job().Gang.Size
+	if size < 2 {
+		screen.Say(v.host, style.Plain, "this job runs on one node")
+		return
+	}
+	v.host.Dismiss(v)
+	(&View{ctx: v.ctx, host: v.host, fetch: v.fetch, opened: v.opened, part: (v.part + 1) % size}).open()
 }
 
 // Close implements screen.Closer.
@@ -134,6 +151,9 @@ func (v *View) heading(c widget.Canvas, width int) string {
 	j := v.job()
 	title := text.Clean(fmt.Sprintf("Log of job %s: %s", j.Ref, text.Clip(j.Name, max(10, width-60))))
 	state := string(j.State) + draw.When(j.Node != "", " on "+j.Node)
+	if nodes := j.Gang.Nodes; len(nodes) > max(1, v.part) {
+		state = fmt.Sprintf("%s on %s, node %d of %d (tab: next)", j.State, nodes[v.part], v.part+1, len(nodes))
+	}
 	position := v.position(j)
 	note := strings.TrimSuffix(state+", "+position, ", ")
 	if draw.Width(title+note)+8 > width {

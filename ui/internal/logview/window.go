@@ -48,7 +48,7 @@ func (v *View) follow() {
 
 // runFollower is the follower's goroutine. It runs without the lock.
 func (v *View) runFollower(ctx context.Context) {
-	request := clientapi.LogRequest{Ref: v.opened.Ref, Offset: -tailBytes, Follow: true}
+	request := clientapi.LogRequest{Ref: v.opened.Ref, Part: v.part, Offset: -tailBytes, Follow: true}
 	err := v.fetch(ctx, request, func(part clientapi.LogPart) error {
 		v.applyFromFollower(ctx, func() { v.appendPart(part) })
 		return nil
@@ -102,7 +102,7 @@ func (v *View) appendPart(part clientapi.LogPart) {
 func (v *View) source(ctx context.Context) logbuf.Source {
 	ref, attempt := v.opened.Ref, v.attempt
 	return func(offset, limit int64) (data []byte, err error) {
-		request := clientapi.LogRequest{Ref: ref, Attempt: attempt, Offset: offset, Limit: limit}
+		request := clientapi.LogRequest{Ref: ref, Attempt: attempt, Part: v.part, Offset: offset, Limit: limit}
 		err = v.fetch(ctx, request, func(part clientapi.LogPart) error {
 			if part.Notice != "" {
 				return errors.New(part.Notice)
