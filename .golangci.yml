@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [vm, torch, software, engines]
+  build-tags: [vm, torch, software, engines, parallel]
 
 linters:
   default: standard

@@ -43,6 +43,7 @@ func (r *Roster) MPIEnvironment(env environ.Env, dir, shell string, own bool) (e
 		"PRTE_MCA_plm=ssh", "PRTE_MCA_plm_ssh_agent=" + shell, "PRTE_MCA_plm_ssh_no_tree_spawn=1", "PRTE_MCA_ras=^slurm",
 		"PRTE_MCA_prte_default_hostfile=" + hosts, "PRTE_MCA_hwloc_default_binding_policy=none",
 		"HYDRA_RMK=user", "HYDRA_LAUNCHER=rsh", "HYDRA_LAUNCHER_EXEC=" + shell, "HYDRA_HOST_FILE=" + file("hydra-hosts", hydraHosts),
+		"HYDRA_ENV=none", // or every rank would get this node's name and cards
 	}
 	if !slices.ContainsFunc(r.Hosts, func(h Host) bool { return !r.Network.Contains(h.Address) }) {
 		network := r.Network.String() // Open MPI would also try Docker's network, which every node has
@@ -50,7 +51,7 @@ func (r *Roster) MPIEnvironment(env environ.Env, dir, shell string, own bool) (e
 			"HYDRA_IFACE="+r.Device)
 	}
 	if own {
-		defaults = defaults.With("OMPI_MCA_orte_tag_output=1", "PRTE_MCA_output=tag", "HYDRA_ENV=none",
+		defaults = defaults.With("OMPI_MCA_orte_tag_output=1", "PRTE_MCA_output=tag",
 			"HYDRA_CONFIG_FILE="+file("hydra-options", "-prepend-pattern [1,%r]<stdout>:\n"))
 	}
 	return defaults.With(env...), errors.Join(errs...)

@@ -56,13 +56,13 @@ func (d *Dispatcher) sendStart(a *attempt) {
 func (d *Dispatcher) partCutOff(a *attempt) {
 	switch u, ok := a.unit(); {
 	case !ok || u.ended():
-	case u.run.Outcome != nil:
-		d.concludeGang(u, a)
-	case !a.MayStart:
+	case !a.MayStart: // that may also be why another part has failed to reach it
 		d.kill(a)
 		d.queue.again(u, job.Cancelled, a.node.Name+" went down before the job started", func(next *store.Run) {
 			next.Interrupted = true
 		})
+	case u.run.Outcome != nil:
+		d.concludeGang(u, a)
 	case !a.Phase.Begun():
 		d.decide(u, a, exec.Result{Ending: exec.Lost, Note: "it went down as the job started"})
 		d.concludeGang(u, a)

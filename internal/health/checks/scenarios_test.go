@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"hecate/internal/health/checks"
+	"hecate/internal/health/ranks"
+	"hecate/internal/health/sampler"
 	"hecate/internal/job"
 	"hecate/internal/share"
 	"hecate/internal/ssh"
@@ -383,9 +385,13 @@ var scenarios = map[checks.Code][]scenario{
 	"notify-failing": {
 		state(func(e *evaluation) { e.Swarm.NotifyError = "exit 1" }).gives("warning: the notify command fails"),
 	},
+	"slow-rank": {
+		sampledAgo(time.Minute).gives("warning: rank 11 on b holds up the others of job 7: it is stopped"),
+		sampledAgo(time.Hour).gives(quiet),
+	},
 	"card-idle": {
-		state(func(e *evaluation) { e.Jobs[0].CardsIdle = time.Hour }).gives("warning: job 7 holds a " +
-			"card that has been idle for 1h"),
+		state(func(e *evaluation) { e.Jobs[0].CardsIdle = time.Hour }).
+			gives("warning: job 7 holds a card that has been idle for 1h"),
 		state(func(e *evaluation) { e.Jobs[0].CardsIdle = time.Second }).gives(quiet),
 	},
 	"card-intruder": {
@@ -408,4 +414,11 @@ var scenarios = map[checks.Code][]scenario{
 			gives("warning: your booking b1 has lapsed"),
 		state(func(e *evaluation) { e.Sharing = &share.View{Bookings: []share.Booking{{ID: "b1", Lapsed: true}}} }).gives(quiet),
 	},
+}
+
+func sampledAgo(age time.Duration) scenario {
+	verdict := ranks.Verdict{
+		Slow: &ranks.Rank{Rank: sampler.Rank{Number: 11}, Node: "b"}, Why: sampler.Stopped, Evidence: "it is stopped",
+	}
+	return state(func(e *evaluation) { e.Jobs[0].Slow = &checks.SlowRank{Verdict: verdict, At: e.Swarm.Now.Add(-age)} })
 }

@@ -35,6 +35,8 @@ var capabilities = []struct {
 	{"--container", "Image", func(r *jobspec.Request) bool { return r.Files.Image != container.Image{} }},
 	{"--stdin", "Input", func(r *jobspec.Request) bool { return r.Fed }},
 	{"--port", "PickPort", func(r *jobspec.Request) bool { return len(r.Options.Ports) > 0 }},
+	// An older agent does not check that a port is free.
+	{"port check", "Ports", func(*jobspec.Request) bool { return false }},
 	{"--nodes", "Gang", func(r *jobspec.Request) bool { return r.Options.IsGang() }},
 	{"--idle", "Idle", func(r *jobspec.Request) bool { return r.Options.Idle > 0 }},
 	{"sbatch", "OwnSbatch", func(r *jobspec.Request) bool {
