@@ -4,11 +4,12 @@ import (
 	"strings"
 	"testing"
 
+	"hecate/route"
 	"hecate/tiering"
 )
 
 func TestGang(t *testing.T) {
-	table := route.Default()
+	table := route.DefaultTable()
 	full := func(n *route.Node) { n.SlotsUsed = 8 }
 	mac := func(n *route.Node) { n.OS, n.Arch = "darwin", "arm64" }
 	fast := func(n *route.Node) { n.Tier, n.Score = tiering.High, 9 }
@@ -24,7 +25,7 @@ func TestGang(t *testing.T) {
 		{"node=c", []route.Node{idle("a"), idle("b"), idle("c", down)}, "queue: 1 of 2 nodes are ready; c is down"},
 		{"", []route.Node{idle("a", mac), idle("b")}, "reject: it needs 2 nodes, and only 1 can run it on one platform"},
 		{"mix_platforms=true", []route.Node{idle("a", mac), idle("b")}, "run: a and b"},
-		{"", []route.Node{idle("a"), cluster("hpc")}, "run: hpc, at once"},
+		{"", []route.Node{idle("a"), cluster("big")}, "run: big, at once"},
 		{"", []route.Node{idle("a"), idle("b", full), cluster("hpc")}, "queue: 1 of 2"},
 		{"nodes=3", []route.Node{idle("a"), cluster("hpc")}, "reject: it needs 3 nodes"},
 	} {

@@ -261,7 +261,10 @@ func (c *console) logKeys() []keymap.Binding {
 		},
 		{Keys: keys("n"), Scope: keymap.Log, Help: "go to the match below", Do: onTop(c, (*logview.View).MatchBelow)},
 		{Keys: keys("N"), Scope: keymap.Log, Help: "go to the match above", Do: onTop(c, (*logview.View).MatchAbove)},
-		{Keys: keys("tab"), Scope: keymap.Log, Help: "show the output of the job's next node", Do: onTop(c, (*logview.View).NextPart)},
+		{
+			Keys: keys("tab"), Scope: keymap.Log, Help: "show the output of the job's next node",
+			Do: onTop(c, (*logview.View).NextPart),
+		},
 		{
 			Keys: keys("w"), Scope: keymap.Log, Hint: "wrap", Help: "wrap long lines, or cut them",
 			Do: onTop(c, (*logview.View).ToggleWrap),

@@ -95,7 +95,7 @@ type Process struct {
 	err    error
 }
 
-// Start runs a process on a host, with files as its stdin, stdout and stderr. It waits for a part that is still in its setup.
+// Start runs a process on a host, with files as its stdin, stdout and stderr. It waits out the part's setup.
 func (r *Roster) Start(rank int, request Request, files [3]*os.File) *Process {
 	p := &Process{inputs: make(chan input), done: make(chan struct{})}
 	if relative, err := filepath.Rel(r.Dir, request.Dir); err == nil && filepath.IsLocal(relative) {

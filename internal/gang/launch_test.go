@@ -20,7 +20,9 @@ func TestOnlyTheGangCanStartAProcess(t *testing.T) {
 		t.Fatal(err)
 	}
 	stop()
-	r := Roster{Secret: endpoint.Secret, Hosts: []Host{{Name: "a", Address: netip.MustParseAddr("127.0.0.1"), Port: endpoint.Port}}}
+	r := Roster{
+		Secret: endpoint.Secret, Hosts: []Host{{Name: "a", Address: netip.MustParseAddr("127.0.0.1"), Port: endpoint.Port}},
+	}
 	variable, err := r.Save(t.TempDir())
 	if err != nil {
 		t.Fatal(err)

@@ -59,7 +59,9 @@ func Listen() (e Endpoint, stop func(), err error) {
 	if err != nil {
 		return e, nil, err
 	}
-	e = Endpoint{Port: int(netip.MustParseAddrPort(listener.Addr().String()).Port()), Greeting: rand.Text(), Secret: rand.Text()}
+	e = Endpoint{
+		Port: int(netip.MustParseAddrPort(listener.Addr().String()).Port()), Greeting: rand.Text(), Secret: rand.Text(),
+	}
 	for _, a := range ownAddresses() {
 		e.Addresses = append(e.Addresses, a.Addr().String())
 	}
@@ -93,7 +95,8 @@ func ownAddresses() (all []ownAddress) {
 	for _, device := range devices {
 		addresses, _ := device.Addrs()
 		for _, address := range addresses {
-			if p, err := netip.ParsePrefix(address.String()); err == nil && p.Addr().IsGlobalUnicast() && device.Flags&net.FlagUp != 0 {
+			if p, err := netip.ParsePrefix(address.String()); err == nil && p.Addr().IsGlobalUnicast() &&
+				device.Flags&net.FlagUp != 0 {
 				all, tunnel[device.Name] = append(all, ownAddress{p, device.Name}), int(device.Flags&net.FlagPointToPoint)
 			}
 		}

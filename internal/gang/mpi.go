@@ -42,7 +42,8 @@ func (r *Roster) MPIEnvironment(env environ.Env, dir, shell string, own bool) (e
 		"OMPI_MCA_orte_leave_session_attached=1", // or mpirun would wait for ever for a daemon that has failed
 		"PRTE_MCA_plm=ssh", "PRTE_MCA_plm_ssh_agent=" + shell, "PRTE_MCA_plm_ssh_no_tree_spawn=1", "PRTE_MCA_ras=^slurm",
 		"PRTE_MCA_prte_default_hostfile=" + hosts, "PRTE_MCA_hwloc_default_binding_policy=none",
-		"HYDRA_RMK=user", "HYDRA_LAUNCHER=rsh", "HYDRA_LAUNCHER_EXEC=" + shell, "HYDRA_HOST_FILE=" + file("hydra-hosts", hydraHosts),
+		"HYDRA_RMK=user", "HYDRA_LAUNCHER=rsh", "HYDRA_LAUNCHER_EXEC=" + shell,
+		"HYDRA_HOST_FILE=" + file("hydra-hosts", hydraHosts),
 		"HYDRA_ENV=none", // or every rank would get this node's name and cards
 	}
 	if !slices.ContainsFunc(r.Hosts, func(h Host) bool { return !r.Network.Contains(h.Address) }) {

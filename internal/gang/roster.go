@@ -115,7 +115,8 @@ func ClusterCommand(mpi bool, argv []string) []string {
 export HECATE_HOSTS HECATE_NODES=$SLURM_NNODES MASTER_ADDR=${HECATE_HOSTS%%,*} MASTER_PORT=$((20000 + SLURM_JOB_ID % 10000))
 `
 	const each = `export HECATE_RANK=$SLURM_NODEID PET_NODE_RANK=$SLURM_NODEID PET_NNODES=$HECATE_NODES
-export PET_MASTER_ADDR=$MASTER_ADDR PET_MASTER_PORT=$MASTER_PORT PET_NPROC_PER_NODE=${PET_NPROC_PER_NODE:-${SLURM_GPUS_ON_NODE:-1}}
+export PET_MASTER_ADDR=$MASTER_ADDR PET_MASTER_PORT=$MASTER_PORT
+export PET_NPROC_PER_NODE=${PET_NPROC_PER_NODE:-${SLURM_GPUS_ON_NODE:-1}}
 exec "$@"`
 	if mpi {
 		return append([]string{"sh", "-c", shared + `exec mpirun "$@"`, "sh"}, argv...)

@@ -25,7 +25,8 @@ import (
 // ofNode lists the variables that a process has from its own node, whatever the part that asks for it has.
 var ofNode = []string{
 	"HECATE_RANK", "HECATE_NODE", "HECATE_CPUS", "HECATE_ATTEMPT_DIR", "HECATE_PARENT", "HECATE_TREE", "HECATE_DATA_*",
-	rosterVariable, "PET_NODE_RANK", "GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+	rosterVariable, "PET_NODE_RANK", "GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME",
+	"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
 	"OMPI_MCA_plm_rsh_agent", "PRTE_MCA_plm_ssh_agent", "HOME", "HOSTNAME", "TMPDIR", "PWD", "XDG_RUNTIME_DIR", "SSH_*",
 }
 

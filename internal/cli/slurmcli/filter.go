@@ -85,7 +85,8 @@ func (c *command) filter(f flags, records []*record) ([]*record, error) {
 		return len(wanted) > 0 && !slices.ContainsFunc(wanted, func(word string) bool { return strings.EqualFold(word, value) })
 	}
 	return slices.DeleteFunc(records, func(r *record) bool {
-		elsewhere := excludes(nodes, r.Node) && !slices.ContainsFunc(r.Gang.Nodes, func(n string) bool { return !excludes(nodes, n) })
+		elsewhere := excludes(nodes, r.Node) &&
+			!slices.ContainsFunc(r.Gang.Nodes, func(n string) bool { return !excludes(nodes, n) })
 		return excludes(users, r.user()) || excludes(f.list("account"), r.Account) || elsewhere ||
 			excludes(f.list("partition"), r.partition()) || excludes(f.list("qos"), r.qos()) ||
 			excludes(f.list("wckey"), r.script().Value("wckey")) ||

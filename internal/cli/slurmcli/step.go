@@ -159,7 +159,11 @@ func (s *step) environment(rank int) environ.Env {
 	set(strconv.Itoa(len(s.seats)), "STEP_NUM_NODES", "NNODES")
 	set(s.hostOf(rank), "TOPOLOGY_ADDR")
 	set(launcher, "LAUNCH_NODE_IPADDR", "SRUN_COMM_HOST")
-	set(cmp.Or(env.Get("SLURM_DISTRIBUTION"), map[bool]string{true: "cyclic", false: "block"}[len(s.tasks) <= len(s.seats)]), "DISTRIBUTION")
+	distribution := "cyclic"
+	if len(s.tasks) > len(s.seats) {
+		distribution = "block"
+	}
+	set(cmp.Or(env.Get("SLURM_DISTRIBUTION"), distribution), "DISTRIBUTION")
 	if s.cpusPerTask > 0 {
 		set(strconv.Itoa(s.cpusPerTask), "CPUS_PER_TASK")
 	}

@@ -13,7 +13,8 @@ import (
 // kernel frees those when a step ends, however that happens.
 type stepBook struct{ *os.File }
 
-// After takingByte, each node has bytesPerNode to lock. Its cpus count up from the first of them, and its cards from firstCard.
+// After takingByte, each node has bytesPerNode to lock. Its cpus count up from the first of them, and its cards from
+// firstCard.
 const (
 	takingByte   = 0
 	bytesPerNode = 1 << 18

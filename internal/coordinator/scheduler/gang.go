@@ -61,8 +61,8 @@ func (p *pass) openingsFor(j route.Job, d *route.Decision) []opening {
 	pools := map[string][]opening{}
 	for _, o := range all {
 		platform := j.Platform(o.node)
-		pool := append(pools[platform], o)
-		if pools[platform] = pool; len(pool) == j.Nodes && (j.Node == "" || pool[0].node.Name == j.Node) {
+		pools[platform] = append(pools[platform], o)
+		if pool := pools[platform]; len(pool) == j.Nodes && (j.Node == "" || pool[0].node.Name == j.Node) {
 			return pool
 		}
 	}

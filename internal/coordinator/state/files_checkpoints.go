@@ -82,7 +82,8 @@ func (f *Files) pull(a *attempt) (outstanding bool) {
 	}
 	if !s.pulling && a.node.connected {
 		s.pulling = true
-		f.effects.chores.Pull = append(f.effects.chores.Pull, Pull{Node: a.node.Name, Key: a.Key, Copy: s.announced, Rank: a.Rank})
+		f.effects.chores.Pull = append(f.effects.chores.Pull,
+			Pull{Node: a.node.Name, Key: a.Key, Copy: s.announced, Rank: a.Rank})
 	}
 	return true
 }

@@ -129,7 +129,8 @@ func (v *Views) Running(ref job.Ref) (clientapi.Running, error) {
 		}
 		if oldest.Gang > 0 {
 			for _, part := range oldest.parts() {
-				running.Parts = append(running.Parts, clientapi.RunningPart{Node: part.node.Name, GPU: cmp.Or(part.live(), &agentapi.Usage{}).GPU})
+				running.Parts = append(running.Parts,
+					clientapi.RunningPart{Node: part.node.Name, GPU: cmp.Or(part.live(), &agentapi.Usage{}).GPU})
 			}
 		}
 		return running, nil

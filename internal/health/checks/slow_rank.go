@@ -22,7 +22,7 @@ type SlowRank struct {
 
 // rankAdvice holds the cause and the next step for each state in which a slow rank may lose its time.
 var rankAdvice = map[sampler.State]struct{ cause, next string }{
-	sampler.Computing: {"it has more work than the others, or its node is slower", "compare the nodes, and then the ranks' work"},
+	sampler.Computing: {"it has more work than the others, or a slower node", "compare the nodes, and then the ranks' work"},
 	sampler.Runnable:  {"it is starved of a core by other work on its node", "find that work, or ask for --exclusive"},
 	sampler.OnData:    {"its input or its disk is slow", "look at the node's storage, or stage the input with --data"},
 	sampler.Asleep:    {"it waits for a timer, or for something outside the job", "read its output with `hecate logs --rank`"},

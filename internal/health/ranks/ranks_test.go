@@ -21,12 +21,13 @@ func TestJudge(t *testing.T) {
 		ranks []shares
 		want  string
 	}{
-		"more work":           {[]shares{waiting, busy, waiting}, "1 computing"},
-		"starved":             {[]shares{waiting, {sampler.Computing: 0.5, sampler.Runnable: 0.5}}, "1 waiting for a core"},
-		"spinning hides it":   {[]shares{busy, busy, {sampler.Computing: 0.4, sampler.OnData: 0.6}}, "2 blocked on data"},
-		"stopped":             {[]shares{{sampler.Stopped: 1}, busy}, "0 stopped"},
-		"balanced":            {[]shares{even, even, even}, "balanced"},
-		"all starved alike":   {slices.Repeat([]shares{{sampler.Computing: 0.4, sampler.Runnable: 0.5, sampler.OnPeers: 0.1}}, 3), "balanced"},
+		"more work":         {[]shares{waiting, busy, waiting}, "1 computing"},
+		"starved":           {[]shares{waiting, {sampler.Computing: 0.5, sampler.Runnable: 0.5}}, "1 waiting for a core"},
+		"spinning hides it": {[]shares{busy, busy, {sampler.Computing: 0.4, sampler.OnData: 0.6}}, "2 blocked on data"},
+		"stopped":           {[]shares{{sampler.Stopped: 1}, busy}, "0 stopped"},
+		"balanced":          {[]shares{even, even, even}, "balanced"},
+		"all starved alike": {slices.Repeat([]shares{{sampler.Computing: 0.4, sampler.Runnable: 0.5, sampler.OnPeers: 0.1}},
+			3), "balanced"},
 		"all spin or compute": {[]shares{busy, busy}, "no rank is seen waiting"},
 		"deadlocked":          {[]shares{{sampler.OnPeers: 1}, {sampler.OnPeers: 1}}, "every rank waits"},
 		"one waits for many":  {[]shares{waiting, even, even}, "some ranks wait"},

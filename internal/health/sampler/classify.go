@@ -46,7 +46,9 @@ func classify(letter, call, channel string) thread {
 		return thread{state: Stopped}
 	}
 	uninterruptible := letter == "D"
-	return thread{state: blockedState(call, channel, uninterruptible), call: call, channel: channel, uninterruptible: uninterruptible}
+	return thread{
+		state: blockedState(call, channel, uninterruptible), call: call, channel: channel, uninterruptible: uninterruptible,
+	}
 }
 
 func blockedState(call, channel string, uninterruptible bool) State {

@@ -60,8 +60,8 @@ func sampledRanks(s clientapi.Sampled, now time.Time) findings.Finding {
 	return f
 }
 
-// Imbalance returns how far a gang's average rank falls short of its busiest, and whether that is from a sample of its ranks.
-// Otherwise it is from its nodes' use of their cards or cpus. It is nil if that would mislead, as the spinning of MPI does.
+// Imbalance returns how far a gang's average rank falls short of its busiest, and whether that is from a sample of
+// its ranks. Otherwise it is from its nodes' use of their cards or cpus, or is nil where the spinning of MPI would mislead.
 func Imbalance(d clientapi.JobDetail) (fraction *float64, sampled bool) {
 	var loads []float64
 	for _, part := range d.Parts {

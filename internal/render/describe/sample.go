@@ -47,7 +47,11 @@ var stateAdvice = map[sampler.State]struct {
 		cause: "its threads wait for each other, or for a file that another process has locked",
 		next:  "more cpus will not help; if it uses no CPU at all, it may be deadlocked",
 	},
-	sampler.Stopped: {area: checks.Compute, cause: "a signal or a debugger has stopped it", next: "send it SIGCONT, or cancel it"},
+	sampler.Stopped: {
+		area:  checks.Compute,
+		cause: "a signal or a debugger has stopped it",
+		next:  "send it SIGCONT, or cancel it",
+	},
 	sampler.Asleep: {
 		area:  checks.Compute,
 		cause: "it waits for a timer or an event",

@@ -8,7 +8,8 @@ import (
 	"hecate/internal/testing/testutil"
 )
 
-// BenchmarkGangStart starts `true` as an MPI rank on each of four nodes. mpirun runs on the first, and logs in to the others.
+// BenchmarkGangStart starts `true` as an MPI rank on each of four nodes. mpirun runs on the first, and logs in to the
+// others.
 func BenchmarkGangStart(b *testing.B) {
 	testutil.NeedProgram(b, "mpirun")
 	lan, desk := newDesk(b, "")

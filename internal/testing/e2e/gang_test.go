@@ -36,7 +36,8 @@ for name in "both.csv", rank + ".csv": open(name, "w").write(rank + "\n")`)
 	// The next attempt has the checkpoint of every part, without what one has deleted.
 	expectOutput(t, desk, run+`--retries 2 --checkpoint c 'case $HECATE_ATTEMPT.$HECATE_RANK in
 		3.*) ls c | xargs; exit;; 2.0) rm c/1.0;; esac; touch c/$HECATE_ATTEMPT.$HECATE_RANK /srv/$HECATE_ATTEMPT.$HECATE_RANK
-		until [ -e /srv/$HECATE_ATTEMPT.0 -a -e /srv/$HECATE_ATTEMPT.1 ]; do sleep 0.05; done; exit 1'`, "1.1 2.0 2.1 1.1 2.0 2.1")
+		until [ -e /srv/$HECATE_ATTEMPT.0 -a -e /srv/$HECATE_ATTEMPT.1 ]; do sleep 0.05; done; exit 1'`,
+		"1.1 2.0 2.1 1.1 2.0 2.1")
 
 	// It outlives its daemons, and ends everywhere.
 	desk.Run("hecate submit --nodes 2 'echo up; exec sleep 777'")
@@ -86,10 +87,12 @@ func TestGangSurvivesAPowerCutBeforeItStarts(t *testing.T) {
 		{"offered", "", "starting on n2", func() { n2.Run("pkill -STOP -f '[s]erve agent'") }, n2},
 		{"staging", "--python", "1 of 2 nodes are ready; building", func() {}, n2},
 		{"staged", "--python", "1 of 2 nodes are ready; building", func() {}, n1},
-		{"meeting", "", "checking that its nodes reach", func() { n1.Root("ip neigh replace " + n2.Addr + " lladdr 02:0:0:0:0:1 dev eth0") }, n2},
+		{"meeting", "", "checking that its nodes reach",
+			func() { n1.Root("ip neigh replace " + n2.Addr + " lladdr 02:0:0:0:0:1 dev eth0") }, n2},
 	} {
 		stage.before()
-		desk.Run(fmt.Sprintf("cd p; hecate submit --nodes 2 --prefer n1,n2 %s 'echo $HECATE_NODE >>/srv/%s'", stage.flags, stage.name))
+		desk.Run(fmt.Sprintf("cd p; hecate submit --nodes 2 --prefer n1,n2 %s 'echo $HECATE_NODE >>/srv/%s'",
+			stage.flags, stage.name))
 		desk.Await(fmt.Sprint("hecate jobs ", i+1), stage.reason)
 		stage.cut.PowerOff()
 		if stage.cut == n1 {
@@ -122,7 +125,8 @@ func TestGangsOfTwoUsersDoNotDeadlock(t *testing.T) {
 	other.Run("hecate add --yes a b")
 	a.Root("mkdir -m 777 /run/turn")
 	b.Root("mkdir -m 777 /run/turn")
-	const submit = "for i in 1 2 3 4; do hecate submit --nodes 2 --cpus 2 --prefer %s 'mkdir /run/turn/x && sleep 0.1 && rmdir /run/turn/x'; done; hecate wait 1 2 3 4"
+	const submit = "for i in 1 2 3 4; do hecate submit --nodes 2 --cpus 2 --prefer %s 'mkdir " +
+		"/run/turn/x && sleep 0.1 && rmdir /run/turn/x'; done; hecate wait 1 2 3 4"
 	wait := other.Start(fmt.Sprintf(submit, "b"))
 	expect(t, desk.Try(fmt.Sprintf(submit, "a")), 0)
 	expect(t, wait(), 0)
@@ -131,7 +135,8 @@ func TestGangsOfTwoUsersDoNotDeadlock(t *testing.T) {
 func TestScriptSpansItsNodes(t *testing.T) {
 	desk, _, _ := newLAN(t).twoPeers("")
 	desk.Run("hecate slurm-commands slurm")
-	expectOutput(t, desk, slurmPrelude+`sbatch -QW -N2 -n3 -w b -o out --wrap 'exec 2>&1; echo $SLURM_TASKS_PER_NODE; scontrol show hostnames
+	expectOutput(t, desk, slurmPrelude+`sbatch -QW -N2 -n3 -w b -o out --wrap 'exec 2>&1
+		echo $SLURM_TASKS_PER_NODE; scontrol show hostnames
 		export A=1; srun -l sh -c "echo \$(hostname) \$SLURM_LOCALID \$A" | sort
 		echo in | srun -w a -n1 sh -c "cat; exit 4"; echo $?; srun -w c true
 		for i in 1 2; do srun -N1 -n1 -c2 sh -c "touch up-\$(hostname); until [ -e up-a -a -e up-b ]; do sleep 0.05; done" & done
@@ -150,7 +155,8 @@ func TestTriageNamesAStoppedRank(t *testing.T) {
 	desk, _, b := newLAN(t).twoPeers("")
 	desk.Run("hecate submit --nodes 2 --prefer a 'echo up; exec sleep 777'")
 	desk.Await("hecate logs 1", "up\nup")
-	if result := desk.Try("hecate triage 1"); !strings.Contains(result.Stdout, "is balanced") || strings.Contains(result.Stdout, "slow-rank") {
+	if result := desk.Try("hecate triage 1"); !strings.Contains(result.Stdout, "is balanced") ||
+		strings.Contains(result.Stdout, "slow-rank") {
 		t.Errorf("with no slow rank: %s", result)
 	}
 	b.Run("pkill -STOP -f '^sleep 777'")

@@ -58,8 +58,8 @@ func TestParallelMPI(t *testing.T) {
 	}
 }
 
-// ddpProgram trains a model on each rank's own data, so the weights agree only if the gradients were shared. A rank whose node
-// has a pipe ~/input reads a byte from it in each step.
+// ddpProgram trains a model on each rank's own data, so the weights agree only if the gradients were shared. A rank whose
+// node has a pipe ~/input reads a byte from it in each step.
 const ddpProgram = `
 import os, sys, time, torch, torch.distributed as dist
 dist.init_process_group("gloo")
@@ -90,7 +90,8 @@ func withTorch(t *testing.T, desk *testnet.Host) (torchrun string) {
 func TestParallelTorchrun(t *testing.T) {
 	desk, _, _ := newSerialLAN(t).twoPeers("")
 	torchrun := withTorch(t, desk)
-	expectOutput(t, desk, "cd p; hecate run --nodes 2 -- "+torchrun+" train.py 5 | sort | uniq -c | sed 's/ -*0\\..*/ weights/'",
+	expectOutput(t, desk, "cd p; hecate run --nodes 2 -- "+torchrun+" train.py 5 | sort | uniq -c | "+
+		"sed 's/ -*0\\..*/ weights/'",
 		"2 weights 1 rank 0 of 2 1 rank 1 of 2")
 }
 
@@ -112,7 +113,8 @@ func TestParallelSlowRank(t *testing.T) {
 			desk.Await("hecate triage 1", "is balanced|cannot tell") // the start is not
 			for _, fault := range []struct{ start, why, stop string }{
 				{"for i in 1 2; do setsid taskset -c 1 yes >/dev/null & done", "waiting for a core", "pkill -x yes"},
-				{"mkfifo input; (while echo; do sleep 0.2; done >input) >/dev/null &", "blocked on data", "rm input; pkill -f '[m]kfifo'"},
+				{"mkfifo input; (while echo; do sleep 0.2; done >input) >/dev/null &", "blocked on data",
+					"rm input; pkill -f '[m]kfifo'"},
 				{"pkill -STOP -nf '[ /]" + name + "'", "stopped", "pkill -CONT -nf '[ /]" + name + "'"},
 			} {
 				b.Run("exec 2>/dev/null; " + fault.start)
