@@ -120,6 +120,8 @@ func (d *Decision) gang(s Swarm, r *request, fitting, waiting []candidate) {
 		d.reject(s, r)
 		if able := len(p.ready) + len(p.later); able > 0 && able < r.Nodes {
 			d.Why = fmt.Sprintf("it needs %d nodes, and only %d can run it", r.Nodes, able)
+		} else if able > 0 {
+			d.Why = "its first node, " + r.Node + ", cannot run it"
 		}
 		if slices.ContainsFunc(d.Verdicts, func(v Verdict) bool { return v.Code == Outranked }) {
 			d.Why += " on one platform; --mix-platforms allows several"

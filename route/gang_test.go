@@ -11,6 +11,7 @@ import (
 func TestGang(t *testing.T) {
 	table := route.DefaultTable()
 	full := func(n *route.Node) { n.SlotsUsed = 8 }
+	tiny := func(n *route.Node) { n.Slots = new(1) }
 	mac := func(n *route.Node) { n.OS, n.Arch = "darwin", "arm64" }
 	fast := func(n *route.Node) { n.Tier, n.Score = tiering.High, 9 }
 	for _, c := range []struct {
@@ -27,6 +28,7 @@ func TestGang(t *testing.T) {
 		{"mix_platforms=true", []route.Node{idle("a", mac), idle("b")}, "run: a and b"},
 		{"", []route.Node{idle("a"), cluster("big")}, "run: big, at once"},
 		{"", []route.Node{idle("a"), idle("b", full), cluster("hpc")}, "queue: 1 of 2"},
+		{"node=c cpus=2", []route.Node{idle("a"), idle("b"), idle("c", tiny)}, "reject: its first node, c, cannot"},
 		{"nodes=3", []route.Node{idle("a"), cluster("hpc")}, "reject: it needs 3 nodes"},
 	} {
 		d := decide(table, job(t, table, route.DefaultType, strings.Fields("nodes=2 "+c.flags)...), c.nodes...)

@@ -44,7 +44,7 @@ func (a *app) logs(ctx context.Context, id string, request logRequest) error {
 	if err != nil {
 		return err
 	}
-	if size := max(1, j.Gang.Size); request.rank >= size && !j.Gang.MPI {
+	if size := max(1, j.Gang.Ranks); request.rank >= size && (j.Gang.Ranks > 0 || !j.Gang.MPI) {
 		return wire.Invalid.Errorf("job %s has %s, numbered from 0", ref, text.Count(size, "rank"))
 	}
 	if j.Tasks != nil && j.Tasks.Counts[job.Running] > 0 && !request.Follow {

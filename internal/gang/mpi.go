@@ -61,12 +61,12 @@ func (r *Roster) MPIEnvironment(env environ.Env, dir, shell string, own bool) (e
 // MPICommand returns the command that runs argv as so many ranks. A rank that fails says so, for FirstFailure.
 func MPICommand(ranks int, argv []string) []string {
 	const rank = `cd "$` + dirVariable + `" && "$@" && exit; status=$?
-echo "hecate: rank ${OMPI_COMM_WORLD_RANK:-$PMI_RANK} on $HECATE_NODE failed first, with exit $status" >&2; exit $status`
+echo "hecate: rank ${OMPI_COMM_WORLD_RANK:-$PMI_RANK} on $HECATE_NODE failed with exit $status" >&2; exit $status`
 	line := fmt.Sprintf(`export %s="$PWD"; exec mpirun -n %d -wdir / "$@"`, dirVariable, ranks)
 	return append([]string{"sh", "-c", line, "sh", "sh", "-c", rank, "sh"}, argv...)
 }
 
-var failedRank = text.NewPattern(`hecate: (rank \d+ on \S+ failed first), with exit`)
+var failedRank = text.NewPattern(`hecate: (rank \d+ on \S+ failed) with exit`)
 
 // FirstFailure returns words for the first rank that failed, from the end of MPICommand's output, or "".
 func FirstFailure(tail []joblog.Chunk) string {
@@ -75,7 +75,7 @@ func FirstFailure(tail []joblog.Chunk) string {
 		output = append(output, chunk.Data...)
 	}
 	if m := failedRank().FindSubmatch(output); m != nil {
-		return string(m[1])
+		return string(m[1]) + " first"
 	}
 	return ""
 }

@@ -17,3 +17,11 @@ type Part struct {
 	// Decided is set for the part whose end decided the attempt's. The store keeps the end of its log.
 	Decided bool `cbor:"Decided,omitempty"`
 }
+
+// NodesOf returns the names of the parts' nodes.
+func NodesOf(parts []Part) (names []string) {
+	for _, part := range parts {
+		names = append(names, part.Node)
+	}
+	return names
+}

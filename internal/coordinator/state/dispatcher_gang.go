@@ -134,13 +134,13 @@ func (d *Dispatcher) concludeGang(u unit, last *attempt) {
 	// The exit code of a script or of mpirun stands for all the nodes.
 	forAll := result.Ending == exec.TimedOut || led(u.request()) && rank == 0 && result.Ending == exec.Exited && u.started()
 	if end.state != job.Done && !forAll {
-		end.how = fmt.Sprintf("rank %d on %s: %s", rank, u.run.Parts[rank].Node, end.how)
+		end.how = fmt.Sprintf("node rank %d on %s: %s", rank, u.run.Parts[rank].Node, end.how)
 	}
 	if silent := u.attempt().silentPart(); silent != nil && end.state != job.Done && silent.Rank != rank {
 		end.how += "; " + silent.node.Name + " had gone silent"
 	}
 	if e := u.job; !u.isTask() && u.started() && e.wantsResults() && !slices.ContainsFunc(e.Places, e.isCurrent) {
-		e.Notes = []string{NoMatch(text.List(partNodes(u.run.Parts), 4))}
+		e.Notes = []string{NoMatch(text.List(job.NodesOf(u.run.Parts), 4))}
 	}
 	d.settle(end, nil)
 }

@@ -68,15 +68,11 @@ func argvOf(r *jobspec.Request) []string {
 // addGang makes an offer that of one part or, on a cluster, has Slurm start the parts.
 func addGang(offer *agentapi.Offer, u unit, a *attempt) {
 	r := u.request()
-	ranks := 0
-	for _, part := range u.run.Parts {
-		ranks += part.Slots
-	}
 	switch {
 	case a.Gang > 0:
 		offer.Gang = &agentapi.Gang{Rank: a.Rank, Led: led(r), MPI: r.Options.MPI}
 		if r.Options.MPI {
-			offer.Argv = gang.MPICommand(ranks, offer.Argv)
+			offer.Argv = gang.MPICommand(totalSlots(u.run.Parts), offer.Argv)
 		}
 	case batchScript(r) == nil:
 		offer.Argv = gang.ClusterCommand(r.Options.MPI, offer.Argv)
@@ -111,7 +107,7 @@ func addBatchScript(offer *agentapi.Offer, u unit) {
 		CPUs: r.Options.Slots(), Allocated: offer.Slots, Restarts: u.run.Attempt - 1,
 		GPUs: len(offer.Cards), Memory: offer.Memory, OnCluster: offer.Batch != nil,
 	}
-	run.Nodes = partNodes(u.run.Parts)
+	run.Nodes = job.NodesOf(u.run.Parts)
 	if r.Files.Site.Shared { // otherwise the agent fills in the job's own directory
 		run.Dir = r.Dir
 	}

@@ -3,7 +3,9 @@ package state
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"hecate/internal/gang"
 	"hecate/internal/job"
@@ -94,11 +96,11 @@ func (u unit) editPart(rank int, edit func(*job.Part)) {
 	edit(&u.run.Parts[rank])
 }
 
-func partNodes(parts []job.Part) (names []string) {
+func totalSlots(parts []job.Part) (slots int) {
 	for _, part := range parts {
-		names = append(names, part.Node)
+		slots += part.Slots
 	}
-	return names
+	return slots
 }
 
 // decidingPart returns the rank of the part that has decided an attempt, or -1.
@@ -108,7 +110,13 @@ func decidingPart(parts []job.Part) int {
 
 // checkGang refuses the options that have no meaning on several nodes.
 func checkGang(r *jobspec.Request) error {
+	program, _, _ := strings.Cut(strings.TrimSpace(r.Argv[0]), " ")
+	isMPIRun := r.Script == nil && slices.Contains([]string{"mpirun", "mpiexec"}, path.Base(program))
 	switch o := r.Options; {
+	case isMPIRun && o.MPI:
+		return fmt.Errorf("--mpi calls mpirun itself; leave %s and its options out of the command", program)
+	case isMPIRun && o.Nodes > 1:
+		return fmt.Errorf("that would start %s once on each node; give --mpi, and only your program as the command", program)
 	case o.MPI && batchScript(r) != nil:
 		return errors.New("a batch script calls mpirun itself, so it takes no --mpi")
 	case o.Nodes <= 1:

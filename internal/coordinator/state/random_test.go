@@ -12,6 +12,7 @@ import (
 	"hecate/internal/coordinator/state"
 	"hecate/internal/job"
 	"hecate/internal/job/array"
+	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/clientapi"
 	"hecate/route"
 )
@@ -64,7 +65,7 @@ func (w *walk) note(words ...any) { w.log = append(w.log, fmt.Sprint(words...)) 
 func (w *walk) step() {
 	pick(w,
 		w.submitOne, w.submitOne, w.submitOne, w.endOne, w.endOne, w.endOne, w.endOne, w.endOne,
-		w.cancelOne, w.retryOne, w.retryOne, w.drainOne, w.toggleLink, w.loseOrders, w.wait, w.crash)()
+		w.cancelOne, w.retryOne, w.retryOne, w.drainOne, w.toggleLink, w.loseOrders, w.wait, w.crash, w.interruptGang)()
 	w.settle()
 }
 
@@ -76,6 +77,7 @@ func (w *walk) someRef() job.Ref {
 
 func (w *walk) submitOne() {
 	flags := pick(w, "", "", "cpus=2", "cpus=9", "retries=1", "max_wait=3s", "priority=5", "node="+pick(w, peers...),
+		"nodes=2", "nodes=3 retries=1",
 		pick(w, "after=", "after_any=", "after_fail=", "after_each=")+w.someRef().Job.String())
 	sub := clientapi.Submission{Argv: []string{"work"}}
 	_, sub.Flags = settings(flags)
@@ -155,6 +157,34 @@ func (w *walk) loseOrders() {
 	pick(w, w.submitOne, w.cancelOne)()
 	w.settle()
 	w.disconnect(name)
+}
+
+// interruptGang causes a fault at some stage of a gang's start.
+func (w *walk) interruptGang() {
+	rounds := w.random.IntN(5)
+	w.note("submit a gang, and go on for ", rounds, " rounds")
+	sub := clientapi.Submission{Argv: []string{"work"}}
+	_, sub.Flags = settings("nodes=2 priority=9")
+	if _, err := w.Admission.Submit(sub); err != nil {
+		w.t.Fatal(err)
+	}
+	for range rounds {
+		w.round()
+	}
+	pick(w, w.crash, w.toggleLink, w.loseOrders, w.drainOne, w.cancelOne, w.giveBackParts)()
+}
+
+// giveBackParts has a node give up the gangs' parts that have not begun, as when their lease is over.
+func (w *walk) giveBackParts() {
+	name := pick(w, peers...)
+	w.note(name, " gives back its parts")
+	a := w.agents[name]
+	statuses := a.apply(&agentapi.Order{Revoke: slices.DeleteFunc(a.sortedKeys(), func(key job.Key) bool {
+		return a.attempts[key].Endpoint == nil
+	})})
+	if a.connected {
+		w.Report(name, agentapi.Report{Statuses: statuses})
+	}
 }
 
 func (w *walk) wait() {
@@ -249,6 +279,11 @@ func (w *walk) finishEverything() {
 	for _, row := range w.rows() {
 		if !row.State.Ended() {
 			w.t.Errorf("job %s is still %s: %s\nafter: %q", row.Ref, row.State, row.Reason, w.log)
+		}
+	}
+	for _, name := range peers {
+		if n, _ := w.Views.NodeDetail(name); n.SlotsUsed != 0 || len(w.agents[name].attempts) > 0 {
+			w.t.Errorf("%s still has %d slots in use, and %v\nafter: %q", name, n.SlotsUsed, w.agents[name].sortedKeys(), w.log)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"hecate/exec"
+	"hecate/internal/gang"
 	"hecate/internal/health/counters"
 	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
@@ -72,7 +73,9 @@ func (a *agent) inPipeline(pipeline job.Pipeline, phase job.Phase) (found []*age
 
 func (a *agent) start(status *agentapi.Status) {
 	status.Phase, status.Elapsed = job.Started, 1
-	a.starts = append(a.starts, status.Key)
+	if part := a.offers[status.Key.Ref].Gang; part == nil || part.Rank == 0 {
+		a.starts = append(a.starts, status.Key)
+	}
 }
 
 // finish ends an attempt, and starts the next task of its pipeline. It returns the statuses to report.
@@ -101,7 +104,9 @@ func (a *agent) apply(order *agentapi.Order) (statuses []agentapi.Status) {
 	}
 	for _, offer := range order.Offers {
 		status := &agentapi.Status{Key: offer.Key, Phase: job.Accepted}
-		if !a.slow && len(a.inPipeline(offer.Pipeline, job.Started)) == 0 {
+		if offer.Gang != nil {
+			status.Endpoint = &gang.Endpoint{}
+		} else if !a.slow && len(a.inPipeline(offer.Pipeline, job.Started)) == 0 {
 			a.start(status)
 		}
 		a.attempts[offer.Key] = status
@@ -125,6 +130,22 @@ func (a *agent) apply(order *agentapi.Order) (statuses []agentapi.Status) {
 	}
 	for _, adjustment := range order.Adjust {
 		a.adjusted[adjustment.Key] = adjustment
+	}
+	return append(statuses, a.applyToGangs(order)...)
+}
+
+func (a *agent) applyToGangs(order *agentapi.Order) (statuses []agentapi.Status) {
+	for _, meeting := range order.Meet {
+		if status := a.attempts[meeting.Key]; status != nil && !status.Phase.Begun() {
+			status.Met = true
+			statuses = append(statuses, *status)
+		}
+	}
+	for _, key := range order.Start {
+		if status := a.attempts[key]; status != nil && status.Met && !status.Phase.Begun() {
+			a.start(status)
+			statuses = append(statuses, *status)
+		}
 	}
 	return statuses
 }

@@ -124,19 +124,25 @@ func (r *rig) disconnect(name string) {
 	r.settle()
 }
 
-// settle runs the coordinator's loop (plan, commit, send orders) until nothing more happens.
+// settle runs the coordinator's loop until nothing more happens.
 func (r *rig) settle() {
 	for busy := true; busy; {
-		r.Dispatch()
-		busy = r.commit()
-		orders := r.Effects.TakeOrders()
-		for _, name := range slices.Sorted(maps.Keys(orders)) {
-			if a := r.agents[name]; !a.dropsOrders {
-				r.Report(name, agentapi.Report{Statuses: a.apply(orders[name])})
-				busy = true
-			}
+		busy = r.round()
+	}
+}
+
+// round plans, commits and sends orders once, and reports whether anything happened.
+func (r *rig) round() (busy bool) {
+	r.Dispatch()
+	busy = r.commit()
+	orders := r.Effects.TakeOrders()
+	for _, name := range slices.Sorted(maps.Keys(orders)) {
+		if a := r.agents[name]; !a.dropsOrders {
+			r.Report(name, agentapi.Report{Statuses: a.apply(orders[name])})
+			busy = true
 		}
 	}
+	return busy
 }
 
 // commit saves any pending changes, and reports whether it did.

@@ -10,6 +10,17 @@ import (
 	"hecate/route"
 )
 
+func (u unit) gangView(o route.Options) clientapi.Gang {
+	g := clientapi.Gang{Size: o.Nodes, Ranks: o.Nodes, MPI: o.MPI}
+	if o.MPI {
+		g.Ranks = totalSlots(u.run.Parts)
+	}
+	if u.started() {
+		g.Nodes = job.NodesOf(u.run.Parts)
+	}
+	return g
+}
+
 // addGang adds a gang's parts to its detail, and how the jobs of its type have scaled.
 func (v *Views) addGang(detail *clientapi.JobDetail, u unit) {
 	if !u.request().Options.IsGang() {

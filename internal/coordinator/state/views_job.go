@@ -91,10 +91,7 @@ func (v *Views) row(u unit) clientapi.Job {
 	if !u.ended() {
 		row.Ports = r.Options.Ports
 	}
-	row.Gang = clientapi.Gang{Size: r.Options.Nodes, MPI: r.Options.MPI}
-	if u.started() {
-		row.Gang.Nodes = partNodes(run.Parts)
-	}
+	row.Gang = u.gangView(r.Options)
 	v.addState(&row, u)
 	if !u.isTask() {
 		addTransfer(&row, u.job)

@@ -25,7 +25,7 @@ var rankAdvice = map[sampler.State]struct{ cause, next string }{
 	sampler.Computing: {"it has more work than the others, or a slower node", "compare the nodes, and then the ranks' work"},
 	sampler.Runnable:  {"it is starved of a core by other work on its node", "find that work, or ask for --exclusive"},
 	sampler.OnData:    {"its input or its disk is slow", "look at the node's storage, or stage the input with --data"},
-	sampler.Asleep:    {"it waits for a timer, or for something outside the job", "read its output with `hecate logs --rank`"},
+	sampler.Asleep:    {"it waits for a timer, or for something outside the job", "read the job's log"},
 	sampler.Stopped:   {"a signal or a debugger has stopped it", "send it SIGCONT, or cancel the job"},
 }
 
@@ -36,6 +36,7 @@ func SlowRankSymptom(ref job.Ref, v ranks.Verdict, at time.Time) Symptom {
 		Severity: Warning, Job: &ref, Since: at, Cause: advice.cause, Next: advice.next,
 		Summary:  fmt.Sprintf("rank %d on %s holds up the others of job %s: it is %s", v.Slow.Number, v.Slow.Node, ref, v.Why),
 		Evidence: []string{v.Evidence}, Command: "hecate triage " + v.Slow.Node,
+		Blameless: v.Why == sampler.Asleep,
 	}
 }
 

@@ -50,6 +50,8 @@ type Symptom struct {
 	Since time.Time `cbor:"Since,omitzero"`
 	// Latest is the time of the last event, for a symptom that counts events.
 	Latest time.Time `cbor:"Latest,omitzero"`
+	// Blameless is set if a job's own program is the cause, so that the finding is no fault of its node.
+	Blameless bool `cbor:"Blameless,omitempty"`
 }
 
 // addEvidence appends one formatted line of evidence.

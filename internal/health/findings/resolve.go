@@ -191,7 +191,7 @@ func rootCause(all []candidate, i int) int {
 
 // countFault records a fault against the candidate's node if one is due, unless the finding is silenced.
 func (t *Tracker) countFault(c candidate) {
-	if !c.check.Fault || c.Severity == checks.Info || !c.observation.faultDue() {
+	if !c.check.Fault || c.Blameless || c.Severity == checks.Info || !c.observation.faultDue() {
 		return
 	}
 	c.observation.faultCountedAt = t.now

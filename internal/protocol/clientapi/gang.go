@@ -10,6 +10,8 @@ type Gang struct {
 	MPI bool `cbor:"MPI,omitempty"`
 	// Nodes names its nodes by rank, once it has started on the swarm.
 	Nodes []string `cbor:"Nodes,omitempty"`
+	// Ranks is how many ranks its log has. With MPI it is zero until that is known.
+	Ranks int `cbor:"Ranks,omitempty"`
 }
 
 // Where names the job's node, or all its nodes, as in "n[1-3]".

@@ -104,6 +104,7 @@ func Advice(d clientapi.JobDetail) (advice []string) {
 	case len(d.Spread) > 2 && d.Spread[1].Work != nil && *d.Spread[1].Work < minWork/10:
 		advice = []string{"its tasks are so brief that starting them costs more than they do: " +
 			"give each more work, as with --batch"}
+	case d.Gang.MPI: // its ranks spin while they wait
 	case d.Busy < minWork:
 		advice = []string{"too brief to judge its use of cpus"}
 	default:

@@ -1,6 +1,7 @@
 package describe
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"time"
@@ -48,6 +49,9 @@ func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 	rows.Add("time", timing(d, now))
 	rows.Add("checkpoint", checkpoint(d, now))
 	rows.Add("gpu", GPU(d.GPU))
+	if len(d.Gang.Nodes) > 1 && d.Usage != nil {
+		rows.Add("usage", "is for one of its nodes")
+	}
 	rows.efficiency(d)
 	rows.gang(d)
 	if d.TaskDir != "" && len(d.Request.Options.Out) > 0 {
@@ -60,7 +64,7 @@ func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 	}
 	for _, earlier := range d.Earlier {
 		outcome := stateAndReason(earlier.State, earlier.Reason)
-		rows.Add("attempt "+strconv.Itoa(earlier.Attempt), "on "+earlier.Node+", "+outcome)
+		rows.Add("attempt "+strconv.Itoa(earlier.Attempt), "on "+cmp.Or(text.Ranges(job.NodesOf(earlier.Parts)), earlier.Node)+", "+outcome)
 	}
 	for _, files := range d.Files[max(0, len(d.Files)-maxFileRows):] {
 		writer := "attempt " + strconv.Itoa(files.Attempt)

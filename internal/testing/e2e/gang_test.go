@@ -29,8 +29,9 @@ for name in "both.csv", rank + ".csv": open(name, "w").write(rank + "\n")`)
 	expect(t, desk.Try("hecate logs --rank 2 1"), 2, "has 2 ranks")
 
 	expect(t, desk.Try(run+`'[ $HECATE_RANK = 0 ] && exec sleep 777; echo broken >&2; exit 3'`), 3,
-		"broken", "failed: rank 1 on b: exit 3")
+		"broken", "failed: node rank 1 on b: exit 3")
 	expectOutput(t, a, "pgrep -fc '^sleep 777'", "0")
+	expect(t, desk.Try(run+"mpirun ./x"), 2, "give --mpi")
 	expect(t, desk.Try(run+"--nodes 3 true"), 69, "it needs 3 nodes, and only 2 can run it")
 
 	// The next attempt has the checkpoint of every part, without what one has deleted.
