@@ -75,7 +75,8 @@ func Judge(parts []Part) (v Verdict) {
 	case v.Slow == nil:
 		v.Doubt = v.doubt()
 	}
-	if busy := v.shares(notWaiting); v.Doubt == "" {
+	unseen := v.Slow != nil && slices.Min(v.shares(notWaiting)) > 1-margin // a rank is slow, yet none is seen waiting
+	if busy := v.shares(notWaiting); v.Doubt == "" && !unseen {
 		v.Imbalance = new(Imbalance(busy))
 	}
 	return v
