@@ -15,6 +15,11 @@ func (d *Decision) choose(s Swarm, r *request, fitting []candidate) (chosen cand
 	if d.Basis == Pinned {
 		return fitting[0], "as pinned"
 	}
+	all := len(fitting)
+	if fitting = cheapest(fitting); len(fitting) == 1 && all > 1 {
+		fitting[0].verdict.Step = Preference
+		return fitting[0], "as the others are not up, or cost more"
+	}
 	remaining := r.avoidFailures(fitting)
 	if chosen, why, ok := d.byHistory(s, r, remaining); ok {
 		d.Basis = History

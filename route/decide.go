@@ -46,6 +46,8 @@ type Decision struct {
 	Verdicts []Verdict `cbor:"Verdicts"`
 	// Parts is set, by rank, for a job that runs on several nodes. Node, Executor and Cards are those of the first.
 	Parts []Part `cbor:"Parts,omitempty"`
+	// Starts lists the nodes that must be started for a waiting job. Node, Cards and Parts then say what it will take.
+	Starts []string `cbor:"Starts,omitempty"`
 }
 
 // candidate is a node that has not been ruled out, with a pointer to its entry in Decision.Verdicts.
@@ -69,10 +71,13 @@ func Decide(s Swarm, job Job) Decision {
 	if job.Node != "" {
 		d.Basis = Pinned
 	}
-	if fitting, waiting := d.checkNodes(s, r); job.Nodes > 1 {
+	if fitting, waiting := r.deferBursts(d.checkNodes(s, r)); job.Nodes > 1 {
 		d.gang(s, r, fitting, waiting)
 	} else {
 		d.single(s, r, fitting, waiting)
+	}
+	if d.Action == Run {
+		d.awaitStart(s)
 	}
 	slices.SortFunc(d.Verdicts, func(a, b Verdict) int { return strings.Compare(a.Node, b.Node) })
 	return d
@@ -160,8 +165,12 @@ func (d *Decision) run(s Swarm, r *request, fitting []candidate, alt alternative
 	d.Cards = r.assignCards(chosen.Node)
 	d.Cause = why
 	d.Why = chosen.Name + ", " + why
-	d.Executor = r.Executor
-	if d.Executor == "" {
-		d.Executor = slices.Min(chosen.Executors) // "ssh" sorts before "tmux"
+	d.Executor = r.executorOn(chosen.Node)
+}
+
+func (r *request) executorOn(n *Node) Executor {
+	if r.Executor != "" || len(n.Executors) == 0 { // those of a dormant node may not be known
+		return r.Executor
 	}
+	return slices.Min(n.Executors) // "ssh" sorts before "tmux"
 }

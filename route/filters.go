@@ -48,6 +48,9 @@ func checkFilters(n *Node, r *request) result {
 			temporary = res
 		}
 	}
+	if n.Power != nil {
+		return checkPower(n, r, temporary)
+	}
 	return cmp.Or(checkInService(n), temporary)
 }
 

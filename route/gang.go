@@ -137,7 +137,7 @@ func (d *Decision) runGang(r *request, ready []candidate) {
 	var names []string
 	for rank, c := range chosen {
 		c.setVerdict(Preference, Chosen, "rank "+strconv.Itoa(rank))
-		d.Parts = append(d.Parts, Part{c.Name, cmp.Or(r.Executor, slices.Min(c.Executors)), r.assignCards(c.Node)})
+		d.Parts = append(d.Parts, Part{c.Name, r.executorOn(c.Node), r.assignCards(c.Node)})
 		names = append(names, c.Name)
 	}
 	d.Action, d.Node, d.Executor, d.Cards = Run, d.Parts[0].Node, d.Parts[0].Executor, d.Parts[0].Cards
@@ -155,7 +155,9 @@ func (r *request) alike(ready []candidate) (chosen []candidate, why string) {
 		}
 		return 0
 	}
-	slices.SortFunc(ready, func(a, b candidate) int { return cmp.Or(place(a)-place(b), r.compare(a, b)) })
+	slices.SortFunc(ready, func(a, b candidate) int {
+		return cmp.Or(place(a)-place(b), compareExpense(a, b), r.compare(a, b))
+	})
 	switch {
 	case len(ready) == r.Nodes:
 		return ready, "the only nodes that fit"
@@ -164,7 +166,7 @@ func (r *request) alike(ready []candidate) (chosen []candidate, why string) {
 	}
 	kinds := map[nodeKind][]candidate{}
 	for i, c := range ready {
-		if place(c) > 0 && i >= r.Nodes {
+		if i >= r.Nodes && (place(c) > 0 || compareExpense(c, ready[r.Nodes-1]) > 0) {
 			break
 		}
 		kind := r.kindOf(c.Node)

@@ -2,6 +2,7 @@ package route
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -53,6 +54,7 @@ func (t *Table) keys() map[string]map[string]setter {
 			"gpu_ids":          scalarKey(&t.GPUIDs, oneOf("value", ByIndex, ByUUID)),
 			"tiers":            scalarKey(&t.Tiers, oneOf("method", tiering.Thresholds, tiering.Fleet)),
 			"mem_free_min_pct": scalarKey(&t.MemFreeMin, parsePercent),
+			"budget_per_day":   pointerKey(&t.BudgetPerDay, numberUpTo(1e12)),
 		},
 		"guard": {
 			"enabled": scalarKey(&t.Guard.Enabled, parseBool),
@@ -73,7 +75,7 @@ func (t *Table) keys() map[string]map[string]setter {
 }
 
 func (n *NodeEntry) keys() map[string]setter {
-	return map[string]setter{
+	keys := map[string]setter{
 		"ssh":         scalarKey(&n.SSH, parseSSHDestination),
 		"tags":        listKey(&n.Tags, parseTag),
 		"data":        {set: n.addData, table: true},
@@ -86,6 +88,8 @@ func (n *NodeEntry) keys() map[string]setter {
 		"npu_tops":    scalarKey(&n.NPUTOPS, numberUpTo(1e6)),
 		"burst_after": scalarKey(&n.BurstAfter, parseDurationOrZero),
 	}
+	maps.Copy(keys, n.Power.keys())
+	return keys
 }
 
 func (c *SlurmEntry) keys() map[string]setter {
@@ -150,7 +154,10 @@ func parseLapse(s string) (time.Duration, error) {
 }
 
 func parseSSHDestination(s string) (string, error) {
-	dest, err := sshdest.Parse(s)
+	dest, err := sshdest.Parse(strings.ReplaceAll(s, nameInPool, "node"))
+	if strings.Contains(s, nameInPool) {
+		return s, err
+	}
 	return dest.String(), err
 }
 

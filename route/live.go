@@ -27,6 +27,9 @@ func checkLiveState(t *Table, n *Node, r *request) result {
 	if res := cmp.Or(checkBooking(n, r), checkSlots(n, r), checkPorts(n, r)); !res.passed() {
 		return res
 	}
+	if n.dormant() && !n.Probed { // only its declared size is known
+		return result{}
+	}
 	if res := checkMemory(t, n, r); !res.passed() {
 		return res
 	}

@@ -71,6 +71,9 @@ func atLine(line int, err error) error {
 
 // validate checks the rules that involve more than one key.
 func (p *parser) validate() error {
+	if err := p.table.expandPools(); err != nil {
+		return err
+	}
 	for _, name := range slices.Sorted(maps.Keys(p.table.Nodes)) {
 		node := p.table.Nodes[name]
 		if err := node.validate(); err != nil {
@@ -89,10 +92,10 @@ func (n *NodeEntry) validate() error {
 	switch {
 	case isCluster && slices.ContainsFunc(n.Executors, func(e Executor) bool { return e != Slurm }):
 		return errors.New("a login host runs no jobs itself, so slurm must be its only executor")
-	case !isCluster && (n.BurstAfter > 0 || !reflect.ValueOf(n.Slurm).IsZero()):
-		return errors.New(`burst_after and slurm are for a cluster; add executors = ["slurm"]`)
+	case !isCluster && (n.BurstAfter > 0 && !n.Power.Managed() || !reflect.ValueOf(n.Slurm).IsZero()):
+		return errors.New(`burst_after and slurm are for a cluster; add executors = ["slurm"], or start for a rented node`)
 	}
-	return nil
+	return n.Power.validate(isCluster)
 }
 
 // apply stores one entry in the table.
@@ -161,6 +164,9 @@ func (p *parser) findSection(entry tomlwalk.Entry) (section, error) {
 		return section{}, fmt.Errorf("%q belongs under [%s.NAME]", rest[0], kind)
 	}
 	name, err := ParseName(rest[0])
+	if kind == "node" && strings.Contains(rest[0], "[") {
+		name, err = parsePool(rest[0])
+	}
 	if err != nil {
 		return section{}, err
 	}

@@ -60,7 +60,7 @@ type Job struct {
 	// Beside lists the nodes on which an ancestor of the job runs. The job may pass a reservation there, since the
 	// reserved job may be waiting for that ancestor, and the ancestor for this job.
 	Beside []string
-	// Overdue lists the clusters for which the job has waited at least BurstAfter.
+	// Overdue lists the nodes for which the job has waited at least BurstAfter.
 	Overdue []string
 	// Toolset is what the node needs for the job's --python or --container.
 	Toolset Toolset
@@ -151,6 +151,8 @@ type Node struct {
 	Reserved *Reservation
 	// Cluster is set if the node is the login host of a Slurm cluster.
 	Cluster *Cluster
+	// Power is nil unless hecate starts, stops or pays for the node.
+	Power *Power
 }
 
 // NoRoom says why a node refuses jobs whose Bulk is at least From. It is zero if the disk has room.

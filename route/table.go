@@ -32,6 +32,8 @@ type Table struct {
 	Sharing bool
 	// BookingLapse is how long a booking may stay unused.
 	BookingLapse time.Duration
+	// BudgetPerDay caps what paid nodes may cost in a day. Nil means no cap.
+	BudgetPerDay *float64
 	Nodes        map[string]*NodeEntry
 	// Types always holds DefaultType.
 	Types map[string]*Type
@@ -92,9 +94,10 @@ type NodeEntry struct {
 	// These declared values are used until the agent detects the real ones. NPUTOPS is never detected.
 	RAMGB, VRAMGB, NPUTOPS float64
 
-	// These apply only to a node whose executor is Slurm.
+	// BurstAfter applies to a cluster, and to a node whose power is managed.
 	BurstAfter time.Duration
 	Slurm      SlurmEntry
+	Power      PowerEntry
 }
 
 // SlurmEntry is the slurm table of a [node.NAME] section.

@@ -23,6 +23,8 @@ const (
 	SetAside  Code = "set-aside"
 	NotProbed Code = "not-probed"
 	NotNow    Code = "not-now"
+	// PowerHeld is for a node that hecate may not start or use now: a start has failed, or the budget is spent.
+	PowerHeld Code = "power"
 )
 
 // Step 2, live state: the node has no room now.
@@ -104,6 +106,7 @@ var wording = map[Code]struct{ group, until string }{
 	SetAside:     {"set aside", "it is resumed or tried again"},
 	NotProbed:    {"not probed yet", "that is known"},
 	NotNow:       {"not fit at present", "that changes"},
+	PowerHeld:    {"cannot be started now", "that changes"},
 	NoSlots:      {"too few free slots", "enough are free"},
 	LowMemory:    {"low on memory", "enough is free"},
 	NoDisk:       {"no disk space", "there is room"},

@@ -183,6 +183,10 @@ func (c *console) nodeKeys() []keymap.Binding {
 			Mutates: true, Disabled: c.needNode(nodes.MustBeAdded), Do: c.onNode(nodes.ToggleDrain),
 		},
 		{
+			Keys: keys("Z"), Scope: listOrPage | keymap.Swarm | keymap.Triage, Help: "start or stop the node (asks)",
+			Mutates: true, Disabled: c.needNode(nodes.MustBeAdded), Do: c.onNode(nodes.TogglePower),
+		},
+		{
 			Keys: keys("S"), Scope: listOrPage | keymap.Triage, Hint: "shell", Help: "open a shell on the node",
 			Mutates: true, Disabled: c.needNode(nodes.MustBeAdded), Do: c.onNode(nodes.Shell),
 		},

@@ -27,24 +27,25 @@ import (
 )
 
 type agent struct {
-	ctx        context.Context // ends when the agent stops
-	goroutines sync.WaitGroup
-	home       statedir.Dir
-	binary     string // the path of this program
-	id, boot   string // the ids of the node and of its current boot
-	login      *login
-	tmux       *exec.Tmux
-	executors  map[route.Executor]exec.Executor
-	monitor    *monitor
-	poller     *clusterPoller
-	sharer     *sharer
-	volumes    volumes
-	owed       *owedSet
-	unsynced   chan struct{} // signals that an attempt with results has ended
-	lists      array.Lists
-	lookups    concurrent.FileWatchdog
-	joined     chan struct{} // signals that a coordinator has connected
-	described  chan struct{} // closed once facts are known
+	ctx           context.Context // ends when the agent stops
+	goroutines    sync.WaitGroup
+	home          statedir.Dir
+	binary        string // the path of this program
+	id, boot      string // the ids of the node and of its current boot
+	login         *login
+	tmux          *exec.Tmux
+	executors     map[route.Executor]exec.Executor
+	monitor       *monitor
+	poller        *clusterPoller
+	sharer        *sharer
+	volumes       volumes
+	owed          *owedSet
+	unsynced      chan struct{} // signals that an attempt with results has ended
+	lists         array.Lists
+	lookups       concurrent.FileWatchdog
+	joined        chan struct{} // signals that a coordinator has connected
+	described     chan struct{} // closed once facts are known
+	orphanChanged chan struct{}
 	stager
 
 	// ordersMu makes one order take effect at a time, and guards the journal. It is taken before mu.
@@ -99,6 +100,8 @@ func open(ctx context.Context, dir statedir.Dir, binary string) (*agent, error) 
 		joined:    make(chan struct{}, 1),
 		described: make(chan struct{}),
 		unsynced:  make(chan struct{}, 1),
+
+		orphanChanged: make(chan struct{}, 1),
 	}
 	var err error
 	if a.id, err = nodeID(dir); err != nil {
@@ -134,6 +137,7 @@ func open(ctx context.Context, dir statedir.Dir, binary string) (*agent, error) 
 	a.goroutines.Go(a.readVitals)
 	a.goroutines.Go(a.poller.run)
 	a.goroutines.Go(a.sweepHourly)
+	a.goroutines.Go(a.watchForOrphaning)
 	a.goroutines.Go(func() { daemon.Revive(ctx, dir) })
 	concurrent.Wake(a.unsynced)
 	go a.syncResults() // not waited for, as a sync may take long

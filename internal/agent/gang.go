@@ -74,12 +74,13 @@ func (a *agent) reportAndAwait(ctx context.Context, at *attempt, change func(), 
 	a.mu.Unlock()
 	for heard := time.Now(); time.Since(heard) < gangLease; {
 		a.mu.Lock()
-		done, connected := answered(), a.sessions[at.Store] != nil
+		done := answered()
+		if s := a.sessions[at.Store]; s != nil && s.heardAt.After(heard) {
+			heard = s.heardAt
+		}
 		a.mu.Unlock()
 		if done {
 			return nil
-		} else if connected {
-			heard = time.Now()
 		}
 		select {
 		case <-ctx.Done():

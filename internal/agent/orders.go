@@ -25,9 +25,13 @@ func (a *agent) handleOrder(s *session, order agentapi.Order) {
 			a.owed.settle(owner)
 		}
 	}
+	if order.Orphan != nil && !strings.ContainsAny(s.store, "/.") {
+		a.setOrphan(s.store, *order.Orphan)
+	}
 	a.accept(s, order.Offers)
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	s.heardAt = time.Now()
 	a.giveBack(a.find(s.store, order.Revoke), nil)
 	for _, at := range a.find(s.store, order.Cancel) {
 		at.cancel()

@@ -41,6 +41,7 @@ func (a *agent) server() *wire.Server {
 	agentapi.Sample.Answer(&s, a.sampleJob)
 	agentapi.SampleRanks.Answer(&s, a.sampleRanks)
 	agentapi.Exec.Answer(&s, a.runCommand)
+	agentapi.Needed.Answer(&s, a.inUse)
 	a.sharer.register(&s)
 	callers := &switchboard{ring: a.ring}
 	agentapi.CallQueue.Serve(&s, callers.callQueue)

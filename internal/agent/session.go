@@ -44,6 +44,8 @@ type session struct {
 	// waiting is what the coordinator said at waitingAt.
 	waiting   agentapi.Waiting
 	waitingAt time.Time
+	// heardAt is when its last order came. A session may stay open for hours after its coordinator's machine has died.
+	heardAt time.Time
 }
 
 // sparseFilter, when on, passes the first three items and then every second one.

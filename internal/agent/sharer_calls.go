@@ -116,3 +116,26 @@ func (s *sharer) drainAll(drain *share.Drain, now time.Time) (wire.None, error) 
 	}
 	return wire.None{}, s.savePlans(plans)
 }
+
+// whyNeeded names a user who has a job or a booking on the node, or returns "".
+func (s *sharer) whyNeeded() string {
+	if s.unavailable != nil {
+		return ""
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := time.Now()
+	s.gather(now)
+	members := s.read(now, true)
+	for _, m := range members {
+		if len(m.Holds) > 0 {
+			return m.Name + " has a job there"
+		}
+	}
+	for _, b := range s.view(members, now).Bookings {
+		if !b.Lapsed {
+			return "it is booked by " + b.Holder(now)
+		}
+	}
+	return ""
+}

@@ -24,6 +24,7 @@ const (
 
 // linkSlurm makes those directories. If that fails, a script reports that the command is not found.
 func linkSlurm(home statedir.Dir, binary string) {
+	_, _ = os.Mkdir(home.Path(allSlurmDir), 0o700), os.Mkdir(home.Path(stepSlurmDir), 0o700)
 	_ = slurm.Link(home.Path(allSlurmDir), binary, slurm.Commands)
 	_ = slurm.Link(home.Path(stepSlurmDir), binary, []string{"srun", "scontrol"})
 }

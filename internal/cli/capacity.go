@@ -79,18 +79,21 @@ func (a *app) showCapacity(ctx context.Context, o capacityOptions) error {
 		}
 	}
 	if a.json {
-		return printJSON(jsonout.CapacityOf(report, o.target))
+		out := jsonout.CapacityOf(report, o.target)
+		out.Money = jsonout.MoneyOf(measured.Money)
+		return printJSON(out)
 	}
-	return printCapacity(measured.Report, detailed, o.target)
+	return printCapacity(measured, detailed, o.target)
 }
 
 // printCapacity prints the rates of the swarm and of every type, and then the details of one row.
-func printCapacity(r capacity.Report, detailed capacity.Row, target float64) error {
+func printCapacity(measured clientapi.CapacityReport, detailed capacity.Row, target float64) error {
+	r := measured.Report
 	observed := min(r.Window, r.Observed.Round(time.Second))
 	rates := [][]string{slices.Clone(describe.CapacityTitles), describe.CapacityRow(r.Swarm)}
 	rates = append(rates, jsonout.Map(r.Types, describe.CapacityRow)...)
 	details := describe.Rows{{Label: "details of", Value: describe.RowName(detailed)}}
-	details = append(details, describe.Judgement(r, detailed, target)...)
+	details = slices.Concat(describe.Money(measured.Money), details, describe.Judgement(r, detailed, target))
 
 	var out printer
 	out.line(fmt.Sprintf("The last %s, of which %s was observed.", units.Duration(r.Window), units.Duration(observed)))

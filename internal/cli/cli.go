@@ -65,7 +65,7 @@ func (a *app) groups() []commandGroup {
 			a.holdCommand, a.releaseCommand, a.updateCommand),
 		group("Nodes:",
 			a.nodesCommand, a.addCommand, a.removeCommand, a.loginCommand, a.drainCommand, a.resumeCommand,
-			a.duCommand, a.cleanCommand, a.profileCommand, a.tiersCommand),
+			a.wakeCommand, a.sleepCommand, a.duCommand, a.cleanCommand, a.profileCommand, a.tiersCommand),
 		group("Sharing with other users:", a.whoCommand, a.usageCommand, a.bookCommand, a.bookingsCommand, a.unbookCommand),
 		group("On call:", a.triageCommand, a.silenceCommand, a.execCommand),
 		group("Capacity:", a.capacityCommand, a.loadtestCommand, a.metricsCommand),

@@ -38,7 +38,7 @@ func (p *Prepared) planSoftware() error {
 func (p *Prepared) planPython() (err error) {
 	file, start := python.File(p.options.Python), filepath.Join(p.Files.Root, p.Files.Start)
 	switch named := file != route.FindPython; {
-	case !named && python.File(p.Argv[0]).Check() == nil:
+	case !named && len(p.Argv) > 0 && python.File(p.Argv[0]).Check() == nil:
 		return fmt.Errorf("%s would be the command; write --python=%[1]s", p.Argv[0])
 	case p.options.Dir != "" && (!named || filepath.IsAbs(string(file))):
 		return errors.New("with --dir, name the file in that directory, as in --python=requirements.txt")

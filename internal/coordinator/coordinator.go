@@ -175,6 +175,7 @@ func (c *coordinator) onNews(s *state.State, news state.News) {
 func (c *coordinator) onEffects(s *state.State) {
 	chores := s.Effects.TakeChores()
 	c.transfers.start(s, chores)
+	switcher{c.loop, c.links}.start(s, chores)
 	for _, name := range chores.Probe {
 		c.loop.spawn(func() { c.links.probe(c.loop.ctx, name) })
 	}

@@ -27,14 +27,15 @@ func (h capacityHandlers) capacity(ctx context.Context, window time.Duration) (c
 		return clientapi.CapacityReport{}, err
 	}
 	var ramp *capacity.LoadTest
+	var money *clientapi.Money
 	books, err := ask(ctx, h.loop, func(s *state.State) (capacity.Snapshot, error) {
-		ramp = s.LoadTests.Latest()
+		ramp, money = s.LoadTests.Latest(), s.Money()
 		return s.Stats.Snapshot(), nil
 	})
 	if err != nil {
 		return clientapi.CapacityReport{}, err
 	}
-	return clientapi.CapacityReport{Report: books.Report(window), Ramp: ramp}, nil
+	return clientapi.CapacityReport{Report: books.Report(window), Ramp: ramp, Money: money}, nil
 }
 
 func (h capacityHandlers) metrics(ctx context.Context, _ wire.None) (clientapi.Gauges, error) {

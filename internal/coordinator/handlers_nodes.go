@@ -22,6 +22,7 @@ func (h nodeHandlers) register(s *wire.Server) {
 	clientapi.Locate.Answer(s, h.locate)
 	clientapi.WaitingOn.Answer(s, h.waitingOn)
 	clientapi.Drain.Answer(s, h.drain)
+	switcher{h.loop, h.links}.register(s)
 	clientapi.Measure.Answer(s, h.links.measure)
 }
 

@@ -1,23 +1,15 @@
 package coordinator
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"os"
-	"os/exec"
-	"syscall"
 	"time"
 
 	"hecate/internal/coordinator/state"
 	"hecate/internal/protocol/clientapi"
-	"hecate/internal/protocol/wire"
 	"hecate/internal/render/jsonout"
-	"hecate/internal/render/text"
-	"hecate/internal/render/units"
 )
 
 const (
@@ -81,32 +73,10 @@ func (n *notifier) deliver(queue <-chan notification) {
 
 // run runs the command with the notice on its standard input. It returns how the command failed, or "".
 func (n notification) run(ctx context.Context) (failure string) {
-	const stderrKept = 4096
 	line, err := json.Marshal(jsonout.NoticeOf(n.notice))
 	if err != nil {
 		return err.Error()
 	}
-	ctx, cancel := context.WithTimeout(ctx, notifyTimeout)
-	defer cancel()
-	var stderr []byte
-	cmd := exec.CommandContext(ctx, "sh", "-c", n.command)
-	cmd.Dir = os.Getenv("HOME")
-	cmd.Stdin = bytes.NewReader(append(line, '\n'))
-	cmd.Stderr = wire.Writer(func(p []byte) error {
-		stderr = append(stderr[max(0, len(stderr)-stderrKept):], p...)
-		return nil
-	})
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = time.Second
-
-	err = cmd.Run()
-	if ctx.Err() != nil {
-		return "it had not ended after " + units.Duration(notifyTimeout)
-	}
-	// A command that succeeds still gives an error if it leaves a child that holds stderr open.
-	if err == nil || cmd.ProcessState != nil && cmd.ProcessState.Success() {
-		return ""
-	}
-	return err.Error() + ": " + cmp.Or(text.Clip(text.LastLine(string(stderr)), 200), "it said nothing")
+	_, err = shellLine{line: n.command, stdin: append(line, '\n'), timeout: notifyTimeout}.run(ctx)
+	return errorText(err)
 }

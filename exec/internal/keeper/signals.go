@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"hecate/internal/host/environ"
 	"hecate/internal/host/proc"
 	"hecate/internal/job"
 )
@@ -49,6 +50,8 @@ func (t *tree) warn(w job.Warning) (heard bool) {
 	for _, p := range members {
 		addressed := !seen[p.PID] && (w.To == job.Everyone || (w.To == job.Leader) == (p.PID == leader))
 		seen[p.PID] = true
+		// Go's runtime handles every signal, so a process that has yet to become the command would swallow this one.
+		addressed = addressed && !proc.StartedWith(p.PID, environ.LaunchVariable)
 		if addressed && signal > 0 && proc.Handles(p.PID, signal) && syscall.Kill(p.PID, signal) == nil {
 			heard = true
 		}

@@ -15,6 +15,13 @@ import (
 func checkNode(n clientapi.NodeDetail) Result {
 	check := "node " + n.Name
 	switch {
+	case n.PowerError != "":
+		return problem(check, Warning, "its last start or stop failed: "+n.PowerError, "mend its commands in the table")
+	case n.Unguarded != "" && (n.State != clientapi.Down || n.Resting()):
+		return problem(check, Warning, "it costs money, and could run on unused, as it has no "+n.Unguarded,
+			"give it stop, idle_stop and on_orphan in the table")
+	case n.Resting():
+		return passed(check, n.Reason)
 	case n.State == clientapi.Down:
 		return problem(check, Failed, cmp.Or(n.Cause, n.Reason), cmp.Or(n.Advice, fixForDownNode(n)))
 	case n.State == clientapi.Connecting:

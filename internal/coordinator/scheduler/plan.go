@@ -52,7 +52,7 @@ type Outcome struct {
 // followed by the jobs that others must give way to. It does not change w.
 func (q *Queue) Plan(w World) []Outcome {
 	p := q.runPass(w)
-	q.demands = p.demands
+	q.demands, q.starts = p.demands, p.starts
 	for l, decision := range p.blocked {
 		l.decision = decision
 	}
@@ -101,6 +101,8 @@ type pass struct {
 	clearance
 	// demands holds what the waiting jobs need on each node that has other users.
 	demands map[string][]share.Demand
+	// starts names the dormant nodes that the waiting jobs need.
+	starts []string
 }
 
 func (q *Queue) runPass(w World) *pass {
@@ -127,7 +129,11 @@ func (q *Queue) runPass(w World) *pass {
 			}
 			c.take(1)
 		case route.Queue:
-			p.wait(c, &decision)
+			if decision.Starts != nil {
+				p.awaitStart(c, &decision)
+			} else {
+				p.wait(c, &decision)
+			}
 		case route.Reject:
 			for _, w := range c.waiting[c.index:] {
 				p.outcomes = append(p.outcomes, Outcome{ID: w.id, Decision: &decision})

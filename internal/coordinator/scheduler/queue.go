@@ -30,6 +30,7 @@ type Queue struct {
 	laneOf  map[job.ID]*lane
 	shares  shares
 	demands map[string][]share.Demand
+	starts  []string
 }
 
 // lane holds the jobs that have the same ForRouting value, oldest first.

@@ -44,7 +44,8 @@ func (ad *Admission) Resolve(sub clientapi.Submission) (clientapi.Resolution, er
 	}
 	return clientapi.Resolution{
 		Options: request.Options, SensitivePaths: ad.table.SensitivePaths,
-		DataNames: ad.table.DataNames(), Clusters: len(ad.clusters) > 0, Inherited: ad.files.inheritedPatterns(request),
+		DataNames: ad.table.DataNames(), Clusters: slices.ContainsFunc(ad.nodes.all(), (*node).isCluster),
+		Inherited:   ad.files.inheritedPatterns(request),
 		NoSensitive: ad.whyNoSensitive(request),
 	}, nil
 }

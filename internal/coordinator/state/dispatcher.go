@@ -25,6 +25,7 @@ type Dispatcher struct {
 
 	meter     slotMeter
 	observers []attemptObserver
+	starter   interface{ startForWork(nodes []string) }
 	// history holds recent work times by type and node. Stats keeps it up to date.
 	history map[string]map[string]route.Runs
 
@@ -105,6 +106,7 @@ func (d *Dispatcher) plan() {
 			d.queue.reject(e, decision)
 		}
 	}
+	d.starter.startForWork(d.queue.ready.TakeStarts())
 	// Review the arrays again: more tasks may be able to start, or handOver may have changed the request.
 	for e := range arrays {
 		if d.queue.decision(e.ID) == nil || e.Request.Files.Travels {
@@ -195,10 +197,12 @@ func (d *Dispatcher) track(a *attempt) {
 // untrack frees what an attempt held.
 func (d *Dispatcher) untrack(a *attempt) {
 	if u, ok := a.unit(); ok {
+		u.addCost(a.cost(u, d.now))
 		u.job.discharge(a)
 		d.jobs.saveUnit(u)
 	}
 	delete(a.node.attempts, a.Key)
+	a.node.switching.usedAt = d.now
 	a.gone = true
 	d.effects.saveAttempt(a)
 	if freed := a.leavePipeline(); freed {

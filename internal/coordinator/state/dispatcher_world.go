@@ -16,7 +16,7 @@ func (d *Dispatcher) world() scheduler.World {
 		if n.leaving {
 			continue
 		}
-		w.Nodes = append(w.Nodes, n.routable(d.shared))
+		w.Nodes = append(w.Nodes, d.nodes.routable(n))
 		if holds := d.holds(n, w.Swarm); holds != nil {
 			w.Holds[n.Name] = holds
 		}

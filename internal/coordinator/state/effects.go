@@ -69,6 +69,9 @@ type Chores struct {
 	Vet     []Vetting              // answered by Files.Vetted
 	Merge   []Merge                // answered by Files.Merged
 	Pull    []Pull                 // answered by Dispatcher.Pulled
+	Switch  []Switch               // answered by Power.Switched
+	// Redial names the nodes to dial afresh, unless they are connected.
+	Redial []string
 	// Probe names the nodes to benchmark. Each is answered by Health.Probed.
 	Probe []string
 	// Notify holds the notices to pass to NotifyCommand.

@@ -158,6 +158,7 @@ const tracesKept = 20
 // nextRun returns the record of the run that follows last. A run that was never placed keeps its attempt number.
 func nextRun(last *store.Run, now time.Time) store.Run {
 	next := store.Run{State: job.Queued, Attempt: last.Attempt, Earlier: last.Earlier, OwnFlags: last.OwnFlags, Queued: now}
+	next.Cost = last.Cost
 	if last.NodeID != "" {
 		next.Attempt++
 		next.Earlier = stats.Push(last.Earlier, job.EarlierAttempt{

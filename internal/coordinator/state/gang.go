@@ -110,7 +110,7 @@ func decidingPart(parts []job.Part) int {
 
 // checkGang refuses the options that have no meaning on several nodes.
 func checkGang(r *jobspec.Request) error {
-	program, _, _ := strings.Cut(strings.TrimSpace(r.Argv[0]), " ")
+	program, _, _ := strings.Cut(strings.TrimSpace(r.Command()), " ")
 	isMPIRun := r.Script == nil && slices.Contains([]string{"mpirun", "mpiexec"}, path.Base(program))
 	switch o := r.Options; {
 	case isMPIRun && o.MPI:

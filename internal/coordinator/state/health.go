@@ -100,6 +100,9 @@ func (h *Health) examine() {
 		Server: onlyIf(h.serving, h.localName), TableError: h.tableError, StoreError: h.effects.storeProblem(),
 		NotifyError: onlyIf(h.table.Notify.Command != "", h.notifyError),
 	}
+	if h.overBudget() && h.spentToday > 0 {
+		swarm.OverBudget = h.budgetSpent()
+	}
 	for _, n := range h.nodes.all() {
 		swarm.Nodes = append(swarm.Nodes, h.checkable(n))
 	}
@@ -137,6 +140,10 @@ func (h *Health) checkable(n *node) *checks.Node {
 		c.Sample = &load.Sample
 	}
 	n.describeSharing(c, h.now)
+	c.Power = checks.Power{
+		Resting: n.resting(), Paid: n.isPaid(), StartError: n.Power.StartError, StopError: n.Power.StopError,
+		NewKey: n.Power.NewKey, Since: n.Power.Since,
+	}
 	if n.Local {
 		c.Lookups = h.nameLookups
 	}

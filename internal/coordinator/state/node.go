@@ -29,6 +29,7 @@ type node struct {
 
 	connection
 	readings
+	switching switching
 
 	attempts  map[job.Key]*attempt
 	pipelines map[job.Pipeline]*pipeline
@@ -53,9 +54,9 @@ type connection struct {
 	// failure is why the node is down. It is nil while the node is up or on its first try.
 	failure *ssh.Failure
 	// step says how far connecting has come.
-	step         string
-	dialledSince time.Time
-	nextTry      time.Time
+	step            string
+	dialledSince    time.Time
+	nextTry, beatAt time.Time
 	// drops counts the times that the node went from up to down.
 	drops uint64
 	wasUp bool

@@ -162,7 +162,7 @@ func (ns *Nodes) removable(r clientapi.RemoveRequest) (*node, error) {
 		return nil, err
 	case n.Local:
 		return nil, wire.Invalid.Errorf("%s holds the queue; to keep jobs off it, drain it or set slots = 0", n.Name)
-	case n.section.SSH != "":
+	case inTable(n.section):
 		return nil, wire.Invalid.Errorf(
 			"%s is named in %s:%d, which hecate never rewrites; delete it there first", n.Name, ns.tableName(), n.section.Line)
 	case n.connected && len(n.attempts) > 0 && !r.Force:

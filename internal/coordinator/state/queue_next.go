@@ -60,7 +60,7 @@ func startsBefore(a, b unit) bool {
 // routable returns a waiting unit as the router should see it now.
 func (q *Queue) routable(u unit) route.Job {
 	e, j := u.job, u.routable()
-	j.Overdue = q.overdueClusters(e)
+	j.Overdue = q.overdue(e)
 	for _, ancestor := range q.jobs.runningAncestors(e) {
 		j.Beside = append(j.Beside, ancestor.node.Name)
 	}
@@ -81,9 +81,9 @@ func (q *Queue) routable(u unit) route.Job {
 	return j
 }
 
-// overdueClusters lists the clusters whose burst_after a job has waited for, and sets an alarm for the others.
-func (q *Queue) overdueClusters(e *entry) (names []string) {
-	for _, name := range q.clusters {
+// overdue lists the nodes whose burst_after a job has waited for, and sets an alarm for the others.
+func (q *Queue) overdue(e *entry) (names []string) {
+	for _, name := range q.bursts {
 		if at := e.Queued.Add(q.table.Nodes[name].BurstAfter); q.now.Before(at) {
 			q.reviewAt(e, at)
 		} else {

@@ -36,6 +36,7 @@ type State struct {
 	Family     *Family
 	Admission  *Admission
 	LoadTests  *LoadTests
+	Power      *Power
 
 	sweptAt, examinedAt, prunedAt time.Time
 }
@@ -52,8 +53,10 @@ type shared struct {
 	table      *route.Table
 	tablePath  string
 	tableError string
-	// clusters holds the names of the table's Slurm clusters, sorted.
-	clusters []string
+	// bursts holds the names of the table's Slurm clusters, and of its other nodes that have a burst_after, sorted.
+	bursts []string
+	// spentToday is what the paid nodes have cost since midnight. Power keeps it up to date.
+	spentToday float64
 }
 
 // Setup is what a swarm starts from.
@@ -79,6 +82,7 @@ func New(setup Setup) *State {
 	s.SetTable(setup.Table)
 	s.applyTable()
 	s.LoadTests.cancelJobs()
+	s.Power.bill()
 	return s
 }
 
@@ -106,12 +110,14 @@ func assemble(common *shared, saved store.Snapshot) *State {
 	s := &State{
 		shared: common, Effects: effects, Nodes: nodes, Jobs: jobs, Files: files, Queue: queue, Dispatcher: dispatcher,
 		Health: health, Stats: stats, Views: views, Family: family, Admission: admission, LoadTests: loadTests,
+		Power: &Power{shared: common, effects: effects, nodes: nodes, files: files},
 	}
 	health.restore(saved)
 	stats.restore(saved)
 	files.queue = queue
 	queue.attempts, queue.meter, queue.onConcluded = dispatcher, stats, s.jobConcluded
 	dispatcher.meter, dispatcher.history = stats, stats.history.summary
+	dispatcher.starter = s.Power
 	dispatcher.observers = []attemptObserver{stats, health}
 	return s
 }
@@ -152,8 +158,11 @@ func (s *State) Advance(now time.Time) {
 func (s *State) sweep() {
 	s.Nodes.countSilence(s.now.Round(0).Sub(s.sweptAt)) // by the wall clock, which goes on while the machine sleeps
 	s.sweptAt = s.now
+	s.Power.bill()
 	for _, n := range s.Nodes.all() {
 		s.Nodes.age(n)
+		s.Power.review(n)
+		s.beat(n)
 		s.Dispatcher.failOver(n)
 		s.Health.reviewNode(n)
 		s.dropIfLeft(n)
@@ -217,6 +226,7 @@ func (s *State) TakeNews() News {
 // Close adds to the last batch what is otherwise saved only now and then.
 func (s *State) Close() {
 	s.Stats.save(true)
+	s.Effects.editMeta()
 	s.Health.saveUsual()
 }
 

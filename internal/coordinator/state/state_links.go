@@ -29,6 +29,8 @@ func (s *State) Welcome(name string, target ssh.Target, welcome agentapi.Welcome
 	n := s.Nodes.get(name)
 	s.Nodes.connected(n, target)
 	s.Dispatcher.tellIfPrivate(n)
+	n.switching.orphan = nil
+	s.Power.tellOfOrphaning(n)
 	n.doubtful = welcome.Doubtful // first, since reconciling may start a collection
 	s.Dispatcher.reconcile(n, welcome.Attempts)
 	for _, owner := range welcome.Owed {
@@ -70,6 +72,7 @@ func (s *State) Report(name string, r agentapi.Report) {
 		n.noteInterfaces(r.Vitals.Interfaces)
 	}
 	if n.link() != before {
+		s.Power.review(n)
 		for _, a := range n.attempts {
 			s.Effects.showJob(a.Job)
 		}
@@ -77,4 +80,16 @@ func (s *State) Report(name string, r agentapi.Report) {
 		s.Effects.needPlan(atOnce)
 	}
 	s.Effects.showLoad(n)
+}
+
+// beat sends a node an order, if its agent needs one as a sign of life.
+func (s *State) beat(n *node) {
+	needed := n.powerEntry().OnOrphan != ""
+	for _, a := range n.attempts {
+		needed = needed || a.Gang > 0 && !a.Phase.Begun()
+	}
+	if needed && s.now.Sub(n.beatAt) >= agentapi.Heartbeat-time.Second { // the next sweep is in a second
+		n.beatAt = s.now
+		s.Effects.order(n)
+	}
 }

@@ -38,9 +38,9 @@ func (s *State) dropNode(n *node) {
 	s.Files.collectAll()
 }
 
-// dropIfLeft drops a node that is leaving, once its last attempt has ended.
+// dropIfLeft drops a node that is leaving, once its last attempt has ended and it costs nothing.
 func (s *State) dropIfLeft(n *node) {
-	if n.leaving && len(n.attempts) == 0 {
+	if n.leaving && len(n.attempts) == 0 && !n.mustBeStopped() {
 		s.dropNode(n)
 	}
 }

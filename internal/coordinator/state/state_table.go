@@ -75,13 +75,13 @@ func (s *State) parseTable(file TableFile) (*route.Table, error) {
 
 // applyTable brings the nodes and the waiting jobs into line with the table.
 func (s *State) applyTable() {
-	s.clusters = nil
+	s.bursts = nil
 	for _, name := range slices.Sorted(maps.Keys(s.table.Nodes)) {
 		section := s.table.Nodes[name]
-		if slices.Contains(section.Executors, route.Slurm) {
-			s.clusters = append(s.clusters, name)
+		if slices.Contains(section.Executors, route.Slurm) || section.BurstAfter > 0 {
+			s.bursts = append(s.bursts, name)
 		}
-		if section.SSH != "" && s.Nodes.get(name) == nil {
+		if inTable(section) && s.Nodes.get(name) == nil {
 			s.addNode(store.Node{Name: name})
 		}
 	}
@@ -95,14 +95,19 @@ func (s *State) applyTable() {
 // applySection gives a node its section of the table.
 func (s *State) applySection(n *node) {
 	wasCluster := n.isCluster()
-	n.section = sectionOf(s.table, n.Name)
+	section := sectionOf(s.table, n.Name)
+	n.leaving = !n.Local && !n.Added && !inTable(section)
+	if !n.leaving || !n.mustBeStopped() { // otherwise it keeps the commands that stop it
+		n.section = section
+	}
 	if n.isCluster() != wasCluster && n.connected { // an agent learns which it is only when a connection starts
 		s.Disconnected(n.Name, nil, s.now)
 	}
-	if dest, err := sshdest.Parse(n.section.SSH); err == nil && !n.Local && dest != n.Target.Dest {
+	unnamed := n.Target.Dest == sshdest.Dest{} && inTable(n.section)
+	if dest, err := sshdest.Parse(cmp.Or(n.section.SSH, onlyIf(unnamed, n.Name))); err == nil &&
+		!n.Local && dest != n.Target.Dest {
 		s.retarget(n, ssh.Target{Dest: dest})
 	}
-	n.leaving = !n.Local && !n.Added && n.section.SSH == ""
 	s.Dispatcher.tellIfPrivate(n)
 	s.Effects.saveNode(n)
 	s.dropIfLeft(n)

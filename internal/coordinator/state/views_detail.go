@@ -26,6 +26,7 @@ func (v *Views) JobDetail(ref job.Ref) (clientapi.JobDetail, error) {
 		Checkpoint: u.checkpoint(), GPU: u.gpuUse(), Setup: u.run.Setup,
 	}
 	v.addGang(&detail, u)
+	detail.Cost = u.cost(v.now)
 	detail.Busy, _ = detail.Elapsed(v.now)
 	detail.Descendants, detail.UnendedDescendants = v.jobs.countDescendants(ref)
 	if u.isWholeArray() {

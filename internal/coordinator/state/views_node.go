@@ -74,6 +74,7 @@ func (v *Views) nodeRow(n *node) clientapi.Node {
 			row.Recent = append(row.Recent, point.CPU)
 		}
 	}
+	v.addPower(&row, n)
 	return row
 }
 
@@ -205,6 +206,8 @@ func (v *Views) NodeDetail(name string) (clientapi.NodeDetail, error) {
 	}
 	detail := clientapi.NodeDetail{
 		Node: v.nodeRow(n), ID: n.ID, Sensitive: n.sensitive(), Profile: n.profile(), Trend: n.trend, Guard: "off",
+		CostPerHour: n.powerEntry().CostPerHour, Unguarded: n.unguarded(),
+		PowerError: cmp.Or(n.Power.StopError, n.Power.StartError),
 	}
 	if v.table.Guard.Enabled {
 		detail.Guard = cmp.Or(n.busy(v.table), "open")

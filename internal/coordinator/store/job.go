@@ -98,6 +98,8 @@ type Run struct {
 	Outcome *exec.Result `cbor:"Outcome,omitempty"`
 	// Imbalance is as in ranks.Verdict, from the latest sample of its ranks, or nil.
 	Imbalance *float64 `cbor:"Imbalance,omitempty"`
+	// Cost is its share of the paid nodes, for this attempt and all before.
+	Cost float64 `cbor:"Cost,omitempty"`
 }
 
 // Status is the part of a job that changes over its life. Its slices are replaced and never written to, because a

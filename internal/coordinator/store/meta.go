@@ -1,8 +1,11 @@
 package store
 
 import (
+	"time"
+
 	"hecate/internal/health/findings"
 	"hecate/internal/job"
+	"hecate/internal/protocol/clientapi"
 )
 
 // Meta holds values that apply to the whole coordinator.
@@ -15,4 +18,7 @@ type Meta struct {
 	// Aliases are Table's sensitive paths with ~ and symlinks resolved.
 	Aliases  []string           `cbor:"Aliases"`
 	Silences []findings.Silence `cbor:"Silences,omitempty"`
+	// Spent holds what the paid nodes have cost up to BilledTo. It is replaced, and never written to.
+	Spent    []clientapi.Spent `cbor:"Spent,omitempty"`
+	BilledTo time.Time         `cbor:"BilledTo,omitzero"`
 }

@@ -5,6 +5,7 @@ import (
 
 	"hecate/internal/health/checks"
 	"hecate/internal/protocol/agentapi"
+	"hecate/internal/protocol/clientapi"
 	"hecate/internal/ssh"
 	"hecate/profile"
 	"hecate/route"
@@ -42,6 +43,25 @@ type Node struct {
 	Rebooted time.Time                       `cbor:"Rebooted,omitzero"`
 	Watch    checks.Watch                    `cbor:"Watch,omitzero"`
 	Usual    map[checks.Code]checks.Baseline `cbor:"Usual,omitempty"`
+	Power    Power                           `cbor:"Power,omitzero"`
+}
+
+// Power is what the coordinator has done about a node's power.
+type Power struct {
+	// State is empty until the node has been found to be on or off.
+	State clientapi.Power `cbor:"State,omitempty"`
+	Since time.Time       `cbor:"Since,omitzero"`
+	// ByHand is set for a start that a person has asked for.
+	ByHand bool `cbor:"ByHand,omitempty"`
+	// Usually is how long a start takes.
+	Usually time.Duration `cbor:"Usually,omitempty"`
+	// StartError and StopError say why the last try failed. After Failures in a row, the next is not before RetryAt.
+	StartError string    `cbor:"StartError,omitempty"`
+	StopError  string    `cbor:"StopError,omitempty"`
+	Failures   int       `cbor:"Failures,omitempty"`
+	RetryAt    time.Time `cbor:"RetryAt,omitzero"`
+	// NewKey is the fingerprint of a host key that the last start has accepted, or is empty.
+	NewKey string `cbor:"NewKey,omitempty"`
 }
 
 // History holds the recent successful runs of one job type on one node, oldest first.

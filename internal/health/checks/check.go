@@ -71,8 +71,9 @@ type Check struct {
 }
 
 // Explains reports whether this check's finding, at the given severity, hides a finding with the given code.
+// Nothing hides a node that may be costing money.
 func (c *Check) Explains(code Code, severity Severity) bool {
-	if code == c.Code || severity < c.hidesFrom {
+	if code == c.Code || code == "stop-failed" || severity < c.hidesFrom {
 		return false
 	}
 	return slices.Contains(c.Hides, code) || slices.Contains(c.Hides, allCodes)
@@ -93,7 +94,8 @@ var All = []*Check{
 	// Host
 	&kernelErrors, &clockSkew, &versionDrift, &logindKills, &unexpectedReboot,
 	// Swarm
-	&nodeDown, &hostKeyChanged, &slurmDown, &straggler, &slowRank, &failingNode, &jobStalled, &watchList, &queueGrowing,
+	&startFailed, &stopFailed, &newHostKey, &budgetSpent, &nodeDown, &hostKeyChanged,
+	&slurmDown, &straggler, &slowRank, &failingNode, &jobStalled, &watchList, &queueGrowing,
 	&tableBroken, &stateUnsaved, &notifyFailing,
 	&cardIdle, &cardIntruder, &ledgerMisuse, &bookingLapsed,
 }

@@ -9,7 +9,7 @@ var hostKeyChanged = Check{
 }
 
 func checkHostKeyChanged(e *Evaluation) {
-	if e.Failure == nil || e.Failure.Problem != ssh.ChangedKey {
+	if e.Failure == nil || e.Failure.Problem != ssh.ChangedKey || e.Power.Resting {
 		return
 	}
 	e.report(Symptom{

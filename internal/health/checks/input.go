@@ -26,6 +26,8 @@ type Swarm struct {
 
 	// versions caches the number of nodes by hardware, then by software versions. See versionCounts.
 	versions map[string]map[string]int
+	// OverBudget says that the day's budget is spent, or is empty.
+	OverBudget string
 }
 
 // Node is one node of a Swarm.
@@ -69,6 +71,7 @@ type Node struct {
 	// Sharing describes the node's other users, or is nil.
 	Sharing *share.View
 	Taken   []Taken
+	Power   Power
 }
 
 // Taken is some cards that are held or booked.

@@ -16,7 +16,7 @@ var nodeDown = Check{
 
 func checkNodeDown(e *Evaluation) {
 	f := e.Failure
-	if f == nil || f.Problem == ssh.ChangedKey || f.Problem == ssh.NoAgent {
+	if f == nil || e.Power.Resting || f.Problem == ssh.ChangedKey || f.Problem == ssh.NoAgent {
 		return
 	}
 	s := e.describeFailure()

@@ -385,6 +385,19 @@ var scenarios = map[checks.Code][]scenario{
 	"notify-failing": {
 		state(func(e *evaluation) { e.Swarm.NotifyError = "exit 1" }).gives("warning: the notify command fails"),
 	},
+	"start-failed": {
+		power(checks.Power{StartError: "no capacity"}).gives("warning: did not start"),
+	},
+	"stop-failed": {
+		power(checks.Power{StopError: "denied"}).gives("warning: did not stop"),
+		power(checks.Power{StopError: "denied", Paid: true}).gives("critical: did not stop, and may still cost money"),
+	},
+	"new-host-key": {
+		power(checks.Power{NewKey: "SHA256:x"}).gives("warning: a new host key was accepted"),
+	},
+	"budget-spent": {
+		state(func(e *evaluation) { e.Swarm.OverBudget = "the budget is spent" }).gives("warning: the budget is spent"),
+	},
 	"slow-rank": {
 		sampledAgo(time.Minute).gives("warning: rank 11 on b holds up the others of job 7: it is stopped"),
 		sampledAgo(time.Hour).gives(quiet),
@@ -421,4 +434,8 @@ func sampledAgo(age time.Duration) scenario {
 		Slow: &ranks.Rank{Rank: sampler.Rank{Number: 11}, Node: "b"}, Why: sampler.Stopped, Evidence: "it is stopped",
 	}
 	return state(func(e *evaluation) { e.Jobs[0].Slow = &checks.SlowRank{Verdict: verdict, At: e.Swarm.Now.Add(-age)} })
+}
+
+func power(p checks.Power) scenario {
+	return state(func(e *evaluation) { e.Power, e.Power.Since = p, e.Swarm.Now })
 }

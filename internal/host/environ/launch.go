@@ -16,9 +16,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Go cannot set limits between fork and exec, and a shell in between would drop exported functions. So this program
-// starts itself with the limits and the command's path in launchVariable, sets the limits, and executes the command.
-const launchVariable = "HECATE_LAUNCH"
+// LaunchVariable holds limits and a command's path. Go cannot set limits between fork and exec, and a shell in between
+// would drop exported functions. So this program starts itself with it, sets the limits, and executes the command.
+const LaunchVariable = "HECATE_LAUNCH"
 
 // TaskPID is an entry that becomes the command's own process id, if the command is started through Wrap.
 const TaskPID = "SLURM_TASK_PID=own"
@@ -37,13 +37,13 @@ func (t *Traits) Wrap(program string, env []string) (string, []string) {
 		return program, env
 	}
 	encoded, _ := json.Marshal(Traits{Nice: t.Nice, Limits: t.Limits})
-	return self, append(slices.Clip(env), launchVariable+"="+string(encoded)+"\n"+program)
+	return self, append(slices.Clip(env), LaunchVariable+"="+string(encoded)+"\n"+program)
 }
 
 // Launch executes the command that Wrap named, if this process was started for that, and otherwise returns.
 // main must call it first.
 func Launch() {
-	value, asked := os.LookupEnv(launchVariable)
+	value, asked := os.LookupEnv(LaunchVariable)
 	if !asked {
 		return
 	}
@@ -55,14 +55,14 @@ func Launch() {
 	os.Exit(126)
 }
 
-// launch carries out a value of launchVariable. It returns only if it fails.
+// launch carries out a value of LaunchVariable. It returns only if it fails.
 func launch(value string) error {
 	var t Traits
 	encoded, program, _ := strings.Cut(value, "\n")
 	if err := json.Unmarshal([]byte(encoded), &t); err != nil {
 		return err
 	}
-	if err := os.Unsetenv(launchVariable); err != nil {
+	if err := os.Unsetenv(LaunchVariable); err != nil {
 		return err
 	}
 	if t.Limits != nil {

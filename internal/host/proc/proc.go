@@ -45,11 +45,15 @@ func Machine() string {
 	return name + " " + BootID()
 }
 
+// StartedWith reports whether a process's program was started with a variable.
+func StartedWith(pid int, name string) bool {
+	return slices.ContainsFunc(environ(pid), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+}
+
 // AncestorHas reports whether a process that this one descends from was started with a variable.
 func AncestorHas(name string) bool {
-	isSet := func(entry string) bool { return strings.HasPrefix(entry, name+"=") }
 	for p, alive := Get(os.Getppid()); alive && p.PID > 1; p, alive = Get(p.Parent) {
-		if slices.ContainsFunc(environ(p.PID), isSet) {
+		if StartedWith(p.PID, name) {
 			return true
 		}
 	}

@@ -41,8 +41,9 @@ type Order struct {
 	Waiting *Waiting     `cbor:"Waiting,omitempty"`
 	Signals []Signalling `cbor:"Signals,omitempty"`
 	// Meet tells the parts of gangs where the others are, and Start lets those that have met begin. Both may be repeated.
-	Meet  []Meeting `cbor:"Meet,omitempty"`
-	Start []job.Key `cbor:"Start,omitempty"`
+	Meet   []Meeting `cbor:"Meet,omitempty"`
+	Start  []job.Key `cbor:"Start,omitempty"`
+	Orphan *Orphan   `cbor:"Orphan,omitempty"`
 	// Detail asks the agent to include the heaviest processes in its next few samples.
 	Detail bool `cbor:"Detail,omitempty"`
 }

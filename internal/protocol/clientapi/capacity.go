@@ -25,6 +25,8 @@ type CapacityReport struct {
 	capacity.Report
 	// Ramp is the current or most recent load test, or nil.
 	Ramp *capacity.LoadTest `cbor:"Ramp"`
+	// Money is nil unless there are, or have been, paid nodes.
+	Money *Money `cbor:"Money,omitempty"`
 }
 
 // LoadRequest starts or stops a load test.

@@ -201,6 +201,8 @@ type JobDetail struct {
 	Imbalance *float64   `cbor:"Imbalance,omitempty"`
 	// Scaling lists the sizes at which jobs of a gang's type have succeeded, if there are several.
 	Scaling []ranks.Size `cbor:"Scaling,omitempty"`
+	// Cost is its share of the paid nodes that all its attempts have run on.
+	Cost float64 `cbor:"Cost,omitempty"`
 }
 
 // Checkpoint describes the queue's copy of a checkpoint.

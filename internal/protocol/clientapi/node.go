@@ -58,7 +58,11 @@ type Node struct {
 	Load Load `cbor:"Load"`
 	// Recent holds the last few CPU loads, oldest first.
 	Recent []float32 `cbor:"Recent,omitempty"`
+	Power  Power     `cbor:"Power,omitempty"`
 }
+
+// Resting reports whether the node is down on purpose.
+func (n Node) Resting() bool { return n.State == Down && n.Power != "" && n.Power != PowerOn }
 
 // Note returns Reason. For an unreachable node, it first says how long the node has been silent and when it will be
 // dialled again.
@@ -105,6 +109,11 @@ type NodeDetail struct {
 	NextTier tiering.Tier `cbor:"NextTier"`
 	// NextTierFrom is the lowest score in NextTier.
 	NextTierFrom float64 `cbor:"NextTierFrom"`
+	// CostPerHour is zero for a free node. Unguarded names a key that a paid one lacks, and so could run on unused.
+	CostPerHour float64 `cbor:"CostPerHour,omitempty"`
+	Unguarded   string  `cbor:"Unguarded,omitempty"`
+	// PowerError says why its last start or stop failed, or is empty.
+	PowerError string `cbor:"PowerError,omitempty"`
 }
 
 // Point is one sample of a trend. A value is negative if it was unknown.

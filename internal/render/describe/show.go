@@ -47,6 +47,9 @@ func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 		rows.Add("commit", git.Commit)
 	}
 	rows.Add("time", timing(d, now))
+	if d.Cost > 0 {
+		rows.Add("cost", units.Money(d.Cost)+", for its share of paid nodes")
+	}
 	rows.Add("checkpoint", checkpoint(d, now))
 	rows.Add("gpu", GPU(d.GPU))
 	if len(d.Gang.Nodes) > 1 && d.Usage != nil {
@@ -64,7 +67,8 @@ func Job(d clientapi.JobDetail, now time.Time) (rows Rows) {
 	}
 	for _, earlier := range d.Earlier {
 		outcome := stateAndReason(earlier.State, earlier.Reason)
-		rows.Add("attempt "+strconv.Itoa(earlier.Attempt), "on "+cmp.Or(text.Ranges(job.NodesOf(earlier.Parts)), earlier.Node)+", "+outcome)
+		rows.Add("attempt "+strconv.Itoa(earlier.Attempt),
+			"on "+cmp.Or(text.Ranges(job.NodesOf(earlier.Parts)), earlier.Node)+", "+outcome)
 	}
 	for _, files := range d.Files[max(0, len(d.Files)-maxFileRows):] {
 		writer := "attempt " + strconv.Itoa(files.Attempt)

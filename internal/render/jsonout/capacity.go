@@ -54,6 +54,8 @@ type Capacity struct {
 	Advice     string                         `json:"advice"`
 	Swarm      CapacityRow                    `json:"swarm"`
 	Types      []CapacityRow                  `json:"types"`
+	// Money is set if there are paid nodes.
+	Money *Money `json:"money,omitempty"`
 }
 
 // CapacityRow holds the statistics of one job type, or of the whole swarm. Rates are per second.

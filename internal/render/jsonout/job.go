@@ -159,6 +159,8 @@ type Show struct {
 	// Directory is where the job runs on its node.
 	Directory *string `json:"directory"`
 	Gang
+	// Cost is set if it has run on a paid node.
+	Cost float64 `json:"cost,omitempty"`
 }
 
 // Checkpoint is the queue's copy of a job's checkpoint.
@@ -227,6 +229,7 @@ func ShowOf(d clientapi.JobDetail, now time.Time) Show {
 		Checkpoint: checkpointOf(d, now),
 		Directory:  Known(d.Whereabouts.Dir),
 		Gang:       gangOf(d),
+		Cost:       d.Cost,
 	}
 }
 

@@ -31,6 +31,9 @@ type Node struct {
 	Profile    *profile.Profile    `json:"profile"`
 	Slowdown   *string             `json:"slowdown"`
 	Partitions []Partition         `json:"partitions"`
+	// Power is null unless hecate starts, stops or pays for the node.
+	Power       *clientapi.Power `json:"power"`
+	CostPerHour *float64         `json:"cost_per_hour"`
 }
 
 // Partition is one partition of a Slurm cluster.
@@ -80,25 +83,27 @@ func NodeOf(n clientapi.NodeDetail, now time.Time) Node {
 		partitions = n.Cluster.Partitions
 	}
 	return Node{
-		Name:       n.Name,
-		ID:         Known(n.ID),
-		State:      n.State,
-		Reason:     n.Note(now),
-		Local:      n.Local,
-		Address:    Known(n.Address),
-		Version:    Known(n.Version),
-		Tier:       Known(n.Tier),
-		Score:      n.Score,
-		Tags:       text.Strings(n.Tags),
-		Executors:  text.Strings(n.Executors),
-		Sensitive:  n.Sensitive,
-		Slots:      n.Slots,
-		SlotsUsed:  n.SlotsUsed,
-		Load:       Load{n.Load.CPU, n.Load.Memory, n.Load.Contention, n.Load.Effective},
-		GPUs:       Map(n.Cards(), gpuOf),
-		Profile:    n.Profile,
-		Slowdown:   Known(n.Slowdown),
-		Partitions: Map(partitions, partitionOf),
+		Name:        n.Name,
+		ID:          Known(n.ID),
+		State:       n.State,
+		Reason:      n.Note(now),
+		Local:       n.Local,
+		Address:     Known(n.Address),
+		Version:     Known(n.Version),
+		Tier:        Known(n.Tier),
+		Score:       n.Score,
+		Tags:        text.Strings(n.Tags),
+		Executors:   text.Strings(n.Executors),
+		Sensitive:   n.Sensitive,
+		Slots:       n.Slots,
+		SlotsUsed:   n.SlotsUsed,
+		Load:        Load{n.Load.CPU, n.Load.Memory, n.Load.Contention, n.Load.Effective},
+		GPUs:        Map(n.Cards(), gpuOf),
+		Profile:     n.Profile,
+		Slowdown:    Known(n.Slowdown),
+		Power:       Known(n.Power),
+		CostPerHour: Known(n.CostPerHour),
+		Partitions:  Map(partitions, partitionOf),
 	}
 }
 

@@ -69,3 +69,11 @@ func Number(x float64) string {
 func Percent(fraction float64) string {
 	return strconv.FormatFloat(100*fraction, 'f', 0, 64) + "%"
 }
+
+// Money formats an amount in the table's own currency. One that would read as nothing gets more digits.
+func Money(amount float64) string {
+	if amount > 0 && amount < 0.005 {
+		return strconv.FormatFloat(amount, 'f', 4, 64)
+	}
+	return strconv.FormatFloat(amount, 'f', 2, 64)
+}

@@ -107,8 +107,8 @@ func TestStdin(t *testing.T) {
 	expect(t, run(), 0, desk.Run("sha256sum <input")[:64])
 
 	// A job must not take a part of its input for the whole.
-	hungUp := desk.Start("{ echo part; until [ -e stop ]; do sleep 0.1; done; " +
-		"} | hecate run --stdin 'tee ~/got; touch ~/whole'")
+	hungUp := desk.Start("{ echo part; until [ -e stop ]; do sleep 0.1; done; } | " +
+		"env --default-signal=HUP hecate run --stdin 'tee ~/got; touch ~/whole'")
 	peer.Await("cat got", "part")
 	desk.Run("pkill -HUP -f '^[h]ecate run'")
 	desk.Await("hecate jobs | tail -1", "cancelled|input was cut short")

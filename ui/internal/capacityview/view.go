@@ -109,6 +109,7 @@ func (v *View) body(c widget.Canvas, width, height int) []string {
 	}
 	row := v.selected()
 	lines := append([]string{c.Heading(title, v.note(), width)}, v.table(c, width, max(3, height/5))...)
+	lines = append(lines, c.Facts(describe.Money(v.data.Money), width)...)
 	if v.loadTestRunning() {
 		progress := "load test (L): " + describe.RampProgress(*v.data.Ramp)
 		lines = append(lines, " "+style.Strong.Render(c.Cut(progress, width-2)))

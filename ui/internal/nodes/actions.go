@@ -3,6 +3,7 @@ package nodes
 import (
 	"hecate/internal/job"
 	"hecate/internal/protocol/clientapi"
+	"hecate/internal/protocol/wire"
 	"hecate/internal/render/text"
 	"hecate/internal/render/units"
 	"hecate/internal/ssh"
@@ -67,4 +68,16 @@ func Reprofile(h screen.Host, n clientapi.Node) {
 		speeds := units.Number(p.GFLOPS.Value) + " GFLOPS, " + units.Number(p.MemoryGBps.Value) + " GB/s"
 		screen.Say(h, style.Good, "profiled "+n.Name+": "+speeds)
 	})
+}
+
+// TogglePower asks for confirmation, and then starts a node that is not up, or stops one that is.
+func TogglePower(h screen.Host, n clientapi.Node) {
+	verb, effect, outcome := "Stop", "It stays on if anybody is using it.", clientapi.PowerOff
+	if !n.State.Up() {
+		verb, effect, outcome = "Start", "If it is a paid node, it costs money from now on.", clientapi.PowerOn
+	}
+	request := clientapi.PowerRequest{Nodes: []string{n.Name}, On: outcome == clientapi.PowerOn}
+	dialog.Confirm(h, verb+" "+n.Name+"?", func() {
+		screen.Act(h, clientapi.SetPower, request, func(wire.None) { screen.Say(h, style.Plain, n.Name+" is "+string(outcome)) })
+	}, effect)
 }

@@ -153,6 +153,9 @@ func cells(c widget.Canvas, n clientapi.Node, width int) []string {
 	row := make([]string, len(listColumns))
 	row[colName] = text.Clean(n.Name)
 	row[colState] = style.Node(n.State).Render(string(n.State))
+	if n.Resting() {
+		row[colState] = style.Faint.Render(string(n.Power))
+	}
 	row[colNote] = text.Clean(n.Note(c.Now))
 	if n.State == clientapi.Seen {
 		row[colNote] += ": a adds it"
