@@ -48,8 +48,8 @@ func (w switcher) start(s *state.State, chores state.Chores) {
 func (w switcher) carryOut(ctx context.Context, order state.Switch, client ssh.Client) {
 	run := func(line string) (string, error) {
 		env := []string{"HECATE_NODE=" + order.Node, "SSH_AUTH_SOCK=" + client.AuthSock}
-		return shellLine{line: line, env: env,
-			timeout: min(cmp.Or(order.Entry.StartWithin, switchTimeout), switchTimeout)}.run(ctx)
+		timeout := min(cmp.Or(order.Entry.StartWithin, switchTimeout), switchTimeout)
+		return shellLine{line: line, env: env, timeout: timeout}.run(ctx)
 	}
 	// A node that nobody knows to be running would run on, so the intention goes to disk first.
 	session, err := change(ctx, w.loop, func(*state.State) (*wire.Session, error) { return w.links.session(order.Node), nil })

@@ -74,7 +74,7 @@ func TestSoftwareUV(t *testing.T) {
 	desk.Await("hecate jobs", "running")
 	// The second job shares the environment, and has its own copy of the project.
 	desk.Write("p/src/p/__init__.py", fmt.Sprintf(program, "second"))
-	expectOutput(t, desk, "cd p/src; hecate run --python 'p; uv run p'", "second 1 second 1")
+	expectOutput(t, desk, "cd p; git init -q; cd src; hecate run --python 'p; uv run p'", "second 1 second 1")
 	openGate(a)
 	expectOutput(t, desk, "hecate wait 1; hecate logs 1", "first 1")
 	expectOutput(t, a, "ls .local/state/hecate/*/builds | wc -l", "1")
