@@ -13,7 +13,7 @@ printf '#!/bin/sh\n#SBATCH -J first\necho $SLURM_JOB_NAME "$@"; pwd\n' >job.sh; 
 
 # Steps.
 sbatch -QW -n2 -o steps --wrap 'srun -l printenv SLURM_PROCID | sort; srun -o rank-%t-%s --chdir sub pwd; cat sub/rank-*'; cat steps
-sbatch -QW -o steps --wrap 'export A=1 B=2; srun --export=A,C=3 /bin/sh -c "echo \$A\$B\$C"; echo in | srun cat; srun -n2 true; echo $?; srun sh -c "exit 7"'; echo $?; cat steps
+sbatch -QW -o steps --wrap 'exec 2>&1; export A=1 B=2; srun --export=A,C=3 /bin/sh -c "echo \$A\$B\$C"; echo in | srun cat; srun -n2 true; echo $?; srun sh -c "exit 7"'; echo $?; cat steps
 sbatch -QW -o steps --wrap 'scontrol show hostnames; scontrol show hostnames $SLURM_JOB_NODELIST'; cat steps
 
 # The queue.
@@ -46,7 +46,7 @@ scancel 10; scancel -n longername1; await 8 CANCELLED; squeue -h
 
 # srun by itself.
 srun -Q -n2 -l sh -c 'echo $SLURM_PROCID; exit $SLURM_PROCID' 2>&1 | sort
-echo in | srun -Q sh -c 'cat; exit 5'
+echo in | srun -Q sh -c 'cat; exit 5' 2>said; echo $?; cat said
 srun
 
 # The calls that Nextflow makes.
