@@ -20,6 +20,7 @@ var pageSetup = map[string]string{
 	"capacity.md": "hecate run -t tests true",
 	"training.md": "mkdir data && touch data/points.pt",
 	"triage.md": "hecate add --yes gpu1 'n[1-3]' && hecate submit sleep 600 && " +
+		`until hecate show 1 --json | grep -q '"state": "running"'; do sleep 0.2; done && ` +
 		"printf '[node.gone]\\nssh = \"localhost:1\"\\n' >>~/.config/hecate/routing.toml && " +
 		"until hecate triage gone | grep -q node-down; do sleep 0.2; done",
 }
