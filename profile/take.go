@@ -76,9 +76,15 @@ func (p *Profile) measureProcessor(cpus host.CPUs) {
 	case strings.Contains(version.Setting("-gcflags"), "-N"):
 		p.Caveat = "taken by an unoptimised build"
 	case share < minCleanShare:
-		p.Caveat = "taken under load: it got " + units.Percent(share) + " of the cores"
+		p.Caveat = underLoad + ": it got " + units.Percent(share) + " of the cores"
 	}
 }
+
+// underLoad begins the Caveat of a profile that other work has slowed. Stored profiles have it too.
+const underLoad = "taken under load"
+
+// UnderLoad reports whether other work slowed the benchmarks, so that the score is too low.
+func (p Profile) UnderLoad() bool { return strings.HasPrefix(p.Caveat, underLoad) }
 
 // Tidy deletes the files that a killed Take has left in dir, its Options.Dir.
 func Tidy(dir string) { bench.Tidy(dir) }

@@ -11,14 +11,14 @@ import (
 )
 
 // choose runs steps 3 and 4 over the nodes that fit. It records the verdicts of the nodes that lose.
-func (d *Decision) choose(s Swarm, r *request, fitting []candidate) (chosen candidate, why string) {
+func (d *Decision) choose(s Swarm, r *request, fitting []candidate) (candidate, ground) {
 	if d.Basis == Pinned {
-		return fitting[0], "as pinned"
+		return fitting[0], ground{"as pinned", "is the node that it is pinned to"}
 	}
 	all := len(fitting)
 	if fitting = cheapest(fitting); len(fitting) == 1 && all > 1 {
 		fitting[0].verdict.Step = Preference
-		return fitting[0], "as the others are not up, or cost more"
+		return fitting[0], takesIt("as the others are not up, or cost more")
 	}
 	remaining := r.avoidFailures(fitting)
 	if chosen, why, ok := d.byHistory(s, r, remaining); ok {
@@ -44,10 +44,10 @@ func (r *request) avoidFailures(fitting []candidate) []candidate {
 
 // byHistory is step 3: it chooses the node with the lowest median work time. Unless two nodes have enough runs to
 // compare, it sets d.Undecided and returns false.
-func (d *Decision) byHistory(s Swarm, r *request, fitting []candidate) (best candidate, why string, ok bool) {
+func (d *Decision) byHistory(s Swarm, r *request, fitting []candidate) (best candidate, why ground, ok bool) {
 	if r.Type == DefaultType {
 		d.Undecided = "untyped jobs have no history"
-		return candidate{}, "", false
+		return candidate{}, ground{}, false
 	}
 	runs, minRuns := s.History[r.Type], s.Table.HistoryMinRuns
 	measured := 0
@@ -63,7 +63,7 @@ func (d *Decision) byHistory(s Swarm, r *request, fitting []candidate) (best can
 	}
 	if measured < 2 {
 		d.Undecided = explainTooFewRuns(fitting, runs, minRuns)
-		return candidate{}, "", false
+		return candidate{}, ground{}, false
 	}
 	for _, c := range fitting {
 		if here := runs[c.Name]; here.Count >= minRuns {
@@ -73,7 +73,8 @@ func (d *Decision) byHistory(s Swarm, r *request, fitting []candidate) (best can
 		}
 	}
 	fastest := runs[best.Name]
-	return best, "median " + units.Duration(fastest.Median) + " over " + text.Count(fastest.Count, "run"), true
+	median := units.Duration(fastest.Median) + " over " + text.Count(fastest.Count, "run")
+	return best, ground{"median " + median, "has been fastest, with a median of " + median}, true
 }
 
 // explainTooFewRuns describes the two nodes with the most runs: "17 runs on mac, 0 on win; needs 5 on two nodes".
@@ -102,7 +103,7 @@ var ordinals = [...]string{"first", "second", "third"}
 
 // byPreference is step 4. fitCount is the number of nodes that passed steps 1 and 2, including those that
 // avoidFailures dropped.
-func (r *request) byPreference(remaining []candidate, fitCount int) (best candidate, why string) {
+func (r *request) byPreference(remaining []candidate, fitCount int) (best candidate, why ground) {
 	best = slices.MinFunc(remaining, r.compare)
 	rank := r.rank(best.Name)
 	tied := false
@@ -120,21 +121,22 @@ func (r *request) byPreference(remaining []candidate, fitCount int) (best candid
 		}
 	}
 	if holder, why, ok := r.byData(best, remaining); ok {
-		return holder, why
+		return holder, ground{why, why}
 	}
 	switch {
 	case rank < min(len(r.Prefer), len(ordinals)):
-		return best, ordinals[rank] + " preference"
+		return best, ground{ordinals[rank] + " preference", "is its " + ordinals[rank] + " preference"}
 	case rank < len(r.Prefer):
-		return best, "preference " + strconv.Itoa(rank+1)
+		return best, is("preference " + strconv.Itoa(rank+1))
 	case fitCount == 1:
-		return best, "the only node that fits"
+		return best, is("the only node that fits")
 	case len(remaining) == 1:
-		return best, "where it has not failed"
+		return best, is("where it has not failed")
 	case tied:
-		return best, "first by name among equal scores"
+		return best, is("first by name among equal scores")
 	}
-	return best, "highest score, " + units.Number(best.Score)
+	highest := "highest score, " + units.Number(best.Score)
+	return best, ground{highest, "has the " + highest}
 }
 
 // rank returns the node's index in Prefer. All nodes that are not listed share the last rank.

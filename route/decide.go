@@ -48,6 +48,8 @@ type Decision struct {
 	Parts []Part `cbor:"Parts,omitempty"`
 	// Starts lists the nodes that must be started for a waiting job. Node, Cards and Parts then say what it will take.
 	Starts []string `cbor:"Starts,omitempty"`
+	// Sentence is Why as a sentence that begins with the cause. It is empty if Why is already one.
+	Sentence string `cbor:"Sentence,omitempty"`
 }
 
 // candidate is a node that has not been ruled out, with a pointer to its entry in Decision.Verdicts.
@@ -122,6 +124,9 @@ func (d *Decision) reject(s Swarm, r *request) {
 		return
 	}
 	d.Why = withReason("no node can run it", r.NeedsCluster)
+	if d.Sentence = r.NeedsCluster; d.Sentence == "" {
+		d.Sentence = d.explainRejection(s, r)
+	}
 }
 
 // queue explains the wait by one node: the most preferred one, or else the one that passed the most steps.
@@ -148,16 +153,20 @@ func (d *Decision) queue(r *request, waiting []candidate) {
 }
 
 func (d *Decision) run(s Swarm, r *request, fitting []candidate, alt alternatives) {
-	chosen, why := d.choose(s, r, fitting)
-	if d.Basis == Rule {
-		why = cmp.Or(alt.explainCluster(chosen.Node), why)
+	chosen, g := d.choose(s, r, fitting)
+	if asCluster := alt.explainCluster(chosen.Node); d.Basis == Rule && asCluster != "" {
+		g = takesIt(asCluster)
 	}
+	why := g.brief
+	d.Sentence = chosen.Name + " " + g.predicate
 	if needs := needsMetByDeclaration(chosen.Node, r); needs != nil {
 		why += "; " + strings.Join(needs, ", ") + " as declared"
+		d.Sentence += "; the table declares that it has " + strings.Join(needs, ", ")
 	}
 	canHide := func(c Card) bool { return c.API != "metal" } // Metal has no way to hide a card
 	if r.cards == 0 && slices.ContainsFunc(chosen.Cards, canHide) {
 		why += "; given no GPU, as it asked for none"
+		d.Sentence += "; the job is given no GPU, as it asked for none"
 	}
 	chosen.setVerdict(chosen.verdict.Step, Chosen, why)
 	d.Action = Run

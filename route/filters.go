@@ -73,7 +73,7 @@ func checkInService(n *Node) result {
 
 func checkSize(n *Node, r *request) result {
 	switch {
-	case n.Slots != nil && *n.Slots == 0:
+	case !n.takesJobs():
 		return result{TooSmall, "takes no jobs"}
 	case n.Cluster != nil:
 		return checkClusterSize(n, r)

@@ -119,9 +119,9 @@ func (d *Decision) gang(s Swarm, r *request, fitting, waiting []candidate) {
 	default:
 		d.reject(s, r)
 		if able := len(p.ready) + len(p.later); able > 0 && able < r.Nodes {
-			d.Why = fmt.Sprintf("it needs %d nodes, and only %d can run it", r.Nodes, able)
+			d.Why, d.Sentence = fmt.Sprintf("it needs %d nodes, and only %d can run it", r.Nodes, able), ""
 		} else if able > 0 {
-			d.Why = "its first node, " + r.Node + ", cannot run it"
+			d.Why, d.Sentence = "its first node, "+r.Node+", cannot run it", ""
 		}
 		if slices.ContainsFunc(d.Verdicts, func(v Verdict) bool { return v.Code == Outranked }) {
 			d.Why += " on one platform; --mix-platforms allows several"
@@ -141,11 +141,12 @@ func (d *Decision) runGang(r *request, ready []candidate) {
 		names = append(names, c.Name)
 	}
 	d.Action, d.Node, d.Executor, d.Cards = Run, d.Parts[0].Node, d.Parts[0].Executor, d.Parts[0].Cards
-	d.Cause, d.Why = why, text.List(names, maxGroups)+", "+why
+	nodes := text.List(names, maxGroups)
+	d.Cause, d.Why, d.Sentence = why.brief, nodes+", "+why.brief, nodes+" "+why.predicate
 }
 
 // alike chooses a gang's nodes. The slowest sets the pace, so it takes nodes of one kind if there are enough.
-func (r *request) alike(ready []candidate) (chosen []candidate, why string) {
+func (r *request) alike(ready []candidate) (chosen []candidate, why ground) {
 	place := func(c candidate) int {
 		switch {
 		case c.Name == r.Node:
@@ -158,11 +159,12 @@ func (r *request) alike(ready []candidate) (chosen []candidate, why string) {
 	slices.SortFunc(ready, func(a, b candidate) int {
 		return cmp.Or(place(a)-place(b), compareExpense(a, b), r.compare(a, b))
 	})
+	are := func(brief string) ground { return ground{brief, "are " + brief} }
 	switch {
 	case len(ready) == r.Nodes:
-		return ready, "the only nodes that fit"
+		return ready, are("the only nodes that fit")
 	case len(r.Prefer) > 0:
-		return ready[:r.Nodes], "by preference"
+		return ready[:r.Nodes], ground{"by preference", "are its preferred nodes"}
 	}
 	kinds := map[nodeKind][]candidate{}
 	for i, c := range ready {
@@ -171,10 +173,11 @@ func (r *request) alike(ready []candidate) (chosen []candidate, why string) {
 		}
 		kind := r.kindOf(c.Node)
 		if kinds[kind] = append(kinds[kind], c); r.suffices(kinds[kind]) {
-			return kinds[kind][:r.Nodes], "the best nodes that are alike"
+			return kinds[kind][:r.Nodes], are("the best nodes that are alike")
 		}
 	}
-	return ready[:r.Nodes], "the highest scores, as too few nodes are alike"
+	const highest = "the highest scores, as too few nodes are alike"
+	return ready[:r.Nodes], ground{highest, "have " + highest}
 }
 
 // nodeKind is what alike nodes have in common.

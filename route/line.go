@@ -19,10 +19,7 @@ func (d Decision) Line() string {
 
 // Explanation returns "WHY (OTHER NODES)". Nodes with the same verdict are listed together.
 func (d Decision) Explanation() string {
-	groups := d.groupVerdicts(func(v Verdict) string { return strings.TrimPrefix(v.Detail, "is ") })
-	if len(groups) > maxGroups {
-		groups = d.groupVerdicts(func(v Verdict) string { return string(v.Code) })
-	}
+	groups := d.otherNodes()
 	if len(groups) == 0 {
 		return d.Why
 	}
@@ -38,6 +35,15 @@ func (d Decision) Explanation() string {
 func (d Decision) Justification() string {
 	d.Why = d.Cause
 	return d.Explanation()
+}
+
+// otherNodes groups the verdicts by their details or, if that gives too many groups, by their codes.
+func (d Decision) otherNodes() [][]Verdict {
+	groups := d.groupVerdicts(func(v Verdict) string { return strings.TrimPrefix(v.Detail, "is ") })
+	if len(groups) > maxGroups {
+		return d.groupVerdicts(func(v Verdict) string { return string(v.Code) })
+	}
+	return groups
 }
 
 // groupVerdicts groups the verdicts by key, in order of first appearance. It leaves out d.Node, and the nodes that
@@ -64,11 +70,14 @@ func groupNames(group []Verdict) string {
 	if len(group) > maxNamed {
 		return group[0].Node + " and " + strconv.Itoa(len(group)-1) + " more"
 	}
-	var all []string
-	for _, v := range group {
-		all = append(all, v.Node)
+	return strings.Join(nodeNames(group), ", ")
+}
+
+func nodeNames(verdicts []Verdict) (names []string) {
+	for _, v := range verdicts {
+		names = append(names, v.Node)
 	}
-	return strings.Join(all, ", ")
+	return names
 }
 
 // groupDetail returns the detail that all verdicts of the group share, or else the general wording of their code.

@@ -123,7 +123,11 @@ func (need *Need) checkTier(n *Node) result {
 	case slices.ContainsFunc(n.Past.Tiers, holds):
 		return result{NotNow, "has tier " + string(n.Tier) + " at present, needs " + need.text}
 	}
-	return result{TooSmall, "has tier " + string(n.Tier) + ", needs " + need.text}
+	detail := "has tier " + string(n.Tier) + ", needs " + need.text
+	if n.Understated {
+		detail += ", but was measured under load"
+	}
+	return result{TooSmall, detail}
 }
 
 func (need *Need) checkQuantity(n *Node, q Quantity, unit string) result {

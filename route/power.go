@@ -115,5 +115,5 @@ func (d *Decision) awaitStart(s Swarm) {
 	if cost > 0 {
 		d.Cause += ", " + units.Money(cost) + " an hour"
 	}
-	d.Why = d.Cause
+	d.Why, d.Sentence = d.Cause, ""
 }

@@ -131,8 +131,10 @@ type Node struct {
 	// Capabilities lists what the node's agent supports. Nil means not known yet, and rules out no job.
 	Capabilities []string
 	Tier         tiering.Tier
-	Score        float64
-	Past         Past
+	// Understated is set if Score and Tier were measured under load.
+	Understated bool
+	Score       float64
+	Past        Past
 
 	// Slots is nil while the number of slots is not known.
 	Slots     *int

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"hecate/internal/client"
+	"hecate/internal/job"
 	"hecate/internal/protocol/clientapi"
 	"hecate/ui/internal/dialog"
 	"hecate/ui/internal/draw"
@@ -18,15 +19,26 @@ import (
 // This file connects the key table to the screens. It finds the job, node or screen that a key acts on, and holds the
 // actions that involve more than one package.
 
+// scoped is the part of a screen that keys look at. It may also select a job or a node.
+type scoped interface{ Scope() keymap.Scope }
+
+// focus returns what a key acts on.
+func (c *console) focus() scoped {
+	if c.aimed != nil {
+		return c.aimed
+	}
+	return c.top()
+}
+
 func (c *console) selectedJob() (clientapi.Job, bool) {
-	if s, ok := c.top().(screen.JobSelector); ok {
+	if s, ok := c.focus().(screen.JobSelector); ok {
 		return s.SelectedJob()
 	}
 	return clientapi.Job{}, false
 }
 
 func (c *console) selectedNode() (clientapi.Node, bool) {
-	if s, ok := c.top().(screen.NodeSelector); ok {
+	if s, ok := c.focus().(screen.NodeSelector); ok {
 		return s.SelectedNode()
 	}
 	return clientapi.Node{}, false
@@ -37,6 +49,8 @@ func (c *console) needJob(requirement jobs.Requirement) func() string {
 	return func() string {
 		j, ok := c.selectedJob()
 		switch {
+		case !ok && c.focus().Scope().Overlaps(keymap.GPUs):
+			return "no job of yours has this card"
 		case !ok:
 			return "there is no job here; s submits one"
 		case requirement != nil:
@@ -81,6 +95,61 @@ func (c *console) onNode(action func(screen.Host, clientapi.Node)) func() {
 	}
 }
 
+// actsOnMarks reports whether the keys that can apply to several jobs apply to the marked ones now.
+func (c *console) actsOnMarks() bool {
+	return c.focus().Scope().Overlaps(keymap.JobList) && c.jobs.HasMarks()
+}
+
+// onSeveral completes a binding whose action applies to the marked jobs or, if there are none, to the selected one.
+func (c *console) onSeveral(
+	b keymap.Binding, requirement jobs.Requirement, forOne, forMarked func(), command func([]clientapi.Job) string,
+) keymap.Binding {
+	b.On, b.OnMarks, b.Mutates = keymap.OnJob, true, true
+	b.Disabled = func() string {
+		if c.actsOnMarks() {
+			return draw.When(!c.jobs.AnyMarked(requirement), "that applies to none of the marked jobs; esc unmarks them")
+		}
+		return c.needJob(requirement)()
+	}
+	b.Do = func() {
+		if c.actsOnMarks() {
+			forMarked()
+		} else {
+			forOne()
+		}
+	}
+	b.Command = func() string {
+		if c.actsOnMarks() {
+			return command(c.jobs.Marked(requirement))
+		}
+		j, _ := c.selectedJob()
+		return command([]clientapi.Job{j})
+	}
+	return b
+}
+
+// openCardHolder opens the user's job on the selected card or, if there is none, the card's node.
+func (c *console) openCardHolder() {
+	if j, ok := c.gpus.SelectedJob(); ok {
+		jobs.OpenDetails(c, j)
+	} else {
+		c.onNode(nodes.OpenPage)()
+	}
+}
+
+// bookingFlags suggests the flags for booking the selected card or node.
+func (c *console) bookingFlags() string {
+	if c.focus().Scope().Overlaps(keymap.GPUs) {
+		return c.gpus.BookingFlags()
+	}
+	return "--for 2h"
+}
+
+func (c *console) book() {
+	n, _ := c.selectedNode()
+	c.gpus.Book(n.Name, c.bookingFlags())
+}
+
 // onTop returns a binding's Do function that calls a method of the top screen, if that screen is an S.
 func onTop[S screen.Screen](c *console, method func(S)) func() {
 	return func() {
@@ -103,11 +172,17 @@ func (c *console) openHelp() { c.Open(keymap.NewHelpPage(c.keys, c.top().Scope()
 
 func (c *console) openForm() { c.form = submit.Open(c, c.form, c.afterSubmit) }
 
-// askForShell starts a shell as a job. If a node is selected, it suggests that one.
-func (c *console) askForShell() {
+// shellFlags suggests the selected node, and in the GPUs view a card there.
+func (c *console) shellFlags() string {
 	n, ok := c.selectedNode()
-	onNode := ok && c.top().Scope().Overlaps(keymap.NodeList|keymap.NodePage)
-	submit.AskForShell(c, draw.When(onNode, "--node "+n.Name+" "), func(j clientapi.Job) {
+	scope := c.focus().Scope()
+	onNode := ok && scope.Overlaps(keymap.NodeList|keymap.NodePage|keymap.GPUs)
+	return draw.When(onNode, "--node "+n.Name+" ") + draw.When(scope.Overlaps(keymap.GPUs), "--gpus 1 --idle 30m ")
+}
+
+// askForShell starts a shell as a job.
+func (c *console) askForShell() {
+	submit.AskForShell(c, c.shellFlags(), func(j clientapi.Job) {
 		c.jobs.SelectSubmitted(j)
 		jobs.Attach(c, j)
 	})
@@ -122,7 +197,7 @@ func (c *console) openLog(j clientapi.Job) {
 	}
 }
 
-func (c *console) inTriage() bool { return c.top().Scope().Overlaps(keymap.Triage) }
+func (c *console) inTriage() bool { return c.focus().Scope().Overlaps(keymap.Triage) }
 
 // needJobToSample is the Disabled function for sampleJob.
 func (c *console) needJobToSample() string {
@@ -133,16 +208,17 @@ func (c *console) needJobToSample() string {
 	return c.needJob(jobs.MustBeRunning)()
 }
 
-// sampleJob samples the selected job or, in Triage, the first job that the selected finding affects.
-func (c *console) sampleJob() {
+// jobToSample returns the selected job or, in Triage, the first job that the selected finding affects.
+func (c *console) jobToSample() job.Ref {
 	if c.inTriage() {
 		ref, _ := c.triage.AffectedJob()
-		jobs.Sample(c, ref)
-		return
+		return ref
 	}
 	j, _ := c.selectedJob()
-	jobs.Sample(c, j.Ref)
+	return j.Ref
 }
+
+func (c *console) sampleJob() { jobs.Sample(c, c.jobToSample()) }
 
 func (c *console) addNode() {
 	n, _ := c.selectedNode()
@@ -182,8 +258,11 @@ func (c *console) editFilter() {
 	})
 }
 
-// clearFilterOrStatus clears the focused list's filter or, if there is none, the status message.
-func (c *console) clearFilterOrStatus() {
+// clearOneThing clears the marks or else the focused list's filter or, if there is neither, the status message.
+func (c *console) clearOneThing() {
+	if c.top().Scope().Overlaps(keymap.Lists) && c.jobs.ClearMarks() {
+		return
+	}
 	if list, ok := c.top().(screen.Filterer); ok && *list.Filter() != "" {
 		*list.Filter() = ""
 		return

@@ -9,6 +9,7 @@ import (
 	"hecate/internal/client"
 	"hecate/ui/internal/capacityview"
 	"hecate/ui/internal/draw"
+	"hecate/ui/internal/gpus"
 	"hecate/ui/internal/jobs"
 	"hecate/ui/internal/keymap"
 	"hecate/ui/internal/logview"
@@ -44,6 +45,7 @@ type console struct {
 	width, height int
 	status        screen.Status
 	statusAt      time.Time
+	hits          hitMap
 
 	keys      keymap.Table
 	typeahead []tea.KeyMsg // keys that were pressed while a job was being submitted
@@ -52,13 +54,17 @@ type console struct {
 	view  View // the current view
 	views map[View]screen.Screen
 	stack []screen.Screen // the pages and dialogs on top of the view, bottom first
+	// aimed stands in for the top screen while the palette previews or performs an action. It is nil otherwise.
+	aimed scoped
 
 	// The parts that the key table acts on directly.
 	nodes    *nodes.List
 	jobs     *jobs.List
+	jobsView *jobs.View
 	swarm    *swarm.View
 	triage   *triage.View
 	capacity *capacityview.View
+	gpus     *gpus.View
 }
 
 func newConsole(ctx context.Context, coordinator *client.Client, options Options, glyphs draw.Glyphs) *console {
@@ -80,15 +86,19 @@ func newConsole(ctx context.Context, coordinator *client.Client, options Options
 	c.swarm = swarm.New(c, c.nodes, c.jobs)
 	c.triage = triage.New(c)
 	c.capacity = capacityview.New(c)
+	c.jobsView = jobs.NewView(c.jobs)
+	c.gpus = gpus.New(c)
 	c.views = map[View]screen.Screen{
 		Swarm:    c.swarm,
-		Jobs:     jobs.NewView(c.jobs),
+		Jobs:     c.jobsView,
 		Triage:   c.triage,
 		Capacity: c.capacity,
+		GPUs:     c.gpus,
 	}
 	if c.views[c.view] == nil {
 		c.view = Swarm
 	}
+	c.terminal.SetMouse(!options.NoMouse)
 	c.keys = c.keyTable()
 	return c
 }
@@ -109,6 +119,8 @@ func (c *console) update(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
 	case tea.KeyMsg:
 		c.handleInput(msg)
+	case tea.MouseMsg:
+		c.handleMouse(msg)
 	case tickMsg:
 		c.start(nextTick())
 		if !c.status.Sticky && c.now.Sub(c.statusAt) > statusLifetime {

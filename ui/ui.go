@@ -23,10 +23,11 @@ const (
 	Jobs     View = "jobs"
 	Triage   View = "triage"
 	Capacity View = "capacity"
+	GPUs     View = "gpus"
 )
 
 // Views lists the views in the order of their number keys.
-func Views() []View { return []View{Swarm, Jobs, Triage, Capacity} }
+func Views() []View { return []View{Swarm, Jobs, Triage, Capacity, GPUs} }
 
 // Options says how to open the console.
 type Options struct {
@@ -36,6 +37,8 @@ type Options struct {
 	ReadOnly bool
 	// Config is the path of the routing table. If it is empty, the default table is used.
 	Config string
+	// NoMouse leaves the mouse to the terminal.
+	NoMouse bool
 }
 
 // Run shows the console on this process's terminal, until the user quits or ctx ends.

@@ -3,6 +3,7 @@ package agent
 import (
 	"os"
 	"reflect"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -127,10 +128,23 @@ func (m *monitor) sample(sampler *profile.Sampler, worker bool) *agentapi.Load {
 		m.detail.Add(-1)
 	}
 	load.Sample = sampler.Sample(own, probe, detail)
+	attributeHeaviest(load, pidsOf)
 	m.agent.meterCards(load, pidsOf)
 	m.agent.enforceIdle(load)
 	m.cards, load.RecentUse = load.GPUs, m.agent.sharer.nameOwners(load.GPUs)
 	return load
+}
+
+// attributeHeaviest says which attempt each of the heaviest processes belongs to.
+func attributeHeaviest(load *agentapi.Load, pidsOf map[*attempt][]int) {
+	for at, pids := range pidsOf {
+		for _, p := range load.Heaviest {
+			if slices.Contains(pids, p.PID) {
+				i := slices.IndexFunc(load.Attempts, func(usage agentapi.Usage) bool { return usage.Key == at.Key })
+				load.Attempts[i].Heavy = append(load.Attempts[i].Heavy, p.PID)
+			}
+		}
+	}
 }
 
 // publish queues a sample, and facts unless they are nil, for the coordinators. One that runs jobs here gets only a

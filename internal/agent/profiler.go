@@ -20,12 +20,6 @@ import (
 )
 
 const (
-	reprofileAfter = 24 * time.Hour
-	// While a profile is due, the pause between tries doubles from firstRetry up to lastRetry.
-	firstRetry = 3 * time.Second
-	lastRetry  = time.Hour
-	// idleCPU is the CPU use, as a fraction of 1, below which the node is quiet enough to be measured.
-	idleCPU        = 0.15
 	measureTimeout = time.Minute
 )
 
@@ -39,15 +33,11 @@ type profiler struct {
 	history profile.History
 	host    profile.Host
 	abort   context.CancelFunc // stops a scheduled measurement
-	nextTry time.Time
-	retry   time.Duration
+	pace    profilePace
 }
 
 func newProfiler(a *agent, changed func()) *profiler {
-	p := &profiler{
-		agent: a, changed: changed, turn: make(chan struct{}, 1),
-		retry: firstRetry, nextTry: time.Now().Add(firstRetry),
-	}
+	p := &profiler{agent: a, changed: changed, turn: make(chan struct{}, 1), pace: newProfilePace(time.Now())}
 	if data, err := os.ReadFile(a.home.Path("profiles")); err == nil {
 		if p.history, err = wire.Unmarshal[profile.History](data); err != nil {
 			slog.Warn("the saved profiles cannot be read; measuring afresh", "error", err)
@@ -98,20 +88,10 @@ func (p *profiler) measureIfDue(sample profile.Sample) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	baseline, _ := p.history.Baseline()
-	due := baseline.Fast || baseline.Caveat != "" || time.Since(baseline.TakenAt).Abs() > reprofileAfter
-	quiet := idleCPU
-	if baseline.Fast { // a machine that is never quite idle still gets its disk measured once
-		quiet = 0.5
-	}
-	idle := !sample.OwnWork && sample.CPU != nil && *sample.CPU < quiet && !slices.Contains(p.host.Tags, "battery")
-	if !due {
-		p.retry = firstRetry
-	}
-	if !due || !idle || time.Now().Before(p.nextTry) {
+	if !p.pace.due(time.Now(), baseline, sample) || slices.Contains(p.host.Tags, "battery") {
 		return
 	}
-	p.retry = min(2*p.retry, lastRetry)
-	p.nextTry = time.Now().Add(p.retry)
+	p.pace.tried(time.Now())
 	ctx, abort := context.WithCancel(p.agent.ctx)
 	p.abort = abort
 	p.agent.goroutines.Go(func() {

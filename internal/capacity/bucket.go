@@ -23,6 +23,8 @@ type Bucket struct {
 	// Gaps holds the seconds between consecutive arrivals of any type.
 	Gaps  Moments           `cbor:"Gaps,omitzero"`
 	Types map[string]*Tally `cbor:"Types,omitempty"`
+	// Peak is the most that ran at once, of all types together.
+	Peak Concurrency `cbor:"Peak,omitzero"`
 }
 
 // Key identifies a bucket in the store.
@@ -58,6 +60,7 @@ func mergeBuckets(buckets ...Bucket) (sum Bucket) {
 		sum.Used.add(b.Used, 1)
 		sum.Available.add(b.Available, 1)
 		sum.Gaps.merge(b.Gaps)
+		sum.Peak.raiseTo(b.Peak)
 		for _, jobType := range sortedKeys(b.Types) {
 			sum.tally(jobType).merge(b.Types[jobType])
 		}
@@ -110,6 +113,20 @@ type Tally struct {
 	Sizes map[int]*Histogram `cbor:"Sizes,omitempty"`
 	// Queued is the integral of the queue length, in job-seconds.
 	Queued float64 `cbor:"Queued,omitempty"`
+	// Batches holds the number of jobs in each arrival: one, or an array's tasks.
+	Batches Moments `cbor:"Batches,omitzero"`
+	// Peak is the most that ran at once.
+	Peak Concurrency `cbor:"Peak,omitzero"`
+}
+
+// Concurrency counts the jobs that run at once, and their slots.
+type Concurrency struct {
+	Jobs  int64 `cbor:"Jobs,omitempty"`
+	Slots int64 `cbor:"Slots,omitempty"`
+}
+
+func (c *Concurrency) raiseTo(other Concurrency) {
+	c.Jobs, c.Slots = max(c.Jobs, other.Jobs), max(c.Slots, other.Slots)
 }
 
 // Phases names the histograms that Times returns.
@@ -147,6 +164,8 @@ func (t *Tally) merge(other *Tally) {
 	t.Held.add(other.Held, 1)
 	t.Gaps.merge(other.Gaps)
 	t.Service.merge(other.Service)
+	t.Batches.merge(other.Batches)
+	t.Peak.raiseTo(other.Peak)
 	for i, h := range t.Times() {
 		h.Merge(*other.Times()[i])
 	}

@@ -16,19 +16,19 @@ func (l *Ledger) eventTally(jobType string) *Tally {
 func (l *Ledger) Arrive(jobType string, count int64) {
 	t := l.eventTally(jobType)
 	t.Arrived += count
-	l.addGaps(&l.open.Gaps, allTypes, count)
+	t.Batches.add(float64(count))
+	l.addGap(&l.open.Gaps, allTypes)
 	if jobType != allTypes {
-		l.addGaps(&t.Gaps, jobType, count)
+		l.addGap(&t.Gaps, jobType)
 	}
 }
 
-// addGaps records the gap since the type's last arrival, and the zero-length gaps between count simultaneous jobs.
-func (l *Ledger) addGaps(gaps *Moments, jobType string, count int64) {
+// addGap records the gap since the type's last arrival.
+func (l *Ledger) addGap(gaps *Moments, jobType string) {
 	now := l.open.End
 	if last, ok := l.lastArrival[jobType]; ok {
 		gaps.add(now.Sub(last).Seconds())
 	}
-	gaps.Count += count - 1
 	l.lastArrival[jobType] = now
 }
 
@@ -99,14 +99,13 @@ func (l *Ledger) applyWithdrawals() {
 	clear(l.pendingWithdrawals)
 }
 
-// withdraw also removes the zero-length gaps that Arrive recorded between the jobs.
+// withdraw also takes the jobs out of the batches, as if they had been one of their own.
 func (b *Bucket) withdraw(w withdrawal) {
 	t := b.tally(w.jobType)
 	count := min(w.count, t.Arrived-t.Withdrawn) // less than w.count only if the clock was set back
 	t.Withdrawn += count
-	gaps := max(0, count-1)
-	t.Gaps.Count -= gaps
-	b.Gaps.Count -= gaps
+	t.Batches.Sum = max(0, t.Batches.Sum-float64(count))
+	t.Batches.Squares = max(0, t.Batches.Squares-float64(count)*float64(count))
 }
 
 // Run is an attempt that ran to completion, whether it succeeded or failed.

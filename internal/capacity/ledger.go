@@ -65,6 +65,8 @@ type Levels struct {
 	Used, Available Amounts
 	// Queued is the number of waiting jobs and tasks, by type.
 	Queued map[string]int64
+	// Running is by type.
+	Running map[string]Concurrency
 }
 
 // Advance moves the ledger's clock to now, and records that levels held since the previous call. Events are recorded at
@@ -79,6 +81,12 @@ func (l *Ledger) Advance(now time.Time, levels *Levels) {
 	for jobType, length := range levels.Queued {
 		b.tally(jobType).Queued += float64(length) * elapsed
 	}
+	var all Concurrency
+	for jobType, running := range levels.Running {
+		b.tally(jobType).Peak.raiseTo(running)
+		all = Concurrency{all.Jobs + running.Jobs, all.Slots + running.Slots}
+	}
+	b.Peak.raiseTo(all)
 	if b.Observed < bucketLength.Seconds() {
 		return
 	}

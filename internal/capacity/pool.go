@@ -48,9 +48,35 @@ func (p Pool) shares(size Amounts) (shares []Share, limit Resource) {
 			shares = append(shares, Share{Node: m.Name, Servers: int(servers)})
 		}
 	}
-	slices.SortStableFunc(shares, func(a, b Share) int { return cmp.Compare(b.Servers, a.Servers) })
+	slices.SortStableFunc(shares, mostServersFirst)
 	return shares, Resources[slices.Index(serversByLimit[:], slices.Max(serversByLimit[:]))]
 }
+
+// widened adds servers to shares until they have as many slots as a type has had at once. A mean size understates what
+// fits if the jobs are unlike, or if their flags have let them use nodes that their type does not name.
+func widened(shares []Share, swarm Pool, meanSlots float64, peak Concurrency) []Share {
+	meanSlots = max(1, meanSlots)
+	missing := int(float64(peak.Slots)/meanSlots + sizeTolerance)
+	servers := map[string]int{}
+	for _, share := range shares {
+		servers[share.Node] = share.Servers
+		missing -= share.Servers
+	}
+	if missing <= 0 {
+		return shares
+	}
+	shares = nil
+	for _, m := range swarm.Machines {
+		added := min(missing, max(0, int(m.Has[slotsIndex]/meanSlots+sizeTolerance)-servers[m.Name]))
+		if missing -= added; servers[m.Name]+added > 0 {
+			shares = append(shares, Share{Node: m.Name, Servers: servers[m.Name] + added})
+		}
+	}
+	slices.SortStableFunc(shares, mostServersFirst)
+	return shares
+}
+
+func mostServersFirst(a, b Share) int { return cmp.Compare(b.Servers, a.Servers) }
 
 // fit returns how many jobs of a size fit on the machine, unrounded, and the index of the resource that runs out first.
 func (m Machine) fit(size Amounts) (fits float64, limitedBy int) {

@@ -16,6 +16,8 @@ type Queue struct {
 	// Variability is the mean of two squared coefficients of variation: that of the gaps between arrivals, and that of
 	// the service times. It is 1 for M/M/c, and 0 if both are constant.
 	Variability float64
+	// Batch is how many jobs arrive together, averaged over the jobs. Up to 1, they arrive one by one.
+	Batch float64
 }
 
 // Load returns the offered load: how many servers the work keeps busy.
@@ -50,9 +52,11 @@ func (q Queue) Delayed() float64 {
 	return blocked / (1 - q.Utilisation()*(1-blocked))
 }
 
-// Wait returns the mean wait in a stable queue: the M/M/c wait, scaled by Variability (Allen-Cunneen approximation).
+// Wait returns the mean wait in a stable queue: the M/M/c wait, scaled by Variability (Allen-Cunneen approximation), and
+// the wait behind the jobs of a batch that find no server. For one server, that second term is exact.
 func (q Queue) Wait() float64 {
-	return q.Delayed() * q.Service / (float64(q.Servers) - q.Load()) * q.Variability
+	behindBatch := max(0, q.Batch-float64(q.Servers)) / 2
+	return (q.Delayed()*q.Variability + behindBatch) * q.Service / (float64(q.Servers) - q.Load())
 }
 
 // TimeInSystem returns a quantile of the wait plus the service time in a stable M/M/c queue.

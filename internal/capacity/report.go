@@ -12,6 +12,9 @@ type Snapshot struct {
 	Buckets []Bucket
 	// Pools is by job type. The entry for "" covers the whole swarm.
 	Pools map[string]Pool
+	// Waiting is by job type. Used and Available are the swarm's resources now.
+	Waiting         map[string]Waiting
+	Used, Available Amounts
 }
 
 // Report holds the load, latency and capacity figures of a time window.
@@ -24,6 +27,9 @@ type Report struct {
 	Swarm    Row                      `cbor:"Swarm"`
 	// Types has the type with the highest load first.
 	Types []Row `cbor:"Types"`
+	// Used and Available are the swarm's resources now.
+	Used      Amounts `cbor:"Used,omitzero"`
+	Available Amounts `cbor:"Available,omitzero"`
 }
 
 // Row holds the figures of one job type, or of the whole swarm if Type is empty.
@@ -62,6 +68,15 @@ type Row struct {
 	// Growth is how fast a saturated queue grows, in jobs per second.
 	Growth  float64 `cbor:"Growth"`
 	Scaling Scaling `cbor:"Scaling"`
+
+	Now Present `cbor:"Now,omitzero"`
+	// Clears is the estimated time until the last waiting job starts, or zero if there is none or no estimate.
+	// ClearsByLimits is set if that follows from time limits or history, and not from the present pace.
+	Clears         time.Duration `cbor:"Clears,omitempty"`
+	ClearsByLimits bool          `cbor:"ClearsByLimits,omitempty"`
+	// Batch is as in Queue. MostRunning is the most jobs that ran at once.
+	Batch       float64 `cbor:"Batch,omitempty"`
+	MostRunning int64   `cbor:"MostRunning,omitempty"`
 }
 
 // Report computes the figures for a window that ends with the last bucket.
@@ -71,27 +86,32 @@ func (s Snapshot) Report(window time.Duration) Report {
 	buckets := slices.DeleteFunc(slices.Clone(s.Buckets), outside)
 	sum := mergeBuckets(buckets...)
 
-	r := Report{Window: window, Observed: toDuration(sum.Observed)}
+	r := Report{Window: window, Observed: toDuration(sum.Observed), Used: s.Used, Available: s.Available}
 	for i, available := range sum.Available {
 		if available > 0 {
 			r.Fullness[i] = new(min(1, sum.Used[i]/available))
 		}
 	}
+	for jobType := range s.Waiting { // a job that has just arrived may be in no bucket yet
+		sum.tally(jobType)
+	}
 	var all Tally
 	for _, jobType := range sortedKeys(sum.Types) {
 		all.merge(sum.Types[jobType])
-		r.Types = append(r.Types, newRow(jobType, sum.Types[jobType], s.Pools[jobType], buckets, sum.Observed))
+		r.Types = append(r.Types, s.newRow(jobType, sum.Types[jobType], buckets, sum.Observed))
 	}
 	slices.SortStableFunc(r.Types, func(a, b Row) int { return cmp.Compare(b.Model().Load(), a.Model().Load()) })
 
 	all.Gaps = sum.Gaps // the gaps between all arrivals do not follow from those of each type
 	all.Sizes = nil     // work times of different types are not comparable
-	r.Swarm = newRow(allTypes, &all, s.Pools[allTypes], buckets, sum.Observed)
+	all.Peak = sum.Peak
+	r.Swarm = s.newRow(allTypes, &all, buckets, sum.Observed)
+	r.addPresent(s.Waiting, s.Buckets)
 	return r
 }
 
-func newRow(jobType string, t *Tally, pool Pool, buckets []Bucket, observed float64) Row {
-	arrived := t.Arrived - t.Withdrawn
+func (s Snapshot) newRow(jobType string, t *Tally, buckets []Bucket, observed float64) Row {
+	arrived, pool := t.Arrived-t.Withdrawn, s.Pools[jobType]
 	row := Row{
 		Type:        jobType,
 		SLO:         pool.SLO,
@@ -108,6 +128,8 @@ func newRow(jobType string, t *Tally, pool Pool, buckets []Bucket, observed floa
 		Variability: (t.Gaps.variability() + t.Service.variability()) / 2,
 		Latency:     t.Total.shape(),
 		Scaling:     scalingOf(t.Sizes),
+		Batch:       ratio(t.Batches.Squares, t.Batches.Sum),
+		MostRunning: t.Peak.Jobs,
 	}
 	for i, h := range t.Times() {
 		row.Times[i] = h.Summary()
@@ -118,6 +140,9 @@ func newRow(jobType string, t *Tally, pool Pool, buckets []Bucket, observed floa
 		meanSize = Amounts{slotsIndex: meanSize[slotsIndex]}
 	}
 	row.Nodes, row.Limit = pool.shares(meanSize)
+	if t.Finished > 0 {
+		row.Nodes = widened(row.Nodes, s.Pools[allTypes], meanSize[slotsIndex], t.Peak)
+	}
 	row.Queue, row.Span = queueSeries(jobType, buckets)
 	row.Growth, row.Saturated = detectSaturation(jobType, buckets)
 	return row
@@ -129,7 +154,7 @@ func (r Row) Model() Queue { return r.WhatIf(1, 0) }
 // WhatIf returns the model with the arrival rate multiplied by load. A positive nodes adds that many nodes of the
 // median size. A negative one removes that many of the largest nodes.
 func (r Row) WhatIf(load float64, nodes int) Queue {
-	q := Queue{Rate: r.Rate * load, Service: r.Service.Seconds(), Variability: r.Variability}
+	q := Queue{Rate: r.Rate * load, Service: r.Service.Seconds(), Variability: r.Variability, Batch: r.Batch}
 	removed := min(max(0, -nodes), len(r.Nodes))
 	for _, share := range r.Nodes[removed:] {
 		q.Servers += share.Servers

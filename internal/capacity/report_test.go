@@ -70,7 +70,7 @@ func (s *simulation) submit() {
 // row reports on a pool that has one server on a small node and the rest on a large one.
 func (s *simulation) row(window time.Duration) Row {
 	pool := Pool{Machines: []Machine{{"small", Amounts{1}}, {"large", Amounts{float64(len(s.freeAt) - 1)}}}}
-	return Snapshot{s.Buckets(), map[string]Pool{"api": pool}}.Report(window).Types[0]
+	return Snapshot{Buckets: s.Buckets(), Pools: map[string]Pool{"api": pool}}.Report(window).Types[0]
 }
 
 func TestReportOfASimulatedQueueMatchesItsModel(t *testing.T) {

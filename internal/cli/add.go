@@ -98,7 +98,8 @@ func printProgress(name string) func(clientapi.Progress) {
 		case node.Tier == "":
 			notice("%s is %s: %s", node.Name, node.State, node.Reason)
 		default:
-			notice("%s is %s: %s, tier %s", node.Name, node.State, describe.Machine(node.Profile.Host), node.Tier)
+			notice("%s is %s: %s, tier %s", node.Name, node.State, describe.Machine(node.Profile.Host),
+				describe.TierInWords(node.Tier, node.Understated))
 		}
 		if p.Warning != "" {
 			notice("warning: %s", p.Warning)

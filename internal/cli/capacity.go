@@ -96,6 +96,8 @@ func printCapacity(measured clientapi.CapacityReport, detailed capacity.Row, tar
 	details = slices.Concat(describe.Money(measured.Money), details, describe.Judgement(r, detailed, target))
 
 	var out printer
+	out.rows(describe.Present(r, detailed))
+	out.line("")
 	out.line(fmt.Sprintf("The last %s, of which %s was observed.", units.Duration(r.Window), units.Duration(observed)))
 	out.line("")
 	out.table(rates, 1, 2, 3, 4, 5, 6, 7, 8)

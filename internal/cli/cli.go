@@ -93,6 +93,7 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.config, "config", "",
 		"the routing table `FILE` (default $HECATE_CONFIG, or ~/.config/hecate/routing.toml)")
 	root.SetFlagErrorFunc(flagError)
+	showSwitchesPlainly(root)
 	cobra.EnableCommandSorting = false
 
 	var requested string

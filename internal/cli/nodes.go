@@ -50,8 +50,8 @@ func nodeRow(n clientapi.NodeDetail, now time.Time) []string {
 		note += ": `hecate add " + n.Name + "` adds it"
 	}
 	return []string{
-		n.Name, string(n.State), cmp.Or(string(n.Tier), "-"), score, describe.Slots(n.Node),
-		describe.Percent(n.Load.CPU), describe.Percent(n.Load.Memory), describe.Percent(n.Load.GPU), note,
+		n.Name, string(n.State), cmp.Or(describe.Tier(n.Node), "-"), score, describe.Slots(n.Node),
+		describe.Percent(n.Load.CPU), describe.Percent(n.Load.Memory), cmp.Or(describe.FreeCards(n.Node), "-"), note,
 	}
 }
 

@@ -92,7 +92,8 @@ func (a *app) printProfile(p profile.Profile) error {
 	var summary describe.Rows
 	summary.Add("node", p.NodeID+": "+describe.Machine(p.Host))
 	summary.Add("tags", strings.Join(p.Host.Tags, " "))
-	summary.Add("score", fmt.Sprintf("%.1f, %s (%s)", score, tier, strings.Join(describe.Shares(&p), ", ")))
+	summary.Add("score", fmt.Sprintf("%.1f, %s (%s)", score, describe.TierInWords(tier, p.UnderLoad()),
+		strings.Join(describe.Shares(&p), ", ")))
 
 	var out printer
 	out.rows(summary)

@@ -12,10 +12,8 @@ import (
 
 	"hecate/internal/client"
 	"hecate/internal/protocol/clientapi"
-	"hecate/internal/protocol/wire"
 	"hecate/internal/render/describe"
 	"hecate/internal/render/jsonout"
-	"hecate/internal/render/text"
 	"hecate/internal/render/units"
 	"hecate/internal/share"
 	"hecate/route"
@@ -96,24 +94,15 @@ func (a *app) bookingsCommand() *cobra.Command {
 }
 
 func (a *app) bookCommand() *cobra.Command {
-	var request clientapi.BookRequest
-	var from route.Begin
+	var booking client.Booking
 	cmd := a.command("book NODE [--gpus N] [--from TIME] --for DURATION [--reason R]",
-		"Keep a node, or some of its cards, for yourself", 1, 1, func(ctx context.Context, args []string) error {
-			request.Node = args[0]
-			if now := a.client.Now().Local(); from != "" {
-				// A time of day that began within this minute is now.
-				if request.In = from.From(now).Sub(now); request.In > -time.Minute {
-					request.In = max(0, request.In)
-				}
-			}
-			return a.book(ctx, request)
-		})
+		"Keep a node, or some of its cards, for yourself", 1, 1,
+		func(ctx context.Context, args []string) error { return a.book(ctx, args[0], booking) })
 	addHelp(cmd, "It prints the booking's id. Other users' jobs start there only if they end first, or are preemptible.")
-	parsedFlag(cmd, &request.GPUs, "gpus", "book `N` cards (default: the whole node)", parseCards)
-	parsedFlag(cmd, &from, "from", "start at this `TIME`, as in 22:00 (default: now)", route.ParseBegin)
-	parsedFlag(cmd, &request.For, "for", "last for this `DURATION`, at most 48h", units.ParseDuration)
-	cmd.Flags().StringVar(&request.Reason, "reason", "", "a `NOTE` that the other users see")
+	parsedFlag(cmd, &booking.GPUs, "gpus", "book `N` cards (default: the whole node)", parseCards)
+	parsedFlag(cmd, &booking.From, "from", "start at this `TIME`, as in 22:00 (default: now)", route.ParseBegin)
+	parsedFlag(cmd, &booking.For, "for", "last for this `DURATION`, at most 48h", units.ParseDuration)
+	cmd.Flags().StringVar(&booking.Reason, "reason", "", "a `NOTE` that the other users see")
 	return a.withJSON(cmd)
 }
 
@@ -125,31 +114,22 @@ func parseCards(s string) (int, error) {
 	return n, nil
 }
 
-func (a *app) book(ctx context.Context, request clientapi.BookRequest) error {
-	if request.For == 0 {
-		return wire.Invalid.Errorf("say how long you need it, as in --for 4h")
+func (a *app) book(ctx context.Context, node string, booking client.Booking) error {
+	request, err := booking.Request(node, a.client.Now())
+	if err != nil {
+		return err
 	}
 	booked, err := client.Ask(ctx, a.client, clientapi.Book, request)
 	if err != nil {
 		return err
 	}
-	b, now := booked.Booking, booked.Now
-	notice("%s: %s now booked for %s; that lapses if it is unused for %s",
-		request.Node, booked.Subject, b.Holder(now), units.Duration(b.LapseAfter))
-	for _, drain := range booked.Drains {
-		notice("%s is drained %s", request.Node, text.Clean(drain.String()))
-	}
-	for _, h := range booked.Running[:min(len(booked.Running), 5)] {
-		until := "and has no time limit"
-		if !h.Until.IsZero() {
-			until = "until about " + share.Clock(h.Until, now)
-		}
-		notice("a job of %s is already running there, %s", text.Clean(h.User), until)
+	for _, line := range describe.Booked(node, booked) {
+		notice("%s", line)
 	}
 	if a.json {
-		return printJSON(jsonout.BookingOf(request.Node, b, now))
+		return printJSON(jsonout.BookingOf(node, booked.Booking, booked.Now))
 	}
-	return printLine(b.ID)
+	return printLine(booked.Booking.ID)
 }
 
 func (a *app) unbookCommand() *cobra.Command {

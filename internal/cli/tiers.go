@@ -16,6 +16,7 @@ import (
 	"hecate/internal/client"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
+	"hecate/internal/render/describe"
 	"hecate/internal/render/jsonout"
 	"hecate/internal/render/text"
 	"hecate/profile"
@@ -63,7 +64,7 @@ func (a *app) nodeScores(ctx context.Context) ([]jsonout.Tier, error) {
 	rows := []jsonout.Tier{} // printed as [], not null
 	for _, n := range nodes {
 		if n.Score != nil {
-			rows = append(rows, jsonout.Tier{NodeID: n.Name, Score: *n.Score, Tier: n.Tier})
+			rows = append(rows, jsonout.Tier{NodeID: n.Name, Score: *n.Score, Tier: n.Tier, UnderLoad: n.Understated})
 		}
 	}
 	return rows, nil
@@ -77,7 +78,7 @@ func profileScores(files []string) (rows []jsonout.Tier, err error) {
 			return nil, wire.Invalid.Errorf("%s: %v", file, err)
 		}
 		name := cmp.Or(p.NodeID, strings.TrimSuffix(filepath.Base(file), ".json"))
-		rows = append(rows, jsonout.Tier{NodeID: name, Score: p.Inputs().Score()})
+		rows = append(rows, jsonout.Tier{NodeID: name, Score: p.Inputs().Score(), UnderLoad: p.UnderLoad()})
 	}
 	return rows, nil
 }
@@ -114,7 +115,8 @@ func (a *app) printTiers(rows []jsonout.Tier) error {
 	}
 	cells := [][]string{{"NODE", "SCORE", "TIER"}}
 	for _, row := range rows {
-		cells = append(cells, []string{row.NodeID, strconv.FormatFloat(row.Score, 'f', 2, 64), string(row.Tier)})
+		score := strconv.FormatFloat(row.Score, 'f', 2, 64)
+		cells = append(cells, []string{row.NodeID, score, describe.TierInWords(row.Tier, row.UnderLoad)})
 	}
 	return printTable(cells, 1)
 }

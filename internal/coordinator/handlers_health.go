@@ -28,6 +28,7 @@ type healthHandlers struct {
 func (h healthHandlers) register(s *wire.Server) {
 	clientapi.Triage.Answer(s, h.triage)
 	clientapi.Silence.Answer(s, h.silence)
+	clientapi.Activity.Answer(s, h.activity)
 	clientapi.Sample.Answer(s, h.sample)
 	clientapi.Exec.Serve(s, h.exec)
 }
@@ -119,4 +120,8 @@ func (h healthHandlers) execOn(ctx context.Context, node string, command agentap
 	}
 	command.Node = node
 	return agentapi.Exec.Ask(ctx, conn.session, command)
+}
+
+func (h healthHandlers) activity(ctx context.Context, ref job.Ref) (clientapi.JobActivity, error) {
+	return ask(ctx, h.loop, func(s *state.State) (clientapi.JobActivity, error) { return s.Views.Activity(ref) })
 }

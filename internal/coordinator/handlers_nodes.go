@@ -19,6 +19,7 @@ type nodeHandlers struct {
 func (h nodeHandlers) register(s *wire.Server) {
 	clientapi.Nodes.Answer(s, h.nodes)
 	clientapi.Inspect.Answer(s, h.inspect)
+	clientapi.Cards.Answer(s, h.cards)
 	clientapi.Locate.Answer(s, h.locate)
 	clientapi.WaitingOn.Answer(s, h.waitingOn)
 	clientapi.Drain.Answer(s, h.drain)
@@ -49,6 +50,10 @@ func (h nodeHandlers) inspect(ctx context.Context, node string) (clientapi.NodeD
 		s.Nodes.WantDetail(node)
 		return s.Views.NodeDetail(node)
 	})
+}
+
+func (h nodeHandlers) cards(ctx context.Context, _ wire.None) (clientapi.CardBoard, error) {
+	return ask(ctx, h.loop, func(s *state.State) (clientapi.CardBoard, error) { return s.Views.Cards(), nil })
 }
 
 func (h nodeHandlers) locate(ctx context.Context, node string) (clientapi.Candidate, error) {

@@ -38,6 +38,8 @@ type Hold struct {
 	Elapsed     time.Duration
 	// Leaving is set if the attempt has been told to stop.
 	Leaving bool
+	// User is empty unless the attempt is another user's.
+	User string
 }
 
 // Outcome is a decision for one job, or for one task of an array.

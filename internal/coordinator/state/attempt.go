@@ -45,6 +45,7 @@ type attempt struct {
 	// These are as its node last reported them.
 	preparing, idleWarning string
 	whereabouts            job.Whereabouts
+	trend                  usageTrend
 	// holding is how it stands in a cluster's queue, and startsAt is that cluster's estimate.
 	holding  *exec.Holding
 	startsAt time.Time

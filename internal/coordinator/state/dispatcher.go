@@ -100,7 +100,7 @@ func (d *Dispatcher) plan() {
 			}
 		case decision.Action == route.Run:
 		case count > 0 && u.run.OwnFlags != nil: // only this task's own flags are at fault
-			d.queue.stop(u, job.Rejected, decision.Explanation())
+			d.queue.stop(u, job.Rejected, decision.Summary())
 			d.queue.review(e)
 		default:
 			d.queue.reject(e, decision)
@@ -117,7 +117,7 @@ func (d *Dispatcher) plan() {
 
 // place gives a unit the nodes that the router chose. The offers are sent once the placements are on disk.
 func (d *Dispatcher) place(u unit, decision *route.Decision) {
-	e, options, why, parts := u.job, u.request().Options, decision.Justification(), decision.AllParts()
+	e, options, why, parts := u.job, u.request().Options, decision.Summary(), decision.AllParts()
 	u.run.Parts = nil
 	for rank, part := range parts {
 		n := d.nodes.get(part.Node)
@@ -138,7 +138,7 @@ func (d *Dispatcher) place(u unit, decision *route.Decision) {
 			placement.Gang, placement.Rank = len(parts), rank
 			u.run.Parts = append(u.run.Parts, job.Part{Node: n.Name, NodeID: n.ID, Slots: placement.Slots})
 		}
-		d.assign(u, &attempt{node: n, Placement: placement}, placedReason(decision.Basis, why))
+		d.assign(u, &attempt{node: n, Placement: placement}, why)
 	}
 	if !u.isTask() || e.Started.IsZero() && len(e.attempts) == 1 {
 		d.effects.saveDecision(e, decision)
@@ -154,9 +154,6 @@ func limitsOf(r *jobspec.Request) job.Limits {
 	}
 	return limits
 }
-
-// placedReason words why a unit runs where it does.
-func placedReason(basis route.Basis, why string) string { return "[" + string(basis) + "] " + why }
 
 // assign makes an attempt the unit's current one.
 func (d *Dispatcher) assign(u unit, a *attempt, reason string) {

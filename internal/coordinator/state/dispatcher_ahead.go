@@ -14,7 +14,7 @@ const (
 	maxAheadInPipeline = 256
 	maxAheadInArray    = 8192
 
-	sentAheadReason = "[rule] sent ahead, behind another of its array"
+	sentAheadReason = "it was sent ahead, behind another task of its array"
 )
 
 // newPipelineID returns the id of a new pipeline for a unit that the router has placed, or zero if no task may

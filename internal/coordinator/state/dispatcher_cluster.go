@@ -57,12 +57,12 @@ func (d *Dispatcher) estimatedStart(status agentapi.Status) time.Time {
 	return d.now.Add(status.StartsIn).Round(time.Second)
 }
 
-// reasonOnCluster is placedReason with Slurm's id for the job.
+// reasonOnCluster gives Slurm's id for the job, and why it went to the cluster.
 func reasonOnCluster(a *attempt, h *exec.Holding, placed string) string {
 	if a.Basis == "" { // it was placed by version 1.0
 		return placed + "; " + slurmJob(h)
 	}
-	return placedReason(a.Basis, slurmJob(h)+"; "+a.Why)
+	return slurmJob(h) + "; " + a.Why
 }
 
 // refusedBySlurm rejects a unit. If no task of its array has begun, the others would be refused too.

@@ -50,7 +50,9 @@ func (d *Dispatcher) holds(n *node, swarm route.Swarm) (holds []scheduler.Hold) 
 		holds = append(holds, hold)
 	}
 	for _, other := range n.others {
-		holds = append(holds, holdOf(other.Claim, other.Elapsed+d.now.Sub(n.othersAt), other.Time))
+		hold := holdOf(other.Claim, other.Elapsed+d.now.Sub(n.othersAt), other.Time)
+		hold.User = other.User
+		holds = append(holds, hold)
 	}
 	return holds
 }
@@ -86,4 +88,8 @@ func (d *Dispatcher) currentStandings(all bool) standings {
 		d.standings = standings{byJob: d.queue.ready.Standings(d.world(), all), at: d.now, all: all}
 	}
 	return d.standings
+}
+
+func (d *Dispatcher) planCards(w scheduler.World) *scheduler.CardPlan {
+	return d.queue.ready.PlanCards(w)
 }

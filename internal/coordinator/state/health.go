@@ -85,7 +85,12 @@ func (n *node) drainedByOperator() bool {
 func (h *Health) record(n *node, reading *counters.Reading) {
 	if n.Boot != reading.Boot {
 		if n.Boot != "" && !n.drainedByOperator() {
-			n.Rebooted = h.now
+			// The node may have run on for long after it was last heard, as when this machine slept.
+			const longestRestart = 5 * time.Minute
+			n.Rebooted, n.WentDown = h.now, h.now.Add(-reading.Uptime-longestRestart)
+			if n.silentFrom.After(n.WentDown) {
+				n.WentDown = n.silentFrom
+			}
 		}
 		n.Boot = reading.Boot
 		h.effects.saveNode(n)
@@ -127,7 +132,8 @@ func (h *Health) checkable(n *node) *checks.Node {
 	c := &checks.Node{
 		Name: n.Name, Store: h.storeID, Local: n.Local, Up: n.link() == route.Up, LastHeard: n.LastHeard,
 		RoundTrip: time.Duration(stats.Quantile(n.trips, 0.5) * float64(time.Millisecond)), Disconnects: n.drops,
-		DrainedByOperator: n.drainedByOperator(), Rebooted: n.Rebooted, SetAside: n.streak.setAside, Watch: n.Watch,
+		DrainedByOperator: n.drainedByOperator(), Rebooted: n.Rebooted, WentDown: n.WentDown,
+		SetAside: n.streak.setAside, Watch: n.Watch,
 		Cluster: n.isCluster(), ClusterTrouble: n.clusterTrouble(),
 	}
 	if n.link() == route.Down {

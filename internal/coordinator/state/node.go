@@ -62,6 +62,8 @@ type connection struct {
 	wasUp bool
 	// silence is how long the node has not answered, while the coordinator was able to hear it.
 	silence time.Duration
+	// silentFrom is when the node was last heard before this connection.
+	silentFrom time.Time
 
 	// capabilities lists what its agent supports. It is nil while there is no connection.
 	capabilities []string

@@ -123,6 +123,7 @@ func (v *Views) addPower(row *clientapi.Node, n *node) {
 		*row = clientapi.Node{
 			Name: row.Name, State: clientapi.Down, Power: row.Power, Paused: row.Paused, Address: row.Address,
 			Tier: row.Tier, Score: row.Score, Tags: row.Tags, Executors: row.Executors, Slots: row.Slots,
+			Understated: row.Understated, CardCount: row.CardCount,
 		}
 	}
 	parts := []string{note, row.Reason, onlyIf(n.isPaid(), units.Money(entry.CostPerHour)+" an hour")}

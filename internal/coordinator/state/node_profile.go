@@ -46,6 +46,11 @@ func (n *node) score() *float64 {
 	return new(n.strength().score)
 }
 
+// understated reports whether the node's score comes from a profile that was taken under load.
+func (n *node) understated() bool {
+	return n.Facts != nil && n.Facts.Profile != nil && !n.isCluster() && n.Facts.Profile.UnderLoad()
+}
+
 // strength is what routing takes from a node's profile.
 type strength struct {
 	ram, vram route.Quantity

@@ -39,7 +39,8 @@ func (n *node) routable(s *shared) route.Node {
 		DeclaredTags: n.section.Tags, DeclaredData: n.section.Data, Commands: n.Commands, Sites: n.sites,
 		Executors: n.executors(), Capabilities: n.capabilities,
 		RAMGB: strength.ram, VRAMGB: strength.vram, Score: strength.score, Tier: n.Tier, Past: n.Past,
-		Slots: n.slots(), SlotsUsed: n.slotsUsed(), PortsUsed: n.portsUsed(),
+		Understated: n.understated(),
+		Slots:       n.slots(), SlotsUsed: n.slotsUsed(), PortsUsed: n.portsUsed(),
 	}
 	if n.Facts != nil {
 		r.SentData = n.Facts.Data

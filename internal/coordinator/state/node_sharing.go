@@ -36,6 +36,7 @@ func (ns *Nodes) setSharing(n *node, view *share.View) {
 	n.sharing = new(view.At(ns.now))
 	if n.isShared() {
 		ns.anyShared, n.declined = true, ""
+		ns.seen.stale = ns.seen.stale || before == nil || before.Others == 0
 	}
 	if before == nil || n.isShared() || len(before.Drains)+len(view.Drains)+len(before.Bookings)+len(view.Bookings) > 0 {
 		ns.effects.showNode(n)

@@ -93,6 +93,7 @@ func (ns *Nodes) checkIdentity(n *node, id string) error {
 }
 
 func (ns *Nodes) connected(n *node, target ssh.Target) {
+	n.silentFrom = n.LastHeard
 	n.Target.Address, n.NoAgent, n.LastHeard = target.Address, false, ns.now
 	n.connected, n.wasUp, n.failure = true, true, nil
 	n.load, n.trips, n.guard = nil, nil, profile.Guard{}

@@ -61,6 +61,11 @@ func (ns *Nodes) setLoad(n *node, load *agentapi.Load) {
 		point.GPUs = append(point.GPUs, orNegative(card.Utilisation))
 	}
 	n.trend = stats.Push(n.trend, point, trendLength)
+	for _, usage := range load.Attempts {
+		if a := n.attempts[usage.Key]; a != nil {
+			a.trend.add(ns.now, usage, a.Cards, load.GPUs)
+		}
+	}
 }
 
 func orNegative(value *float64) float32 {

@@ -2,6 +2,7 @@ package state
 
 import (
 	"net/netip"
+	"slices"
 	"strconv"
 
 	"hecate/discovery"
@@ -58,9 +59,18 @@ func (ns *Nodes) matchPeers() {
 		ns.effects.showRow(name)
 	}
 	ns.seen = seen{peers: ns.seen.peers, strangers: map[string]discovery.Peer{}, addresses: map[string]netip.Addr{}}
+	var unknown []discovery.Peer
+	ofNodes := map[netip.Addr]bool{}
 	for _, peer := range ns.seen.peers {
 		if n := ns.recognise(peer); n != nil {
-			ns.seen.addresses[n.Name] = peer.Addr.Addr()
+			ns.seen.addresses[n.Name], ofNodes[peer.Addr.Addr()] = peer.Addr.Addr(), true
+		} else {
+			unknown = append(unknown, peer)
+		}
+	}
+	for _, peer := range unknown {
+		sharedHost := func(n *node) bool { return n.isShared() && n.Facts != nil && n.Facts.Hostname == peer.Name }
+		if ofNodes[peer.Addr.Addr()] || slices.ContainsFunc(ns.all(), sharedHost) { // another user's agent on a node
 			continue
 		}
 		name := peer.Name

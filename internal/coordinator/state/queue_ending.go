@@ -12,7 +12,7 @@ const keepJobs = 30 * 24 * time.Hour
 
 func (q *Queue) reject(e *entry, d *route.Decision) {
 	q.effects.saveDecision(e, d)
-	q.stop(e.whole(), job.Rejected, d.Explanation())
+	q.stop(e.whole(), job.Rejected, d.Summary())
 }
 
 // stop ends a unit by the coordinator's own decision. Any attempt is killed, now or when its node returns.

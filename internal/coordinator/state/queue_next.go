@@ -2,10 +2,12 @@ package state
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
 	"hecate/internal/job"
+	"hecate/internal/render/units"
 	"hecate/route"
 )
 
@@ -100,9 +102,9 @@ func (q *Queue) decision(id job.ID) *route.Decision { return q.ready.Decision(id
 func (q *Queue) waitReason(u unit) (reason, cause string) {
 	a, d := u.attempt(), q.decision(u.job.ID)
 	switch {
-	case a != nil && a.node.link() == route.Down: // it may have begun there, so it cannot go elsewhere
-		cause = a.node.Name + " is down"
-		return cause + "; queued until it is ready", cause
+	case a != nil && a.node.link() == route.Down:
+		cause = "may have started on " + a.node.Name + ", which is down"
+		return cause + "; " + u.afterUnansweredOffer(a.node), cause
 	case a != nil && a.Gang > 1:
 		reason = a.gangReason()
 	case a != nil:
@@ -121,4 +123,13 @@ func (q *Queue) waitReason(u unit) (reason, cause string) {
 		reason = "waiting to be routed"
 	}
 	return reason, reason
+}
+
+// afterUnansweredOffer says what becomes of a unit whose node went down without saying whether it had begun.
+func (u unit) afterUnansweredOffer(n *node) string {
+	if options := u.request().Options; u.mayFailOver() && options.Node == "" && n.silence < options.Failover {
+		return "it starts again elsewhere after " + units.Duration(options.Failover) + " of silence"
+	}
+	return fmt.Sprintf("it waits for %s, so that it cannot run twice; to run it elsewhere all the same, "+
+		"`hecate cancel %s` and `hecate retry %[2]s`", n.Name, u.ref())
 }

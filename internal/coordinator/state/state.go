@@ -97,7 +97,7 @@ func assemble(common *shared, saved store.Snapshot) *State {
 	health := &Health{
 		shared: common, effects: effects, nodes: nodes, jobs: jobs, drainer: dispatcher, demand: queue.ready,
 	}
-	stats := &Stats{shared: common, effects: effects, nodes: nodes, jobs: jobs}
+	stats := &Stats{shared: common, effects: effects, nodes: nodes, jobs: jobs, queue: queue, planner: dispatcher}
 	views := &Views{shared: common, nodes: nodes, jobs: jobs, results: files, queue: queue, planner: dispatcher}
 	family := &Family{shared: common, nodes: nodes, jobs: jobs, planner: dispatcher}
 	admission := &Admission{

@@ -16,6 +16,8 @@ type Stats struct {
 	effects *Effects
 	nodes   *Nodes
 	jobs    *Jobs
+	queue   decider
+	planner planner
 
 	ledger *capacity.Ledger
 	// levels has its slots and transfers updated on every change, and the rest by survey.

@@ -19,8 +19,14 @@ func (st *Stats) workers() (nodes []route.Node) {
 	return nodes
 }
 
-// survey updates the levels that no event keeps current, and has the statistics saved.
+// survey measures the levels, and has the statistics saved.
 func (st *Stats) survey() {
+	st.measure()
+	st.save(false)
+}
+
+// measure updates the levels that no event keeps current.
+func (st *Stats) measure() {
 	l := &st.levels
 	l.Available = capacity.Amounts{transferAmount: 1}
 	l.Used[memoryAmount], l.Used[gpuAmount] = 0, 0
@@ -36,8 +42,7 @@ func (st *Stats) survey() {
 			l.Used[gpuAmount] += usedShare(card)
 		}
 	}
-	l.Queued = st.queueLengths()
-	st.save(false)
+	l.Queued, l.Running = st.queueLengths(), st.concurrency()
 }
 
 func usedShare(card route.Card) float64 {
@@ -78,8 +83,13 @@ func (st *Stats) queueLengths() map[string]int64 {
 
 // Snapshot returns the statistics, with the nodes that each type could run on. Any goroutine may read the result.
 func (st *Stats) Snapshot() capacity.Snapshot {
-	snapshot := capacity.Snapshot{Buckets: st.ledger.Buckets(), Pools: map[string]capacity.Pool{}}
-	swarm := route.Swarm{Table: st.table, Nodes: st.workers()}
+	st.measure()
+	st.advance()
+	swarm := route.Swarm{Table: st.table, Nodes: st.workers(), History: st.history.summary}
+	snapshot := capacity.Snapshot{
+		Buckets: st.ledger.Buckets(), Pools: map[string]capacity.Pool{},
+		Waiting: st.waiting(swarm), Used: st.levels.Used, Available: st.levels.Available,
+	}
 	kinds := map[string]route.Options{"": {}, capacity.LoadTestType: st.loadTest.options}
 	for name, section := range st.table.Types {
 		kinds[name] = section.Options

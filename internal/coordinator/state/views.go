@@ -34,6 +34,7 @@ type queueReader interface {
 type planner interface {
 	world() scheduler.World
 	currentStandings(all bool) standings
+	planCards(scheduler.World) *scheduler.CardPlan
 }
 
 // clock gives a time of day, with the date if it is over 20 hours ago.

@@ -11,6 +11,7 @@ import (
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/render/text"
 	"hecate/internal/render/units"
+	"hecate/route"
 )
 
 // Job returns the row of a job or task, with its place in the queue and its estimated start.
@@ -177,13 +178,29 @@ func (v *Views) addTasks(row *clientapi.Job, e *entry) {
 	if e.State != job.Running {
 		return
 	}
-	if e.held != "" {
+	if u, ok := e.unansweredOffer(); ok {
+		reason, _ := v.queue.waitReason(u)
+		row.Reason = "task " + u.ref().String() + " " + reason
+	} else if e.held != "" {
 		row.Reason = e.held
 	} else if d := v.queue.decision(e.ID); d != nil && len(e.attempts) == 0 {
 		row.Reason = d.Why
 	} else if held := e.firstHeld(); held != nil {
 		row.Reason = held.heldReason()
 	}
+}
+
+// unansweredOffer returns the first of an array's tasks whose node went down before it said whether the task had begun.
+func (e *entry) unansweredOffer() (first unit, found bool) {
+	for _, a := range e.attempts {
+		if a.node.link() != route.Down {
+			continue
+		}
+		if u, ok := a.unit(); ok && u.run.State == job.Queued && (!found || u.task < first.task) {
+			first, found = u, true
+		}
+	}
+	return first, found
 }
 
 func addTransfer(row *clientapi.Job, e *entry) {

@@ -55,7 +55,7 @@ func (v *Views) nodeRow(n *node) clientapi.Node {
 	v.nodes.updateTiers()
 	row := clientapi.Node{
 		Name: n.Name, Local: n.Local, Paused: n.Drained || n.streak.setAside != "" || n.drainedForAll() != "",
-		Tier: n.Tier, Score: n.score(),
+		Tier: n.Tier, Score: n.score(), Understated: n.understated(),
 		Tags: n.tags(), Executors: n.executors(), Slots: n.slots(), SlotsUsed: n.slotsUsed(),
 	}
 	if n.link() == route.Down {
@@ -74,6 +74,7 @@ func (v *Views) nodeRow(n *node) clientapi.Node {
 			row.Recent = append(row.Recent, point.CPU)
 		}
 	}
+	row.FreeCards, row.CardCount = n.countCards(v.now)
 	v.addPower(&row, n)
 	return row
 }
@@ -135,7 +136,8 @@ func (v *Views) readyNote(n *node) string {
 	case n.Facts.Slowdown != "":
 		return "has slowed: " + n.Facts.Slowdown
 	}
-	return cmp.Or(n.declined, n.Facts.Host.GPUError, n.Facts.Warning, n.sharingNote(v.now))
+	return cmp.Or(n.declined, n.Facts.Host.GPUError, n.Facts.Warning, n.sharingNote(v.now),
+		onlyIf(n.understated(), "measured under load; measured again once quiet"))
 }
 
 func (n *node) diskAdvice() string { return "; `hecate du " + n.Name + "` shows what is there" }
@@ -218,10 +220,23 @@ func (v *Views) NodeDetail(name string) (clientapi.NodeDetail, error) {
 	if c := n.cluster(); n.isCluster() && c.Nodes > 0 {
 		detail.Cluster = &c
 	} else if load := n.sample(); load != nil && !n.isCluster() {
-		detail.Sample = &load.Sample
+		detail.Sample, detail.JobOf = &load.Sample, n.jobsOfProcesses()
 	}
 	if next, from, ok := v.nodes.tiers.bounds.Next(n.Tier); ok && !math.IsInf(from, 0) {
 		detail.NextTier, detail.NextTierFrom = next, from
 	}
 	return detail, nil
+}
+
+// jobsOfProcesses returns NodeDetail.JobOf.
+func (n *node) jobsOfProcesses() map[int]clientapi.Named {
+	byPID := map[int]clientapi.Named{}
+	for _, usage := range n.sample().Attempts {
+		if a := n.attempts[usage.Key]; a != nil && a.entry != nil {
+			for _, pid := range usage.Heavy {
+				byPID[pid] = clientapi.Named{Ref: a.Ref, Name: a.entry.Request.Name()}
+			}
+		}
+	}
+	return byPID
 }

@@ -40,7 +40,9 @@ type Node struct {
 	// Boot is the boot id that the node last reported.
 	Boot string `cbor:"Boot,omitempty"`
 	// Rebooted is when Boot last changed while the node was not drained by its operator.
-	Rebooted time.Time                       `cbor:"Rebooted,omitzero"`
+	Rebooted time.Time `cbor:"Rebooted,omitzero"`
+	// WentDown estimates when the boot before Rebooted ended.
+	WentDown time.Time                       `cbor:"WentDown,omitzero"`
 	Watch    checks.Watch                    `cbor:"Watch,omitzero"`
 	Usual    map[checks.Code]checks.Baseline `cbor:"Usual,omitempty"`
 	Power    Power                           `cbor:"Power,omitzero"`

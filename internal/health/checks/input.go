@@ -65,6 +65,8 @@ type Node struct {
 	Lookups map[string]time.Duration
 	// Rebooted is when hecate noticed that the node had restarted without being drained, or zero.
 	Rebooted time.Time
+	// WentDown estimates when the boot before that ended.
+	WentDown time.Time
 	// SetAside says why the queue avoids the node, or is empty.
 	SetAside string
 	Watch    Watch

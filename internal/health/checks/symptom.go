@@ -48,6 +48,8 @@ type Symptom struct {
 	Remote  bool   `cbor:"Remote,omitempty"`
 	// Since is when the problem began, if the check knows that it began before it was first seen.
 	Since time.Time `cbor:"Since,omitzero"`
+	// Onset is when the cause struck, if that was before Since. Nodes share a finding only if it struck them together.
+	Onset time.Time `cbor:"Onset,omitzero"`
 	// Latest is the time of the last event, for a symptom that counts events.
 	Latest time.Time `cbor:"Latest,omitzero"`
 	// Blameless is set if a job's own program is the cause, so that the finding is no fault of its node.

@@ -23,6 +23,7 @@ func checkUnexpectedReboot(e *Evaluation) {
 		Remote:  true,
 		Since:   e.Rebooted,
 		Latest:  e.Rebooted,
+		Onset:   e.WentDown,
 	}
 	if e.Local { // the operator most likely knows that their own machine restarted
 		s.Severity = Info

@@ -110,6 +110,14 @@ func (c *checkState) put(about topic, o *observation) {
 	c.observations[about] = o
 }
 
+// began returns when the symptom was first seen, or an earlier time that its check gives.
+func (o *observation) began() time.Time {
+	if o.Since.IsZero() || o.firstSeen.Before(o.Since) {
+		return o.firstSeen
+	}
+	return o.Since
+}
+
 // mention adds another symptom's summary to the evidence, if there is room.
 func (o *observation) mention(other checks.Symptom) {
 	if len(o.Evidence) < maxEvidence {

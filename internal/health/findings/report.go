@@ -23,6 +23,8 @@ type Query struct {
 	Since time.Duration `cbor:"Since"`
 	// PerNode splits each shared finding into one for each of its nodes, with that node's own details.
 	PerNode bool `cbor:"Apart"`
+	// Map asks for Report.Map.
+	Map bool `cbor:"Map,omitempty"`
 }
 
 // matches reports whether a finding belongs in the answer to the query.
@@ -52,6 +54,8 @@ type Report struct {
 	Unknown []string `cbor:"Blind"`
 	// Nodes is the number of nodes that the query covers.
 	Nodes int `cbor:"Nodes"`
+	// Map is nil unless the query asked for it.
+	Map *Map `cbor:"Map,omitempty"`
 }
 
 // Unchecked lists the checks and nodes that were skipped for one reason. An empty Codes means all checks.
@@ -74,6 +78,9 @@ func (r Report) Worst() (worst checks.Severity) {
 // Report answers a query as of the last review.
 func (t *Tracker) Report(q Query) Report {
 	r := Report{Findings: t.query(q), Silences: t.silences}
+	if q.Map {
+		r.Map = t.nodeMap()
+	}
 	selector := Selector{Nodes: q.Nodes}
 	for _, name := range slices.Sorted(maps.Keys(t.nodes)) {
 		if n := t.nodes[name]; n.node != nil && selector.matchesNode(name) {

@@ -31,6 +31,7 @@ type candidate struct {
 	Finding
 	check       *checks.Check
 	observation *observation
+	onset       onset
 }
 
 func (c candidate) sharedKey() key { return sharedKey(c.Code, c.Symptom) }
@@ -76,18 +77,19 @@ func (t *Tracker) resolve(swarm *checks.Swarm) resolution {
 	return r
 }
 
-// resolveGroup adds candidates with the same shared key to r, either as one shared finding or separately. unconfirmed
-// counts the nodes where the symptom is still in its grace period, and eligible the nodes where the check runs.
+// resolveGroup adds candidates with the same shared key to r, as one shared finding if most nodes began to have it
+// together, and otherwise separately. unconfirmed counts the nodes where the symptom is still in its grace period, and eligible the nodes where the check runs.
 func (t *Tracker) resolveGroup(r resolution, group []candidate, unconfirmed, eligible int) {
 	groupKey := group[0].sharedKey()
-	if isMajority(len(group), eligible) {
-		r.findings[groupKey] = t.merge(group, eligible)
-		for _, c := range group {
+	together, apart := splitByOnset(group)
+	soonShared := unconfirmed > 0 && isMajority(len(together)+unconfirmed, eligible)
+	if isMajority(len(together), eligible) {
+		r.findings[groupKey] = t.merge(together, eligible)
+		for _, c := range together {
 			r.outcomes[c.key()] = outcomeShared
 		}
-		return
+		group, soonShared = apart, false
 	}
-	soonShared := isMajority(len(group)+unconfirmed, eligible)
 	for _, c := range group {
 		// Do not open a finding that is about to be merged or is already clearing.
 		if t.open[c.key()] == nil && (soonShared || c.observation.clearing) {
@@ -115,7 +117,7 @@ func (n *nodeState) candidates(unconfirmed map[key]int) (confirmed []candidate) 
 				unconfirmed[sharedKey(check.Code, o.Symptom)]++
 				continue
 			}
-			confirmed = append(confirmed, candidate{n.newFinding(check, o, state.Trend), check, o})
+			confirmed = append(confirmed, candidate{n.newFinding(check, o, state.Trend), check, o, n.onsetOf(o)})
 		}
 	}
 	return confirmed
@@ -123,9 +125,7 @@ func (n *nodeState) candidates(unconfirmed map[key]int) (confirmed []candidate) 
 
 func (n *nodeState) newFinding(check *checks.Check, o *observation, trend []float32) Finding {
 	f := Finding{Code: check.Code, Area: check.Area, Symptom: bounded(o.Symptom), Trend: trend}
-	if f.Since.IsZero() || o.firstSeen.Before(f.Since) {
-		f.Since = o.firstSeen
-	}
+	f.Since = o.began()
 	if n.node == nil {
 		return f
 	}

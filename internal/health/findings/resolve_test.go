@@ -26,7 +26,7 @@ func TestCauseIsAsSevereAsItsWorstSymptom(t *testing.T) {
 	candidateOf := func(code checks.Code, severity checks.Severity) candidate {
 		symptom := checks.Symptom{Severity: severity, Summary: "summary"}
 		f := Finding{Code: code, Symptom: symptom, Nodes: []string{"a"}}
-		return candidate{f, checks.Find(code), &observation{Symptom: symptom}}
+		return candidate{f, checks.Find(code), &observation{Symptom: symptom}, onset{}}
 	}
 	// nic-drops explains fs-retransmits, which explains io-wait.
 	shown := resolution{hiddenBy: map[key]checks.Code{}}.hideExplained([]candidate{

@@ -2,7 +2,6 @@ package findings
 
 import (
 	"maps"
-	"slices"
 	"time"
 
 	"hecate/internal/health/checks"
@@ -35,6 +34,8 @@ type nodeState struct {
 	previous *counters.Reading
 	// evaluatedAt is when the checks last ran on a new reading.
 	evaluatedAt time.Time
+	// watchedSince is when the node last came up, or zero while it is not up.
+	watchedSince time.Time
 	// byCheck is parallel to checks.All.
 	byCheck []checkState
 }
@@ -54,7 +55,7 @@ func New(saved []Finding, silences []Silence) *Tracker {
 }
 
 func (t *Tracker) restoreObservations(f Finding) {
-	i := slices.IndexFunc(checks.All, func(c *checks.Check) bool { return c.Code == f.Code })
+	i := checkIndex(f.Code)
 	if i < 0 {
 		return
 	}
@@ -125,7 +126,12 @@ func (t *Tracker) Review(swarm *checks.Swarm) {
 func (t *Tracker) setNodes(nodes []*checks.Node) {
 	listed := map[string]bool{swarmName: true}
 	for _, n := range nodes {
-		t.stateOf(n.Name).node = n
+		state := t.stateOf(n.Name)
+		if state.node = n; !n.Up {
+			state.watchedSince = time.Time{}
+		} else if state.watchedSince.IsZero() {
+			state.watchedSince = t.now
+		}
 		listed[n.Name] = true
 	}
 	maps.DeleteFunc(t.nodes, func(name string, _ *nodeState) bool { return !listed[name] })

@@ -81,6 +81,8 @@ type Usage struct {
 	GPU *job.GPUUse `cbor:"GPU,omitempty"`
 	// CardsIdle is how long the attempt has not used its cards, or zero if that is not known.
 	CardsIdle time.Duration `cbor:"CardsIdle,omitempty"`
+	// Heavy holds the pids of those of the sample's heaviest processes that are the attempt's.
+	Heavy []int `cbor:"Heavy,omitempty"`
 }
 
 // Hold is the resources held by an attempt of another coordinator.

@@ -3,6 +3,7 @@ package clientapi
 import (
 	"time"
 
+	"hecate/internal/job"
 	"hecate/internal/render/units"
 	"hecate/internal/slurm"
 	"hecate/internal/ssh"
@@ -59,6 +60,11 @@ type Node struct {
 	// Recent holds the last few CPU loads, oldest first.
 	Recent []float32 `cbor:"Recent,omitempty"`
 	Power  Power     `cbor:"Power,omitempty"`
+	// Understated is set if Tier and Score come from a profile that was taken under load.
+	Understated bool `cbor:"Understated,omitempty"`
+	// CardCount counts the GPUs. FreeCards counts those that nobody uses, and that no other user has booked.
+	CardCount int `cbor:"CardCount,omitempty"`
+	FreeCards int `cbor:"FreeCards,omitempty"`
 }
 
 // Resting reports whether the node is down on purpose.
@@ -114,6 +120,14 @@ type NodeDetail struct {
 	Unguarded   string  `cbor:"Unguarded,omitempty"`
 	// PowerError says why its last start or stop failed, or is empty.
 	PowerError string `cbor:"PowerError,omitempty"`
+	// JobOf says which of this queue's jobs each of Sample's heaviest processes belongs to, by pid.
+	JobOf map[int]Named `cbor:"JobOf,omitempty"`
+}
+
+// Named is a job or task with its name.
+type Named struct {
+	Ref  job.Ref `cbor:"Ref"`
+	Name string  `cbor:"Name"`
 }
 
 // Point is one sample of a trend. A value is negative if it was unknown.

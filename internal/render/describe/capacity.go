@@ -29,8 +29,12 @@ func CapacityRow(r capacity.Row) []string {
 	if r.Modelled() {
 		utilisation = units.Percent(r.Model().Utilisation())
 	}
+	servers := strconv.Itoa(r.Model().Servers)
+	if r.MostRunning > int64(r.Model().Servers) && r.Modelled() { // smaller jobs than the mean one
+		servers += "-" + strconv.FormatInt(r.MostRunning, 10)
+	}
 	return []string{
-		RowName(r), units.Rate(r.Rate), service, strconv.Itoa(r.Model().Servers), utilisation,
+		RowName(r), units.Rate(r.Rate), service, servers, utilisation,
 		units.Rate(r.Throughput), units.Rate(r.Goodput), strconv.FormatInt(r.Refused, 10), strconv.FormatInt(r.Expired, 10),
 	}
 }
@@ -62,39 +66,51 @@ var remedies = map[capacity.Resource]string{
 
 // Cure says whether another machine would help the swarm, and of what kind.
 func Cure(r capacity.Report, target float64) string {
+	if cure := backlogCure(r, r.Swarm.Now); cure != "" {
+		return cure
+	}
 	fullest, share := r.Bottleneck()
 	if share >= target {
 		return remedies[fullest]
 	}
 	for _, row := range r.Types {
-		if row.Modelled() && row.Model().Utilisation() >= target {
+		if row.Advisable() && row.Model().Utilisation() >= target {
 			return fmt.Sprintf("only %s runs short of %s on the nodes that can run it: another like those would help",
 				row.Type, row.Limit)
 		}
 	}
+	if wait := r.Swarm.Times[1].Mean; wait > max(time.Second, r.Swarm.Service/2) {
+		return "nothing is full on average, but jobs waited " + units.Duration(wait) + ": if that was for room, " +
+			"another machine would shorten such bursts"
+	}
 	return "nothing is near full, so another machine would not help"
 }
 
-func swarmBottleneck(r capacity.Report, target float64) string {
+// meanUse lists how full each resource was over the window, the fullest first.
+func meanUse(r capacity.Report) string {
 	fullest, share := r.Bottleneck()
-	var others []string
+	parts := []string{string(fullest) + " " + units.Percent(share)}
 	for i, full := range r.Fullness {
 		if full != nil && capacity.Resources[i] != fullest {
-			others = append(others, string(capacity.Resources[i])+" "+units.Percent(*full))
+			parts = append(parts, string(capacity.Resources[i])+" "+units.Percent(*full))
 		}
 	}
-	return fmt.Sprintf("%s %s (%s); %s", fullest, units.Percent(share), strings.Join(others, ", "), Cure(r, target))
+	return strings.Join(parts, ", ")
 }
 
 func bottleneck(r capacity.Report, row capacity.Row, target float64) string {
 	travel, work := row.Times[0].Mean, row.Times[2].Mean
 	switch {
 	case row.Type == "":
-		return swarmBottleneck(r, target)
+		return Cure(r, target)
 	case len(row.Nodes) == 0:
 		return "no node that is up can run it"
+	case row.Now.Backlog > 0:
+		return backlogCure(r, row.Now)
 	case travel > work:
 		return "travel takes longer than the work: send fewer files, or give each job more to do"
+	case row.Modelled() && !row.Advisable():
+		return ""
 	case row.Modelled() && row.Model().Utilisation() >= target:
 		return string(row.Limit) + "; " + remedies[row.Limit]
 	}
@@ -117,14 +133,21 @@ func Judgement(r capacity.Report, row capacity.Row, target float64) (rows Rows) 
 	if row.Saturated {
 		rows.Add("saturated", "the queue grows by "+units.Rate(row.Growth)+" while throughput is flat")
 	}
-	if row.Modelled() {
+	rows.Add("bottleneck", bottleneck(r, row, target))
+	if row.Type == "" {
+		rows.Add("mean use", meanUse(r))
+	}
+	switch {
+	case row.Advisable():
 		rows.Add("mean wait", meanWait(r, row))
 		rows.Add("headroom", headroom(row.Model(), target))
 		rows.Add("without "+text.Clip(row.Nodes[0].Node, 12), fitsWithout(row.WhatIf(1, -1), target))
-	} else if row.Service == 0 {
+	case row.Modelled():
+		rows.Add("mean wait", units.Duration(row.Times[1].Mean)+" measured, over the jobs that have ended")
+		rows.Add("model", misfit(row))
+	case row.Service == 0:
 		rows.Add("model", "none until a job has finished in the window")
 	}
-	rows.Add("bottleneck", bottleneck(r, row, target))
 	if row.SLO > 0 && row.Finished > 0 {
 		rows.Add("slo", fmt.Sprintf("%d of %d succeeded within %s", row.Good, row.Finished, units.Duration(row.SLO)))
 	}
@@ -138,8 +161,12 @@ func meanWait(r capacity.Report, row capacity.Row) string {
 	if !q.Stable() {
 		return words + "no prediction at or above 100%: the queue grows by " + units.Rate(q.Growth())
 	}
-	words += fmt.Sprintf("%s predicted (M/M/%d, variability %s)",
+	words += fmt.Sprintf("%s predicted (M/M/%d, variability %s",
 		units.Seconds(q.Wait()), q.Servers, units.Number(q.Variability))
+	if q.Batch >= 1.5 {
+		words += fmt.Sprintf(", in batches of %.0f", q.Batch)
+	}
+	words += ")"
 	if row.Type != "" && len(r.Types) > 1 {
 		words += " if no other type ran"
 	}

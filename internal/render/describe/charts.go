@@ -14,7 +14,7 @@ import (
 func WaitingCurve(here capacity.Queue, whatIf *capacity.Queue) plot.Chart {
 	const steps = 100
 	c := plot.Chart{Title: "model: wait by load", Unit: units.Seconds, Labels: []string{"0%", "50%", "100%"}}
-	c.Marks = []plot.Mark{{At: min(1, here.Utilisation()), Label: "you are here"}}
+	c.Marks = []plot.Mark{{At: min(1, here.Utilisation()), Label: "this load"}}
 	q := here
 	if whatIf != nil && whatIf.Servers > 0 {
 		q = *whatIf
@@ -51,7 +51,7 @@ func QueueChart(r capacity.Row) plot.Chart {
 
 // Charts returns the charts of a row, leaving out those that have no data.
 func Charts(r capacity.Row, whatIf *capacity.Queue) (charts []plot.Chart) {
-	if r.Modelled() {
+	if r.Advisable() {
 		charts = append(charts, WaitingCurve(r.Model(), whatIf))
 	}
 	if r.Finished > 0 {

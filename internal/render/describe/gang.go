@@ -88,14 +88,7 @@ func (rows *Rows) gang(d clientapi.JobDetail) {
 			rows.Add("part "+strconv.Itoa(rank), strings.TrimSuffix(use+", "+GPU(part.GPU), ", "))
 		}
 	}
-	switch fraction, sampled := Imbalance(d); {
-	case fraction != nil && sampled:
-		rows.Add("imbalance", units.Percent(*fraction)+": the average rank waits that much for the busiest, when last sampled")
-	case fraction != nil:
-		rows.Add("imbalance", units.Percent(*fraction)+": the average node has worked that much less than the busiest")
-	case d.Gang.MPI && len(d.Parts) > 0:
-		rows.Add("imbalance", "not known, as MPI ranks spin while they wait; `hecate triage` measures it while a job runs")
-	}
+	rows.imbalance(d)
 	for _, s := range d.Scaling {
 		rows.Add("on "+text.Count(s.Nodes, "node"), fmt.Sprintf("%s over %s; speed-up %s, efficiency %s",
 			units.Duration(s.Median), text.Count(s.Runs, "run"), units.Number(s.Speedup), units.Percent(s.Efficiency)))
@@ -104,5 +97,16 @@ func (rows *Rows) gang(d clientapi.JobDetail) {
 		rows.Add("scaling", "adding nodes stopped paying after "+text.Count(d.Scaling[i-1].Nodes, "node"))
 	} else if len(d.Scaling) > 0 {
 		rows.Add("scaling", "adding nodes has paid at every size so far")
+	}
+}
+
+func (rows *Rows) imbalance(d clientapi.JobDetail) {
+	switch fraction, sampled := Imbalance(d); {
+	case fraction != nil && sampled:
+		rows.Add("imbalance", units.Percent(*fraction)+": the average rank waits that much for the busiest, when last sampled")
+	case fraction != nil:
+		rows.Add("imbalance", units.Percent(*fraction)+": the average node has worked that much less than the busiest")
+	case d.Gang.MPI && len(d.Parts) > 0:
+		rows.Add("imbalance", "not known, as MPI ranks spin while they wait; `hecate triage` measures it while a job runs")
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"hecate/internal/render/text"
 	"hecate/internal/render/units"
 	"hecate/profile"
+	"hecate/tiering"
 )
 
 // Cluster lists the size of a Slurm cluster and of its largest machine. n.Cluster must not be nil.
@@ -35,14 +36,43 @@ func Machine(h profile.Host) string {
 	return text.Clean(strings.TrimSuffix(h.OS+"/"+h.Arch+", "+text.Count(h.Cores, "core")+", "+h.CPU, ", "))
 }
 
+// Tier returns a node's tier for a table, or "". A question mark follows one that was measured under load.
+func Tier(n clientapi.Node) string {
+	if n.Understated && n.Tier != "" {
+		return string(n.Tier) + "?"
+	}
+	return string(n.Tier)
+}
+
+// TierInWords returns a tier for a sentence.
+func TierInWords(tier tiering.Tier, understated bool) string {
+	if understated {
+		return string(tier) + " (measured under load)"
+	}
+	return string(tier)
+}
+
+// FreeCards says how many of a node's GPUs are free, as in "1/2 free". It returns "" for a node that has none.
+func FreeCards(n clientapi.Node) string {
+	switch {
+	case n.CardCount == 0:
+		return ""
+	case !n.State.Up():
+		return "-/" + strconv.Itoa(n.CardCount)
+	}
+	return fmt.Sprintf("%d/%d free", n.FreeCards, n.CardCount)
+}
+
 // Score describes a node's score and tier: "4.2, medium; 1.8 short of high".
 func Score(n clientapi.NodeDetail) string {
 	if n.Score == nil {
 		return ""
 	}
-	words := strconv.FormatFloat(*n.Score, 'f', 1, 64) + ", " + string(n.Tier)
+	words := strconv.FormatFloat(*n.Score, 'f', 1, 64) + ", " + TierInWords(n.Tier, n.Understated)
 	short := n.NextTierFrom - *n.Score
 	switch {
+	case n.Understated:
+		return words
 	case n.NextTier == "":
 		return words + ", the top tier"
 	case short <= 0:
@@ -104,4 +134,30 @@ func Percent(load *float64) string {
 		return "-"
 	}
 	return units.Percent(*load)
+}
+
+// Heaviest lists what uses a node's processor most. The processes of one job are added up under the job's name, and so
+// are those of hecate itself.
+func Heaviest(n clientapi.NodeDetail) (users []profile.Process) {
+	for _, p := range n.Sample.Heaviest {
+		grouped := true
+		switch owner, isMine := n.JobOf[p.PID]; {
+		case isMine:
+			p.Name = "job " + owner.Ref.String() + " " + owner.Name
+		case p.Name == "hecate":
+			p.Name = "hecate itself"
+		case p.Own:
+			p.Name, grouped = p.Name+" (a job)", false
+		default:
+			grouped = false
+		}
+		p.Name = text.Clean(p.Name)
+		if i := slices.IndexFunc(users, func(u profile.Process) bool { return u.Name == p.Name }); grouped && i >= 0 {
+			users[i].Cores, users[i].Memory = users[i].Cores+p.Cores, users[i].Memory+p.Memory
+		} else {
+			users = append(users, p)
+		}
+	}
+	slices.SortStableFunc(users, func(a, b profile.Process) int { return cmp.Compare(b.Cores, a.Cores) })
+	return users
 }

@@ -108,6 +108,24 @@ func Bookings(rosters []clientapi.Roster, now time.Time) [][]string {
 	return rows
 }
 
+// Booked describes a new booking, and what may be in its way.
+func Booked(node string, booked agentapi.Booked) []string {
+	b, now := booked.Booking, booked.Now
+	lines := []string{node + ": " + booked.Subject + " now booked for " + b.Holder(now) +
+		"; that lapses if it is unused for " + units.Duration(b.LapseAfter)}
+	for _, drain := range booked.Drains {
+		lines = append(lines, node+" is drained "+drain.String())
+	}
+	for _, h := range booked.Running[:min(len(booked.Running), 5)] {
+		until := "and has no time limit"
+		if !h.Until.IsZero() {
+			until = "until about " + share.Clock(h.Until, now)
+		}
+		lines = append(lines, "a job of "+h.User+" is already running there, "+until)
+	}
+	return cleaned(lines...)
+}
+
 // Use is what one user has used on all nodes together.
 type Use struct {
 	User string

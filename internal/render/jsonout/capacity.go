@@ -93,6 +93,16 @@ type CapacityRow struct {
 	UtilizationWithout *float64 `json:"utilization_without_largest"`
 	FitsWithout        *bool    `json:"fits_without_largest"`
 
+	// These are for the present moment.
+	Running int64              `json:"running"`
+	Backlog int64              `json:"backlog"`
+	Held    int64              `json:"held"`
+	Clears  *float64           `json:"backlog_clears_s"`
+	Lacks   *capacity.Resource `json:"backlog_waits_for"`
+	// ModelFits is false if the predictions disagree with what was measured, and so should not be acted on.
+	ModelFits   *bool `json:"model_fits"`
+	MostRunning int64 `json:"most_running"`
+
 	Scaling []Size `json:"scaling"`
 	Enough  *int   `json:"cpus_enough"`
 }
@@ -170,7 +180,11 @@ func rowOf(r capacity.Row, target float64) CapacityRow {
 		Enough:     Known(r.Scaling.Enough),
 		Scaling:    Map(r.Scaling.Sizes, sizeOf),
 	}
-	out.Measured = out.Wait.Mean
+	out.Measured, out.MostRunning = out.Wait.Mean, r.MostRunning
+	out.Running, out.Backlog, out.Held, out.Clears = r.Now.Running, r.Now.Backlog, r.Now.Held, seconds(Known(r.Clears))
+	if resource, short := r.Now.Shortage(); short {
+		out.Lacks = &resource
+	}
 	if r.Modelled() {
 		out.addPredictions(r, target)
 	}
@@ -181,6 +195,7 @@ func rowOf(r capacity.Row, target float64) CapacityRow {
 func (out *CapacityRow) addPredictions(r capacity.Row, target float64) {
 	q := r.Model()
 	out.Utilization = new(q.Utilisation())
+	out.ModelFits = new(r.Advisable())
 	out.Variability = &r.Variability
 	out.Headroom = new(q.RateAt(target) - q.Rate)
 	out.Needed = new(q.ServersFor(target))

@@ -21,6 +21,7 @@ type Node struct {
 	Version    *string             `json:"version"`
 	Tier       *tiering.Tier       `json:"tier"`
 	Score      *float64            `json:"score"`
+	UnderLoad  bool                `json:"measured_under_load"`
 	Tags       []string            `json:"tags"`
 	Executors  []string            `json:"executors"`
 	Sensitive  bool                `json:"sensitive"`
@@ -91,6 +92,7 @@ func NodeOf(n clientapi.NodeDetail, now time.Time) Node {
 		Address:     Known(n.Address),
 		Version:     Known(n.Version),
 		Tier:        Known(n.Tier),
+		UnderLoad:   n.Understated,
 		Score:       n.Score,
 		Tags:        text.Strings(n.Tags),
 		Executors:   text.Strings(n.Executors),
@@ -131,7 +133,8 @@ func gpuProcessOf(p profile.GPUProcess) GPUProcess {
 
 // Tier is a row of `hecate tiers`.
 type Tier struct {
-	NodeID string       `json:"node_id"`
-	Score  float64      `json:"score"`
-	Tier   tiering.Tier `json:"tier"`
+	NodeID    string       `json:"node_id"`
+	Score     float64      `json:"score"`
+	Tier      tiering.Tier `json:"tier"`
+	UnderLoad bool         `json:"measured_under_load"`
 }

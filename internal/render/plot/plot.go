@@ -84,10 +84,13 @@ func (c Chart) Draw(g Glyphs, width, height int, paint func(string) string) []st
 	lines = append(lines, spaces(gutter+1)+c.labelLine(columns))
 	for i, mark := range c.Marks {
 		at := gutter + 1 + min(int(mark.At*float64(columns)), columns-1)
-		if at+2+len(mark.Label) <= width {
+		switch {
+		case at+2+len(mark.Label) <= width:
 			lines = append(lines, spaces(at)+g.Marks[i]+" "+mark.Label)
-		} else {
+		case len(mark.Label) < at:
 			lines = append(lines, alignRight(mark.Label+" ", at)+g.Marks[i])
+		default: // no label is better than a cut one
+			lines = append(lines, spaces(at)+g.Marks[i])
 		}
 	}
 	return lines

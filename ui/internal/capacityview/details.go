@@ -23,7 +23,7 @@ func (v *View) OpenDetails() {
 		row := v.selected()
 		lines := append(v.figures(c, row, width), "")
 		for _, chart := range describe.Charts(row, v.whatIf.queue(row)) {
-			lines = append(lines, chartRow(c, []plot.Chart{chart}, width, chartHeight)...)
+			lines = append(lines, c.Charts([]plot.Chart{chart}, width, chartHeight)...)
 			lines = append(lines, "")
 		}
 		var rates describe.Rows
@@ -38,6 +38,9 @@ func (v *View) OpenDetails() {
 // otherwise in one more labelled line.
 func (v *View) figures(c widget.Canvas, row capacity.Row, width int) []string {
 	facts := describe.Judgement(v.data.Report, row, capacity.DefaultTarget)
+	if row.Type != "" {
+		facts = append(describe.Present(v.data.Report, row), facts...)
+	}
 	if q := v.whatIf.queue(row); q != nil {
 		facts = slices.Insert(facts, 0, describe.Row{Label: "what if", Value: style.Unusual.Render(v.whatIf.summary(*q))})
 	}
@@ -73,33 +76,6 @@ func withPercentileTable(c widget.Canvas, facts describe.Rows, percentiles [][]s
 			line = style.Faint.Render(line)
 		}
 		lines[i] = c.Fit(lines[i], width-tableWidth) + line
-	}
-	return lines
-}
-
-// chartGrid draws as many charts as fit in maxRows rows, each of the given height.
-func chartGrid(c widget.Canvas, charts []plot.Chart, width, height, maxRows int) (lines []string) {
-	const minChartWidth = 26
-	perRow := max(1, width/minChartWidth)
-	for row := range slices.Chunk(draw.Head(charts, perRow*maxRows), perRow) {
-		lines = append(lines, chartRow(c, row, width, height)...)
-	}
-	return lines
-}
-
-// chartRow draws charts side by side.
-func chartRow(c widget.Canvas, charts []plot.Chart, width, height int) []string {
-	const maxChartWidth = 70
-	chartWidth := min(width/len(charts), maxChartWidth) - 1
-	colour := func(s string) string { return style.Active.Render(s) }
-	lines := make([]string, height)
-	for _, chart := range charts {
-		for i, line := range draw.Fill(chart.Draw(c.Plot, chartWidth, height, colour), height) {
-			if i == 0 { // the title
-				line = style.Faint.Render(line)
-			}
-			lines[i] += " " + c.Fit(line, chartWidth)
-		}
 	}
 	return lines
 }

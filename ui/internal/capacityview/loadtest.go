@@ -43,7 +43,7 @@ func loadTestLines(c widget.Canvas, test capacity.LoadTest, width int) []string 
 		[]string{""},
 		stepTable(c, test.Steps, width),
 		[]string{""},
-		chartGrid(c, describe.RampCharts(test), width, chartHeight, chartRows),
+		c.ChartGrid(describe.RampCharts(test), width, chartHeight, chartRows),
 	)
 }
 

@@ -35,9 +35,12 @@ type View struct {
 	host   screen.Host
 	poller screen.Poller
 	data   *clientapi.CapacityReport // nil until the coordinator has answered
+	err    error                     // of the last request
 	window int                       // an index of windows
 	cursor widget.Cursor[string]
 	whatIf whatIf
+	// tableTop is the line of the first row in the last frame.
+	tableTop int
 }
 
 // New returns the view. It fetches data only while it is on the screen.
@@ -54,7 +57,7 @@ func (v *View) Refresh() {
 	}
 	screen.Ask(v.host, clientapi.Capacity, windows[v.window], func(data clientapi.CapacityReport, err error) {
 		v.poller.Done()
-		if err == nil {
+		if v.err = err; err == nil {
 			v.SetData(data)
 		}
 	})
@@ -94,6 +97,9 @@ func (v *View) Scroll(rows int) {
 	v.cursor.Move(rows)
 }
 
+// Click implements screen.Clicker.
+func (v *View) Click(_, y int) bool { return v.cursor.Click(y - v.tableTop) }
+
 // Scope implements screen.Screen.
 func (*View) Scope() keymap.Scope { return keymap.Capacity }
 
@@ -108,7 +114,12 @@ func (v *View) body(c widget.Canvas, width, height int) []string {
 		return append([]string{c.Heading(title, "", width)}, screen.Loading(v.host, width)...)
 	}
 	row := v.selected()
-	lines := append([]string{c.Heading(title, v.note(), width)}, v.table(c, width, max(3, height/5))...)
+	lines := c.Facts(describe.Present(v.data.Report, v.data.Swarm), width)
+	if v.err != nil {
+		lines = append(widget.Error(v.err, width), lines...)
+	}
+	v.tableTop = len(lines) + 2
+	lines = append(append(lines, c.Heading(title, v.note(), width)), v.table(c, width, max(3, height/5))...)
 	lines = append(lines, c.Facts(describe.Money(v.data.Money), width)...)
 	if v.loadTestRunning() {
 		progress := "load test (L): " + describe.RampProgress(*v.data.Ramp)
@@ -127,7 +138,7 @@ func (v *View) body(c widget.Canvas, width, height int) []string {
 	}
 	gap := draw.Fill(nil, min(1, room-minChartHeight-1))
 	charts := describe.Charts(row, v.whatIf.queue(row))
-	return slices.Concat(lines, gap, chartGrid(c, charts, width, min(room-len(gap), maxChartHeight), 1))
+	return slices.Concat(lines, gap, c.ChartGrid(charts, width, min(room-len(gap), maxChartHeight), 1))
 }
 
 // note gives the position in the list and, if the data covers only part of the window, how much it covers.

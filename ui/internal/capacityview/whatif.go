@@ -14,9 +14,9 @@ import (
 // whatIf is a hypothetical change to the swarm. Either field may be negative. The zero value changes nothing.
 type whatIf struct{ loadPercent, nodes int }
 
-// queue returns a row's queueing model after the change. It returns nil if there is no change or no model.
+// queue returns a row's queueing model after the change. It returns nil if there is no change, or no model that fits.
 func (w whatIf) queue(row capacity.Row) *capacity.Queue {
-	if w == (whatIf{}) || !row.Modelled() {
+	if w == (whatIf{}) || !row.Advisable() {
 		return nil
 	}
 	return new(row.WhatIf(1+float64(w.loadPercent)/100, w.nodes))
@@ -37,9 +37,12 @@ func (w whatIf) summary(q capacity.Queue) string {
 	return strings.Join(changes, " and ") + " (" + text.Count(q.Servers, "server") + "): " + describe.Outlook(q)
 }
 
-// RequireModel returns "" if the selected row has a queueing model, and otherwise a message for the user.
+// RequireModel returns "" if the selected row has a queueing model that fits, and otherwise a message for the user.
 func (v *View) RequireModel() string {
-	return draw.When(!v.selected().Modelled(), "there is no model until a job has finished in the window")
+	if !v.selected().Modelled() {
+		return "there is no model until a job has finished in the window"
+	}
+	return draw.When(!v.selected().Advisable(), "the model does not fit what was measured in this window; w tries another")
 }
 
 // AdjustWhatIf adds load, in percent, and nodes to the what-if estimate. Either may be negative.

@@ -16,6 +16,8 @@ type Glyphs struct {
 	Rule, Divider, Junction string
 	Full, Empty             string
 	Ellipsis                string
+	// Planned, Booked and Free fill a timeline. Dot marks what is as usual.
+	Planned, Booked, Free, Dot string
 	// Unfocused marks the selected row of a list that does not have the focus.
 	Unfocused string
 	// Levels are the steps of a sparkline, lowest first.
@@ -27,10 +29,12 @@ type Glyphs struct {
 var (
 	Unicode = Glyphs{
 		Rule: "─", Divider: "│", Junction: "┬", Full: "█", Empty: "░", Ellipsis: "…", Unfocused: "›",
+		Planned: "▒", Booked: "░", Free: "·", Dot: "·",
 		Levels: strings.Split("▁▂▃▄▅▆▇█", ""), Plot: plot.Unicode,
 	}
 	ASCII = Glyphs{
 		Rule: "-", Divider: "|", Junction: "+", Full: "#", Empty: ".", Ellipsis: "~", Unfocused: ":",
+		Planned: "+", Booked: "=", Free: ".", Dot: ".",
 		Levels: strings.Split("_.-=+*#", ""), Plot: plot.ASCII,
 	}
 )

@@ -75,11 +75,14 @@ func Cancel(h screen.Host, j clientapi.Job) {
 	}, state+warnOfDescendants(h, j))
 }
 
-// warnOfDescendants returns a sentence about the jobs that cancelling j would also end, or "".
-func warnOfDescendants(h screen.Host, j clientapi.Job) string {
+// warnOfDescendants returns a sentence about the jobs that cancelling some would also end, or "".
+func warnOfDescendants(h screen.Host, cancelled ...clientapi.Job) string {
+	covered := func(ref job.Ref) bool {
+		return slices.ContainsFunc(cancelled, func(j clientapi.Job) bool { return j.Ref.Covers(ref) })
+	}
 	count := 0
 	for _, other := range h.Swarm().NewestFirst() {
-		if !other.State.Ended() && slices.ContainsFunc(other.Ancestors, j.Ref.Covers) {
+		if !other.State.Ended() && slices.ContainsFunc(other.Ancestors, covered) && !covered(other.Ref) {
 			count++
 		}
 	}

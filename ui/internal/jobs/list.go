@@ -4,6 +4,7 @@ package jobs
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -27,6 +28,7 @@ type List struct {
 	cursor   widget.Cursor[job.ID]
 	order    int // an index of orders
 	builtFor listKey
+	marked   map[job.ID]bool
 
 	// depths says under how many ancestors each job is listed.
 	depths map[job.ID]int
@@ -45,7 +47,9 @@ type listKey struct {
 }
 
 // NewList returns a list of the jobs in the host's mirror. If readOnly is set, an empty list suggests no keys.
-func NewList(h screen.Host, readOnly bool) *List { return &List{host: h, readOnly: readOnly} }
+func NewList(h screen.Host, readOnly bool) *List {
+	return &List{host: h, readOnly: readOnly, marked: map[job.ID]bool{}}
+}
 
 // sync filters and sorts the rows again, if they are out of date.
 func (l *List) sync() {
@@ -55,6 +59,7 @@ func (l *List) sync() {
 		return
 	}
 	l.builtFor = key
+	maps.DeleteFunc(l.marked, func(id job.ID, _ bool) bool { return swarm.Job(id) == nil })
 	filter := widget.ParseFilter(l.Filter)
 	rank := orders[l.order].rank
 	now := l.host.Now()
@@ -95,6 +100,12 @@ func (l *List) Scroll(rows int) {
 	l.cursor.Move(rows)
 }
 
+// Click selects the job on a line of what Draw returned, and reports whether it was selected already.
+func (l *List) Click(y int) bool {
+	l.sync()
+	return l.cursor.Click(y - 2)
+}
+
 // NextOrder switches to the next sort order.
 func (l *List) NextOrder() { l.order = (l.order + 1) % len(orders) }
 
@@ -128,11 +139,19 @@ func (l *List) Draw(c widget.Canvas, width, height int, focused bool) []string {
 	return slices.Concat(lines, draw.Fill(table, tableHeight), reason)
 }
 
+// drawTable is Draw for a list that is not empty, and whose reasons are repeated elsewhere.
+func (l *List) drawTable(c widget.Canvas, width, height int) []string {
+	table, _ := l.table(c, width, height-1, true)
+	return append([]string{c.Heading("Jobs", l.note(), width)}, table...)
+}
+
 // table draws the visible rows, and reports whether the selected job's reason did not fit its column.
 func (l *List) table(c widget.Canvas, width, height int, focused bool) (lines []string, reasonCut bool) {
 	var rows [][]string
 	for _, id := range l.cursor.Window(height - 1) {
-		rows = append(rows, cells(c, l.host.Swarm().Job(id), l.Forwards.URLs(id.Ref()), l.depths[id], width))
+		row := cells(c, l.host.Swarm().Job(id), l.Forwards.URLs(id.Ref()), l.depths[id], width)
+		row[colMark] = draw.When(l.marked[id], style.Unusual.Bold(true).Render("*"))
+		rows = append(rows, row)
 	}
 	selection := l.cursor.Selection(focused)
 	lines, widths := c.List(listColumns(width), rows, width, selection)
@@ -143,6 +162,9 @@ func (l *List) table(c widget.Canvas, width, height int, focused bool) (lines []
 // note describes the filter, the order and the position, for the heading.
 func (l *List) note() string {
 	var parts []string
+	if l.HasMarks() {
+		parts = append(parts, fmt.Sprintf("%d marked", len(l.marked)))
+	}
 	if l.Filter != "" {
 		parts = append(parts, fmt.Sprintf("matching %q", l.Filter))
 	}

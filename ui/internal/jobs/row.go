@@ -19,7 +19,8 @@ import (
 
 // Indexes of listColumns.
 const (
-	colID = iota
+	colMark = iota
+	colID
 	colType
 	colName
 	colState
@@ -36,6 +37,7 @@ const (
 
 func listColumns(width int) []draw.Column {
 	columns := []draw.Column{
+		colMark:      {Sparse: true},
 		colID:        {Title: "ID", Right: true},
 		colType:      {Title: "TYPE", Max: 16, Drop: 1, Sparse: true},
 		colName:      {Title: "JOB", Max: 12, Drop: 5},

@@ -70,6 +70,9 @@ func (p *TaskPage) SelectedJob() (clientapi.Job, bool) {
 // Scroll implements screen.Scroller.
 func (p *TaskPage) Scroll(rows int) { p.cursor.Move(rows) }
 
+// Click implements screen.Clicker.
+func (p *TaskPage) Click(_, y int) bool { return p.cursor.Click(y - 3) }
+
 // OpenArray opens the page of the array as a whole.
 func (p *TaskPage) OpenArray() { openPage(p.host, p.array) }
 

@@ -17,8 +17,10 @@ const (
 	NodeList Scope = 1 << iota // the node list, while it has the focus
 	JobList                    // the job list, while it has the focus
 	Swarm                      // the Swarm view, whichever list has the focus
+	Jobs                       // the Jobs view
 	Triage
 	Capacity
+	GPUs
 	NodePage
 	JobPage
 	TaskPage
@@ -28,18 +30,29 @@ const (
 	Form
 	Prompt
 	Question
+	Palette
 )
 
 // Common sets of places.
 const (
 	Lists    = NodeList | JobList
 	Pages    = NodePage | JobPage | TaskPage | TextPage | Log | Help
-	Browsing = Lists | Triage | Capacity | Pages
-	Typing   = Form | Prompt
+	Browsing = Lists | Triage | Capacity | GPUs | Pages
+	Typing   = Form | Prompt | Palette
 )
 
 // Overlaps reports whether the two scopes have a place in common.
 func (s Scope) Overlaps(other Scope) bool { return s&other != 0 }
+
+// Subject is what an action applies to.
+type Subject int
+
+// The subjects.
+const (
+	OnNothing Subject = iota
+	OnJob
+	OnNode
+)
 
 // Binding is one row of the key table.
 type Binding struct {
@@ -48,17 +61,29 @@ type Binding struct {
 	Scope Scope
 	// Hint is the label in the footer, and Help the line in the help. An empty one leaves the key out there.
 	Hint, Help string
+	// HintIn narrows where the footer lists the key. Zero means everywhere that it applies.
+	HintIn Scope
 	// Mutates marks a key that --read-only disables.
 	Mutates bool
 	// Disabled returns the reason why the key cannot be used now, or "". It may be nil.
 	Disabled func() string
 	Do       func()
+
+	// On lets the palette apply the action to any job or node. OnMarks is set if it applies to the marked jobs, if any.
+	On      Subject
+	OnMarks bool
+	// Names holds more words by which the palette finds the action.
+	Names string
+	// Command returns the arguments of the hecate command that does the same. It is nil if there is none.
+	Command func() string
 }
 
 // Group is a section of the help.
 type Group struct {
 	Title    string
 	Bindings []Binding
+	// Unlisted leaves the group out of the palette.
+	Unlisted bool
 }
 
 // Rows pairs the names of the group's keys, separated by spaces, with their help.

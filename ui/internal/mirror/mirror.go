@@ -19,8 +19,8 @@ type Mirror struct {
 	Server   string
 	Overview clientapi.Overview
 	Nodes    map[string]clientapi.Node
-	// JobCounts is the number of jobs in each state.
-	JobCounts map[job.State]int
+	// Counts is the number of plain jobs and tasks in each state.
+	Counts map[job.State]int64
 	// NodesRev and JobsRev increase with every change, so that screens can cache what they derive.
 	NodesRev, JobsRev int
 
@@ -52,9 +52,9 @@ func (e *Entry) SearchText() string {
 // New returns an empty mirror that is not connected.
 func New() *Mirror {
 	return &Mirror{
-		Nodes:     map[string]clientapi.Node{},
-		JobCounts: map[job.State]int{},
-		jobs:      map[job.ID]*clientapi.Job{},
+		Nodes:  map[string]clientapi.Node{},
+		Counts: map[job.State]int64{},
+		jobs:   map[job.ID]*clientapi.Job{},
 	}
 }
 
@@ -122,13 +122,23 @@ func (m *Mirror) putJob(j clientapi.Job) {
 	}
 	*m.sorted[i] = Entry{Job: j}
 	m.jobs[id] = &m.sorted[i].Job
-	m.JobCounts[j.State]++
+	m.count(&j, +1)
 }
 
-// unindexJob removes a job from jobs and JobCounts, but not from sorted.
+func (m *Mirror) count(j *clientapi.Job, sign int64) {
+	if j.Tasks == nil {
+		m.Counts[j.State] += sign
+		return
+	}
+	for state, tasks := range j.Tasks.Counts {
+		m.Counts[state] += sign * tasks
+	}
+}
+
+// unindexJob removes a job from jobs and Counts, but not from sorted.
 func (m *Mirror) unindexJob(id job.ID) {
 	if old := m.jobs[id]; old != nil {
-		m.JobCounts[old.State]--
+		m.count(old, -1)
 		delete(m.jobs, id)
 	}
 }

@@ -86,6 +86,12 @@ func (l *List) Scroll(rows int) {
 	l.cursor.Move(rows)
 }
 
+// Click selects the node on a line of what Draw returned, and reports whether it was selected already.
+func (l *List) Click(y int) bool {
+	l.sync()
+	return l.cursor.Click(y - 1)
+}
+
 // Draw draws the list and, if nodes are left out, a last line that says so.
 func (l *List) Draw(c widget.Canvas, width, height int, focused bool) []string {
 	swarm := l.host.Swarm()
@@ -141,7 +147,7 @@ var listColumns = []draw.Column{
 	colTrend:      {Drop: 3, Sparse: true},
 	colCPU:        {Title: "CPU", Right: true, Min: 4, Drop: 8},
 	colMemory:     {Title: "MEM", Right: true, Min: 4, Drop: 5},
-	colGPU:        {Title: "GPU", Right: true, Drop: 4, Sparse: true},
+	colGPU:        {Title: "GPUS", Right: true, Drop: 4, Sparse: true},
 	colTags:       {Title: "TAGS", Min: 16, Max: 30, Drop: 1, Sparse: true},
 	colContention: {Title: "CONTENTION", Right: true, Drop: 1, Sparse: true},
 	colExecutors:  {Title: "EXECUTORS", Drop: 1, Sparse: true},
@@ -161,7 +167,7 @@ func cells(c widget.Canvas, n clientapi.Node, width int) []string {
 		row[colNote] += ": a adds it"
 		return row
 	}
-	row[colTier] = string(n.Tier)
+	row[colTier] = describe.Tier(n)
 	row[colSlots] = describe.Slots(n)
 	row[colTags] = text.Clean(strings.Join(n.Tags, " "))
 	if n.Score != nil {
@@ -176,9 +182,7 @@ func cells(c widget.Canvas, n clientapi.Node, width int) []string {
 	if n.Load.CPU != nil {
 		row[colTrend] = style.Load(*n.Load.CPU).Render(row[colTrend])
 	}
-	if n.Load.GPU != nil {
-		row[colGPU] = describe.Percent(n.Load.GPU)
-	}
+	row[colGPU] = describe.FreeCards(n)
 	if width >= widget.Wide {
 		row[colContention] = draw.When(n.State.Up(), describe.Percent(n.Load.Contention))
 		row[colExecutors] = strings.Join(text.Strings(n.Executors), " ")

@@ -9,7 +9,6 @@ import (
 	"hecate/internal/render/describe"
 	"hecate/internal/render/text"
 	"hecate/internal/render/units"
-	"hecate/profile"
 	"hecate/ui/internal/draw"
 	"hecate/ui/internal/style"
 	"hecate/ui/internal/widget"
@@ -55,7 +54,7 @@ func loadPane(c widget.Canvas, n clientapi.NodeDetail, width, height int) []stri
 		stalls := fmt.Sprintf("cpu %s, mem %s, io %s", units.Percent(p.CPU), units.Percent(p.Memory), units.Percent(p.IO))
 		lines = append(lines, reading(c, "stalls", stalls))
 	}
-	return append(lines, processLines(c, s.Heaviest, width)...)
+	return append(lines, processLines(c, n)...)
 }
 
 func guardState(guard string) string {
@@ -65,15 +64,10 @@ func guardState(guard string) string {
 	return style.Strong.Render(text.Clean(guard))
 }
 
-func processLines(c widget.Canvas, processes []profile.Process, width int) []string {
-	const jobMark = " (a job)"
+func processLines(c widget.Canvas, n clientapi.NodeDetail) []string {
 	var values []string
-	for _, p := range processes {
-		value := fmt.Sprintf("%4s %7s  %s", units.Percent(p.Cores), units.Bytes(p.Memory), text.Clean(p.Name))
-		if p.Own && p.Name != "hecate" && loadLabelWidth+draw.Width(value+jobMark) < width {
-			value += style.Faint.Render(jobMark)
-		}
-		values = append(values, value)
+	for _, p := range describe.Heaviest(n) {
+		values = append(values, fmt.Sprintf("%4s %7s  %s", units.Percent(p.Cores), units.Bytes(p.Memory), p.Name))
 	}
 	return c.Labelled("heaviest", loadLabelWidth, values...)
 }

@@ -21,6 +21,8 @@ func profileAge(n clientapi.NodeDetail, now time.Time) string {
 	switch {
 	case p == nil || p.TakenAt.IsZero():
 		return ""
+	case p.UnderLoad():
+		return "taken under load"
 	case p.Caveat != "":
 		return "understated"
 	case now.Sub(p.TakenAt) < time.Minute:

@@ -33,6 +33,8 @@ type (
 	Refresher interface{ Refresh() }
 	// Scroller moves down by rows, or up if rows is negative. See also ToTop and ToEnd.
 	Scroller interface{ Scroll(rows int) }
+	// Clicker selects what it drew at a column and a line of its own. It reports whether that was selected already.
+	Clicker interface{ Click(x, y int) (again bool) }
 	// TextReceiver gets all typed text, and the other keys that have no binding.
 	TextReceiver interface{ Type(tea.KeyMsg) }
 	// Closer is called after the screen has been dismissed.

@@ -37,6 +37,18 @@ func Configure(getenv func(string) string) {
 	}
 }
 
+// Badge returns a style with s's colour as its background, for a label that must stand out on light and dark alike.
+func Badge(s lipgloss.Style) lipgloss.Style {
+	colour, coloured := s.GetForeground().(lipgloss.Color)
+	switch {
+	case !coloured:
+		return Selected
+	case s.GetForeground() == Bad.GetForeground(), s.GetForeground() == Unusual.GetForeground():
+		return Plain.Background(colour).Foreground(lipgloss.Color("15"))
+	}
+	return Plain.Background(colour).Foreground(lipgloss.Color("0"))
+}
+
 // Node returns the style of a node's state.
 func Node(state clientapi.NodeState) lipgloss.Style {
 	switch state {

@@ -4,6 +4,7 @@ package submit
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -156,11 +157,17 @@ func (f *Form) drawField(c widget.Canvas, key route.Key, width int, firstInRow b
 	input := f.inputs[key]
 	value := input.Draw(room)
 	if key != f.focused() {
-		return style.Faint.Render(" "+label) + c.Fit(value, room) + " "
+		return style.Faint.Render(" "+label) + underlined(c, value, room) + " "
 	}
 	if rest := f.completion(); rest != "" {
 		_, size := utf8.DecodeRuneInString(rest) // the cursor is on the completion's first character
 		value = input.Value() + style.Selected.Render(rest[:size]) + style.Faint.Render(rest[size:])
 	}
-	return style.Strong.Render(">"+label) + c.Fit(value, room) + " "
+	return style.Strong.Render(">"+label) + underlined(c, value, room) + " "
+}
+
+// underlined fills the rest of a field with a line, so that an empty one shows where it is.
+func underlined(c widget.Canvas, value string, width int) string {
+	value = c.Cut(strings.TrimRight(value, " "), width)
+	return value + style.Faint.Render(strings.Repeat("_", max(0, width-draw.Width(value))))
 }

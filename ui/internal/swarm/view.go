@@ -20,6 +20,7 @@ type View struct {
 	nodes       *nodes.List
 	jobs        *jobs.List
 	jobsFocused bool
+	heights     layout // of the last frame
 }
 
 // New returns the view, with the focus on the nodes.
@@ -32,6 +33,18 @@ func (v *View) SwitchFocus() { v.jobsFocused = !v.jobsFocused }
 
 // FocusJobs moves the focus to the job list.
 func (v *View) FocusJobs() { v.jobsFocused = true }
+
+// FocusAt moves the focus to the list that a line belongs to. The panes belong to the nodes.
+func (v *View) FocusAt(y int) { v.jobsFocused = y >= v.heights.nodes+v.heights.panes }
+
+// Click implements screen.Clicker.
+func (v *View) Click(_, y int) bool {
+	before := v.jobsFocused
+	if v.FocusAt(y); v.jobsFocused {
+		return v.jobs.Click(y-v.heights.nodes-v.heights.panes) && before
+	}
+	return v.nodes.Click(y) && !before
+}
 
 // SelectedNode implements screen.NodeSelector.
 func (v *View) SelectedNode() (clientapi.Node, bool) { return v.nodes.Selected() }
@@ -77,6 +90,7 @@ func (v *View) Draw(c widget.Canvas, width, height int) []string {
 		nodeRows++ // the line that describes the filter
 	}
 	heights := layOut(height, nodeRows, v.jobs.Len())
+	v.heights = heights
 	lines := draw.Fill(v.nodes.Draw(c, width, heights.nodes, !v.jobsFocused), heights.nodes)
 	if heights.panes > 0 {
 		n, _ := v.nodes.Selected()

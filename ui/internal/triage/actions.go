@@ -2,15 +2,9 @@ package triage
 
 import (
 	"cmp"
-	"context"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
-
-	"hecate/internal/client"
 	"hecate/internal/health/checks"
 	"hecate/internal/health/findings"
 	"hecate/internal/job"
@@ -50,6 +44,18 @@ func (v *View) AffectedJob() (job.Ref, bool) {
 func (v *View) AdvisedCommand() (nodes []string, command string) {
 	f, _ := v.selected()
 	return f.Nodes, draw.When(f.Remote, f.Command)
+}
+
+// Selector returns the selected finding's code and nodes, as `hecate silence` takes them.
+func (v *View) Selector() string {
+	f, _ := v.selected()
+	return strings.Join(append([]string{string(f.Code)}, f.Nodes...), " ")
+}
+
+// Undoing reports whether ToggleAcknowledged, and ToggleSilence, would undo something.
+func (v *View) Undoing() (acknowledgement, silence bool) {
+	f, _ := v.selected()
+	return f.Acknowledged, !f.SilencedUntil.IsZero()
 }
 
 // ToggleAcknowledged acknowledges the selected finding, or undoes its acknowledgement.
@@ -109,7 +115,7 @@ func (v *View) OpenFinding() {
 		if i := slices.IndexFunc(latest, func(other findings.Finding) bool { return other.ID == f.ID }); i >= 0 {
 			f = latest[i]
 		}
-		return v.detailLines(c, f, width)
+		return append(v.detailLines(c, f, width, false), v.charts(c, f, width, maxChartHeight)...)
 	})
 }
 
@@ -132,20 +138,6 @@ func (v *View) CopyIncident() {
 	dialog.OpenText(v.host, "Incident summary", func(_ widget.Canvas, width int) []string {
 		return widget.Verbatim(summary, width)
 	})
-	screen.Say(v.host, style.Plain, "sent to your clipboard; if your terminal does not allow that, select it above")
-	v.host.Go(func(ctx context.Context, _ *client.Client) func() {
-		copyToClipboard(ctx, summary)
-		return nil
-	})
-}
-
-// copyToClipboard sends OSC 52 to the terminal. By default tmux ignores that sequence when a program sends it, so
-// inside tmux the text is also passed to tmux directly.
-func copyToClipboard(ctx context.Context, s string) {
-	_, _ = os.Stdout.WriteString(ansi.SetSystemClipboard(s))
-	if os.Getenv("TMUX") != "" {
-		load := exec.CommandContext(ctx, "tmux", "load-buffer", "-w", "-")
-		load.Stdin = strings.NewReader(s)
-		_ = load.Run()
-	}
+	screen.Say(v.host, style.Plain, "sent to your clipboard; if your terminal does not allow that, select it above with Shift held")
+	screen.Copy(v.host, summary)
 }

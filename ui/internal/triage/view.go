@@ -30,10 +30,16 @@ type View struct {
 	host   screen.Host
 	poller screen.Poller
 	report findings.Report
-	loaded bool // report is for the current span
-	span   int  // an index of timelineSpans
-	filter string
-	cursor widget.Cursor[findings.ID]
+	err    error // of the last request
+	// nodeMap changes only with the nodes' readings, so it is asked for less often than the findings.
+	nodeMap findings.Map
+	mapAt   time.Time
+	loaded  bool // report is for the current span
+	span    int  // an index of timelineSpans
+	filter  string
+	cursor  widget.Cursor[findings.ID]
+	// listWidth is that of the last frame.
+	listWidth int
 }
 
 // New returns the view. It fetches findings only while it is on the screen.
@@ -46,9 +52,12 @@ func (v *View) Refresh() {
 	}
 	span := v.span
 	request := clientapi.TriageRequest{Query: findings.Query{Since: timelineSpans[span]}}
+	if request.Map = v.host.Now().Sub(v.mapAt) >= trendStep*9/10; request.Map {
+		v.mapAt = v.host.Now()
+	}
 	screen.Ask(v.host, clientapi.Triage, request, func(report findings.Report, err error) {
 		v.poller.Done()
-		if err == nil && span == v.span {
+		if v.err = err; err == nil && span == v.span {
 			v.SetReport(report)
 		}
 	})
@@ -56,6 +65,11 @@ func (v *View) Refresh() {
 
 // SetReport replaces the findings.
 func (v *View) SetReport(report findings.Report) {
+	if report.Map != nil {
+		v.nodeMap = *report.Map
+	} else if len(report.Findings) != len(v.report.Findings) {
+		v.mapAt = time.Time{}
+	}
 	v.report = report
 	v.loaded = true
 }
@@ -105,34 +119,56 @@ func (v *View) Filter() *string { return &v.filter }
 // Scroll implements screen.Scroller.
 func (v *View) Scroll(rows int) { v.cursor.Move(rows) }
 
+// Click implements screen.Clicker.
+func (v *View) Click(x, y int) bool { return x < v.listWidth && v.cursor.Click(y-2) }
+
 // Scope implements screen.Screen.
 func (*View) Scope() keymap.Scope { return keymap.Triage }
 
 // Draw implements screen.Screen.
 func (v *View) Draw(c widget.Canvas, width, height int) []string {
-	coverage := v.coverage(c, width)
-	height -= len(coverage)
-	return append(draw.Fill(v.body(c, width, height), height), coverage...)
+	const minBodyHeight = 12
+	bottom := v.coverage(c, width)
+	if len(v.nodeMap.Nodes) > 0 && v.span == 0 && height-len(bottom)-mapHeight >= minBodyHeight {
+		bottom = append(v.drawMap(c, width), bottom...)
+	}
+	height -= len(bottom)
+	return append(draw.Fill(v.body(c, width, height), height), bottom...)
 }
 
 func (v *View) body(c widget.Canvas, width, height int) []string {
 	list := v.filtered()
 	if len(list) == 0 {
 		lines := slices.Concat([]string{c.Heading(v.title(), "", width), ""}, v.emptyMessage(width))
-		if rows := describe.Unchecked(v.report.Unchecked); len(rows) > 0 && v.span == 0 {
-			lines = slices.Concat(lines, []string{"", c.Heading("Not checked", "", width)}, c.Facts(rows, width))
-		}
-		return lines
+		return append(lines, v.filler(c, width, height-len(lines))...)
 	}
 	f := list[v.cursor.Index()]
 	if width >= sideBySideWidth {
 		left := width * 11 / 20
-		return c.SideBySide(v.table(c, list, left, height), v.detailPane(c, f, width-left-1, height), left, height)
+		v.listWidth = left
+		table := v.table(c, list, left, height)
+		table = append(table, v.filler(c, left, height-len(table))...)
+		return c.SideBySide(table, v.detailPane(c, f, width-left-1, height), left, height)
 	}
-	paneHeight := len(v.detailPane(c, f, width, height))
+	v.listWidth = width
+	paneHeight := 1 + len(v.detailLines(c, f, width, true))
 	listHeight := min(len(list)+2, max(height-paneHeight, height/3, 3))
 	lines := draw.Fill(v.table(c, list, width, listHeight), listHeight)
 	return append(lines, v.detailPane(c, f, width, height-listHeight)...)
+}
+
+// filler uses the room under a short list: for the nodes' levels if the map is too dense to give them, and otherwise for
+// what cannot be checked.
+func (v *View) filler(c widget.Canvas, width, height int) []string {
+	const minHeight = 5
+	switch rows := describe.Unchecked(v.report.Unchecked); {
+	case height < minHeight || v.span > 0:
+	case len(v.nodeMap.Nodes) > maxNamedNodes:
+		return slices.Concat([]string{"", c.Heading(nodeTableTitle, "m shows all", width)}, v.nodeTable(c, width, height-3))
+	case len(rows) > 0:
+		return slices.Concat([]string{"", c.Heading("Not checked", "", width)}, c.Facts(rows, width))
+	}
+	return nil
 }
 
 func (v *View) title() string {
@@ -160,6 +196,9 @@ func (v *View) emptyMessage(width int) []string {
 
 // coverage returns one line about what was not checked, or no line if everything was.
 func (v *View) coverage(c widget.Canvas, width int) []string {
+	if v.err != nil {
+		return draw.Head(widget.Error(v.err, width), 1)
+	}
 	if blind := v.report.Unknown; len(blind) > 0 {
 		return []string{" " + style.Strong.Render(c.Cut("not checked at all: "+text.Clean(text.Ranges(blind)), width-2))}
 	}

@@ -16,7 +16,8 @@ type Terminal struct {
 	Width, Height int
 
 	saved *term.State // the mode to restore; nil outside Enter and Leave
-	shown []string    // the lines of the last frame
+	mouse bool
+	shown []string // the lines of the last frame
 }
 
 // Enter switches to raw mode and the alternate screen.
@@ -27,6 +28,7 @@ func (t *Terminal) Enter() error {
 	}
 	t.saved = saved
 	write(ansi.SetModeAltScreenSaveCursor + ansi.HideCursor + ansi.SetModeBracketedPaste)
+	t.SetMouse(t.mouse)
 	t.Reset()
 	return nil
 }
@@ -37,11 +39,31 @@ func (t *Terminal) Leave() {
 		return
 	}
 	// Clear the screen first, in case the terminal has no alternate screen.
-	write(ansi.ResetStyle + ansi.EraseEntireScreen + ansi.CursorHomePosition +
+	write(mouseOff + ansi.ResetStyle + ansi.EraseEntireScreen + ansi.CursorHomePosition +
 		ansi.ResetModeBracketedPaste + ansi.ShowCursor + ansi.ResetModeAltScreenSaveCursor)
 	_ = term.Restore(int(os.Stdin.Fd()), t.saved) // fails only after a hang-up
 	t.saved = nil
 }
+
+// The terminal reports buttons and the wheel, but no movement, which would cost bandwidth.
+const (
+	mouseOn  = ansi.SetModeMouseNormal + ansi.SetModeMouseExtSgr
+	mouseOff = ansi.ResetModeMouseNormal + ansi.ResetModeMouseExtSgr
+)
+
+// SetMouse turns the terminal's reports of the mouse on or off. It may be called before Enter.
+func (t *Terminal) SetMouse(on bool) {
+	switch t.mouse = on; {
+	case t.saved == nil:
+	case on:
+		write(mouseOn)
+	default:
+		write(mouseOff)
+	}
+}
+
+// Mouse reports whether the mouse is on.
+func (t *Terminal) Mouse() bool { return t.mouse }
 
 // Reset reads the size again, and makes the next Paint redraw every line.
 func (t *Terminal) Reset() {

@@ -10,6 +10,8 @@ type Cursor[K comparable] struct {
 	// pinned is set once the user has moved the cursor. Until then the first row is selected.
 	pinned     bool
 	index, top int
+	// visible is how many rows Window last returned.
+	visible int
 }
 
 // Set replaces the list's ids. If the selected id is gone, the row now at its position is selected.
@@ -53,7 +55,19 @@ func (c *Cursor[K]) Index() int { return c.index }
 func (c *Cursor[K]) Window(height int) []K {
 	height = max(0, height)
 	c.top = max(0, min(c.top, c.index, len(c.ids)-height), c.index-height+1)
-	return c.ids[min(c.top, len(c.ids)):min(len(c.ids), c.top+height)]
+	window := c.ids[min(c.top, len(c.ids)):min(len(c.ids), c.top+height)]
+	c.visible = len(window)
+	return window
+}
+
+// Click selects one of the rows that Window last returned, if row is one. It reports whether that was selected already.
+func (c *Cursor[K]) Click(row int) (again bool) {
+	if row < 0 || row >= c.visible || c.top+row >= len(c.ids) {
+		return false
+	}
+	again = c.top+row == c.index
+	c.Select(c.ids[c.top+row])
+	return again
 }
 
 // Top returns the position in the whole list of the first row that Window last returned.

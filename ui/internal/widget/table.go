@@ -1,6 +1,8 @@
 package widget
 
 import (
+	"strings"
+
 	"github.com/charmbracelet/x/ansi"
 
 	"hecate/ui/internal/draw"
@@ -30,12 +32,32 @@ func (c Canvas) List(columns []draw.Column, rows [][]string, width int, s Select
 		case i != s.Row:
 			lines = append(lines, "  "+line)
 		case s.Focused:
-			lines = append(lines, style.Selected.Render("> "+ansi.Strip(line)))
+			lines = append(lines, highlighted("> "+line))
 		default:
 			lines = append(lines, style.Faint.Render(c.Unfocused)+" "+line)
 		}
 	}
 	return lines, widths
+}
+
+// highlighted draws a line in reverse video, except for its bars and sparklines, which would then show the opposite.
+func highlighted(line string) (drawn string) {
+	isPlot := func(r rune) bool { return r >= '▁' && r <= '█' || r == '░' }
+	column := 0
+	for rest := ansi.Strip(line); rest != ""; {
+		words := rest
+		if i := strings.IndexFunc(rest, isPlot); i >= 0 {
+			words = rest[:i]
+		}
+		after := strings.TrimLeftFunc(rest[len(words):], isPlot)
+		from := column + draw.Width(words)
+		column = from + draw.Width(rest[len(words):len(rest)-len(after)])
+		if drawn += style.Selected.Render(words); column > from {
+			drawn += ansi.Cut(line, from, column)
+		}
+		rest = after
+	}
+	return drawn
 }
 
 // WrappedTable draws a table whose last column is wrapped, not cut. If that column would be too narrow, its text goes
