@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [vm, torch, software, engines, parallel]
+  build-tags: [vm, torch, software, engines, parallel, recording]
 
 linters:
   default: standard

@@ -7,7 +7,9 @@ import (
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/lipgloss"
 	"github.com/charmbracelet/x/ansi"
+	"github.com/muesli/termenv"
 
 	"hecate/internal/client"
 	"hecate/internal/job"
@@ -106,7 +108,7 @@ func TestDisabledKeySaysWhy(t *testing.T) {
 }
 
 func TestReadOnlyDisablesEveryKeyThatChangesSomething(t *testing.T) {
-	for keys := range strings.FieldsSeq("s a D X P L C E S ! 2x 2R 2+ 2- 2a 3a 3z 3D 3S 3!") {
+	for keys := range strings.FieldsSeq("s a b D X P L C E S ! 5b 5B 5n 2mx 2x 2R 2+ 2- 2a 3a 3z 3D 3S 3!") {
 		c := newTestConsole(t)
 		c.readOnly = true
 		c.press(keys)
@@ -136,7 +138,7 @@ func TestOnlyYAnswersYes(t *testing.T) {
 func TestFormTakesBoundKeysAsText(t *testing.T) {
 	c := newTestConsole(t)
 	c.press("squit?", "tab", "down", "down", "down", "up")
-	expectMatch(t, c.textAt(80, 24), `command quit\? *\n>type +render`)
+	expectMatch(t, c.textAt(80, 24), `command quit\?_+ *\n>type +render`)
 }
 
 func TestKeysPressedDuringSubmissionApplyOnlyToANewJob(t *testing.T) {
@@ -165,9 +167,31 @@ func TestOnlyAStickyStatusOutlivesItsLifetime(t *testing.T) {
 }
 
 func TestHelpBeginsWithTheKeysOfTheCurrentScreen(t *testing.T) {
-	for keys, want := range map[string]string{"?": "Nodes", "2?": "Jobs", "3?": "Findings", "4?": "Capacity"} {
+	for keys, want := range map[string]string{"?": "Nodes", "2?": "Jobs", "3?": "Findings", "4?": "Capacity", "5?": "GPUs"} {
 		c := newTestConsole(t)
 		c.press(keys)
 		expectMatch(t, c.textAt(80, 24), "─ Keys .*\n "+want+"\n")
+	}
+}
+
+func TestHeaderCountsTasks(t *testing.T) {
+	c := newTestConsole(t)
+	array := clientapi.Job{Ref: job.ID(45).Ref(), State: job.Running}
+	for running, want := range []string{"1 run  161 queued", "2 run  160 queued", "3 run  159 queued"} {
+		counts := map[job.State]int64{job.Running: int64(running), job.Queued: int64(160 - running)}
+		array.Tasks = &clientapi.Tasks{Size: 160, Counts: counts}
+		c.mirror.Apply(clientapi.Update{Jobs: []clientapi.Job{array}})
+		expectMatch(t, c.textAt(80, 24), `\A.*5 GPUs.*`+want)
+	}
+}
+
+func TestSelectedRowKeepsItsSparklineUpright(t *testing.T) {
+	lipgloss.SetColorProfile(termenv.ANSI)
+	defer lipgloss.SetColorProfile(termenv.Ascii)
+	row := strings.Split(newTestConsole(t).frameAt(120, 40), "\n")[2]
+	reversed := strings.Join(regexp.MustCompile("\x1b\\[7m[^\x1b]*").FindAllString(row, -1), "")
+	if !strings.Contains(reversed, "gpu1") || !strings.Contains(reversed, "1/2 free") ||
+		!strings.Contains(row, "▂▃▅") || strings.Contains(reversed, "▅") {
+		t.Errorf("got %q", row)
 	}
 }

@@ -3,18 +3,22 @@ package ui
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"hecate/internal/capacity"
+	"hecate/internal/files/checkpoint"
 	"hecate/internal/health/checks"
 	"hecate/internal/health/findings"
 	"hecate/internal/health/sampler"
 	"hecate/internal/job"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/render/units"
+	"hecate/internal/share"
 	"hecate/internal/ssh"
 	"hecate/profile"
 	"hecate/route"
+	"hecate/ui/internal/jobs"
 )
 
 // This file holds the data that the tests show. Several strings contain control sequences, which must never be drawn.
@@ -44,9 +48,10 @@ func gpuNode() clientapi.NodeDetail {
 		GPUs:     []profile.GPU{busy, idle},
 		Heaviest: []profile.Process{{Name: "train.py", Cores: 3.1, Memory: 12 * units.GB, Own: true}},
 	}
-	n := clientapi.NodeDetail{Profile: p, Sample: sample, Guard: "open", Node: clientapi.Node{
+	jobOf := map[int]clientapi.Named{0: {Ref: job.ID(42).Ref(), Name: "python train.py"}}
+	n := clientapi.NodeDetail{Profile: p, Sample: sample, Guard: "open", JobOf: jobOf, Node: clientapi.Node{
 		Name: "gpu1", State: clientapi.Ready, Local: true, Tier: "high", Score: new(p.Inputs().Score()),
-		Tags: []string{"cuda"}, Slots: new(16), SlotsUsed: 3,
+		Tags: []string{"cuda"}, Slots: new(16), SlotsUsed: 3, CardCount: 2, FreeCards: 1,
 		Load:   clientapi.Load{CPU: sample.CPU, Memory: sample.Memory, GPU: busy.Utilisation},
 		Recent: []float32{0.1, 0.3, 0.6, 0.3, 0.2, 0.2},
 	}}
@@ -60,7 +65,7 @@ func fourNodes() []clientapi.Node {
 	return []clientapi.Node{
 		gpuNode().Node,
 		{
-			Name: "laptop", State: clientapi.Busy, Tier: "medium", Slots: new(8), Reason: "yielding to firefox",
+			Name: "laptop", State: clientapi.Busy, Tier: "medium", Understated: true, Slots: new(8), Reason: "yielding to firefox",
 			Address: "me@laptop.local", Executors: []route.Executor{route.SSH, route.Tmux},
 			Load: clientapi.Load{CPU: new(0.93), Memory: new(0.61), Contention: new(0.45)}, Recent: []float32{0.3, 0.9},
 		},
@@ -74,15 +79,15 @@ func fourNodes() []clientapi.Node {
 
 // fourJobs returns jobs 41 to 44, which are done, running, queued and rejected.
 func fourJobs() []clientapi.Job {
-	jobs := []clientapi.Job{
+	all := []clientapi.Job{
 		{
 			Type: "tests", Name: "go test ./...", State: job.Done, Node: "gpu1",
 			Work: new(8 * time.Second), Wait: new(2 * time.Second), Travel: new(40 * time.Millisecond),
-			Reason: "[history] median 8s over 12 runs (laptop: 21s over 7)",
+			Reason: "gpu1 has been fastest, with a median of 8s over 12 runs; laptop took 21s over 7",
 		},
 		{
 			Type: "default", Name: "python train.py --epochs 100", State: job.Running, Node: "gpu1",
-			Since: noon.Add(-12 * time.Minute), Reason: "[rule] highest score, 12.7",
+			Since: noon.Add(-12 * time.Minute), Reason: "gpu1 has the highest score, 12.7",
 		},
 		{
 			Type: "render", Name: "blender -b scene", State: job.Queued, Place: 1,
@@ -90,14 +95,14 @@ func fourJobs() []clientapi.Job {
 		},
 		{
 			Type: "video-edit", Name: "resolve", State: job.Rejected,
-			Reason: "no node can run it (gpu1, laptop, mac: lacks display)",
+			Reason: "needs display, which no node has",
 		},
 	}
-	for i := range jobs {
-		jobs[i].Ref = job.ID(41 + i).Ref()
-		jobs[i].Submitted = noon.Add(time.Duration(i-15) * time.Minute)
+	for i := range all {
+		all[i].Ref = job.ID(41 + i).Ref()
+		all[i].Submitted = noon.Add(time.Duration(i-15) * time.Minute)
 	}
-	return jobs
+	return all
 }
 
 func smallSwarm() clientapi.Update {
@@ -144,7 +149,7 @@ func threeFindings() findings.Report {
 	}
 	swapping := findings.Finding{
 		ID: 2, Code: "swapping", Area: checks.Memory, Nodes: []string{"gpu1"},
-		Jobs: []job.Ref{job.ID(42).Ref()}, Affected: 1, Trend: []float32{0, 0, 1, 4, 30, 42, 38, 41},
+		Jobs: []job.Ref{job.ID(42).Ref()}, Affected: 1, Trend: []float32{0, 0, 1e6, 4e6, 3e7, 44e6, 4e7, 43e6},
 		Symptom: checks.Symptom{
 			Severity: checks.Warning, Summary: "swapping at 41 MB/s", Since: noon.Add(-11 * time.Minute),
 			Cause: "the running processes need more memory than the node has",
@@ -169,7 +174,63 @@ func threeFindings() findings.Report {
 		Checked: both, Nodes: 3,
 		Unchecked: []findings.Unchecked{unchecked},
 		Findings:  []findings.Finding{down, swapping, skew},
+		Map:       nodeMap("gpu1", "laptop"),
 	}
+}
+
+// nodeMap returns a map in which the first node swaps, and the last has a slow link but no finding.
+func nodeMap(names ...string) *findings.Map {
+	m := &findings.Map{PeerTrends: map[checks.Code][]float32{"swapping": {0, 0, 1e3, 2e6, 1e3, 0, 0, 1e3}}}
+	for _, name := range names {
+		n := findings.MapNode{Name: name}
+		for aspect, level := range []float32{0.03, 0, 0.41, 0.001, 64, 0} {
+			n.Cells[aspect] = findings.Cell{Condition: findings.Usual, Level: level, Peers: level}
+		}
+		m.Nodes = append(m.Nodes, n)
+	}
+	m.Nodes[0].Cells[1] = findings.Cell{Condition: findings.HasWarning, Finding: 2, Level: 0.3}
+	m.Nodes[len(names)-1].Cells[3] = findings.Cell{Condition: findings.Unusual, Level: 0.04, Peers: 0.001}
+	return m
+}
+
+// runningGlance returns what the pane of the Jobs view fetches for job 42.
+func runningGlance() jobs.Glance {
+	j := fourJobs()[1]
+	options := route.Options{CPUs: 4, GPUs: 1, Memory: 16 * units.GB}
+	detail := clientapi.JobDetail{
+		Job: j, Request: clientapi.Request{Command: j.Name, Options: options, Checkpoint: "ckpt"},
+		Checkpoint: &clientapi.Checkpoint{
+			Copy: checkpoint.Copy{Bytes: 2 * units.GB, Files: 3, Taken: noon.Add(-3 * time.Minute)}, Attempt: 1, Node: "gpu1",
+		},
+	}
+	activity := clientapi.JobActivity{
+		Cores: []float32{0.5, 2, 3.9, 3.1}, Memory: []float32{2e9, 8e9, 11e9, 12e9}, GPU: []float32{0, -1, 0.9, 0.97},
+		Span: 8 * time.Second,
+	}
+	log := []string{"epoch 1 loss 0.52", "epoch 2 loss \x1b[31m0.31", strings.Repeat("長い", 60)}
+	return jobs.Glance{Ref: j.Ref, Detail: &detail, Activity: activity, Log: log, LogOf: j.Ref}
+}
+
+// fourCards returns a held card with a turn after it, a booked one, one that another program uses, and one that is off.
+func fourCards() clientapi.CardBoard {
+	in := func(minutes time.Duration) time.Time { return noon.Add(minutes * time.Minute) }
+	busy, idle := gpuNode().Sample.GPUs[0], gpuNode().Sample.GPUs[1]
+	busy.Celsius = new(71.0)
+	next := clientapi.CardUse{
+		Job: clientapi.Named{Ref: job.ID(43).Ref(), Name: "blender"}, From: in(95), Until: in(150), Node: "gpu1",
+	}
+	return clientapi.CardBoard{Waiting: []clientapi.CardUse{next}, Cards: []clientapi.Card{
+		{
+			Node: "gpu1", GPU: busy, Trend: []float32{0.2, 0.9, 0.97}, Next: []clientapi.CardUse{next}, FreeAt: in(150),
+			Holders: []clientapi.CardUse{{Job: clientapi.Named{Ref: job.ID(42).Ref(), Name: "train"}, Until: in(95)}},
+		},
+		{
+			Node: "gpu1", Index: 1, GPU: idle, FreeAt: in(240),
+			Bookings: []share.Booking{{ID: "b1", User: "op2\x1b[2J", From: in(-5), Until: in(240), Reason: "deadline"}},
+		},
+		{Node: "laptop", GPU: busy, Holders: []clientapi.CardUse{{User: "op3", Process: "blender, pid 412\x1b]0;x\a"}}},
+		{Node: "mac", GPU: idle.Identity(), Obstacle: "its node is off", Asleep: true},
+	}}
 }
 
 // risingLoad returns ten minutes of jobs with a growing queue, and a load test that is still running.
@@ -191,7 +252,12 @@ func risingLoad() clientapi.CapacityReport {
 	}
 	machines := []capacity.Machine{{Name: "gpu1", Has: capacity.Amounts{4}}, {Name: "laptop", Has: capacity.Amounts{2}}}
 	pools := map[string]capacity.Pool{"": {Machines: machines}, "tests": {SLO: slo, Machines: machines}}
-	books := capacity.Snapshot{Buckets: ledger.Buckets(), Pools: pools}
+	waiting := capacity.Waiting{Present: capacity.Present{Running: 6, Backlog: 4, Lacking: capacity.Amounts{4}}}
+	waiting.Lines[0] = capacity.Line{Waiting: 4, Ages: make([]time.Duration, 6)}
+	books := capacity.Snapshot{
+		Buckets: ledger.Buckets(), Pools: pools, Waiting: map[string]capacity.Waiting{"tests": waiting},
+		Used: capacity.Amounts{6, 1}, Available: capacity.Amounts{6, 8},
+	}
 	return clientapi.CapacityReport{Report: books.Report(time.Hour), Ramp: runningLoadTest()}
 }
 

@@ -64,7 +64,10 @@ func (c *console) formKeys() []keymap.Binding {
 			Do: onTop(c, (*palette.Palette).Accept),
 		},
 		{Keys: keys("down", "tab", "ctrl+n"), Scope: keymap.Palette, Help: "select the next match", Do: func() { c.scroll(+1) }},
-		{Keys: keys("up", "shift+tab", "ctrl+p"), Scope: keymap.Palette, Help: "select the match before", Do: func() { c.scroll(-1) }},
+		{
+			Keys: keys("up", "shift+tab", "ctrl+p"), Scope: keymap.Palette, Help: "select the match before",
+			Do: func() { c.scroll(-1) },
+		},
 		{
 			Keys: keys("ctrl+y"), Scope: keymap.Palette, Hint: "copy command", Help: "copy its command line",
 			Do: onTop(c, c.copyCommand),

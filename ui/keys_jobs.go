@@ -12,7 +12,8 @@ func (c *console) jobKeys() []keymap.Binding {
 	const jobOrTask = listOrPage | keymap.TaskPage | keymap.Log
 	return []keymap.Binding{
 		{
-			Keys: keys("s"), Scope: keymap.Lists | keymap.GPUs, Hint: "submit", Help: "submit a job", Mutates: true, Do: c.openForm,
+			Keys: keys("s"), Scope: keymap.Lists | keymap.GPUs, Hint: "submit", Help: "submit a job",
+			Mutates: true, Do: c.openForm,
 			Names: "run", Command: command("submit -- CMD"),
 		},
 		{
@@ -22,7 +23,8 @@ func (c *console) jobKeys() []keymap.Binding {
 			On: keymap.OnJob, Names: "why", Command: c.jobCommand("show {}"),
 		},
 		{
-			Keys: keys("l"), Scope: keymap.Lists | keymap.JobPage | keymap.TaskPage | keymap.GPUs, Hint: "log", Help: "show the job's log",
+			Keys: keys("l"), Scope: keymap.Lists | keymap.JobPage | keymap.TaskPage | keymap.GPUs, Hint: "log",
+			Help:     "show the job's log",
 			Disabled: c.needJob(nil), Do: c.withJob(c.openLog),
 			On: keymap.OnJob, Names: "logs output", Command: c.jobCommand("logs -f {}"),
 		},
@@ -32,7 +34,10 @@ func (c *console) jobKeys() []keymap.Binding {
 			On: keymap.OnJob, Command: c.jobCommand("attach {}"),
 		},
 		c.onSeveral(
-			keymap.Binding{Keys: keys("x"), Scope: jobOrTask, Hint: "cancel", Names: "kill", Help: "cancel the job, or the marked jobs (asks)"},
+			keymap.Binding{
+				Keys: keys("x"), Scope: jobOrTask, Hint: "cancel", Names: "kill",
+				Help: "cancel the job, or the marked jobs (asks)",
+			},
 			jobs.MustBeActive, c.onJob(jobs.Cancel), c.jobs.CancelMarked, cancelCommand),
 		c.onSeveral(
 			keymap.Binding{Keys: keys("R"), Scope: jobOrTask, Hint: "retry", Help: "run the job again, or the marked jobs"},
@@ -73,7 +78,10 @@ func (c *console) jobKeys() []keymap.Binding {
 			On: keymap.OnJob, Command: c.priorityCommand(-1),
 		},
 		c.onSeveral(
-			keymap.Binding{Keys: keys("H"), Scope: listOrPage, Names: "hold release", Help: "hold or release the job, or the marked jobs"},
+			keymap.Binding{
+				Keys: keys("H"), Scope: listOrPage, Names: "hold release",
+				Help: "hold or release the job, or the marked jobs",
+			},
 			jobs.MustBeQueued, c.onJob(jobs.ToggleHold), c.jobs.ToggleHoldMarked, holdCommand),
 		{Keys: keys("v"), Scope: keymap.Jobs, Help: "hide the pane under the list, or show it", Do: c.jobsView.TogglePane},
 		{Keys: keys("o"), Scope: keymap.JobList, Hint: "order", Help: "change the order of the list", Do: c.jobs.NextOrder},

@@ -27,7 +27,29 @@ var update = flag.Bool("update", false, "regenerate the golden screens and docs/
 // testdata.
 var scenes = map[string]func(*console){
 	"swarm": func(*console) {},
-	"jobs":  func(c *console) { c.press("2", "j") },
+	"jobs": func(c *console) {
+		c.jobsView.Pane.Glance = runningGlance()
+		c.press("2", "j")
+	},
+	"marks": func(c *console) {
+		c.jobsView.Pane.Glance = jobs.Glance{Ref: queuedJob().Ref, Detail: new(queuedJob())}
+		c.press("2mmmgx")
+	},
+	"gpus": func(c *console) {
+		c.gpus.SetBoard(fourCards())
+		c.press("5")
+	},
+	"palette": func(c *console) { c.press(":", "gpu1") },
+	"map": func(c *console) {
+		report := threeFindings()
+		var names []string
+		for i := range 200 {
+			names = append(names, fmt.Sprintf("n%03d", i+1))
+		}
+		report.Map = nodeMap(names...)
+		c.triage.SetReport(report)
+		c.press("3")
+	},
 	"node": func(c *console) {
 		c.press("enter")
 		c.top().(*nodes.Page).Inspector.Detail = gpuNode()
@@ -102,7 +124,7 @@ func TestScreens(t *testing.T) {
 	trailingSpaces := regexp.MustCompile(`(?m) +$`)
 	for name, scene := range scenes {
 		var all strings.Builder
-		for _, size := range []struct{ width, height int }{{60, 15}, {80, 24}, {120, 40}, {200, 20}} {
+		for _, size := range []struct{ width, height int }{{60, 15}, {80, 24}, {120, 40}, {160, 45}, {200, 20}} {
 			c := newTestConsole(t)
 			scene(c)
 			frame := trailingSpaces.ReplaceAllString(c.textAt(size.width, size.height), "")

@@ -44,7 +44,8 @@ func (s *simulation) offer(rate float64, length time.Duration) {
 		queued := max(0, len(s.runs)-len(s.freeAt))
 		s.Advance(s.now, &Levels{Queued: map[string]int64{"api": int64(queued)}})
 		s.finishDueJobs()
-		s.submit()
+		s.Arrive("api", 1)
+		s.assign()
 	}
 }
 
@@ -57,9 +58,8 @@ func (s *simulation) finishDueJobs() {
 	}
 }
 
-// submit assigns a new job to the server that is free first.
-func (s *simulation) submit() {
-	s.Arrive("api", 1)
+// assign gives a new job to the server that is free first.
+func (s *simulation) assign() {
 	slices.SortFunc(s.freeAt, time.Time.Compare)
 	work := toDuration(s.random.ExpFloat64())
 	wait := max(0, s.freeAt[0].Sub(s.now))
@@ -82,6 +82,9 @@ func TestReportOfASimulatedQueueMatchesItsModel(t *testing.T) {
 	near(t, "variability", row.Variability, 1, 0.05)
 	near(t, "the predicted wait", row.Model().Wait(), row.Times[1].Mean.Seconds(), 0.15)
 	near(t, "the p99", row.Times[3].P99.Seconds(), row.Model().TimeInSystem(0.99), 0.1)
+	if !row.Advisable() {
+		t.Error("the model is said not to fit")
+	}
 	near(t, "throughput", row.Throughput, 3, 0.02)
 	if row.Goodput > row.Throughput*0.55 {
 		t.Errorf("goodput is %g of a throughput of %g", row.Goodput, row.Throughput)
@@ -148,5 +151,29 @@ func TestScalingFindsWhereMoreCoresStopHelping(t *testing.T) {
 	near(t, "the efficiency on 4 cpus", scaling.Sizes[2].Efficiency, 0.76, 0.03)
 	if scaling.Enough != 4 {
 		t.Errorf("Enough is %d, want 4: %+v", scaling.Enough, scaling.Sizes)
+	}
+}
+
+func TestModelOfArraysMatchesASimulation(t *testing.T) {
+	const servers, tasks = 4, 40
+	s := newSimulation(servers)
+	for range 1500 {
+		s.now = s.now.Add(toDuration(s.random.ExpFloat64() * 30))
+		s.Advance(s.now, &Levels{})
+		s.finishDueJobs()
+		s.Arrive("api", tasks)
+		for range tasks {
+			s.assign()
+		}
+	}
+	row := s.row(24 * time.Hour)
+	near(t, "the batch", row.Batch, tasks, 0.001)
+	near(t, "the predicted wait", row.Model().Wait(), row.Times[1].Mean.Seconds(), 0.15)
+	if !row.Advisable() {
+		t.Error("the model is said not to fit")
+	}
+	row.Batch = 1
+	if row.Misfit() != OtherWait {
+		t.Errorf("a model without the batches predicts %g s, and is said to fit %s", row.Model().Wait(), row.Times[1].Mean)
 	}
 }

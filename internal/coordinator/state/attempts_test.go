@@ -39,12 +39,23 @@ func TestAnOfferThatMayHaveArrivedWaitsForItsNode(t *testing.T) {
 	r.submit("prefer=a")
 	r.disconnect("a")
 	r.pass(time.Hour)
-	r.expect("1", "queued on no node: a is down; queued until it is ready")
+	r.expect("1", "queued on no node: may have started on a, which is down*`hecate cancel 1` and `hecate retry 1`")
 	r.connect("a")
 	r.expect("1", "running on a")
 	if attempt := r.job("1").Attempt; attempt != 1 {
 		t.Errorf("an offer that never arrived counted: this is attempt %d", attempt)
 	}
+}
+
+func TestTheAdviceForAnUnansweredOfferWorks(t *testing.T) {
+	r := newRig(t, "", "a", "b")
+	r.agents["a"].dropsOrders = true
+	r.submitArray(1)
+	r.disconnect("a")
+	r.expect("1", "queued on no node: *may have started on a, which is down")
+	r.cancel("1_1")
+	r.retry("1_1", "")
+	r.expect("1_1", "running on b")
 }
 
 func TestAnAcceptedAttemptMovesOnlyOnceItsRevocationIsConfirmed(t *testing.T) {

@@ -26,7 +26,7 @@ func TestAJobGoesOnlyToAnAgentWithTheCapabilitiesItNeeds(t *testing.T) {
 
 	r.agents["a"].old = true
 	r.connect("a")
-	r.expect("1", "rejected*a: has an older hecate, which cannot honour its umask and limits")
+	r.expect("1", "rejected*a has an older hecate, which cannot honour its umask and limits")
 	submit(0o077, "prefer=a")
 	r.expect("2", "running on b")
 	submit(0o022, "prefer=a")

@@ -308,3 +308,26 @@ func TestARebootIsExpectedOnlyOfADrainedNode(t *testing.T) {
 	r.pass(2 * time.Second)
 	r.expectFindings(0, "warning unexpected-reboot [a]")
 }
+
+func TestRebootsAreMergedOnlyIfTheNodesWentDownTogether(t *testing.T) {
+	reboot := func(r *rig, names ...string) {
+		for _, name := range names {
+			r.disconnect(name)
+		}
+		for _, name := range names { // they take different times to boot
+			r.pass(30 * time.Second)
+			r.setFault(func(v *counters.Reading) { v.Boot = "another" }, name)
+			r.connect(name)
+		}
+		r.pass(2 * time.Second)
+	}
+	apart, together := newRig(t, "", "a", "b", "c"), newRig(t, "", "a", "b", "c")
+	apart.pass(2 * time.Second)
+	for _, name := range []string{"a", "b", "c"} {
+		reboot(apart, name)
+	}
+	apart.expectFindings(0, "warning unexpected-reboot [a]", "warning unexpected-reboot [b]", "warning unexpected-reboot [c]")
+	together.pass(2 * time.Second)
+	reboot(together, "a", "b", "c")
+	together.expectFindings(0, "warning unexpected-reboot [a b c]")
+}

@@ -41,7 +41,7 @@ func TestRetriesBackOffAndAvoidNodesWhereTheyFailed(t *testing.T) {
 	r.end(r.submit("retries=2 prefer=a"), 1, time.Minute)
 	r.expect("1", "queued on no node: exit 1 on a; retry 1 of 2 after 1s")
 	r.pass(time.Second)
-	r.expect("1", "running on b: [rule] where it has not failed")
+	r.expect("1", "running on b: b is where it has not failed")
 	r.end("1", 1, time.Minute)
 	r.pass(time.Second)
 	r.expect("1", "queued")
@@ -88,7 +88,7 @@ func TestAJobStaysSensitiveAcrossTableChangesRetriesAndRestarts(t *testing.T) {
 	r := newRig(t, "[node.a]\nsensitive = true", "a", "b")
 	r.submit("cpus=2 node=a", "cpus=2 node=b", "node=b", "")
 	r.setTable("[node.a]\nsensitive = true\n[sensitive]\npaths = ['**/project/**']") // only RealDir matches
-	r.expect("3", "rejected on no node: no node can run it (b: not marked for sensitive jobs)")
+	r.expect("3", "rejected on no node: b is not marked for sensitive jobs")
 	r.end("2", 1, time.Minute)
 	r.expect("4", "queued")
 	r.retry("2", "sensitive=false")

@@ -127,7 +127,8 @@ func (v *Views) holdersOf(gpu profile.GPU, holds []scheduler.Hold) (holders []cl
 		}
 	}
 	slices.SortFunc(holders, func(a, b clientapi.CardUse) int {
-		return cmp.Or(cmp.Compare(a.User, b.User), cmp.Compare(a.Job.Ref.Job, b.Job.Ref.Job), cmp.Compare(a.Job.Ref.Task, b.Job.Ref.Task))
+		return cmp.Or(cmp.Compare(a.User, b.User),
+			cmp.Compare(a.Job.Ref.Job, b.Job.Ref.Job), cmp.Compare(a.Job.Ref.Task, b.Job.Ref.Task))
 	})
 	if gpu.Foreign == "" {
 		return holders

@@ -175,13 +175,15 @@ func (v *Views) addTasks(row *clientapi.Job, e *entry) {
 		return
 	}
 	row.Tasks, row.Node = e.taskCounts(), e.nodeSummary()
-	if e.State != job.Running {
-		return
-	}
 	if u, ok := e.unansweredOffer(); ok {
 		reason, _ := v.queue.waitReason(u)
 		row.Reason = "task " + u.ref().String() + " " + reason
-	} else if e.held != "" {
+		return
+	}
+	if e.State != job.Running {
+		return
+	}
+	if e.held != "" {
 		row.Reason = e.held
 	} else if d := v.queue.decision(e.ID); d != nil && len(e.attempts) == 0 {
 		row.Reason = d.Why

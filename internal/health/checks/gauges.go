@@ -51,7 +51,10 @@ func skewSeconds(level float64) string {
 var Aspects = [...]Aspect{
 	{
 		"CPU",
-		[]Code{"throttled", "cpu-hog", "run-queue", "cpu-steal", "system-time", "numa-remote", "oversubscribed", "slow-benchmark"},
+		[]Code{
+			"throttled", "cpu-hog", "run-queue", "cpu-steal", "system-time", "numa-remote", "oversubscribed",
+			"slow-benchmark",
+		},
 		[]Gauge{
 			{"cpu-hog", 0.4, outlierFactor, units.Percent, "used outside hecate"},
 			{"cpu-steal", 0.05, outlierFactor, percent, "stolen by its host"},

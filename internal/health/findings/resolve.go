@@ -78,7 +78,8 @@ func (t *Tracker) resolve(swarm *checks.Swarm) resolution {
 }
 
 // resolveGroup adds candidates with the same shared key to r, as one shared finding if most nodes began to have it
-// together, and otherwise separately. unconfirmed counts the nodes where the symptom is still in its grace period, and eligible the nodes where the check runs.
+// together, and otherwise separately. unconfirmed counts the nodes where the symptom is still in its grace period,
+// and eligible the nodes where the check runs.
 func (t *Tracker) resolveGroup(r resolution, group []candidate, unconfirmed, eligible int) {
 	groupKey := group[0].sharedKey()
 	together, apart := splitByOnset(group)

@@ -21,7 +21,7 @@ func Present(r capacity.Report, row capacity.Row) (rows Rows) {
 		switch resource := capacity.Resources[i]; {
 		case available == 0 || row.Type != "":
 		case resource == capacity.Slots || resource == capacity.GPUs:
-			used = append(used, fmt.Sprintf("%s of %s %s", units.Number(r.Used[i]), units.Number(available), resourceNames[resource]))
+			used = append(used, units.Number(r.Used[i])+" of "+units.Number(available)+" "+resourceNames[resource])
 		case resource == capacity.Memory:
 			used = append(used, units.Percent(min(1, r.Used[i]/available))+" of the memory")
 		}

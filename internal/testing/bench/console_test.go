@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -92,6 +93,13 @@ func BenchmarkConsoleUnderLoad(b *testing.B) {
 	b.ReportMetric(milliseconds(stats.Quantile(times, 0.5)), "key-p50-ms")
 	b.ReportMetric(milliseconds(stats.Quantile(times, 0.95)), "key-p95-ms")
 	b.ReportMetric(peakMB(b, desk, "^hecate --view"), "peak-MB")
+
+	s.press(":", "Commands")
+	times = nil
+	for typed := range 10 { // a word that no job matches makes the palette look at them all
+		times = append(times, s.press("z", strings.Repeat("z", typed+1)))
+	}
+	b.ReportMetric(milliseconds(stats.Quantile(times, 0.5)), "palette-p50-ms")
 }
 
 func BenchmarkConsoleLeftOpen(b *testing.B) {
@@ -101,6 +109,7 @@ func BenchmarkConsoleLeftOpen(b *testing.B) {
 	addHosts(lan, desk, 9)
 	for _, program := range []struct{ line, readyText, unitPrefix string }{
 		{"hecate", "10/10 up", ""},
+		{"hecate --view triage", "10/10 up", "triage-"},
 		{"btop", "cpu", "btop-"},
 	} {
 		s := openScreen(b, desk, program.line)

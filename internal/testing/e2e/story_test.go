@@ -75,7 +75,7 @@ func (s *story) discoverAndAddMac() {
 func (s *story) addGPUAndViewTheSwarm() {
 	expect(s.T, s.desk.Try("hecate add --yes gpu"), 0, s.gpu.Fingerprint(), "installing the agent", "gpu is ready")
 	for _, node := range []string{"desk", "gpu", "mac"} {
-		s.console.Await(node + ` +ready +(low|medium|high) .* \d+% +\d+%`)
+		s.console.Await(node + ` +ready +(low|medium|high)\?? .* \d+% +\d+%`)
 	}
 	s.console.Keys("k")
 	s.console.Await(

@@ -26,7 +26,7 @@ import (
 
 // BookingFlags suggests the flags for booking the selected card: from when it is expected to be free.
 func (v *View) BookingFlags() string {
-	card, _ := v.selected()
+	card := v.selected()
 	from := card.FreeAt.Add(time.Minute - 1).Local().Format("15:04")
 	soon := !card.Available && !card.FreeAt.IsZero() && card.FreeAt.Sub(v.host.Now()) < 23*time.Hour
 	return "--gpus 1 " + draw.When(soon, "--from "+from+" ") + "--for 2h"
@@ -74,7 +74,7 @@ func (v *View) parseBooking(node, line string) (clientapi.BookRequest, error) {
 
 // OwnBooking returns the user's first booking of the selected card.
 func (v *View) OwnBooking() (share.Booking, bool) {
-	card, _ := v.selected()
+	card := v.selected()
 	if i := slices.IndexFunc(card.Bookings, func(b share.Booking) bool { return b.Mine }); i >= 0 {
 		return card.Bookings[i], true
 	}

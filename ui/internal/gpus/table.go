@@ -2,6 +2,7 @@ package gpus
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -31,7 +32,7 @@ const (
 var columns = []draw.Column{
 	colCard:        {Title: "CARD", Max: 18},
 	colModel:       {Title: "MODEL", Max: 20, Drop: 3},
-	colHolder:      {Title: "HOLDER", Max: 26},
+	colHolder:      {Title: "HOLDER"},
 	colTrend:       {Drop: 2, Sparse: true},
 	colUse:         {Title: "USE", Right: true, Min: 4, Drop: 6},
 	colBar:         {Drop: 1, Sparse: true},
@@ -45,7 +46,9 @@ func table(c widget.Canvas, cards []clientapi.Card, width int, selection widget.
 	for _, card := range cards {
 		rows = append(rows, cells(c, card, width))
 	}
-	lines, _ := c.List(columns, rows, width, selection)
+	fitted := slices.Clone(columns)
+	fitted[colHolder].Max = max(18, width/5)
+	lines, _ := c.List(fitted, rows, width, selection)
 	return lines
 }
 

@@ -18,6 +18,9 @@ import (
 // spans lists how far ahead the timeline can look, in the order in which NextSpan visits them.
 var spans = []time.Duration{6 * time.Hour, 24 * time.Hour, 72 * time.Hour, time.Hour}
 
+// axisSteps lists the steps of the axis that are shorter than a day, longest first.
+var axisSteps = []time.Duration{12 * time.Hour, 6 * time.Hour, 3 * time.Hour, 2 * time.Hour, time.Hour, 15 * time.Minute}
+
 // NextSpan switches to the next length of the timeline.
 func (v *View) NextSpan() { v.span = (v.span + 1) % len(spans) }
 
@@ -67,13 +70,14 @@ func (t timeline) column(at time.Time, columns int) int {
 func (t timeline) axis(columns int) string {
 	const labelRoom = 8
 	step := 24 * time.Hour
-	for _, shorter := range []time.Duration{12 * time.Hour, 6 * time.Hour, 3 * time.Hour, 2 * time.Hour, time.Hour, 15 * time.Minute} {
+	for _, shorter := range axisSteps {
 		if t.column(t.Now.Add(shorter), columns) >= labelRoom {
 			step = shorter
 		}
 	}
 	line, now := "now", t.Now.Local()
-	for at := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, time.Local); at.Before(now.Add(t.span)); at = at.Add(step) {
+	midnight := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, time.Local)
+	for at := midnight; at.Before(now.Add(t.span)); at = at.Add(step) {
 		label := at.Format("15:04")
 		if label == "00:00" {
 			label = at.Format("Mon")

@@ -76,23 +76,24 @@ func (v *View) filtered() (cards []clientapi.Card) {
 	return cards
 }
 
-func (v *View) selected() (clientapi.Card, bool) {
+// selected returns the zero Card if none is listed.
+func (v *View) selected() clientapi.Card {
 	if cards := v.filtered(); len(cards) > 0 {
-		return cards[v.cursor.Index()], true
+		return cards[v.cursor.Index()]
 	}
-	return clientapi.Card{}, false
+	return clientapi.Card{}
 }
 
 // SelectedNode returns the selected card's node.
 func (v *View) SelectedNode() (clientapi.Node, bool) {
-	card, _ := v.selected()
+	card := v.selected()
 	n, ok := v.host.Swarm().Nodes[card.Node]
 	return n, ok
 }
 
 // SelectedJob returns the user's own job that holds the selected card.
 func (v *View) SelectedJob() (clientapi.Job, bool) {
-	card, _ := v.selected()
+	card := v.selected()
 	for _, holder := range card.Holders {
 		if j := v.host.Swarm().Job(holder.Job.Ref.Job); j != nil {
 			return *j, true
@@ -165,7 +166,8 @@ func (v *View) answer(c widget.Canvas, width, height int) []string {
 }
 
 func (v *View) note(count int) string {
-	return draw.When(v.filter != "", fmt.Sprintf("matching %q, ", v.filter)) + fmt.Sprintf("%d of %d", v.cursor.Index()+1, count)
+	position := fmt.Sprintf("%d of %d", v.cursor.Index()+1, count)
+	return draw.When(v.filter != "", fmt.Sprintf("matching %q, ", v.filter)) + position
 }
 
 func (v *View) emptyMessage(width int) []string {
@@ -175,7 +177,7 @@ func (v *View) emptyMessage(width int) []string {
 	case len(v.board.Cards) > 0:
 		return widget.Paragraph(style.Faint, "No card matches the filter; esc clears it.", width)
 	}
-	const words = "No node has reported a GPU. In the Swarm view, a adds a machine. A Slurm cluster's cards are not listed here."
+	const words = "No node has reported a GPU. In the Swarm view, a adds a machine. A cluster's cards are not listed."
 	return widget.Paragraph(style.Faint, words, width)
 }
 
@@ -195,7 +197,8 @@ func (v *View) bottom(c widget.Canvas, card clientapi.Card, width, height int) [
 
 func (v *View) waiting(c widget.Canvas, width, height int) []string {
 	all := v.board.Waiting
-	lines := []string{c.Heading("Your jobs that wait for a card", draw.When(len(all) >= height, text.Count(len(all), "job")), width)}
+	note := draw.When(len(all) >= height, text.Count(len(all), "job"))
+	lines := []string{c.Heading("Your jobs that wait for a card", note, width)}
 	if len(all) == 0 {
 		return append(lines, widget.Paragraph(style.Faint, "None; s submits one.", width)...)
 	}

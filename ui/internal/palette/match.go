@@ -14,6 +14,23 @@ const (
 	exact
 )
 
+// scores holds how well each typed word matches some text.
+type scores []match
+
+// combined adds up the points of each word's better match, and reports whether every word has one. other may be nil.
+func (s scores) combined(other scores) (total int, all bool) {
+	for w, best := range s {
+		if other != nil {
+			best = max(best, other[w])
+		}
+		if best == none {
+			return 0, false
+		}
+		total += pointsPerMatch * int(best)
+	}
+	return total, true
+}
+
 // score matches each word against the words of a text. Both must be in lower case.
 func score(words []string, text string) scores {
 	s := make(scores, len(words))

@@ -138,6 +138,6 @@ func (v *View) CopyIncident() {
 	dialog.OpenText(v.host, "Incident summary", func(_ widget.Canvas, width int) []string {
 		return widget.Verbatim(summary, width)
 	})
-	screen.Say(v.host, style.Plain, "sent to your clipboard; if your terminal does not allow that, select it above with Shift held")
+	screen.Say(v.host, style.Plain, "sent to your clipboard; if your terminal does not allow that, hold Shift and select it")
 	screen.Copy(v.host, summary)
 }

@@ -68,7 +68,8 @@ func (v *View) drawMap(c widget.Canvas, width int) []string {
 		header += draw.When(each > 1, fmt.Sprintf("  each mark is the worst of %d", each))
 		cells = func(aspect int) string { return strip(c, nodes, aspect, each) + " " }
 	}
-	lines := []string{c.Heading("Map of "+text.Count(len(nodes), "node"), note, width), draw.Spaces(aspectWidth) + style.Faint.Render(header)}
+	title := "Map of " + text.Count(len(nodes), "node")
+	lines := []string{c.Heading(title, note, width), draw.Spaces(aspectWidth) + style.Faint.Render(header)}
 	for i, aspect := range checks.Aspects {
 		line := " " + c.Fit(aspect.Name, aspectWidth-1) + cells(i) + " "
 		lines = append(lines, line+c.Cut(v.remark(i), width-draw.Width(line)))
@@ -87,8 +88,9 @@ func value(c widget.Canvas, cell findings.Cell, aspect int) string {
 		return style.Faint.Render(level)
 	case findings.Usual:
 		return level
+	default:
+		return conditionStyle(cell.Condition).Render(markOf(c, cell.Condition) + " " + level)
 	}
-	return conditionStyle(cell.Condition).Render(markOf(c, cell.Condition) + " " + level)
 }
 
 func gaugeOf(cell findings.Cell, aspect int) (checks.Gauge, bool) {
@@ -133,7 +135,9 @@ func (v *View) remark(aspect int) string {
 	case odd == nil:
 		return style.Faint.Render(checks.Aspects[aspect].Gauges[0].Noun())
 	}
-	slices.SortStableFunc(odd, func(a, b findings.MapNode) int { return int(b.Cells[aspect].Condition - a.Cells[aspect].Condition) })
+	slices.SortStableFunc(odd, func(a, b findings.MapNode) int {
+		return cmp.Compare(b.Cells[aspect].Condition, a.Cells[aspect].Condition)
+	})
 	var others []string
 	for _, n := range odd[1:] {
 		others = append(others, n.Name)
