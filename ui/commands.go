@@ -31,10 +31,10 @@ func (c *console) nodeCommand(line string) func() string {
 }
 
 // nodeToggle gives one of two commands for the selected node.
-func (c *console) nodeToggle(condition func(clientapi.Node) bool, ifSo, otherwise string) func() string {
+func (c *console) nodeToggle(condition func() bool, ifSo, otherwise string) func() string {
 	return func() string {
 		n, _ := c.selectedNode()
-		return either(condition(n), ifSo, otherwise) + " " + text.Quote(n.Name)
+		return either(condition(), ifSo, otherwise) + " " + text.Quote(n.Name)
 	}
 }
 

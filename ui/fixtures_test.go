@@ -184,12 +184,12 @@ func nodeMap(names ...string) *findings.Map {
 	for _, name := range names {
 		n := findings.MapNode{Name: name}
 		for aspect, level := range []float32{0.03, 0, 0.41, 0.001, 64, 0} {
-			n.Cells[aspect] = findings.Cell{Condition: findings.Usual, Level: level, Peers: level}
+			n.Cells[aspect] = findings.Cell{Condition: findings.Usual, Level: level, Peers: level, Shown: &level}
 		}
 		m.Nodes = append(m.Nodes, n)
 	}
-	m.Nodes[0].Cells[1] = findings.Cell{Condition: findings.HasWarning, Finding: 2, Level: 0.3}
-	m.Nodes[len(names)-1].Cells[3] = findings.Cell{Condition: findings.Unusual, Level: 0.04, Peers: 0.001}
+	m.Nodes[0].Cells[1] = findings.Cell{Condition: findings.HasWarning, Finding: 2, Shown: new(float32(0.3))}
+	m.Nodes[len(names)-1].Cells[3] = findings.Cell{Condition: findings.Unusual, Level: 0.04, Peers: 0.001, Shown: new(float32(0.04))}
 	return m
 }
 

@@ -35,7 +35,7 @@ func (c *console) jobKeys() []keymap.Binding {
 		},
 		c.onSeveral(
 			keymap.Binding{
-				Keys: keys("x"), Scope: jobOrTask, Hint: "cancel", Names: "kill",
+				Keys: keys("x"), Scope: jobOrTask, Hint: "cancel", Names: "kill stop",
 				Help: "cancel the job, or the marked jobs (asks)",
 			},
 			jobs.MustBeActive, c.onJob(jobs.Cancel), c.jobs.CancelMarked, cancelCommand),
@@ -79,7 +79,7 @@ func (c *console) jobKeys() []keymap.Binding {
 		},
 		c.onSeveral(
 			keymap.Binding{
-				Keys: keys("H"), Scope: listOrPage, Names: "hold release",
+				Keys: keys("H"), Scope: listOrPage, Sides: c.holdSides(),
 				Help: "hold or release the job, or the marked jobs",
 			},
 			jobs.MustBeQueued, c.onJob(jobs.ToggleHold), c.jobs.ToggleHoldMarked, holdCommand),
@@ -104,7 +104,7 @@ func (c *console) shellKeys() []keymap.Binding {
 		{
 			Keys: keys("p"), Scope: jobOrTask, Hint: "port", Help: "forward the job's port to this machine, or stop that",
 			Mutates: true, Disabled: c.needJob(jobs.MustBeReachable), Do: c.onJob(c.jobs.Forwards.Toggle),
-			On: keymap.OnJob, Names: "forward", Command: c.jobCommand("forward {}"),
+			On: keymap.OnJob, Sides: c.forwardSides(), Command: c.jobCommand("forward {}"),
 		},
 	}
 }

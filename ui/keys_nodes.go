@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"hecate/internal/protocol/clientapi"
 	"hecate/ui/internal/files"
 	"hecate/ui/internal/keymap"
 	"hecate/ui/internal/nodes"
@@ -30,14 +29,14 @@ func (c *console) nodeKeys() []keymap.Binding {
 			Keys: keys("D"), Scope: listOrPage | keymap.Swarm | keymap.Triage, Hint: "drain",
 			Help:    "drain or resume the node (asks)",
 			Mutates: true, Disabled: c.needNode(nodes.MustBeAdded), Do: c.onNode(nodes.ToggleDrain),
-			On: keymap.OnNode, Names: "resume",
-			Command: c.nodeToggle(func(n clientapi.Node) bool { return n.Paused }, "resume", "drain"),
+			On: keymap.OnNode, Sides: c.drainSides(),
+			Command: c.nodeToggle(c.nodeIsPaused, "resume", "drain"),
 		},
 		{
 			Keys: keys("Z"), Scope: listOrPage | keymap.Swarm | keymap.Triage | keymap.GPUs, Help: "start or stop the node (asks)",
 			Mutates: true, Disabled: c.needNode(nodes.MustBeAdded), Do: c.onNode(nodes.TogglePower),
-			On: keymap.OnNode, Names: "wake sleep power",
-			Command: c.nodeToggle(func(n clientapi.Node) bool { return n.State.Up() }, "sleep", "wake"),
+			On: keymap.OnNode, Sides: c.powerSides(),
+			Command: c.nodeToggle(c.nodeIsUp, "sleep", "wake"),
 		},
 		{
 			Keys: keys("S"), Scope: listOrPage | keymap.Triage, Hint: "shell", Help: "open a shell on the node",

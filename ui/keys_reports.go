@@ -12,17 +12,17 @@ func (c *console) findingKeys() []keymap.Binding {
 		{
 			Keys: keys("a"), Scope: keymap.Triage, Hint: "ack", Help: "acknowledge the finding, or undo that",
 			Mutates: true, Disabled: c.triage.RequireOpenFinding, Do: c.triage.ToggleAcknowledged,
+			Sides: c.acknowledgeSides(),
 			Command: func() string {
-				undoing, _ := c.triage.Undoing()
-				return "silence " + either(undoing, "--lift ", "--ack ") + c.triage.Selector()
+				return "silence " + either(c.triage.IsAcknowledged(), "--lift ", "--ack ") + c.triage.Selector()
 			},
 		},
 		{
 			Keys: keys("z"), Scope: keymap.Triage, Hint: "silence", Help: "silence the finding for a time, or undo that",
 			Mutates: true, Disabled: c.triage.RequireOpenFinding, Do: c.triage.ToggleSilence,
+			Sides: c.silenceSides(),
 			Command: func() string {
-				_, undoing := c.triage.Undoing()
-				return "silence " + either(undoing, "--lift ", "--for 1h ") + c.triage.Selector()
+				return "silence " + either(c.triage.IsSilenced(), "--lift ", "--for 1h ") + c.triage.Selector()
 			},
 		},
 		{

@@ -25,9 +25,9 @@ func (c *console) openPalette() {
 			switch {
 			case group.Unlisted || b.Help == "" || b.Help == paletteHelp:
 			case b.Scope.Overlaps(c.top().Scope()):
-				here = append(here, b)
+				here = append(here, b.Actions()...)
 			case b.On != keymap.OnNothing || c.viewWith(b) != "":
-				elsewhere = append(elsewhere, b)
+				elsewhere = append(elsewhere, b.Actions()...)
 			}
 		}
 	}

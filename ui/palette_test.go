@@ -27,6 +27,10 @@ func TestPaletteFindsActionsNodesAndJobsWithTheirCommandLines(t *testing.T) {
 		"who":           "hecate who",
 		"edit":          "hecate edit",
 		"retry 42":      "", // it still runs
+		"stop train":    "hecate cancel 42",
+		"release 43":    "", // a verb never does its opposite
+		"resume gpu1":   "",
+		"sleep mac":     "",
 		"zzz":           "",
 	} {
 		c := newTestConsole(t)

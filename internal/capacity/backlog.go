@@ -13,6 +13,8 @@ type Present struct {
 	Held    int64 `cbor:"Held,omitempty"`
 	// Lacking counts, for each of Resources, the part of the backlog that waits for it.
 	Lacking Amounts `cbor:"Lacking,omitzero"`
+	// Longest is how long the oldest of the running ones has run.
+	Longest time.Duration `cbor:"Longest,omitempty"`
 }
 
 // Waiting is what the state of one type is worked out from.
@@ -35,6 +37,7 @@ func (p *Present) add(other Present) {
 	p.Running += other.Running
 	p.Backlog += other.Backlog
 	p.Held += other.Held
+	p.Longest = max(p.Longest, other.Longest)
 	p.Lacking.add(other.Lacking, 1)
 }
 

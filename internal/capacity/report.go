@@ -69,6 +69,9 @@ type Row struct {
 	Growth  float64 `cbor:"Growth"`
 	Scaling Scaling `cbor:"Scaling"`
 
+	// Fuller is set in the swarm's row if that resource was nearly full, and fuller than the slots.
+	Fuller Resource `cbor:"Fuller,omitempty"`
+
 	Now Present `cbor:"Now,omitzero"`
 	// Clears is the estimated time until the last waiting job starts, or zero if there is none or no estimate.
 	// ClearsByLimits is set if that follows from time limits or history, and not from the present pace.
@@ -106,6 +109,9 @@ func (s Snapshot) Report(window time.Duration) Report {
 	all.Sizes = nil     // work times of different types are not comparable
 	all.Peak = sum.Peak
 	r.Swarm = s.newRow(allTypes, &all, buckets, sum.Observed)
+	if fullest, share := r.Bottleneck(); share >= DefaultTarget && (fullest == GPUs || fullest == Memory) {
+		r.Swarm.Fuller = fullest
+	}
 	r.addPresent(s.Waiting, s.Buckets)
 	return r
 }

@@ -78,3 +78,21 @@ func TestATypeHasAtLeastTheServersThatItHasRunOn(t *testing.T) {
 		t.Errorf("it ran on 6 servers, and has %v", report.Types[0].Nodes)
 	}
 }
+
+func TestABacklogForCardsGetsNoAdviceFromTheModelOfSlots(t *testing.T) {
+	r := newGPURig(t)
+	r.submit("", "gpus=1 time=2h", "gpus=1 time=2h", "", "", "gpus=2")
+	r.pass(4 * time.Second)
+	r.end("1", 0, 4*time.Second)
+	_, words := r.capacityText() // job 6 lacks a slot too, which its verdict names first
+	expectWords(t, words, "the backlog waits for GPUs", "model: does not fit", "!headroom", "!it fits")
+}
+
+func TestTasksBehindAReservationWaitForSlots(t *testing.T) {
+	r := newRig(t, "", "a")
+	r.submit("", "cpus=2")
+	r.submitArray(60)
+	r.pass(time.Second)
+	_, words := r.capacityText()
+	expectWords(t, words, "1 running, 61 waiting", "the backlog waits for slots")
+}

@@ -49,7 +49,7 @@ func (st *Stats) waiting(swarm route.Swarm) map[string]capacity.Waiting {
 	for _, e := range st.jobs.active {
 		d := st.queue.decision(e.ID)
 		if _, known := lacked[d]; !known {
-			lacked[d] = lackedResource(d)
+			lacked[d] = st.lackedResource(e, d)
 		}
 		w := byType[e.countedType()]
 		countWaiting(&w, e, lacked[d], st.lastStart(e, standings, swarm))
@@ -68,6 +68,7 @@ func (st *Stats) waiting(swarm route.Swarm) map[string]capacity.Waiting {
 			}
 			line := &w.Lines[min(1, len(a.Cards))]
 			w.Running, line.Ages = w.Running+1, append(line.Ages, age)
+			w.Longest = max(w.Longest, age)
 		}
 		byType[jobType] = w
 	}
@@ -123,16 +124,31 @@ func countWaiting(w *capacity.Waiting, e *entry, lacked capacity.Resource, lastS
 	}
 }
 
-// lackedResource returns what a waiting job lacks on the node that it waits for, or "". d may be nil.
-func lackedResource(d *route.Decision) capacity.Resource {
+// lackedResource returns what a waiting job lacks on most of the nodes that are full, or "" if none is. A job with cards
+// lacks those while there are none to be had, whatever else a node's verdict names first. d may be nil.
+func (st *Stats) lackedResource(e *entry, d *route.Decision) capacity.Resource {
 	if d == nil {
 		return ""
 	}
-	i := slices.IndexFunc(d.Verdicts, func(v route.Verdict) bool { return v.Node == d.Node })
-	if i < 0 {
-		return ""
+	cards := route.Job{Options: e.Request.Options}.Resources().Cards
+	var lacking capacity.Present
+	for _, v := range d.Verdicts {
+		n := st.nodes.get(v.Node)
+		kept := v.Code == route.Reserved || v.Code == route.OthersTurn
+		if n == nil || !kept && v.Code != route.NoSlots && v.Code != route.LowMemory && v.Code != route.NoGPU {
+			continue
+		}
+		switch free, _ := n.countCards(st.now); {
+		case v.Code == route.NoGPU || free < cards || kept && cards > 0:
+			lacking.Lacking[gpuAmount]++
+		case v.Code == route.LowMemory:
+			lacking.Lacking[memoryAmount]++
+		default:
+			lacking.Lacking[slotAmount]++
+		}
 	}
-	return map[route.Code]capacity.Resource{
-		route.NoSlots: capacity.Slots, route.LowMemory: capacity.Memory, route.NoGPU: capacity.GPUs,
-	}[d.Verdicts[i].Code]
+	if resource, short := lacking.Shortage(); short {
+		return resource
+	}
+	return ""
 }

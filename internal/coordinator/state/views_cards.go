@@ -105,6 +105,8 @@ func cardObstacle(n *node, r *route.Node, card route.Card) string {
 		return "it " + card.Unusable
 	case n.resting():
 		return "its node is " + string(n.Power.State)
+	case r.Link == route.Connecting:
+		return "its node is connecting"
 	case r.Link != route.Up:
 		return "its node is down"
 	case r.Drained || r.SetAside != "":

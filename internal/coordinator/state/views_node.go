@@ -137,7 +137,7 @@ func (v *Views) readyNote(n *node) string {
 		return "has slowed: " + n.Facts.Slowdown
 	}
 	return cmp.Or(n.declined, n.Facts.Host.GPUError, n.Facts.Warning, n.sharingNote(v.now),
-		onlyIf(n.understated(), "measured under load; measured again once quiet"))
+		onlyIf(n.understated(), "measured under load; to be measured again when it is quiet"))
 }
 
 func (n *node) diskAdvice() string { return "; `hecate du " + n.Name + "` shows what is there" }

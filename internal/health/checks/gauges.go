@@ -98,7 +98,7 @@ var Aspects = [...]Aspect{
 	{
 		"clock",
 		[]Code{"clock-skew"},
-		[]Gauge{{"clock-skew", 1, outlierFactor, skewSeconds, "off"}},
+		[]Gauge{{"clock-skew", 1, outlierFactor, skewSeconds, "from the queue's clock"}},
 	},
 }
 

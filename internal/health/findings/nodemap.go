@@ -43,6 +43,8 @@ type Cell struct {
 	Gauge int     `cbor:"G,omitempty"`
 	Level float32 `cbor:"L,omitempty"`
 	Peers float32 `cbor:"P,omitempty"`
+	// Shown is the node's level by the aspect's first gauge, or nil.
+	Shown *float32 `cbor:"S,omitempty"`
 }
 
 func (t *Tracker) nodeMap() *Map {
@@ -92,7 +94,10 @@ func (t *Tracker) compare(n *nodeState, aspect checks.Aspect) Cell {
 			continue
 		}
 		peers, hasPeers := t.peerLevel(index, n)
-		here := Cell{Condition: Usual, Gauge: i, Level: float32(level), Peers: float32(peers)}
+		here := Cell{Condition: Usual, Gauge: i, Level: float32(level), Peers: float32(peers), Shown: cell.Shown}
+		if i == 0 {
+			here.Shown = new(here.Level)
+		}
 		if hasPeers && gauge.StandsOut(level, peers) {
 			here.Condition = Unusual
 		}

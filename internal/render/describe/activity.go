@@ -28,6 +28,8 @@ func Glance(d clientapi.JobDetail, now time.Time) (rows Rows) {
 	rows.taskTimes(d.Spread)
 	if d.State.Ended() {
 		rows.Add("used", used(d))
+	}
+	if d.State.Ended() && d.Tasks == nil {
 		rows.Add("time", timing(d, now))
 	}
 	rows.Add("gpu", GPU(d.GPU))

@@ -43,13 +43,13 @@ func backlog(row capacity.Row) string {
 	var words string
 	switch {
 	case row.ClearsByLimits:
-		words = "cleared within about " + roughly(row.Clears) + ", going by time limits and history"
+		words = "cleared within about " + Roughly(row.Clears) + ", going by time limits and history"
 	case row.Clears > 0:
-		words = "cleared in about " + roughly(row.Clears) + ", if nothing more arrives"
+		words = "cleared in about " + Roughly(row.Clears) + ", if nothing more arrives"
 	case row.Now.Running == 0:
 		words = "not moving, as none of these jobs runs"
 	default:
-		words = "no estimate of when it clears, as jobs in its way have no known end"
+		words = "no estimate of when it clears, as some of it waits for something with no known end"
 	}
 	if resource, ok := row.Now.Shortage(); ok {
 		return words + "; most of it waits for " + resourceNames[resource]
@@ -77,20 +77,23 @@ func backlogCure(r capacity.Report, now capacity.Present) string {
 // misfit says why a row's model gives no advice, or returns "" if it does.
 func misfit(row capacity.Row) string {
 	const noAdvice = "does not fit, so it gives no advice: "
-	q := row.Model()
 	switch kind := row.Misfit(); {
-	case kind == capacity.OtherBacklog && !q.Stable():
+	case kind == capacity.OtherBacklog && row.Now.Backlog == 0:
 		return noAdvice + "it expects a growing queue, and nothing waits"
 	case kind == capacity.OtherBacklog:
-		return noAdvice + fmt.Sprintf("the window's mean load does not explain why %d wait now", row.Now.Backlog)
+		return noAdvice + "the window's mean load does not explain the present backlog"
+	case kind == capacity.Outlasted:
+		return noAdvice + "it knows only the jobs that have ended, and some that run are far longer"
+	case kind == capacity.OtherResource:
+		return noAdvice + "it counts only slots, and " + resourceNames[row.Fuller] + " ran out first; see each type"
 	case kind == capacity.OtherWait:
 		return noAdvice + "the measured wait is far from that of a steady load; try a shorter window"
 	}
 	return ""
 }
 
-// roughly formats an estimated delay. units.Age would call nearly two hours "1h".
-func roughly(d time.Duration) string {
+// Roughly formats an estimated delay. units.Age would call nearly two hours "1h".
+func Roughly(d time.Duration) string {
 	if d < time.Minute {
 		return units.Duration(max(time.Second, d.Round(time.Second)))
 	}

@@ -60,11 +60,11 @@ func CardHolder(c clientapi.Card, now time.Time) string {
 	case len(c.Holders) == 1:
 		return CardUser(c.Holders[0])
 	case c.Obstacle != "":
-		return text.Clean(strings.TrimPrefix(c.Obstacle, "its "))
+		return text.Clean(strings.TrimPrefix(strings.TrimPrefix(c.Obstacle, "its node has "), "its "))
 	case booking >= 0:
 		return Booker(c.Bookings[booking])
 	case !c.Available:
-		return "idle, kept for the next"
+		return "idle"
 	}
 	return "free"
 }
@@ -118,7 +118,7 @@ func CardFacts(c clientapi.Card, now time.Time) (rows Rows) {
 		}
 		rows.Add("held by", CardUser(holder)+", "+end)
 	}
-	rows.Add("not usable", c.Obstacle)
+	rows.Add("note", c.Obstacle)
 	for _, b := range c.Bookings {
 		rows.Add("booked by", strings.TrimSuffix(b.Holder(now)+": "+b.Reason, ": "))
 	}
@@ -134,13 +134,13 @@ func CardFacts(c clientapi.Card, now time.Time) (rows Rows) {
 // Turn says when and where a waiting job is expected to start. reason is the job's own, for when that is not known.
 func Turn(u clientapi.CardUse, reason string, now time.Time) string {
 	if u.From.IsZero() {
-		return text.Clean("no estimate: " + reason)
+		return text.Clean(strings.TrimSuffix("no estimate: "+reason, ": "))
 	}
 	return "on " + text.Clean(u.Node) + " " + expectedAt(u.From, now)
 }
 
 func expectedAt(t, now time.Time) string {
-	return "at about " + share.Clock(t, now) + ", in " + roughly(t.Sub(now))
+	return "at about " + share.Clock(t, now) + ", in " + Roughly(t.Sub(now))
 }
 
 // NextCard answers "when do I get a GPU". atOnce is set if a new job would get one now.

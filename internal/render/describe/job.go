@@ -44,8 +44,8 @@ func baseReason(j clientapi.Job, now time.Time) string {
 			words += fmt.Sprintf(", %d %s", n, state)
 		}
 	}
-	if !j.Tasks.End.IsZero() {
-		words += ", about " + units.Age(max(time.Second, j.Tasks.End.Sub(now))) + " left"
+	if left := j.Tasks.End.Sub(now); left > -2*time.Second { // an estimate that is overdue says nothing
+		words += ", about " + Roughly(left) + " left"
 	}
 	if j.Reason == "" || j.Reason == string(j.State) {
 		return words
@@ -72,7 +72,7 @@ func Standing(j clientapi.Job, now time.Time) string {
 		parts = append(parts, ordinal(j.Place)+" in line")
 	}
 	if !j.Start.IsZero() {
-		parts = append(parts, "starts in about "+units.Age(max(time.Second, j.Start.Sub(now))))
+		parts = append(parts, "starts in about "+Roughly(j.Start.Sub(now)))
 	}
 	return strings.Join(parts, ", ")
 }

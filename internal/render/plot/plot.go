@@ -74,7 +74,9 @@ func (c Chart) Draw(g Glyphs, width, height int, paint func(string) string) []st
 		var label string
 		switch row {
 		case rows - 1:
-			label = c.Unit(top)
+			if label = c.Unit(top); len(label) > gutter { // the number is better than a cut unit
+				label, _, _ = strings.Cut(label, " ")
+			}
 		case 0:
 			label = "0"
 		}

@@ -114,10 +114,7 @@ func (v *View) body(c widget.Canvas, width, height int) []string {
 		return append([]string{c.Heading(title, "", width)}, screen.Loading(v.host, width)...)
 	}
 	row := v.selected()
-	lines := c.Facts(describe.Present(v.data.Report, v.data.Swarm), width)
-	if v.err != nil {
-		lines = append(widget.Error(v.err, width), lines...)
-	}
+	lines := append(screen.Trouble(v.host, v.err, width), c.Facts(describe.Present(v.data.Report, v.data.Swarm), width)...)
 	v.tableTop = len(lines) + 2
 	lines = append(append(lines, c.Heading(title, v.note(), width)), v.table(c, width, max(3, height/5))...)
 	lines = append(lines, c.Facts(describe.Money(v.data.Money), width)...)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"hecate/internal/job"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/render/describe"
@@ -129,9 +130,7 @@ func (v *View) Draw(c widget.Canvas, width, height int) []string {
 
 func (v *View) body(c widget.Canvas, width, height int) (lines []string) {
 	const tableFrame, timelineFrame, minTimelineRows = 2, 3, 2 // the lines of each part that are not cards
-	if v.err != nil {
-		lines = widget.Error(v.err, width)
-	}
+	lines = screen.Trouble(v.host, v.err, width)
 	cards := v.filtered()
 	if len(cards) == 0 {
 		return slices.Concat(lines, []string{c.Heading("GPUs", "", width)}, v.emptyMessage(width))
@@ -204,7 +203,7 @@ func (v *View) waiting(c widget.Canvas, width, height int) []string {
 	}
 	for _, use := range draw.Head(all, height-1) {
 		var reason string
-		if j := v.host.Swarm().Job(use.Job.Ref.Job); j != nil {
+		if j := v.host.Swarm().Job(use.Job.Ref.Job); j != nil && (j.State == job.Queued || j.Tasks != nil) {
 			reason = j.Reason
 		}
 		lines = append(lines, "  "+c.Fit(describe.CardUser(use), 22)+c.Cut(describe.Turn(use, reason, c.Now), width-25))

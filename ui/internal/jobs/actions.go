@@ -66,7 +66,8 @@ func Attach(h screen.Host, j clientapi.Job) {
 
 // Cancel asks for confirmation, and then cancels a job.
 func Cancel(h screen.Host, j clientapi.Job) {
-	state := j.Name + " is " + string(j.State) + draw.When(j.Node != "", " on "+j.Where()) + "."
+	state := j.Name + " is " + string(j.State) + draw.When(j.Node != "", " on "+j.Where())
+	state += draw.When(j.State == job.Queued && j.Reason != "", ": "+text.Clip(j.Reason, 120)) + "."
 	dialog.Confirm(h, "Cancel "+label(j)+"?", func() {
 		screen.Act(h, clientapi.Cancel, []job.Ref{j.Ref}, func(cancelled []clientapi.Job) {
 			others := draw.When(len(cancelled) > 1, " and "+text.Count(len(cancelled)-1, "descendant"))

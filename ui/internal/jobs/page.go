@@ -82,7 +82,7 @@ func (p *Page) body(c widget.Canvas, width int) []string {
 		return screen.Loading(p.host, width)
 	}
 	note := "as decided"
-	if p.Detail.State == job.Queued {
+	if p.Detail.State == job.Queued && p.Detail.Decision.Action != route.Run {
 		note = "live"
 	}
 	return slices.Concat(

@@ -16,6 +16,7 @@ import (
 	"hecate/internal/render/describe"
 	"hecate/internal/render/plot"
 	"hecate/internal/render/text"
+	"hecate/route"
 	"hecate/ui/internal/draw"
 	"hecate/ui/internal/screen"
 	"hecate/ui/internal/style"
@@ -87,7 +88,7 @@ func (p *Pane) Draw(c widget.Canvas, j clientapi.Job, width, height int) []strin
 	}
 	second := func(width, height int) []string { return g.log(c, j, width, height) }
 	if !hasOutput(j) {
-		second = func(width, height int) []string { return g.verdicts(c, width, height) }
+		second = func(width, height int) []string { return g.verdicts(c, j, width, height) }
 	}
 	if width >= widget.Medium {
 		left := width / 2
@@ -97,8 +98,12 @@ func (p *Pane) Draw(c widget.Canvas, j clientapi.Job, width, height int) []strin
 	return draw.Fill(append(lines, second(width, height-len(lines))...), height)
 }
 
-func (g Glance) verdicts(c widget.Canvas, width, height int) []string {
-	lines := []string{c.Heading("Nodes", "enter shows each step", width)}
+func (g Glance) verdicts(c widget.Canvas, j clientapi.Job, width, height int) []string {
+	title := "Nodes"
+	if g.Detail != nil && g.Detail.Decision != nil && (j.State != job.Queued || g.Detail.Decision.Action == route.Run) {
+		title = "Nodes, as they were when it was routed"
+	}
+	lines := []string{c.Heading(title, "enter shows each step", width)}
 	if g.Detail != nil && g.Detail.Decision != nil {
 		var rows describe.Rows
 		for _, v := range draw.Head(sortedVerdicts(g.Detail.Decision), height) {
@@ -111,7 +116,7 @@ func (g Glance) verdicts(c widget.Canvas, width, height int) []string {
 
 // summary returns at most height lines. The reason has the first claim on them, then the curves, and then the facts.
 func (g Glance) summary(c widget.Canvas, j clientapi.Job, width, height int) []string {
-	note := string(j.State) + draw.When(j.Node != "", " on "+j.Where())
+	note := string(j.State) + draw.When(j.Node != "" && j.Tasks == nil, " on "+j.Where())
 	title := c.Cut(text.Clean("Job "+j.Ref.String()+": "+j.Name), max(12, width-draw.Width(note)-8))
 	reason := widget.Paragraph(style.Plain, withNotes(describe.Why(j, c.Now), &j), width)
 	lines := append([]string{c.Heading(title, note, width)}, c.Clip(reason, width, max(1, reasonLines(j, height)))...)

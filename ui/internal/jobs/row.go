@@ -101,7 +101,7 @@ func nodeCell(j *clientapi.Job, now time.Time) string {
 		cell = "Slurm"
 	}
 	if !j.Start.IsZero() {
-		cell += " ~" + units.Age(max(time.Second, j.Start.Sub(now)))
+		cell += " ~" + describe.Roughly(j.Start.Sub(now))
 	}
 	return style.Waiting.Render(cell)
 }
@@ -110,7 +110,7 @@ func nodeCell(j *clientapi.Job, now time.Time) string {
 func portsCell(j *clientapi.Job, urls string) string {
 	ports := describe.Ports(*j)
 	words := cmp.Or(urls, draw.When(ports != "", "port "+ports))
-	return draw.When(words != "", style.Active.Render(words)+" ")
+	return draw.When(words != "", style.Active.Render(words)+"; ")
 }
 
 // withNotes appends a job's notes to words, and makes the result safe to draw.

@@ -3,6 +3,7 @@
 package keymap
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -76,6 +77,30 @@ type Binding struct {
 	Names string
 	// Command returns the arguments of the hecate command that does the same. It is nil if there is none.
 	Command func() string
+	// Sides is set for a key that toggles. The palette lists each side as an action of its own, so that a verb never does
+	// its opposite.
+	Sides []Side
+}
+
+// Side is one of the two things that a toggle does.
+type Side struct {
+	Names, Help string
+	// Unless returns the reason why the key would not do this now, or "".
+	Unless func() string
+}
+
+// Actions returns the binding or, for a toggle, a binding for each side.
+func (b Binding) Actions() (actions []Binding) {
+	for _, side := range b.Sides {
+		action := b
+		action.Hint, action.Names, action.Help, action.Sides = "", side.Names, side.Help, nil
+		action.Disabled = func() string { return cmp.Or(b.Disabled(), side.Unless()) }
+		actions = append(actions, action)
+	}
+	if actions == nil {
+		return []Binding{b}
+	}
+	return actions
 }
 
 // Group is a section of the help.

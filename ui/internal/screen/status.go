@@ -52,3 +52,12 @@ func Loading(h Host, width int) []string {
 	}
 	return widget.Paragraph(style.Faint, "Asking the coordinator.", width)
 }
+
+// Trouble returns a line for the error of a screen's last request. It returns none if there was no error, or if the
+// console's banner already says that the coordinator is gone.
+func Trouble(h Host, err error, width int) []string {
+	if err == nil || !h.Swarm().Connected {
+		return nil
+	}
+	return widget.Error(err, width)[:1]
+}

@@ -52,10 +52,16 @@ func (v *View) Selector() string {
 	return strings.Join(append([]string{string(f.Code)}, f.Nodes...), " ")
 }
 
-// Undoing reports whether ToggleAcknowledged, and ToggleSilence, would undo something.
-func (v *View) Undoing() (acknowledgement, silence bool) {
+// IsAcknowledged reports whether the selected finding is acknowledged.
+func (v *View) IsAcknowledged() bool {
 	f, _ := v.selected()
-	return f.Acknowledged, !f.SilencedUntil.IsZero()
+	return f.Acknowledged
+}
+
+// IsSilenced reports whether the selected finding is silenced.
+func (v *View) IsSilenced() bool {
+	f, _ := v.selected()
+	return !f.SilencedUntil.IsZero()
 }
 
 // ToggleAcknowledged acknowledges the selected finding, or undoes its acknowledgement.

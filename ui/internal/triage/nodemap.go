@@ -80,8 +80,8 @@ func (v *View) drawMap(c widget.Canvas, width int) []string {
 // value draws a cell as its level, with a mark if it stands out.
 func value(c widget.Canvas, cell findings.Cell, aspect int) string {
 	level := "-"
-	if gauge, ok := gaugeOf(cell, aspect); ok {
-		level = strings.ReplaceAll(gauge.Format(float64(cell.Level)), " ", "")
+	if cell.Shown != nil {
+		level = strings.ReplaceAll(checks.Aspects[aspect].Gauges[0].Format(float64(*cell.Shown)), " ", "")
 	}
 	switch cell.Condition {
 	case findings.Unmeasured:

@@ -151,7 +151,7 @@ func (v *View) body(c widget.Canvas, width, height int) []string {
 	}
 	v.listWidth = width
 	paneHeight := 1 + len(v.detailLines(c, f, width, true))
-	listHeight := min(len(list)+2, max(height-paneHeight, height/3, 3))
+	listHeight := min(len(list)+2, max(height-paneHeight, height/2))
 	lines := draw.Fill(v.table(c, list, width, listHeight), listHeight)
 	return append(lines, v.detailPane(c, f, width, height-listHeight)...)
 }
@@ -195,8 +195,8 @@ func (v *View) emptyMessage(width int) []string {
 
 // coverage returns one line about what was not checked, or no line if everything was.
 func (v *View) coverage(c widget.Canvas, width int) []string {
-	if v.err != nil {
-		return draw.Head(widget.Error(v.err, width), 1)
+	if trouble := screen.Trouble(v.host, v.err, width); trouble != nil {
+		return trouble
 	}
 	if blind := v.report.Unknown; len(blind) > 0 {
 		return []string{" " + style.Strong.Render(c.Cut("not checked at all: "+text.Clean(text.Ranges(blind)), width-2))}
