@@ -60,17 +60,15 @@ func (ns *Nodes) matchPeers() {
 	}
 	ns.seen = seen{peers: ns.seen.peers, strangers: map[string]discovery.Peer{}, addresses: map[string]netip.Addr{}}
 	var unknown []discovery.Peer
-	ofNodes := map[netip.Addr]bool{}
 	for _, peer := range ns.seen.peers {
 		if n := ns.recognise(peer); n != nil {
-			ns.seen.addresses[n.Name], ofNodes[peer.Addr.Addr()] = peer.Addr.Addr(), true
+			ns.seen.addresses[n.Name] = peer.Addr.Addr()
 		} else {
 			unknown = append(unknown, peer)
 		}
 	}
 	for _, peer := range unknown {
-		sharedHost := func(n *node) bool { return n.isShared() && n.Facts != nil && n.Facts.Hostname == peer.Name }
-		if ofNodes[peer.Addr.Addr()] || slices.ContainsFunc(ns.all(), sharedHost) { // another user's agent on a node
+		if ns.isNeighbour(peer) {
 			continue
 		}
 		name := peer.Name
@@ -98,4 +96,11 @@ func (ns *Nodes) recognise(peer discovery.Peer) *node {
 		}
 	}
 	return nil
+}
+
+// isNeighbour reports whether a peer is another user's agent on one of the nodes.
+func (ns *Nodes) isNeighbour(peer discovery.Peer) bool {
+	return peer.NodeID != "" && slices.ContainsFunc(ns.all(), func(n *node) bool {
+		return n.Facts != nil && n.Facts.Hostname == peer.Name && (n.isShared() || ns.seen.addresses[n.Name] == peer.Addr.Addr())
+	})
 }

@@ -135,7 +135,7 @@ func TestSendingASensitiveFileMakesAJobSensitive(t *testing.T) {
 
 	// The new rule applies to the job that is already queued, and follows symlinks in both the rule and the input.
 	setTable(desk, "[node.desk]\nslots = 0\n[sensitive]\npaths = ['lib.c', '~/alias/**']")
-	expect(t, desk.Try("hecate wait 1"), 69, "peer: not marked for sensitive jobs")
+	expect(t, desk.Try("hecate wait 1"), 69, "peer is not marked for sensitive jobs")
 	expect(t, desk.Try("cd p; hecate route"), 69)
 	expect(t, desk.Try("hecate route --in innocent"), 69)
 	expect(t, desk.Try("hecate route"), 0)

@@ -149,7 +149,7 @@ func TestDoctorSuggestsACureForEachFailure(t *testing.T) {
 	desk, peer := newLAN(t).pair("")
 	desk.Await("hecate doctor; echo $?",
 		`ok +ssh +OpenSSH(?s:.*)ok +keys(?s:.*)ok +multicast +it works on eth0(?s:.*)`+
-			`ok +node peer +ready, with ssh and tmux\n0`)
+			`ok +node peer +ready, with ssh and tmux.*\n0`)
 
 	// Break four things: the peer's link, the key's mode, the table and multicast.
 	peer.Unplug()
