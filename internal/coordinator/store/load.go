@@ -35,10 +35,10 @@ func (s *Store) Load(ctx context.Context) (Snapshot, error) {
 		Findings: loadAll[findings.Finding](ctx, s, &err, "SELECT record FROM findings ORDER BY id"),
 		Buckets:  loadAll[capacity.Bucket](ctx, s, &err, "SELECT record FROM statistics ORDER BY start"),
 	}
-	if err == nil {
-		snapshot.Jobs, err = s.loadJobs(ctx)
-	}
 	if err != nil {
+		return Snapshot{}, err
+	}
+	if snapshot.Jobs, err = s.loadJobs(ctx); err != nil {
 		return Snapshot{}, s.readError(err)
 	}
 	if len(metas) != 1 {

@@ -27,6 +27,8 @@ var migrations = []string{`
 `, `
 	CREATE TABLE findings (id INTEGER PRIMARY KEY, record BLOB NOT NULL);
 	CREATE TABLE statistics (start INTEGER PRIMARY KEY, record BLOB NOT NULL);
+`, `
+	CREATE INDEX tasks_by_work ON tasks (job, work) WHERE work NOT NULL;
 `}
 
 // migrate applies the steps that the database lacks, each in its own transaction.

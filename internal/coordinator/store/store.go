@@ -26,6 +26,8 @@ type Store struct {
 	db   *sql.DB
 	path string
 
+	// reading is held during a query. Readers wait for it, and not for the connection, so that a commit gets that next.
+	reading sync.Mutex
 	// mu is held during a transaction, and guards statements.
 	mu sync.Mutex
 	// statements caches prepared statements by their SQL.
