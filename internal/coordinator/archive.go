@@ -15,38 +15,14 @@ import (
 	"hecate/internal/render/text"
 )
 
-// archive reads what is in the store but not in memory: ended tasks, routing decisions and the tails of logs. It runs
-// outside the loop.
+// archive reads what is in the store but not in memory: archived jobs, ended tasks, routing decisions and the tails of
+// logs. It runs outside the loop. Its methods about one job need that job pinned.
 type archive struct {
 	loop  *loop
 	store *store.Store
 	// content has the lists of --each.
 	content blob.Store
 	lists   array.Lists
-}
-
-// catchUp waits until all changes so far are in the store, or have failed to be saved. Call it before reading.
-func (a *archive) catchUp(ctx context.Context) {
-	_, _ = change(ctx, a.loop, func(*state.State) (struct{}, error) { return struct{}{}, nil })
-}
-
-// loadTasks puts the ended tasks among refs back into memory, so that the state can answer questions about them. It
-// skips a task that cannot be read, which the state then reports as unknown.
-func (a *archive) loadTasks(ctx context.Context, refs ...job.Ref) {
-	for _, ref := range refs {
-		if ref.Task == job.Whole || a.inMemory(ctx, ref) {
-			continue
-		}
-		a.catchUp(ctx)
-		if found, _ := a.store.Tasks(ctx, ref.Job, ref.Task, ref.Task); len(found) == 1 {
-			a.loop.post(func(s *state.State) { s.Jobs.CacheTask(found[0]) })
-		}
-	}
-}
-
-func (a *archive) inMemory(ctx context.Context, ref job.Ref) bool {
-	_, err := ask(ctx, a.loop, func(s *state.State) (clientapi.Job, error) { return s.Views.Progress(ref) })
-	return err == nil
 }
 
 // rows returns a row for each of an array's stored tasks.
@@ -103,6 +79,6 @@ func (a *archive) addLineOf(ctx context.Context, row *clientapi.Job) {
 
 // tail returns the stored end of an attempt's log.
 func (a *archive) tail(ctx context.Context, key job.Key) ([]joblog.Chunk, error) {
-	a.catchUp(ctx)
+	a.loop.catchUp(ctx)
 	return a.store.Tail(ctx, key)
 }

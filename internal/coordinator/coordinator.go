@@ -62,14 +62,15 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer db.Close()
-	saved, err := db.Load(ctx)
+	table := readTable(config.Table)
+	saved, err := db.Load(ctx, parentsInFile(table)...)
 	if err != nil {
 		return err
 	}
 	defer runtime.KeepAlive(tuneGC())
 
 	ctx, quit := context.WithCancel(ctx)
-	c := assemble(ctx, config, db, saved)
+	c := assemble(ctx, config, table, db, saved)
 	defer c.loop.wait()
 	defer quit()
 	slog.Info("coordinator started", "version", version.Number, "table", config.Table, "jobs", len(saved.Jobs))
@@ -100,8 +101,7 @@ type coordinator struct {
 }
 
 // assemble restores the state and makes the parts. It starts no goroutine.
-func assemble(ctx context.Context, config Config, db *store.Store, saved store.Snapshot) *coordinator {
-	table := readTable(config.Table)
+func assemble(ctx context.Context, config Config, table state.TableFile, db *store.Store, saved store.Snapshot) *coordinator {
 	restored := state.New(state.Setup{
 		Snapshot: saved, LocalName: statedir.Hostname(), Serving: daemon.Serves(config.Home), Now: time.Now(),
 		TablePath: config.Table, Table: withAliases(table),
@@ -124,6 +124,7 @@ func (c *coordinator) start() {
 	c.loop.spawn(func() { c.loop.run(c) })
 	c.loop.spawn(c.table.poll)
 	c.loop.spawn(c.transfers.sweepHourly)
+	c.loop.spawn(c.archive.expireHourly)
 	c.loop.spawn(newDNSTimer(c.loop, c.dialer, c.links.added).run)
 	c.notifier.start()
 }
@@ -131,12 +132,12 @@ func (c *coordinator) start() {
 // server returns a server that answers every call in package clientapi.
 func (c *coordinator) server() *wire.Server {
 	s := &wire.Server{}
-	health := healthHandlers{loop: c.loop, links: c.links, archive: c.archive}
+	health := healthHandlers{loop: c.loop, links: c.links}
 	health.register(s)
 	greetHandlers{loop: c.loop, links: c.links, table: c.table, browser: c.browser}.register(s)
 	submitHandlers{loop: c.loop, links: c.links, archive: c.archive, transfers: c.transfers}.register(s)
 	jobHandlers{loop: c.loop, archive: c.archive}.register(s)
-	watchHandlers{loop: c.loop, watchers: c.watchers, browser: c.browser}.register(s)
+	watchHandlers{loop: c.loop, archive: c.archive, watchers: c.watchers, browser: c.browser}.register(s)
 	logHandlers{loop: c.loop, links: c.links, archive: c.archive}.register(s)
 	nodeHandlers{loop: c.loop, links: c.links, browser: c.browser}.register(s)
 	memberHandlers{loop: c.loop, links: c.links, browser: c.browser, dialer: c.dialer}.register(s)

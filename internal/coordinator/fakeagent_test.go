@@ -51,6 +51,9 @@ func newFakeAgent(id string) *fakeAgent {
 	agentapi.Log.Serve(&a.server, a.log)
 	agentapi.Results.Serve(&a.server, a.results)
 	agentapi.Fetch.Serve(&a.server, a.fetch)
+	agentapi.Areas.Answer(&a.server, func(context.Context, wire.None) ([]agentapi.Area, error) { return nil, nil })
+	agentapi.Discard.Answer(&a.server, func(context.Context, agentapi.DiscardRequest) (int64, error) { return 0, nil })
+	agentapi.Clean.Answer(&a.server, func(context.Context, agentapi.CleanRequest) (int64, error) { return 0, nil })
 	return a
 }
 

@@ -67,7 +67,7 @@ func (h diskHandlers) jobsToDiscard(ctx context.Context, r clientapi.CleanReques
 	if r.Job == 0 {
 		return agentapi.DiscardRequest{Jobs: r.Agreed}, nil
 	}
-	identity, err := ask(ctx, h.loop, func(s *state.State) (job.Identity, error) {
+	identity, err := askPinned(ctx, h.loop, []job.ID{r.Job}, func(s *state.State) (job.Identity, error) {
 		if !s.Jobs.Over(r.Job) {
 			return job.Identity{}, fmt.Errorf("job %s has not ended; cancel it first", r.Job)
 		}

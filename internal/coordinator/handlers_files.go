@@ -35,6 +35,11 @@ func (h fileHandlers) register(s *wire.Server) {
 func (h fileHandlers) get(
 	ctx context.Context, r clientapi.GetRequest, stream wire.Stream[clientapi.GetRequest, clientapi.Fetching],
 ) error {
+	p := h.loop.newPin()
+	defer p.release()
+	if err := p.add(ctx, r.Job); err != nil {
+		return err
+	}
 	places, err := h.places(ctx, r)
 	if err != nil {
 		return err
@@ -78,7 +83,9 @@ func (h fileHandlers) places(ctx context.Context, r clientapi.GetRequest) ([]cli
 			return nil, err
 		}
 	}
-	return ask(ctx, h.loop, func(s *state.State) ([]clientapi.Collection, error) { return s.Files.Places(r) })
+	return askPinned(ctx, h.loop, []job.ID{r.Job}, func(s *state.State) ([]clientapi.Collection, error) {
+		return s.Files.Places(r)
+	})
 }
 
 func (h fileHandlers) unclaimed(ctx context.Context, client string) ([]job.ID, error) {
@@ -98,7 +105,9 @@ func (h fileHandlers) sendPlaces(
 }
 
 func (h fileHandlers) source(ctx context.Context, ref clientapi.PlaceRef) (_ fetch.Source, node string, _ error) {
-	place, err := ask(ctx, h.loop, func(s *state.State) (clientapi.Collection, error) { return s.Files.Place(ref) })
+	place, err := askPinned(ctx, h.loop, []job.ID{ref.Job}, func(s *state.State) (clientapi.Collection, error) {
+		return s.Files.Place(ref)
+	})
 	if err != nil {
 		return nil, "", err
 	}
@@ -127,7 +136,9 @@ func (h fileHandlers) read(
 }
 
 func (h fileHandlers) startedWith(ctx context.Context, id job.ID, stream wire.Stream[job.ID, []blob.Entry]) error {
-	request, err := ask(ctx, h.loop, func(s *state.State) (*jobspec.Request, error) { return s.Jobs.Request(id) })
+	request, err := askPinned(ctx, h.loop, []job.ID{id}, func(s *state.State) (*jobspec.Request, error) {
+		return s.Jobs.Request(id)
+	})
 	if err != nil {
 		return err
 	}
@@ -146,7 +157,7 @@ func (h fileHandlers) startedWith(ctx context.Context, id job.ID, stream wire.St
 
 func (h fileHandlers) received(ctx context.Context, r clientapi.FileReceipt) (wire.None, error) {
 	if r.Outcome != nil {
-		return change(ctx, h.loop, func(s *state.State) (wire.None, error) {
+		return changePinned(ctx, h.loop, []job.ID{r.Place.Job}, func(s *state.State) (wire.None, error) {
 			s.Files.Fetched(r.Place, r.Client, *r.Outcome)
 			return wire.None{}, nil
 		})

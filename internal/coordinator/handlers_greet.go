@@ -44,6 +44,11 @@ func (h greetHandlers) resolve(ctx context.Context, o clientapi.ResolveRequest) 
 	if err := h.accept(o.Greeting); err != nil {
 		return clientapi.Resolution{}, err
 	}
+	p := h.loop.newPin()
+	defer p.release()
+	if err := p.addParents(ctx, o.Submission); err != nil {
+		return clientapi.Resolution{}, err
+	}
 	return ask(ctx, h.loop, func(s *state.State) (clientapi.Resolution, error) {
 		resolution, err := s.Admission.Resolve(o.Submission)
 		resolution.Overview = h.welcome(s)

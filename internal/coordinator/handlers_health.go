@@ -20,9 +20,8 @@ const firstReadingTimeout = 4 * time.Second
 
 // healthHandlers answers the calls that diagnose nodes and jobs.
 type healthHandlers struct {
-	loop    *loop
-	links   *links
-	archive *archive
+	loop  *loop
+	links *links
 }
 
 func (h healthHandlers) register(s *wire.Server) {
@@ -48,7 +47,11 @@ func (h healthHandlers) silence(ctx context.Context, r clientapi.SilenceRequest)
 }
 
 func (h healthHandlers) sample(ctx context.Context, ref job.Ref) (clientapi.Sampled, error) {
-	h.archive.loadTasks(ctx, ref)
+	p := h.loop.newPin()
+	defer p.release()
+	if err := p.addRefs(ctx, ref); err != nil {
+		return clientapi.Sampled{}, err
+	}
 	running, err := ask(ctx, h.loop, func(s *state.State) (clientapi.Running, error) { return s.Views.Running(ref) })
 	if err != nil {
 		return clientapi.Sampled{}, err

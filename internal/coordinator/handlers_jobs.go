@@ -41,7 +41,7 @@ func (h jobHandlers) register(s *wire.Server) {
 func (h jobHandlers) jobs(
 	ctx context.Context, q clientapi.JobQuery, stream wire.Stream[clientapi.JobQuery, []clientapi.Job],
 ) error {
-	return h.sendRows(ctx, q, (*state.Views).Listed, stream.Send)
+	return h.sendRows(ctx, q, (*state.Listing).ByAge, stream.Send)
 }
 
 func (h jobHandlers) listing(
@@ -50,7 +50,7 @@ func (h jobHandlers) listing(
 	var lines []byte
 	var tree describe.JobTree
 	now := time.Now()
-	return h.sendRows(ctx, q, (*state.Views).ListedByFamily, func(rows []clientapi.Job) error {
+	return h.sendRows(ctx, q, (*state.Listing).ByFamily, func(rows []clientapi.Job) error {
 		lines = lines[:0]
 		for i := range rows {
 			lines = describe.AppendListed(lines, &rows[i], tree.Next(&rows[i]), now)
@@ -59,59 +59,49 @@ func (h jobHandlers) listing(
 	})
 }
 
-// lister returns the jobs that a query selects, in some order.
-type lister func(*state.Views, clientapi.JobQuery) ([]job.Ref, error)
-
 // sendRows sends the rows that a query selects, a page at a time. send must not keep the slice, which is reused.
 func (h jobHandlers) sendRows(
-	ctx context.Context, q clientapi.JobQuery, list lister, send func([]clientapi.Job) error,
+	ctx context.Context, q clientapi.JobQuery, order func(*state.Listing) []job.ID, send func([]clientapi.Job) error,
 ) error {
 	if q.Ref != nil {
-		h.archive.loadTasks(ctx, *q.Ref)
-		if request := h.arrayRequest(ctx, *q.Ref); request != nil {
-			return h.sendTaskRows(ctx, q, request, send)
-		}
+		return h.sendRowsOfRef(ctx, q, send)
 	}
-	refs, err := ask(ctx, h.loop, func(s *state.State) ([]job.Ref, error) { return list(s.Views, q) })
+	listing, err := h.archive.list(ctx, q)
 	if err != nil {
 		return err
 	}
-	var rows []clientapi.Job
-	for page := range slices.Chunk(refs, jobsPerMessage) {
-		buffer := slices.Grow(rows[:0], len(page)) // allocate outside the loop
-		rows, err = ask(ctx, h.loop, func(s *state.State) ([]clientapi.Job, error) {
-			return s.Views.AppendRows(buffer, page, q.States), nil
-		})
-		if err != nil {
-			return err
-		}
-		if q.Ref != nil && len(rows) == 1 {
-			h.archive.addLineOf(ctx, &rows[0])
-		}
-		if err := send(rows); err != nil {
-			return err
-		}
-	}
-	return nil
+	return h.archive.sendRows(ctx, order(listing), q.States, send)
 }
 
-// arrayRequest returns the job's request if ref names a whole array, and otherwise nil.
-func (h jobHandlers) arrayRequest(ctx context.Context, ref job.Ref) *jobspec.Request {
-	if ref.Task != job.Whole {
-		return nil
+// sendRowsOfRef sends the row of a job or task or, for a whole array, those of its tasks.
+func (h jobHandlers) sendRowsOfRef(ctx context.Context, q clientapi.JobQuery, send func([]clientapi.Job) error) error {
+	p := h.loop.newPin()
+	defer p.release()
+	if err := p.addRefs(ctx, *q.Ref); err != nil {
+		return err
 	}
-	request, err := ask(ctx, h.loop, func(s *state.State) (*jobspec.Request, error) { return s.Jobs.Request(ref.Job) })
-	if err != nil || len(request.Tasks) == 0 {
-		return nil
+	var request *jobspec.Request
+	row, err := ask(ctx, h.loop, func(s *state.State) (clientapi.Job, error) {
+		request, _ = s.Jobs.Request(q.Ref.Job)
+		return s.Views.Job(*q.Ref)
+	})
+	switch {
+	case err != nil:
+		return err
+	case row.Tasks != nil:
+		return h.sendTaskRows(ctx, q, request, send)
+	case len(q.States) > 0 && !slices.Contains(q.States, row.State):
+		return send(nil)
 	}
-	return request
+	h.archive.addLine(request, &row)
+	return send([]clientapi.Job{row})
 }
 
 // sendTaskRows sends the tasks of an array that a query selects, a page at a time.
 func (h jobHandlers) sendTaskRows(
 	ctx context.Context, q clientapi.JobQuery, request *jobspec.Request, send func([]clientapi.Job) error,
 ) error {
-	h.archive.catchUp(ctx)
+	h.loop.catchUp(ctx)
 	excluded := func(row clientapi.Job) bool { return len(q.States) > 0 && !slices.Contains(q.States, row.State) }
 	remaining := cmp.Or(q.Limit, math.MaxInt)
 	var page []job.Task
@@ -136,15 +126,20 @@ func (h jobHandlers) sendTaskRows(
 }
 
 func (h jobHandlers) show(ctx context.Context, ref job.Ref) (clientapi.JobDetail, error) {
-	h.archive.loadTasks(ctx, ref)
+	p := h.loop.newPin()
+	defer p.release()
+	if err := p.addRefs(ctx, ref); err != nil {
+		return clientapi.JobDetail{}, err
+	}
 	detail, err := ask(ctx, h.loop, func(s *state.State) (clientapi.JobDetail, error) { return s.Views.JobDetail(ref) })
 	if err == nil {
 		h.archive.addLineOf(ctx, &detail.Job)
+		err = h.addRelatives(ctx, &detail)
 	}
 	if err != nil || detail.Decision != nil {
 		return detail, err
 	}
-	h.archive.catchUp(ctx)
+	h.loop.catchUp(ctx)
 	if detail.Tasks != nil {
 		spread, _ := h.archive.store.Spread(ctx, ref.Job) // the other details are worth showing without it
 		detail.Spread, _ = h.archive.rows(ctx, ref.Job, spread)
@@ -156,12 +151,53 @@ func (h jobHandlers) show(ctx context.Context, ref job.Ref) (clientapi.JobDetail
 	return detail, err
 }
 
-func (h jobHandlers) recent(ctx context.Context, _ wire.None) ([]clientapi.Request, error) {
-	return ask(ctx, h.loop, func(s *state.State) ([]clientapi.Request, error) { return s.Views.RecentRequests(), nil })
+// addRelatives adds the details that depend on other jobs, which may be archived.
+func (h jobHandlers) addRelatives(ctx context.Context, detail *clientapi.JobDetail) error {
+	descendants, err := h.archive.list(ctx, clientapi.JobQuery{Under: &detail.Ref})
+	if err != nil {
+		return err
+	}
+	detail.Descendants = len(descendants.ByAge())
+	if detail.Request.Options.IsGang() {
+		detail.Scaling, err = h.archive.scaling(ctx, detail.Type)
+	}
+	return err
+}
+
+// recent lists the last few different commands, newest first.
+func (h jobHandlers) recent(ctx context.Context, _ wire.None) (requests []clientapi.Request, err error) {
+	const lookBack, maxListed, maxLength = 1000, 100, 4096
+	ids, err := h.archive.latest(ctx, lookBack)
+	if err != nil {
+		return nil, err
+	}
+	slices.Reverse(ids)
+	listed := map[[2]string]bool{}
+	for some := range slices.Chunk(ids, jobsPerPin) {
+		found, err := askPinned(ctx, h.loop, some, func(s *state.State) ([]clientapi.Request, error) {
+			return s.Views.Requests(some), nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range found {
+			if key := [2]string{r.Type, r.Command}; !listed[key] && len(r.Command) <= maxLength {
+				listed[key] = true
+				if requests = append(requests, r); len(requests) == maxListed {
+					return requests, nil
+				}
+			}
+		}
+	}
+	return requests, nil
 }
 
 func (h jobHandlers) follow(ctx context.Context, ref job.Ref, stream wire.Stream[job.Ref, clientapi.Job]) error {
-	h.archive.loadTasks(ctx, ref)
+	p := h.loop.newPin()
+	defer p.release()
+	if err := p.addRefs(ctx, ref); err != nil {
+		return err
+	}
 	var sent clientapi.Job
 	for {
 		row, err := h.awaitChange(ctx, ref, sent)
@@ -195,6 +231,11 @@ func (h jobHandlers) awaitChange(ctx context.Context, ref job.Ref, last clientap
 func (h jobHandlers) ended(
 	ctx context.Context, r clientapi.EndedRequest, stream wire.Stream[clientapi.EndedRequest, []clientapi.Job],
 ) error {
+	p := h.loop.newPin()
+	defer p.release()
+	if err := p.add(ctx, r.Job); err != nil {
+		return err
+	}
 	for {
 		var over bool
 		err := h.loop.until(ctx, func(s *state.State) bool {
@@ -205,7 +246,7 @@ func (h jobHandlers) ended(
 		if err != nil {
 			return err
 		}
-		h.archive.catchUp(ctx)
+		h.loop.catchUp(ctx)
 		stored, err := h.archive.store.EndedTasks(ctx, r.Job, r.Turn)
 		switch {
 		case err != nil:

@@ -64,7 +64,11 @@ func connectedOrDown(s *state.State, src logSource) bool {
 }
 
 func (h logHandlers) log(ctx context.Context, request clientapi.LogRequest, stream logStream) error {
-	h.archive.loadTasks(ctx, request.Ref)
+	p := h.loop.newPin()
+	defer p.release()
+	if err := p.addRefs(ctx, request.Ref); err != nil {
+		return err
+	}
 	src, err := h.awaitSource(ctx, request, !request.Follow, connectedOrDown)
 	if err != nil {
 		return err
@@ -79,6 +83,11 @@ func (h logHandlers) log(ctx context.Context, request clientapi.LogRequest, stre
 
 func (h logHandlers) attach(ctx context.Context, first agentapi.Keys, stream wire.Stream[agentapi.Keys, []byte]) error {
 	ref := first.Key.Ref
+	p := h.loop.newPin()
+	defer p.release()
+	if err := p.addRefs(ctx, ref); err != nil {
+		return err
+	}
 	src, err := h.awaitSource(ctx, clientapi.LogRequest{Ref: ref}, false, connectedOrDown)
 	if err != nil {
 		return err
@@ -130,6 +139,11 @@ func (h logHandlers) relayTerminal(
 
 func (h logHandlers) openChannel(ctx context.Context, request channel.Request) (io.ReadWriteCloser, error) {
 	ref := request.Key.Ref
+	p := h.loop.newPin()
+	defer p.release()
+	if err := p.addRefs(ctx, ref); err != nil {
+		return nil, err
+	}
 	src, err := h.awaitSource(ctx, clientapi.LogRequest{Ref: ref}, false, func(s *state.State, src logSource) bool {
 		return src.Final || src.Settled || src.Begun && connectedOrDown(s, src)
 	})

@@ -39,62 +39,57 @@ func (h parentHandlers) register(s *wire.Server) {
 // registerRecords also lets a job act on itself and on its own array, as scripts for Slurm do.
 func (h parentHandlers) registerRecords(s *wire.Server) {
 	answer(h, s, clientapi.Machines, h.jobs.machines, nil)
-	serve(h, s, clientapi.Records, h.jobs.records, func(_ *state.State, q *clientapi.RecordQuery) error {
+	serve(h, s, clientapi.Records, h.jobs.records, func(_ context.Context, q *clientapi.RecordQuery) error {
 		q.Of = &h.parent.Key.Ref
 		return nil
 	})
-	answer(h, s, clientapi.Control, h.jobs.control, func(s *state.State, r *clientapi.ControlRequest) error {
+	answer(h, s, clientapi.Control, h.jobs.control, func(ctx context.Context, r *clientapi.ControlRequest) error {
 		if r.Ref.Job == h.parent.Key.Job {
 			return nil
 		}
-		return s.Family.CheckDescendants(h.parent, r.Ref)
+		return h.checkDescendants(ctx, r.Ref)
 	})
-	answer(h, s, clientapi.Amend, h.submit.amend, func(s *state.State, a *clientapi.Amendment) error {
+	answer(h, s, clientapi.Amend, h.submit.amend, func(ctx context.Context, a *clientapi.Amendment) error {
 		if a.Type != "" || slices.ContainsFunc(a.Flags, func(flag route.Setting) bool { return flag.Key != "hold" }) {
 			return wire.Invalid.Errorf("a job can hold and release its descendants, and change nothing else of them")
 		}
-		return s.Family.CheckDescendants(h.parent, a.Ref)
+		return h.checkDescendants(ctx, a.Ref)
 	})
 }
 
 func (h parentHandlers) registerSubmitting(s *wire.Server) {
-	adopt := func(s *state.State, sub *clientapi.Submission) error {
-		s.Family.Adopt(h.parent, sub)
-		return nil
-	}
-	answer(h, s, clientapi.Greet, h.greet.greet, func(_ *state.State, g *clientapi.Greeting) error {
+	answer(h, s, clientapi.Greet, h.greet.greet, func(_ context.Context, g *clientapi.Greeting) error {
 		*g = clientapi.Greeting{}
 		return nil
 	})
-	answer(h, s, clientapi.Resolve, h.greet.resolve, func(s *state.State, r *clientapi.ResolveRequest) error {
+	answer(h, s, clientapi.Resolve, h.greet.resolve, func(ctx context.Context, r *clientapi.ResolveRequest) error {
 		r.Greeting = clientapi.Greeting{}
-		s.Family.Adopt(h.parent, &r.Submission)
-		return nil
+		return h.adopt(ctx, &r.Submission)
 	})
 	answer(h, s, clientapi.Witness, h.submit.links.witness, nil)
-	answer(h, s, clientapi.Unshared, h.submit.unshared, adopt)
-	answer(h, s, clientapi.Route, h.submit.route, adopt)
-	answer(h, s, clientapi.Submit, h.submit.submit, adopt)
+	answer(h, s, clientapi.Unshared, h.submit.unshared, h.adopt)
+	answer(h, s, clientapi.Route, h.submit.route, h.adopt)
+	answer(h, s, clientapi.Submit, h.submit.submit, h.adopt)
 	serve(h, s, clientapi.Upload, h.submit.transfers.receive, nil)
-	answer(h, s, clientapi.Cancel, h.submit.cancel, func(s *state.State, refs *[]job.Ref) error {
-		return s.Family.CheckDescendants(h.parent, *refs...)
+	answer(h, s, clientapi.Cancel, h.submit.cancel, func(ctx context.Context, refs *[]job.Ref) error {
+		return h.checkDescendants(ctx, *refs...)
 	})
 }
 
 func (h parentHandlers) registerFollowing(s *wire.Server) {
-	narrow := func(s *state.State, q *clientapi.JobQuery) error {
+	narrow := func(ctx context.Context, q *clientapi.JobQuery) error {
 		if q.Under = &h.parent.Key.Ref; q.Ref != nil {
-			return s.Family.CheckDescendants(h.parent, *q.Ref)
+			return h.checkDescendants(ctx, *q.Ref)
 		}
 		return nil
 	}
 	serve(h, s, clientapi.Jobs, h.jobs.jobs, narrow)
 	serve(h, s, clientapi.Listing, h.jobs.listing, narrow)
-	answer(h, s, clientapi.Show, h.jobs.show, func(s *state.State, ref *job.Ref) error {
+	answer(h, s, clientapi.Show, h.jobs.show, func(ctx context.Context, ref *job.Ref) error {
 		if ref.Covers(h.parent.Key.Ref) { // a job may look at itself
 			return nil
 		}
-		return s.Family.CheckDescendants(h.parent, *ref)
+		return h.checkDescendants(ctx, *ref)
 	})
 	serveWaiting(h, s, clientapi.Follow, h.jobs.follow, func(ref job.Ref) (job.Ref, bool) { return ref, true })
 	serveWaiting(h, s, clientapi.Log, h.logs.log, func(r clientapi.LogRequest) (job.Ref, bool) { return r.Ref, r.Follow })
@@ -117,7 +112,7 @@ func (h parentHandlers) registerFiles(s *wire.Server) {
 	serve(h, s, clientapi.StartedWith, h.files.startedWith, about(h, job.ID.Ref))
 	answer(h, s, clientapi.Received, h.files.received,
 		about(h, func(r clientapi.FileReceipt) job.Ref { return r.Place.Job.Ref() }))
-	answer(h, s, clientapi.Unclaimed, h.files.unclaimed, func(_ *state.State, recipient *string) error {
+	answer(h, s, clientapi.Unclaimed, h.files.unclaimed, func(_ context.Context, recipient *string) error {
 		if !strings.HasSuffix(*recipient, h.parent.Key.String()) {
 			return wire.Invalid.Errorf("a job is given only its own children's results")
 		}
@@ -125,23 +120,42 @@ func (h parentHandlers) registerFiles(s *wire.Server) {
 	})
 }
 
-// guard runs in the loop before a request is handled. It may change the request. A nil guard lets any request pass.
-type guard[In any] func(*state.State, *In) error
+// guard runs before a request is handled. It may change the request. A nil guard lets any request pass.
+type guard[In any] func(context.Context, *In) error
 
 // admit checks that the job still runs and may submit, and applies a guard.
-func admit[In any](ctx context.Context, h parentHandlers, request In, check guard[In]) (In, error) {
-	return ask(ctx, h.loop, func(s *state.State) (In, error) {
-		err := s.Family.CheckParent(h.parent)
-		if err == nil && check != nil {
-			err = check(s, &request)
+func admit[In any](ctx context.Context, h parentHandlers, request In, check guard[In]) (none In, _ error) {
+	err := h.loop.do(ctx, func(s *state.State) error { return s.Family.CheckParent(h.parent) })
+	if err == nil && check != nil {
+		err = check(ctx, &request)
+	}
+	if err != nil {
+		return none, err
+	}
+	return request, nil
+}
+
+// adopt is the guard of a submission.
+func (h parentHandlers) adopt(ctx context.Context, sub *clientapi.Submission) error {
+	return h.loop.do(ctx, func(s *state.State) error {
+		err := s.Family.CheckParent(h.parent) // it may have ended since it was admitted
+		if err == nil {
+			s.Family.Adopt(h.parent, sub)
 		}
-		return request, err
+		return err
+	})
+}
+
+func (h parentHandlers) checkDescendants(ctx context.Context, refs ...job.Ref) error {
+	jobOf := func(ref job.Ref) job.ID { return ref.Job }
+	return doPinned(ctx, h.loop, refs, jobOf, func(s *state.State, refs []job.Ref) error {
+		return s.Family.CheckDescendants(h.parent, refs...)
 	})
 }
 
 // about returns the guard for a request that concerns one job, which must be a descendant.
 func about[In any](h parentHandlers, subject func(In) job.Ref) guard[In] {
-	return func(s *state.State, request *In) error { return s.Family.CheckDescendants(h.parent, subject(*request)) }
+	return func(ctx context.Context, request *In) error { return h.checkDescendants(ctx, subject(*request)) }
 }
 
 // answer is wire.Method.Answer behind a guard.

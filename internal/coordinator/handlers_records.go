@@ -18,33 +18,57 @@ type recordStream = wire.Stream[clientapi.RecordQuery, []clientapi.Record]
 const recordsPerMessage = 200
 
 func (h jobHandlers) records(ctx context.Context, q clientapi.RecordQuery, stream recordStream) error {
-	h.archive.loadTasks(ctx, q.Refs...)
-	refs, err := ask(ctx, h.loop, func(s *state.State) ([]job.Ref, error) { return s.Views.Recorded(q), nil })
+	for refs := range slices.Chunk(q.Refs, jobsPerPin) {
+		if err := h.sendRecords(ctx, q, refs, stream); err != nil {
+			return err
+		}
+	}
+	if len(q.Refs) > 0 {
+		return nil
+	}
+	ids, err := h.archive.recorded(ctx, q)
 	if err != nil {
 		return err
 	}
-	for batch := range slices.Chunk(refs, recordsPerMessage) {
-		retired := map[job.ID]iter.Seq[int64]{}
-		records, err := ask(ctx, h.loop, func(s *state.State) (all []clientapi.Record, _ error) {
-			for _, ref := range batch {
-				records, tasks := s.Views.Records(q, ref)
-				if all = append(all, records...); tasks != nil {
-					retired[ref.Job] = tasks
-				}
-			}
-			return all, nil
-		})
-		for page := range slices.Chunk(records, recordsPerMessage) {
-			err = cmp.Or(err, stream.Send(page))
+	for some := range slices.Chunk(ids, jobsPerPin) {
+		var refs []job.Ref
+		for _, id := range some {
+			refs = append(refs, id.Ref())
 		}
-		for id, tasks := range retired {
-			err = cmp.Or(err, h.sendRetired(ctx, q, id, tasks, stream))
-		}
-		if err != nil {
+		if err := h.sendRecords(ctx, q, refs, stream); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// sendRecords sends what a query selects of a few jobs or tasks.
+func (h jobHandlers) sendRecords(ctx context.Context, q clientapi.RecordQuery, refs []job.Ref, stream recordStream) error {
+	p := h.loop.newPin()
+	defer p.release()
+	if err := p.addRefs(ctx, refs...); err != nil {
+		return err
+	}
+	retired := map[job.ID]iter.Seq[int64]{}
+	records, err := ask(ctx, h.loop, func(s *state.State) (all []clientapi.Record, _ error) {
+		for _, ref := range refs {
+			records, tasks := s.Views.Records(q, ref)
+			if all = append(all, records...); tasks != nil {
+				retired[ref.Job] = tasks
+			}
+		}
+		return all, nil
+	})
+	if err != nil {
+		return err
+	}
+	for page := range slices.Chunk(records, recordsPerMessage) {
+		err = cmp.Or(err, stream.Send(page))
+	}
+	for id, tasks := range retired {
+		err = cmp.Or(err, h.sendRetired(ctx, q, id, tasks, stream))
+	}
+	return err
 }
 
 // sendRetired sends the records of an array's tasks that are only in the store.
@@ -56,7 +80,7 @@ func (h jobHandlers) sendRetired(
 		tasks = append(tasks, job.Task(n))
 	}
 	if len(tasks) > 0 {
-		h.archive.catchUp(ctx)
+		h.loop.catchUp(ctx)
 	}
 	for page := range slices.Chunk(tasks, recordsPerMessage) {
 		stored, err := h.archive.store.Tasks(ctx, id, page[0], page[len(page)-1])
@@ -81,11 +105,21 @@ func (h jobHandlers) machines(ctx context.Context, _ wire.None) ([]clientapi.Mac
 }
 
 func (h jobHandlers) control(ctx context.Context, r clientapi.ControlRequest) (wire.None, error) {
-	h.archive.loadTasks(ctx, r.Ref)
-	if r.Action == clientapi.Signal {
-		if err := h.loop.awaitNodes(ctx); err != nil {
-			return wire.None{}, err
-		}
+	p := h.loop.newPin()
+	defer p.release()
+	if err := p.addRefs(ctx, r.Ref); err != nil {
+		return wire.None{}, err
+	}
+	var err error
+	switch r.Action {
+	case clientapi.Signal:
+		err = h.loop.awaitNodes(ctx)
+	case clientapi.Requeue, clientapi.RequeueHeld:
+		err = p.addForAmendment(ctx, clientapi.Amendment{Ref: r.Ref})
+	default:
+	}
+	if err != nil {
+		return wire.None{}, err
 	}
 	return change(ctx, h.loop, func(s *state.State) (wire.None, error) { return wire.None{}, s.Admission.Control(r) })
 }

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -44,6 +45,11 @@ func (h submitHandlers) submit(ctx context.Context, sub clientapi.Submission) (c
 	if err := h.links.prepare(ctx, sub); err != nil {
 		return clientapi.Receipt{}, err
 	}
+	p := h.loop.newPin()
+	defer p.release()
+	if err := cmp.Or(p.addParents(ctx, sub), p.addToken(ctx, sub.Token)); err != nil {
+		return clientapi.Receipt{}, err
+	}
 	type admitted struct {
 		clientapi.Receipt
 		repeated bool
@@ -53,6 +59,9 @@ func (h submitHandlers) submit(ctx context.Context, sub clientapi.Submission) (c
 			return admitted{receipt, true}, nil
 		}
 		receipt, err := s.Admission.Submit(sub)
+		if receipt.Decision.Executor == route.Slurm { // for awaitSlurm
+			s.Archive.Pin(&p.held, receipt.Job.Ref.Job)
+		}
 		return admitted{Receipt: receipt}, err
 	}
 	withdraw := func(s *state.State, a admitted) {
@@ -100,6 +109,11 @@ func (h submitHandlers) unshared(ctx context.Context, sub clientapi.Submission) 
 	if err := h.links.prepare(ctx, sub); err != nil {
 		return false, err
 	}
+	p := h.loop.newPin()
+	defer p.release()
+	if err := p.addParents(ctx, sub); err != nil {
+		return false, err
+	}
 	return ask(ctx, h.loop, func(s *state.State) (bool, error) { return s.Admission.Unshared(sub) })
 }
 
@@ -107,42 +121,64 @@ func (h submitHandlers) route(ctx context.Context, sub clientapi.Submission) (cl
 	if err := h.links.prepare(ctx, sub); err != nil {
 		return clientapi.Receipt{}, err
 	}
+	p := h.loop.newPin()
+	defer p.release()
+	if err := p.addParents(ctx, sub); err != nil {
+		return clientapi.Receipt{}, err
+	}
 	return ask(ctx, h.loop, func(s *state.State) (clientapi.Receipt, error) { return s.Admission.Preview(sub) })
 }
 
 func (h submitHandlers) retry(ctx context.Context, a clientapi.Amendment) (clientapi.Receipt, error) {
-	if err := h.prepareAmendment(ctx, a); err != nil {
+	p := h.loop.newPin()
+	defer p.release()
+	if err := h.prepareAmendment(ctx, p, a); err != nil {
 		return clientapi.Receipt{}, err
 	}
 	return change(ctx, h.loop, func(s *state.State) (clientapi.Receipt, error) { return s.Admission.Retry(a) })
 }
 
 func (h submitHandlers) amend(ctx context.Context, a clientapi.Amendment) (clientapi.Receipt, error) {
-	if err := h.prepareAmendment(ctx, a); err != nil {
+	p := h.loop.newPin()
+	defer p.release()
+	if err := h.prepareAmendment(ctx, p, a); err != nil {
 		return clientapi.Receipt{}, err
 	}
 	return change(ctx, h.loop, func(s *state.State) (clientapi.Receipt, error) { return s.Admission.Amend(a) })
 }
 
 func (h submitHandlers) variables(ctx context.Context, a clientapi.Amendment) ([]string, error) {
-	h.archive.loadTasks(ctx, a.Ref)
+	p := h.loop.newPin()
+	defer p.release()
+	if err := p.addRefs(ctx, a.Ref); err != nil {
+		return nil, err
+	}
 	return ask(ctx, h.loop, func(s *state.State) ([]string, error) { return s.Admission.Variables(a), nil })
 }
 
-// prepareAmendment is links.prepare for a job as it will be after an amendment.
-func (h submitHandlers) prepareAmendment(ctx context.Context, a clientapi.Amendment) error {
-	h.archive.loadTasks(ctx, a.Ref)
+// prepareAmendment is links.prepare for a job as it will be after an amendment. It pins the jobs that this concerns.
+func (h submitHandlers) prepareAmendment(ctx context.Context, p *pin, a clientapi.Amendment) error {
+	if err := p.addRefs(ctx, a.Ref); err != nil {
+		return err
+	}
 	sub, err := ask(ctx, h.loop, func(s *state.State) (clientapi.Submission, error) {
 		return s.Admission.AsSubmission(a), nil
 	})
 	if err != nil {
 		return err
 	}
-	return h.links.prepare(ctx, sub)
+	if err := h.links.prepare(ctx, sub); err != nil {
+		return err
+	}
+	return p.addForAmendment(ctx, a)
 }
 
 func (h submitHandlers) cancel(ctx context.Context, refs []job.Ref) ([]clientapi.Job, error) {
-	h.archive.loadTasks(ctx, refs...)
+	p := h.loop.newPin()
+	defer p.release()
+	if err := p.addRefs(ctx, refs...); err != nil {
+		return nil, err
+	}
 	return change(ctx, h.loop, func(s *state.State) ([]clientapi.Job, error) { return s.Admission.Cancel(refs) })
 }
 
@@ -161,5 +197,7 @@ func (h submitHandlers) checkTable(ctx context.Context, file clientapi.TableFile
 	if err := h.links.prepare(ctx, clientapi.Submission{Flags: needs}); err != nil {
 		return nil, err
 	}
-	return ask(ctx, h.loop, func(s *state.State) ([]string, error) { return s.Views.CheckTable(file.Path, table), nil })
+	return askPinned(ctx, h.loop, parentsIn(table), func(s *state.State) ([]string, error) {
+		return s.Views.CheckTable(file.Path, table), nil
+	})
 }

@@ -16,6 +16,8 @@ import (
 //	change  runs a function, and waits until its changes are on disk
 //	until   waits for a condition
 //
+// A function that names a job which may have finished needs that job pinned: see pin.go.
+//
 // If a wait ends because of a context, the function may still be running, or may run later. The caller must then not
 // read the variables that the function writes.
 
@@ -93,6 +95,11 @@ func changeOrUndo[T any](
 	case <-ctx.Done():
 		return value, ctx.Err()
 	}
+}
+
+// catchUp waits until all changes so far are in the store, or have failed to be saved. Call it before reading.
+func (l *loop) catchUp(ctx context.Context) {
+	_, _ = change(ctx, l, func(*state.State) (struct{}, error) { return struct{}{}, nil })
 }
 
 // afterCommit has the loop call then once all changes so far are on disk, or have failed to be saved.

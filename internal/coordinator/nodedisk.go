@@ -74,13 +74,18 @@ func (d nodeDisk) measure(ctx context.Context) (clientapi.Disk, error) {
 	slices.SortFunc(disk.Items, func(a, b agentapi.DiskItem) int {
 		return cmp.Or(cmp.Compare(b.Bytes(), a.Bytes()), cmp.Compare(a.Job.Job, b.Job.Job))
 	})
-	return ask(ctx, d.loop, func(s *state.State) (clientapi.Disk, error) {
-		usage := clientapi.Disk{Free: disk.Free}
-		for _, item := range disk.Items {
+	usage := clientapi.Disk{Free: disk.Free}
+	jobOf := func(item agentapi.DiskItem) job.ID { return item.Job.Job }
+	err = doPinned(ctx, d.loop, disk.Items, jobOf, func(s *state.State, items []agentapi.DiskItem) error {
+		for _, item := range items {
 			usage.Items = append(usage.Items, labelItem(s, item))
 		}
-		return usage, nil
+		return nil
 	})
+	if err != nil {
+		return clientapi.Disk{}, err
+	}
+	return usage, nil
 }
 
 // labelItem adds whether an item belongs to this coordinator, and the name of its job if that is still known.
@@ -97,7 +102,7 @@ func labelItem(s *state.State, item agentapi.DiskItem) clientapi.DiskItem {
 func (d nodeDisk) clean(
 	ctx context.Context, r clientapi.CleanRequest, discard agentapi.DiscardRequest,
 ) (cleaned clientapi.Cleaned, err error) {
-	owners, err := ask(ctx, d.loop, func(s *state.State) ([]string, error) { return s.Files.Owners(d.node), nil })
+	owners, err := d.owners(ctx)
 	if err != nil {
 		return cleaned, err
 	}
@@ -127,8 +132,32 @@ func (d nodeDisk) clean(
 	}
 	cleaned.Spared = len(spared)
 	gone := slices.DeleteFunc(owners, func(owner string) bool { return remaining[owner] })
-	d.loop.post(func(s *state.State) { s.Files.Cleaned(d.node, gone) })
-	return cleaned, nil
+	return cleaned, d.recordCleaned(context.WithoutCancel(ctx), gone)
+}
+
+// owners lists the areas that jobs have finished with, and that are not known to be deleted. One may appear twice.
+func (d nodeDisk) owners(ctx context.Context) ([]string, error) {
+	var nodeID string
+	inMemory, err := ask(ctx, d.loop, func(s *state.State) (owners []string, _ error) {
+		owners, nodeID = s.Files.Owners(d.node)
+		return owners, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	archived, err := d.loop.store.Owners(ctx, nodeID)
+	return append(inMemory, archived...), err
+}
+
+func (d nodeDisk) recordCleaned(ctx context.Context, owners []string) error {
+	jobOf := func(owner string) job.ID {
+		key, _ := job.ParseKey(owner)
+		return key.Job
+	}
+	return doPinned(ctx, d.loop, owners, jobOf, func(s *state.State, owners []string) error {
+		s.Files.Cleaned(d.node, owners)
+		return nil
+	})
 }
 
 // deleteFiles deletes the named jobs' files and then, unless the request is for one job, whatever else can go.

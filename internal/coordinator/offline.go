@@ -10,6 +10,7 @@ import (
 	"hecate/internal/coordinator/store"
 	"hecate/internal/host/environ"
 	"hecate/internal/host/statedir"
+	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
@@ -24,7 +25,7 @@ func CheckOffline(ctx context.Context, dir statedir.Dir, file clientapi.TableFil
 	if err != nil {
 		return nil, wire.Invalid.Wrap(err)
 	}
-	saved, err := loadIfAny(ctx, dir)
+	saved, err := loadIfAny(ctx, dir, parentsIn(table))
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +43,7 @@ func CheckOffline(ctx context.Context, dir statedir.Dir, file clientapi.TableFil
 }
 
 // loadIfAny returns the saved state, which is empty if no coordinator has ever run here.
-func loadIfAny(ctx context.Context, dir statedir.Dir) (store.Snapshot, error) {
+func loadIfAny(ctx context.Context, dir statedir.Dir, also []job.ID) (store.Snapshot, error) {
 	if !HasState(dir) {
 		return store.Snapshot{}, nil
 	}
@@ -51,7 +52,7 @@ func loadIfAny(ctx context.Context, dir statedir.Dir) (store.Snapshot, error) {
 		return store.Snapshot{}, err
 	}
 	defer db.Close()
-	return db.Load(ctx)
+	return db.Load(ctx, also...)
 }
 
 // describeLocal gives the state the facts about this machine that its agent would report.

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"sync"
 	"time"
 
 	"hecate/internal/coordinator/state"
 	"hecate/internal/host/tablefile"
+	"hecate/internal/job"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
 	"hecate/route"
@@ -56,6 +58,12 @@ func (w *tableWatcher) reload() {
 	defer w.mu.Unlock()
 	file := w.readSettled()
 	if sameTable(file, w.last) {
+		return
+	}
+	p := w.loop.newPin()
+	defer p.release()
+	if err := p.add(w.loop.ctx, parentsInFile(file)...); err != nil {
+		slog.Error("cannot read the jobs that the table names; trying again", "error", err)
 		return
 	}
 	w.last = file
@@ -117,4 +125,23 @@ func withAliases(file state.TableFile) state.TableFile {
 		file.Aliases = tablefile.Aliases(table.SensitivePaths)
 	}
 	return file
+}
+
+// parentsIn returns the jobs that a table's types come after. They must be in memory when the state is given the table.
+func parentsIn(table *route.Table) (ids []job.ID) {
+	for _, jobType := range table.Types {
+		for _, id := range jobType.Parents() {
+			ids = append(ids, job.ID(id))
+		}
+	}
+	return ids
+}
+
+// parentsInFile is parentsIn for a table that may be broken.
+func parentsInFile(file state.TableFile) []job.ID {
+	table, err := route.ParseTable("", file.Data)
+	if err != nil {
+		return nil
+	}
+	return parentsIn(table)
 }

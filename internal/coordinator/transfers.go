@@ -86,12 +86,24 @@ func (t *transfers) vet(v state.Vetting) {
 
 // sweep deletes old ledgers, and the content and holds that no job needs any more. It returns the bytes freed.
 func (t *transfers) sweep(ctx context.Context, thorough bool) int64 {
-	needed := func() ([]blob.Bundle, error) {
-		return ask(ctx, t.loop, func(s *state.State) ([]blob.Bundle, error) { return s.Files.Bundles(thorough), nil })
-	}
+	needed := func() ([]blob.Bundle, error) { return t.neededBundles(ctx, thorough) }
 	freed := t.outbox.Sweep(needed, thorough) + t.sweepHolds(ctx, 0, thorough)
 	freed += t.sweepCheckpoints(ctx, 0, thorough) + t.sweepUploadedData(ctx, thorough)
 	return freed + retention.OlderThan(ledgerAge).Sweep(t.home.Path(results.LedgerDir), retention.Free)
+}
+
+// neededBundles lists the content that jobs may still need, whether or not they are archived.
+func (t *transfers) neededBundles(ctx context.Context, thorough bool) ([]blob.Bundle, error) {
+	var spent time.Time
+	inMemory, err := ask(ctx, t.loop, func(s *state.State) (bundles []blob.Bundle, _ error) {
+		bundles, spent = s.Files.Bundles(thorough)
+		return bundles, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	archived, err := t.loop.store.Bundles(ctx, spent)
+	return append(inMemory, archived...), err
 }
 
 // sweepHourly sweeps a minute after the start and then every hour, until the coordinator stops.

@@ -41,7 +41,7 @@ func (t *transfers) pull(ctx context.Context, session *wire.Session, p state.Pul
 		t.loop.post(func(s *state.State) { s.Dispatcher.Pulled(p, wire.ErrBroken) })
 		return
 	}
-	held, err := change(ctx, t.loop, func(s *state.State) ([]blob.Blob, error) {
+	held, err := changePinned(ctx, t.loop, []job.ID{p.Key.Job}, func(s *state.State) ([]blob.Blob, error) {
 		s.Dispatcher.Pulled(p, failure)
 		return s.Files.CheckpointOf(p.Key), nil
 	})
@@ -91,7 +91,7 @@ func (t *transfers) sweepCheckpoints(ctx context.Context, only job.ID, thorough 
 			continue
 		}
 		unlock := t.checkpoints.Lock(entry.Name())
-		needed, err := change(ctx, t.loop, func(s *state.State) (bool, error) {
+		needed, err := changePinned(ctx, t.loop, []job.ID{key.Job}, func(s *state.State) (bool, error) {
 			return s.Files.KeepsCheckpoint(key, thorough, only != 0), nil
 		})
 		if err == nil && !needed {

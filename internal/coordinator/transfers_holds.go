@@ -2,7 +2,9 @@ package coordinator
 
 import (
 	"context"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"hecate/internal/coordinator/state"
@@ -43,7 +45,9 @@ func (t *transfers) sweepHold(ctx context.Context, id job.ID, dirs []string, tho
 	}
 	defer unlock()
 	// The claim must be on disk first, or a restart would find unclaimed results without their files.
-	needed, err := change(ctx, t.loop, func(s *state.State) (bool, error) { return s.Files.NeedsHolds(id, thorough), nil })
+	needed, err := changePinned(ctx, t.loop, []job.ID{id}, func(s *state.State) (bool, error) {
+		return s.Files.NeedsHolds(id, thorough), nil
+	})
 	if err != nil || needed {
 		return 0
 	}
@@ -61,15 +65,21 @@ func (t *transfers) holdUsage(ctx context.Context) ([]agentapi.DiskItem, error) 
 			sizes[id] += retention.Usage(dir)
 		}
 	}
-	return ask(ctx, t.loop, func(s *state.State) (items []agentapi.DiskItem, _ error) {
-		for id, size := range sizes {
-			item := agentapi.DiskItem{Kind: agentapi.HeldItem, Files: size}
+	var items []agentapi.DiskItem
+	itself := func(id job.ID) job.ID { return id }
+	err := doPinned(ctx, t.loop, slices.Collect(maps.Keys(sizes)), itself, func(s *state.State, ids []job.ID) error {
+		for _, id := range ids {
+			item := agentapi.DiskItem{Kind: agentapi.HeldItem, Files: sizes[id]}
 			item.Job, _ = s.Jobs.Identity(id)
 			if s.Files.NeedsHolds(id, true) {
 				item.State = agentapi.Owed
 			}
 			items = append(items, item)
 		}
-		return items, nil
+		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	return items, nil
 }

@@ -24,14 +24,6 @@ const (
 // watchers is the set of clients that follow the whole swarm. Only the loop uses it.
 type watchers map[*watcher]bool
 
-// add registers a watcher, whose first update will describe everything.
-func (ws watchers) add(s *state.State, w *watcher) {
-	w.unsent = state.News{
-		Overview: true, Nodes: setOf(s.Views.NodeNames()), Jobs: setOf(s.Views.ActiveAndRecent(watchedHistory)),
-	}
-	ws[w] = true
-}
-
 func (ws watchers) publish(news state.News) {
 	for w := range ws {
 		w.unsent.Merge(news)
@@ -53,7 +45,13 @@ func newWatcher(overview func(*state.State) clientapi.Overview) *watcher {
 	return &watcher{overview: overview, sentRows: map[job.ID]clientapi.Job{}}
 }
 
-// fill turns the news that is due into an update, and reports whether the update has any content.
+// begin has the next update describe the whole swarm, and some jobs.
+func (w *watcher) begin(s *state.State, jobs []job.ID) {
+	w.unsent.Merge(state.News{Overview: true, Nodes: setOf(s.Views.NodeNames()), Jobs: setOf(jobs)})
+}
+
+// fill turns the news that is due into an update, and reports whether the update has any content. Its GoneJobs include
+// the jobs that are only in the store.
 func (w *watcher) fill(s *state.State, update *clientapi.Update) bool {
 	if w.unsent.Empty() {
 		return false

@@ -31,6 +31,8 @@ type Queue struct {
 	shares  shares
 	demands map[string][]share.Demand
 	starts  []string
+	// charged is set if shares has changed since TakeUsage was last called.
+	charged bool
 }
 
 // lane holds the jobs that have the same ForRouting value, oldest first.
@@ -135,12 +137,37 @@ func (q *Queue) Kinds() (jobs []route.Job) {
 
 // Charge records for fair share that an account has taken slots. A negative number releases them.
 func (q *Queue) Charge(account string, slots int, now time.Time) {
+	q.charged = true
 	q.shares.charge(account, slots, now)
 }
 
 // ChargePast records for fair share that an account held slots for the duration work, until the time ended.
 func (q *Queue) ChargePast(account string, slots int, work time.Duration, ended, now time.Time) {
+	q.charged = true
 	q.shares.chargePast(account, slots, work, ended, now)
+}
+
+// TakeUsage returns each account's use so far, if any account has been charged since the last call. It leaves out use
+// that has decayed to almost nothing.
+func (q *Queue) TakeUsage(now time.Time) (usage map[string]float64, changed bool) {
+	const negligible = 1e-3 // slot-seconds
+	if !q.charged {
+		return nil, false
+	}
+	q.charged, usage = false, map[string]float64{}
+	for account, share := range q.shares {
+		if used := share.asOf(now).used; used > negligible {
+			usage[account] = used
+		}
+	}
+	return usage, true
+}
+
+// RestoreUsage gives a new queue what TakeUsage returned at an earlier time.
+func (q *Queue) RestoreUsage(usage map[string]float64, at time.Time) {
+	for account, used := range usage {
+		q.shares[account] = charged{used: used, at: at}
+	}
 }
 
 // find returns the index of id in the lane, or the index at which to insert it.

@@ -50,6 +50,12 @@ func (ad *Admission) Resolve(sub clientapi.Submission) (clientapi.Resolution, er
 	}, nil
 }
 
+// Parents returns the jobs that a submission would come after. It leaves any error for Submit to report.
+func (ad *Admission) Parents(sub clientapi.Submission) []job.ID {
+	options, _ := ad.table.Resolve(typeName(sub.Type), sub.Flags)
+	return parentIDs(options)
+}
+
 // resolveNew returns the request that a submission makes.
 func (ad *Admission) resolveNew(sub clientapi.Submission) (*jobspec.Request, error) {
 	resolved, err := ad.resolve(requestOf(sub), sub.Env)

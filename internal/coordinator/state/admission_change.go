@@ -80,7 +80,7 @@ func (ad *Admission) Retry(a clientapi.Amendment) (clientapi.Receipt, error) {
 	ad.enqueue(u.job, decision)
 	ad.queue.revive(u.job)
 	receipt := ad.receipt(u, request, decision)
-	if _, unended := ad.jobs.countDescendants(u.ref()); unended > 0 {
+	if unended := ad.jobs.unendedDescendants(u.ref()); unended > 0 {
 		receipt.Warning = fmt.Sprintf("its earlier attempts have left %s going, which it may submit again; "+
 			"`hecate jobs` lists them under it", text.Count(unended, "descendant"))
 	}
@@ -111,6 +111,18 @@ func (ad *Admission) AsSubmission(a clientapi.Amendment) clientapi.Submission {
 	}
 	r := e.Request
 	return clientapi.Submission{Type: cmp.Or(a.Type, r.Type), Flags: slices.Concat(r.Flags, a.Flags), Payload: r.Payload}
+}
+
+// AddedParents returns the jobs that an amendment would newly make a job come after. It leaves any error for Retry or
+// Amend to report.
+func (ad *Admission) AddedParents(a clientapi.Amendment) []job.ID {
+	u, err := ad.jobs.find(a.Ref)
+	if err != nil {
+		return nil
+	}
+	request, old := withAmendment(u, a), ad.queue.Parents(a.Ref.Job)
+	parents := ad.Parents(clientapi.Submission{Type: request.Type, Flags: request.Flags})
+	return slices.DeleteFunc(parents, func(id job.ID) bool { return slices.Contains(old, id) })
 }
 
 // Variables returns the --env that a job would have after an amendment. It leaves any error for Retry to report.

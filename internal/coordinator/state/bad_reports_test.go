@@ -13,7 +13,6 @@ import (
 	"hecate/internal/health/findings"
 	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
-	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/render/describe"
 	"hecate/internal/render/jsonout"
@@ -92,9 +91,9 @@ func TestNoReportBreaksTheSwarm(t *testing.T) {
 func (r *rig) expectAllViewsRender() {
 	n, _ := r.Views.NodeDetail("liar")
 	report, _ := r.Health.Triage(findings.Query{})
-	refs, _ := r.Views.Listed(clientapi.JobQuery{})
-	detail, _ := r.Views.JobDetail(refs[0])
-	rows := r.Views.AppendRows(nil, refs[max(0, len(refs)-5):], nil)
+	rows := r.allRows(r.State)
+	detail, _ := r.Views.JobDetail(rows[0].Ref)
+	rows = rows[max(0, len(rows)-5):]
 
 	r.must(wire.Write(io.Discard, n))
 	r.must(wire.Write(io.Discard, report))

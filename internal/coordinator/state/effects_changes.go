@@ -124,7 +124,7 @@ func (c *changes) batchJobs(b *store.Batch) {
 			b.DropJobs = append(b.DropJobs, id)
 			continue
 		}
-		change := store.JobChange{ID: id, Status: e.Status, Decision: c.decisions[id]}
+		change := store.JobChange{ID: id, Status: e.Status, Decision: c.decisions[id], Summary: e.summary}
 		if c.requests[id] {
 			change.Request = e.Request
 		}

@@ -94,6 +94,15 @@ func (fx *Effects) isSaved(a *attempt) bool {
 	return !fx.pending.attempts[a] && (fx.inFlight == nil || !fx.inFlight.attempts[a])
 }
 
+// isDeleting reports whether a job has been forgotten, but may still be in the store.
+func (fx *Effects) isDeleting(id job.ID) bool {
+	e := fx.pending.jobs[id]
+	if e == nil && fx.inFlight != nil {
+		e = fx.inFlight.jobs[id]
+	}
+	return e != nil && !e.listed
+}
+
 // saveDecision records why a job was placed, refused or kept waiting. It is written with the job.
 func (fx *Effects) saveDecision(e *entry, d *route.Decision) { fx.pending.decisions[e.ID] = d }
 

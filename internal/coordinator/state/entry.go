@@ -19,6 +19,8 @@ type entry struct {
 	store.Job
 	// listed is set while the job is in Jobs. It is false for a draft, and for a job that has been forgotten.
 	listed bool
+	// summary is set from when the job is to be archived until that has been saved.
+	summary *store.Summary
 	// attempts holds the current attempt of the job, or of each of its tasks.
 	attempts map[job.Task]*attempt
 	// waitingAs is the type under which Jobs counts the job as waiting, or "".
@@ -42,6 +44,14 @@ type unit struct {
 func (e *entry) whole() unit { return unit{job: e, task: job.Whole, run: &e.Run} }
 
 func (e *entry) task(task job.Task, run *store.Run) unit { return unit{job: e, task: task, run: run} }
+
+// parentIDs returns the jobs that a job with these options comes after.
+func parentIDs(options route.Options) (ids []job.ID) {
+	for _, id := range options.Parents() {
+		ids = append(ids, job.ID(id))
+	}
+	return ids
+}
 
 // mayStart reports whether the job has work that has not begun.
 func (e *entry) mayStart() bool {

@@ -120,7 +120,7 @@ func (f *Family) whyNoChild(r *jobspec.Request) string {
 	case len(r.Ancestors) > f.table.MaxDepth:
 		return fmt.Sprintf("it would be %s below job %s, and max_depth is %d",
 			text.Count(len(r.Ancestors), "level"), first, f.table.MaxDepth)
-	case len(f.jobs.descendants[first]) >= f.table.MaxDescendants:
+	case f.jobs.families[first] >= f.table.MaxDescendants:
 		return fmt.Sprintf("the family has reached max_descendants, which is %d", f.table.MaxDescendants)
 	case r.Options.Sensitive && from != nil && !from.sensitive():
 		return "it is sensitive, and its parent could read the output on " + from.Name + ", which is not marked for that"
@@ -132,7 +132,7 @@ func (e *entry) descendsFrom(ancestor job.Ref) bool {
 	return slices.ContainsFunc(e.Request.Ancestors, ancestor.Covers)
 }
 
-// descendantsOf returns the jobs that descend from a job or task, oldest first.
+// descendantsOf returns the jobs in memory that descend from a job or task, oldest first.
 func (js *Jobs) descendantsOf(ref job.Ref) (all []*entry) {
 	for _, id := range slices.Sorted(maps.Keys(js.descendants[ref.Job])) {
 		if e := js.get(id); e.descendsFrom(ref) {
@@ -142,13 +142,13 @@ func (js *Jobs) descendantsOf(ref job.Ref) (all []*entry) {
 	return all
 }
 
-func (js *Jobs) countDescendants(ref job.Ref) (all, unended int) {
+func (js *Jobs) unendedDescendants(ref job.Ref) (count int) {
 	for _, e := range js.descendantsOf(ref) {
-		if all++; !e.State.Ended() {
-			unended++
+		if !e.State.Ended() {
+			count++
 		}
 	}
-	return all, unended
+	return count
 }
 
 // runningAncestors returns the attempts of a job's ancestors that are on a node.

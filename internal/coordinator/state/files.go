@@ -52,23 +52,37 @@ func (f *Files) forget(e *entry) {
 	delete(f.uncollected, e.ID)
 }
 
-// Bundles lists the content that may still be needed: that of jobs which have not succeeded, or whose results have
-// not been delivered. Unless strict is set, it includes that of jobs which succeeded in the last day.
-func (f *Files) Bundles(strict bool) []blob.Bundle {
+// keepContent is how long the content of a job that has succeeded is kept.
+const keepContent = 24 * time.Hour
+
+// Bundles lists the content that the jobs in memory may still need: that of jobs which have not succeeded, or whose
+// results have not been delivered. Unless strict is set, it includes that of jobs which succeeded in the last day.
+// spent is the argument with which store.Bundles does the same for archived jobs.
+func (f *Files) Bundles(strict bool) (bundles []blob.Bundle, spent time.Time) {
+	if !strict {
+		spent = f.now.Add(-keepContent)
+	}
 	needed := map[blob.Bundle]bool{}
 	for _, e := range f.jobs.byID {
-		recent := !strict && f.now.Sub(e.Ended) < 24*time.Hour
-		if e.State != job.Done || e.closing() || e.resultsWait() || recent {
-			needed[e.Request.Files.Bundle] = true
-			needed[e.Request.Files.Sent()] = true
-			for _, set := range e.Request.Files.SentData() {
-				needed[blob.Bundle{List: set.Tree}] = true // only the manifest is in the outbox
+		if e.State != job.Done || e.closing() || e.resultsWait() || !strict && e.Ended.After(spent) {
+			for _, bundle := range e.bundles() {
+				needed[bundle] = true
 			}
 		} else {
 			needed[blob.Bundle{List: e.Request.Files.List}] = true // its tasks are shown with their lines
 		}
 	}
-	return slices.Collect(maps.Keys(needed))
+	return slices.Collect(maps.Keys(needed)), spent
+}
+
+// bundles lists the content that a job needs in order to run.
+func (e *entry) bundles() []blob.Bundle {
+	files := &e.Request.Files
+	bundles := []blob.Bundle{files.Bundle, files.Sent()}
+	for _, set := range files.SentData() {
+		bundles = append(bundles, blob.Bundle{List: set.Tree}) // only the manifest is in the outbox
+	}
+	return bundles
 }
 
 // Supply asks for an attempt's content to be sent to its node.

@@ -99,11 +99,12 @@ func (f *Files) sendSettlement(s settlement) {
 	}
 }
 
-// Owners lists the areas on a node that jobs have finished with, and that are not known to be deleted.
-func (f *Files) Owners(node string) (owners []string) {
+// Owners lists the areas on a node that the jobs in memory have finished with, and that are not known to be deleted.
+// nodeID is the argument with which store.Owners does the same for archived jobs.
+func (f *Files) Owners(node string) (owners []string, nodeID string) {
 	n := f.nodes.get(node)
 	if n == nil {
-		return nil
+		return nil, ""
 	}
 	for _, e := range f.jobs.byID {
 		for _, p := range e.Places {
@@ -112,7 +113,7 @@ func (f *Files) Owners(node string) (owners []string) {
 			}
 		}
 	}
-	return owners
+	return owners, n.ID
 }
 
 // WaitingOn lists the jobs that have undelivered results on a node.

@@ -2,7 +2,6 @@ package state
 
 import (
 	"reflect"
-	"slices"
 
 	"hecate/internal/coordinator/store"
 	"hecate/internal/job"
@@ -10,21 +9,28 @@ import (
 	"hecate/internal/protocol/wire"
 )
 
-// Jobs holds every job that is remembered, with the indexes over them. It decides nothing.
+// Jobs holds the jobs that are in memory, with the indexes over them. It decides nothing.
 type Jobs struct {
 	*shared
 	effects *Effects
 
 	byID map[job.ID]*entry
-	// order lists the ids in rising order, without those of load tests.
-	order []job.ID
+	// order lists the jobs that are not archived by rising id, without those of load tests.
+	order []*entry
+	// finished holds those of them that are over, and have no summary waiting to be saved.
+	finished map[job.ID]*entry
+	// pinned has the jobs that a Pin keeps in memory, or will once they have been read.
+	pinned map[job.ID]pinning
+	rows   rowCache
 	// active holds the jobs that are not over, and arrays those of them that are arrays.
 	active, arrays map[job.ID]*entry
 	ofLoadTests    map[job.ID]*entry
 	// holding has the jobs with unclaimed results.
 	holding map[job.ID]*entry
-	// descendants has, for each job that has any, the ids of its descendants that are remembered.
+	// descendants has, for each job that has any, the ids of its descendants that are in memory.
 	descendants map[job.ID]map[job.ID]bool
+	// families counts all the descendants, archived or not, of the root of each job in memory.
+	families map[job.ID]int
 	// byToken has the jobs that have a jobspec.Payload.Token.
 	byToken map[string]*entry
 	// waiting counts, by type, the jobs that have work with no node yet.
@@ -35,16 +41,23 @@ type Jobs struct {
 	retiredOrder []job.Ref
 }
 
+type pinning struct {
+	count int
+	// forgotten is set if the job has been forgotten, although the store may have had it since it was pinned.
+	forgotten bool
+}
+
 func newJobs(common *shared, effects *Effects) *Jobs {
 	return &Jobs{
 		shared: common, effects: effects,
 		byID: map[job.ID]*entry{}, active: map[job.ID]*entry{}, arrays: map[job.ID]*entry{},
 		ofLoadTests: map[job.ID]*entry{}, waiting: map[string]int{}, retired: map[job.Ref]*store.Run{},
 		holding: map[job.ID]*entry{}, byToken: map[string]*entry{}, descendants: map[job.ID]map[job.ID]bool{},
+		finished: map[job.ID]*entry{}, pinned: map[job.ID]pinning{}, families: map[job.ID]int{},
 	}
 }
 
-// get returns nil if there is no such job.
+// get returns nil if the job is not in memory.
 func (js *Jobs) get(id job.ID) *entry { return js.byID[id] }
 
 // lastID returns the id of the latest job, or zero.
@@ -106,58 +119,6 @@ func (js *Jobs) totalWaiting() (total int) {
 	return total
 }
 
-func (js *Jobs) add(record store.Job) *entry {
-	e := &entry{Job: record, listed: true}
-	js.byID[e.ID] = e
-	for _, ancestor := range e.Request.Ancestors {
-		if js.descendants[ancestor.Job] == nil {
-			js.descendants[ancestor.Job] = map[job.ID]bool{}
-		}
-		js.descendants[ancestor.Job][e.ID] = true
-	}
-	if token := e.Request.Token; token != "" {
-		js.byToken[token] = e
-	}
-	if e.Request.LoadTest {
-		js.ofLoadTests[e.ID] = e
-	} else {
-		js.order = append(js.order, e.ID)
-	}
-	return e
-}
-
-// create adds a job that has just been submitted.
-func (js *Jobs) create(record store.Job) *entry {
-	js.effects.editMeta().LastJob = record.ID
-	js.effects.pending.requests[record.ID] = true
-	return js.add(record)
-}
-
-// remove deletes jobs from memory and from the store.
-func (js *Jobs) remove(gone []*entry) {
-	reorder := false
-	for _, e := range gone {
-		e.listed = false
-		delete(js.byID, e.ID)
-		delete(js.byToken, e.Request.Token)
-		for _, ancestor := range e.Request.Ancestors {
-			if delete(js.descendants[ancestor.Job], e.ID); len(js.descendants[ancestor.Job]) == 0 {
-				delete(js.descendants, ancestor.Job)
-			}
-		}
-		js.save(e)
-		if e.Request.LoadTest {
-			delete(js.ofLoadTests, e.ID)
-			js.effects.hideJob(e.ID)
-		} else {
-			reorder = true
-		}
-	}
-	if reorder {
-		js.order = slices.DeleteFunc(js.order, func(id job.ID) bool { return js.get(id) == nil })
-	}
-}
-
 func (js *Jobs) setRequest(e *entry, request *jobspec.Request) {
 	if !reflect.DeepEqual(request, e.Request) {
 		e.Request = request
@@ -168,6 +129,7 @@ func (js *Jobs) setRequest(e *entry, request *jobspec.Request) {
 
 // save must follow every change to a job.
 func (js *Jobs) save(e *entry) {
+	js.unarchive(e)
 	js.effects.pending.jobs[e.ID] = e
 	js.effects.showJob(e.ID)
 	js.index(e)
@@ -192,7 +154,13 @@ func (js *Jobs) index(e *entry) {
 	} else {
 		delete(js.holding, e.ID)
 	}
-	if !e.listed || e.over() {
+	over := e.over()
+	if e.listed && over && !e.Request.LoadTest && !e.Archived && e.summary == nil {
+		js.finished[e.ID] = e
+	} else {
+		delete(js.finished, e.ID)
+	}
+	if !e.listed || over {
 		delete(js.active, e.ID)
 		delete(js.arrays, e.ID)
 		return

@@ -36,10 +36,9 @@ func TestALoadTestMeasuresFromTheDueTimeAndLeavesNoRecords(t *testing.T) {
 	r.LoadTests.Offer(due)
 	r.settle()
 	r.end("2", 0, time.Millisecond)
-	jobs, _ := r.Views.Listed(clientapi.JobQuery{All: true})
-	recent, news, requests := r.Views.ActiveAndRecent(10), r.TakeNews().Jobs, r.Views.RecentRequests()
-	if len(jobs)+len(recent)+len(news)+len(requests) > 0 {
-		t.Errorf("the load test's jobs are visible: %v, %v, %v, %v", jobs, recent, news, requests)
+	jobs, active, news := r.allRows(r.State), r.Views.Active().ByAge(), r.TakeNews().Jobs
+	if len(jobs)+len(active)+len(news) > 0 {
+		t.Errorf("the load test's jobs are visible: %v, %v, %v", jobs, active, news)
 	}
 	r.LoadTests.EndStep()
 	during := r.Overview().LoadTest

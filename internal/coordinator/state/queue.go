@@ -27,8 +27,8 @@ type Queue struct {
 	// ready holds the jobs that wait only for a node.
 	ready  *scheduler.Queue
 	alarms alarms
-	// dependents lists, for each job, the jobs that come after it.
-	dependents map[job.ID][]job.ID
+	// dependents has, for each job, the jobs in memory that come after it.
+	dependents map[job.ID]map[job.ID]bool
 	// unreviewed holds the arrays with a task that has ended since the last call of reviewArrays.
 	unreviewed map[*entry]bool
 }
@@ -58,9 +58,29 @@ func (q *Queue) restore(e *entry) {
 	if len(e.Array.Unsuccessful) > 0 && e.Array.Stopped == "" && e.State != job.Cancelled {
 		e.Array.TaskReason = true // version 1.0 did not store this
 	}
-	if e.Result != nil {
-		options, work := e.Request.Options, max(e.Result.Work, e.Array.Work)
+	q.chargeUnsaved(e)
+}
+
+// chargeUnsaved charges a job's account for the work that the saved usage lacks. Version 1.0 saved none.
+func (q *Queue) chargeUnsaved(e *entry) {
+	if e.Result == nil {
+		return
+	}
+	options, work := e.Request.Options, max(e.Result.Work, e.Array.Work)
+	if savedAt := q.effects.meta.UsageAt; !savedAt.IsZero() {
+		work = min(work, e.Ended.Sub(savedAt))
+	}
+	if work > 0 {
 		q.ready.ChargePast(options.Account, options.Slots(), work, cmp.Or(e.Ended, q.now), q.now)
+	}
+}
+
+// saveUsage saves the accounts' use of the swarm, if they have been charged since it was last saved. A restart could
+// not work that out from archived jobs.
+func (q *Queue) saveUsage() {
+	if usage, changed := q.ready.TakeUsage(q.now); changed {
+		meta := q.effects.editMeta()
+		meta.Usage, meta.UsageAt = usage, q.now
 	}
 }
 
@@ -186,6 +206,7 @@ func (q *Queue) reresolve(e *entry) {
 	}
 	request.Options.Sensitive = request.Options.Sensitive || e.Request.Options.Sensitive || q.files.sensitive(&request)
 	q.jobs.setRequest(e, &request)
+	q.followParents(e)
 	for _, a := range slices.Collect(maps.Values(e.attempts)) {
 		if u, ok := a.unit(); ok && u.request().Options.Sensitive && !a.node.sensitive() {
 			q.attempts.revoke(a)

@@ -2,26 +2,73 @@ package state
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"hecate/internal/job"
 	"hecate/route"
 )
 
-// followParents has a job reviewed whenever a job that it comes after ends.
+// followParents has a job reviewed whenever a job that it comes after ends. Until the job is over, those stay out of
+// the archive.
 func (q *Queue) followParents(e *entry) {
-	for _, id := range e.Request.Options.Parents() {
-		if q.dependents == nil {
-			q.dependents = map[job.ID][]job.ID{}
-		}
-		if children := q.dependents[job.ID(id)]; !slices.Contains(children, e.ID) {
-			q.dependents[job.ID(id)] = append(children, e.ID)
+	for _, id := range parentIDs(e.Request.Options) {
+		insertUnder(q.dependents, id, e.ID)
+		if parent := q.jobs.get(id); parent != nil && !e.over() {
+			q.jobs.unarchive(parent)
 		}
 	}
 }
 
+// unfollow is for a job that leaves memory.
+func (q *Queue) unfollow(e *entry) {
+	for _, id := range parentIDs(e.Request.Options) {
+		deleteUnder(q.dependents, id, e.ID)
+	}
+	for id := range q.dependents[e.ID] {
+		if q.jobs.get(id) == nil { // it was amended to come after other jobs
+			deleteUnder(q.dependents, e.ID, id)
+		}
+	}
+}
+
+// dependentsOf returns the jobs in memory that come after a job, oldest first.
+func (q *Queue) dependentsOf(id job.ID) []job.ID {
+	if len(q.dependents[id]) == 0 {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(q.dependents[id]))
+}
+
+// awaited reports whether a job that is not over comes after e.
+func (q *Queue) awaited(e *entry) bool {
+	for id := range q.dependents[e.ID] {
+		if child := q.jobs.active[id]; child != nil && slices.Contains(child.Request.Options.Parents(), int64(e.ID)) {
+			return true
+		}
+	}
+	return false
+}
+
+// CancelledBy returns the jobs in memory that were cancelled because of how a parent ended.
+func (q *Queue) CancelledBy(parent job.ID) []job.ID {
+	return slices.DeleteFunc(q.dependentsOf(parent), func(id job.ID) bool {
+		return q.jobs.get(id) == nil || q.jobs.get(id).CancelledBy != parent
+	})
+}
+
+// Parents returns the jobs that some jobs come after.
+func (q *Queue) Parents(ids ...job.ID) (parents []job.ID) {
+	for _, id := range ids {
+		if e := q.jobs.get(id); e != nil {
+			parents = append(parents, parentIDs(e.Request.Options)...)
+		}
+	}
+	return parents
+}
+
 func (q *Queue) reviewDependents(e *entry) {
-	for _, id := range q.dependents[e.ID] {
+	for _, id := range q.dependentsOf(e.ID) {
 		q.reviewID(id)
 	}
 }
@@ -64,7 +111,7 @@ func (q *Queue) doomedBy(e *entry) (*entry, string) {
 
 // revive queues again the jobs that were cancelled because parent had failed.
 func (q *Queue) revive(parent *entry) {
-	for _, id := range q.dependents[parent.ID] {
+	for _, id := range q.dependentsOf(parent.ID) {
 		if child := q.jobs.get(id); child != nil && child.CancelledBy == parent.ID && !parent.State.Ended() {
 			q.requeue(child.whole())
 			q.reresolve(child)
@@ -76,7 +123,7 @@ func (q *Queue) revive(parent *entry) {
 // dropSuccessors cancels for good the jobs that a unit submitted to come after itself. It is about to run again and
 // submit new ones, and a chain of jobs must not fork.
 func (q *Queue) dropSuccessors(u unit) {
-	for _, id := range q.dependents[u.job.ID] {
+	for _, id := range q.dependentsOf(u.job.ID) {
 		e := q.jobs.get(id)
 		if e == nil || len(e.Request.Ancestors) == 0 {
 			continue

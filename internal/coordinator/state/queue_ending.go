@@ -102,11 +102,21 @@ func (q *Queue) conclude(e *entry) {
 	}
 }
 
-// forgetOldJobs forgets the jobs that ended over keepJobs ago, unless a node still holds results for them.
-func (q *Queue) forgetOldJobs() {
+// ForgetOld forgets those of some jobs that have expired. The state does that by itself unless they are archived.
+func (q *Queue) ForgetOld(ids []job.ID) {
+	var candidates []*entry
+	for _, id := range ids {
+		if e := q.jobs.get(id); e != nil && e.Archived {
+			candidates = append(candidates, e)
+		}
+	}
+	q.forgetOld(candidates)
+}
+
+// forgetOld forgets the candidates that ended over keepJobs ago, unless a node still holds results for them.
+func (q *Queue) forgetOld(candidates []*entry) {
 	var old []*entry
-	for _, id := range q.jobs.order {
-		e := q.jobs.get(id)
+	for _, e := range candidates {
 		if e.State.Ended() && len(e.attempts) == 0 && q.now.Sub(e.Ended) > keepJobs && !q.files.stillOwed(e) {
 			old = append(old, e)
 		}
@@ -117,6 +127,7 @@ func (q *Queue) forgetOldJobs() {
 func (q *Queue) forget(gone ...*entry) {
 	for _, e := range gone {
 		q.files.forget(e)
+		q.unfollow(e)
 		delete(q.dependents, e.ID)
 		q.ready.Remove(e.ID)
 	}

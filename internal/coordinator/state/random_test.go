@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"hecate/internal/coordinator/state"
+	"hecate/internal/coordinator/store"
 	"hecate/internal/job"
 	"hecate/internal/job/array"
 	"hecate/internal/protocol/agentapi"
@@ -200,11 +201,12 @@ func (w *walk) crash() {
 	w.connect("desk")
 }
 
-func (w *walk) rows() []clientapi.Job { return allRows(w.State) }
+func (w *walk) rows() []clientapi.Job { return w.allRows(w.State) }
 
-func allRows(s *state.State) []clientapi.Job {
-	refs, _ := s.Views.Listed(clientapi.JobQuery{All: true})
-	return s.Views.AppendRows(nil, refs, nil)
+func (r *rig) allRows(s *state.State) []clientapi.Job {
+	listing := s.Views.Unarchived()
+	r.must(r.db.Search(r.t.Context(), store.Filter{}, listing.Add))
+	return s.Views.AppendRows(nil, listing.ByAge(), nil)
 }
 
 // expectNoJobForgotten previews a new job with the flags of each waiting job. If the new job could start, the
@@ -232,7 +234,7 @@ func (w *walk) expectNoJobForgotten() {
 
 // expectSameAfterReload starts a second state from the store, and compares it with the live one.
 func (w *walk) expectSameAfterReload() {
-	live, reloaded := durableFields(w.State), durableFields(w.load())
+	live, reloaded := w.durableFields(w.State), w.durableFields(w.load())
 	for _, name := range slices.Sorted(maps.Keys(live)) {
 		if live[name] != reloaded[name] {
 			w.t.Errorf("%s:\nlive     %s\nreloaded %s", name, live[name], reloaded[name])
@@ -244,9 +246,9 @@ func (w *walk) expectSameAfterReload() {
 }
 
 // durableFields describes, for each job and node, the fields that must survive a restart.
-func durableFields(s *state.State) map[string]string {
+func (w *walk) durableFields(s *state.State) map[string]string {
 	all := map[string]string{}
-	for _, row := range allRows(s) {
+	for _, row := range w.allRows(s) {
 		d, _ := s.Views.JobDetail(row.Ref)
 		words := fmt.Sprint(d.State, d.Attempt, d.Node, d.Earlier, d.Request.Options, d.Submitted.Unix(), d.Since.Unix())
 		if d.Tasks != nil {

@@ -29,6 +29,8 @@ type rig struct {
 	agents map[string]*agent
 	// diskFull makes commits fail.
 	diskFull bool
+	// leaveArchived turns recallAll off.
+	leaveArchived bool
 }
 
 // deskSection begins every table of the rig.
@@ -86,9 +88,29 @@ func (r *rig) load() *state.State {
 	snapshot, err := r.db.Load(r.t.Context())
 	r.must(err)
 	table := state.TableFile{Data: []byte(r.table)}
-	return state.New(state.Setup{
+	s := state.New(state.Setup{
 		Snapshot: snapshot, LocalName: "desk", TablePath: "routing.toml", Table: table, Now: r.now,
 	})
+	r.recallAll(s)
+	return s
+}
+
+// recallAll puts every archived job back into memory for good, so that a test can name any job.
+func (r *rig) recallAll(s *state.State) {
+	if !r.leaveArchived {
+		r.recall(s, new(state.Pin), r.archived(store.Filter{})...)
+	}
+}
+
+func (r *rig) recall(s *state.State, pin *state.Pin, ids ...job.ID) {
+	set, err := r.db.Jobs(r.t.Context(), s.Archive.Pin(pin, ids...))
+	r.must(err)
+	s.Archive.Recall(set)
+}
+
+func (r *rig) archived(filter store.Filter) (ids []job.ID) {
+	r.must(r.db.Search(r.t.Context(), filter, func(m store.Match) { ids = append(ids, m.ID) }))
+	return ids
 }
 
 func (r *rig) setTable(table string) {
@@ -156,6 +178,9 @@ func (r *rig) commit() bool {
 		return false
 	}
 	r.Committed(r.db.Commit(r.t.Context(), batch))
+	if slices.ContainsFunc(batch.Jobs, func(j store.JobChange) bool { return j.Summary != nil }) {
+		r.recallAll(r.State)
+	}
 	return true
 }
 
@@ -171,6 +196,9 @@ func (r *rig) pass(d time.Duration) {
 func (r *rig) tick(step time.Duration) {
 	r.now = r.now.Add(step)
 	r.Advance(r.now)
+	if step >= time.Hour { // the coordinator does this hourly
+		r.Queue.ForgetOld(r.archived(store.Filter{EndedBefore: r.Archive.ExpiresBefore()}))
+	}
 	for name, a := range r.agents {
 		if a.connected {
 			r.Report(name, agentapi.Report{Load: new(a.load), Vitals: a.readVitals(r.now, step)})

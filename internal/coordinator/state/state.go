@@ -33,6 +33,7 @@ type State struct {
 	Health     *Health
 	Stats      *Stats
 	Views      *Views
+	Archive    *Archive
 	Family     *Family
 	Admission  *Admission
 	LoadTests  *LoadTests
@@ -92,7 +93,10 @@ func assemble(common *shared, saved store.Snapshot) *State {
 	nodes := &Nodes{shared: common, effects: effects, byName: map[string]*node{}}
 	jobs := newJobs(common, effects)
 	files := &Files{shared: common, effects: effects, nodes: nodes, jobs: jobs, uncollected: map[job.ID]*entry{}}
-	queue := &Queue{shared: common, effects: effects, nodes: nodes, jobs: jobs, files: files, ready: scheduler.New()}
+	queue := &Queue{
+		shared: common, effects: effects, nodes: nodes, jobs: jobs, files: files,
+		ready: scheduler.New(), dependents: map[job.ID]map[job.ID]bool{},
+	}
 	dispatcher := &Dispatcher{shared: common, effects: effects, nodes: nodes, jobs: jobs, files: files, queue: queue}
 	health := &Health{
 		shared: common, effects: effects, nodes: nodes, jobs: jobs, drainer: dispatcher, demand: queue.ready,
@@ -111,7 +115,12 @@ func assemble(common *shared, saved store.Snapshot) *State {
 		shared: common, Effects: effects, Nodes: nodes, Jobs: jobs, Files: files, Queue: queue, Dispatcher: dispatcher,
 		Health: health, Stats: stats, Views: views, Family: family, Admission: admission, LoadTests: loadTests,
 		Power: &Power{shared: common, effects: effects, nodes: nodes, files: files},
+		Archive: &Archive{
+			shared: common, effects: effects, nodes: nodes, jobs: jobs, queue: queue, views: views,
+			pinnedTokens: map[string]int{},
+		},
 	}
+	queue.ready.RestoreUsage(saved.Meta.Usage, saved.Meta.UsageAt)
 	health.restore(saved)
 	stats.restore(saved)
 	files.queue = queue
@@ -124,7 +133,10 @@ func assemble(common *shared, saved store.Snapshot) *State {
 
 func (s *State) restoreJobs(saved store.Snapshot) {
 	for _, record := range saved.Jobs {
-		e := s.Jobs.add(record)
+		s.Jobs.restore(record, saved.Families)
+	}
+	for _, record := range saved.Jobs {
+		e := s.Jobs.get(record.ID)
 		s.Queue.restore(e)
 		s.Files.restore(e)
 	}
@@ -171,7 +183,7 @@ func (s *State) sweep() {
 	if s.now.Sub(s.prunedAt) >= time.Hour {
 		s.prunedAt = s.now
 		s.Health.outcomes.expire(s.now)
-		s.Queue.forgetOldJobs()
+		s.Queue.forgetOld(s.Jobs.order)
 	}
 	s.Files.collectAll()
 	s.Queue.forget(s.LoadTests.endedJobs()...)
@@ -181,6 +193,8 @@ func (s *State) sweep() {
 		s.Health.examine()
 	}
 	s.Health.saveUsualIfDue()
+	s.Queue.saveUsage()
+	s.Archive.archiveSome()
 }
 
 // Dispatch starts whatever can start. Call it after each batch of events.
@@ -214,6 +228,7 @@ func (s *State) Committed(err error) {
 		s.Dispatcher.offer(a)
 		s.Dispatcher.sendStart(a)
 	}
+	s.Archive.committed(saved)
 }
 
 // TakeNews returns what has visibly changed since it was last called.
@@ -228,6 +243,8 @@ func (s *State) Close() {
 	s.Stats.save(true)
 	s.Effects.editMeta()
 	s.Health.saveUsual()
+	s.Queue.saveUsage()
+	s.Archive.archiveSome()
 }
 
 // Overview describes the coordinator as a whole.

@@ -14,8 +14,8 @@ import (
 	"hecate/route"
 )
 
-// JobDetail returns all that is known of a job. Its Decision is nil unless the job waits: the decision that placed
-// or refused it is in the store.
+// JobDetail returns what memory holds of a job. Its Decision is nil unless the job waits: the decision that placed
+// or refused it is in the store. Descendants and Scaling are left out, since they count archived jobs.
 func (v *Views) JobDetail(ref job.Ref) (clientapi.JobDetail, error) {
 	u, err := v.jobs.find(ref)
 	if err != nil {
@@ -28,7 +28,7 @@ func (v *Views) JobDetail(ref job.Ref) (clientapi.JobDetail, error) {
 	v.addGang(&detail, u)
 	detail.Cost = u.cost(v.now)
 	detail.Busy, _ = detail.Elapsed(v.now)
-	detail.Descendants, detail.UnendedDescendants = v.jobs.countDescendants(ref)
+	detail.UnendedDescendants = v.jobs.unendedDescendants(ref)
 	if u.isWholeArray() {
 		detail.Busy = u.job.Array.Work
 	}

@@ -21,7 +21,7 @@ func (u unit) gangView(o route.Options) clientapi.Gang {
 	return g
 }
 
-// addGang adds a gang's parts to its detail, and how the jobs of its type have scaled.
+// addGang adds a gang's parts to its detail.
 func (v *Views) addGang(detail *clientapi.JobDetail, u unit) {
 	if !u.request().Options.IsGang() {
 		return
@@ -33,17 +33,25 @@ func (v *Views) addGang(detail *clientapi.JobDetail, u unit) {
 			p.CPU, p.Memory, p.GPU = live.CPU, live.Memory, live.GPU
 		}
 	}
-	if u.request().Type == route.DefaultType {
-		return
-	}
-	var runs []ranks.Run
-	for _, e := range v.jobs.byID {
-		if r := e.Request; r.Type == u.request().Type && e.State == job.Done && !e.isArray() && !e.whole().resumed() {
-			nodes := max(1, r.Options.Nodes)
-			runs = append(runs, ranks.Run{
-				Nodes: nodes, Units: nodes * cmp.Or(r.Options.GPUs, r.Options.Slots()), Work: e.Result.Work - e.Setup,
-			})
+}
+
+// Runs returns the runs of the jobs in memory that show how a type scales.
+func (v *Views) Runs(jobType string) map[job.ID]ranks.Run {
+	runs := map[job.ID]ranks.Run{}
+	for id, e := range v.jobs.byID {
+		if run := e.scalingRun(); run != nil && e.Request.Type == jobType {
+			runs[id] = *run
 		}
 	}
-	detail.Scaling = ranks.Scaling(runs)
+	return runs
+}
+
+// scalingRun returns nil unless the job shows how its type scales. Jobs of the default type have nothing in common.
+func (e *entry) scalingRun() *ranks.Run {
+	r := e.Request
+	if r.Type == route.DefaultType || e.State != job.Done || e.Result == nil || e.isArray() || e.whole().resumed() {
+		return nil
+	}
+	nodes := max(1, r.Options.Nodes)
+	return &ranks.Run{Nodes: nodes, Units: nodes * cmp.Or(r.Options.GPUs, r.Options.Slots()), Work: e.Result.Work - e.Setup}
 }

@@ -21,6 +21,9 @@ func (v *Views) Job(ref job.Ref) (clientapi.Job, error) {
 
 // Progress is Job without the place and the estimate, which cost more.
 func (v *Views) Progress(ref job.Ref) (clientapi.Job, error) {
+	if row := v.jobs.rows.get(ref.Job); row != nil && ref.Task == job.Whole {
+		return *row, nil
+	}
 	u, err := v.jobs.find(ref)
 	if err != nil {
 		return clientapi.Job{}, err

@@ -13,33 +13,35 @@ import (
 	"hecate/internal/render/units"
 )
 
-// Recorded returns the jobs, or the tasks, of which a query may select something.
-func (v *Views) Recorded(q clientapi.RecordQuery) (refs []job.Ref) {
-	candidates := q.Refs
-	if len(candidates) == 0 {
-		for _, id := range v.jobs.order {
-			candidates = append(candidates, id.Ref())
+// Recorded begins a listing of the jobs of which a query without Refs may select something.
+func (v *Views) Recorded(q clientapi.RecordQuery) *Listing {
+	l := v.newListing()
+	for _, e := range v.jobs.order {
+		if v.maySelect(q, e, job.Whole) {
+			l.Add(e.match())
 		}
 	}
-	for _, ref := range candidates {
-		e := v.jobs.get(ref.Job)
-		switch {
-		case e == nil || e.Request.LoadTest || ref.Task != job.Whole && !e.Request.Tasks.Has(int64(ref.Task)):
-		case e.over() && len(e.attempts) == 0 && v.now.Sub(e.Ended) >= q.Ended:
-		case e.State == job.Rejected && e.Ended.Equal(e.Submitted): // its submitter was told that there is no such job
-		case q.Of != nil && q.Of.Job != e.ID && !e.descendsFrom(*q.Of):
-		case len(q.Names) == 0 || slices.Contains(q.Names, e.Request.Name()):
-			refs = append(refs, ref)
-		}
-	}
-	return refs
+	return l
 }
 
-// Records returns the records of a job or task. Of a whole array it leaves out the tasks that have been retired, and
-// returns their numbers as retired if the query may want them.
+// maySelect reports whether a query may select something of a job or task, if it names that or has no Refs.
+func (v *Views) maySelect(q clientapi.RecordQuery, e *entry, task job.Task) bool {
+	switch {
+	case e.Request.LoadTest || task != job.Whole && !e.Request.Tasks.Has(int64(task)):
+	case e.over() && len(e.attempts) == 0 && v.now.Sub(e.Ended) >= q.Ended:
+	case e.State == job.Rejected && e.Ended.Equal(e.Submitted): // its submitter was told that there is no such job
+	case q.Of != nil && q.Of.Job != e.ID && !e.descendsFrom(*q.Of):
+	default:
+		return len(q.Names) == 0 || slices.Contains(q.Names, e.Request.Name())
+	}
+	return false
+}
+
+// Records returns the records that a query selects of a job or task. Of a whole array it leaves out the tasks that have
+// been retired, and returns their numbers as retired if the query may want them.
 func (v *Views) Records(q clientapi.RecordQuery, ref job.Ref) (records []clientapi.Record, retired iter.Seq[int64]) {
 	u, err := v.jobs.find(ref)
-	if err != nil {
+	if err != nil || !v.maySelect(q, u.job, ref.Task) {
 		return nil, nil
 	}
 	if !u.isWholeArray() {

@@ -18,7 +18,7 @@ type Batch struct {
 
 	// DropNodes deletes nodes with their history.
 	DropNodes []string
-	// DropJobs deletes jobs with their tasks and tails.
+	// DropJobs deletes jobs with their tasks, tails and summaries.
 	DropJobs []job.ID
 	// DropFailures deletes the unsuccessful tasks and all the tails of arrays that are being retried.
 	DropFailures []job.ID
@@ -44,6 +44,8 @@ type JobChange struct {
 	Status   Status
 	Request  *jobspec.Request
 	Decision *route.Decision
+	// Summary, unless it is nil, archives the job. A change without one takes the job out of the archive.
+	Summary *Summary
 }
 
 // Commit applies a batch. When it returns nil, the batch survives a power cut.
@@ -63,7 +65,7 @@ func (w *writer) dropRecords(b Batch) {
 	}
 	for _, id := range b.DropJobs {
 		w.exec("DELETE FROM jobs WHERE id = ?", id)
-		for _, table := range []string{"requests", "decisions", "tasks", "tails"} {
+		for _, table := range []string{"requests", "decisions", "tasks", "tails", "summaries", "lineage", "areas", "contents"} {
 			w.exec("DELETE FROM "+table+" WHERE job = ?", id)
 		}
 	}
@@ -102,7 +104,10 @@ func (w *writer) putRecords(b Batch) {
 }
 
 func (w *writer) putJob(j JobChange) {
-	w.exec("REPLACE INTO jobs VALUES (?, ?)", j.ID, encode(w, j.Status))
+	w.exec("REPLACE INTO jobs VALUES (?, ?, ?)", j.ID, encode(w, j.Status), j.Summary != nil)
+	if j.Summary != nil {
+		w.putSummary(j.ID, j.Summary)
+	}
 	if j.Request != nil {
 		w.exec("REPLACE INTO requests VALUES (?, ?)", j.ID, encode(w, j.Request))
 	}

@@ -133,6 +133,8 @@ type Job struct {
 	ID      job.ID
 	Request *jobspec.Request
 	Status
+	// Archived is set if the job has a Summary, and has not changed since that was saved.
+	Archived bool
 }
 
 // Array is the progress of an array. A task that has not started is only a member of a set here, and has no record.

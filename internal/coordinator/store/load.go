@@ -3,18 +3,17 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"hecate/internal/capacity"
 	"hecate/internal/health/findings"
-	"hecate/internal/job/jobspec"
+	"hecate/internal/job"
 )
 
 // Snapshot holds the records that a coordinator keeps in memory. It reads the others when a client asks for them.
 type Snapshot struct {
 	Meta     Meta
 	Nodes    []Node
-	Jobs     []Job  // in order of id
+	JobSet          // the jobs that are not archived
 	Tasks    []Task // only the live ones
 	Attempts []Placement
 	History  []History
@@ -22,8 +21,8 @@ type Snapshot struct {
 	Buckets  []capacity.Bucket  // oldest first
 }
 
-// Load reads the snapshot that a coordinator starts from.
-func (s *Store) Load(ctx context.Context) (Snapshot, error) {
+// Load reads the snapshot that a coordinator starts from. It includes the jobs in also, even if they are archived.
+func (s *Store) Load(ctx context.Context, also ...job.ID) (Snapshot, error) {
 	var err error
 	// Once err is set, loadAll does nothing.
 	metas := loadAll[Meta](ctx, s, &err, "SELECT record FROM meta")
@@ -38,8 +37,11 @@ func (s *Store) Load(ctx context.Context) (Snapshot, error) {
 	if err != nil {
 		return Snapshot{}, err
 	}
-	if snapshot.Jobs, err = s.loadJobs(ctx); err != nil {
-		return Snapshot{}, s.readError(err)
+	if err := s.readJobs(ctx, &snapshot.JobSet, "NOT archived"); err != nil {
+		return Snapshot{}, err
+	}
+	if err := s.readJobs(ctx, &snapshot.JobSet, "archived AND id IN "+sqlList(also)); err != nil {
+		return Snapshot{}, err
 	}
 	if len(metas) != 1 {
 		return Snapshot{}, s.damageError(errors.New("it has no id"))
@@ -54,28 +56,4 @@ func loadAll[T any](ctx context.Context, s *Store, err *error, query string) (al
 		all, *err = records[T](ctx, s, query)
 	}
 	return all
-}
-
-func (s *Store) loadJobs(ctx context.Context) (jobs []Job, err error) {
-	rows, err := s.db.QueryContext(ctx, "SELECT id, status, record FROM jobs LEFT JOIN requests ON job = id ORDER BY id")
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var j Job
-		var status, request []byte
-		err := rows.Scan(&j.ID, &status, &request)
-		if err == nil {
-			j.Status, err = decode[Status](status)
-		}
-		if err == nil {
-			j.Request, err = decode[*jobspec.Request](request)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("job %d: %w", j.ID, err)
-		}
-		jobs = append(jobs, j)
-	}
-	return jobs, rows.Err()
 }

@@ -21,4 +21,7 @@ type Meta struct {
 	// Spent holds what the paid nodes have cost up to BilledTo. It is replaced, and never written to.
 	Spent    []clientapi.Spent `cbor:"Spent,omitempty"`
 	BilledTo time.Time         `cbor:"BilledTo,omitzero"`
+	// Usage holds each account's use of the swarm at UsageAt, for fair share. It is replaced, and never written to.
+	Usage   map[string]float64 `cbor:"Usage,omitempty"`
+	UsageAt time.Time          `cbor:"UsageAt,omitzero"`
 }

@@ -29,6 +29,27 @@ var migrations = []string{`
 	CREATE TABLE statistics (start INTEGER PRIMARY KEY, record BLOB NOT NULL);
 `, `
 	CREATE INDEX tasks_by_work ON tasks (job, work) WHERE work NOT NULL;
+	ALTER TABLE jobs ADD COLUMN archived INTEGER NOT NULL DEFAULT 0;
+	CREATE INDEX unarchived_jobs ON jobs (id) WHERE NOT archived;
+	CREATE TABLE summaries (job INTEGER PRIMARY KEY, state TEXT NOT NULL, ended INTEGER NOT NULL, name INTEGER NOT NULL,
+		token TEXT, cancelled_by INTEGER, ancestors BLOB, type TEXT, nodes INTEGER, units INTEGER, work INTEGER);
+	CREATE INDEX summaries_by_end ON summaries (ended);
+	CREATE INDEX summaries_by_token ON summaries (token) WHERE token NOT NULL;
+	CREATE INDEX summaries_by_canceller ON summaries (cancelled_by) WHERE cancelled_by NOT NULL;
+	CREATE INDEX summaries_by_type ON summaries (type) WHERE type NOT NULL;
+	CREATE TABLE contents (job INTEGER PRIMARY KEY, succeeded INTEGER, bundles BLOB NOT NULL, list BLOB);
+	CREATE TABLE areas (job INTEGER, node TEXT, owner TEXT, PRIMARY KEY (job, node, owner)) WITHOUT ROWID;
+	CREATE INDEX areas_by_node ON areas (node, owner);
+	CREATE TABLE lineage (ancestor INTEGER, job INTEGER, PRIMARY KEY (ancestor, job)) WITHOUT ROWID;
+	CREATE INDEX lineage_by_job ON lineage (job);
+	CREATE TABLE families (ancestor INTEGER PRIMARY KEY, size INTEGER NOT NULL);
+	CREATE TRIGGER family_grows AFTER INSERT ON lineage BEGIN
+		INSERT INTO families VALUES (new.ancestor, 1) ON CONFLICT DO UPDATE SET size = size + 1;
+	END;
+	CREATE TRIGGER family_shrinks AFTER DELETE ON lineage BEGIN
+		UPDATE families SET size = size - 1 WHERE ancestor = old.ancestor;
+		DELETE FROM families WHERE ancestor = old.ancestor AND size = 0;
+	END;
 `}
 
 // migrate applies the steps that the database lacks, each in its own transaction.
