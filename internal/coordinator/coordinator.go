@@ -9,9 +9,9 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
-	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -25,6 +25,10 @@ import (
 	"hecate/internal/protocol/wire"
 	"hecate/internal/ssh"
 )
+
+// gcPercent is how far the heap may grow between garbage collections. With the default of 100, a long queue or a large
+// swarm would take twice its size.
+const gcPercent = 50
 
 // Config is what a coordinator is started with.
 type Config struct {
@@ -67,7 +71,7 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	defer runtime.KeepAlive(tuneGC())
+	debug.SetGCPercent(gcPercent)
 
 	ctx, quit := context.WithCancel(ctx)
 	c := assemble(ctx, config, table, db, saved)
@@ -75,15 +79,24 @@ func Run(ctx context.Context, config Config) error {
 	defer quit()
 	slog.Info("coordinator started", "version", version.Number, "table", config.Table, "jobs", len(saved.Jobs))
 	c.start()
-	return post.Serve(ctx, c.server(), quit)
+	verified := make(chan error, 1)
+	go func() { verified <- verify(ctx, db, quit) }()
+	err = post.Serve(ctx, c.server(), quit)
+	quit()
+	return errors.Join(err, <-verified)
 }
 
-// tuneGC lets the heap grow by 12 MB plus a quarter between garbage collections. With the default setting, a small
-// swarm would collect all the time, and a large one would take twice its size. The caller must keep the ballast
-// alive. It is never written, so it takes no physical memory.
-func tuneGC() (ballast []byte) {
-	debug.SetGCPercent(25)
-	return make([]byte, 48<<20)
+// verify completes the check of the database. If that is damaged, it stops the coordinator and returns the error.
+func verify(ctx context.Context, db *store.Store, quit func()) error {
+	err := db.Verify(ctx)
+	if errors.Is(err, store.ErrDamaged) {
+		quit()
+		return err
+	}
+	if err != nil && ctx.Err() == nil {
+		slog.Warn("cannot check the database", "error", err)
+	}
+	return nil
 }
 
 // coordinator connects the parts of the daemon. It is the loop's reactor: it hands each effect of an event to the

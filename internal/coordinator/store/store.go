@@ -25,6 +25,8 @@ const lockTimeout = 5 * time.Second
 type Store struct {
 	db   *sql.DB
 	path string
+	// unverified is set if Open has left the check of every page to Verify.
+	unverified bool
 
 	// reading is held during a query. Readers wait for it, and not for the connection, so that a commit gets that next.
 	reading sync.Mutex
@@ -35,7 +37,8 @@ type Store struct {
 }
 
 // Open opens or creates the database at path, and brings its schema up to date. If the database is damaged or comes
-// from a newer hecate, Open returns an error and does not change it.
+// from a newer hecate, Open returns an error and does not change it. Of a large database it checks only the header
+// and the schema, and Verify must follow.
 func Open(ctx context.Context, path string) (*Store, error) { return open(ctx, path, lockTimeout) }
 
 // Close closes the database.
