@@ -38,6 +38,7 @@ func playRole() {
 		"coordinator": runCoordinator,
 		"agents":      simulateAgents,
 		"submitter":   submitMany,
+		"historian":   storeHistory,
 	}
 	c, err := client.New("")
 	if err != nil {
