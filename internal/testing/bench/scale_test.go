@@ -78,8 +78,9 @@ func BenchmarkLongQueue(b *testing.B) {
 			begin := time.Now()
 			desk.Run(fmt.Sprint("hecate drain held && ", roleVariable, "=submitter simulator ", jobs))
 			b.ReportMetric(time.Since(begin).Seconds(), "submit-s")
+			b.ReportMetric(cpuTime(b, desk, theCoordinator).Seconds(), "submit-cpu-s")
 			b.ReportMetric(peakMB(b, desk, theCoordinator), "peak-MB")
-			b.ReportMetric(milliseconds(medianTimes(b, desk, 1, 5, "", "hecate jobs --all")[0]), "list-ms")
+			b.ReportMetric(milliseconds(medianTimes(b, desk, 1, 15, "", "hecate jobs --all")[0]), "list-ms")
 		})
 	}
 }

@@ -39,6 +39,7 @@ func playRole() {
 		"agents":      simulateAgents,
 		"submitter":   submitMany,
 		"historian":   storeHistory,
+		"nomad":       runOnNomad,
 	}
 	c, err := client.New("")
 	if err != nil {
