@@ -12,7 +12,6 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"runtime/debug"
 	"time"
 
 	"hecate/internal/coordinator/state"
@@ -25,10 +24,6 @@ import (
 	"hecate/internal/protocol/wire"
 	"hecate/internal/ssh"
 )
-
-// gcPercent is how far the heap may grow between garbage collections. With the default of 100, a long queue or a large
-// swarm would take twice its size.
-const gcPercent = 50
 
 // Config is what a coordinator is started with.
 type Config struct {
@@ -71,9 +66,9 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	debug.SetGCPercent(gcPercent)
 
 	ctx, quit := context.WithCancel(ctx)
+	paceGC(ctx)
 	c := assemble(ctx, config, table, db, saved)
 	defer c.loop.wait()
 	defer quit()
