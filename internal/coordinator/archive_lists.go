@@ -84,16 +84,17 @@ func (a *archive) sendRows(ctx context.Context, ids []job.ID, states []job.State
 	buffer := make([]clientapi.Job, 0, min(len(ids), jobsPerMessage)) // allocate outside the loop
 	for len(ids) > 0 {
 		page := ids[:min(len(ids), jobsPerMessage)]
-		appendRows := func(s *state.State) ([]clientapi.Job, error) { return s.Views.AppendRows(buffer, page, states), nil }
 		rows, err := ask(ctx, a.loop, func(s *state.State) ([]clientapi.Job, error) {
 			if slices.ContainsFunc(page, func(id job.ID) bool { return !s.Views.HasRow(id) }) {
 				return nil, nil
 			}
-			return appendRows(s)
+			return s.Views.AppendRows(buffer, page, states), nil
 		})
-		if err == nil && rows == nil {
+		if err == nil && rows == nil { // some must be read from the store
 			page = page[:min(len(page), jobsPerPin)]
-			rows, err = askPinned(ctx, a.loop, page, appendRows)
+			rows, err = askPinned(ctx, a.loop, page, func(s *state.State) ([]clientapi.Job, error) {
+				return s.Views.AppendRows(buffer, page, states), nil
+			})
 		}
 		if err != nil {
 			return err
@@ -136,7 +137,8 @@ func (a *archive) expire(ctx context.Context) error {
 		return err
 	}
 	var old []job.ID
-	if err := a.store.Search(ctx, store.Filter{EndedBefore: before}, func(m store.Match) { old = append(old, m.ID) }); err != nil {
+	err = a.store.Search(ctx, store.Filter{EndedBefore: before}, func(m store.Match) { old = append(old, m.ID) })
+	if err != nil {
 		return err
 	}
 	for some := range slices.Chunk(old, jobsPerPin) {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"hecate/exec"
 	"hecate/internal/coordinator/state"
 	"hecate/internal/coordinator/store"
 	"hecate/internal/files/blob"
@@ -27,6 +28,7 @@ import (
 // withStore stops the coordinator, calls f with its database, and starts it again.
 func (r *rig) withStore(f func(*store.Store)) {
 	r.t.Helper()
+	call(r, clientapi.Greet, clientapi.Greeting{}) // a stop may drop the events that earlier calls have posted
 	r.stop()
 	db, err := store.Open(r.ctx, r.config.Home.Path(statedir.Database))
 	must(r.t, err)
@@ -203,7 +205,7 @@ func TestARetryRevivesArchivedJobs(t *testing.T) {
 	expect(t, "a cycle", errorText(err), "--after: job 1 would wait for itself")
 
 	call(r, clientapi.Retry, clientapi.Amendment{Ref: job.ID(1).Ref()})
-	expect(t, "the retried attempt", receive(r, r.peer.offers).Attempt, 2)
+	expect(t, "the retried attempt", r.awaitJob(job.ID(1).Ref(), job.Running).Attempt, 2)
 	expect(t, "the revived jobs", r.listed(clientapi.JobQuery{States: []job.State{job.Queued}, All: true}), "3 4")
 	expect(t, "why job 5 stays cancelled", strings.HasPrefix(call(r, clientapi.Show, job.ID(5).Ref()).Reason, "job 2,"), true)
 	r.restartWith(1, 3, 4)
@@ -267,7 +269,17 @@ func TestArchivedJobsAreListedByFamily(t *testing.T) {
 	expect(t, "descendants", call(r, clientapi.Show, job.ID(1).Ref()).Descendants, 3)
 }
 
-func TestEveryJobIsListedWhileJobsAreArchived(t *testing.T) {
+func TestArchivedJobsShowHowAGangScales(t *testing.T) {
+	r := newRig(t, "")
+	r.storeFinished(2, func(j *store.JobChange) {
+		j.Request.Type, j.Request.Options.Nodes = "t", int(j.ID)
+		j.Status.Result = &exec.Result{Work: time.Minute}
+	})
+	r.restartWith()
+	expect(t, "the sizes", len(call(r, clientapi.Show, job.ID(2).Ref()).Scaling), 2)
+}
+
+func TestALongListHasEveryJobOnce(t *testing.T) {
 	const count = 2500 // several batches of the archive, and several pages of a list
 	r := newRig(t, "")
 	r.storeFinished(count, func(*store.JobChange) {})

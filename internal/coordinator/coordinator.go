@@ -109,7 +109,9 @@ type coordinator struct {
 }
 
 // assemble restores the state and makes the parts. It starts no goroutine.
-func assemble(ctx context.Context, config Config, table state.TableFile, db *store.Store, saved store.Snapshot) *coordinator {
+func assemble(
+	ctx context.Context, config Config, table state.TableFile, db *store.Store, saved store.Snapshot,
+) *coordinator {
 	restored := state.New(state.Setup{
 		Snapshot: saved, LocalName: statedir.Hostname(), Serving: daemon.Serves(config.Home), Now: time.Now(),
 		TablePath: config.Table, Table: withAliases(table),

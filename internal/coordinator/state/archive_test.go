@@ -159,6 +159,7 @@ func TestArchivedDescendantsCountTowardsTheLimit(t *testing.T) {
 	r.end("1", 1, time.Second)
 	r.pass(time.Second)
 	r.expectInMemory(1, false)
+	r.expectInMemory(3, false)
 
 	r.recall(r.State, new(state.Pin), 1, 2)
 	r.retry("1", "")

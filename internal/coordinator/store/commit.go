@@ -70,7 +70,9 @@ func (w *writer) dropRecords(b Batch) {
 		}
 	}
 	for _, id := range b.DropFailures {
-		w.exec("DELETE FROM tasks WHERE job = ? AND NOT done", id)
+		// Each of the two has an index, so that the tasks that succeeded are not visited.
+		w.exec("DELETE FROM tasks INDEXED BY failed_tasks WHERE job = ? AND NOT done AND NOT live", id)
+		w.exec("DELETE FROM tasks INDEXED BY live_tasks WHERE job = ? AND NOT done AND live", id)
 		w.exec("DELETE FROM tails WHERE job = ?", id)
 	}
 	for _, a := range b.DropAttempts {

@@ -93,16 +93,26 @@ func TestACommitGoesBeforeTheReadsThatWait(t *testing.T) {
 	must(t, err)
 }
 
-func BenchmarkSpreadOfAMillionTasks(b *testing.B) {
+// BenchmarkAMillionTasks times what show, retry and expiry do to the tasks of an array that has succeeded.
+func BenchmarkAMillionTasks(b *testing.B) {
 	s, err := Open(b.Context(), b.TempDir()+"/state.db")
 	if err != nil {
 		b.Fatal(err)
 	}
 	defer s.Close()
 	storeTasks(b, s, 1_000_000)
-	for b.Loop() {
-		if _, err := s.Spread(b.Context(), 1); err != nil {
+	b.ReportMetric(0, "ns/op")
+	measure := func(name string, work func() error) {
+		begin := time.Now()
+		if err := work(); err != nil {
 			b.Fatal(err)
 		}
+		b.ReportMetric(time.Since(begin).Seconds()*1e3, name+"-ms")
 	}
+	measure("spread", func() error {
+		_, err := s.Spread(b.Context(), 1)
+		return err
+	})
+	measure("retry", func() error { return s.Commit(b.Context(), Batch{DropFailures: []job.ID{1}}) })
+	measure("forget", func() error { return s.Commit(b.Context(), Batch{DropJobs: []job.ID{1}}) })
 }

@@ -25,7 +25,7 @@ var finishedJobs = flag.Int("history.jobs", 1_000_000, "how many finished jobs B
 // BenchmarkHistory measures a coordinator whose database holds a million finished jobs.
 func BenchmarkHistory(b *testing.B) {
 	_, desk := newDesk(b, "")
-	desk.Write(".config/hecate/routing.toml", "[guard]\nenabled = false\n")
+	desk.Write(".config/hecate/routing.toml", "[guard]\nenabled = false\n") // so that the desk runs jobs
 	self, _ := os.Executable()
 	desk.Install(self, "simulator")
 	desk.Run("BULK=$(printf %01000d 0) hecate run --env BULK -- echo hello && hecate stop")
@@ -42,7 +42,9 @@ func BenchmarkHistory(b *testing.B) {
 	b.ReportMetric(cpuTime(b, desk, theCoordinator).Seconds(), "check-cpu-s")
 
 	names := []string{"jobs", "show", "logs", "run", "search"}
-	commands := []string{"hecate jobs", "hecate show 2", "hecate logs 1", "hecate run --after 2 true", "hecate jobs --state lost"}
+	commands := []string{
+		"hecate jobs", "hecate show 2", "hecate logs 1", "hecate run --after 2 true", "hecate jobs --state lost",
+	}
 	for i, median := range medianTimes(b, desk, 1, 5, "", commands...) {
 		b.ReportMetric(milliseconds(median), names[i]+"-ms")
 	}

@@ -119,7 +119,8 @@ func runOnNomad(context.Context, *client.Client) error {
 		Summary     map[string]struct{ Complete, Failed int }
 	}
 	for status.Summary["g"].Complete < count {
-		if err := callNomad(http.MethodGet, fmt.Sprint("job/", id, "/summary?index=", status.ModifyIndex), "", &status); err != nil {
+		path := fmt.Sprint("job/", id, "/summary?index=", status.ModifyIndex)
+		if err := callNomad(http.MethodGet, path, "", &status); err != nil {
 			return err
 		}
 		if status.Summary["g"].Failed > 0 {
