@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
@@ -121,7 +122,7 @@ func (a *archive) scaling(ctx context.Context, jobType string) ([]ranks.Size, er
 // expireHourly has the archived jobs forgotten as they expire, from now until the coordinator stops.
 func (a *archive) expireHourly() {
 	for ctx, pause := a.loop.ctx, time.Duration(0); sleep(ctx, pause); pause = time.Hour {
-		if err := a.expire(ctx); err != nil && ctx.Err() == nil {
+		if err := errors.Join(a.expire(ctx), a.store.Purge(ctx)); err != nil && ctx.Err() == nil {
 			slog.Error("cannot forget old jobs", "error", err)
 		}
 	}

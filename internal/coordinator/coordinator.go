@@ -75,7 +75,10 @@ func Run(ctx context.Context, config Config) error {
 	slog.Info("coordinator started", "version", version.Number, "table", config.Table, "jobs", len(saved.Jobs))
 	c.start()
 	verified := make(chan error, 1)
-	go func() { verified <- verify(ctx, db, quit) }()
+	c.loop.spawn(func() {
+		verified <- verify(ctx, db, quit)
+		c.archive.expireHourly() // not sooner, since the write-ahead log cannot be emptied during the check
+	})
 	err = post.Serve(ctx, c.server(), quit)
 	quit()
 	return errors.Join(err, <-verified)
@@ -134,7 +137,6 @@ func (c *coordinator) start() {
 	c.loop.spawn(func() { c.loop.run(c) })
 	c.loop.spawn(c.table.poll)
 	c.loop.spawn(c.transfers.sweepHourly)
-	c.loop.spawn(c.archive.expireHourly)
 	c.loop.spawn(newDNSTimer(c.loop, c.dialer, c.links.added).run)
 	c.notifier.start()
 }

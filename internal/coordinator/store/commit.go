@@ -18,7 +18,7 @@ type Batch struct {
 
 	// DropNodes deletes nodes with their history.
 	DropNodes []string
-	// DropJobs deletes jobs with their tasks, tails and summaries.
+	// DropJobs deletes jobs with their tails and summaries. Purge deletes their ended tasks later.
 	DropJobs []job.ID
 	// DropFailures deletes the unsuccessful tasks and all the tails of arrays that are being retried.
 	DropFailures []job.ID
@@ -65,7 +65,8 @@ func (w *writer) dropRecords(b Batch) {
 	}
 	for _, id := range b.DropJobs {
 		w.exec("DELETE FROM jobs WHERE id = ?", id)
-		for _, table := range []string{"requests", "decisions", "tasks", "tails", "summaries", "lineage", "areas", "contents"} {
+		w.dropTasks(id)
+		for _, table := range []string{"requests", "decisions", "tails", "summaries", "lineage", "areas", "contents"} {
 			w.exec("DELETE FROM "+table+" WHERE job = ?", id)
 		}
 	}

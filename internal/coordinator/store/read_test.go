@@ -93,6 +93,26 @@ func TestACommitGoesBeforeTheReadsThatWait(t *testing.T) {
 	must(t, err)
 }
 
+func TestPurgeDeletesADroppedArrayAfterARestart(t *testing.T) {
+	path := databaseWithOneJob(t)
+	s := mustOpen(t, path)
+	storeTasks(t, s, 2*tasksPerPurge+1)
+	live, other := Task{Ref: job.Ref{Job: 1, Task: 0}, Live: true}, Task{Ref: job.Ref{Job: 2, Task: 0}}
+	must(t, s.Commit(t.Context(), Batch{Tasks: []Task{live, other}}))
+	must(t, s.Commit(t.Context(), Batch{DropJobs: []job.ID{1}}))
+	must(t, s.Close())
+
+	s = mustOpen(t, path)
+	defer s.Close()
+	if saved, err := s.Load(t.Context()); err != nil || len(saved.Tasks) > 0 {
+		t.Errorf("Load gave the tasks %v, %v", saved.Tasks, err)
+	}
+	must(t, s.Purge(t.Context()))
+	if left, err := records[Task](t.Context(), s, "SELECT record FROM tasks"); len(left) != 1 || left[0].Ref != other.Ref {
+		t.Errorf("%d tasks are left, %v", len(left), err)
+	}
+}
+
 // BenchmarkAMillionTasks times what show, retry and expiry do to the tasks of an array that has succeeded.
 func BenchmarkAMillionTasks(b *testing.B) {
 	s, err := Open(b.Context(), b.TempDir()+"/state.db")
@@ -115,4 +135,5 @@ func BenchmarkAMillionTasks(b *testing.B) {
 	})
 	measure("retry", func() error { return s.Commit(b.Context(), Batch{DropFailures: []job.ID{1}}) })
 	measure("forget", func() error { return s.Commit(b.Context(), Batch{DropJobs: []job.ID{1}}) })
+	measure("purge", func() error { return s.Purge(b.Context()) })
 }

@@ -30,6 +30,7 @@ var migrations = []string{`
 `, `
 	CREATE INDEX tasks_by_work ON tasks (job, work) WHERE work NOT NULL;
 	CREATE INDEX failed_tasks ON tasks (job) WHERE NOT done AND NOT live;
+	CREATE TABLE dropped_arrays (job INTEGER PRIMARY KEY);
 	ALTER TABLE jobs ADD COLUMN archived INTEGER NOT NULL DEFAULT 0;
 	CREATE INDEX unarchived_jobs ON jobs (id) WHERE NOT archived;
 	CREATE TABLE summaries (job INTEGER PRIMARY KEY, state TEXT NOT NULL, ended INTEGER NOT NULL, name INTEGER NOT NULL,

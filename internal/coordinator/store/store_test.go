@@ -148,5 +148,6 @@ func TestTaskQueries(t *testing.T) {
 	must(t, s.Commit(t.Context(), Batch{DropFailures: []job.ID{1}}))
 	expect(1, 2, 4, 5)(s.Tasks(t.Context(), 1, 1, 6))
 	must(t, s.Commit(t.Context(), Batch{DropJobs: []job.ID{1}}))
+	must(t, s.Purge(t.Context()))
 	expect()(s.Tasks(t.Context(), 1, 1, 6))
 }
