@@ -9,10 +9,9 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"time"
 
 	"hecate/internal/coordinator/state"
@@ -62,27 +61,40 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer db.Close()
-	saved, err := db.Load(ctx)
+	table := readTable(config.Table)
+	saved, err := db.Load(ctx, parentsInFile(table)...)
 	if err != nil {
 		return err
 	}
-	defer runtime.KeepAlive(tuneGC())
 
 	ctx, quit := context.WithCancel(ctx)
-	c := assemble(ctx, config, db, saved)
+	paceGC(ctx)
+	c := assemble(ctx, config, table, db, saved)
 	defer c.loop.wait()
 	defer quit()
 	slog.Info("coordinator started", "version", version.Number, "table", config.Table, "jobs", len(saved.Jobs))
 	c.start()
-	return post.Serve(ctx, c.server(), quit)
+	verified := make(chan error, 1)
+	c.loop.spawn(func() {
+		verified <- verify(ctx, db, quit)
+		c.archive.expireHourly() // not sooner, since the write-ahead log cannot be emptied during the check
+	})
+	err = post.Serve(ctx, c.server(), quit)
+	quit()
+	return errors.Join(err, <-verified)
 }
 
-// tuneGC lets the heap grow by 12 MB plus a quarter between garbage collections. With the default setting, a small
-// swarm would collect all the time, and a large one would take twice its size. The caller must keep the ballast
-// alive. It is never written, so it takes no physical memory.
-func tuneGC() (ballast []byte) {
-	debug.SetGCPercent(25)
-	return make([]byte, 48<<20)
+// verify completes the check of the database. If that is damaged, it stops the coordinator and returns the error.
+func verify(ctx context.Context, db *store.Store, quit func()) error {
+	err := db.Verify(ctx)
+	if errors.Is(err, store.ErrDamaged) {
+		quit()
+		return err
+	}
+	if err != nil && ctx.Err() == nil {
+		slog.Warn("cannot check the database", "error", err)
+	}
+	return nil
 }
 
 // coordinator connects the parts of the daemon. It is the loop's reactor: it hands each effect of an event to the
@@ -100,8 +112,9 @@ type coordinator struct {
 }
 
 // assemble restores the state and makes the parts. It starts no goroutine.
-func assemble(ctx context.Context, config Config, db *store.Store, saved store.Snapshot) *coordinator {
-	table := readTable(config.Table)
+func assemble(
+	ctx context.Context, config Config, table state.TableFile, db *store.Store, saved store.Snapshot,
+) *coordinator {
 	restored := state.New(state.Setup{
 		Snapshot: saved, LocalName: statedir.Hostname(), Serving: daemon.Serves(config.Home), Now: time.Now(),
 		TablePath: config.Table, Table: withAliases(table),
@@ -131,12 +144,12 @@ func (c *coordinator) start() {
 // server returns a server that answers every call in package clientapi.
 func (c *coordinator) server() *wire.Server {
 	s := &wire.Server{}
-	health := healthHandlers{loop: c.loop, links: c.links, archive: c.archive}
+	health := healthHandlers{loop: c.loop, links: c.links}
 	health.register(s)
 	greetHandlers{loop: c.loop, links: c.links, table: c.table, browser: c.browser}.register(s)
 	submitHandlers{loop: c.loop, links: c.links, archive: c.archive, transfers: c.transfers}.register(s)
 	jobHandlers{loop: c.loop, archive: c.archive}.register(s)
-	watchHandlers{loop: c.loop, watchers: c.watchers, browser: c.browser}.register(s)
+	watchHandlers{loop: c.loop, archive: c.archive, watchers: c.watchers, browser: c.browser}.register(s)
 	logHandlers{loop: c.loop, links: c.links, archive: c.archive}.register(s)
 	nodeHandlers{loop: c.loop, links: c.links, browser: c.browser}.register(s)
 	memberHandlers{loop: c.loop, links: c.links, browser: c.browser, dialer: c.dialer}.register(s)

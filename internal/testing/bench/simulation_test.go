@@ -38,6 +38,8 @@ func playRole() {
 		"coordinator": runCoordinator,
 		"agents":      simulateAgents,
 		"submitter":   submitMany,
+		"historian":   storeHistory,
+		"nomad":       runOnNomad,
 	}
 	c, err := client.New("")
 	if err != nil {
