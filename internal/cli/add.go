@@ -28,8 +28,8 @@ type adder struct {
 	name string
 }
 
-func (a *app) addCommand() *cobra.Command {
-	add := &adder{app: a, asker: newAsker()}
+func (a nodeCommands) addCommand() *cobra.Command {
+	add := &adder{app: a.app, asker: newAsker()}
 	cmd := a.command("add [--yes] [--name N] TARGET...", "Add machines to the swarm, installing the agent there",
 		1, unlimited, add.addAll)
 	addHelp(cmd, "TARGET is a discovered name, an ssh alias or [user@]host[:port], or a range such as n[01-40].",
@@ -107,13 +107,13 @@ func printProgress(name string) func(clientapi.Progress) {
 	}
 }
 
-func (a *app) loginCommand() *cobra.Command {
+func (a nodeCommands) loginCommand() *cobra.Command {
 	cmd := a.command("login NODE", "Log in to a node that asks for a password or a second factor", 1, 1, a.login)
 	addHelp(cmd, "Run it in a terminal, where ssh can prompt.",
 		"The connection stays open for the coordinator, until the link is lost or `hecate stop`.")
 	return cmd
 }
 
-func (a *app) login(ctx context.Context, args []string) error {
+func (a nodeCommands) login(ctx context.Context, args []string) error {
 	return a.client.Login(ctx, args[0], printProgress(args[0]))
 }

@@ -12,7 +12,7 @@ import (
 	"hecate/internal/protocol/wire"
 )
 
-func (a *app) agentCommand() *cobra.Command {
+func (a machineCommands) agentCommand() *cobra.Command {
 	var detach, install, uninstall, asService bool
 	cmd := a.command("agent [--detach | --install | --uninstall]", "Run this machine's agent, and announce it on the LAN",
 		0, 0, func(ctx context.Context, _ []string) error {
@@ -38,7 +38,7 @@ func (a *app) agentCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) runAgent(ctx context.Context, detach bool) error {
+func (a machineCommands) runAgent(ctx context.Context, detach bool) error {
 	announce, err := a.mayAnnounce()
 	if err != nil {
 		return err
@@ -61,7 +61,7 @@ func (a *app) runAgent(ctx context.Context, detach bool) error {
 }
 
 // mayAnnounce reports whether both the environment and the table allow mDNS.
-func (a *app) mayAnnounce() (bool, error) {
+func (a machineCommands) mayAnnounce() (bool, error) {
 	allowed, err := client.Discovery()
 	if err != nil || !allowed {
 		return false, err

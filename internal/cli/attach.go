@@ -11,13 +11,13 @@ import (
 	"hecate/internal/render/describe"
 )
 
-func (a *app) attachCommand() *cobra.Command {
+func (a streamCommands) attachCommand() *cobra.Command {
 	cmd := a.command("attach ID", "Open the terminal of a job that runs in tmux", 1, 1, a.attach)
 	addHelp(cmd, "Ctrl-] detaches, and the job keeps running. Its --port is forwarded meanwhile.")
 	return cmd
 }
 
-func (a *app) attach(ctx context.Context, args []string) error {
+func (a streamCommands) attach(ctx context.Context, args []string) error {
 	ref, err := parseRef(args[0])
 	if err != nil {
 		return err
@@ -26,7 +26,7 @@ func (a *app) attach(ctx context.Context, args []string) error {
 }
 
 // attachWhenRunning waits for a job to start, and attaches to it. It returns the job's state after the session.
-func (a *app) attachWhenRunning(ctx context.Context, ref job.Ref) (clientapi.Job, error) {
+func (a streamCommands) attachWhenRunning(ctx context.Context, ref job.Ref) (clientapi.Job, error) {
 	last, err := a.client.AwaitStart(ctx, ref, func(j clientapi.Job) { status.set(describe.Why(j, a.client.Now())) })
 	if status.clear(); err != nil || last.State.Ended() {
 		return last, err

@@ -25,7 +25,7 @@ func parseServers(value string) (int, error) {
 }
 
 // calculate prints the predictions of an M/M/c queue for the given rate and service time.
-func (a *app) calculate(o capacityOptions) error {
+func (a capacityCommands) calculate(o capacityOptions) error {
 	const maxLoad = 1e15 // above this, the number of servers could overflow
 	q := capacity.Queue{Rate: o.rate, Service: o.service.Seconds(), Servers: o.servers, Variability: 1}
 	switch {

@@ -31,7 +31,7 @@ type capacityOptions struct {
 	servers int
 }
 
-func (a *app) capacityCommand() *cobra.Command {
+func (a capacityCommands) capacityCommand() *cobra.Command {
 	o := capacityOptions{target: capacity.DefaultTarget}
 	cmd := statelessCommand("capacity [--window TIME] [-t TYPE] | --rate N --service TIME [--servers N]",
 		"Show how full the swarm is, and how much more it can take", 0, 0,
@@ -55,7 +55,7 @@ func (a *app) capacityCommand() *cobra.Command {
 	return a.withJSON(cmd)
 }
 
-func (a *app) showCapacity(ctx context.Context, o capacityOptions) error {
+func (a capacityCommands) showCapacity(ctx context.Context, o capacityOptions) error {
 	if o.window > capacity.MaxWindow {
 		return wire.Invalid.Errorf("--window: statistics are kept for %s", units.Duration(capacity.MaxWindow))
 	}

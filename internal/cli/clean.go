@@ -20,12 +20,12 @@ import (
 	"hecate/internal/render/units"
 )
 
-func (a *app) duCommand() *cobra.Command {
+func (a resultCommands) duCommand() *cobra.Command {
 	const short = "Show the disk space that hecate takes, by job, workspace and cache"
 	return a.withJSON(a.command("du [NODE...]", short, 0, unlimited, a.diskUse))
 }
 
-func (a *app) diskUse(ctx context.Context, args []string) error {
+func (a resultCommands) diskUse(ctx context.Context, args []string) error {
 	nodes, err := expandNodes(args)
 	if err != nil {
 		return err
@@ -47,8 +47,8 @@ type cleaner struct {
 	yes bool
 }
 
-func (a *app) cleanCommand() *cobra.Command {
-	c := &cleaner{app: a}
+func (a resultCommands) cleanCommand() *cobra.Command {
+	c := &cleaner{app: a.app}
 	cmd := a.command("clean [--logs] [--results | --job ID] [NODE...]", "Free disk space on nodes", 0, unlimited, c.clean)
 	addHelp(cmd, "It deletes caches, idle workspaces and results that have been fetched.",
 		"It keeps the files of running jobs, and results that have yet to be delivered.",

@@ -48,43 +48,6 @@ func Run(args []string) error {
 // Commands returns the whole command tree, from which the manual is generated.
 func Commands() *cobra.Command { return new(app).root() }
 
-// commandGroup is one section of the help.
-type commandGroup struct {
-	title    string
-	builders []func() *cobra.Command
-}
-
-func (a *app) groups() []commandGroup {
-	group := func(title string, builders ...func() *cobra.Command) commandGroup {
-		return commandGroup{title, builders}
-	}
-	return []commandGroup{
-		group("Jobs:",
-			a.runCommand, a.submitCommand, a.shellCommand, a.routeCommand, a.jobsCommand, a.showCommand, a.whyCommand,
-			a.logsCommand, a.attachCommand, a.forwardCommand, a.getCommand, a.waitCommand, a.cancelCommand, a.retryCommand,
-			a.holdCommand, a.releaseCommand, a.updateCommand),
-		group("Nodes:",
-			a.nodesCommand, a.addCommand, a.removeCommand, a.loginCommand, a.drainCommand, a.resumeCommand,
-			a.wakeCommand, a.sleepCommand, a.duCommand, a.cleanCommand, a.profileCommand, a.tiersCommand),
-		group("Sharing with other users:", a.whoCommand, a.usageCommand, a.bookCommand, a.bookingsCommand, a.unbookCommand),
-		group("On call:", a.triageCommand, a.silenceCommand, a.execCommand),
-		group("Capacity:", a.capacityCommand, a.loadtestCommand, a.metricsCommand),
-		group("The queue and its table:", notInJobs(a.useCommand), a.initCommand, a.editCommand, a.checkCommand,
-			a.slurmCommandsCommand),
-		group("This machine:",
-			notInJobs(a.agentCommand), notInJobs(a.doctorCommand), notInJobs(a.stopCommand), a.versionCommand),
-	}
-}
-
-// notInJobs makes a command fail inside a job. It is for those that act on this machine, where no queue can refuse them.
-func notInJobs(build func() *cobra.Command) func() *cobra.Command {
-	return func() *cobra.Command {
-		cmd := build()
-		cmd.PreRunE = func(*cobra.Command, []string) error { return client.OutsideJob() }
-		return cmd
-	}
-}
-
 // root builds the command tree. To start faster, it stops at the command that the first argument names.
 func (a *app) root() *cobra.Command {
 	root := a.consoleCommand()
@@ -116,7 +79,7 @@ func (a *app) root() *cobra.Command {
 			a.addCompletion(cmd)
 		}
 	}
-	root.AddCommand(a.hiddenCommands()...)
+	root.AddCommand(machineCommands{a}.hiddenCommands()...)
 	return root
 }
 

@@ -34,7 +34,7 @@ func (a *app) console(ctx context.Context, viewName string, options ui.Options) 
 		return wire.Invalid.Wrap(err)
 	}
 	if a.json || !isTerminal(os.Stdin) || !isTerminal(os.Stdout) || os.Getenv("TERM") == "dumb" {
-		return a.listNodes(ctx, nil)
+		return nodeCommands{a}.listNodes(ctx, nil)
 	}
 	options.Config, options.View = a.config, view
 	options.NoMouse = options.NoMouse || strings.EqualFold(os.Getenv("HECATE_MOUSE"), "off")

@@ -9,14 +9,14 @@ import (
 )
 
 // deliver writes a job's results, if a remote queue holds them for this machine, and returns the job as it is then.
-func (a *app) deliver(ctx context.Context, j clientapi.Job) (clientapi.Job, error) {
+func (a resultCommands) deliver(ctx context.Context, j clientapi.Job) (clientapi.Job, error) {
 	if !a.client.IsRecipient(j) {
 		return j, nil
 	}
 	return a.deliverRef(ctx, j.Ref)
 }
 
-func (a *app) deliverRef(ctx context.Context, ref job.Ref) (clientapi.Job, error) {
+func (a resultCommands) deliverRef(ctx context.Context, ref job.Ref) (clientapi.Job, error) {
 	defer status.clear()
 	return a.client.Deliver(ctx, ref, func(t clientapi.Transfer) {
 		status.set("fetching the results of job " + ref.Job.String() + ": " + t.String())
@@ -25,7 +25,7 @@ func (a *app) deliverRef(ctx context.Context, ref job.Ref) (clientapi.Job, error
 
 // deliverOthers writes all the results that a remote queue still holds for this machine, except those of the command's
 // own jobs. A failure does not concern that command, so it is only shown.
-func (a *app) deliverOthers(ctx context.Context, own ...job.Ref) {
+func (a resultCommands) deliverOthers(ctx context.Context, own ...job.Ref) {
 	ids, err := a.client.Unclaimed(ctx)
 	for _, id := range ids {
 		if slices.ContainsFunc(own, func(ref job.Ref) bool { return ref.Job == id }) {

@@ -9,14 +9,14 @@ import (
 	"hecate/internal/cli/doctor"
 )
 
-func (a *app) doctorCommand() *cobra.Command {
+func (a machineCommands) doctorCommand() *cobra.Command {
 	const short = "Check ssh, keys, tmux, multicast, the table, the state directory and each node"
 	cmd := statelessCommand("doctor", short, 0, 0, a.doctor)
 	addHelp(cmd, "Each failure comes with a fix. It exits with 1 if something that hecate needs does not work.")
 	return a.withJSON(cmd)
 }
 
-func (a *app) doctor(ctx context.Context, _ []string) error {
+func (a machineCommands) doctor(ctx context.Context, _ []string) error {
 	results := doctor.Examine(ctx, a.config)
 	if err := a.printDoctorResults(results); err != nil {
 		return err
@@ -27,7 +27,7 @@ func (a *app) doctor(ctx context.Context, _ []string) error {
 	return nil
 }
 
-func (a *app) printDoctorResults(results []doctor.Result) error {
+func (a machineCommands) printDoctorResults(results []doctor.Result) error {
 	if a.json {
 		return printJSON(results)
 	}

@@ -15,7 +15,7 @@ import (
 	"hecate/internal/render/jsonout"
 )
 
-func (a *app) execCommand() *cobra.Command {
+func (a onCallCommands) execCommand() *cobra.Command {
 	var request clientapi.ExecRequest
 	var cmd *cobra.Command
 	cmd = a.command("exec [--timeout TIME] NODES -- CMD...", "Run a command on many nodes at once, outside the queue",
@@ -49,7 +49,7 @@ func splitExecArgs(cmd *cobra.Command, args []string) (nodes, argv []string, err
 	return nodes, args[split:], err
 }
 
-func (a *app) exec(ctx context.Context, request clientapi.ExecRequest) error {
+func (a onCallCommands) exec(ctx context.Context, request clientapi.ExecRequest) error {
 	results, err := a.client.Exec(ctx, request, func(answered int) {
 		status.set(fmt.Sprintf("%d have answered", answered))
 	})

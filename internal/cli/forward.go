@@ -14,7 +14,7 @@ import (
 	"hecate/route"
 )
 
-func (a *app) forwardCommand() *cobra.Command {
+func (a streamCommands) forwardCommand() *cobra.Command {
 	cmd := a.command("forward ID [[LOCAL:]REMOTE...]", "Forward a job's port to this machine, and print its URL",
 		1, unlimited, a.forward)
 	addHelp(cmd, "It lasts until the job ends, or until Ctrl-C, which leaves the job running.",
@@ -22,7 +22,7 @@ func (a *app) forwardCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) forward(ctx context.Context, args []string) error {
+func (a streamCommands) forward(ctx context.Context, args []string) error {
 	var ports []job.Port
 	for _, arg := range args[1:] {
 		port, err := job.ParsePort(arg)
@@ -31,7 +31,7 @@ func (a *app) forward(ctx context.Context, args []string) error {
 		}
 		ports = append(ports, port)
 	}
-	detail, err := a.jobDetail(ctx, args[0])
+	detail, err := jobCommands(a).jobDetail(ctx, args[0])
 	if len(ports) == 0 {
 		ports = detail.Ports
 	}
@@ -63,7 +63,7 @@ func (a *app) forward(ctx context.Context, args []string) error {
 }
 
 // forwardForRun forwards the ports of the job that `run` shows. A failure to do so leaves the job running.
-func (a *app) forwardForRun(ctx context.Context, j clientapi.Job) {
+func (a streamCommands) forwardForRun(ctx context.Context, j clientapi.Job) {
 	runtime.SetDefaultGOMAXPROCS()
 	_, err := a.client.Forward(ctx, j.Ref, j.Ports, func(running clientapi.Job, all []client.Forwarded) {
 		for _, f := range all {

@@ -21,7 +21,7 @@ import (
 	"hecate/internal/render/text"
 )
 
-func (a *app) getCommand() *cobra.Command {
+func (a resultCommands) getCommand() *cobra.Command {
 	var attempt int
 	cmd := a.command("get [--attempt N] ID [GLOB...]", "Fetch the files that a job has written", 1, unlimited,
 		func(ctx context.Context, args []string) error {
@@ -70,7 +70,7 @@ func newGetRequest(id string, patterns []string, attempt int) (clientapi.GetRequ
 }
 
 // get fetches files, and prints the paths of those that arrived, even if others did not.
-func (a *app) get(ctx context.Context, request clientapi.GetRequest) error {
+func (a resultCommands) get(ctx context.Context, request clientapi.GetRequest) error {
 	paths := []string{} // printed as [], not null
 	failures := 0
 	onEvent := func(event clientapi.Fetching) {
@@ -109,13 +109,13 @@ func (a *app) get(ctx context.Context, request clientapi.GetRequest) error {
 	return errors.Join(err, printLines(paths))
 }
 
-func (a *app) hasCheckpoint(ctx context.Context, id job.ID) bool {
+func (a resultCommands) hasCheckpoint(ctx context.Context, id job.ID) bool {
 	detail, err := client.Ask(ctx, a.client, clientapi.Show, id.Ref())
 	return err == nil && detail.Checkpoint != nil
 }
 
 // noFilesError explains why a request found nothing, and points to another attempt if that one has files.
-func (a *app) noFilesError(ctx context.Context, request clientapi.GetRequest) error {
+func (a resultCommands) noFilesError(ctx context.Context, request clientapi.GetRequest) error {
 	none := "no files"
 	if len(request.Patterns) > 0 {
 		none += " that match"

@@ -22,12 +22,12 @@ import (
 
 // hiddenCommands returns the commands by which hecate's processes start each other. One version may run them on
 // another, so they may gain flags, but must not change otherwise.
-func (a *app) hiddenCommands() []*cobra.Command {
+func (a machineCommands) hiddenCommands() []*cobra.Command {
 	commands := []*cobra.Command{
 		a.serveCommand(),
 		a.pipeCommand(),
 		rawCommand("here [COMMAND...]", 0, runHere),
-		a.command("keep-queue", "Make the queue outlast a logout and a reboot", 0, 0, a.keepQueue),
+		a.command("keep-queue", "Make the queue outlast a logout and a reboot", 0, 0, queueCommands(a).keepQueue),
 		a.command("node-shell NODE", "Open a shell on a node", 1, 1, func(ctx context.Context, args []string) error {
 			return a.client.Shell(ctx, clientapi.Node{Name: args[0]})
 		}),
@@ -68,11 +68,11 @@ func keepBatch(_ context.Context, args []string) error {
 	return err
 }
 
-func (a *app) pipeCommand() *cobra.Command {
+func (a machineCommands) pipeCommand() *cobra.Command {
 	var queue bool
 	cmd := a.command("pipe", "Connect stdin and stdout to the agent", 0, 0, func(ctx context.Context, _ []string) error {
 		if queue {
-			return a.pipeToQueue(ctx)
+			return queueCommands(a).pipeToQueue(ctx)
 		}
 		return agent.Pipe(ctx, a.client.Home, os.Stdin, os.Stdout)
 	})
@@ -80,7 +80,7 @@ func (a *app) pipeCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) serveCommand() *cobra.Command {
+func (a machineCommands) serveCommand() *cobra.Command {
 	var shipped string
 	cmd := a.command("serve DAEMON", "Run as a daemon", 1, 1, func(ctx context.Context, args []string) error {
 		err := a.serve(ctx, daemon.Name(args[0]), shipped)
@@ -93,7 +93,7 @@ func (a *app) serveCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, name daemon.Name, shipped string) error {
+func (a machineCommands) serve(ctx context.Context, name daemon.Name, shipped string) error {
 	if name == daemon.Agent {
 		return agent.Run(ctx, a.client.Home)
 	}

@@ -24,7 +24,7 @@ type feeder struct {
 
 // feed sends the input to a job that has --stdin. For any other job it says once that input is waiting, and leaves it for
 // the next command, as a `while read` loop needs.
-func (a *app) feed(ctx, signalled context.Context, receipt clientapi.Receipt) feeder {
+func (a runCommands) feed(ctx, signalled context.Context, receipt clientapi.Receipt) feeder {
 	if options := receipt.Request.Options; !options.Stdin {
 		said := options.Each == "-"
 		warn := func() {

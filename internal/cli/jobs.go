@@ -15,7 +15,7 @@ import (
 	"hecate/internal/render/text"
 )
 
-func (a *app) jobsCommand() *cobra.Command {
+func (a jobCommands) jobsCommand() *cobra.Command {
 	var all bool
 	var states []string
 	var ranking ranking
@@ -63,7 +63,7 @@ func parseJobQuery(all bool, states, args []string) (clientapi.JobQuery, error) 
 }
 
 // listJobs prints the job list. The coordinator sends the rows already formatted, as lines of tab-separated cells.
-func (a *app) listJobs(ctx context.Context, query clientapi.JobQuery) error {
+func (a jobCommands) listJobs(ctx context.Context, query clientapi.JobQuery) error {
 	rows := [][]string{describe.ListTitles}
 	err := client.Each(ctx, a.client, clientapi.Listing, query, func(lines string) error {
 		for line := range strings.Lines(lines) {
@@ -77,7 +77,7 @@ func (a *app) listJobs(ctx context.Context, query clientapi.JobQuery) error {
 	return printTable(rows, 0, 4)
 }
 
-func (a *app) listJobsAsJSON(ctx context.Context, query clientapi.JobQuery) error {
+func (a jobCommands) listJobsAsJSON(ctx context.Context, query clientapi.JobQuery) error {
 	jobs := []jsonout.Job{} // printed as [], not null
 	err := client.Each(ctx, a.client, clientapi.Jobs, query, func(batch []clientapi.Job) error {
 		jobs = append(jobs, jsonout.JobsOf(batch, a.client.Now())...)

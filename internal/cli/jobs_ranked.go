@@ -21,7 +21,7 @@ import (
 type ranking struct{ file, order string }
 
 // listRanked lists an array's tasks with their parameters and metrics.
-func (a *app) listRanked(ctx context.Context, query clientapi.JobQuery, r ranking) error {
+func (a jobCommands) listRanked(ctx context.Context, query clientapi.JobQuery, r ranking) error {
 	if query.Ref == nil {
 		return wire.Invalid.Errorf("--metrics and --sort compare the tasks of an array; give its id")
 	}
@@ -54,7 +54,7 @@ func (a *app) listRanked(ctx context.Context, query clientapi.JobQuery, r rankin
 }
 
 // readMetrics returns each task's numbers, and says which files could not be read.
-func (a *app) readMetrics(ctx context.Context, id job.ID, file string) (metrics.Table, error) {
+func (a jobCommands) readMetrics(ctx context.Context, id job.ID, file string) (metrics.Table, error) {
 	if file == "" {
 		return metrics.Table{}, nil
 	}

@@ -28,7 +28,7 @@ const (
 	maxRate  = 10000 // jobs a second
 )
 
-func (a *app) loadtestCommand() *cobra.Command {
+func (a capacityCommands) loadtestCommand() *cobra.Command {
 	var flags jobFlags
 	request := clientapi.LoadRequest{LoadTest: capacity.LoadTest{Length: 10 * time.Second, Target: capacity.DefaultTarget}}
 	cmd := a.command("loadtest [JOB FLAGS] --rates N,N... [--step TIME] [--slo TIME] -- CMD...",
@@ -62,7 +62,7 @@ func parseRates(list string) (rates []float64, err error) {
 }
 
 // loadtest runs a load test. A signal stops the test, and the steps that were measured until then are still shown.
-func (a *app) loadtest(ctx context.Context, request clientapi.LoadRequest, draft client.Draft) error {
+func (a capacityCommands) loadtest(ctx context.Context, request clientapi.LoadRequest, draft client.Draft) error {
 	if len(request.Rates) == 0 {
 		return wire.Invalid.Errorf("say how many jobs a second to offer, as in --rates 5,10,20,40")
 	}
@@ -88,7 +88,7 @@ func (a *app) loadtest(ctx context.Context, request clientapi.LoadRequest, draft
 
 	ramp, err := a.runRamp(ctx, request)
 	if err != nil {
-		return a.reportRefusal(err)
+		return runCommands(a).reportRefusal(err)
 	}
 	if err := a.printRamp(ramp); err != nil {
 		return err
@@ -98,7 +98,7 @@ func (a *app) loadtest(ctx context.Context, request clientapi.LoadRequest, draft
 
 // runRamp starts the load test, and prints each step as it ends. When ctx is cancelled, it asks the coordinator to
 // stop, and still waits for the result.
-func (a *app) runRamp(ctx context.Context, request clientapi.LoadRequest) (ramp capacity.LoadTest, err error) {
+func (a capacityCommands) runRamp(ctx context.Context, request clientapi.LoadRequest) (ramp capacity.LoadTest, err error) {
 	session, err := a.client.Session(ctx)
 	if err != nil {
 		return ramp, err
@@ -128,7 +128,7 @@ func (a *app) runRamp(ctx context.Context, request clientapi.LoadRequest) (ramp 
 }
 
 // printSteps prints steps[from:]. The columns have fixed widths, since later steps are not known yet.
-func (a *app) printSteps(steps []capacity.Step, from int) error {
+func (a capacityCommands) printSteps(steps []capacity.Step, from int) error {
 	if a.json || from >= len(steps) {
 		return nil
 	}
@@ -148,7 +148,7 @@ func (a *app) printSteps(steps []capacity.Step, from int) error {
 }
 
 // printRamp prints the result of a load test.
-func (a *app) printRamp(ramp capacity.LoadTest) error {
+func (a capacityCommands) printRamp(ramp capacity.LoadTest) error {
 	if a.json {
 		return printJSON(jsonout.RampOf(ramp))
 	}

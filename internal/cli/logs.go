@@ -21,7 +21,7 @@ type logRequest struct {
 	rank int
 }
 
-func (a *app) logsCommand() *cobra.Command {
+func (a streamCommands) logsCommand() *cobra.Command {
 	request := logRequest{rank: client.AllRanks}
 	cmd := a.command("logs [-f] ID", "Print a job's output", 1, 1,
 		func(ctx context.Context, args []string) error { return a.logs(ctx, args[0], request) })
@@ -35,7 +35,7 @@ func (a *app) logsCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) logs(ctx context.Context, id string, request logRequest) error {
+func (a streamCommands) logs(ctx context.Context, id string, request logRequest) error {
 	ref, err := parseRef(id)
 	if err != nil {
 		return err
@@ -59,7 +59,7 @@ func (a *app) logs(ctx context.Context, id string, request logRequest) error {
 
 // copyOutput prints a job's output. For an array it prints each task's output when that task ends, so that the
 // outputs of different tasks do not mix. With headers, a notice before each gives the task's values.
-func (a *app) copyOutput(ctx context.Context, j clientapi.Job, request logRequest, headers bool) error {
+func (a streamCommands) copyOutput(ctx context.Context, j clientapi.Job, request logRequest, headers bool) error {
 	if j.Tasks == nil {
 		return a.copyLog(ctx, j, request)
 	}
@@ -87,7 +87,7 @@ func (a *app) copyOutput(ctx context.Context, j clientapi.Job, request logReques
 }
 
 // copyLog prints the output of a single job or task, with a notice at the start of each further attempt.
-func (a *app) copyLog(ctx context.Context, j clientapi.Job, request logRequest) error {
+func (a streamCommands) copyLog(ctx context.Context, j clientapi.Job, request logRequest) error {
 	out := newLogWriter()
 	defer out.close()
 	attempt := request.Attempt

@@ -14,7 +14,7 @@ import (
 	"hecate/internal/render/prometheus"
 )
 
-func (a *app) metricsCommand() *cobra.Command {
+func (a capacityCommands) metricsCommand() *cobra.Command {
 	var path string
 	cmd := a.command("metrics [--out FILE]", "Print the swarm's metrics, for Prometheus", 0, 0,
 		func(ctx context.Context, _ []string) error { return a.writeMetrics(ctx, path) })
@@ -23,7 +23,7 @@ func (a *app) metricsCommand() *cobra.Command {
 }
 
 // writeMetrics replaces the file at path with the metrics, or prints them if path is empty.
-func (a *app) writeMetrics(ctx context.Context, path string) error {
+func (a capacityCommands) writeMetrics(ctx context.Context, path string) error {
 	gauges, err := client.Ask(ctx, a.client, clientapi.Metrics, wire.None{})
 	if err != nil {
 		return err

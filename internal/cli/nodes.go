@@ -19,11 +19,11 @@ import (
 	"hecate/internal/render/text"
 )
 
-func (a *app) nodesCommand() *cobra.Command {
+func (a nodeCommands) nodesCommand() *cobra.Command {
 	return a.withJSON(a.command("nodes", "List the nodes, and the machines seen on the LAN", 0, 0, a.listNodes))
 }
 
-func (a *app) listNodes(ctx context.Context, _ []string) error {
+func (a nodeCommands) listNodes(ctx context.Context, _ []string) error {
 	nodes, err := client.Ask(ctx, a.client, clientapi.Nodes, wire.None{})
 	if err != nil {
 		return err
@@ -55,7 +55,7 @@ func nodeRow(n clientapi.NodeDetail, now time.Time) []string {
 	}
 }
 
-func (a *app) removeCommand() *cobra.Command {
+func (a nodeCommands) removeCommand() *cobra.Command {
 	var request clientapi.RemoveRequest
 	cmd := a.command("remove [--force] [--purge] NODE", "Remove a node from the swarm", 1, 1,
 		func(ctx context.Context, args []string) error {
@@ -69,7 +69,7 @@ func (a *app) removeCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) remove(ctx context.Context, request clientapi.RemoveRequest) error {
+func (a nodeCommands) remove(ctx context.Context, request clientapi.RemoveRequest) error {
 	undelivered, _ := client.Ask(ctx, a.client, clientapi.WaitingOn, request.Node) // Remove reports any error
 	ended, err := client.Ask(ctx, a.client, clientapi.Remove, request)
 	if err != nil {
@@ -90,7 +90,7 @@ func (a *app) remove(ctx context.Context, request clientapi.RemoveRequest) error
 	return nil
 }
 
-func (a *app) drainCommand() *cobra.Command {
+func (a nodeCommands) drainCommand() *cobra.Command {
 	var request clientapi.DrainRequest
 	cmd := a.command("drain NODE... [--all-users] [--reason R]", "Let nodes finish their jobs and take no new ones",
 		1, unlimited, func(ctx context.Context, args []string) error { return a.drain(ctx, request, args) })
@@ -100,14 +100,14 @@ func (a *app) drainCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) resumeCommand() *cobra.Command {
+func (a nodeCommands) resumeCommand() *cobra.Command {
 	request := clientapi.DrainRequest{Resume: true}
 	return a.command("resume NODE...", "Let drained nodes take jobs again", 1, unlimited,
 		func(ctx context.Context, args []string) error { return a.drain(ctx, request, args) })
 }
 
 // drain drains or resumes the nodes that patterns name.
-func (a *app) drain(ctx context.Context, request clientapi.DrainRequest, patterns []string) (err error) {
+func (a nodeCommands) drain(ctx context.Context, request clientapi.DrainRequest, patterns []string) (err error) {
 	request.Nodes, err = expandNodes(patterns)
 	if err != nil {
 		return err

@@ -10,17 +10,17 @@ import (
 	"hecate/internal/render/text"
 )
 
-func (a *app) wakeCommand() *cobra.Command {
+func (a nodeCommands) wakeCommand() *cobra.Command {
 	return a.command("wake NODE...", "Start nodes that are off, and wait until they are ready", 1, unlimited,
 		func(ctx context.Context, args []string) error { return a.setPower(ctx, args, clientapi.PowerOn) })
 }
 
-func (a *app) sleepCommand() *cobra.Command {
+func (a nodeCommands) sleepCommand() *cobra.Command {
 	return a.command("sleep NODE...", "Stop nodes that nobody is using", 1, unlimited,
 		func(ctx context.Context, args []string) error { return a.setPower(ctx, args, clientapi.PowerOff) })
 }
 
-func (a *app) setPower(ctx context.Context, patterns []string, to clientapi.Power) error {
+func (a nodeCommands) setPower(ctx context.Context, patterns []string, to clientapi.Power) error {
 	nodes, err := expandNodes(patterns)
 	if err != nil {
 		return err

@@ -24,7 +24,7 @@ import (
 // maxNPUTOPS is the largest value that --npu-tops accepts.
 const maxNPUTOPS = 1_000_000
 
-func (a *app) profileCommand() *cobra.Command {
+func (a nodeCommands) profileCommand() *cobra.Command {
 	var options profile.Options
 	var node, out string
 	cmd := a.command("profile [--fast] [--node-id ID] [--npu-tops N] [--out FILE] [--node NODE]",
@@ -39,7 +39,7 @@ func (a *app) profileCommand() *cobra.Command {
 }
 
 // profile measures node, or this machine if node is empty. It also saves the profile to out, unless that is empty.
-func (a *app) profile(ctx context.Context, node, out string, options profile.Options) (err error) {
+func (a nodeCommands) profile(ctx context.Context, node, out string, options profile.Options) (err error) {
 	if inRange := options.NPUTOPS >= 0 && options.NPUTOPS <= maxNPUTOPS; !inRange { // this also refuses NaN
 		return wire.Invalid.Errorf("--npu-tops: %g is not a number from 0 to %d", options.NPUTOPS, maxNPUTOPS)
 	}
@@ -58,7 +58,7 @@ func (a *app) profile(ctx context.Context, node, out string, options profile.Opt
 	return errors.Join(a.printProfile(p), saveProfile(p, out))
 }
 
-func (a *app) profileThisMachine(ctx context.Context, options profile.Options) (profile.Profile, error) {
+func (a nodeCommands) profileThisMachine(ctx context.Context, options profile.Options) (profile.Profile, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return profile.Profile{}, err
@@ -70,7 +70,7 @@ func (a *app) profileThisMachine(ctx context.Context, options profile.Options) (
 	return p, ctx.Err()
 }
 
-func (a *app) profileNode(ctx context.Context, node string, options profile.Options) (profile.Profile, error) {
+func (a nodeCommands) profileNode(ctx context.Context, node string, options profile.Options) (profile.Profile, error) {
 	if options.NPUTOPS > 0 {
 		err := wire.Invalid.Errorf("--npu-tops: for a node, declare npu_tops under [node.%s] in the table", node)
 		return profile.Profile{}, err
@@ -80,7 +80,7 @@ func (a *app) profileNode(ctx context.Context, node string, options profile.Opti
 	return p, err
 }
 
-func (a *app) printProfile(p profile.Profile) error {
+func (a nodeCommands) printProfile(p profile.Profile) error {
 	if p.Caveat != "" {
 		notice("warning: this profile was %s, so it understates the machine and replaces no clean baseline", p.Caveat)
 	}

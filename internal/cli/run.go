@@ -22,7 +22,7 @@ import (
 	"hecate/route"
 )
 
-func (a *app) runCommand() *cobra.Command {
+func (a runCommands) runCommand() *cobra.Command {
 	var flags jobFlags
 	var attach bool
 	cmd := a.command("run [JOB FLAGS] -- CMD...", "Run a job, show its output, and exit with its code", 1, unlimited,
@@ -34,7 +34,7 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 // run submits a job and shows it until it ends. signalled is cancelled by the first signal.
-func (a *app) run(signalled context.Context, draft client.Draft, attach bool) error {
+func (a runCommands) run(signalled context.Context, draft client.Draft, attach bool) error {
 	if attach && !draft.Shell {
 		if !isTerminal(os.Stdin) {
 			return wire.Invalid.Errorf("--attach needs a terminal")
@@ -60,8 +60,8 @@ func (a *app) run(signalled context.Context, draft client.Draft, attach bool) er
 	whole, inputErr := input.stop()
 	err = cmp.Or(err, inputErr)
 	if err == nil && last.State.Ended() {
-		a.deliverOthers(ctx, ref) // they are older, so they come first
-		last, err = a.deliver(ctx, last)
+		resultCommands(a).deliverOthers(ctx, ref) // they are older, so they come first
+		last, err = resultCommands(a).deliver(ctx, last)
 	}
 	switch cause := context.Cause(ctx); {
 	case errors.Is(cause, errHangUp):
@@ -92,7 +92,7 @@ func (a *app) run(signalled context.Context, draft client.Draft, attach bool) er
 }
 
 // abandon cancels a job that is of no use without this process.
-func (a *app) abandon(ctx context.Context, ref job.Ref) {
+func (a runCommands) abandon(ctx context.Context, ref job.Ref) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
 	_, _ = client.Ask(ctx, a.client, clientapi.Cancel, []job.Ref{ref}) // its keeper stops it anyway once its input is lost
@@ -101,7 +101,7 @@ func (a *app) abandon(ctx context.Context, ref job.Ref) {
 // cancelJobOnSignal cancels the job when signalled is done, or at once if it is done already. The returned context
 // stays alive, so that the caller sees the job end. It is cancelled only if the request to cancel fails, or by a
 // hang-up, which leaves the job running.
-func (a *app) cancelJobOnSignal(signalled context.Context, ref job.Ref) (ctx context.Context, stop func()) {
+func (a runCommands) cancelJobOnSignal(signalled context.Context, ref job.Ref) (ctx context.Context, stop func()) {
 	ctx, abandon := context.WithCancelCause(context.WithoutCancel(signalled))
 	unregister := context.AfterFunc(signalled, func() {
 		if errors.Is(context.Cause(signalled), errHangUp) {
@@ -120,9 +120,9 @@ func (a *app) cancelJobOnSignal(signalled context.Context, ref job.Ref) (ctx con
 
 // present attaches to a job or shows its output, until the job has settled or the user has detached. It returns the job's
 // last state.
-func (a *app) present(ctx context.Context, j clientapi.Job, attach, shell bool) (clientapi.Job, error) {
+func (a runCommands) present(ctx context.Context, j clientapi.Job, attach, shell bool) (clientapi.Job, error) {
 	if attach && j.Tasks == nil {
-		last, err := a.attachWhenRunning(ctx, j.Ref)
+		last, err := streamCommands(a).attachWhenRunning(ctx, j.Ref)
 		seen := shell && last.Work != nil && *last.Work > time.Second
 		if err != nil || !last.State.Ended() || seen { // a shell's log would only repeat its screen
 			return last, err
@@ -132,18 +132,18 @@ func (a *app) present(ctx context.Context, j clientapi.Job, attach, shell bool) 
 }
 
 // watch shows a job's output and progress, and forwards its ports, until the job has settled.
-func (a *app) watch(ctx context.Context, j clientapi.Job) (clientapi.Job, error) {
+func (a runCommands) watch(ctx context.Context, j clientapi.Job) (clientapi.Job, error) {
 	defer status.clear()
 	group, ctx := errgroup.WithContext(ctx)
 	if len(j.Ports) > 0 {
 		group.Go(func() error {
-			a.forwardForRun(ctx, j)
+			streamCommands(a).forwardForRun(ctx, j)
 			return nil
 		})
 	}
 	startCopying := sync.OnceFunc(func() {
 		request := logRequest{clientapi.LogRequest{Ref: j.Ref, Attempt: 1, Follow: true, Whole: true}, client.AllRanks}
-		group.Go(func() error { return a.copyOutput(ctx, j, request, j.Tasks != nil && j.Tasks.Grid) })
+		group.Go(func() error { return streamCommands(a).copyOutput(ctx, j, request, j.Tasks != nil && j.Tasks.Grid) })
 	})
 	var last clientapi.Job
 	group.Go(func() (err error) {
@@ -167,7 +167,7 @@ func mayHaveOutput(j clientapi.Job) bool {
 }
 
 // showProgress shows a job's transfers and builds, or an array's tasks, on the status line.
-func (a *app) showProgress(j clientapi.Job) {
+func (a runCommands) showProgress(j clientapi.Job) {
 	if !j.Settled() && (j.Tasks != nil || j.Transfer != nil || j.Preparing) {
 		status.set(describe.Why(j, a.client.Now()))
 	} else {
@@ -176,7 +176,7 @@ func (a *app) showProgress(j clientapi.Job) {
 }
 
 // printOutcome says how a job ended.
-func (a *app) printOutcome(j clientapi.Job) {
+func (a runCommands) printOutcome(j clientapi.Job) {
 	switch {
 	case j.Tasks != nil:
 		notice("job %s %s: %s", j.Ref, j.State.Past(), describe.Why(j, a.client.Now()))

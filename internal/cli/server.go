@@ -37,7 +37,7 @@ func runHere(_ context.Context, args []string) error {
 }
 
 // pipeToQueue joins stdin and stdout to the coordinator, which it starts or upgrades if necessary.
-func (a *app) pipeToQueue(ctx context.Context) error {
+func (a queueCommands) pipeToQueue(ctx context.Context) error {
 	queue := a.client.Coordinator()
 	if !isCurrent(ctx, queue) && coordinator.HasState(a.client.Home) && daemon.RestartService(ctx) {
 		awaitCurrent(ctx, queue) // what the service starts outlives this login
@@ -68,11 +68,11 @@ func awaitCurrent(ctx context.Context, d daemon.Daemon) {
 }
 
 // keepQueue does what it can without root to make the queue outlast a logout and a reboot, and says what holds.
-func (a *app) keepQueue(ctx context.Context, _ []string) error {
+func (a queueCommands) keepQueue(ctx context.Context, _ []string) error {
 	if _, err := a.client.Session(ctx); err != nil {
 		return err
 	}
-	service, err := a.agentService()
+	service, err := machineCommands(a).agentService()
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (a *app) keepQueue(ctx context.Context, _ []string) error {
 }
 
 // moveIntoService has the service manager run the daemons, or says why it cannot.
-func (a *app) moveIntoService(ctx context.Context, service daemon.Service) error {
+func (a queueCommands) moveIntoService(ctx context.Context, service daemon.Service) error {
 	if runtime.GOOS == "linux" { // a service whose user does not linger would be stopped at the last logout
 		if err := daemon.Linger(ctx); err != nil {
 			return err

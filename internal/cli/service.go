@@ -15,7 +15,7 @@ import (
 )
 
 // runAsService is what the installed service runs: the agent, and the coordinator if this machine has one.
-func (a *app) runAsService(ctx context.Context) error {
+func (a machineCommands) runAsService(ctx context.Context) error {
 	announce, _ := a.mayAnnounce() // a broken table must not keep the machine from running jobs
 	err := agent.Replace(ctx, a.client.Home, announce, func() { go a.resumeCoordinator(ctx) })
 	if errors.Is(err, agent.ErrNewer) { // after a failure, the service manager would restart this agent endlessly
@@ -25,7 +25,7 @@ func (a *app) runAsService(ctx context.Context) error {
 }
 
 // resumeCoordinator starts the coordinator, if one has run on this machine before.
-func (a *app) resumeCoordinator(ctx context.Context) {
+func (a machineCommands) resumeCoordinator(ctx context.Context) {
 	if !coordinator.HasState(a.client.Home) {
 		return
 	}
@@ -34,7 +34,7 @@ func (a *app) resumeCoordinator(ctx context.Context) {
 	}
 }
 
-func (a *app) installService(ctx context.Context) error {
+func (a machineCommands) installService(ctx context.Context) error {
 	service, err := a.agentService()
 	if err != nil {
 		return err
@@ -63,7 +63,7 @@ func (a *app) installService(ctx context.Context) error {
 }
 
 // agentService describes a service that runs the agent with this process's state directory and table.
-func (a *app) agentService() (daemon.Service, error) {
+func (a machineCommands) agentService() (daemon.Service, error) {
 	home := a.client.Home
 	binary, err := daemon.LastingBinary(home)
 	if err != nil {

@@ -21,7 +21,7 @@ import (
 
 // rosters asks who has what on the nodes that patterns name, or on all. It says which nodes could not be asked, and
 // fails if none could.
-func (a *app) rosters(ctx context.Context, patterns []string, usageOver time.Duration) ([]clientapi.Roster, error) {
+func (a sharingCommands) rosters(ctx context.Context, patterns []string, usageOver time.Duration) ([]clientapi.Roster, error) {
 	nodes, err := expandNodesOrAll(patterns)
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func (a *app) rosters(ctx context.Context, patterns []string, usageOver time.Dur
 	return rosters, nil
 }
 
-func (a *app) whoCommand() *cobra.Command {
+func (a sharingCommands) whoCommand() *cobra.Command {
 	return a.withJSON(a.command("who [NODE...]", "List what every user holds on the nodes", 0, unlimited,
 		func(ctx context.Context, args []string) error {
 			rosters, err := a.rosters(ctx, args, 0)
@@ -59,7 +59,7 @@ func (a *app) whoCommand() *cobra.Command {
 		}))
 }
 
-func (a *app) usageCommand() *cobra.Command {
+func (a sharingCommands) usageCommand() *cobra.Command {
 	over := 7 * 24 * time.Hour
 	cmd := a.command("usage [--since 7d] [NODE...]", "Add up each user's card-hours and core-hours", 0, unlimited,
 		func(ctx context.Context, args []string) error {
@@ -79,7 +79,7 @@ func (a *app) usageCommand() *cobra.Command {
 	return a.withJSON(cmd)
 }
 
-func (a *app) bookingsCommand() *cobra.Command {
+func (a sharingCommands) bookingsCommand() *cobra.Command {
 	return a.withJSON(a.command("bookings [NODE...]", "List every user's bookings", 0, unlimited,
 		func(ctx context.Context, args []string) error {
 			rosters, err := a.rosters(ctx, args, 0)
@@ -93,7 +93,7 @@ func (a *app) bookingsCommand() *cobra.Command {
 		}))
 }
 
-func (a *app) bookCommand() *cobra.Command {
+func (a sharingCommands) bookCommand() *cobra.Command {
 	var booking client.Booking
 	cmd := a.command("book NODE [--gpus N] [--from TIME] --for DURATION [--reason R]",
 		"Keep a node, or some of its cards, for yourself", 1, 1,
@@ -114,7 +114,7 @@ func parseCards(s string) (int, error) {
 	return n, nil
 }
 
-func (a *app) book(ctx context.Context, node string, booking client.Booking) error {
+func (a sharingCommands) book(ctx context.Context, node string, booking client.Booking) error {
 	request, err := booking.Request(node, a.client.Now())
 	if err != nil {
 		return err
@@ -132,7 +132,7 @@ func (a *app) book(ctx context.Context, node string, booking client.Booking) err
 	return printLine(booked.Booking.ID)
 }
 
-func (a *app) unbookCommand() *cobra.Command {
+func (a sharingCommands) unbookCommand() *cobra.Command {
 	return a.command("unbook ID", "End one of your bookings", 1, 1, func(ctx context.Context, args []string) error {
 		node, err := client.Ask(ctx, a.client, clientapi.Unbook, strings.ToLower(strings.TrimSpace(args[0])))
 		if err == nil {

@@ -16,7 +16,7 @@ import (
 	"hecate/route"
 )
 
-func (a *app) shellCommand() *cobra.Command {
+func (a runCommands) shellCommand() *cobra.Command {
 	var flags jobFlags
 	var cmd *cobra.Command
 	cmd = a.command("shell [JOB FLAGS | ID] [-- CMD...]", "Open a shell as a job, or inside a running job", 0, unlimited,
@@ -40,7 +40,7 @@ func (a *app) shellCommand() *cobra.Command {
 }
 
 // enter runs a command, or a shell, beside a running job.
-func (a *app) enter(ctx context.Context, flags *jobFlags, id string, argv []string) error {
+func (a runCommands) enter(ctx context.Context, flags *jobFlags, id string, argv []string) error {
 	ref, err := job.ParseRef(id)
 	if err != nil {
 		return wire.Invalid.Errorf("%v; --node NAME chooses the node of a new shell, and a command goes after --", err)

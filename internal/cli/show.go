@@ -14,11 +14,11 @@ import (
 	"hecate/route"
 )
 
-func (a *app) showCommand() *cobra.Command {
+func (a jobCommands) showCommand() *cobra.Command {
 	return a.withJSON(a.command("show ID", "Show a job's request, timing and efficiency", 1, 1, a.show))
 }
 
-func (a *app) show(ctx context.Context, args []string) error {
+func (a jobCommands) show(ctx context.Context, args []string) error {
 	detail, err := a.jobDetail(ctx, args[0])
 	if err != nil {
 		return err
@@ -30,11 +30,11 @@ func (a *app) show(ctx context.Context, args []string) error {
 	return printRows(append(heading, describe.Job(detail, a.client.Now())...))
 }
 
-func (a *app) whyCommand() *cobra.Command {
+func (a jobCommands) whyCommand() *cobra.Command {
 	return a.withJSON(a.command("why ID", "Show every node's verdict on a job", 1, 1, a.why))
 }
 
-func (a *app) why(ctx context.Context, args []string) error {
+func (a jobCommands) why(ctx context.Context, args []string) error {
 	detail, err := a.jobDetail(ctx, args[0])
 	if err != nil {
 		return err
@@ -45,7 +45,7 @@ func (a *app) why(ctx context.Context, args []string) error {
 	return a.printVerdicts(detail)
 }
 
-func (a *app) jobDetail(ctx context.Context, id string) (clientapi.JobDetail, error) {
+func (a jobCommands) jobDetail(ctx context.Context, id string) (clientapi.JobDetail, error) {
 	ref, err := parseRef(id)
 	if err != nil {
 		return clientapi.JobDetail{}, err
@@ -53,7 +53,7 @@ func (a *app) jobDetail(ctx context.Context, id string) (clientapi.JobDetail, er
 	return client.Ask(ctx, a.client, clientapi.Show, ref)
 }
 
-func (a *app) printVerdicts(detail clientapi.JobDetail) error {
+func (a jobCommands) printVerdicts(detail clientapi.JobDetail) error {
 	d := detail.Decision
 	lines := []string{d.Line()}
 	if detail.State == job.Queued && d.Action == route.Run { // the job has a node, and is waiting there

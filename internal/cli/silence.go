@@ -20,7 +20,7 @@ import (
 	"hecate/internal/render/units"
 )
 
-func (a *app) silenceCommand() *cobra.Command {
+func (a onCallCommands) silenceCommand() *cobra.Command {
 	var length time.Duration
 	var ack, lift bool
 	cmd := a.command("silence [--for TIME | --ack | --lift] [CODE | NODE | all]...",
@@ -51,7 +51,7 @@ func (a *app) silenceCommand() *cobra.Command {
 }
 
 // silence sends request for the codes and nodes in args. A word that is not a code is taken as a node.
-func (a *app) silence(ctx context.Context, request clientapi.SilenceRequest, args []string) error {
+func (a onCallCommands) silence(ctx context.Context, request clientapi.SilenceRequest, args []string) error {
 	words, err := expandNodes(args)
 	if err != nil {
 		return err
@@ -108,7 +108,7 @@ func suggestCode(err error) error {
 	return err
 }
 
-func (a *app) listSilences(ctx context.Context) error {
+func (a onCallCommands) listSilences(ctx context.Context) error {
 	report, err := client.Ask(ctx, a.client, clientapi.Triage, clientapi.TriageRequest{})
 	switch {
 	case err != nil:

@@ -14,7 +14,7 @@ import (
 	"hecate/internal/slurm"
 )
 
-func (a *app) slurmCommandsCommand() *cobra.Command {
+func (a queueCommands) slurmCommandsCommand() *cobra.Command {
 	cmd := statelessCommand("slurm-commands DIR", "Put sbatch, squeue and Slurm's other commands for this queue in DIR", 1, 1,
 		func(_ context.Context, args []string) error {
 			program, err := os.Executable()

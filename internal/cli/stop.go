@@ -12,7 +12,7 @@ import (
 	"hecate/internal/render/text"
 )
 
-func (a *app) stopCommand() *cobra.Command {
+func (a machineCommands) stopCommand() *cobra.Command {
 	var queue bool
 	cmd := a.command("stop [--queue]", "Stop this machine's daemons; jobs keep running", 0, 0,
 		func(ctx context.Context, _ []string) error { return a.stop(ctx, queue) })
@@ -21,7 +21,7 @@ func (a *app) stopCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) stop(ctx context.Context, queue bool) error {
+func (a machineCommands) stop(ctx context.Context, queue bool) error {
 	home, server := a.client.Home, a.client.Queue.Server
 	var stopped []string
 	own := []daemon.Daemon{{Name: daemon.Coordinator, Home: home}, {Name: daemon.Agent, Home: home}}
@@ -52,7 +52,7 @@ func (a *app) stop(ctx context.Context, queue bool) error {
 }
 
 // runOnServer runs a hecate command on a server, and prints what it says.
-func (a *app) runOnServer(ctx context.Context, server relay.Server, args ...string) error {
+func (a machineCommands) runOnServer(ctx context.Context, server relay.Server, args ...string) error {
 	lines, err := a.client.SSH().Run(ctx, server.Target, args...)
 	if err != nil {
 		return fmt.Errorf("%s: %w", server.Name, err)

@@ -19,7 +19,7 @@ import (
 const commandHelp = "A command of one word is a line for sh. Several words are passed on untouched.\n" +
 	"Without --, a first word that names a script is sent with the job, and its #SBATCH lines apply."
 
-func (a *app) submitCommand() *cobra.Command {
+func (a runCommands) submitCommand() *cobra.Command {
 	var flags jobFlags
 	cmd := a.command("submit [JOB FLAGS] SCRIPT [ARG...] | -- CMD...", "Queue a job, print its id, and return",
 		1, unlimited, func(ctx context.Context, argv []string) error {
@@ -39,7 +39,7 @@ func (a *app) submitCommand() *cobra.Command {
 }
 
 // submit submits a job, and prints the notices about its script and files.
-func (a *app) submit(ctx context.Context, draft client.Draft) (clientapi.Receipt, error) {
+func (a runCommands) submit(ctx context.Context, draft client.Draft) (clientapi.Receipt, error) {
 	prepared, err := a.client.Prepare(ctx, draft)
 	if err != nil {
 		return clientapi.Receipt{}, err
@@ -60,7 +60,7 @@ func printWarning(receipt clientapi.Receipt) {
 
 func showUpload(t clientapi.Transfer) { status.set("sending files to the queue: " + t.String()) }
 
-func (a *app) retryCommand() *cobra.Command {
+func (a runCommands) retryCommand() *cobra.Command {
 	flags := jobFlags{amending: true}
 	cmd := a.command("retry [JOB FLAGS] ID", "Run a finished job again", 1, 1,
 		func(ctx context.Context, args []string) error { return a.retry(ctx, args[0], &flags) })
@@ -69,7 +69,7 @@ func (a *app) retryCommand() *cobra.Command {
 	return a.withJSON(cmd)
 }
 
-func (a *app) retry(ctx context.Context, id string, flags *jobFlags) error {
+func (a runCommands) retry(ctx context.Context, id string, flags *jobFlags) error {
 	amendment, err := flags.amendment(id)
 	if err != nil {
 		return err
@@ -82,7 +82,7 @@ func (a *app) retry(ctx context.Context, id string, flags *jobFlags) error {
 	return a.printReceipt(receipt)
 }
 
-func (a *app) routeCommand() *cobra.Command {
+func (a runCommands) routeCommand() *cobra.Command {
 	var flags jobFlags
 	cmd := a.command("route [JOB FLAGS] [SCRIPT | -- CMD...]", "Show where a job would run, changing nothing",
 		0, unlimited, func(ctx context.Context, argv []string) error { return a.route(ctx, flags.draft(argv)) })
@@ -90,7 +90,7 @@ func (a *app) routeCommand() *cobra.Command {
 	return a.withJSON(cmd)
 }
 
-func (a *app) route(ctx context.Context, draft client.Draft) error {
+func (a runCommands) route(ctx context.Context, draft client.Draft) error {
 	draft.Attended = true
 	prepared, err := a.client.Prepare(ctx, draft)
 	if err != nil {
@@ -113,7 +113,7 @@ func (a *app) route(ctx context.Context, draft client.Draft) error {
 }
 
 // printReceipt prints the decision on stderr and the job's id on stdout. It returns ExitRejected for a rejected job.
-func (a *app) printReceipt(receipt clientapi.Receipt) (err error) {
+func (a runCommands) printReceipt(receipt clientapi.Receipt) (err error) {
 	decision := receipt.Decision
 	printDecision(decision)
 	if a.json {
@@ -130,7 +130,7 @@ func (a *app) printReceipt(receipt clientapi.Receipt) (err error) {
 
 // reportRefusal returns err. With --json, it first prints a try-later error as JSON, so that a script can read how
 // long to wait.
-func (a *app) reportRefusal(err error) error {
+func (a runCommands) reportRefusal(err error) error {
 	if e := wire.AsError(err); a.json && e.Kind == wire.TryLater {
 		return errors.Join(err, printJSON(jsonout.Refusal{Error: e.Message, RetryAfter: e.RetryAfter.Seconds()}))
 	}

@@ -15,7 +15,7 @@ import (
 	"hecate/internal/render/text"
 )
 
-func (a *app) initCommand() *cobra.Command {
+func (a queueCommands) initCommand() *cobra.Command {
 	return a.command("init", "Write a commented routing.toml", 0, 0, func(ctx context.Context, _ []string) error {
 		if err := a.client.CreateTable(ctx); err != nil {
 			return err
@@ -24,7 +24,7 @@ func (a *app) initCommand() *cobra.Command {
 	})
 }
 
-func (a *app) editCommand() *cobra.Command {
+func (a queueCommands) editCommand() *cobra.Command {
 	cmd := a.command("edit", "Open the queue's routing.toml in your editor, and check it", 0, 0,
 		func(ctx context.Context, _ []string) error {
 			if err := a.client.EditTable(ctx); err != nil {
@@ -43,11 +43,11 @@ type checkJSON struct {
 	Warnings []string `json:"warnings"`
 }
 
-func (a *app) checkCommand() *cobra.Command {
+func (a queueCommands) checkCommand() *cobra.Command {
 	return a.withJSON(a.command("check [FILE]", "Validate routing.toml", 0, 1, a.check))
 }
 
-func (a *app) check(ctx context.Context, args []string) error {
+func (a queueCommands) check(ctx context.Context, args []string) error {
 	file, named, err := a.tableToCheck(ctx, args)
 	path, usesDefaults := file.Path, errors.Is(err, os.ErrNotExist) && !named
 	var warnings []string
@@ -89,7 +89,7 @@ func (a *app) check(ctx context.Context, args []string) error {
 }
 
 // tableToCheck reads the file that args names, or else the queue's table. named is set if the file must exist.
-func (a *app) tableToCheck(ctx context.Context, args []string) (file clientapi.TableFile, named bool, err error) {
+func (a queueCommands) tableToCheck(ctx context.Context, args []string) (file clientapi.TableFile, named bool, err error) {
 	if len(args) == 1 {
 		data, err := tablefile.Read(args[0])
 		return clientapi.TableFile{Path: args[0], Data: data}, true, err
@@ -100,7 +100,7 @@ func (a *app) tableToCheck(ctx context.Context, args []string) (file clientapi.T
 
 // checkTable validates a table, through the coordinator if one is running. It never starts one here: the table may
 // be a draft, and a coordinator dials every machine in its table.
-func (a *app) checkTable(ctx context.Context, file clientapi.TableFile) (warnings []string, err error) {
+func (a queueCommands) checkTable(ctx context.Context, file clientapi.TableFile) (warnings []string, err error) {
 	if a.client.Queue.Remote() {
 		return client.Ask(ctx, a.client, clientapi.Check, file)
 	}

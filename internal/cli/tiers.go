@@ -23,7 +23,7 @@ import (
 	"hecate/tiering"
 )
 
-func (a *app) tiersCommand() *cobra.Command {
+func (a nodeCommands) tiersCommand() *cobra.Command {
 	var method string
 	cmd := a.command("tiers [--method thresholds|fleet] [FILE...]", "Show the tiers of the nodes, or of saved profiles",
 		0, unlimited, func(ctx context.Context, files []string) error { return a.tiers(ctx, method, files) })
@@ -32,7 +32,7 @@ func (a *app) tiersCommand() *cobra.Command {
 	return a.withJSON(cmd)
 }
 
-func (a *app) tiers(ctx context.Context, methodName string, files []string) error {
+func (a nodeCommands) tiers(ctx context.Context, methodName string, files []string) error {
 	method, err := text.OneOf("method", cmp.Or(methodName, string(tiering.Thresholds)), tiering.Thresholds, tiering.Fleet)
 	if err != nil {
 		return wire.Invalid.Wrap(err)
@@ -56,7 +56,7 @@ func (a *app) tiers(ctx context.Context, methodName string, files []string) erro
 }
 
 // nodeScores returns the score and the current tier of each node that has been measured.
-func (a *app) nodeScores(ctx context.Context) ([]jsonout.Tier, error) {
+func (a nodeCommands) nodeScores(ctx context.Context) ([]jsonout.Tier, error) {
 	nodes, err := client.Ask(ctx, a.client, clientapi.Nodes, wire.None{})
 	if err != nil {
 		return nil, err
@@ -106,7 +106,7 @@ func readProfile(path string) (profile.Profile, error) {
 }
 
 // printTiers prints the highest score first.
-func (a *app) printTiers(rows []jsonout.Tier) error {
+func (a nodeCommands) printTiers(rows []jsonout.Tier) error {
 	slices.SortStableFunc(rows, func(a, b jsonout.Tier) int {
 		return cmp.Or(cmp.Compare(b.Score, a.Score), strings.Compare(a.NodeID, b.NodeID))
 	})

@@ -26,7 +26,7 @@ type triageOptions struct {
 	unchecked bool
 }
 
-func (a *app) triageCommand() *cobra.Command {
+func (a onCallCommands) triageCommand() *cobra.Command {
 	var options triageOptions
 	cmd := a.command("triage [--since TIME] [NODE... | JOB]", "Say what is wrong, where, since when, and what to do",
 		0, unlimited, func(ctx context.Context, args []string) error { return a.triage(ctx, args, options) })
@@ -44,7 +44,7 @@ func (a *app) triageCommand() *cobra.Command {
 }
 
 // failAsUnknown prints a failure and returns exitUnknown. It leaves nil, an Exit and an interrupt unchanged.
-func (a *app) failAsUnknown(err error) error {
+func (a onCallCommands) failAsUnknown(err error) error {
 	if _, isExit := errors.AsType[Exit](err); err == nil || isExit || errors.Is(err, context.Canceled) {
 		return err
 	}
@@ -55,7 +55,7 @@ func (a *app) failAsUnknown(err error) error {
 	return exitUnknown
 }
 
-func (a *app) triage(ctx context.Context, args []string, options triageOptions) error {
+func (a onCallCommands) triage(ctx context.Context, args []string, options triageOptions) error {
 	query, sampled, err := a.triageQuery(ctx, args, options.since)
 	if err != nil {
 		return err
@@ -77,7 +77,7 @@ func (a *app) triage(ctx context.Context, args []string, options triageOptions) 
 
 // triageQuery builds the query for the arguments. For a job without --since, it also samples the job, and limits the
 // query to the job's nodes. Otherwise the sample is nil.
-func (a *app) triageQuery(
+func (a onCallCommands) triageQuery(
 	ctx context.Context, args []string, since time.Duration,
 ) (findings.Query, *clientapi.Sampled, error) {
 	ref, isJob := a.argsAsJob(ctx, args)
@@ -99,7 +99,7 @@ func (a *app) triageQuery(
 }
 
 // argsAsJob reads the arguments as one job id. A node of the same name takes precedence.
-func (a *app) argsAsJob(ctx context.Context, args []string) (ref job.Ref, ok bool) {
+func (a onCallCommands) argsAsJob(ctx context.Context, args []string) (ref job.Ref, ok bool) {
 	ref, err := job.ParseRef(strings.Join(args, " "))
 	if err != nil {
 		return ref, false

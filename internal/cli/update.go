@@ -12,20 +12,20 @@ import (
 	"hecate/internal/render/jsonout"
 )
 
-func (a *app) holdCommand() *cobra.Command {
+func (a jobCommands) holdCommand() *cobra.Command {
 	cmd := a.command("hold ID...", "Keep waiting jobs from starting", 1, unlimited,
 		func(ctx context.Context, ids []string) error { return a.setHeld(ctx, ids, true) })
 	addHelp(cmd, "A held job stays queued. An array's running tasks go on, and no others start.")
 	return a.withJSON(cmd)
 }
 
-func (a *app) releaseCommand() *cobra.Command {
+func (a jobCommands) releaseCommand() *cobra.Command {
 	return a.withJSON(a.command("release ID...", "Let held jobs start", 1, unlimited,
 		func(ctx context.Context, ids []string) error { return a.setHeld(ctx, ids, false) }))
 }
 
 // setHeld holds or releases jobs. One that it cannot change does not keep it from changing the rest.
-func (a *app) setHeld(ctx context.Context, ids []string, held bool) error {
+func (a jobCommands) setHeld(ctx context.Context, ids []string, held bool) error {
 	refs, err := parseRefs(ids)
 	if err != nil {
 		return err
@@ -46,7 +46,7 @@ func (a *app) setHeld(ctx context.Context, ids []string, held bool) error {
 	return failures
 }
 
-func (a *app) updateCommand() *cobra.Command {
+func (a jobCommands) updateCommand() *cobra.Command {
 	flags := jobFlags{amending: true}
 	cmd := a.command("update ID JOB FLAGS", "Change a waiting job, or the time limit of a running one", 1, 1,
 		func(ctx context.Context, args []string) error { return a.update(ctx, args[0], &flags) })
@@ -55,7 +55,7 @@ func (a *app) updateCommand() *cobra.Command {
 	return a.withJSON(cmd)
 }
 
-func (a *app) update(ctx context.Context, id string, flags *jobFlags) error {
+func (a jobCommands) update(ctx context.Context, id string, flags *jobFlags) error {
 	amendment, err := flags.amendment(id)
 	if err != nil {
 		return err
@@ -76,7 +76,7 @@ func (a *app) update(ctx context.Context, id string, flags *jobFlags) error {
 	return nil
 }
 
-func (a *app) printStanding(j clientapi.Job) {
+func (a jobCommands) printStanding(j clientapi.Job) {
 	if !a.json {
 		notice("job %s is %s: %s", j.Ref, j.State, describe.Why(j, a.client.Now()))
 	}

@@ -23,8 +23,8 @@ type mover struct {
 	asker
 }
 
-func (a *app) useCommand() *cobra.Command {
-	m := &mover{app: a, asker: newAsker()}
+func (a queueCommands) useCommand() *cobra.Command {
+	m := &mover{app: a.app, asker: newAsker()}
 	cmd := a.command("use [--yes] [TARGET | local]", "Keep the queue on a machine that stays on", 0, 1, m.use)
 	addHelp(cmd, "TARGET is as for add. From then on, this machine's commands and console talk to the queue there.",
 		"`hecate use local` goes back, and `hecate use` says which queue is in use.",
@@ -103,7 +103,7 @@ func (m *mover) moveTo(ctx context.Context, target string) (relay.Server, error)
 	if err := reach(ctx, remote); err != nil {
 		return server, err
 	}
-	if err := m.runOnServer(ctx, server, "keep-queue"); err != nil {
+	if err := (machineCommands{m.app}).runOnServer(ctx, server, "keep-queue"); err != nil {
 		return server, err
 	}
 	if err := m.client.Use(&server); err != nil {

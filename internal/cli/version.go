@@ -18,7 +18,7 @@ type versionJSON struct {
 	Arch    string  `json:"arch"`
 }
 
-func (a *app) versionCommand() *cobra.Command {
+func (a machineCommands) versionCommand() *cobra.Command {
 	return a.withJSON(statelessCommand("version", "Print the version", 0, 0, func(context.Context, []string) error {
 		if a.json {
 			return printJSON(versionJSON{version.Number, jsonout.Known(version.Commit()), runtime.GOOS, runtime.GOARCH})

@@ -13,13 +13,13 @@ import (
 	"hecate/internal/render/text"
 )
 
-func (a *app) waitCommand() *cobra.Command {
+func (a resultCommands) waitCommand() *cobra.Command {
 	cmd := a.command("wait ID...", "Wait for jobs to end", 1, unlimited, a.wait)
 	addHelp(cmd, "It exits with the code of the first listed job that did not succeed.")
 	return a.withJSON(cmd)
 }
 
-func (a *app) wait(ctx context.Context, args []string) error {
+func (a resultCommands) wait(ctx context.Context, args []string) error {
 	refs, err := parseRefs(args)
 	if err != nil {
 		return err
@@ -51,7 +51,7 @@ func (a *app) wait(ctx context.Context, args []string) error {
 }
 
 // waitAll waits for each job in turn. When one has ended, it calls onEnd and then delivers that job's results.
-func (a *app) waitAll(ctx context.Context, refs []job.Ref, onEnd func()) (ended []clientapi.Job, err error) {
+func (a resultCommands) waitAll(ctx context.Context, refs []job.Ref, onEnd func()) (ended []clientapi.Job, err error) {
 	for _, ref := range refs {
 		j, err := a.client.Wait(ctx, ref)
 		if err == nil {
@@ -66,14 +66,14 @@ func (a *app) waitAll(ctx context.Context, refs []job.Ref, onEnd func()) (ended 
 	return ended, nil
 }
 
-func (a *app) cancelCommand() *cobra.Command {
+func (a resultCommands) cancelCommand() *cobra.Command {
 	cmd := a.command("cancel ID...", "End jobs, with all their processes and descendants", 1, unlimited, a.cancel)
 	addHelp(cmd, "The processes get SIGTERM, and SIGKILL 10 s later.",
 		"The command returns when they have exited, or at once if their node is unreachable.")
 	return a.withJSON(cmd)
 }
 
-func (a *app) cancel(ctx context.Context, args []string) error {
+func (a resultCommands) cancel(ctx context.Context, args []string) error {
 	refs, err := parseRefs(args)
 	if err != nil {
 		return err
