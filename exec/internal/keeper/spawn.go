@@ -48,11 +48,6 @@ func forkExec(spec Spec, c command, group *cgroup.Group) (int, error) {
 			Argv: argv, Env: env, Dir: spec.WorkDir, Input: spec.Input || c.guest, Terminal: terminal, Guest: c.guest,
 		})
 	}
-	program, ok := env.LookPath(argv[0], spec.WorkDir)
-	if !ok {
-		return 0, errNotFound
-	}
-	program, env = spec.Traits.Wrap(program, env)
 	attr := &syscall.ProcAttr{
 		Dir: spec.WorkDir, Env: env,
 		Files: c.files[:],
@@ -61,12 +56,35 @@ func forkExec(spec Spec, c command, group *cgroup.Group) (int, error) {
 	if group != nil {
 		group.Attach(attr.Sys)
 	}
+	if pid, ok := startWithoutShell(argv, spec.Traits, attr); ok {
+		return pid, nil
+	}
+	program, ok := env.LookPath(argv[0], spec.WorkDir)
+	if !ok {
+		return 0, errNotFound
+	}
+	program, attr.Env = spec.Traits.Wrap(program, env)
 	var pid int
 	err := environ.Exec(program, argv, func(program string, argv []string) (err error) {
 		pid, err = syscall.ForkExec(program, argv, attr)
 		return err
 	})
 	return pid, err
+}
+
+// startWithoutShell starts the program of `sh -c WORD` directly, which halves the cost of a tiny task. If it reports
+// false, nothing has run. The shell must then be started, so that every error is the shell's own.
+func startWithoutShell(argv []string, traits *environ.Traits, attr *syscall.ProcAttr) (pid int, ok bool) {
+	word, ok := plainWord(argv)
+	if !ok || traits.NeedsLauncher(attr.Env) { // the launcher would report a failure in its own words
+		return 0, false
+	}
+	program, ok := environ.Env(attr.Env).LookPath(word, attr.Dir)
+	if !ok {
+		return 0, false
+	}
+	pid, err := syscall.ForkExec(program, []string{word}, attr)
+	return pid, err == nil
 }
 
 // startFailureCode follows the shell: 127 for not found, 126 for found but not runnable.

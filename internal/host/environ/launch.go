@@ -23,12 +23,17 @@ const LaunchVariable = "HECATE_LAUNCH"
 // TaskPID is an entry that becomes the command's own process id, if the command is started through Wrap.
 const TaskPID = "SLURM_TASK_PID=own"
 
-// Wrap returns a program and an environment that run the given program with t's limits and niceness. The arguments
-// stay the same, and the caller must set the umask. Wrap changes nothing if t is nil or already in effect, and env lacks
-// TaskPID.
-func (t *Traits) Wrap(program string, env []string) (string, []string) {
+// NeedsLauncher reports whether a command must be started through Wrap: t is not yet in effect, or env has TaskPID.
+// t may be nil.
+func (t *Traits) NeedsLauncher(env []string) bool {
 	inEffect := t == nil || t.Limits == nil || t.Nice <= OwnTraits().Nice && maps.Equal(t.Limits, OwnTraits().Limits)
-	if inEffect && !slices.Contains(env, TaskPID) {
+	return !inEffect || slices.Contains(env, TaskPID)
+}
+
+// Wrap returns a program and an environment that run the given program with t's limits and niceness. The arguments
+// stay the same, and the caller must set the umask. Wrap changes nothing unless NeedsLauncher is true.
+func (t *Traits) Wrap(program string, env []string) (string, []string) {
+	if !t.NeedsLauncher(env) {
 		return program, env
 	}
 	t = cmp.Or(t, &Traits{})

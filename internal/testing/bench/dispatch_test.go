@@ -23,8 +23,8 @@ func BenchmarkArray(b *testing.B) {
 	desk, peer := newPair(b)
 	rate := func(tasks int, median time.Duration) float64 { return float64(tasks) / median.Seconds() }
 	desk.Run("seq 5000 >numbers")
-	const array = "hecate run --array 1-5000 -- true"
-	undelayed := medianTimes(b, desk, 5, 1, "", array, "xargs -a numbers -P2 -n1 true")
+	const array = "hecate run --array 1-5000 -- /bin/true"
+	undelayed := medianTimes(b, desk, 5, 1, "", array, "xargs -a numbers -P2 -n1 /bin/true")
 	b.ReportMetric(rate(5000, undelayed[0]), "tasks/s")
 	b.ReportMetric(rate(5000, undelayed[1]), "xargs-tasks/s")
 	b.ReportMetric(float64(undelayed[1])/float64(undelayed[0]), "x-xargs")
@@ -39,7 +39,7 @@ func BenchmarkArrayAtTenTimesTheSize(b *testing.B) {
 	desk, peer := newPair(b)
 	var times, memory [2]float64
 	for i, tasks := range []int{5000, 50000} {
-		times[i] = medianTimes(b, desk, 1, 1, "", fmt.Sprintf("hecate run --array 1-%d -- true", tasks))[0].Seconds()
+		times[i] = medianTimes(b, desk, 1, 1, "", fmt.Sprintf("hecate run --array 1-%d -- /bin/true", tasks))[0].Seconds()
 		memory[i] = max(peakMB(b, desk, anyHecate), peakMB(b, peer, anyHecate))
 	}
 	b.ReportMetric(times[1]/times[0], "x-time")
