@@ -83,14 +83,19 @@ func (a *agent) admitAmongUsers(batch []*attempt, refused func(at *attempt, refu
 
 // recordAccepted marks a batch's results as owed, and then syncs the batch to the journal.
 func (a *agent) recordAccepted(batch []*attempt) error {
-	var record change
 	for _, at := range batch {
 		if err := a.owed.add(at.Offer); err != nil {
 			return err
 		}
-		entry := accepted{Offer: at.Offer, Boot: a.boot, Staging: stagesFiles(at.Offer)}
+	}
+	var record change
+	a.mu.Lock()
+	for _, at := range batch {
+		entry := accepted{Offer: at.Offer, Boot: a.boot, Staging: stagesFiles(at.Offer), AwaitsTurn: at.awaitsTurn()}
+		at.ready = entry.ready()
 		record.Accepted = append(record.Accepted, entry)
 	}
+	a.mu.Unlock()
 	return a.journal.record(record)
 }
 

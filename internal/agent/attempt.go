@@ -71,8 +71,10 @@ type attempt struct {
 	staging time.Duration
 
 	pipeline *pipeline
-	// recorded is set once the attempt is in the journal.
-	recorded bool
+	// recorded is set once the attempt is in the journal, and ready once the journal says that it may start.
+	recorded, ready bool
+	// readying is set once an earlier member of its pipeline has begun to make it ready.
+	readying bool
 	// launched is set once the attempt no longer waits for its slots. turnAt is when it got them.
 	launched        bool
 	turnAt, endedAt time.Time
@@ -147,6 +149,7 @@ func (a *agent) finish(at *attempt, result exec.Result) {
 	at.phase, at.result = job.Finished, result
 	at.process = nil
 	at.endedAt = time.Now()
+	at.pipeline.noteEnd(at)
 	a.account.add(result)
 	a.statusChanged(at)
 	a.deactivate(at)

@@ -9,7 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
+	"hecate/exec"
 	"hecate/internal/host/statedir"
 	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
@@ -38,13 +40,29 @@ type accepted struct {
 	Boot string `cbor:"Boot"`
 	// Staging is set until a later record says that the files are ready. The command cannot start before that.
 	Staging bool `cbor:"Staging,omitempty"`
-	order   int
+	// AwaitsTurn is like Staging, for an attempt behind others in a pipeline.
+	AwaitsTurn bool `cbor:"AwaitsTurn,omitempty"`
+	// Ended is set once a later record has the attempt's result.
+	Ended *outcome `cbor:"Ended,omitempty"`
+	order int
+}
+
+// ready reports whether the attempt's command may have started.
+func (a accepted) ready() bool { return !a.Staging && !a.AwaitsTurn }
+
+// outcome is how a pipeline's task ended. Its keeper records that too, but does not sync it for a short task.
+type outcome struct {
+	Key     job.Key     `cbor:"Key"`
+	Began   time.Time   `cbor:"Began,omitzero"`
+	Result  exec.Result `cbor:"Result"`
+	LogSize int64       `cbor:"LogSize,omitempty"`
 }
 
 // change is one record of the journal.
 type change struct {
 	Accepted []accepted `cbor:"Accepted,omitempty"`
 	Ready    []job.Key  `cbor:"Ready,omitempty"`
+	Ended    []outcome  `cbor:"Ended,omitempty"`
 	Released []job.Key  `cbor:"Released,omitempty"`
 }
 
@@ -89,8 +107,14 @@ func (j *journal) apply(c change) {
 	}
 	for _, key := range c.Ready {
 		if a, live := j.live[key]; live {
-			a.Staging = false
+			a.Staging, a.AwaitsTurn = false, false
 			j.live[key] = a
+		}
+	}
+	for _, ended := range c.Ended {
+		if a, live := j.live[ended.Key]; live {
+			a.Ended = &ended
+			j.live[ended.Key] = a
 		}
 	}
 	for _, a := range c.Accepted {
@@ -112,14 +136,18 @@ func (j *journal) record(c change) error {
 		return err
 	}
 	end := j.size + int64(frame.Len())
-	if len(c.Accepted) > 0 {
+	if len(c.Accepted)+len(c.Ended) > 0 {
 		if err := j.reserve(end, len(j.live)+len(c.Accepted)); err != nil {
 			return err
 		}
 	}
 	_, err := j.file.WriteAt(frame.Bytes(), j.size)
-	if err == nil && len(c.Accepted)+len(c.Ready) > 0 {
+	switch {
+	case err != nil:
+	case len(c.Accepted) > 0:
 		err = j.file.Sync()
+	case len(c.Ready) > 0:
+		err = statedir.SyncData(j.file)
 	}
 	if err != nil {
 		j.length = j.size
@@ -139,11 +167,12 @@ func (j *journal) record(c change) error {
 // Without that space, a full disk would keep the agent from giving the attempts back.
 func (j *journal) reserve(end int64, attempts int) error {
 	const perAttempt = 320
-	needed := end + int64(attempts)*perAttempt
-	if needed <= j.length {
+	room := int64(attempts) * perAttempt
+	if end+room <= j.length {
 		return nil
 	}
-	n, err := j.file.WriteAt(make([]byte, needed-j.length), j.length)
+	// The extra room is for results. A sync is much faster if the file has not grown.
+	n, err := j.file.WriteAt(make([]byte, end+3*room-j.length), j.length)
 	j.length += int64(n)
 	return err
 }

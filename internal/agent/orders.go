@@ -84,7 +84,7 @@ func (a *agent) giveBack(attempts []*attempt, noRoom *retention.NoRoom) {
 	tooLate := func(at *attempt) bool { return at.committed || !a.active[at] }
 	attempts = slices.DeleteFunc(slices.Clone(attempts), tooLate)
 	// The journal comes first: a later agent must not start what was given back.
-	if len(attempts) == 0 || a.journal.record(releaseOf(attempts)) != nil {
+	if len(attempts) == 0 || a.journal.record(change{Released: keysOf(attempts)}) != nil {
 		return
 	}
 	for _, at := range attempts {
@@ -107,13 +107,6 @@ func (a *agent) giveBack(attempts []*attempt, noRoom *retention.NoRoom) {
 	}
 }
 
-func releaseOf(attempts []*attempt) (record change) {
-	for _, at := range attempts {
-		record.Released = append(record.Released, at.Key)
-	}
-	return record
-}
-
 // release forgets finished attempts. Their logs and files stay. The caller holds ordersMu.
 func (a *agent) release(store string, keys []job.Key) {
 	a.mu.Lock()
@@ -125,7 +118,7 @@ func (a *agent) release(store string, keys []job.Key) {
 	for _, at := range done {
 		a.tidy(at)
 	}
-	if a.journal.record(releaseOf(done)) != nil { // the disk is full, so try again later
+	if a.journal.record(change{Released: keysOf(done)}) != nil { // the disk is full, so try again later
 		time.AfterFunc(time.Second, func() {
 			a.ordersMu.Lock()
 			defer a.ordersMu.Unlock()

@@ -16,6 +16,10 @@ const maxFailuresInARow = 3
 type pipeline struct {
 	members  []*attempt
 	failures int
+	// ended holds the results that are not in the journal yet.
+	ended []outcome
+	// taskTime is how long the last member ran, and syncTime how long the last batch waited for the journal.
+	taskTime, syncTime time.Duration
 }
 
 type pipelineKey struct {

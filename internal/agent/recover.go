@@ -3,6 +3,7 @@ package agent
 import (
 	"errors"
 	"os"
+	"strings"
 
 	"hecate/exec"
 	"hecate/internal/files/checkpoint"
@@ -25,19 +26,26 @@ func (a *agent) recover() {
 func (a *agent) recoverAttempt(entry accepted) {
 	at := a.admit(entry.Offer)
 	at.adopt()
-	at.lapsed = !at.adopted
+	at.ready = entry.ready()
 	result, ended := exec.Recorded(at.dir)
+	if entry.Ended != nil { // a power cut may have taken the keeper's record
+		at.adopted, at.committed, at.startedAt = true, true, entry.Ended.Began
+		result, ended = entry.Ended.resultWith(joblog.Size(at.dir)), true
+	}
+	at.lapsed = !at.adopted
 	if !a.owed.has(at.Plan.Owner) {
 		_ = a.owed.add(at.Offer) // an agent of version 1.0 kept no such record
 	}
 	rebooted := entry.Boot != a.boot
 	// These never began, and so can be routed again. A gang's part could not meet the others a second time.
-	if !at.adopted && !ended && (rebooted && entry.Staging || !rebooted && at.Gang != nil) {
+	if !at.adopted && !ended && (rebooted && !at.ready || !rebooted && at.Gang != nil) {
 		a.giveBack([]*attempt{at}, nil)
 		if a.active[at] { // the journal could not record that
 			a.launch(at)
 		}
-		a.goroutines.Go(func() { at.volume.areas.Discard(at.Plan.Owner) }) // its files may be half laid out
+		if !entry.AwaitsTurn {
+			a.goroutines.Go(func() { at.volume.areas.Discard(at.Plan.Owner) }) // its files may be half laid out
+		}
 		return
 	}
 	if at.Batch != nil { // a cluster outlives its login host, and Slurm may still correct the keeper's result
@@ -58,6 +66,14 @@ func (a *agent) recoverAttempt(entry accepted) {
 	at.wrote = keepsFiles(at)
 	at.logSize = joblog.Size(at.dir)
 	a.finish(at, result)
+}
+
+// resultWith returns the result of an attempt whose log now has the given size.
+func (o outcome) resultWith(logSize int64) exec.Result {
+	if logSize < o.LogSize {
+		o.Result.Note = strings.TrimPrefix(o.Result.Note+"; its output is incomplete: the node restarted", "; ")
+	}
+	return o.Result
 }
 
 // forgetReleased deletes the claims that an earlier agent left by dying during a release. The caller holds mu.

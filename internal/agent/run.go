@@ -143,19 +143,6 @@ func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 	return spec, err
 }
 
-// recordReady notes in the journal that the attempt may start. Until then, a reboot does not make the attempt lost.
-func (a *agent) recordReady(at *attempt) error {
-	if !stagesFiles(at.Offer) {
-		return nil
-	}
-	a.ordersMu.Lock()
-	defer a.ordersMu.Unlock()
-	if at.cancelled.Err() != nil { // it may have been given back, and its key offered again
-		return nil
-	}
-	return a.journal.record(change{Ready: []job.Key{at.Key}})
-}
-
 // execute prepares and starts an attempt, and waits for its result.
 func (a *agent) execute(at *attempt) (exec.Result, error) {
 	spec, err := a.prepare(at)

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// A power cut makes every task that was sent ahead to a node lost, so their number is bounded.
+	// Tasks that were sent ahead to a node wait for it if it goes down, so their number is bounded.
 	maxAheadInPipeline = 256
 	maxAheadInArray    = 8192
 

@@ -31,6 +31,32 @@ func TestPowerCutLosesARunningJobAndSaysSo(t *testing.T) {
 	}
 }
 
+// Task 100 freezes the agent, which then holds unreported results and tasks that were sent ahead.
+func TestPowerCutAmidShortTasksStartsNoneTwice(t *testing.T) {
+	l := newLAN(t)
+	desk, peer := l.host("desk", "sh"), l.bare("peer", "sh")
+	peer.AddDisk()
+	setTable(desk, "[triage]\nauto_drain = false\n[node.desk]\nslots = 0\n[node.peer]\nslots = 1\n")
+	desk.Run("hecate add --yes peer")
+	peer.Root("sync -f .local; sync -f .")
+	desk.Run(`hecate submit --array 1-300 'echo $HECATE_TASK_ID >>/srv/starts; ` +
+		`[ $HECATE_TASK_ID != 100 ] || { kill -STOP $(pgrep -f "[s]erve agent"); touch /srv/frozen; sleep 600; }'`)
+	desk.Await("ls /srv", "frozen")
+	peer.PowerOff()
+	peer.PowerOn()
+
+	expect(t, desk.Try("hecate wait 1"), 125)
+	starts := map[string]int{}
+	for task := range strings.FieldsSeq(desk.Run("cat /srv/starts")) {
+		starts["1_"+task]++
+	}
+	for _, task := range decode[[]jobJSON](t, desk.Run("hecate jobs --json 1")) {
+		if starts[task.ID] > 1 || task.State != "lost" && starts[task.ID] != 1 || task.ID == "1_100" && task.State != "lost" {
+			t.Errorf("%s is %s after %d starts", task.ID, task.State, starts[task.ID])
+		}
+	}
+}
+
 func TestJobCancelledOnAnUnreachableNodeIsKilledOnItsReturn(t *testing.T) {
 	desk, peer := newLAN(t).pair("")
 	desk.Run("hecate submit 'setsid sleep 601 & sleep 602'")
