@@ -248,3 +248,14 @@ func TestAMissingDirectoryIsNotMadeForTheOutputFile(t *testing.T) {
 		t.Errorf("got %+v", result)
 	}
 }
+
+func TestEveryByteOfAFloodIsKept(t *testing.T) {
+	const lines = 20_000_000
+	r := newRig(t, "ssh")
+	spec := r.spec("sh", "-c", "yes | head -n "+strconv.Itoa(lines)+"; printf end")
+	result := r.run(spec)
+	got, err := os.ReadFile(filepath.Join(spec.Dir, "output"))
+	if result.Note != "" || string(got) != strings.Repeat("y\n", lines)+"end" {
+		t.Errorf("got %+v and %d bytes, %v", result, len(got), err)
+	}
+}

@@ -57,6 +57,7 @@ func (a *agent) sendLog(
 				return err
 			}
 			offset = chunks[len(chunks)-1].End()
+			joblog.Release(chunks)
 			pause = minLogPoll
 			continue
 		case last || offset >= end:

@@ -9,6 +9,7 @@ import (
 
 	"hecate/internal/client"
 	"hecate/internal/job"
+	"hecate/internal/job/joblog"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/render/describe"
@@ -99,6 +100,7 @@ func (a *app) copyLog(ctx context.Context, j clientapi.Job, request logRequest) 
 		if part.Notice != "" {
 			notice("%s", part.Notice)
 		}
+		defer joblog.Release(part.Chunks)
 		return out.write(part)
 	})
 }

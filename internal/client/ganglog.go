@@ -74,7 +74,8 @@ func (l *lineCutter) add(part clientapi.LogPart) error {
 			end = len(data)
 		}
 		l.held[chunk.Stderr] = data[end:]
-		whole.Chunks = append(whole.Chunks, joblog.Chunk{Stderr: chunk.Stderr, Data: l.selected(data[:end])})
+		lines := slices.Clip(data[:end]) // the handler may release them, and must not release what is held
+		whole.Chunks = append(whole.Chunks, joblog.Chunk{Stderr: chunk.Stderr, Data: l.selected(lines)})
 	}
 	return l.handle(whole)
 }

@@ -123,7 +123,11 @@ func (r *logRelay) sendFromNode(ctx context.Context, src logSource) error {
 	if r.Limit > 0 {
 		request.Limit = r.remaining
 	}
-	if err := agentapi.Log.Each(ctx, src.session, request, r.sendChunks); err != nil {
+	err := agentapi.Log.Each(ctx, src.session, request, func(chunks []joblog.Chunk) error {
+		defer joblog.Release(chunks)
+		return r.sendChunks(chunks)
+	})
+	if err != nil {
 		return err
 	}
 	if src.Final && r.remaining > 0 && r.Offset < src.Size {

@@ -115,7 +115,38 @@ func (s *streams) watch() {
 
 func (s *streams) copy(to io.Writer, from *os.File) {
 	s.own = append(s.own, from)
-	s.copying.Go(func() { _, _ = io.Copy(to, from) }) // a terminal ends with EIO
+	s.copying.Go(func() { pour(to, from) })
+}
+
+// Output counts as a flood once floodSize bytes have come within floodTime.
+const floodSize, floodTime = 1 << 20, 50 * time.Millisecond
+
+// pour copies until a read fails, which for a terminal is its end. It takes a flood in large blocks, since waking for
+// each of a program's small writes costs more than the program. Only a flood gets a large pipe: a user has few of them.
+func pour(to io.Writer, from *os.File) {
+	block := make([]byte, 32<<10)
+	since, count := time.Now(), 0
+	for {
+		n, err := from.Read(block)
+		if n > 0 {
+			_, _ = to.Write(block[:n])
+		}
+		if err != nil {
+			return
+		}
+		switch count += n; {
+		case len(block) == floodSize:
+			if n >= 4<<10 && n < floodSize/4 {
+				time.Sleep(time.Millisecond)
+			}
+		case time.Since(since) > floodTime:
+			since, count = time.Now(), 0
+		case count >= floodSize:
+			if count = 0; proc.WidenPipe(from, floodSize) {
+				block = make([]byte, floodSize)
+			}
+		}
+	}
 }
 
 // drainSmall copies a little output without blocking. If it reaches the end, it closes the pipe and returns true.

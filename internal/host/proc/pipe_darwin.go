@@ -7,7 +7,7 @@ import (
 )
 
 // WidenPipe does nothing: macOS sizes its pipes itself.
-func WidenPipe(*os.File, int) {}
+func WidenPipe(*os.File, int) (widened bool) { return false }
 
 // Unread returns the number of bytes that wait in a pipe.
 func Unread(pipe *os.File) int {

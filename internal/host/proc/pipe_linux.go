@@ -6,11 +6,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// WidenPipe asks for a pipe to hold more bytes. It does nothing for another kind of file, or past the user's quota.
-func WidenPipe(file *os.File, size int) {
+// WidenPipe asks for a pipe to hold more bytes. It reports false for another kind of file, or past the user's quota.
+func WidenPipe(file *os.File, size int) (widened bool) {
 	if raw, err := file.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, size) })
+		_ = raw.Control(func(fd uintptr) {
+			_, err := unix.FcntlInt(fd, unix.F_SETPIPE_SZ, size)
+			widened = err == nil
+		})
 	}
+	return widened
 }
 
 // Unread returns the number of bytes that wait in a pipe.

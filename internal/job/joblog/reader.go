@@ -9,6 +9,7 @@ import (
 	"sort"
 
 	"hecate/internal/host/statedir"
+	"hecate/internal/protocol/wire"
 )
 
 // TailSize is how many bytes from the end of a finished attempt's log are sent with its result.
@@ -23,13 +24,20 @@ const (
 
 // Chunk is a run of bytes from one of the two streams.
 type Chunk struct {
-	Offset int64  `cbor:"Offset"`
-	Data   []byte `cbor:"Data"`
-	Stderr bool   `cbor:"Stderr,omitempty"`
+	Offset int64     `cbor:"Offset"`
+	Data   wire.Bulk `cbor:"Data"`
+	Stderr bool      `cbor:"Stderr,omitempty"`
 }
 
 // End returns the offset that follows the chunk.
 func (c Chunk) End() int64 { return c.Offset + int64(len(c.Data)) }
+
+// Release recycles the memory of chunks that have been received or read. Nothing may use them afterwards.
+func Release(chunks []Chunk) {
+	if len(chunks) > 0 {
+		chunks[0].Data.Release() // those of one Read share the memory of the first
+	}
+}
 
 // Size returns the length of the log in dir.
 func Size(dir string) int64 {
@@ -75,7 +83,7 @@ func read(dir string, offset, limit int64) ([]Chunk, error) {
 		return nil, err
 	}
 	defer output.Close()
-	data := make([]byte, limit)
+	data := wire.NewBulk(int(limit))
 	n, err := output.ReadAt(data, offset)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err

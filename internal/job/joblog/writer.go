@@ -13,12 +13,15 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 )
 
 const (
 	outputName = "output"
 	spansName  = "stderr.spans"
 	spanSize   = 16
+	flushEvery = 32 << 20
 	// MaxSize is the largest log, in bytes. It stops a job that prints without end from filling a large disk.
 	MaxSize = 64 << 30
 )
@@ -34,12 +37,20 @@ type Writer struct {
 	// size and spansSize count the bytes of each file that are valid.
 	size, spansSize int64
 	gaps            gapTracker
+	// flushes syncs a large log while it grows, so that Close need not wait for all of it. flushedAt is the size at
+	// which the last one began.
+	flushes   errgroup.Group
+	flushedAt int64
 	// err is set once the log accepts no more output.
 	err error
 }
 
 // NewWriter returns a Writer for the attempt in dir.
-func NewWriter(dir string) *Writer { return &Writer{dir: dir} }
+func NewWriter(dir string) *Writer {
+	w := &Writer{dir: dir}
+	w.flushes.SetLimit(1)
+	return w
+}
 
 // Stream returns the writer for stdout or stderr. It never fails, so that a full
 // disk does not stop the job; Close reports what was dropped.
@@ -71,6 +82,9 @@ func (w *Writer) append(p []byte) (int, error) {
 	}
 	n, err := w.output.Write(p)
 	w.size += int64(n)
+	if w.size-w.flushedAt >= flushEvery && w.flushes.TryGo(w.output.Sync) {
+		w.flushedAt = w.size
+	}
 	return n, err
 }
 
@@ -124,7 +138,7 @@ func (w *Writer) Extent() Extent {
 func (w *Writer) Close(sync bool) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	err := errors.Join(w.err, w.gaps.finish(w.appendStderr))
+	err := errors.Join(w.err, w.gaps.finish(w.appendStderr), w.flushes.Wait())
 	for _, file := range []*os.File{w.spans, w.output} {
 		if file == nil {
 			continue

@@ -6,20 +6,33 @@ type Bulk []byte
 // spareBulk holds buffers that have been released.
 var spareBulk = make(chan Bulk, 4)
 
+// The sizes that are worth recycling. A smaller Bulk may be kept for long, and must not hold a large buffer.
+const minRecycled, maxRecycled = 16 << 10, 1 << 20
+
+// NewBulk returns size bytes of any content.
+func NewBulk(size int) Bulk {
+	if size >= minRecycled {
+		select {
+		case spare := <-spareBulk:
+			if cap(spare) >= size {
+				return spare[:size]
+			}
+		default:
+		}
+	}
+	return make(Bulk, size)
+}
+
 // UnmarshalBinary implements encoding.BinaryUnmarshaler, which the decoder calls for a string of bytes.
 func (b *Bulk) UnmarshalBinary(data []byte) error {
-	select {
-	case *b = <-spareBulk:
-	default:
-	}
-	*b = append((*b)[:0], data...)
+	*b = NewBulk(len(data))
+	copy(*b, data)
 	return nil
 }
 
 // Release gives the memory back. Nothing may use it afterwards.
 func (b Bulk) Release() {
-	const worthKeeping = 1 << 20
-	if cap(b) == 0 || cap(b) > worthKeeping {
+	if cap(b) < minRecycled || cap(b) > maxRecycled {
 		return
 	}
 	select {

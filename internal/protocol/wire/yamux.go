@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"net"
 )
 
 // The layout of a frame header, from yamux's specification.
@@ -37,19 +38,24 @@ type coalescer struct {
 	expectBody bool
 }
 
+// maxCopied is the largest body that is copied to join its header. A socket takes a larger one in the same call anyway.
+const maxCopied = 32 << 10
+
 func (c *coalescer) Write(p []byte) (int, error) {
 	isHeader := !c.expectBody && len(p) == headerSize
 	opensStream := isHeader && p[typeOffset] == windowFrame && p[flagsOffset] == flagSYN
 	c.expectBody = isHeader && bodyLength(p) > 0
+	if len(p) > maxCopied {
+		_, err := (&net.Buffers{c.held, p}).WriteTo(c.WriteCloser)
+		c.held = c.held[:0]
+		return len(p), err
+	}
 	c.held = append(c.held, p...)
 	if c.expectBody || opensStream {
 		return len(p), nil
 	}
 	_, err := c.WriteCloser.Write(c.held)
 	c.held = c.held[:0]
-	if cap(c.held) > 64<<10 && len(p) < 4<<10 { // a bulk transfer has ended, so free its buffer
-		c.held = nil
-	}
 	return len(p), err
 }
 

@@ -63,14 +63,14 @@ func BenchmarkTree(b *testing.B) {
 	}
 }
 
-func BenchmarkGigabyteOfOutput(b *testing.B) {
+func BenchmarkOutput(b *testing.B) {
 	desk, peer := newPair(b)
-	const gigabyte = "'yes 0123456789012345678901234567890123456789 | head -c 1000000000'"
-	reportRatio(b, "ssh", medianTimes(b, desk, 1, 1, "", "hecate run "+gigabyte, "ssh plain "+gigabyte))
+	const flood = "'yes 0123456789012345678901234567890123456789 | head -c 500000000'"
+	reportRatio(b, "ssh", medianTimes(b, desk, 5, 1, "hecate clean --logs", "hecate run "+flood, "ssh plain "+flood))
 
 	// The job pauses after its output, so that the client is still alive when its peak memory is read.
-	wait := desk.Start("hecate run " + gigabyte + "'; touch ~/printed; until [ -e ~/go ]; do sleep 0.1; done'" +
-		" | { head -c 1000000000 >/dev/null; touch read; cat; }")
+	wait := desk.Start("hecate run " + flood + "'; touch ~/printed; until [ -e ~/go ]; do sleep 0.1; done'" +
+		" | { head -c 500000000 >/dev/null; touch read; cat; }")
 	desk.Await("ls", "^read$")
 	b.ReportMetric(max(peakMB(b, desk, anyHecate), peakMB(b, peer, anyHecate)), "peak-MB")
 	peer.Write("go", "")
