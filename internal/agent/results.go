@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"hecate/internal/files/blob"
+	"hecate/internal/files/sparse"
 	"hecate/internal/files/workspace"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/wire"
@@ -28,7 +29,7 @@ func (a *agent) listResults(
 
 // sendResult streams a file up to its listed size. The file may grow meanwhile, but must not be rewritten.
 func (a *agent) sendResult(
-	_ context.Context, r agentapi.FetchRequest, stream wire.Stream[agentapi.FetchRequest, []byte],
+	_ context.Context, r agentapi.FetchRequest, stream wire.Stream[agentapi.FetchRequest, sparse.Part],
 ) error {
 	file, err := a.areasOf(r.Owner).Open(r.Owner, r.File)
 	if err != nil {
@@ -39,8 +40,8 @@ func (a *agent) sendResult(
 	if err != nil {
 		return err
 	}
-	rest := io.NewSectionReader(file, r.Offset, r.File.Stamp.Size-r.Offset)
-	if _, err := io.Copy(wire.Writer(stream.Send), rest); err != nil {
+	err = sparse.Read(file, r.Offset, r.File.Stamp.Size, sparse.Sink(stream.Send).For(r.Holes))
+	if err != nil && !errors.Is(err, io.EOF) { // a file that has shrunk is reported below
 		return err
 	}
 	after, err := file.Stat()

@@ -15,6 +15,7 @@ import (
 
 	"hecate/internal/files/fetch"
 	"hecate/internal/files/results"
+	"hecate/internal/files/sparse"
 	"hecate/internal/files/workspace"
 	"hecate/internal/job"
 	"hecate/internal/job/jobspec"
@@ -119,6 +120,6 @@ func (c *Client) readFromPlace(ctx context.Context, place clientapi.Collection, 
 		return nil, errLargeMetrics
 	}
 	var content bytes.Buffer
-	err = fetch.Download(ctx, source, listing.Wanted[0], 0, &content)
+	err = fetch.Download(ctx, source, listing.Wanted[0], 0, sparse.Dense(&content))
 	return content.Bytes(), err
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"hecate/internal/files/blob"
+	"hecate/internal/files/sparse"
 	"hecate/internal/files/workspace"
 	"hecate/internal/host/environ"
 	"hecate/internal/job"
@@ -54,7 +55,9 @@ func servePlace(server *wire.Server, place *clientapi.Collection, files []worksp
 	clientapi.ListFiles.Answer(server, func(context.Context, clientapi.FileRequest) ([]workspace.File, error) {
 		return files, nil
 	})
-	clientapi.ReadFile.Answer(server, func(context.Context, clientapi.FileRequest) ([]byte, error) { return []byte("x"), nil })
+	clientapi.ReadFile.Answer(server, func(context.Context, clientapi.FileRequest) (sparse.Part, error) {
+		return sparse.Part{Data: []byte("x")}, nil
+	})
 	clientapi.StartedWith.Answer(server, func(context.Context, job.ID) ([]blob.Entry, error) { return nil, nil })
 	clientapi.Follow.Answer(server, func(context.Context, job.Ref) (clientapi.Job, error) { return clientapi.Job{}, nil })
 	outcomes := make(chan clientapi.Collected, 10)

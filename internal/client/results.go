@@ -13,6 +13,7 @@ import (
 
 	"hecate/internal/files/blob"
 	"hecate/internal/files/fetch"
+	"hecate/internal/files/sparse"
 	"hecate/internal/files/workspace"
 	"hecate/internal/job"
 	"hecate/internal/protocol/clientapi"
@@ -188,9 +189,9 @@ func (s queueSource) List(ctx context.Context, patterns []string, handle func([]
 	return Each(ctx, s.client, clientapi.ListFiles, clientapi.FileRequest{Place: s.receipt.Place, Patterns: patterns}, handle)
 }
 
-func (s queueSource) Read(ctx context.Context, file workspace.File, offset int64, handle func([]byte) error) error {
-	request := clientapi.FileRequest{Place: s.receipt.Place, File: file, Offset: offset}
-	return Each(ctx, s.client, clientapi.ReadFile, request, handle)
+func (s queueSource) Read(ctx context.Context, file workspace.File, offset int64, to sparse.Sink) error {
+	request := clientapi.FileRequest{Place: s.receipt.Place, File: file, Offset: offset, Holes: true}
+	return Each(ctx, s.client, clientapi.ReadFile, request, to)
 }
 
 func (s queueSource) Acknowledge(ctx context.Context, files []workspace.File) {

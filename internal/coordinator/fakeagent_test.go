@@ -10,6 +10,7 @@ import (
 
 	"hecate/exec"
 	"hecate/internal/files/blob"
+	"hecate/internal/files/sparse"
 	"hecate/internal/files/workspace"
 	"hecate/internal/job"
 	"hecate/internal/job/joblog"
@@ -193,9 +194,9 @@ func (a *fakeAgent) results(
 }
 
 func (a *fakeAgent) fetch(
-	_ context.Context, r agentapi.FetchRequest, stream wire.Stream[agentapi.FetchRequest, []byte],
+	_ context.Context, r agentapi.FetchRequest, stream wire.Stream[agentapi.FetchRequest, sparse.Part],
 ) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return stream.Send([]byte(a.files[r.File.Path][r.Offset:]))
+	return stream.Send(sparse.Part{Data: []byte(a.files[r.File.Path][r.Offset:])})
 }

@@ -8,6 +8,7 @@ import (
 	"hecate/internal/coordinator/state"
 	"hecate/internal/files/blob"
 	"hecate/internal/files/fetch"
+	"hecate/internal/files/sparse"
 	"hecate/internal/files/workspace"
 	"hecate/internal/job"
 	"hecate/internal/job/jobspec"
@@ -117,13 +118,13 @@ func (h fileHandlers) list(
 }
 
 func (h fileHandlers) read(
-	ctx context.Context, r clientapi.FileRequest, stream wire.Stream[clientapi.FileRequest, []byte],
+	ctx context.Context, r clientapi.FileRequest, stream wire.Stream[clientapi.FileRequest, sparse.Part],
 ) error {
 	source, node, err := h.source(ctx, r.Place)
 	if err != nil {
 		return err
 	}
-	return ofNode(node, source.Read(ctx, r.File, r.Offset, stream.Send))
+	return ofNode(node, source.Read(ctx, r.File, r.Offset, sparse.Sink(stream.Send).For(r.Holes)))
 }
 
 func (h fileHandlers) startedWith(ctx context.Context, id job.ID, stream wire.Stream[job.ID, []blob.Entry]) error {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"hecate/internal/files/blob"
 	"hecate/internal/files/fetch"
 	"hecate/internal/files/results"
+	"hecate/internal/files/sparse"
 	"hecate/internal/files/workspace"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
@@ -134,10 +134,7 @@ func (m *merger) addListed(ctx context.Context, from fetch.Source, l *fetch.List
 func (m *merger) addDownload(
 	ctx context.Context, from fetch.Source, l *fetch.Listing, file workspace.File,
 ) (blob.Blob, error) {
-	reader, writer := io.Pipe()
-	defer reader.Close()
-	go func() { writer.CloseWithError(fetch.Download(ctx, from, file, 0, writer)) }()
-	content, err := m.batch.Add(reader)
+	content, err := m.batch.AddParts(func(to sparse.Sink) error { return fetch.Download(ctx, from, file, 0, to) })
 	_, refused := errors.AsType[*wire.Error](err)
 	if refused || err == nil && content.Size != file.Stamp.Size {
 		return blob.Blob{}, finalMergeError("%s cannot read job %s's %s", l.Place.Node, l.Job, l.ShortName(file))

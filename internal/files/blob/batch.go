@@ -1,10 +1,12 @@
 package blob
 
 import (
+	"crypto/sha256"
 	"errors"
 	"io"
 	"os"
 
+	"hecate/internal/files/sparse"
 	"hecate/internal/host/statedir"
 )
 
@@ -31,14 +33,23 @@ func (b *Batch) markReady(h Hash, path string) {
 	b.order = append(b.order, h)
 }
 
-// Add reads r into the batch. If the store already has the content, Add only renews it.
+// Add reads r into the batch.
 func (b *Batch) Add(r io.Reader) (Blob, error) {
+	return b.AddParts(func(to sparse.Sink) error {
+		_, err := io.Copy(to, r)
+		return err
+	})
+}
+
+// AddParts adds the content that produce passes on. If the store already has the content, AddParts only renews it.
+func (b *Batch) AddParts(produce func(sparse.Sink) error) (Blob, error) {
 	temp, err := os.CreateTemp(b.store.Dir, partialPrefix+"*")
 	if err != nil {
 		return Blob{}, err
 	}
-	blob, err := Digest(io.TeeReader(r, temp))
-	err = errors.Join(err, temp.Close())
+	w := sparse.Writer{File: temp, Sum: sha256.New()}
+	err = errors.Join(produce(w.Put), w.Finish(), temp.Close())
+	blob := Blob{Hash: Hash(w.Sum.Sum(nil)), Size: w.Size}
 	if err != nil {
 		return blob, errors.Join(err, os.Remove(temp.Name()))
 	}
@@ -56,7 +67,7 @@ func (b *Batch) AddFile(path string) (Blob, error) {
 		return Blob{}, err
 	}
 	defer file.Close()
-	return b.Add(file)
+	return b.AddParts(func(to sparse.Sink) error { return sparse.ReadAll(file, to) })
 }
 
 // Commit syncs the batch's files, renames them into the store in the order in which they were added, and syncs the

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"os"
 	"path/filepath"
@@ -12,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"hecate/internal/files/sparse"
 )
 
 // ErrDamaged means that received content does not have the hash that the sender announced.
@@ -21,13 +22,13 @@ var ErrDamaged = errors.New("it arrived damaged")
 type Incoming struct {
 	batch *Batch
 	blob  Blob
-	file  *os.File
-	// sum is nil if the content is not checked.
-	sum hash.Hash
-	// size is how much the file holds, and syncedAt what it held when the last sync began.
-	size, syncedAt int64
-	syncs          sync.WaitGroup
-	syncing        atomic.Bool
+	// out has no Sum if the content is not checked.
+	out sparse.Writer
+	// unsynced is how much data has arrived since the last sync began. synced is set once one has.
+	unsynced int64
+	synced   bool
+	syncs    sync.WaitGroup
+	syncing  atomic.Bool
 }
 
 // syncEvery is how many bytes arrive between two syncs, which run while more arrive.
@@ -60,12 +61,12 @@ func (b *Batch) Resume(blob Blob, offset int64, checked bool) (*Incoming, error)
 	if err != nil {
 		return nil, err
 	}
-	in := &Incoming{batch: b, blob: blob, file: file, size: offset, syncedAt: offset}
+	in := &Incoming{batch: b, blob: blob, out: sparse.Writer{File: file, Size: offset}, synced: offset > 0}
 	if checked {
-		in.sum = sha256.New()
-		_, err = io.CopyN(in.sum, file, offset)
+		in.out.Sum = sha256.New()
+		_, err = io.CopyN(in.out.Sum, file, offset)
 	} else {
-		_, err = file.Seek(offset, io.SeekStart)
+		err = cutAt(file, offset)
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
@@ -73,25 +74,33 @@ func (b *Batch) Resume(blob Blob, offset int64, checked bool) (*Incoming, error)
 	return in, nil
 }
 
-func (in *Incoming) Write(data []byte) (int, error) {
-	n, err := in.file.Write(data)
-	in.size += int64(n)
-	if in.sum != nil {
-		_, _ = in.sum.Write(data[:n])
+// cutAt positions a file at offset, and drops what follows, which would otherwise show through a hole.
+func cutAt(file *os.File, offset int64) error {
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil || size == offset {
+		return err
 	}
-	if size := in.size; size-in.syncedAt >= syncEvery && !in.syncing.Swap(true) {
-		in.syncedAt = size
+	_, err = file.Seek(offset, io.SeekStart)
+	return errors.Join(err, file.Truncate(offset))
+}
+
+// Put is a sparse.Sink.
+func (in *Incoming) Put(part sparse.Part) error {
+	err := in.out.Put(part)
+	in.unsynced += int64(len(part.Data))
+	if size := in.out.Size; in.unsynced >= syncEvery && !in.syncing.Swap(true) {
+		in.unsynced, in.synced = 0, true
 		in.syncs.Go(func() {
 			defer in.syncing.Store(false)
 			in.sync(size)
 		})
 	}
-	return n, err
+	return err
 }
 
 // sync flushes the file, and marks its first size bytes as safe. A failure only costs a longer transfer next time.
 func (in *Incoming) sync(size int64) {
-	if mark := in.batch.markPath(in.blob.Hash); in.file.Sync() == nil && in.sum == nil {
+	if mark := in.batch.markPath(in.blob.Hash); in.out.File.Sync() == nil && in.out.Sum == nil {
 		_ = os.Remove(mark)
 		_ = os.Symlink(strconv.FormatInt(size, 10), mark)
 	}
@@ -100,24 +109,24 @@ func (in *Incoming) sync(size int64) {
 // Suspend closes the partial file and keeps it for a later Resume.
 func (in *Incoming) Suspend() {
 	in.syncs.Wait()
-	in.sync(in.size)
-	_ = in.file.Close()
+	in.sync(in.out.Size)
+	_ = in.out.File.Close()
 }
 
 // Finish checks the content's hash and adds the content to the batch.
 func (in *Incoming) Finish() error {
 	in.syncs.Wait()
-	if in.syncedAt > 0 {
+	if in.synced {
 		_ = os.Remove(in.batch.markPath(in.blob.Hash))
 	}
-	if err := in.file.Close(); err != nil {
+	if err := errors.Join(in.out.Finish(), in.out.File.Close()); err != nil {
 		return err
 	}
-	if in.sum != nil && Hash(in.sum.Sum(nil)) != in.blob.Hash {
-		_ = os.Remove(in.file.Name())
+	if in.out.Sum != nil && Hash(in.out.Sum.Sum(nil)) != in.blob.Hash {
+		_ = os.Remove(in.out.File.Name())
 		return fmt.Errorf("content %.12s: %w", in.blob.Hash, ErrDamaged)
 	}
-	in.batch.markReady(in.blob.Hash, in.file.Name())
+	in.batch.markReady(in.blob.Hash, in.out.File.Name())
 	return nil
 }
 

@@ -6,11 +6,13 @@ import (
 	"os"
 	"slices"
 	"sync"
+
+	"hecate/internal/files/sparse"
 )
 
 // Content is an open blob.
 type Content interface {
-	io.ReaderAt
+	sparse.Source
 	io.Closer
 }
 

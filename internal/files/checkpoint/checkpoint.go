@@ -4,7 +4,6 @@ package checkpoint
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 
 	"hecate/internal/files/blob"
 	"hecate/internal/files/retention"
+	"hecate/internal/files/sparse"
 )
 
 // DefaultEvery is the time between two copies to the queue, for a job that names none.
@@ -108,7 +108,6 @@ func (s Store) restoreEntry(root *os.Root, path string, entry blob.Entry) error 
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(to, from)
-	err = errors.Join(err, to.Chmod(entry.Mode.Perm()), to.Close())
+	err = errors.Join(sparse.Copy(to, from), to.Chmod(entry.Mode.Perm()), to.Close())
 	return errors.Join(err, root.Chtimes(path, time.Time{}, time.Unix(0, entry.Modified)))
 }

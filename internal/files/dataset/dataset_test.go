@@ -12,6 +12,7 @@ import (
 	"hecate/internal/files/blob"
 	"hecate/internal/files/dataset"
 	"hecate/internal/files/retention"
+	"hecate/internal/files/sparse"
 	"hecate/internal/host/statedir"
 )
 
@@ -50,7 +51,7 @@ func send(t *testing.T, set dataset.Set, manifests blob.Store, to dataset.Store)
 			must(t, err)
 			in, err := batch.Resume(b, 0, false)
 			must(t, err)
-			_, err = io.Copy(in, io.NewSectionReader(content, 0, b.Size))
+			_, err = io.Copy(sparse.Sink(in.Put), io.NewSectionReader(content, 0, b.Size))
 			must(t, errors.Join(err, in.Finish(), content.Close()))
 			files++
 		}

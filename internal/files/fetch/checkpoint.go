@@ -3,14 +3,13 @@ package fetch
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 	"path"
 
 	"hecate/internal/files/blob"
 	"hecate/internal/files/checkpoint"
+	"hecate/internal/files/sparse"
 	"hecate/internal/files/workspace"
-	"hecate/internal/protocol/wire"
 )
 
 // Checkpoint is the Source of the coordinator's copy of a checkpoint. Make one with CheckpointOf.
@@ -46,7 +45,7 @@ func (c Checkpoint) List(_ context.Context, _ []string, handle func([]workspace.
 }
 
 // Read implements Source.
-func (c Checkpoint) Read(_ context.Context, file workspace.File, offset int64, handle func([]byte) error) error {
+func (c Checkpoint) Read(_ context.Context, file workspace.File, offset int64, to sparse.Sink) error {
 	entry := c.entries[file.Path]
 	opened, err := os.Open(c.store.Path(entry.Hash))
 	if err == nil {
@@ -55,8 +54,7 @@ func (c Checkpoint) Read(_ context.Context, file workspace.File, offset int64, h
 	if err != nil || stampOf(entry) != file.Stamp {
 		return errors.New("a newer checkpoint arrived while it was fetched")
 	}
-	_, err = io.Copy(wire.Writer(handle), io.NewSectionReader(opened, offset, entry.Size-offset))
-	return err
+	return sparse.Read(opened, offset, entry.Size, to)
 }
 
 // Acknowledge implements Source. A copy is kept until the next one is whole.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"hecate/internal/files/blob"
 	"hecate/internal/files/results"
 	"hecate/internal/files/snapshot"
+	"hecate/internal/files/sparse"
 	"hecate/internal/files/transfer"
 	"hecate/internal/files/workspace"
 	"hecate/internal/job"
@@ -108,13 +108,12 @@ func (f *Fetch) deliver(ctx context.Context, target *results.Target, result resu
 		f.reportRefusal(result, why)
 		return nil
 	}
-	result.Fetch = func(offset int64, to io.Writer) error {
+	result.Fetch = func(offset int64, to sparse.Sink) error {
 		progress.Add(offset, 0)
-		return Download(ctx, f.Source, result.File, offset, wire.Writer(func(data []byte) error {
-			progress.Add(int64(len(data)), 0)
-			_, err := to.Write(data)
-			return err
-		}))
+		return Download(ctx, f.Source, result.File, offset, func(part sparse.Part) error {
+			progress.Add(part.Len(), 0)
+			return to(part)
+		})
 	}
 	outcome, err := target.Put(result)
 	switch {

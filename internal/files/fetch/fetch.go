@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"hecate/internal/files/blob"
+	"hecate/internal/files/sparse"
 	"hecate/internal/files/workspace"
 	"hecate/internal/host/statedir"
 	"hecate/internal/protocol/clientapi"
@@ -26,7 +27,7 @@ type Source interface {
 	// List passes on the place's files in batches. See agentapi.ResultsRequest for patterns.
 	List(ctx context.Context, patterns []string, handle func([]workspace.File) error) error
 	// Read passes on the content of a listed file, starting at offset.
-	Read(ctx context.Context, file workspace.File, offset int64, handle func([]byte) error) error
+	Read(ctx context.Context, file workspace.File, offset int64, to sparse.Sink) error
 	// Acknowledge says that files have arrived. If it fails, the source keeps them longer.
 	Acknowledge(ctx context.Context, files []workspace.File)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,11 +12,11 @@ import (
 
 	"hecate/internal/files/blob"
 	"hecate/internal/files/snapshot"
+	"hecate/internal/files/sparse"
 	"hecate/internal/files/workspace"
 	"hecate/internal/host/statedir"
 	"hecate/internal/job"
 	"hecate/internal/protocol/clientapi"
-	"hecate/internal/protocol/wire"
 )
 
 // HoldDir is the directory, in the coordinator's state directory, that has a Hold for each place.
@@ -82,7 +81,7 @@ func inBatches(files []workspace.File, handle func([]workspace.File) error) erro
 }
 
 // Read implements Source.
-func (h Hold) Read(_ context.Context, file workspace.File, offset int64, handle func([]byte) error) error {
+func (h Hold) Read(_ context.Context, file workspace.File, offset int64, to sparse.Sink) error {
 	opened, err := os.OpenInRoot(h.root(), file.Path)
 	if err != nil {
 		return err
@@ -91,8 +90,7 @@ func (h Hold) Read(_ context.Context, file workspace.File, offset int64, handle 
 	if info, err := opened.Stat(); err != nil || blob.StampOf(info) != file.Stamp {
 		return errors.New("it was rewritten while it was fetched")
 	}
-	_, err = io.Copy(wire.Writer(handle), io.NewSectionReader(opened, offset, file.Stamp.Size-offset))
-	return err
+	return sparse.Read(opened, offset, file.Stamp.Size, to)
 }
 
 // Acknowledge implements Source. A hold is kept or deleted as a whole.

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"hecate/internal/files/results"
+	"hecate/internal/files/sparse"
 	"hecate/internal/files/workspace"
 	"hecate/internal/job"
 	"hecate/internal/protocol/clientapi"
@@ -129,15 +129,14 @@ func (l *Listing) ShortName(file workspace.File) string {
 	return text.Clip(l.Request.Files.FromStart(file.Path), maxNameLength)
 }
 
-// Download writes the content of a listed file, starting at offset.
-func Download(ctx context.Context, source Source, file workspace.File, offset int64, to io.Writer) error {
-	err := source.Read(ctx, file, offset, func(data []byte) error {
-		offset += int64(len(data))
+// Download passes on the content of a listed file, starting at offset.
+func Download(ctx context.Context, source Source, file workspace.File, offset int64, to sparse.Sink) error {
+	err := source.Read(ctx, file, offset, func(part sparse.Part) error {
+		offset += part.Len()
 		if offset > file.Stamp.Size {
 			return errors.New("it is longer than was announced")
 		}
-		_, err := to.Write(data)
-		return err
+		return cmp.Or(to(part), ctx.Err()) // holes that have already arrived may take long to hash
 	})
 	if ctx.Err() != nil || wire.Away.Is(err) {
 		return wire.ErrBroken // with this error, the part that has arrived is kept for the next try

@@ -3,6 +3,7 @@ package fetch
 import (
 	"context"
 
+	"hecate/internal/files/sparse"
 	"hecate/internal/files/workspace"
 	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
@@ -21,8 +22,9 @@ func (n Node) List(ctx context.Context, patterns []string, handle func([]workspa
 }
 
 // Read implements Source.
-func (n Node) Read(ctx context.Context, file workspace.File, offset int64, handle func([]byte) error) error {
-	return agentapi.Fetch.Each(ctx, n.Session, agentapi.FetchRequest{Owner: n.Place.Owner, File: file, Offset: offset}, handle)
+func (n Node) Read(ctx context.Context, file workspace.File, offset int64, to sparse.Sink) error {
+	request := agentapi.FetchRequest{Owner: n.Place.Owner, File: file, Offset: offset, Holes: true}
+	return agentapi.Fetch.Each(ctx, n.Session, request, to)
 }
 
 // Acknowledge implements Source.

@@ -15,6 +15,7 @@ import (
 
 	"hecate/internal/files/blob"
 	"hecate/internal/files/snapshot"
+	"hecate/internal/files/sparse"
 	"hecate/internal/files/workspace"
 	"hecate/internal/host/statedir"
 	"hecate/internal/protocol/wire"
@@ -73,8 +74,8 @@ type Result struct {
 	Name string
 	// Time is the modification time to give the file.
 	Time time.Time
-	// Fetch writes the content, starting at offset. If it fails with wire.ErrBroken, a later Put resumes the download.
-	Fetch func(offset int64, to io.Writer) error
+	// Fetch passes on the content, starting at offset. If it fails with wire.ErrBroken, a later Put resumes the download.
+	Fetch func(offset int64, to sparse.Sink) error
 }
 
 // Outcome says where a result went. Its paths are relative to the target directory.
@@ -126,10 +127,16 @@ func download(partial string, r Result) (blob.Entry, error) {
 		return entry, err
 	}
 	defer out.Close()
-	sum := sha256.New()
-	offset, err := io.Copy(sum, out)
-	if err == nil && offset < r.Stamp.Size {
-		err = r.Fetch(offset, io.MultiWriter(out, sum))
+	w := sparse.Writer{File: out, Sum: sha256.New()}
+	w.Size, err = io.Copy(w.Sum, out)
+	if err == nil && w.Size < r.Stamp.Size {
+		err = r.Fetch(w.Size, w.Put)
+	}
+	if err == nil && w.EndsInHole() {
+		err = out.Sync() // a later try trusts the file's size, so that must not reach the disk before the data
+	}
+	if err == nil {
+		err = w.Finish()
 	}
 	if err != nil {
 		return entry, err
@@ -141,7 +148,7 @@ func download(partial string, r Result) (blob.Entry, error) {
 	if entry.Size != r.Stamp.Size {
 		return entry, errors.New("it changed while it was fetched")
 	}
-	entry.Hash = blob.Hash(sum.Sum(nil))
+	entry.Hash = blob.Hash(w.Sum.Sum(nil))
 	// Some file systems support neither modes nor times.
 	_ = out.Chmod(entry.Mode)
 	_ = os.Chtimes(partial, time.Time{}, r.Time)

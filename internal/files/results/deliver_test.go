@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"hecate/internal/files/blob"
+	"hecate/internal/files/sparse"
 	"hecate/internal/files/workspace"
 	"hecate/internal/host/statedir"
 	"hecate/internal/job"
@@ -62,7 +63,7 @@ func (d *project) submit(seen ...string) Job {
 func resultOf(name, data string) Result {
 	stamp := blob.Stamp{Size: int64(len(data)), Mode: 0o644}
 	r := Result{Name: name, Time: time.Now(), File: workspace.File{Path: name, Stamp: stamp}}
-	r.Fetch = func(offset int64, to io.Writer) error {
+	r.Fetch = func(offset int64, to sparse.Sink) error {
 		_, err := io.WriteString(to, data[offset:])
 		return err
 	}
@@ -236,7 +237,7 @@ func TestAFileIsWholeOrAbsentAndResumes(t *testing.T) {
 	d := newProject(t)
 	j := d.submit()
 	cut := resultOf("f", "abcd")
-	cut.Fetch = func(_ int64, to io.Writer) error {
+	cut.Fetch = func(_ int64, to sparse.Sink) error {
 		_, _ = io.WriteString(to, "AB")
 		return wire.ErrBroken
 	}

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	"hecate/internal/files/blob"
 	"hecate/internal/files/dataset"
 	"hecate/internal/files/retention"
+	"hecate/internal/files/sparse"
 	"hecate/internal/host/statedir"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/wire"
@@ -76,7 +76,7 @@ func (r *Receiver) run(ctx context.Context, ask func([]agentapi.Want) error, nex
 		}
 		for i := 0; i < len(wants) && err == nil; i++ {
 			r.Received = append(r.Received, wants[i].Hash)
-			err = r.receiveOne(batch, wants[i], pieces)
+			err = r.receiveOne(ctx, batch, wants[i], pieces)
 		}
 		// What is complete is kept even after an error.
 		if err := cmp.Or(err, batch.Commit()); err != nil {
@@ -98,19 +98,20 @@ func (r *Receiver) nextWants(batch *blob.Batch) (wants []agentapi.Want, err erro
 	for i, b := range missing {
 		size += r.Copies * b.Size
 		if i < wantsPerMessage {
-			wants = append(wants, agentapi.Want{Blob: b, Offset: min(b.Size, batch.Received(b.Hash, r.checks(b)))})
+			offset := min(b.Size, batch.Received(b.Hash, r.checks(b)))
+			wants = append(wants, agentapi.Want{Blob: b, Offset: offset, Holes: true})
 			size -= wants[i].Offset
 		}
 	}
 	return wants, retention.Require(r.Into.Dir, size)
 }
 
-func (r *Receiver) receiveOne(batch *blob.Batch, want agentapi.Want, from *pieceReader) error {
+func (r *Receiver) receiveOne(ctx context.Context, batch *blob.Batch, want agentapi.Want, from *pieceReader) error {
 	incoming, err := batch.Resume(want.Blob, want.Offset, r.checks(want.Blob))
 	if err != nil {
 		return err
 	}
-	if err := from.copy(incoming, want.Size-want.Offset); err != nil {
+	if err := from.copy(ctx, incoming.Put, want.Size-want.Offset); err != nil {
 		incoming.Suspend()
 		return err
 	}
@@ -129,27 +130,40 @@ type pieceReader struct {
 	rest  []byte
 }
 
-// copy writes the next size bytes.
-func (r *pieceReader) copy(to io.Writer, size int64) error {
+// copy passes on the next size bytes.
+func (r *pieceReader) copy(ctx context.Context, to sparse.Sink, size int64) error {
 	for size > 0 {
-		if len(r.rest) == 0 {
-			piece, err := r.next()
-			if err != nil {
-				return err
-			}
-			if piece.Error != "" {
-				return errors.New(piece.Error)
-			}
-			r.piece.Release()
-			if r.piece, r.rest = piece.Data, piece.Data; r.heard != nil {
-				r.heard()
-			}
+		part, err := r.nextPart(size)
+		if err == nil {
+			err = to(part)
 		}
-		n, err := to.Write(r.rest[:min(size, int64(len(r.rest)))])
-		if err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil { // holes that have already arrived may take long to hash
 			return err
 		}
-		r.rest, size = r.rest[n:], size-int64(n)
+		size -= part.Len()
 	}
 	return nil
+}
+
+// nextPart returns at most limit bytes.
+func (r *pieceReader) nextPart(limit int64) (part sparse.Part, err error) {
+	if len(r.rest) == 0 {
+		piece, err := r.next()
+		if err != nil {
+			return part, err
+		}
+		if piece.Error != "" {
+			return part, errors.New(piece.Error)
+		}
+		r.piece.Release()
+		if r.piece, r.rest = piece.Data, piece.Data; r.heard != nil {
+			r.heard()
+		}
+		if part.Hole = piece.Hole; part.Hole > limit {
+			return part, errors.New("a hole is longer than its file")
+		}
+	}
+	n := min(limit, int64(len(r.rest)))
+	part.Data, r.rest = r.rest[:n], r.rest[n:]
+	return part, part.Check()
 }

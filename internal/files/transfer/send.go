@@ -6,10 +6,10 @@ package transfer
 import (
 	"bufio"
 	"errors"
-	"io"
 	"sync"
 
 	"hecate/internal/files/blob"
+	"hecate/internal/files/sparse"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/protocol/wire"
 )
@@ -40,9 +40,19 @@ func Send(call Call, progress *Meter, sources ...blob.Source) (sent Sent, err er
 		progress.Add(int64(len(data)), 0)
 		return call.Send(agentapi.Piece{Data: data})
 	}), pieceSize)
+	put := sparse.Sink(func(part sparse.Part) error {
+		if _, err := out.Write(part.Data); err != nil || part.Hole == 0 {
+			return err
+		}
+		if err := out.Flush(); err != nil {
+			return err
+		}
+		progress.Add(part.Hole, 0)
+		return call.Send(agentapi.Piece{Hole: part.Hole})
+	})
 	answer := func(wants []agentapi.Want) error {
 		for _, want := range wants {
-			if err := copyBlob(out, sources, want); err != nil {
+			if err := copyBlob(put.For(want.Holes), sources, want); err != nil {
 				return err
 			}
 		}
@@ -69,7 +79,7 @@ func Send(call Call, progress *Meter, sources ...blob.Source) (sent Sent, err er
 }
 
 // copyBlob writes the wanted part of a blob.
-func copyBlob(to io.Writer, sources []blob.Source, want agentapi.Want) error {
+func copyBlob(to sparse.Sink, sources []blob.Source, want agentapi.Want) error {
 	if want.Offset < 0 {
 		return errNotKept
 	}
@@ -82,8 +92,7 @@ func copyBlob(to io.Writer, sources []blob.Source, want agentapi.Want) error {
 			return err
 		}
 		defer content.Close()
-		_, err = io.CopyN(to, io.NewSectionReader(content, want.Offset, want.Size), want.Size-want.Offset)
-		return err
+		return sparse.Read(content, want.Offset, want.Size, to)
 	}
 	return errNotKept
 }

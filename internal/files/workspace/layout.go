@@ -3,7 +3,6 @@ package workspace
 import (
 	"cmp"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 
 	"hecate/internal/files/blob"
 	"hecate/internal/files/retention"
+	"hecate/internal/files/sparse"
 )
 
 // layOut updates the tree to hold the snapshot's entries. A file that is already correct is not rewritten, and keeps
@@ -184,6 +184,5 @@ func copyFile(source string, create func() (*os.File, error), mode fs.FileMode) 
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(to, from)
-	return errors.Join(err, to.Chmod(mode.Perm()), to.Close())
+	return errors.Join(sparse.Copy(to, from), to.Chmod(mode.Perm()), to.Close())
 }

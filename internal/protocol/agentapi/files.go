@@ -5,6 +5,7 @@ import (
 
 	"hecate/internal/files/blob"
 	"hecate/internal/files/dataset"
+	"hecate/internal/files/sparse"
 	"hecate/internal/files/workspace"
 	"hecate/internal/job"
 	"hecate/internal/protocol/wire"
@@ -21,7 +22,7 @@ const (
 	// Results lists the files that an owner has written, in batches.
 	Results = wire.Method[ResultsRequest, []workspace.File]("results")
 	// Fetch sends the content of a file that Results has listed.
-	Fetch = wire.Method[FetchRequest, []byte]("fetch")
+	Fetch = wire.Method[FetchRequest, sparse.Part]("fetch")
 	// Fetched tells the agent that files have been copied off the node, so that it may delete them.
 	Fetched = wire.Method[Receipt, wire.None]("fetched")
 	// Clean frees disk space, and returns the number of bytes freed.
@@ -49,6 +50,8 @@ type PurgeRequest struct {
 type Want struct {
 	blob.Blob
 	Offset int64 `cbor:"Offset,omitempty"`
+	// Holes is set by a receiver that understands Piece.Hole.
+	Holes bool `cbor:"Holes,omitempty"`
 }
 
 // Pull is a message of the caller of CopyCheckpoint.
@@ -65,6 +68,8 @@ type Piece struct {
 	// Upload takes the place of Key when a client sends the pieces to its queue.
 	Upload *Upload   `cbor:"Upload,omitempty"`
 	Data   wire.Bulk `cbor:"Data,omitempty"`
+	// Hole, in place of Data, is a number of zero bytes that take no space. It lies within one blob.
+	Hole int64 `cbor:"Hole,omitempty"`
 	// Error says why the remaining bytes cannot be sent.
 	Error string `cbor:"Error,omitempty"`
 }
@@ -91,6 +96,8 @@ type FetchRequest struct {
 	Owner  string         `cbor:"Owner"`
 	File   workspace.File `cbor:"File"`
 	Offset int64          `cbor:"Offset"`
+	// Holes is set by a caller that understands holes.
+	Holes bool `cbor:"Holes,omitempty"`
 }
 
 // Receipt confirms that some of an owner's files are stored safely off the node.

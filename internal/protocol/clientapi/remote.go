@@ -7,6 +7,7 @@ import (
 
 	"hecate/internal/files/blob"
 	"hecate/internal/files/checkpoint"
+	"hecate/internal/files/sparse"
 	"hecate/internal/files/workspace"
 	"hecate/internal/job"
 	"hecate/internal/job/jobspec"
@@ -30,7 +31,7 @@ const (
 	// ListFiles lists the files in a place, in batches.
 	ListFiles = wire.Method[FileRequest, []workspace.File]("list-files")
 	// ReadFile sends the content of a listed file.
-	ReadFile = wire.Method[FileRequest, []byte]("read-file")
+	ReadFile = wire.Method[FileRequest, sparse.Part]("read-file")
 	// StartedWith lists, in batches, the files that a job started with and that match its --out.
 	StartedWith = wire.Method[job.ID, []blob.Entry]("started-with")
 	// Received records which files the client has written.
@@ -130,9 +131,10 @@ type FileRequest struct {
 	Place PlaceRef `cbor:"Place"`
 	// Patterns is for ListFiles: see agentapi.ResultsRequest.
 	Patterns []string `cbor:"Patterns,omitempty"`
-	// File and Offset are for ReadFile.
+	// File, Offset and Holes are for ReadFile: see agentapi.FetchRequest.
 	File   workspace.File `cbor:"File,omitzero"`
 	Offset int64          `cbor:"Offset,omitempty"`
+	Holes  bool           `cbor:"Holes,omitempty"`
 }
 
 // FileReceipt reports on a client's fetch. It has either some files that have arrived, or the outcome of the whole.

@@ -18,6 +18,7 @@ import (
 
 	"hecate/exec"
 	"hecate/internal/files/blob"
+	"hecate/internal/files/sparse"
 	"hecate/internal/files/workspace"
 	"hecate/internal/job"
 	"hecate/internal/job/joblog"
@@ -116,7 +117,9 @@ func agentWithHostileResults() *wire.Server {
 		}
 		return files, nil
 	})
-	agentapi.Fetch.Answer(s, func(context.Context, agentapi.FetchRequest) ([]byte, error) { return []byte("x"), nil })
+	agentapi.Fetch.Answer(s, func(context.Context, agentapi.FetchRequest) (sparse.Part, error) {
+		return sparse.Part{Data: []byte("x")}, nil
+	})
 	return s
 }
 
