@@ -13,10 +13,17 @@ import (
 )
 
 func BenchmarkRun(b *testing.B) {
-	desk, _ := newPair(b)
+	desk, peer := newPair(b)
 	medians := medianTimes(b, desk, 10, 30, "", "hecate run -- true", "ssh plain true", "hecate version")
 	reportRatio(b, "ssh", medians)
 	b.ReportMetric(milliseconds(medians[2]), "start-ms")
+
+	peer.Delay(20 * time.Millisecond)
+	desk.Await("hecate nodes --json", `"network_latency_ms": 2\d\b`)
+	delayed := medianTimes(b, desk, 5, 20, "", "hecate run -- true", "ssh plain true")
+	b.ReportMetric(milliseconds(delayed[0]), "ms-at-20ms")
+	b.ReportMetric(milliseconds(delayed[1]), "ssh-ms-at-20ms")
+	b.ReportMetric(float64(delayed[0])/float64(delayed[1]), "x-ssh-at-20ms")
 }
 
 func BenchmarkArray(b *testing.B) {
