@@ -104,16 +104,19 @@ func inHome(path string) string {
 	return filepath.Join(os.Getenv("HOME"), path)
 }
 
-// missing lists the content that the cache lacks. The list is incomplete while the tree's manifest is in it.
-func (a *agent) missing(bundle blob.Bundle) ([]blob.Blob, error) {
-	if bundle == (blob.Bundle{}) {
-		return nil, nil
+// missing returns a function that lists the content that the cache lacks. The list is incomplete while the tree's
+// manifest is in it. Once it is complete, later calls check only what was on it.
+func (a *agent) missing(bundle blob.Bundle) func() ([]blob.Blob, error) {
+	var blobs []blob.Blob
+	complete := bundle == blob.Bundle{}
+	return func() (_ []blob.Blob, err error) {
+		if !complete {
+			complete = bundle.Tree == blob.Blob{} || a.cache.Renew(bundle.Tree.Hash)
+			blobs, err = a.cache.Blobs(bundle)
+		}
+		blobs = a.index.missing(a.cache, blobs)
+		return blobs, err
 	}
-	blobs, err := a.cache.Blobs(bundle)
-	if bundle.Tree != (blob.Blob{}) {
-		_ = os.Chtimes(a.cache.Path(bundle.Tree.Hash), time.Time{}, time.Now()) // mark it as recently used
-	}
-	return a.index.missing(a.cache, blobs), err
 }
 
 // supplyTimeout is how long an attempt holds its slots and cards while its coordinator sends nothing.

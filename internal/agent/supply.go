@@ -64,7 +64,7 @@ func (a *agent) receivers(at *attempt, bundle blob.Bundle) []*transfer.Receiver 
 	const inStoreAndTree = 2
 	all := []*transfer.Receiver{{
 		Into: a.cache, Bundle: bundle, Copies: inStoreAndTree,
-		Missing: func() ([]blob.Blob, error) { return a.missing(bundle) },
+		Missing: a.missing(bundle),
 	}}
 	if at.Batch != nil { // its tree is on another disk
 		all[0].Copies = 1

@@ -51,7 +51,7 @@ const firstVersion, manifestVersion = 1, 2
 
 // AddManifest adds a manifest, which is the list of a tree's entries, to the batch.
 func (b *Batch) AddManifest(entries []Entry) (Blob, error) {
-	list := make(PackWriter, 0, 64*len(entries))
+	list := make(PackWriter, 0, 96*len(entries))
 	list.Int(manifestVersion)
 	for _, entry := range entries {
 		entry.Pack(&list)

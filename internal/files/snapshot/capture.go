@@ -19,7 +19,8 @@ func (o Outbox) Capture(ctx context.Context, batch *blob.Batch, t *Tree) (blob.B
 	indexPath := o.indexPath(t.Root)
 	loaded := make(chan index, 1)
 	go func() { loaded <- readIndex(indexPath) }() // in parallel with the sort
-	paths := slices.Sorted(maps.Keys(t.Files))
+	paths := slices.AppendSeq(make([]string, 0, len(t.Files)), maps.Keys(t.Files))
+	slices.Sort(paths)
 	previous := <-loaded
 	// A manifest is committed after its content and protects it from sweeps. Without the manifest, the content that
 	// the index names may be missing.
@@ -35,7 +36,7 @@ func (o Outbox) Capture(ctx context.Context, batch *blob.Batch, t *Tree) (blob.B
 			return blob.Blob{}, err
 		}
 		file := t.Files[path]
-		entry, err := captureEntry(batch, path, file, previous.files[file.Source])
+		entry, err := captureEntry(batch, path, file, previous.find(file.Source))
 		if sourceVanished(err, file) {
 			continue
 		}

@@ -13,8 +13,10 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	"hecate/internal/files/blob"
+	"hecate/internal/host/statedir"
 	"hecate/internal/job/jobspec"
 )
 
@@ -149,8 +151,22 @@ func (t *Tree) addUnlistedDirectories(repository string, dirs, ignoredNames []st
 		}
 		return hasFiles
 	}
+	isLeaf := leafTest(filepath.Join(t.Root, repository))
 	for _, dir := range dirs {
-		visit(dir, true)
+		if !isLeaf(filepath.Join(t.Root, dir)) {
+			visit(dir, true)
+		}
+	}
+}
+
+// leafTest returns a function that reports whether a directory is known to have no subdirectories, without reading it.
+// Most file systems give a directory two links, and one more for each subdirectory. top shows whether its own does.
+func leafTest(top string) func(dir string) bool {
+	var known unix.Stat_t
+	counts := unix.Stat(top, &known) == nil && known.Nlink > 2 && !statedir.OnNetwork(top)
+	return func(dir string) bool {
+		var stat unix.Stat_t
+		return counts && unix.Lstat(dir, &stat) == nil && stat.Dev == known.Dev && stat.Nlink == 2
 	}
 }
 

@@ -3,6 +3,8 @@ package snapshot
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"hecate/internal/files/blob"
@@ -14,10 +16,28 @@ import (
 // Its file holds the source path, Stat and hash of each file, then an empty string, and then the manifest's Blob.
 type index struct {
 	tree  blob.Blob
-	files map[string]indexEntry // by source path
+	files []indexEntry // sorted by source
+	// next is the position after the last file that was found.
+	next int
 }
 
+// find returns the entry of a source path, or the zero entry. It is fastest if files are asked for in order.
+func (x *index) find(source string) indexEntry {
+	at, found := x.next, x.next < len(x.files) && x.files[x.next].source == source
+	if !found {
+		at, found = slices.BinarySearchFunc(x.files, indexEntry{source: source}, bySource)
+	}
+	if !found {
+		return indexEntry{}
+	}
+	x.next = at + 1
+	return x.files[at]
+}
+
+func bySource(a, b indexEntry) int { return strings.Compare(a.source, b.source) }
+
 type indexEntry struct {
+	source string
 	blob.Stat
 	hash blob.Hash
 }
@@ -30,16 +50,17 @@ func (o Outbox) indexPath(root string) string {
 func readIndex(path string) index {
 	data, _ := os.ReadFile(path)
 	r := blob.NewPackReader(data)
-	saved := index{files: make(map[string]indexEntry, len(data)/100)}
+	saved := index{files: make([]indexEntry, 0, len(data)/80)}
 	for source := r.String(); source != ""; source = r.String() {
-		file := indexEntry{Stat: blob.UnpackStat(r)}
+		file := indexEntry{source: source, Stat: blob.UnpackStat(r)}
 		copy(file.hash[:], r.String())
-		saved.files[source] = file
+		saved.files = append(saved.files, file)
 	}
 	saved.tree = blob.UnpackEntry(r).Blob
 	if r.Err != nil {
 		return index{}
 	}
+	slices.SortFunc(saved.files, bySource) // only files from outside the tree are out of order
 	return saved
 }
 

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"hecate/internal/files/blob"
@@ -42,6 +41,9 @@ type area struct {
 	index  map[string]int
 	// intact[i] is set if the last scan found placed[i] unchanged. It is nil before the first scan.
 	intact []bool
+	// cached is the area in cache that this one is a copy of. Both are nil if it was read from disk.
+	cached *area
+	cache  *areaCache
 }
 
 // record is the part of an area that is saved on disk.
@@ -78,7 +80,7 @@ func loadArea(dir string) *area {
 }
 
 func (a *area) save() error {
-	list := make(blob.PackWriter, 0, 96*len(a.placed))
+	list := make(blob.PackWriter, 0, 128*len(a.placed))
 	for _, entry := range a.placed {
 		entry.Pack(&list)
 		entry.stat.Pack(&list)
@@ -102,7 +104,7 @@ func (a *area) setPlaced(entries []placedEntry) {
 		samePaths = entries[i].Path == a.placed[i].Path
 	}
 	a.placed = entries
-	a.intact = nil
+	a.intact, a.cached, a.cache = nil, nil, nil
 	if samePaths {
 		return
 	}
@@ -146,40 +148,4 @@ func relink(path, target string) error {
 		return nil
 	}
 	return os.Symlink(target, path)
-}
-
-// areaCache holds the most recently laid out workspace for a minute, since the next job will probably use it too.
-type areaCache struct {
-	mu   sync.Mutex
-	area *area
-	// recordStat is the Stat of the area's record file. The cached area is stale if that has changed.
-	recordStat blob.Stat
-	expiry     *time.Timer
-}
-
-// put caches a. If a is nil, it empties the cache.
-func (c *areaCache) put(a *area) {
-	const lifetime = time.Minute
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.area = a
-	if a == nil {
-		return
-	}
-	if c.expiry == nil {
-		c.expiry = time.AfterFunc(lifetime, func() { c.put(nil) })
-	}
-	c.recordStat = blob.Lstat(filepath.Join(a.dir, recordFile))
-	c.expiry.Reset(lifetime)
-}
-
-// load returns the area in dir, from the cache if possible. The caller must hold the area's lock.
-func (c *areaCache) load(dir string) *area {
-	c.mu.Lock()
-	a, recordStat := c.area, c.recordStat
-	c.mu.Unlock()
-	if a != nil && a.dir == dir && blob.Lstat(filepath.Join(dir, recordFile)) == recordStat {
-		return &area{dir: dir, record: a.record, placed: a.placed, index: a.index}
-	}
-	return loadArea(dir)
 }

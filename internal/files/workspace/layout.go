@@ -55,9 +55,17 @@ func (a *area) layOut(entries []blob.Entry, cache blob.Store, lastKeep []string)
 func (a *area) removeChanged(root *os.Root, entries []blob.Entry) []placedEntry {
 	next := make([]placedEntry, len(entries))
 	stays := make([]bool, len(a.placed))
+	following := 0 // the position after the last match. It is usually the next match, which saves a lookup
 	for i, entry := range entries {
 		next[i].Entry = entry
-		if at, known := a.index[entry.Path]; known && entry.Same(a.placed[at].Entry) && a.isIntact(at) {
+		at, known := following, following < len(a.placed) && a.placed[following].Path == entry.Path
+		if !known {
+			at, known = a.index[entry.Path]
+		}
+		if !known {
+			continue
+		}
+		if following = at + 1; entry.Same(a.placed[at].Entry) && a.isIntact(at) {
 			next[i].stat = a.placed[at].stat
 			stays[at] = true
 		}

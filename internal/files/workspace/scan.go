@@ -18,17 +18,33 @@ import (
 
 // scan returns the files that differ from the snapshot, and the directories that are not in the snapshot. In kept
 // directories and in a Site, it returns only new or changed files that match patterns. If the owner has ended, scan
-// also restores access to any directory that the job locked with chmod.
+// also restores access to any directory that the job locked with chmod. Callers must not change the results.
 func (a *area) scan(patterns []string, ended bool) (files []File, dirs []string) {
+	network := ended && statedir.OnNetwork(a.root())
+	watched := ended && !network && a.cached != nil && len(a.placed) >= minWatched
+	if watched {
+		if last := a.cache.scanOf(a.cached, patterns); last != nil {
+			a.intact = last.intact
+			return last.files, last.dirs
+		}
+	}
 	if ended && a.Plan.Site == "" {
 		_ = os.Chmod(a.root(), 0o700)
 	}
 	a.intact = make([]bool, len(a.placed))
-	s := scanner{area: a, patterns: patterns, ended: ended, matchesOnlyEverywhere: a.Plan.Site != ""}
-	s.refresh = ended && statedir.OnNetwork(a.root())
+	s := scanner{area: a, patterns: patterns, ended: ended, matchesOnlyEverywhere: a.Plan.Site != "", refresh: network}
+	if watched {
+		s.watch = newWatch()
+	}
 	s.run()
+	if watched {
+		a.cache.keepScan(a.cached, &watchedScan{patterns, s.files, s.dirs, a.intact, s.watch})
+	}
 	return s.files, s.dirs
 }
+
+// minWatched is the fewest entries of a snapshot for which a watch costs less than a second scan.
+const minWatched = 1000
 
 // maxBaseline is the most files in record.Before. It keeps a record small enough to decode.
 const maxBaseline = 500_000
@@ -74,6 +90,8 @@ type scanner struct {
 	matchesOnlyEverywhere bool
 	// refresh is set if another machine may have changed files whose attributes are still cached on this one.
 	refresh bool
+	// watch, unless it is nil, is given each directory before that is read.
+	watch   *watch
 	workers errgroup.Group
 
 	mu    sync.Mutex
@@ -106,6 +124,7 @@ func (s *scanner) walk(dir string) {
 
 // scanDirectory visits the entries of dir, and returns the subdirectories to scan next.
 func (s *scanner) scanDirectory(dir string) (subdirs []string) {
+	s.watch.add(s.root() + "/" + dir)
 	file, err := os.Open(s.root() + "/" + dir)
 	if err != nil {
 		return nil
