@@ -13,6 +13,7 @@ import (
 
 	"hecate/exec"
 	"hecate/internal/files/retention"
+	"hecate/internal/host/concurrent"
 	"hecate/internal/host/proc"
 	"hecate/internal/job"
 	"hecate/internal/job/joblog"
@@ -20,6 +21,7 @@ import (
 
 // run takes an attempt from staging to its result. If the agent stops first, the next agent resumes the attempt.
 func (a *agent) run(at *attempt) {
+	concurrent.GrowStack()
 	result, err := a.execute(at)
 	for a.giveBackOnNodeFault(at, err) {
 		result, err = a.execute(at)

@@ -157,6 +157,7 @@ func (k *keeper) take(ctx context.Context, conn net.Conn, spec Spec) (*attempt, 
 		reporter.Go(func() { a.reportMemory(conn) })
 	}
 	go func() {
+		concurrent.GrowStack()
 		a.run(ctx, &k.register, k.host)
 		reporter.Wait()
 		k.report(conn, a)
