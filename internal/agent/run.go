@@ -13,6 +13,7 @@ import (
 
 	"hecate/exec"
 	"hecate/internal/files/retention"
+	"hecate/internal/host/concurrent"
 	"hecate/internal/host/proc"
 	"hecate/internal/job"
 	"hecate/internal/job/joblog"
@@ -20,6 +21,7 @@ import (
 
 // run takes an attempt from staging to its result. If the agent stops first, the next agent resumes the attempt.
 func (a *agent) run(at *attempt) {
+	concurrent.GrowStack()
 	result, err := a.execute(at)
 	for a.giveBackOnNodeFault(at, err) {
 		result, err = a.execute(at)
@@ -141,19 +143,6 @@ func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 		spec.Batch, err = a.batch(at, spec.WorkDir)
 	}
 	return spec, err
-}
-
-// recordReady notes in the journal that the attempt may start. Until then, a reboot does not make the attempt lost.
-func (a *agent) recordReady(at *attempt) error {
-	if !stagesFiles(at.Offer) {
-		return nil
-	}
-	a.ordersMu.Lock()
-	defer a.ordersMu.Unlock()
-	if at.cancelled.Err() != nil { // it may have been given back, and its key offered again
-		return nil
-	}
-	return a.journal.record(change{Ready: []job.Key{at.Key}})
 }
 
 // execute prepares and starts an attempt, and waits for its result.

@@ -3,7 +3,6 @@ package workspace
 import (
 	"cmp"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 
 	"hecate/internal/files/blob"
 	"hecate/internal/files/retention"
+	"hecate/internal/files/sparse"
 )
 
 // layOut updates the tree to hold the snapshot's entries. A file that is already correct is not rewritten, and keeps
@@ -55,9 +55,17 @@ func (a *area) layOut(entries []blob.Entry, cache blob.Store, lastKeep []string)
 func (a *area) removeChanged(root *os.Root, entries []blob.Entry) []placedEntry {
 	next := make([]placedEntry, len(entries))
 	stays := make([]bool, len(a.placed))
+	following := 0 // the position after the last match. It is usually the next match, which saves a lookup
 	for i, entry := range entries {
 		next[i].Entry = entry
-		if at, known := a.index[entry.Path]; known && entry.Same(a.placed[at].Entry) && a.isIntact(at) {
+		at, known := following, following < len(a.placed) && a.placed[following].Path == entry.Path
+		if !known {
+			at, known = a.index[entry.Path]
+		}
+		if !known {
+			continue
+		}
+		if following = at + 1; entry.Same(a.placed[at].Entry) && a.isIntact(at) {
 			next[i].stat = a.placed[at].stat
 			stays[at] = true
 		}
@@ -184,6 +192,5 @@ func copyFile(source string, create func() (*os.File, error), mode fs.FileMode) 
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(to, from)
-	return errors.Join(err, to.Chmod(mode.Perm()), to.Close())
+	return errors.Join(sparse.Copy(to, from), to.Chmod(mode.Perm()), to.Close())
 }

@@ -13,18 +13,25 @@ import (
 )
 
 func BenchmarkRun(b *testing.B) {
-	desk, _ := newPair(b)
+	desk, peer := newPair(b)
 	medians := medianTimes(b, desk, 10, 30, "", "hecate run -- true", "ssh plain true", "hecate version")
 	reportRatio(b, "ssh", medians)
 	b.ReportMetric(milliseconds(medians[2]), "start-ms")
+
+	peer.Delay(20 * time.Millisecond)
+	desk.Await("hecate nodes --json", `"network_latency_ms": 2\d\b`)
+	delayed := medianTimes(b, desk, 5, 20, "", "hecate run -- true", "ssh plain true")
+	b.ReportMetric(milliseconds(delayed[0]), "ms-at-20ms")
+	b.ReportMetric(milliseconds(delayed[1]), "ssh-ms-at-20ms")
+	b.ReportMetric(float64(delayed[0])/float64(delayed[1]), "x-ssh-at-20ms")
 }
 
 func BenchmarkArray(b *testing.B) {
 	desk, peer := newPair(b)
 	rate := func(tasks int, median time.Duration) float64 { return float64(tasks) / median.Seconds() }
 	desk.Run("seq 5000 >numbers")
-	const array = "hecate run --array 1-5000 -- true"
-	undelayed := medianTimes(b, desk, 5, 1, "", array, "xargs -a numbers -P2 -n1 true")
+	const array = "hecate run --array 1-5000 -- /bin/true"
+	undelayed := medianTimes(b, desk, 5, 1, "", array, "xargs -a numbers -P2 -n1 /bin/true")
 	b.ReportMetric(rate(5000, undelayed[0]), "tasks/s")
 	b.ReportMetric(rate(5000, undelayed[1]), "xargs-tasks/s")
 	b.ReportMetric(float64(undelayed[1])/float64(undelayed[0]), "x-xargs")
@@ -39,7 +46,7 @@ func BenchmarkArrayAtTenTimesTheSize(b *testing.B) {
 	desk, peer := newPair(b)
 	var times, memory [2]float64
 	for i, tasks := range []int{5000, 50000} {
-		times[i] = medianTimes(b, desk, 1, 1, "", fmt.Sprintf("hecate run --array 1-%d -- true", tasks))[0].Seconds()
+		times[i] = medianTimes(b, desk, 1, 1, "", fmt.Sprintf("hecate run --array 1-%d -- /bin/true", tasks))[0].Seconds()
 		memory[i] = max(peakMB(b, desk, anyHecate), peakMB(b, peer, anyHecate))
 	}
 	b.ReportMetric(times[1]/times[0], "x-time")
@@ -63,14 +70,14 @@ func BenchmarkTree(b *testing.B) {
 	}
 }
 
-func BenchmarkGigabyteOfOutput(b *testing.B) {
+func BenchmarkOutput(b *testing.B) {
 	desk, peer := newPair(b)
-	const gigabyte = "'yes 0123456789012345678901234567890123456789 | head -c 1000000000'"
-	reportRatio(b, "ssh", medianTimes(b, desk, 1, 1, "", "hecate run "+gigabyte, "ssh plain "+gigabyte))
+	const flood = "'yes 0123456789012345678901234567890123456789 | head -c 500000000'"
+	reportRatio(b, "ssh", medianTimes(b, desk, 5, 1, "hecate clean --logs", "hecate run "+flood, "ssh plain "+flood))
 
 	// The job pauses after its output, so that the client is still alive when its peak memory is read.
-	wait := desk.Start("hecate run " + gigabyte + "'; touch ~/printed; until [ -e ~/go ]; do sleep 0.1; done'" +
-		" | { head -c 1000000000 >/dev/null; touch read; cat; }")
+	wait := desk.Start("hecate run " + flood + "'; touch ~/printed; until [ -e ~/go ]; do sleep 0.1; done'" +
+		" | { head -c 500000000 >/dev/null; touch read; cat; }")
 	desk.Await("ls", "^read$")
 	b.ReportMetric(max(peakMB(b, desk, anyHecate), peakMB(b, peer, anyHecate)), "peak-MB")
 	peer.Write("go", "")
