@@ -85,10 +85,13 @@ func (c *tagCheck) walkStruct(s *types.Struct, owner string) {
 
 // releasedCalls names every call of a released version. A name is listed twice if both daemons answer to it.
 var releasedCalls = strings.Fields(`
-	add amend announce announces attach attach cancel capacity check clean clean control drain ended
-	exec exec fetch fetched flood follow get greet identify inspect jobs listing loadtest locate log
-	log lookup may-purge measure measure metrics nodes recent remove resolve results retry route sample
-	sample scout show silence stop submit supply triage unshared watch`)
+	activity add amend announce announces answer-job areas attach attach book book call-queue cancel capacity
+	cards channel channel check clean clean control control copy-checkpoint discard disk-use disk-use drain
+	drain-all ended exec exec fetch fetched flood follow get greet identify inspect jobs list-files listing
+	loadtest locate log log lookup machines may-purge measure measure metrics needed nodes places reach read-file
+	read-table received recent records remove resolve results retry route sample sample sample-ranks scout
+	set-power show silence started-with stop submit supply triage unbook unbook unclaimed unshared upload
+	variables waiting-on watch who who witness write-table`)
 
 // A daemon of one version must still answer the calls of another, not least the call that replaces it.
 func TestEveryReleasedCallKeepsItsName(t *testing.T) {
@@ -100,7 +103,7 @@ func TestEveryReleasedCallKeepsItsName(t *testing.T) {
 	for _, pkg := range loaded {
 		for _, name := range pkg.Types.Scope().Names() {
 			call, ok := pkg.Types.Scope().Lookup(name).(*types.Const)
-			if ok && strings.Contains(call.Type().String(), "/wire.Method[") {
+			if ok && strings.Contains(call.Type().String(), "Method[") {
 				declared[constant.StringVal(call.Val())]++
 			}
 		}

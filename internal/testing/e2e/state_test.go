@@ -39,7 +39,8 @@ func TestMakeAFixture(t *testing.T) {
 	desk.Await("pgrep -c hecate", "^0")
 
 	machine, _ := filepath.Glob(desk.Path(".local/state/hecate/*/state.db"))
-	const save = `mkdir -p testdata/state && cp -a "$1" "$2" && cd "$2" && rm -r run *.log *.lock`
+	// What the daemons make again at each start is left out.
+	const save = `mkdir -p testdata/state && cp -a "$1" "$2" && cd "$2" && rm -r run *.log *.lock .git ledger path slurm-*`
 	runLocally(t, exec.Command("sh", "-c", save, "sh", filepath.Dir(machine[0]), "testdata/state/"+version.Number))
 }
 
