@@ -189,7 +189,9 @@ func nodeMap(names ...string) *findings.Map {
 		m.Nodes = append(m.Nodes, n)
 	}
 	m.Nodes[0].Cells[1] = findings.Cell{Condition: findings.HasWarning, Finding: 2, Shown: new(float32(0.3))}
-	m.Nodes[len(names)-1].Cells[3] = findings.Cell{Condition: findings.Unusual, Level: 0.04, Peers: 0.001, Shown: new(float32(0.04))}
+	m.Nodes[len(names)-1].Cells[3] = findings.Cell{
+		Condition: findings.Unusual, Level: 0.04, Peers: 0.001, Shown: new(float32(0.04)),
+	}
 	return m
 }
 

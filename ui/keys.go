@@ -16,7 +16,7 @@ func (c *console) keyTable() keymap.Table {
 	return keymap.Table{
 		{Title: "Findings", Bindings: c.findingKeys()},
 		{Title: "GPUs", Bindings: c.cardKeys()},
-		{Title: "Jobs", Bindings: c.jobKeys()},
+		{Title: "Jobs", Bindings: append(c.jobKeys(), c.queueKeys()...)},
 		{Title: "An array's tasks", Bindings: c.taskKeys()},
 		{Title: "Nodes", Bindings: c.nodeKeys()},
 		{Title: "Capacity", Bindings: c.capacityKeys()},

@@ -67,6 +67,13 @@ func (c *console) jobKeys() []keymap.Binding {
 			Mutates: true, Disabled: c.needJob(jobs.MustHaveEnded), Do: c.onJob(files.CleanJob),
 			On: keymap.OnJob, Names: "clean", Command: c.jobCommand("clean --job {}"),
 		},
+	}
+}
+
+// queueKeys change a job's place in the queue, and how the jobs are listed.
+func (c *console) queueKeys() []keymap.Binding {
+	const listOrPage = keymap.JobList | keymap.JobPage
+	return []keymap.Binding{
 		{
 			Keys: keys("+", "="), Scope: listOrPage, Hint: "sooner", Help: "raise the job's priority",
 			Mutates: true, Disabled: c.needJob(jobs.MustBeQueued), Do: c.withJob(c.jobs.RaisePriority),

@@ -21,7 +21,9 @@ import (
 
 // rosters asks who has what on the nodes that patterns name, or on all. It says which nodes could not be asked, and
 // fails if none could.
-func (a sharingCommands) rosters(ctx context.Context, patterns []string, usageOver time.Duration) ([]clientapi.Roster, error) {
+func (a sharingCommands) rosters(
+	ctx context.Context, patterns []string, usageOver time.Duration,
+) ([]clientapi.Roster, error) {
 	nodes, err := expandNodesOrAll(patterns)
 	if err != nil {
 		return nil, err

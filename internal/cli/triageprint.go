@@ -16,7 +16,9 @@ import (
 )
 
 // printTriage prints a report in the form that the options ask for. sampled is nil unless a job was sampled.
-func (a onCallCommands) printTriage(headline string, r findings.Report, sampled *clientapi.Sampled, options triageOptions) error {
+func (a onCallCommands) printTriage(
+	headline string, r findings.Report, sampled *clientapi.Sampled, options triageOptions,
+) error {
 	now := a.client.Now()
 	var out printer
 	switch {

@@ -49,7 +49,7 @@ func (t *Terminal) Await(pattern string) string {
 }
 
 // Styled returns the screen with the escape sequences for its colours.
-func (t *Terminal) Styled() string { return t.host.Run(t.tmux + " capture-pane -e -p") }
+func (t *Terminal) Styled() string { return t.host.Run(t.tmux + " capture-pane -e -N -p") }
 
 // Resize gives the terminal another size.
 func (t *Terminal) Resize(columns, rows int) {
