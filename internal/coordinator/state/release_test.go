@@ -1,8 +1,10 @@
 package state_test
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -31,8 +33,12 @@ func checkFixture(t *testing.T, fixture string) {
 	db, err := store.Open(t.Context(), path)
 	r.must(err)
 	defer db.Close()
-	saved, err := db.Load(t.Context())
+	saved, err := db.Load(t.Context(), 1, 2, 3, 4) // these have ended, and so may be archived
 	r.must(err)
+	if len(saved.Jobs) != 6 {
+		t.Fatalf("%d jobs were loaded, not 6", len(saved.Jobs))
+	}
+	slices.SortFunc(saved.Jobs, func(a, b store.Job) int { return cmp.Compare(a.ID, b.ID) })
 	r.State = state.New(state.Setup{
 		Snapshot: saved, LocalName: "desk", Table: state.TableFile{Data: saved.Meta.Table},
 		Now: saved.Jobs[5].Submitted.Add(time.Minute),
