@@ -84,7 +84,7 @@ func (a *agent) admitAmongUsers(batch []*attempt, refused func(at *attempt, refu
 // recordAccepted marks a batch's results as owed, and then syncs the batch to the journal.
 func (a *agent) recordAccepted(batch []*attempt) error {
 	for _, at := range batch {
-		if err := a.owed.add(at.Offer); err != nil {
+		if err := a.storage.owed.add(at.Offer); err != nil {
 			return err
 		}
 	}
@@ -123,10 +123,10 @@ func (a *agent) refusal(s *session, offer agentapi.Offer) string {
 }
 
 // shortage names the resource that an offer lacks beside the attempts of all coordinators, or returns "".
-func (a *agent) shortage(offer agentapi.Offer) string {
+func (reg *registry) shortage(offer agentapi.Offer) string {
 	slots, memory := offer.Slots, offer.Memory
 	vram := map[string]int64{}
-	for at := range a.active {
+	for at := range reg.active {
 		if at.Batch != nil || at.awaitsTurn() {
 			continue
 		}
@@ -139,7 +139,7 @@ func (a *agent) shortage(offer agentapi.Offer) string {
 			vram[card] += at.VRAM
 		}
 	}
-	for _, card := range a.facts.Host.GPUs {
+	for _, card := range reg.facts.Host.GPUs {
 		if slices.Contains(offer.Cards, card.UUID) && vram[card.UUID]+offer.VRAM > card.Total {
 			return "its VRAM went to another coordinator"
 		}
@@ -147,7 +147,7 @@ func (a *agent) shortage(offer agentapi.Offer) string {
 	if slots > offer.NodeSlots {
 		return "its slots went to another coordinator"
 	}
-	if ram := a.facts.Host.RAM; offer.Memory > 0 && ram > 0 && memory > ram {
+	if ram := reg.facts.Host.RAM; offer.Memory > 0 && ram > 0 && memory > ram {
 		return "its memory went to another coordinator"
 	}
 	return ""

@@ -12,21 +12,19 @@ import (
 	"sync"
 
 	"hecate/exec"
-	"hecate/internal/files/blob"
 	"hecate/internal/host/concurrent"
 	"hecate/internal/host/daemon"
 	"hecate/internal/host/environ"
 	"hecate/internal/host/proc"
 	"hecate/internal/host/statedir"
 	"hecate/internal/host/version"
-	"hecate/internal/job"
-	"hecate/internal/job/array"
-	"hecate/internal/protocol/agentapi"
 	"hecate/profile"
 	"hecate/route"
 )
 
+// agent takes orders from coordinators, and sees each attempt through from its offer to its release.
 type agent struct {
+	*registry
 	ctx           context.Context // ends when the agent stops
 	goroutines    sync.WaitGroup
 	home          statedir.Dir
@@ -35,33 +33,20 @@ type agent struct {
 	login         *login
 	tmux          *exec.Tmux
 	executors     map[route.Executor]exec.Executor
+	storage       *storage
+	stager        *stager
+	outfitter     *outfitter
 	monitor       *monitor
 	poller        *clusterPoller
 	sharer        *sharer
-	volumes       volumes
-	owed          *owedSet
-	unsynced      chan struct{} // signals that an attempt with results has ended
-	lists         array.Lists
 	lookups       concurrent.FileWatchdog
 	joined        chan struct{} // signals that a coordinator has connected
 	described     chan struct{} // closed once facts are known
 	orphanChanged chan struct{}
-	stager
 
-	// ordersMu makes one order take effect at a time, and guards the journal. It is taken before mu.
-	ordersMu sync.Mutex
-	journal  *journal
-
-	mu        sync.Mutex
-	attempts  map[job.Key]*attempt // from acceptance until release
-	active    map[*attempt]bool    // the attempts that have not finished
-	pipelines map[pipelineKey]*pipeline
-	sessions  map[string]*session // by store
-	facts     agentapi.Facts
-	load      *agentapi.Load
-	account   cpuAccount
-	shared    othersView
-	// stopAnnouncer is nil while the agent does not announce itself.
+	// journal is guarded by ordersMu.
+	journal *journal
+	// stopAnnouncer is guarded by mu. It is nil while the agent does not announce itself.
 	stopAnnouncer context.CancelFunc
 }
 
@@ -90,18 +75,8 @@ func run(ctx context.Context, dir statedir.Dir, announce bool, running func()) e
 
 func open(ctx context.Context, dir statedir.Dir, binary string) (*agent, error) {
 	a := &agent{
-		ctx: ctx, home: dir, binary: binary, boot: proc.BootID(),
-		login:     &login{binary: binary},
-		stager:    stager{cache: blob.Store{Dir: dir.Path("cache")}},
-		attempts:  map[job.Key]*attempt{},
-		active:    map[*attempt]bool{},
-		pipelines: map[pipelineKey]*pipeline{},
-		sessions:  map[string]*session{},
-		joined:    make(chan struct{}, 1),
-		described: make(chan struct{}),
-		unsynced:  make(chan struct{}, 1),
-
-		orphanChanged: make(chan struct{}, 1),
+		registry: newRegistry(), ctx: ctx, home: dir, binary: binary, boot: proc.BootID(), login: &login{binary: binary},
+		joined: make(chan struct{}, 1), described: make(chan struct{}), orphanChanged: make(chan struct{}, 1),
 	}
 	var err error
 	if a.id, err = nodeID(dir); err != nil {
@@ -112,9 +87,12 @@ func open(ctx context.Context, dir statedir.Dir, binary string) (*agent, error) 
 	}
 	exec.Tidy(dir.Path("jobs"))
 	profile.Tidy(dir.Path("jobs"))
-	if a.owed, err = openOwedSet(dir.Path("owed"), a.boot); err != nil {
+	a.monitor = newMonitor(a)
+	if a.storage, err = openStorage(dir, a.boot, a.registry, a.monitor.sampleSoon); err != nil {
 		return nil, err
 	}
+	a.stager = &stager{storage: a.storage}
+	a.outfitter = &outfitter{storage: a.storage, binary: binary}
 	if a.journal, err = openJournal(dir.Path("journal")); err != nil {
 		return nil, err
 	}
@@ -127,20 +105,17 @@ func open(ctx context.Context, dir statedir.Dir, binary string) (*agent, error) 
 	}
 	linkProgram(dir, binary)
 	linkSlurm(dir, binary)
-	a.monitor = newMonitor(a)
 	a.poller = &clusterPoller{agent: a, wake: make(chan struct{}, 1)}
 	a.sharer = newSharer(a)
-	a.openVolumes()
 	a.recover()
 	a.goroutines.Go(a.sharer.run)
 	a.goroutines.Go(a.monitor.run)
 	a.goroutines.Go(a.readVitals)
 	a.goroutines.Go(a.poller.run)
-	a.goroutines.Go(a.sweepHourly)
+	a.goroutines.Go(func() { a.storage.sweepHourly(ctx) })
 	a.goroutines.Go(a.watchForOrphaning)
 	a.goroutines.Go(func() { daemon.Revive(ctx, dir) })
-	concurrent.Wake(a.unsynced)
-	go a.syncResults() // not waited for, as a sync may take long
+	go a.storage.syncResults(ctx) // not waited for, as a sync may take long
 	return a, nil
 }
 

@@ -16,7 +16,7 @@ import (
 	"hecate/internal/protocol/agentapi"
 )
 
-// attempt is an accepted offer. The agent's mu guards phase and the fields after it.
+// attempt is an accepted offer. The registry's mu guards phase and the fields after it.
 type attempt struct {
 	agentapi.Offer
 	volume   *volume
@@ -27,7 +27,7 @@ type attempt struct {
 	cancel    context.CancelFunc
 	supplied  chan error    // receives the outcome of a file transfer
 	done      chan struct{} // closed when the attempt has finished or has been dropped
-	// received lists the content that has been sent for the attempt. The agent's transfers lock guards it.
+	// received lists the content that has been sent for the attempt. The stager's transfers lock guards it.
 	received []blob.Hash
 	// copies guards the content of its checkpoint: a transfer holds it shared, and pruning exclusively.
 	copies sync.RWMutex
@@ -85,11 +85,11 @@ type attempt struct {
 // admit registers an offer and reserves its resources. The caller holds mu.
 func (a *agent) admit(offer agentapi.Offer) *attempt {
 	at := &attempt{
-		Offer: offer, volume: a.volumes.own(), admitted: time.Now(), phase: job.Accepted,
+		Offer: offer, volume: a.storage.volumes.own(), admitted: time.Now(), phase: job.Accepted,
 		supplied: make(chan error, 1), done: make(chan struct{}), meeting: meeting{news: make(chan struct{}, 1)},
 	}
 	if offer.Batch != nil {
-		at.volume = a.volumes.staged(offer.Batch.StageDir, a.id)
+		at.volume = a.storage.volumes.staged(offer.Batch.StageDir, a.id)
 	}
 	at.dir = at.volume.dirOf(offer.Key)
 	at.cancelled, at.cancel = context.WithCancel(context.Background())
@@ -154,7 +154,7 @@ func (a *agent) finish(at *attempt, result exec.Result) {
 	a.statusChanged(at)
 	a.deactivate(at)
 	if len(at.Plan.Out) > 0 {
-		concurrent.Wake(a.unsynced)
+		concurrent.Wake(a.storage.unsynced)
 	}
 }
 
@@ -192,16 +192,16 @@ func (at *attempt) status() agentapi.Status {
 }
 
 // tidy removes the directories of a released attempt that hold no output.
-func (a *agent) tidy(at *attempt) {
+func (st *storage) tidy(at *attempt) {
 	madeFiles := at.Batch != nil || at.Bundle.Script.Size > 0 || at.Checkpoint.Dir != "" || at.Setup != ""
 	if at.logSize == 0 && (madeFiles || at.Gang != nil || needsSoftware(&at.Offer)) {
 		_ = os.RemoveAll(at.dir)
 	}
 	if at.Checkpoint.Dir != "" && at.succeeded() { // otherwise the next attempt may borrow from it
-		retention.Remove(a.checkpointsOf(at).Dir)
+		retention.Remove(st.checkpointsOf(at).Dir)
 	}
 	if !at.wrote {
-		a.owed.settle(at.Plan.Owner)
+		st.owed.settle(at.Plan.Owner)
 		at.volume.areas.RemoveIfEmpty(at.Plan.Owner)
 	}
 }
@@ -209,7 +209,7 @@ func (a *agent) tidy(at *attempt) {
 func (at *attempt) succeeded() bool { return at.result.Ending == exec.Exited && at.result.Code == 0 }
 
 // hasFiles reports whether an ended attempt may have left files. An array's files are checked only when it ends.
-func (a *agent) hasFiles(at *attempt) bool {
+func (st *storage) hasFiles(at *attempt) bool {
 	at.volume.areas.Ended(at.Plan)
 	return keepsFiles(at) && (at.Plan.Array || at.volume.areas.Wrote(at.Plan))
 }

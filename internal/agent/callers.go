@@ -103,11 +103,11 @@ func (b *switchboard) take(caller agentapi.Caller) (waitingCaller, bool) {
 }
 
 // ring implements switchboard.ring.
-func (a *agent) ring(caller agentapi.Caller) (context.Context, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	switch at, s := a.attempts[caller.Key], a.sessions[caller.Key.Store]; {
-	case at == nil || !a.active[at]:
+func (reg *registry) ring(caller agentapi.Caller) (context.Context, error) {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
+	switch at, s := reg.attempts[caller.Key], reg.sessions[caller.Key.Store]; {
+	case at == nil || !reg.active[at]:
 		return nil, fmt.Errorf("job %s has ended, so its processes can no longer use its queue", caller.Key.Ref)
 	case s == nil:
 		return nil, wire.Away.Errorf("the queue is not connected to this node")

@@ -15,15 +15,15 @@ import (
 )
 
 // openChannel returns a link to a channel in an attempt's keeper. All that passes on it keeps the attempt from being idle.
-func (a *agent) openChannel(ctx context.Context, request channel.Request) (io.ReadWriteCloser, error) {
-	a.mu.Lock()
-	at := a.attempts[request.Key]
+func (reg *registry) openChannel(ctx context.Context, request channel.Request) (io.ReadWriteCloser, error) {
+	reg.mu.Lock()
+	at := reg.attempts[request.Key]
 	var process exec.Interactive
 	if at != nil {
 		process, _ = at.process.(exec.Interactive)
 	}
-	active := a.active[at]
-	a.mu.Unlock()
+	active := reg.active[at]
+	reg.mu.Unlock()
 	switch {
 	case !active:
 		return nil, wire.Ended.Errorf("it has ended")

@@ -26,21 +26,21 @@ const (
 	lookPeriod = 200 * time.Millisecond
 )
 
-func (a *agent) checkpointsOf(at *attempt) checkpoint.Store {
-	return checkpoint.At(a.home.Path(capturesDir, filepath.Base(at.String())))
+func (st *storage) checkpointsOf(at *attempt) checkpoint.Store {
+	return checkpoint.At(st.home.Path(capturesDir, filepath.Base(at.String())))
 }
 
 // borrowCheckpoint takes what it can of the copy that an attempt starts with from earlier attempts on this node.
-func (a *agent) borrowCheckpoint(at *attempt) {
+func (st *stager) borrowCheckpoint(at *attempt) {
 	if at.Checkpoint.From == (blob.Blob{}) {
 		return
 	}
-	own := a.checkpointsOf(at)
+	own := st.checkpointsOf(at)
 	earlier, _ := filepath.Glob(strings.TrimSuffix(own.Dir, filepath.Ext(own.Dir)) + ".*")
 	for _, dir := range earlier {
 		if dir != own.Dir {
 			own.Borrow(checkpoint.At(dir), at.Checkpoint.From)
-			if !a.usesCaptures(dir) {
+			if !st.usesCaptures(dir) {
 				retention.Remove(dir)
 			}
 		}
@@ -48,17 +48,17 @@ func (a *agent) borrowCheckpoint(at *attempt) {
 }
 
 // usesCaptures reports whether a store belongs to an unreleased attempt.
-func (a *agent) usesCaptures(dir string) bool {
-	return a.anyAttempt(func(at *attempt) bool { return a.checkpointsOf(at).Dir == dir })
+func (st *storage) usesCaptures(dir string) bool {
+	return st.anyAttempt(func(at *attempt) bool { return st.checkpointsOf(at).Dir == dir })
 }
 
 // saver keeps copies of the checkpoint of one attempt. It copies each whole save to the node's disk, so that a
 // restart loses none, and tells the coordinator of one as often as the job asks.
 type saver struct {
-	agent   *agent
-	at      *attempt
-	store   checkpoint.Store
-	watcher *checkpoint.Watcher
+	registry *registry
+	at       *attempt
+	store    checkpoint.Store
+	watcher  *checkpoint.Watcher
 	// toldAt is when the coordinator was last told of a copy.
 	toldAt time.Time
 	// kept holds the trees that the store was last pruned to.
@@ -66,7 +66,7 @@ type saver struct {
 }
 
 // newSaver returns nil for an attempt without a checkpoint. Call it before the attempt starts.
-func (a *agent) newSaver(at *attempt) *saver {
+func (st *storage) newSaver(at *attempt) *saver {
 	if at.Checkpoint.Dir == "" {
 		return nil
 	}
@@ -74,8 +74,8 @@ func (a *agent) newSaver(at *attempt) *saver {
 	if !ok {
 		return nil
 	}
-	store := a.checkpointsOf(at)
-	return &saver{agent: a, at: at, store: store, watcher: store.Watch(start, at.Checkpoint, !at.adopted)}
+	store := st.checkpointsOf(at)
+	return &saver{registry: st.registry, at: at, store: store, watcher: store.Watch(start, at.Checkpoint, !at.adopted)}
 }
 
 // wait is Process.Wait, with copies taken meanwhile and at the end.
@@ -136,20 +136,20 @@ func below(dir string, files map[string]bool) map[string]bool {
 
 // publish reports an error and, if that is due, the latest copy. It deletes the copies that nobody will ask for.
 func (s *saver) publish(err error, due bool) {
-	a, at, latest, failure := s.agent, s.at, s.watcher.Latest, ""
+	reg, at, latest, failure := s.registry, s.at, s.watcher.Latest, ""
 	if err != nil {
 		failure = text.Clip(err.Error(), 300)
 	}
-	a.mu.Lock()
+	reg.mu.Lock()
 	if due = due && latest.Tree != at.saved.Tree; due {
 		at.saved, s.toldAt = latest, time.Now()
 	}
 	if due || failure != at.saveError {
 		at.saveError = failure
-		a.statusChanged(at)
+		reg.statusChanged(at)
 	}
 	needed := [...]blob.Blob{latest.Tree, at.saved.Tree}
-	a.mu.Unlock()
+	reg.mu.Unlock()
 	if needed != s.kept && at.copies.TryLock() {
 		defer at.copies.Unlock()
 		s.kept = needed
@@ -158,18 +158,18 @@ func (s *saver) publish(err error, due bool) {
 }
 
 // sendCheckpoint serves the content of a copy that has been announced.
-func (a *agent) sendCheckpoint(
+func (st *storage) sendCheckpoint(
 	_ context.Context, first agentapi.Pull, stream wire.Stream[agentapi.Pull, agentapi.Piece],
 ) error {
-	a.mu.Lock()
-	at := a.attempts[first.Key]
-	a.mu.Unlock()
+	st.mu.Lock()
+	at := st.attempts[first.Key]
+	st.mu.Unlock()
 	if at == nil {
 		return errors.New("the node no longer has that attempt")
 	}
 	at.copies.RLock()
 	defer at.copies.RUnlock()
-	store := a.checkpointsOf(at)
+	store := st.checkpointsOf(at)
 	if !store.Has(first.Tree.Hash) {
 		return wire.TryLater.Errorf("the node has replaced that copy")
 	}

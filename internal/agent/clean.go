@@ -40,25 +40,25 @@ var defaultLimits = limits{
 }
 
 // tidyAreas removes the empty file areas that a crash, or an absent coordinator, has left.
-func (a *agent) tidyAreas() {
-	for _, v := range a.volumes.list() {
+func (st *storage) tidyAreas() {
+	for _, v := range st.volumes.list() {
 		v.areas.RemoveAllEmpty()
 	}
 }
 
-func (a *agent) sweepHourly() {
+func (st *storage) sweepHourly(ctx context.Context) {
 	for pause := time.Minute; ; pause = time.Hour {
 		select {
-		case <-a.ctx.Done():
+		case <-ctx.Done():
 			return
 		case <-time.After(pause):
-			a.sweep(defaultLimits)
+			st.sweep(defaultLimits)
 		}
 	}
 }
 
 // clean serves `hecate clean`. A zero policy keeps nothing.
-func (a *agent) clean(_ context.Context, r agentapi.CleanRequest) (int64, error) {
+func (st *storage) clean(_ context.Context, r agentapi.CleanRequest) (int64, error) {
 	l := limits{logs: defaultLimits.logs, areas: workspace.Limits{Unfetched: defaultLimits.areas.Unfetched}}
 	if r.Logs {
 		l.logs = retention.Policy{}
@@ -66,65 +66,53 @@ func (a *agent) clean(_ context.Context, r agentapi.CleanRequest) (int64, error)
 	if r.Unfetched {
 		l.areas.Unfetched = 0
 	}
-	defer a.monitor.sampleSoon() // so that coordinators see the free space
-	return a.sweep(l), nil
+	defer st.changed() // so that coordinators see the free space
+	return st.sweep(l), nil
 }
 
 // sweep deletes what is over the limits, and returns the bytes freed. It spares the files of unreleased attempts.
-func (a *agent) sweep(l limits) (freed int64) {
-	for _, v := range a.volumes.list() {
+func (st *storage) sweep(l limits) (freed int64) {
+	for _, v := range st.volumes.list() {
 		freed += v.areas.Sweep(l.areas)
-		freed += a.sweepData(v, l.cache.Age)
-		freed += builds.In(v.Dir).Sweep(l.builds, a.usesBuild)
-		freed += l.logs.Sweep(v.Path("jobs"), retention.Unless(a.usesLog))
-		if !a.anyAttempt(func(at *attempt) bool { return at.volume == v }) {
+		freed += st.sweepData(v, l.cache.Age)
+		freed += builds.In(v.Dir).Sweep(l.builds, st.usesBuild)
+		freed += l.logs.Sweep(v.Path("jobs"), retention.Unless(st.usesLog))
+		if !st.anyAttempt(func(at *attempt) bool { return at.volume == v }) {
 			freed += l.cache.Sweep(v.Path("bin"), retention.Free)
 			freed += l.cache.Sweep(v.Path("pieces"), retention.Free)
 		}
 	}
-	freed += retention.OlderThan(min(day, l.cache.Age)).Sweep(a.home.Path(capturesDir), retention.Unless(a.usesCaptures))
-	freed += snapshot.UploadsOf(a.home).SweepIdle(l.cache == retention.Policy{}) // what jobs here have submitted
-	return freed + a.sweepCache(l.cache, func(string) bool { return true })
+	freed += retention.OlderThan(min(day, l.cache.Age)).Sweep(st.home.Path(capturesDir), retention.Unless(st.usesCaptures))
+	freed += snapshot.UploadsOf(st.home).SweepIdle(l.cache == retention.Policy{}) // what jobs here have submitted
+	return freed + st.sweepCache(l.cache, func(string) bool { return true })
 }
 
 // usesLog reports whether a path in the jobs directory belongs to an unreleased attempt.
-func (a *agent) usesLog(path string) bool {
-	return a.anyAttempt(func(at *attempt) bool { return at.dir == exec.AttemptOf(path) })
+func (reg *registry) usesLog(path string) bool {
+	return reg.anyAttempt(func(at *attempt) bool { return at.dir == exec.AttemptOf(path) })
 }
 
 // sweepCache applies a policy to the cached content whose path is picked, except what an attempt needs.
-func (a *agent) sweepCache(policy retention.Policy, picked func(path string) bool) int64 {
+func (st *storage) sweepCache(policy retention.Policy, picked func(path string) bool) int64 {
 	// No attempt is accepted meanwhile, so none can come to need what is being deleted.
-	a.ordersMu.Lock()
-	defer a.ordersMu.Unlock()
+	st.ordersMu.Lock()
+	defer st.ordersMu.Unlock()
 	needed := map[blob.Bundle]bool{}
-	a.mu.Lock()
-	for _, at := range a.attempts {
+	st.mu.Lock()
+	for _, at := range st.attempts {
 		needed[at.Bundle] = true
 	}
-	a.mu.Unlock()
-	protected := a.cache.Protected(slices.Collect(maps.Keys(needed)))
-	defer a.index.reset()
-	return policy.Sweep(a.cache.Dir, retention.Unless(func(path string) bool {
+	st.mu.Unlock()
+	protected := st.cache.Protected(slices.Collect(maps.Keys(needed)))
+	defer st.index.reset()
+	return policy.Sweep(st.cache.Dir, retention.Unless(func(path string) bool {
 		arriving := len(needed) > 0 && strings.HasPrefix(filepath.Base(path), "part-")
 		return protected[path] || arriving || !picked(path)
 	}))
 }
 
-// anyAttempt reports whether an unreleased attempt passes test, which runs with mu held.
-func (a *agent) anyAttempt(test func(*attempt) bool) bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, at := range a.attempts {
-		if test(at) {
-			return true
-		}
-	}
-	return false
-}
-
 // discard deletes the files of the named jobs, and their logs if the request says so.
-func (a *agent) discard(_ context.Context, r agentapi.DiscardRequest) (freed int64, _ error) {
+func (st *storage) discard(_ context.Context, r agentapi.DiscardRequest) (freed int64, _ error) {
 	named := map[job.Identity]bool{}
 	for _, identity := range r.Jobs {
 		named[identity] = true
@@ -133,33 +121,33 @@ func (a *agent) discard(_ context.Context, r agentapi.DiscardRequest) (freed int
 		key, ok := job.ParseKey(name)
 		return ok && named[key.Identity()]
 	}
-	for _, v := range a.volumes.list() {
+	for _, v := range st.volumes.list() {
 		for _, owner := range v.areas.Owners() {
 			if !isNamed(owner) {
 				continue
 			}
-			if r.Force && !a.Busy(owner) {
-				a.owed.settle(owner)
+			if r.Force && !st.Busy(owner) {
+				st.owed.settle(owner)
 			}
 			freed += v.areas.Discard(owner)
 		}
 		if r.Logs {
 			freed += retention.Policy{}.Sweep(v.Path("jobs"), retention.Unless(func(path string) bool {
-				return !isNamed(filepath.Base(path)) || a.usesLog(path)
+				return !isNamed(filepath.Base(path)) || st.usesLog(path)
 			}))
 		}
 	}
-	freed += retention.Policy{}.Sweep(a.home.Path(capturesDir), retention.Unless(func(path string) bool {
-		return !isNamed(filepath.Base(path)) || a.usesCaptures(path)
+	freed += retention.Policy{}.Sweep(st.home.Path(capturesDir), retention.Unless(func(path string) bool {
+		return !isNamed(filepath.Base(path)) || st.usesCaptures(path)
 	}))
-	a.monitor.sampleSoon()
+	st.changed()
 	return freed, nil
 }
 
-func (a *agent) listAreas(context.Context, wire.None) (areas []agentapi.Area, _ error) {
-	for _, v := range a.volumes.list() {
+func (st *storage) listAreas(context.Context, wire.None) (areas []agentapi.Area, _ error) {
+	for _, v := range st.volumes.list() {
 		for _, owner := range v.areas.Owners() {
-			areas = append(areas, agentapi.Area{Owner: owner, Owed: a.Owed(owner)})
+			areas = append(areas, agentapi.Area{Owner: owner, Owed: st.Owed(owner)})
 		}
 	}
 	return areas, nil

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -86,10 +87,10 @@ func (p *clusterPoller) store(cluster slurm.Cluster, err error) {
 }
 
 // roles reports how the connected coordinators use this machine. It is benchmarked only as a worker.
-func (a *agent) roles() (asWorker, asCluster bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, s := range a.sessions {
+func (reg *registry) roles() (asWorker, asCluster bool) {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
+	for _, s := range reg.sessions {
 		asWorker = asWorker || !s.cluster
 		asCluster = asCluster || s.cluster
 	}
@@ -97,9 +98,9 @@ func (a *agent) roles() (asWorker, asCluster bool) {
 }
 
 // batch returns what an attempt needs to run under Slurm. It copies this program to where compute nodes see it.
-func (a *agent) batch(at *attempt, dir string) (*exec.Batch, error) {
-	open := func() (io.ReadCloser, error) { return os.Open(a.binary) }
-	program, err := a.provide(at.volume, filepath.Base(a.binary), open)
+func (o *outfitter) batch(at *attempt, dir string) (*exec.Batch, error) {
+	open := func() (io.ReadCloser, error) { return os.Open(o.binary) }
+	program, err := o.provide(at.volume, filepath.Base(o.binary), open)
 	if err != nil {
 		return nil, fmt.Errorf("cannot copy hecate to the stage directory: %w", err)
 	}
@@ -116,12 +117,12 @@ func (a *agent) batch(at *attempt, dir string) (*exec.Batch, error) {
 }
 
 // awaitStart tells the coordinator why Slurm holds an attempt, and reports whether the attempt began.
-func (a *agent) awaitStart(at *attempt, held exec.Held) bool {
+func (reg *registry) awaitStart(ctx context.Context, at *attempt, held exec.Held) bool {
 	staging := time.Since(at.admitted)
-	return held.AwaitStart(a.ctx, func(holding exec.Holding) {
-		a.mu.Lock()
-		defer a.mu.Unlock()
+	return held.AwaitStart(ctx, func(holding exec.Holding) {
+		reg.mu.Lock()
+		defer reg.mu.Unlock()
 		at.holding, at.staging = &holding, staging
-		a.statusChanged(at)
+		reg.statusChanged(at)
 	})
 }

@@ -9,14 +9,21 @@ import (
 	"hecate/internal/job/array"
 )
 
+// outfitter gives a staged attempt what it starts with: its command, its variables, its software and its gang.
+type outfitter struct {
+	*storage
+	binary string // the path of this program
+	lists  array.Lists
+}
+
 // command returns the attempt's arguments, with the path of its script and its lines of the --each list filled in.
-func (a *agent) command(at *attempt) ([]string, error) {
+func (o *outfitter) command(at *attempt) ([]string, error) {
 	if at.standsBy() {
-		return []string{a.home.Path(programDir, "hecate"), "stand-by"}, nil
+		return []string{o.home.Path(programDir, "hecate"), "stand-by"}, nil
 	}
 	argv := slices.Clone(at.Argv)
 	if i := slices.Index(argv, ""); at.Bundle.Script != (blob.Blob{}) && i >= 0 {
-		script, err := os.ReadFile(a.cache.Path(at.Bundle.Script.Hash))
+		script, err := os.ReadFile(o.cache.Path(at.Bundle.Script.Hash))
 		if err != nil {
 			return nil, err
 		}
@@ -29,7 +36,7 @@ func (a *agent) command(at *attempt) ([]string, error) {
 		}
 	}
 	if at.Lines > 0 {
-		lines, err := a.lists.Lines(a.cache.Path(at.Bundle.List.Hash), at.FirstLine, at.Lines)
+		lines, err := o.lists.Lines(o.cache.Path(at.Bundle.List.Hash), at.FirstLine, at.Lines)
 		if err != nil {
 			return nil, err
 		}

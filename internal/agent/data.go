@@ -15,42 +15,42 @@ import (
 const keepData = 30 * day
 
 // buildData makes the trees of the attempt's datasets, whose content has arrived.
-func (a *agent) buildData(at *attempt) error {
+func (st *stager) buildData(at *attempt) error {
 	store := dataset.OnNode(at.volume.Dir)
 	for _, data := range at.Data {
 		if _, whole := store.Find(data.Set); whole || !data.Sent() {
 			continue
 		}
-		unlock := a.transfers.Lock(data.Key())
+		unlock := st.transfers.Lock(data.Key())
 		err := store.Build(data.Set)
 		unlock()
 		if err != nil {
 			return err
 		}
-		a.sweepData(at.volume, keepData) // the version that this one replaces
-		a.monitor.sampleSoon()
+		st.sweepData(at.volume, keepData) // the version that this one replaces
+		st.changed()
 	}
 	return nil
 }
 
 // locate returns where a dataset lies on this node.
-func (a *agent) locate(at *attempt, data agentapi.Data) string {
+func (st *storage) locate(at *attempt, data agentapi.Data) string {
 	if data.Path != "" {
 		return inHome(data.Path)
 	}
 	store := dataset.OnNode(at.volume.Dir)
 	if data.Uploaded {
-		store = dataset.Uploaded(a.home)
+		store = dataset.Uploaded(st.home)
 	}
 	path, _ := store.Find(data.Set)
 	return path
 }
 
 // dataLinks returns the symlinks that lead from the attempt's tree to its datasets, once it is sure that those exist.
-func (a *agent) dataLinks(at *attempt) (map[string]string, error) {
+func (st *stager) dataLinks(at *attempt) (map[string]string, error) {
 	links := map[string]string{}
 	for _, data := range at.Data {
-		path := a.locate(at, data)
+		path := st.locate(at, data)
 		if _, err := os.Stat(path); err != nil {
 			return nil, fmt.Errorf("its data %s cannot be found at %s: %s", data.Name, path, errors.Unwrap(err).Error())
 		}
@@ -61,37 +61,37 @@ func (a *agent) dataLinks(at *attempt) (map[string]string, error) {
 	return links, nil
 }
 
-func (a *agent) dataVariables(at *attempt) (env []string) {
+func (o *outfitter) dataVariables(at *attempt) (env []string) {
 	for i, data := range at.Data {
 		if i+1 != at.Image.Data {
-			env = append(env, "HECATE_DATA_"+text.VariableName(data.Name)+"="+a.locate(at, data))
+			env = append(env, "HECATE_DATA_"+text.VariableName(data.Name)+"="+o.locate(at, data))
 		}
 	}
 	return env
 }
 
 // sweepData deletes the datasets in a volume that no attempt needs, and that are outdated or unused for maxAge.
-func (a *agent) sweepData(v *volume, maxAge time.Duration) int64 {
+func (st *storage) sweepData(v *volume, maxAge time.Duration) int64 {
 	// No attempt is accepted meanwhile, so none can come to need what is being deleted.
-	a.ordersMu.Lock()
-	defer a.ordersMu.Unlock()
+	st.ordersMu.Lock()
+	defer st.ordersMu.Unlock()
 	var needed []dataset.Set
-	a.mu.Lock()
-	for at := range a.active {
+	st.mu.Lock()
+	for at := range st.active {
 		for _, data := range at.Data {
 			if data.Sent() && at.volume == v {
 				needed = append(needed, data.Set)
 			}
 		}
 	}
-	a.mu.Unlock()
+	st.mu.Unlock()
 	return dataset.OnNode(v.Dir).Sweep(maxAge, needed)
 }
 
 // dataKeys lists the datasets that the node has.
-func (a *agent) dataKeys() (keys []string) {
+func (st *storage) dataKeys() (keys []string) {
 	const maxListed = 1000
-	for _, v := range a.volumes.list() {
+	for _, v := range st.volumes.list() {
 		keys = append(keys, dataset.OnNode(v.Dir).Keys()...)
 	}
 	return keys[:min(len(keys), maxListed)]

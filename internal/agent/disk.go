@@ -13,27 +13,27 @@ import (
 	"hecate/internal/software/builds"
 )
 
-func (a *agent) diskUse(context.Context, wire.None) (agentapi.Disk, error) {
-	disk := agentapi.Disk{Free: a.diskFree()}
-	disk.Add(agentapi.CacheItem, retention.Usage(a.cache.Dir))
-	disk.Add(agentapi.CheckpointsItem, retention.Usage(a.home.Path(capturesDir)))
-	for _, v := range a.volumes.list() {
+func (st *storage) diskUse(context.Context, wire.None) (agentapi.Disk, error) {
+	disk := agentapi.Disk{Free: st.diskFree()}
+	disk.Add(agentapi.CacheItem, retention.Usage(st.cache.Dir))
+	disk.Add(agentapi.CheckpointsItem, retention.Usage(st.home.Path(capturesDir)))
+	for _, v := range st.volumes.list() {
 		disk.Add(agentapi.DataItem, dataset.OnNode(v.Dir).Usage())
 		disk.Add(agentapi.BuildsItem, builds.In(v.Dir).Usage())
-		disk.Items = append(disk.Items, a.diskItems(v)...)
+		disk.Items = append(disk.Items, st.diskItems(v)...)
 	}
 	return disk, nil
 }
 
-func (a *agent) diskFree() *int64 {
-	if free, ok := retention.FreeSpace(a.home.Machine); ok {
+func (st *storage) diskFree() *int64 {
+	if free, ok := retention.FreeSpace(st.home.Machine); ok {
 		return &free
 	}
 	return nil
 }
 
 // diskItems returns an item for each workspace in a volume, and for each job that has files or logs there.
-func (a *agent) diskItems(v *volume) (items []agentapi.DiskItem) {
+func (st *storage) diskItems(v *volume) (items []agentapi.DiskItem) {
 	jobs := map[job.Identity]agentapi.DiskItem{}
 	add := func(key job.Key, files, logs int64, state agentapi.FileState) {
 		item := jobs[key.Identity()]
@@ -44,7 +44,7 @@ func (a *agent) diskItems(v *volume) (items []agentapi.DiskItem) {
 	}
 	for _, usage := range v.areas.Usage() {
 		key, _ := job.ParseKey(usage.Owner)
-		state := a.stateOf(usage)
+		state := st.stateOf(usage)
 		if usage.Workspace == "" {
 			add(key, usage.Bytes, 0, state)
 			continue
@@ -63,9 +63,9 @@ func (a *agent) diskItems(v *volume) (items []agentapi.DiskItem) {
 			add(key, 0, retention.Usage(v.Path("jobs", entry.Name())), agentapi.AllFetched)
 		}
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for at := range a.active {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	for at := range st.active {
 		add(at.Key, 0, 0, agentapi.InUse)
 	}
 	for _, item := range jobs {
@@ -76,11 +76,11 @@ func (a *agent) diskItems(v *volume) (items []agentapi.DiskItem) {
 	return items
 }
 
-func (a *agent) stateOf(usage workspace.Usage) agentapi.FileState {
+func (st *storage) stateOf(usage workspace.Usage) agentapi.FileState {
 	switch {
-	case a.Busy(usage.Owner):
+	case st.Busy(usage.Owner):
 		return agentapi.InUse
-	case a.Owed(usage.Owner):
+	case st.Owed(usage.Owner):
 		return agentapi.Owed
 	case usage.Unfetched:
 		return agentapi.Unfetched

@@ -9,7 +9,7 @@ import (
 )
 
 // environment returns the login's variables, overlaid with the job's and then with those that select its cards.
-func (a *agent) environment(at *attempt, login environ.Env, dir string) environ.Env {
+func (o *outfitter) environment(at *attempt, login environ.Env, dir string) environ.Env {
 	if path, replaced := environ.Env(at.Env).Lookup("PATH"); replaced {
 		login = withoutInactive(login, path)
 	}
@@ -19,18 +19,18 @@ func (a *agent) environment(at *attempt, login environ.Env, dir string) environ.
 	if at.Plan.Site == "" {           // git must not find a repository outside the job's own tree
 		env = env.Without("GIT_DIR", "GIT_WORK_TREE").With("GIT_CEILING_DIRECTORIES=" + at.volume.Machine)
 	}
-	env = withQueue(env.With(a.dataVariables(at)...).With(at.Env...), a.home, &at.Offer, dir)
+	env = withQueue(env.With(o.dataVariables(at)...).With(at.Env...), o.home, &at.Offer, dir)
 	if at.Slurm {
-		env = a.withSlurm(at, env, dir)
+		env = o.withSlurm(at, env, dir)
 	}
 	if at.Batch != nil { // Slurm chooses the cards
 		return env.Without("HOSTNAME", "TMPDIR", "XDG_RUNTIME_DIR", "SSH_*")
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	// Indices would be wrong if the job has chosen another device order.
 	ownOrder := cmp.Or(environ.Env(at.Env).Get("CUDA_DEVICE_ORDER"), busOrder) != busOrder
-	env = env.With(visibleCards(a.facts.Host.GPUs, at.Cards, at.CardsByUUID || ownOrder)...)
+	env = env.With(visibleCards(o.facts.Host.GPUs, at.Cards, at.CardsByUUID || ownOrder)...)
 	if at.Slurm && len(at.Cards) > 0 {
 		env = env.With("SLURM_JOB_GPUS=" + cmp.Or(env.Get("CUDA_VISIBLE_DEVICES"), env.Get("ROCR_VISIBLE_DEVICES")))
 	}

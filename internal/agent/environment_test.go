@@ -8,6 +8,7 @@ import (
 )
 
 func TestAReplacedPathDeactivatesTheLoginsEnvironments(t *testing.T) {
+	outfit := outfitter{storage: &storage{registry: newRegistry()}}
 	const conda, venv = "CONDA_PREFIX=/c CONDA_DEFAULT_ENV=base CONDA_SHLVL=1", "VIRTUAL_ENV=/v"
 	login := environ.Env(strings.Fields("PATH=/v/bin:/c/bin:/bin CONDA_EXE=/c/bin/conda " + conda + " " + venv))
 	for offered, want := range map[string]string{
@@ -19,7 +20,7 @@ func TestAReplacedPathDeactivatesTheLoginsEnvironments(t *testing.T) {
 	} {
 		at := &attempt{volume: &volume{}}
 		at.Env = strings.Fields(offered)
-		got := strings.Join(new(agent).environment(at, login, "/").Only("CONDA_*", "VIRTUAL_*"), " ")
+		got := strings.Join(outfit.environment(at, login, "/").Only("CONDA_*", "VIRTUAL_*"), " ")
 		if want := strings.TrimSpace("CONDA_EXE=/c/bin/conda " + want); got != want {
 			t.Errorf("with %s:\ngot  %s\nwant %s", offered, got, want)
 		}

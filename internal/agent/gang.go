@@ -19,7 +19,7 @@ const gangLease = 30 * time.Second
 
 var errLeaseOver = errors.New("its coordinator did not start it")
 
-// meeting follows a gang's part from its staging to its start. The agent's mu guards it.
+// meeting follows a gang's part from its staging to its start. The registry's mu guards it.
 type meeting struct {
 	endpoint *gang.Endpoint
 	members  []gang.Member
@@ -29,23 +29,23 @@ type meeting struct {
 }
 
 // applyToGangs carries out the orders that concern gangs. The caller holds mu.
-func (a *agent) applyToGangs(store string, order agentapi.Order) {
+func (reg *registry) applyToGangs(store string, order agentapi.Order) {
 	for _, m := range order.Meet {
-		for _, at := range a.find(store, []job.Key{m.Key}) {
+		for _, at := range reg.find(store, []job.Key{m.Key}) {
 			if at.Gang != nil && at.Gang.Rank < len(m.Members) {
 				at.meeting.members = m.Members
 				concurrent.Wake(at.meeting.news)
 			}
 		}
 	}
-	for _, at := range a.find(store, order.Start) {
+	for _, at := range reg.find(store, order.Start) {
 		at.meeting.mayStart = true
 		concurrent.Wake(at.meeting.news)
 	}
 }
 
 // meet has a staged part reach the other parts, and returns once all may start.
-func (a *agent) meet(ctx context.Context, at *attempt) (*gang.Roster, error) {
+func (reg *registry) meet(ctx context.Context, at *attempt) (*gang.Roster, error) {
 	endpoint, stop, err := gang.Listen()
 	if err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func (a *agent) meet(ctx context.Context, at *attempt) (*gang.Roster, error) {
 	defer stop()
 	m := &at.meeting
 	var members []gang.Member
-	if err := a.reportAndAwait(ctx, at, func() { m.endpoint = &endpoint }, func() bool {
+	if err := reg.reportAndAwait(ctx, at, func() { m.endpoint = &endpoint }, func() bool {
 		members = m.members
 		return members != nil
 	}); err != nil {
@@ -63,22 +63,22 @@ func (a *agent) meet(ctx context.Context, at *attempt) (*gang.Roster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return roster, a.reportAndAwait(ctx, at, func() { m.met = true }, func() bool { return m.mayStart })
+	return roster, reg.reportAndAwait(ctx, at, func() { m.met = true }, func() bool { return m.mayStart })
 }
 
 // reportAndAwait makes a change, reports it, and waits for an answer. It calls both functions with mu held.
-func (a *agent) reportAndAwait(ctx context.Context, at *attempt, change func(), answered func() bool) error {
-	a.mu.Lock()
+func (reg *registry) reportAndAwait(ctx context.Context, at *attempt, change func(), answered func() bool) error {
+	reg.mu.Lock()
 	change()
-	a.statusChanged(at)
-	a.mu.Unlock()
+	reg.statusChanged(at)
+	reg.mu.Unlock()
 	for heard := time.Now(); time.Since(heard) < gangLease; {
-		a.mu.Lock()
+		reg.mu.Lock()
 		done := answered()
-		if s := a.sessions[at.Store]; s != nil && s.heardAt.After(heard) {
+		if s := reg.sessions[at.Store]; s != nil && s.heardAt.After(heard) {
 			heard = s.heardAt
 		}
-		a.mu.Unlock()
+		reg.mu.Unlock()
 		if done {
 			return nil
 		}
@@ -96,11 +96,11 @@ func (a *agent) reportAndAwait(ctx context.Context, at *attempt, change func(), 
 func (at *attempt) standsBy() bool { return at.Gang != nil && at.Gang.Led && at.Gang.Rank > 0 }
 
 // joinGang waits for the other parts of a gang, and tells the job of them.
-func (a *agent) joinGang(ctx context.Context, at *attempt, spec *exec.Spec) error {
+func (o *outfitter) joinGang(ctx context.Context, at *attempt, spec *exec.Spec) error {
 	if at.Gang == nil {
 		return nil
 	}
-	roster, err := a.meet(ctx, at)
+	roster, err := o.meet(ctx, at)
 	if err != nil {
 		return err
 	}
@@ -115,13 +115,13 @@ func (a *agent) joinGang(ctx context.Context, at *attempt, spec *exec.Spec) erro
 	roster.Dir = spec.WorkDir
 	variable, err := roster.Save(at.dir)
 	if spec.Env = env.With(variable); err == nil && !at.standsBy() {
-		spec.Env, err = roster.MPIEnvironment(spec.Env, at.dir, a.home.Path(programDir, gang.ShellName), at.Gang.MPI)
+		spec.Env, err = roster.MPIEnvironment(spec.Env, at.dir, o.home.Path(programDir, gang.ShellName), at.Gang.MPI)
 	}
 	return err
 }
 
-func (a *agent) sampleRanks(ctx context.Context, key job.Key) ([]sampler.Rank, error) {
-	for at, process := range a.running() {
+func (reg *registry) sampleRanks(ctx context.Context, key job.Key) ([]sampler.Rank, error) {
+	for at, process := range reg.running() {
 		if at.Key != key || at.Gang == nil {
 			continue
 		}

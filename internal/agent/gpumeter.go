@@ -70,11 +70,11 @@ func vramOf(card profile.GPU, pids []int, whole bool) (used int64) {
 }
 
 // meterCards adds a sample to the meter of each running attempt that has cards, and the meters' totals to the sample.
-func (a *agent) meterCards(load *agentapi.Load, pids map[*attempt][]int) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+func (reg *registry) meterCards(load *agentapi.Load, pids map[*attempt][]int) {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
 	for i := range load.Attempts {
-		if at := a.attempts[load.Attempts[i].Key]; at != nil && a.active[at] && len(at.Cards) > 0 {
+		if at := reg.attempts[load.Attempts[i].Key]; at != nil && reg.active[at] && len(at.Cards) > 0 {
 			at.gpu.add(time.Now(), at.Claim, load.GPUs, pids[at])
 			load.Attempts[i].GPU = at.gpu.use
 			if !at.gpu.idleSince.IsZero() {

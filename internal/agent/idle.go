@@ -51,11 +51,11 @@ func (m *idleMeter) observe(now time.Time, limit, cpu time.Duration, active bool
 }
 
 // enforceIdle warns, and then ends, the attempts in a sample that have reached their --idle.
-func (a *agent) enforceIdle(load *agentapi.Load) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+func (reg *registry) enforceIdle(load *agentapi.Load) {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
 	for _, usage := range load.Attempts {
-		at := a.attempts[usage.Key]
+		at := reg.attempts[usage.Key]
 		if at == nil || at.Idle == 0 {
 			continue
 		}
@@ -68,7 +68,7 @@ func (a *agent) enforceIdle(load *agentapi.Load) {
 			process.EndIdle()
 		} else if at.idle.warning != before {
 			process.Say(at.idle.warning)
-			a.statusChanged(at)
+			reg.statusChanged(at)
 		}
 	}
 }

@@ -13,8 +13,8 @@ import (
 // largestJobFinder finds the job that takes the most space on each nearly full file system. Only the goroutine that
 // reads the vitals uses it.
 type largestJobFinder struct {
-	agent *agent
-	calls concurrent.Watchdog[counters.JobUsage]
+	storage *storage
+	calls   concurrent.Watchdog[counters.JobUsage]
 	// last is the largest job among hecate's own files, and free is the free space when that was measured.
 	// It is measured again no sooner than next, and only if the free space has changed by a tenth.
 	last counters.JobUsage
@@ -35,7 +35,7 @@ func (f *largestJobFinder) read(reading *counters.Reading) {
 		if m.HoldsState {
 			m.TopJob = f.amongOwnFiles(m.Free)
 		}
-		for at, process := range f.agent.running() {
+		for at, process := range f.storage.running() {
 			_, pids := process.Inspect()
 			if open := f.amongOpenFiles(at.Key, pids, m.Path); open.Bytes > m.TopJob.Bytes {
 				m.TopJob = open
@@ -54,7 +54,7 @@ func (f *largestJobFinder) amongOwnFiles(free uint64) counters.JobUsage {
 	}
 	begun := time.Now()
 	found, silent, _ := f.calls.Ask("", begun.Add(diskScanWait), func() (largest counters.JobUsage, _ error) {
-		for _, item := range f.agent.diskItems(f.agent.volumes.own()) {
+		for _, item := range f.storage.diskItems(f.storage.volumes.own()) {
 			if item.Job.Job != 0 && item.Bytes() > largest.Bytes {
 				inWorkspace := item.Kind == agentapi.WorkspaceItem
 				largest = counters.JobUsage{Job: item.Job, Bytes: item.Bytes(), InWorkspace: inWorkspace}

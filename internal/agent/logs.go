@@ -19,10 +19,10 @@ const (
 )
 
 // ended returns a channel that is closed once the attempt writes no more.
-func (a *agent) ended(key job.Key) <-chan struct{} {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if at := a.attempts[key]; at != nil {
+func (reg *registry) ended(key job.Key) <-chan struct{} {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
+	if at := reg.attempts[key]; at != nil {
 		return at.done
 	}
 	gone := make(chan struct{})
@@ -31,10 +31,10 @@ func (a *agent) ended(key job.Key) <-chan struct{} {
 }
 
 // sendLog streams part of an attempt's log. A negative offset counts from the end.
-func (a *agent) sendLog(
+func (st *storage) sendLog(
 	ctx context.Context, r agentapi.LogRequest, stream wire.Stream[agentapi.LogRequest, []joblog.Chunk],
 ) error {
-	dir := a.dirOf(r.Key)
+	dir := st.dirOf(r.Key)
 	offset, end := r.Offset, int64(math.MaxInt64)
 	if offset < 0 {
 		offset = max(0, joblog.Size(dir)+offset)
@@ -45,7 +45,7 @@ func (a *agent) sendLog(
 	if r.Limit > 0 {
 		end = min(end, offset+r.Limit)
 	}
-	ended := a.ended(r.Key)
+	ended := st.ended(r.Key)
 	last := !r.Follow // stop at the end of the log
 	for pause := minLogPoll; ; {
 		chunks, err := joblog.Read(dir, offset, min(logBlock, end-offset))

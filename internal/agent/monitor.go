@@ -91,7 +91,7 @@ func (m *monitor) facts(host profile.Host) agentapi.Facts {
 	login, err := m.agent.login.get(m.agent.ctx)
 	facts := agentapi.Facts{
 		Hostname: statedir.Hostname(), Version: version.Number, Host: host,
-		Executors: Executors(login.Env), Cluster: m.agent.poller.last.Load(), Data: m.agent.dataKeys(),
+		Executors: Executors(login.Env), Cluster: m.agent.poller.last.Load(), Data: m.agent.storage.dataKeys(),
 	}
 	if facts.Warning = m.agent.sharer.warning(); err != nil {
 		facts.Warning = err.Error()
@@ -119,7 +119,7 @@ func (m *monitor) sample(sampler *profile.Sampler, worker bool) *agentapi.Load {
 		return load
 	}
 	m.agent.addBuilders(&own)
-	load.DiskFree = m.agent.diskFree()
+	load.DiskFree = m.agent.storage.diskFree()
 	load.Claimed += m.agent.sharer.addOthers(&own, m.cards)
 	probe, measuring := m.profiler.state()
 	own.Active = own.Active || measuring
@@ -191,20 +191,20 @@ func (c *cpuAccount) add(result exec.Result) {
 }
 
 // ownWork returns hecate's load without the running attempts, and those attempts' processes.
-func (a *agent) ownWork() (profile.Own, map[*attempt]exec.Process) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+func (reg *registry) ownWork() (profile.Own, map[*attempt]exec.Process) {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
 	var self syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &self)
 	own := profile.Own{
-		CPU:    a.account.cpu + time.Duration(self.Utime.Nano()+self.Stime.Nano()),
-		Active: a.account.worked || len(a.active) > 0,
+		CPU:    reg.account.cpu + time.Duration(self.Utime.Nano()+self.Stime.Nano()),
+		Active: reg.account.worked || len(reg.active) > 0,
 		PIDs:   map[int]bool{os.Getpid(): true},
 		Cards:  map[string]bool{},
 	}
-	a.account.worked = false
+	reg.account.worked = false
 	running := map[*attempt]exec.Process{}
-	for at := range a.active {
+	for at := range reg.active {
 		if at.process != nil {
 			running[at] = at.process
 		}

@@ -22,7 +22,7 @@ func (a *agent) handleOrder(s *session, order agentapi.Order) {
 	a.release(s.store, order.Release)
 	for _, owner := range order.Settled {
 		if strings.HasPrefix(owner, s.store+"-") {
-			a.owed.settle(owner)
+			a.storage.owed.settle(owner)
 		}
 	}
 	if order.Orphan != nil && !strings.ContainsAny(s.store, "/.") {
@@ -68,16 +68,6 @@ func (a *agent) handleOrder(s *session, order agentapi.Order) {
 	}
 }
 
-// find returns the attempts with the given keys that belong to store. The caller holds mu.
-func (a *agent) find(store string, keys []job.Key) (found []*attempt) {
-	for _, key := range keys {
-		if at := a.attempts[key]; at != nil && key.Store == store {
-			found = append(found, at)
-		}
-	}
-	return found
-}
-
 // giveBack returns to their coordinator the attempts whose commands have not begun. An absent coordinator finds them
 // missing when it returns. With noRoom they are reported as declined. The caller holds ordersMu and mu.
 func (a *agent) giveBack(attempts []*attempt, noRoom *retention.NoRoom) {
@@ -97,7 +87,7 @@ func (a *agent) giveBack(attempts []*attempt, noRoom *retention.NoRoom) {
 	}
 	for _, at := range attempts {
 		if !at.Plan.Array {
-			a.owed.settle(at.Plan.Owner)
+			a.storage.owed.settle(at.Plan.Owner)
 		}
 		a.drop(at)
 		if s := a.sessions[at.Store]; s != nil {
@@ -116,7 +106,7 @@ func (a *agent) release(store string, keys []job.Key) {
 		return
 	}
 	for _, at := range done {
-		a.tidy(at)
+		a.storage.tidy(at)
 	}
 	if a.journal.record(change{Released: keysOf(done)}) != nil { // the disk is full, so try again later
 		time.AfterFunc(time.Second, func() {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"os"
@@ -150,32 +151,20 @@ func (set *owedSet) sync(busy func(owner string) bool) {
 
 // syncResults makes results that are not fetched at once survive a power cut. Jobs do not wait for the sync, so a
 // reboot before it leaves their results in doubt.
-func (a *agent) syncResults() {
+func (st *storage) syncResults(ctx context.Context) {
 	const pause = 2 * time.Second
 	for {
 		select {
-		case <-a.ctx.Done():
+		case <-ctx.Done():
 			return
-		case <-a.unsynced:
+		case <-st.unsynced:
 		}
 		time.Sleep(pause)
-		a.owed.sync(a.Busy)
+		st.owed.sync(st.Busy)
 	}
-}
-
-// Busy implements workspace.Jobs. It reports whether the owner has an unfinished attempt.
-func (a *agent) Busy(owner string) bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for at := range a.active {
-		if at.Plan.Owner == owner {
-			return true
-		}
-	}
-	return false
 }
 
 // Owed implements workspace.Jobs. An attempt's files also count as owed until its coordinator has released it.
-func (a *agent) Owed(owner string) bool {
-	return a.owed.has(owner) || a.anyAttempt(func(at *attempt) bool { return at.Plan.Owner == owner })
+func (st *storage) Owed(owner string) bool {
+	return st.owed.has(owner) || st.anyAttempt(func(at *attempt) bool { return at.Plan.Owner == owner })
 }

@@ -12,7 +12,7 @@ import (
 const maxFailuresInARow = 3
 
 // pipeline is a list of attempts that take turns in the same slots, in the order in which they were offered.
-// The agent's mu guards it.
+// The registry's mu guards it.
 type pipeline struct {
 	members  []*attempt
 	failures int

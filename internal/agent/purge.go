@@ -40,30 +40,30 @@ func (a *agent) mayPurge(ctx context.Context, r agentapi.PurgeRequest) (wire.Non
 	case hasQueue:
 		err = errors.New("it has a queue of its own; --force deletes that too")
 	default:
-		err = a.checkAllFetched()
+		err = a.storage.checkAllFetched()
 	}
 	return wire.None{}, err
 }
 
 // otherUse reports whether several coordinators are connected, and counts the attempts that are not store's.
-func (a *agent) otherUse(store string) (shared bool, running, ended int) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, at := range a.attempts {
+func (reg *registry) otherUse(store string) (shared bool, running, ended int) {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
+	for _, at := range reg.attempts {
 		switch {
 		case at.Store == store:
-		case a.active[at]:
+		case reg.active[at]:
 			running++
 		default:
 			ended++
 		}
 	}
-	return len(a.sessions) > 1, running, ended
+	return len(reg.sessions) > 1, running, ended
 }
 
-func (a *agent) checkAllFetched() error {
+func (st *storage) checkAllFetched() error {
 	unfetched := 0
-	for _, v := range a.volumes.list() {
+	for _, v := range st.volumes.list() {
 		unfetched += v.areas.Unfetched()
 	}
 	if unfetched == 0 {

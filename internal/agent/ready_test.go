@@ -18,16 +18,15 @@ func stoppedAgent(t *testing.T, dir, boot string) *agent {
 	t.Helper()
 	ctx, stop := context.WithCancel(t.Context())
 	stop()
-	a := &agent{
-		ctx: ctx, home: statedir.Dir{Machine: dir}, boot: boot, sharer: &sharer{}, owed: &owedSet{},
-		attempts: map[job.Key]*attempt{}, active: map[*attempt]bool{}, pipelines: map[pipelineKey]*pipeline{},
-	}
+	a := &agent{registry: newRegistry(), ctx: ctx, home: statedir.Dir{Machine: dir}, boot: boot, sharer: &sharer{}}
 	var err error
 	if a.journal, err = openJournal(filepath.Join(dir, "journal")); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(a.journal.close)
-	a.openVolumes()
+	if a.storage, err = openStorage(a.home, boot, a.registry, func() {}); err != nil {
+		t.Fatal(err)
+	}
 	return a
 }
 

@@ -33,8 +33,8 @@ func (a *agent) recoverAttempt(entry accepted) {
 		result, ended = entry.Ended.resultWith(joblog.Size(at.dir)), true
 	}
 	at.lapsed = !at.adopted
-	if !a.owed.has(at.Plan.Owner) {
-		_ = a.owed.add(at.Offer) // an agent of version 1.0 kept no such record
+	if !a.storage.owed.has(at.Plan.Owner) {
+		_ = a.storage.owed.add(at.Offer) // an agent of version 1.0 kept no such record
 	}
 	rebooted := entry.Boot != a.boot
 	// These never began, and so can be routed again. A gang's part could not meet the others a second time.
@@ -56,7 +56,7 @@ func (a *agent) recoverAttempt(entry accepted) {
 	}
 	latest := checkpoint.Record{Final: true}
 	if at.Checkpoint.Dir != "" {
-		latest = a.checkpointsOf(at).Latest()
+		latest = a.storage.checkpointsOf(at).Latest()
 	}
 	// After a restart only the copies that were synced can be trusted. Otherwise run takes the last one.
 	if at.saved = latest.Copy; !ended || !latest.Final && !rebooted {

@@ -9,18 +9,18 @@ import (
 )
 
 // report takes what is pending for a session. If some statuses do not fit, it schedules another report.
-func (a *agent) report(s *session) (r agentapi.Report) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+func (reg *registry) report(s *session) (r agentapi.Report) {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
 	if s.factsDue {
-		r.Facts = new(a.facts)
+		r.Facts = new(reg.facts)
 	}
 	if s.loadDue {
-		r.Load = a.load
+		r.Load = reg.load
 	}
 	if s.othersDue {
-		r.Others = new(append(a.holdsOfOthers(s.store), a.shared.holds(time.Now())...))
-		r.Sharing = new(a.shared.view)
+		r.Others = new(append(reg.holdsOfOthers(s.store), reg.shared.holds(time.Now())...))
+		r.Sharing = new(reg.shared.view)
 		r.Sharing.Now = time.Now()
 	}
 	s.factsDue, s.loadDue, s.othersDue = false, false, false
@@ -37,7 +37,7 @@ func (a *agent) report(s *session) (r agentapi.Report) {
 		key := s.changed[0]
 		s.changed = s.changed[1:]
 		delete(s.isChanged, key)
-		if at := a.attempts[key]; at != nil {
+		if at := reg.attempts[key]; at != nil {
 			r.Statuses = append(r.Statuses, at.status())
 		}
 	}
@@ -48,9 +48,9 @@ func (a *agent) report(s *session) (r agentapi.Report) {
 }
 
 // holdsOfOthers lists the resources that other stores' attempts hold on this node. The caller holds mu.
-func (a *agent) holdsOfOthers(store string) []agentapi.Hold {
+func (reg *registry) holdsOfOthers(store string) []agentapi.Hold {
 	holds := []agentapi.Hold{}
-	for at := range a.active {
+	for at := range reg.active {
 		if at.Store == store || at.Batch != nil || at.awaitsTurn() {
 			continue
 		}
@@ -65,10 +65,10 @@ func (a *agent) holdsOfOthers(store string) []agentapi.Hold {
 }
 
 // withLogs adds the end of each finished attempt's log.
-func (a *agent) withLogs(r agentapi.Report) agentapi.Report {
+func (st *storage) withLogs(r agentapi.Report) agentapi.Report {
 	for i := range r.Statuses {
 		if status := &r.Statuses[i]; status.LogSize > 0 {
-			status.Tail, _ = joblog.Tail(a.dirOf(status.Key)) // the result matters more than its tail
+			status.Tail, _ = joblog.Tail(st.dirOf(status.Key)) // the result matters more than its tail
 		}
 	}
 	return r

@@ -16,10 +16,10 @@ import (
 // filesPerMessage keeps a list of results within a frame.
 const filesPerMessage = 2000
 
-func (a *agent) listResults(
+func (st *storage) listResults(
 	_ context.Context, r agentapi.ResultsRequest, stream wire.Stream[agentapi.ResultsRequest, []workspace.File],
 ) error {
-	for batch := range slices.Chunk(a.areasOf(r.Owner).List(r.Owner, r.Patterns), filesPerMessage) {
+	for batch := range slices.Chunk(st.areasOf(r.Owner).List(r.Owner, r.Patterns), filesPerMessage) {
 		if err := stream.Send(batch); err != nil {
 			return err
 		}
@@ -28,10 +28,10 @@ func (a *agent) listResults(
 }
 
 // sendResult streams a file up to its listed size. The file may grow meanwhile, but must not be rewritten.
-func (a *agent) sendResult(
+func (st *storage) sendResult(
 	_ context.Context, r agentapi.FetchRequest, stream wire.Stream[agentapi.FetchRequest, sparse.Part],
 ) error {
-	file, err := a.areasOf(r.Owner).Open(r.Owner, r.File)
+	file, err := st.areasOf(r.Owner).Open(r.Owner, r.File)
 	if err != nil {
 		return err
 	}
@@ -52,9 +52,9 @@ func (a *agent) sendResult(
 }
 
 // fetched records that a coordinator has received files.
-func (a *agent) fetched(_ context.Context, r agentapi.Receipt) (wire.None, error) {
-	if r.Last && !r.SettlesItself && !a.Busy(r.Owner) {
-		a.owed.settle(r.Owner)
+func (st *storage) fetched(_ context.Context, r agentapi.Receipt) (wire.None, error) {
+	if r.Last && !r.SettlesItself && !st.Busy(r.Owner) {
+		st.owed.settle(r.Owner)
 	}
-	return wire.None{}, a.areasOf(r.Owner).Fetched(r.Owner, r.Files, r.Last)
+	return wire.None{}, st.areasOf(r.Owner).Fetched(r.Owner, r.Files, r.Last)
 }

@@ -41,7 +41,7 @@ func (a *agent) run(at *attempt) {
 		return
 	default:
 	}
-	wrote, logSize := a.hasFiles(at), joblog.Size(at.dir)
+	wrote, logSize := a.storage.hasFiles(at), joblog.Size(at.dir)
 	setUpAt := at.takeSetupMark()
 	cold := filledOne(at.emptyKept, setUpAt)
 	a.countFailure(at, result)
@@ -76,7 +76,7 @@ func (a *agent) giveBackOnNodeFault(at *attempt, err error) (again bool) {
 	select {
 	case <-at.done:
 		if noRoom != nil {
-			a.dropReceived(at)
+			a.stager.dropReceived(at)
 		}
 	case <-a.ctx.Done():
 	case <-time.After(time.Second):
@@ -114,33 +114,33 @@ func (a *agent) prepare(at *attempt) (spec exec.Spec, err error) {
 	ctx, cancel := context.WithCancel(a.ctx)
 	defer cancel()
 	defer context.AfterFunc(at.cancelled, cancel)()
-	if spec.WorkDir, err = a.stage(ctx, at); err != nil {
+	if spec.WorkDir, err = a.stager.stage(ctx, at); err != nil {
 		return spec, err
 	}
 	login := a.login.forAttempt(a.ctx, at.Task != job.Whole)
-	spec.Env = a.environment(at, login.Env, spec.WorkDir)
-	activation, err := a.addSoftware(ctx, at, &spec, login.Env)
+	spec.Env = a.outfitter.environment(at, login.Env, spec.WorkDir)
+	activation, err := a.outfitter.addSoftware(ctx, at, &spec, login.Env)
 	if err != nil {
 		return spec, err
 	}
 	if err := checkPortsFree(at.Ports); err != nil {
 		return spec, err
 	}
-	if err := a.joinGang(ctx, at, &spec); err != nil {
+	if err := a.outfitter.joinGang(ctx, at, &spec); err != nil {
 		return spec, err
 	}
 	if err := a.recordReady(at); err != nil {
 		return spec, err
 	}
 	spec.Traits = new(login.Traits.With(at.Traits))
-	if spec.Argv, err = a.command(at); err != nil {
+	if spec.Argv, err = a.outfitter.command(at); err != nil {
 		return spec, err
 	}
-	if err := a.shellFor(at, login.Functions, activation).wrap(&spec); err != nil {
+	if err := a.outfitter.shellFor(at, login.Functions, activation).wrap(&spec); err != nil {
 		return spec, err
 	}
 	if at.Batch != nil {
-		spec.Batch, err = a.batch(at, spec.WorkDir)
+		spec.Batch, err = a.outfitter.batch(at, spec.WorkDir)
 	}
 	return spec, err
 }
@@ -154,7 +154,7 @@ func (a *agent) execute(at *attempt) (exec.Result, error) {
 	if err != nil {
 		return exec.Result{}, err
 	}
-	saver := a.newSaver(at)
+	saver := a.storage.newSaver(at)
 	at.emptyKept = emptyKept(at, spec.WorkDir)
 	if at.Setup != "" {
 		_ = os.MkdirAll(at.dir, 0o700) // without it, the setup counts as work
@@ -166,7 +166,7 @@ func (a *agent) execute(at *attempt) (exec.Result, error) {
 	}
 	defer context.AfterFunc(at.cancelled, process.Cancel)()
 	if held, ok := process.(exec.Held); ok {
-		if !a.awaitStart(at, held) {
+		if !a.awaitStart(a.ctx, at, held) {
 			return process.Wait(a.ctx)
 		}
 		begun = time.Now()

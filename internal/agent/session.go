@@ -22,7 +22,7 @@ const (
 	pipelineReportDelay = 50 * time.Millisecond
 )
 
-// session is one coordinator's control call. The agent's mu guards the filters, and factsDue and all after it.
+// session is one coordinator's control call. The registry's mu guards the filters, and factsDue and all after it.
 type session struct {
 	store   string
 	cluster bool // the coordinator uses this host as a cluster's login host
@@ -84,8 +84,8 @@ func (s *session) queueStatus(status agentapi.Status) {
 }
 
 // statusChanged has an attempt's status sent to its coordinator, if that is connected. The caller holds mu.
-func (a *agent) statusChanged(at *attempt) {
-	s := a.sessions[at.Store]
+func (reg *registry) statusChanged(at *attempt) {
+	s := reg.sessions[at.Store]
 	if s == nil {
 		return
 	}
@@ -101,8 +101,8 @@ func (a *agent) statusChanged(at *attempt) {
 }
 
 // holdsChanged tells the other coordinators that an attempt took or freed resources. The caller holds mu.
-func (a *agent) holdsChanged(at *attempt) {
-	for _, s := range a.sessions {
+func (reg *registry) holdsChanged(at *attempt) {
+	for _, s := range reg.sessions {
 		if s.store != at.Store {
 			s.othersDue = true
 			s.notify()
@@ -130,7 +130,7 @@ func (a *agent) control(
 			return errors.New("another connection from the same coordinator took over")
 		case <-s.wake:
 		}
-		if err := stream.Send(a.withLogs(a.report(s))); err != nil {
+		if err := stream.Send(a.storage.withLogs(a.report(s))); err != nil {
 			return err
 		}
 	}
@@ -149,7 +149,7 @@ func (a *agent) join(ctx context.Context, first agentapi.Order) (*session, agent
 	s := &session{
 		store: store, cluster: cluster, wake: make(chan struct{}, 1), isChanged: map[job.Key]bool{}, othersDue: true,
 	}
-	a.goroutines.Go(a.tidyAreas)
+	a.goroutines.Go(a.storage.tidyAreas)
 	s.samples.on, s.readings.on = first.Sparse, first.Sparse
 	s.ctx, s.end = context.WithCancel(ctx)
 	// The last sample is fresh only if another coordinator is connected. Otherwise a new one is taken now.
@@ -169,7 +169,7 @@ func (a *agent) join(ctx context.Context, first agentapi.Order) (*session, agent
 		a.monitor.sampleSoon()
 	}
 	var welcome agentapi.Welcome
-	welcome.Owed, welcome.Doubtful = a.owed.list(store)
+	welcome.Owed, welcome.Doubtful = a.storage.owed.list(store)
 	for key := range a.attempts {
 		if key.Store == store {
 			welcome.Attempts = append(welcome.Attempts, key)

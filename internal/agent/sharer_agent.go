@@ -25,21 +25,21 @@ type ownPart struct {
 	watched, takesPart bool
 }
 
-func (a *agent) ownPart(now time.Time) (part ownPart) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	part.machine.Memory = a.facts.Host.RAM
-	for _, card := range a.facts.Host.GPUs {
+func (reg *registry) ownPart(now time.Time) (part ownPart) {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
+	part.machine.Memory = reg.facts.Host.RAM
+	for _, card := range reg.facts.Host.GPUs {
 		part.machine.Cards = append(part.machine.Cards, share.Card{UUID: card.UUID, Total: card.Total})
 	}
-	for at := range a.active {
+	for at := range reg.active {
 		if at.isPublic() {
 			part.Holds = append(part.Holds, at.hold(part.machine))
 		}
 	}
 	slices.SortFunc(part.Holds, func(x, y share.Hold) int { return cmp.Compare(x.ID, y.ID) })
-	for _, store := range slices.Sorted(maps.Keys(a.sessions)) {
-		s := a.sessions[store]
+	for _, store := range slices.Sorted(maps.Keys(reg.sessions)) {
+		s := reg.sessions[store]
 		part.watched = part.watched || !s.cluster && !s.waiting.Private
 		if lease := s.waitingAt.Add(share.LeaseTime); len(part.Demands) == 0 && lease.After(now) {
 			part.Demands, part.Standing = s.waiting.Demands, s.waiting.Standing
@@ -103,26 +103,26 @@ func (a *agent) giveWay(clearings []share.Clearing) {
 	}
 }
 
-// othersView is what the coordinators are told of the node's other users. The agent's mu guards it.
+// othersView is what the coordinators are told of the node's other users. The registry's mu guards it.
 type othersView struct {
 	view    share.View
 	holders []agentapi.Holder
 }
 
 // tellOfOthers has the coordinators told of whatever has changed about the other users.
-func (a *agent) tellOfOthers(view share.View, others []share.Member, takesPart bool) {
+func (reg *registry) tellOfOthers(view share.View, others []share.Member, takesPart bool) {
 	next := othersView{view: view, holders: summarise(others)}
 	if !takesPart {
 		next = othersView{}
 	}
 	next.view.Now = time.Time{}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if reflect.DeepEqual(next, a.shared) {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
+	if reflect.DeepEqual(next, reg.shared) {
 		return
 	}
-	a.shared = next
-	for _, s := range a.sessions {
+	reg.shared = next
+	for _, s := range reg.sessions {
 		s.othersDue = true
 		s.notify()
 	}

@@ -51,13 +51,13 @@ func (s *sharer) who(usageOver time.Duration, now time.Time) (agentapi.Roster, e
 }
 
 // outsiders lists the processes on the cards that hecate did not start.
-func (a *agent) outsiders() (holders []agentapi.Holder) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.load == nil {
+func (reg *registry) outsiders() (holders []agentapi.Holder) {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
+	if reg.load == nil {
 		return nil
 	}
-	for _, card := range a.load.GPUs {
+	for _, card := range reg.load.GPUs {
 		for _, p := range card.Processes {
 			if !p.Own {
 				hold := share.Hold{Name: share.PublicName(p.Name), Cards: []string{card.UUID}, VRAM: p.Memory}

@@ -24,14 +24,14 @@ type shell struct {
 }
 
 // shellFor returns the attempt's shell. activation is shell text that goes before its --setup.
-func (a *agent) shellFor(at *attempt, functions environ.Functions, activation string) shell {
+func (o *outfitter) shellFor(at *attempt, functions environ.Functions, activation string) shell {
 	save := func(source string) (string, error) {
 		open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(source)), nil }
-		return a.provide(at.volume, "functions-"+statedir.Digest(source), open)
+		return o.provide(at.volume, "functions-"+statedir.Digest(source), open)
 	}
 	s := shell{setup: activation + at.Setup, mark: at.setupMark(), functions: functions, save: save}
-	if before, after := a.slurmPath(at); at.Slurm {
-		before += a.home.Path(programDir) + ":"
+	if before, after := o.slurmPath(at); at.Slurm {
+		before += o.home.Path(programDir) + ":"
 		s.adjust = func(argv []string) []string { return keepingPath(argv, at.scriptPath(), before, after) }
 	}
 	return s

@@ -31,16 +31,16 @@ func linkSlurm(home statedir.Dir, binary string) {
 
 // slurmPath returns what goes before and after a batch script's PATH. The commands that concern the job itself always come
 // first. The others do only if the job came from hecate's sbatch, since a script may otherwise mean the node's own.
-func (a *agent) slurmPath(at *attempt) (before, after string) {
+func (o *outfitter) slurmPath(at *attempt) (before, after string) {
 	if at.OwnSbatch {
-		return a.home.Path(allSlurmDir) + ":", ""
+		return o.home.Path(allSlurmDir) + ":", ""
 	}
-	return a.home.Path(stepSlurmDir) + ":", ":" + a.home.Path(allSlurmDir)
+	return o.home.Path(stepSlurmDir) + ":", ":" + o.home.Path(allSlurmDir)
 }
 
 // withSlurm adds what a batch script expects, and only its node knows. dir is where the job starts.
-func (a *agent) withSlurm(at *attempt, env environ.Env, dir string) environ.Env {
-	before, after := a.slurmPath(at)
+func (o *outfitter) withSlurm(at *attempt, env environ.Env, dir string) environ.Env {
+	before, after := o.slurmPath(at)
 	now := time.Now()
 	env = env.With("PATH="+before+env.Get("PATH")+after, "SLURM_SUBMIT_DIR="+cmp.Or(env.Get("SLURM_SUBMIT_DIR"), dir),
 		"SLURM_JOB_UID="+strconv.Itoa(os.Getuid()), "SLURM_JOB_GID="+strconv.Itoa(os.Getgid()),

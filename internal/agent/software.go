@@ -33,14 +33,16 @@ func needsSoftware(offer *agentapi.Offer) bool {
 
 // addSoftware gives spec the attempt's Python environment or its container, which the node makes first if it has to.
 // It returns any shell text that must run before the attempt's --setup.
-func (a *agent) addSoftware(ctx context.Context, at *attempt, spec *exec.Spec, login environ.Env) (setup string, err error) {
+func (o *outfitter) addSoftware(
+	ctx context.Context, at *attempt, spec *exec.Spec, login environ.Env,
+) (setup string, err error) {
 	if !needsSoftware(&at.Offer) {
 		return "", nil
 	}
 	if err := os.MkdirAll(at.dir, 0o700); err != nil {
 		return "", err
 	}
-	b := a.builderFor(at, spec)
+	b := o.builderFor(at, spec)
 	defer b.Announce("")
 	what := "container"
 	if at.Python != "" {
@@ -50,7 +52,7 @@ func (a *agent) addSoftware(ctx context.Context, at *attempt, spec *exec.Spec, l
 		spec.Env, setup = env.Activate(spec.Env), env.Setup()
 	} else {
 		b.Env = b.Env.With("PATH=" + login.Get("PATH")) // the job's own is for the image
-		spec.Container, err = a.containerFor(ctx, at, b)
+		spec.Container, err = o.containerFor(ctx, at, b)
 	}
 	if failure, ok := errors.AsType[*builds.Failure](err); ok && ctx.Err() == nil {
 		log := joblog.NewWriter(at.dir)
@@ -71,10 +73,10 @@ func treeRoot(at *attempt, start string) string {
 	return strings.TrimSuffix(start, "/"+at.Plan.Start)
 }
 
-func (a *agent) builderFor(at *attempt, spec *exec.Spec) *builds.Builder {
+func (o *outfitter) builderFor(at *attempt, spec *exec.Spec) *builds.Builder {
 	locked := func(change func()) {
-		a.mu.Lock()
-		defer a.mu.Unlock()
+		o.mu.Lock()
+		defer o.mu.Unlock()
 		change()
 	}
 	return &builds.Builder{
@@ -83,7 +85,7 @@ func (a *agent) builderFor(at *attempt, spec *exec.Spec) *builds.Builder {
 			locked(func() {
 				if at.preparing != doing {
 					at.preparing = doing
-					a.statusChanged(at)
+					o.statusChanged(at)
 				}
 			})
 		},
@@ -96,17 +98,17 @@ func (a *agent) builderFor(at *attempt, spec *exec.Spec) *builds.Builder {
 			return func(cpu time.Duration) {
 				locked(func() {
 					at.builder = 0
-					a.account.add(exec.Result{Usage: exec.Usage{CPU: cpu}})
+					o.account.add(exec.Result{Usage: exec.Usage{CPU: cpu}})
 				})
 			}
 		},
 	}
 }
 
-func (a *agent) containerFor(ctx context.Context, at *attempt, b *builds.Builder) (*container.Spec, error) {
+func (o *outfitter) containerFor(ctx context.Context, at *attempt, b *builds.Builder) (*container.Spec, error) {
 	image, data := at.Image, slices.Clone(at.Data)
 	if i := image.Data - 1; i >= 0 && i < len(data) {
-		image.Name = a.locate(at, data[i])
+		image.Name = o.locate(at, data[i])
 		data = slices.Delete(data, i, i+1)
 	} else if !strings.HasPrefix(image.Name, container.RegistryPrefix) {
 		image.Name = inHome(image.Name)
@@ -122,7 +124,7 @@ func (a *agent) containerFor(ctx context.Context, at *attempt, b *builds.Builder
 		spec.Mounts = slices.Insert(spec.Mounts, 0, home)
 	}
 	for _, set := range data {
-		if path := a.locate(at, set); !slices.Contains(spec.Mounts, path) {
+		if path := o.locate(at, set); !slices.Contains(spec.Mounts, path) {
 			spec.ReadOnly = append(spec.ReadOnly, path)
 		}
 	}
@@ -134,10 +136,10 @@ func (a *agent) containerFor(ctx context.Context, at *attempt, b *builds.Builder
 }
 
 // usesBuild reports whether an attempt that has not finished depends on the build at path.
-func (a *agent) usesBuild(path string) bool {
+func (reg *registry) usesBuild(path string) bool {
 	var dirs []string
-	a.anyAttempt(func(at *attempt) bool {
-		if a.active[at] && needsSoftware(&at.Offer) {
+	reg.anyAttempt(func(at *attempt) bool {
+		if reg.active[at] && needsSoftware(&at.Offer) {
 			dirs = append(dirs, at.dir)
 		}
 		return false
@@ -149,15 +151,15 @@ func (a *agent) usesBuild(path string) bool {
 }
 
 // addBuilders counts the processes that are building for attempts as hecate's own work.
-func (a *agent) addBuilders(own *profile.Own) {
+func (reg *registry) addBuilders(own *profile.Own) {
 	var roots []int
-	a.mu.Lock()
-	for at := range a.active {
+	reg.mu.Lock()
+	for at := range reg.active {
 		if at.builder != 0 {
 			roots = append(roots, at.builder)
 		}
 	}
-	a.mu.Unlock()
+	reg.mu.Unlock()
 	for _, root := range roots {
 		for _, p := range proc.Tree(root) {
 			own.CPU += p.CPU + p.Reaped

@@ -17,8 +17,7 @@ import (
 
 // stager is the part of an agent that gets the files of attempts.
 type stager struct {
-	cache blob.Store
-	index cacheIndex
+	*storage
 	// owners lets only one task of an array lay out the files that all its tasks use.
 	owners concurrent.NamedLocks
 	// transfers lets only one attempt fetch a bundle that several need.
@@ -27,26 +26,26 @@ type stager struct {
 }
 
 // stage returns the attempt's working directory, once its files are there.
-func (a *agent) stage(ctx context.Context, at *attempt) (string, error) {
+func (st *stager) stage(ctx context.Context, at *attempt) (string, error) {
 	if at.Batch == nil { // a cluster's jobs write elsewhere
-		if err := retention.Require(a.home.Machine, 0); err != nil {
+		if err := retention.Require(st.home.Machine, 0); err != nil {
 			return "", err
 		}
 	}
-	dir, err := a.stageOnce(ctx, at)
+	dir, err := st.stageOnce(ctx, at)
 	if errors.Is(err, os.ErrNotExist) { // someone has emptied the cache
-		a.index.reset()
-		return a.stageOnce(ctx, at)
+		st.index.reset()
+		return st.stageOnce(ctx, at)
 	}
 	return dir, err
 }
 
-func (a *agent) stageOnce(ctx context.Context, at *attempt) (string, error) {
+func (st *stager) stageOnce(ctx context.Context, at *attempt) (string, error) {
 	plan := at.Plan
 	if plan.Site != "" {
 		plan.Site = inHome(plan.Site)
 	}
-	end, err := a.owners.LockContext(ctx, plan.Owner)
+	end, err := st.owners.LockContext(ctx, plan.Owner)
 	if err != nil {
 		return "", err
 	}
@@ -58,33 +57,33 @@ func (a *agent) stageOnce(ctx context.Context, at *attempt) (string, error) {
 	}
 	if bundle.Script != (blob.Blob{}) || bundle.List != (blob.Blob{}) {
 		// Check these on disk now. They are read later, when it is too late to ask for them again.
-		a.index.drop(bundle.Script.Hash, bundle.List.Hash)
+		st.index.drop(bundle.Script.Hash, bundle.List.Hash)
 	}
-	a.borrowCheckpoint(at)
-	if lacks, err := a.lacksContent(at, bundle); err != nil || lacks {
-		supplyErr := a.awaitSupply(ctx, at) // runs even after an error, but the first error is returned
+	st.borrowCheckpoint(at)
+	if lacks, err := st.lacksContent(at, bundle); err != nil || lacks {
+		supplyErr := st.awaitSupply(ctx, at) // runs even after an error, but the first error is returned
 		if err := cmp.Or(err, supplyErr); err != nil {
 			return "", fmt.Errorf("its files did not arrive: %w", err)
 		}
 	}
-	if err := a.buildData(at); err != nil {
+	if err := st.buildData(at); err != nil {
 		return "", err
 	}
-	if plan.Links, err = a.dataLinks(at); err != nil || !keepsFiles(at) {
+	if plan.Links, err = st.dataLinks(at); err != nil || !keepsFiles(at) {
 		return plan.Site, err
 	}
 	if !ready {
 		dir, err = at.volume.areas.Prepare(plan)
 	}
 	if err == nil && at.Checkpoint.Dir != "" {
-		err = a.checkpointsOf(at).Restore(dir, at.Checkpoint)
+		err = st.checkpointsOf(at).Restore(dir, at.Checkpoint)
 	}
 	return dir, err
 }
 
 // lacksContent reports whether the coordinator must send anything. bundle is the attempt's, or a part of that.
-func (a *agent) lacksContent(at *attempt, bundle blob.Bundle) (bool, error) {
-	for _, receiver := range a.receivers(at, bundle) {
+func (st *stager) lacksContent(at *attempt, bundle blob.Bundle) (bool, error) {
+	for _, receiver := range st.receivers(at, bundle) {
 		if missing, err := receiver.Missing(); err != nil || len(missing) > 0 {
 			return true, err
 		}
@@ -106,15 +105,15 @@ func inHome(path string) string {
 
 // missing returns a function that lists the content that the cache lacks. The list is incomplete while the tree's
 // manifest is in it. Once it is complete, later calls check only what was on it.
-func (a *agent) missing(bundle blob.Bundle) func() ([]blob.Blob, error) {
+func (st *stager) missing(bundle blob.Bundle) func() ([]blob.Blob, error) {
 	var blobs []blob.Blob
 	complete := bundle == blob.Bundle{}
 	return func() (_ []blob.Blob, err error) {
 		if !complete {
-			complete = bundle.Tree == blob.Blob{} || a.cache.Renew(bundle.Tree.Hash)
-			blobs, err = a.cache.Blobs(bundle)
+			complete = bundle.Tree == blob.Blob{} || st.cache.Renew(bundle.Tree.Hash)
+			blobs, err = st.cache.Blobs(bundle)
 		}
-		blobs = a.index.missing(a.cache, blobs)
+		blobs = st.index.missing(st.cache, blobs)
 		return blobs, err
 	}
 }
@@ -125,12 +124,12 @@ const supplyTimeout = 30 * time.Second
 var errUnsupplied = errors.New("the coordinator has stopped sending files")
 
 // awaitSupply asks the coordinator for the attempt's files, and waits until they have arrived.
-func (a *agent) awaitSupply(ctx context.Context, at *attempt) error {
+func (st *stager) awaitSupply(ctx context.Context, at *attempt) error {
 	want := func(wants bool) {
-		a.mu.Lock()
-		defer a.mu.Unlock()
+		st.mu.Lock()
+		defer st.mu.Unlock()
 		at.wants = wants
-		a.statusChanged(at)
+		st.statusChanged(at)
 	}
 	want(true)
 	defer want(false)
@@ -141,7 +140,7 @@ func (a *agent) awaitSupply(ctx context.Context, at *attempt) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(time.Second):
-			if min(time.Since(at.admitted), a.supplies.silentFor(at.Store)) > supplyTimeout {
+			if min(time.Since(at.admitted), st.supplies.silentFor(at.Store)) > supplyTimeout {
 				return errUnsupplied
 			}
 		}

@@ -37,11 +37,11 @@ func (t *supplyTimes) silentFor(store string) time.Duration {
 }
 
 // supply receives an attempt's content. If the link is cut, the next call resumes the transfer.
-func (a *agent) supply(ctx context.Context, first agentapi.Piece, stream transfer.Stream) error {
-	a.mu.Lock()
-	at, s := a.attempts[first.Key], a.sessions[first.Key.Store]
+func (st *stager) supply(ctx context.Context, first agentapi.Piece, stream transfer.Stream) error {
+	st.mu.Lock()
+	at, s := st.attempts[first.Key], st.sessions[first.Key.Store]
 	wanted := at != nil && s != nil && at.wants && at.phase == job.Staging
-	a.mu.Unlock()
+	st.mu.Unlock()
 	if !wanted {
 		return nil
 	}
@@ -49,7 +49,7 @@ func (a *agent) supply(ctx context.Context, first agentapi.Piece, stream transfe
 	defer cancel()
 	defer context.AfterFunc(s.ctx, cancel)() // a dead link is noticed when the coordinator reconnects
 	defer context.AfterFunc(at.cancelled, cancel)()
-	err := a.receive(ctx, at, stream)
+	err := st.receive(ctx, at, stream)
 	if ctx.Err() == nil && !errors.Is(err, wire.ErrBroken) {
 		select {
 		case at.supplied <- err:
@@ -60,17 +60,17 @@ func (a *agent) supply(ctx context.Context, first agentapi.Piece, stream transfe
 }
 
 // receivers returns a receiver for each thing that an attempt is sent: a bundle, its checkpoint and its datasets.
-func (a *agent) receivers(at *attempt, bundle blob.Bundle) []*transfer.Receiver {
+func (st *stager) receivers(at *attempt, bundle blob.Bundle) []*transfer.Receiver {
 	const inStoreAndTree = 2
 	all := []*transfer.Receiver{{
-		Into: a.cache, Bundle: bundle, Copies: inStoreAndTree,
-		Missing: a.missing(bundle),
+		Into: st.cache, Bundle: bundle, Copies: inStoreAndTree,
+		Missing: st.missing(bundle),
 	}}
 	if at.Batch != nil { // its tree is on another disk
 		all[0].Copies = 1
 	}
 	if from := (blob.Bundle{Tree: at.Checkpoint.From}); from != (blob.Bundle{}) {
-		store := a.checkpointsOf(at)
+		store := st.checkpointsOf(at)
 		all = append(all, &transfer.Receiver{
 			Into: store.Store, Bundle: from, Copies: inStoreAndTree,
 			Missing: func() ([]blob.Blob, error) { return store.Missing(from) },
@@ -85,15 +85,15 @@ func (a *agent) receivers(at *attempt, bundle blob.Bundle) []*transfer.Receiver 
 }
 
 // receive stores the content that an attempt lacks.
-func (a *agent) receive(ctx context.Context, at *attempt, stream transfer.Stream) error {
-	for _, receiver := range a.receivers(at, at.Bundle) {
-		end, err := a.transfers.LockContext(ctx, transfer.Label(receiver.Bundle))
+func (st *stager) receive(ctx context.Context, at *attempt, stream transfer.Stream) error {
+	for _, receiver := range st.receivers(at, at.Bundle) {
+		end, err := st.transfers.LockContext(ctx, transfer.Label(receiver.Bundle))
 		if err != nil {
 			return err
 		}
-		receiver.Heard = func() { a.supplies.note(at.Store) }
+		receiver.Heard = func() { st.supplies.note(at.Store) }
 		err = receiver.Run(ctx, stream)
-		if receiver.Into == a.cache {
+		if receiver.Into == st.cache {
 			at.received = append(at.received, receiver.Received...)
 		}
 		end()
@@ -105,15 +105,15 @@ func (a *agent) receive(ctx context.Context, at *attempt, stream transfer.Stream
 }
 
 // dropReceived deletes the content of an attempt that ran out of space, so that the disk does not stay full.
-func (a *agent) dropReceived(at *attempt) {
-	unlock := a.transfers.Lock(transfer.Label(at.Bundle))
+func (st *stager) dropReceived(at *attempt) {
+	unlock := st.transfers.Lock(transfer.Label(at.Bundle))
 	received := map[string]bool{}
 	for _, hash := range at.received {
-		received[a.cache.Path(hash)] = true
+		received[st.cache.Path(hash)] = true
 	}
-	a.cache.DropPartial(transfer.Label(at.Bundle))
+	st.cache.DropPartial(transfer.Label(at.Bundle))
 	unlock()
 	if len(received) > 0 {
-		a.sweepCache(retention.Policy{}, func(path string) bool { return received[path] })
+		st.sweepCache(retention.Policy{}, func(path string) bool { return received[path] })
 	}
 }

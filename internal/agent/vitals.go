@@ -28,7 +28,7 @@ func (a *agent) readVitals() {
 	}
 	reader := counters.NewReader(config)
 	defer reader.Close()
-	largestJobs := largestJobFinder{agent: a}
+	largestJobs := largestJobFinder{storage: a.storage}
 	var due <-chan time.Time
 	for {
 		pause := vitalsPeriod
@@ -51,13 +51,13 @@ func (a *agent) readVitals() {
 }
 
 // readJobs adds the activity of each running attempt to a reading.
-func (a *agent) readJobs(reading *counters.Reading) {
+func (reg *registry) readJobs(reading *counters.Reading) {
 	if _, _, err := sampler.Activity(nil); err != nil {
 		reading.Probes[counters.JobProbe] = err.Error()
 		return
 	}
 	reading.Probes[counters.JobProbe] = ""
-	for at, process := range a.running() {
+	for at, process := range reg.running() {
 		usage, pids := process.Inspect()
 		busy, moved, _ := sampler.Activity(withoutKeeper(pids))
 		reading.Jobs = append(reading.Jobs, counters.Job{Key: at.Key, Busy: busy, CPU: usage.CPU, IOBytes: moved})
@@ -67,23 +67,11 @@ func (a *agent) readJobs(reading *counters.Reading) {
 // withoutKeeper drops the first of the process ids that Inspect returns.
 func withoutKeeper(pids []int) []int { return pids[min(1, len(pids)):] }
 
-func (a *agent) running() map[*attempt]exec.Process {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	running := map[*attempt]exec.Process{}
-	for at := range a.active {
-		if at.process != nil {
-			running[at] = at.process
-		}
-	}
-	return running
-}
-
 // publishVitals queues a reading for the coordinators that run jobs here, and reports whether there are any.
-func (a *agent) publishVitals(reading *counters.Reading) (wanted bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, s := range a.sessions {
+func (reg *registry) publishVitals(reading *counters.Reading) (wanted bool) {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
+	for _, s := range reg.sessions {
 		if s.cluster {
 			continue
 		}
@@ -97,8 +85,8 @@ func (a *agent) publishVitals(reading *counters.Reading) (wanted bool) {
 }
 
 // sampleJob watches a running attempt's processes for a few seconds.
-func (a *agent) sampleJob(ctx context.Context, key job.Key) (sampler.Sample, error) {
-	for at, process := range a.running() {
+func (reg *registry) sampleJob(ctx context.Context, key job.Key) (sampler.Sample, error) {
+	for at, process := range reg.running() {
 		if at.Key != key {
 			continue
 		}

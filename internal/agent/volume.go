@@ -30,14 +30,6 @@ type volumes struct {
 	open func(statedir.Dir) *volume
 }
 
-func (a *agent) openVolumes() {
-	a.volumes.open = func(dir statedir.Dir) *volume { return &volume{dir, workspace.New(dir, a.cache, a)} }
-	a.volumes.all = []*volume{a.volumes.open(a.home)}
-	for _, dir := range stageDirs(a.home) {
-		a.volumes.all = append(a.volumes.all, a.volumes.open(statedir.Dir{Machine: dir}))
-	}
-}
-
 // stageDirs returns the stage directories that the agent has used.
 func stageDirs(own statedir.Dir) (dirs []string) {
 	links, _ := os.ReadDir(own.Path("stages"))
@@ -86,18 +78,18 @@ func (vs *volumes) containing(elem ...string) *volume {
 }
 
 // dirOf returns an attempt's directory, whether or not the agent still has the attempt.
-func (a *agent) dirOf(key job.Key) string {
-	return a.volumes.containing("jobs", filepath.Base(key.String())).dirOf(key)
+func (st *storage) dirOf(key job.Key) string {
+	return st.volumes.containing("jobs", filepath.Base(key.String())).dirOf(key)
 }
 
-func (a *agent) areasOf(owner string) *workspace.Manager {
-	return a.volumes.containing("files", filepath.Base(owner)).areas
+func (st *storage) areasOf(owner string) *workspace.Manager {
+	return st.volumes.containing("files", filepath.Base(owner)).areas
 }
 
 // provide returns the path of a file that a volume's attempts need, and copies the file there if it is missing.
-func (a *agent) provide(v *volume, name string, open func() (io.ReadCloser, error)) (string, error) {
+func (st *storage) provide(v *volume, name string, open func() (io.ReadCloser, error)) (string, error) {
 	path := v.Path("bin", name)
-	defer a.owners.Lock(path)()
+	defer st.providing.Lock(path)()
 	if os.Chtimes(path, time.Time{}, time.Now()) == nil {
 		return path, nil
 	}
