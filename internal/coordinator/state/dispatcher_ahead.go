@@ -34,7 +34,7 @@ func (d *Dispatcher) sendAhead() {
 	for _, e := range d.jobs.arrays {
 		p := &e.pipelines
 		p.open = slices.DeleteFunc(p.open, func(p *pipeline) bool { return len(p.members) == 0 || d.now.After(p.closesAt) })
-		if len(p.pace) == 0 || len(p.open) == 0 || e.State != job.Running || e.held != "" {
+		if len(p.pace) == 0 || len(p.open) == 0 || e.State != job.Running || e.held != "" || len(d.queue.tracked(e)) > 0 {
 			continue
 		}
 		if placed := d.fillPipelines(e); placed {

@@ -23,8 +23,8 @@ type arrayState struct {
 	pipelines pipelines
 	// limitedBy names the cluster that enforces the array's % limit, and so may be given more tasks than that.
 	limitedBy string
-	// matchedAt is when Todo was last compared with the arrays of --after-each that had ended.
-	matchedAt time.Time
+	// compared holds the end time of each array of --after-each whose unsuccessful tasks have been taken out of Todo.
+	compared map[job.ID]time.Time
 }
 
 func (e *entry) isArray() bool { return len(e.Request.Tasks) > 0 }
@@ -108,6 +108,10 @@ func (e *entry) addToTotals(r exec.Result) {
 // skipUnmatched cancels task N of the array if task N of a parent array did not succeed. It reports whether it
 // cancelled any.
 func (e *entry) skipUnmatched(parent *entry) bool {
+	if e.compared == nil {
+		e.compared = map[job.ID]time.Time{}
+	}
+	e.compared[parent.ID] = parent.Ended
 	unmatched, rest := e.Array.Todo.Split(func(n int64) bool {
 		return parent.Array.Unsuccessful.Has(n) || parent.Array.Skipped.Has(n)
 	})

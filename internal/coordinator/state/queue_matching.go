@@ -82,12 +82,11 @@ func (q *Queue) skipUnmatched(e *entry) {
 		if parent == nil || !parent.over() || parent.State == job.Done || !e.isArray() || !parent.isArray() {
 			continue
 		}
-		if (e.State == job.Queued || !parent.Ended.Before(e.matchedAt)) && e.skipUnmatched(parent) {
+		if (e.State == job.Queued || !e.compared[parent.ID].Equal(parent.Ended)) && e.skipUnmatched(parent) {
 			q.jobs.save(e)
 		}
 		if !e.hasUnendedTasks() && !e.State.Ended() {
 			q.end(e.whole(), e.finalState(), e.Reason)
 		}
 	}
-	e.matchedAt = q.now
 }
