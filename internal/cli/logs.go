@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -58,9 +59,20 @@ func (a streamCommands) logs(ctx context.Context, id string, request logRequest)
 	return a.copyOutput(ctx, j, request, true)
 }
 
-// copyOutput prints a job's output. For an array it prints each task's output when that task ends, so that the
-// outputs of different tasks do not mix. With headers, a notice before each gives the task's values.
+// copyOutput is printOutput, except that it returns soon after ctx ends even if nobody reads the output.
 func (a streamCommands) copyOutput(ctx context.Context, j clientapi.Job, request logRequest, headers bool) error {
+	printed := make(chan error, 1)
+	go func() { printed <- a.printOutput(ctx, j, request, headers) }()
+	defer context.AfterFunc(ctx, func() {
+		time.Sleep(250 * time.Millisecond) // for a terminal's colours to be reset
+		printed <- ctx.Err()
+	})()
+	return <-printed
+}
+
+// printOutput prints a job's output. For an array it prints each task's output when that task ends, so that the
+// outputs of different tasks do not mix. With headers, a notice before each gives the task's values.
+func (a streamCommands) printOutput(ctx context.Context, j clientapi.Job, request logRequest, headers bool) error {
 	if j.Tasks == nil {
 		return a.copyLog(ctx, j, request)
 	}

@@ -16,6 +16,7 @@ import (
 
 	"hecate/internal/client"
 	"hecate/internal/job"
+	"hecate/internal/job/joblog"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/render/describe"
@@ -56,7 +57,7 @@ func (a runCommands) run(signalled context.Context, draft client.Draft, attach b
 	defer stop()
 
 	input := a.feed(ctx, signalled, receipt)
-	last, err := a.present(ctx, receipt.Job, attach, draft.Shell)
+	last, err := a.present(ctx, signalled, receipt.Job, attach, draft.Shell)
 	whole, inputErr := input.stop()
 	err = cmp.Or(err, inputErr)
 	if err == nil && last.State.Ended() {
@@ -120,7 +121,9 @@ func (a runCommands) cancelJobOnSignal(signalled context.Context, ref job.Ref) (
 
 // present attaches to a job or shows its output, until the job has settled or the user has detached. It returns the job's
 // last state.
-func (a runCommands) present(ctx context.Context, j clientapi.Job, attach, shell bool) (clientapi.Job, error) {
+func (a runCommands) present(
+	ctx, signalled context.Context, j clientapi.Job, attach, shell bool,
+) (clientapi.Job, error) {
 	if attach && j.Tasks == nil {
 		last, err := streamCommands(a).attachWhenRunning(ctx, j.Ref)
 		seen := shell && last.Work != nil && *last.Work > time.Second
@@ -128,12 +131,14 @@ func (a runCommands) present(ctx context.Context, j clientapi.Job, attach, shell
 			return last, err
 		}
 	}
-	return a.watch(ctx, j)
+	return a.watch(ctx, signalled, j)
 }
 
 // watch shows a job's output and progress, and forwards its ports, until the job has settled.
-func (a runCommands) watch(ctx context.Context, j clientapi.Job) (clientapi.Job, error) {
+func (a runCommands) watch(ctx, signalled context.Context, j clientapi.Job) (clientapi.Job, error) {
 	defer status.clear()
+	ctx, skip := context.WithCancelCause(ctx)
+	defer skip(nil)
 	group, ctx := errgroup.WithContext(ctx)
 	if len(j.Ports) > 0 {
 		group.Go(func() error {
@@ -154,11 +159,23 @@ func (a runCommands) watch(ctx context.Context, j clientapi.Job) (clientapi.Job,
 			a.showProgress(now)
 			return nil
 		})
+		if last.Tasks != nil || last.LogSize > joblog.TailSize {
+			context.AfterFunc(signalled, func() { time.AfterFunc(backlogTime, func() { skip(errSkipped) }) })
+		}
 		return err
 	})
 	err := group.Wait()
+	if err != nil && errors.Is(context.Cause(ctx), errSkipped) {
+		notice("job %s %s; `hecate logs %[1]s` prints the rest of its output", j.Ref, last.State.Past())
+		err = ExitCancelled
+	}
 	return last, err
 }
+
+// backlogTime is how long the output of a job that has ended is still printed after a signal.
+const backlogTime = time.Second
+
+var errSkipped = errors.New("the rest of the output is skipped")
 
 // mayHaveOutput is false for a job that has not started, or that has succeeded without output. That saves a short,
 // silent job the call for its log.

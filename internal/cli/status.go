@@ -59,6 +59,10 @@ func (s *statusLine) write(file *os.File, data []byte) error {
 	if len(data) > 0 {
 		s.midLine = data[len(data)-1] != '\n' && isTerminal(os.Stdout)
 	}
+	if !isTerminal(file) { // a reader that has stopped must not hold up anything else
+		s.mu.Unlock()
+		defer s.mu.Lock()
+	}
 	_, err := file.Write(data)
 	return err
 }

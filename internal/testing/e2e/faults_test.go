@@ -129,6 +129,16 @@ func TestCtrlCCancelsButAHangUpDoesNot(t *testing.T) {
 	expect(t, desk.Try("hecate wait 2"), 0)
 }
 
+func TestASignalEndsRunAndLogsThoughNobodyReadsTheirOutput(t *testing.T) {
+	desk, _ := newLAN(t).pair("")
+	for _, command := range []string{"run 'seq 1000000; touch /srv/printed; sleep 600'", "logs 1"} {
+		// The shell holds the pipe open, and reads only its first line.
+		expect(t, desk.Try("rm -f pipe; mkfifo pipe; hecate "+command+" >pipe & exec 3<pipe; read line <&3; "+
+			"until [ -e /srv/printed ]; do sleep 0.1; done; kill $!; wait $!"), 130)
+	}
+	expect(t, desk.Try("hecate jobs 1; hecate logs 1 | tail -1"), 0, "cancelled", "1000000\n")
+}
+
 func TestFullDiskRefusesNewJobsAndLosesNone(t *testing.T) {
 	desk := newLAN(t).host("desk", "bash")
 	desk.Root("mkdir state && mount -t tmpfs -o size=120m,uid=$(id -u op) tmpfs state")
