@@ -52,6 +52,10 @@ func (h diskHandlers) clean(ctx context.Context, r clientapi.CleanRequest) ([]cl
 	if err != nil {
 		return nil, err
 	}
+	if r.Job != 0 {
+		h.loop.post(func(s *state.State) { s.Effects.EraseTails(r.Job) })
+		h.loop.catchUp(ctx)
+	}
 	return mapNodes(names, func(node string) (cleaned clientapi.Cleaned) {
 		disk, err := h.open(ctx, node)
 		if err == nil {

@@ -158,8 +158,11 @@ func (r *logRelay) sendFromTail(ctx context.Context, src logSource, why string) 
 		tailStart = tail[0].Offset
 	}
 	if tailStart > r.Offset {
-		notice := fmt.Sprintf("%s; %s of output is left out, as only the last 64 KB is kept here "+
-			"(for an array, of its first 100 failures)", why, units.Bytes(tailStart-received))
+		notice := fmt.Sprintf("%s; %s of output is left out, as only the last 64 KB is kept here",
+			why, units.Bytes(tailStart-received))
+		if len(tail) == 0 {
+			notice = fmt.Sprintf("%s; the queue has no copy of job %s's %s of output", why, r.Ref, units.Bytes(src.Size))
+		}
 		if err := r.sendNotice(notice); err != nil {
 			return err
 		}

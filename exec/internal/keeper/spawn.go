@@ -11,7 +11,7 @@ import (
 	"hecate/internal/software/container"
 )
 
-var errNotFound = errors.New("command not found on the node's login PATH")
+var errNotFound = errors.New("command not found on the job's PATH, which is the node's login PATH unless you set it")
 
 // command is a process to start in an attempt's directory and environment.
 type command struct {
@@ -60,7 +60,9 @@ func forkExec(spec Spec, c command, group *cgroup.Group) (int, error) {
 		return pid, nil
 	}
 	program, ok := env.LookPath(argv[0], spec.WorkDir)
-	if !ok {
+	if !ok && argv[0] == "sh" { // a command line must work with any PATH
+		program = "/bin/sh"
+	} else if !ok {
 		return 0, errNotFound
 	}
 	program, attr.Env = spec.Traits.Wrap(program, env)

@@ -23,6 +23,8 @@ type changes struct {
 	rewound  map[job.ID]bool
 	attempts map[*attempt]bool
 	tails    []store.Tail
+	// erased holds the jobs whose tails are to be deleted.
+	erased map[job.ID]bool
 
 	history         map[historyKey][]store.Timing
 	buckets         map[capacity.Key]*capacity.Bucket // nil for one to delete
@@ -50,12 +52,12 @@ func newChanges() *changes {
 		nodes: map[string]*node{}, jobs: map[job.ID]*entry{}, requests: map[job.ID]bool{},
 		decisions: map[job.ID]*route.Decision{}, tasks: map[job.Ref]*store.Run{}, rewound: map[job.ID]bool{},
 		attempts: map[*attempt]bool{}, history: map[historyKey][]store.Timing{},
-		buckets: map[capacity.Key]*capacity.Bucket{},
+		buckets: map[capacity.Key]*capacity.Bucket{}, erased: map[job.ID]bool{},
 	}
 }
 
 func (c *changes) empty() bool {
-	records := len(c.nodes) + len(c.jobs) + len(c.attempts) + len(c.tails)
+	records := len(c.nodes) + len(c.jobs) + len(c.attempts) + len(c.tails) + len(c.erased)
 	statistics := len(c.history) + len(c.buckets) + len(c.findings) + len(c.droppedFindings)
 	return !c.meta && records+statistics+len(c.releases)+len(c.settlements) == 0
 }
@@ -71,6 +73,7 @@ func (c *changes) merge(later *changes) {
 	maps.Copy(c.requests, later.requests)
 	maps.Copy(c.decisions, later.decisions)
 	maps.Copy(c.attempts, later.attempts)
+	maps.Copy(c.erased, later.erased)
 	maps.Copy(c.history, later.history)
 	maps.Copy(c.buckets, later.buckets)
 	c.tails = append(c.tails, later.tails...)
@@ -136,9 +139,10 @@ func (c *changes) batchJobs(b *store.Batch) {
 		}
 	}
 	for _, tail := range c.tails {
-		if c.jobs[tail.Key.Job].listed {
+		if c.jobs[tail.Key.Job].listed && !c.erased[tail.Key.Job] {
 			b.Tails = append(b.Tails, tail)
 		}
 	}
+	b.DropTails = slices.Collect(maps.Keys(c.erased))
 	b.DropFailures = slices.Collect(maps.Keys(c.rewound))
 }

@@ -106,6 +106,9 @@ func (fx *Effects) isDeleting(id job.ID) bool {
 // saveDecision records why a job was placed, refused or kept waiting. It is written with the job.
 func (fx *Effects) saveDecision(e *entry, d *route.Decision) { fx.pending.decisions[e.ID] = d }
 
+// EraseTails deletes the stored ends of a job's logs.
+func (fx *Effects) EraseTails(id job.ID) { fx.pending.erased[id] = true }
+
 func (fx *Effects) releaseAfterCommit(n *node, key job.Key) {
 	fx.pending.releases = append(fx.pending.releases, release{n, key})
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"slices"
 
 	"hecate/internal/capacity"
 	"hecate/internal/health/findings"
@@ -22,6 +23,8 @@ type Batch struct {
 	DropJobs []job.ID
 	// DropFailures deletes the unsuccessful tasks and all the tails of arrays that are being retried.
 	DropFailures []job.ID
+	// DropTails deletes all the tails of jobs.
+	DropTails    []job.ID
 	DropAttempts []Placement
 
 	Nodes    []Node
@@ -74,6 +77,8 @@ func (w *writer) dropRecords(b Batch) {
 		// Each of the two has an index, so that the tasks that succeeded are not visited.
 		w.exec("DELETE FROM tasks INDEXED BY failed_tasks WHERE job = ? AND NOT done AND NOT live", id)
 		w.exec("DELETE FROM tasks INDEXED BY live_tasks WHERE job = ? AND NOT done AND live", id)
+	}
+	for _, id := range slices.Concat(b.DropFailures, b.DropTails) {
 		w.exec("DELETE FROM tails WHERE job = ?", id)
 	}
 	for _, a := range b.DropAttempts {
