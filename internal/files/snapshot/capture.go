@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -18,9 +17,13 @@ import (
 func (o Outbox) Capture(ctx context.Context, batch *blob.Batch, t *Tree) (blob.Blob, error) {
 	indexPath := o.indexPath(t.Root)
 	loaded := make(chan index, 1)
-	go func() { loaded <- readIndex(indexPath) }() // in parallel with the sort
-	paths := slices.AppendSeq(make([]string, 0, len(t.Files)), maps.Keys(t.Files))
-	slices.Sort(paths)
+	go func() { loaded <- readIndex(indexPath) }() // in parallel with the next step
+	slices.Sort(t.added)
+	t.added = slices.Compact(t.added)
+	listed := make([]File, len(t.added))
+	for i, path := range t.added {
+		listed[i] = t.Files[path]
+	}
 	previous := <-loaded
 	// A manifest is committed after its content and protects it from sweeps. Without the manifest, the content that
 	// the index names may be missing.
@@ -28,15 +31,17 @@ func (o Outbox) Capture(ctx context.Context, batch *blob.Batch, t *Tree) (blob.B
 		previous = index{}
 	}
 
-	next := indexWriter{data: make(blob.PackWriter, 0, 128*len(paths))}
-	entries := make([]blob.Entry, 0, len(paths))
+	next := indexWriter{data: make(blob.PackWriter, 0, 128*len(listed))}
+	entries := make([]blob.Entry, 0, len(listed))
 	begun := time.Now()
-	for _, path := range paths {
+	for i, file := range listed {
 		if err := ctx.Err(); err != nil {
 			return blob.Blob{}, err
 		}
-		file := t.Files[path]
-		entry, err := captureEntry(batch, path, file, previous.find(file.Source))
+		if !file.Found() { // it has been dropped from the tree
+			continue
+		}
+		entry, err := captureEntry(batch, t.added[i], file, previous.find(file.Source))
 		if sourceVanished(err, file) {
 			continue
 		}

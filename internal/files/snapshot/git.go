@@ -33,7 +33,11 @@ func git(ctx context.Context, dir string, args ...string) (string, error) {
 	return string(out), err
 }
 
-func splitAtNUL(s string) []string { return strings.FieldsFunc(s, func(r rune) bool { return r == 0 }) }
+// splitAtNUL splits git's -z output, in which each item ends with a NUL.
+func splitAtNUL(s string) []string {
+	items := strings.Split(s, "\x00")
+	return items[:len(items)-1]
+}
 
 // status is the parsed `git status` of one repository. Its paths are relative to the repository's top directory.
 type status struct {
@@ -100,6 +104,7 @@ func (t *Tree) addListed(dir string, names []string) (dirs, repositories []strin
 	top := strings.TrimSuffix(filepath.Join(t.Root, dir), "/") + "/"
 	if t.Files == nil {
 		t.Files = make(map[string]File, len(names)+len(names)/8)
+		t.added = make([]string, 0, len(names)+len(names)/8)
 	}
 	for i, stat := range blob.LstatAll(top, names) {
 		if !stat.Found() { // tracked, but deleted

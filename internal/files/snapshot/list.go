@@ -34,6 +34,9 @@ type Tree struct {
 	Git jobspec.Git
 	// IgnoredOnlyDirs lists the directories that git does not ignore, but that hold only ignored files. They are not in Files.
 	IgnoredOnlyDirs []string
+
+	// added lists every path that was ever put in Files. It is nearly sorted, and so much faster to sort than Files' keys.
+	added []string
 }
 
 // File is one entry of a tree.
@@ -91,7 +94,7 @@ func (t *Tree) add(path string, file File) {
 		t.Files = map[string]File{}
 	}
 	if file.Found() && file.Mode&fs.ModeIrregular == 0 && path != "." && !isPartial(file.Source) {
-		t.Files[path] = file
+		t.Files[path], t.added = file, append(t.added, path)
 	}
 }
 
