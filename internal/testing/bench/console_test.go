@@ -78,15 +78,30 @@ func (s *screen) moveDown(last, total int) (times []time.Duration) {
 	return times
 }
 
+// firstFrame returns the median time from the console's start to its first frame.
+func firstFrame(b *testing.B, h *testnet.Host) time.Duration {
+	var times []time.Duration
+	for range 9 {
+		begin := time.Now()
+		s := openScreen(b, h, "hecate --view jobs")
+		s.press("", "quit")
+		times = append(times, time.Since(begin))
+		s.press("", "of 100000") // so that the coordinator is idle at the next start
+		s.press("q", "")
+		for range s.output { //nolint:revive // until the console has exited
+		}
+	}
+	return stats.Quantile(times, 0.5)
+}
+
 func BenchmarkConsoleUnderLoad(b *testing.B) {
 	desk, _ := startSimulation(b, 1)
 	desk.Run("hecate drain held && " + roleVariable + "=submitter simulator 100000")
 	setTable(desk, simulatedTable(1000))
 	desk.Await(countReady, "^1000$")
+	b.ReportMetric(milliseconds(firstFrame(b, desk)), "first-frame-ms")
 	begin := time.Now()
 	s := openScreen(b, desk, "hecate --view jobs")
-	s.press("", "quit")
-	b.ReportMetric(milliseconds(time.Since(begin)), "first-frame-ms")
 	s.press("", "of 100000")
 	b.ReportMetric(time.Since(begin).Seconds(), "all-loaded-s")
 	times := s.moveDown(200, 100000)
