@@ -23,6 +23,9 @@ func (a *agent) handleOrder(s *session, order agentapi.Order) {
 	for _, owner := range order.Settled {
 		if strings.HasPrefix(owner, s.store+"-") {
 			a.storage.owed.settle(owner)
+			for _, v := range a.storage.volumes.list() { // the receipt that does this too may have been lost
+				v.areas.EndHold(owner)
+			}
 		}
 	}
 	if order.Orphan != nil && !strings.ContainsAny(s.store, "/.") {

@@ -142,9 +142,7 @@ func (m *Manager) fetchedStamps(owner string) map[string]blob.Stamp {
 // attempts, which ends an array's reservation of its area.
 func (m *Manager) Fetched(owner string, files []File, last bool) error {
 	if last {
-		m.mu.Lock()
-		delete(m.heldUntil, owner)
-		m.mu.Unlock()
+		m.EndHold(owner)
 	}
 	if len(files) == 0 {
 		m.RemoveIfEmpty(owner)

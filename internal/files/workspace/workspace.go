@@ -117,6 +117,13 @@ func (m *Manager) hold(plan Plan) {
 	}
 }
 
+// EndHold ends an array's reservation of its area, if it has one.
+func (m *Manager) EndHold(owner string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.heldUntil, owner)
+}
+
 // holdJustRenewed reports whether an array's reservation was renewed within the last second.
 func (m *Manager) holdJustRenewed(plan Plan) bool {
 	m.mu.Lock()

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"hecate/internal/testing/testutil"
 )
 
 // audit checks every acknowledged job and task against the traces. It returns counts by kind and state.
@@ -108,8 +110,12 @@ func (c *chaos) expectCleanEnd() {
 	c.laptop.Await("pgrep -a '^hecate|^ssh$'; echo end", `\Aend`)
 	c.desk.Await("hecate nodes --json | grep -c '\"version\": \"9."+strconv.Itoa(1000+c.installs)+"'", "^4$")
 	for _, h := range c.hosts {
-		h.Await("cd .local/state/hecate/*/jobs/..; find jobs files owed -mindepth 1 ! -name '.register-*' 2>/dev/null; "+
-			"pgrep -fa '/srv/[t]raced|^sleep'; echo end", `\Aend`)
+		testutil.Await(c.t, h.Name+" to have nothing left", func() (string, bool) {
+			c.desk.Run("hecate clean --results " + h.Name) // a clean spares whatever the node has yet to be told is settled
+			left := h.Try("cd .local/state/hecate/*/jobs/..; " +
+				"find jobs files owed -mindepth 1 ! -name '.register-*' 2>/dev/null; pgrep -fa '/srv/[t]raced|^sleep'; echo end")
+			return left.Stdout, strings.HasPrefix(left.Stdout, "end")
+		})
 		crashes := h.Try("grep -h -A30 -e '^goroutine ' -e 'DATA RACE' .local/state/hecate/*/*.log").Stdout
 		if crashes != "" {
 			c.t.Errorf("on %s:\n%s", h.Name, crashes)
