@@ -69,10 +69,36 @@ func TestACoordinatorThatSleptOrWasCutOffFailsNothingOver(t *testing.T) {
 			r.pass(time.Second)
 			r.disconnect("a")
 			trouble(r)
+			r.pass(29 * time.Second)
+			r.disconnect("a") // a dial fails, but the coordinator's network may not be back yet
+			r.pass(90 * time.Second)
+			r.expect("1", "running on a: *it starts again elsewhere after 1m of silence")
+			r.disconnect("a")
 			r.pass(59 * time.Second)
 			r.expect("1", "running on a")
 			r.pass(time.Second)
 			r.expect("1", "running on b")
 		})
 	}
+}
+
+func TestALonePeerHasTimeToAnswerOnceTheCableIsBack(t *testing.T) {
+	r := newRig(t, "", "a")
+	r.table = "" // lets desk take jobs
+	r.restart()
+	r.connect("a", "desk")
+	r.submit("failover=1s prefer=a")
+	r.agents["desk"].fault = func(v *counters.Reading) { v.Interfaces[0].Down = true }
+	r.pass(5 * time.Second)
+	r.disconnect("a")
+	r.pass(10 * time.Second)
+	r.expect("1", "running on a: *it does not fail over while desk reaches no other node")
+	r.agents["desk"].fault = func(v *counters.Reading) { v.Interfaces[0].Down = false }
+	r.pass(20 * time.Second)
+	r.connect("a")
+	r.expect("1", "running on a")
+
+	r.disconnect("a")
+	r.pass(time.Second)
+	r.expect("1", "running on desk: *a was silent for 1s")
 }

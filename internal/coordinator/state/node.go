@@ -54,7 +54,8 @@ type connection struct {
 	// failure is why the node is down. It is nil while the node is up or on its first try.
 	failure *ssh.Failure
 	// step says how far connecting has come.
-	step            string
+	step string
+	// dialledSince is when the last connection or dial failed, or when the first dial began.
 	dialledSince    time.Time
 	nextTry, beatAt time.Time
 	// drops counts the times that the node went from up to down.

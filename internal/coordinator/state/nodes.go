@@ -29,6 +29,8 @@ type Nodes struct {
 	tiers  tiers
 	// anyShared is set once any node has had another user.
 	anyShared bool
+	// troubleAt is the last sweep that found the coordinator just started, just woken or cut off.
+	troubleAt time.Time
 }
 
 // get returns nil if there is no such node.

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"hecate/internal/health/counters"
-	"hecate/internal/ssh"
 )
 
 const (
@@ -13,20 +12,31 @@ const (
 	longestSweep = 10 * time.Second
 	// together is how close in time the losses of two nodes must be, to suggest one cause.
 	together = 5 * time.Second
+	// rejoinTime is how long the coordinator's network may take to work again once it is awake and has a link.
+	rejoinTime = 30 * time.Second
 )
 
 // countSilence adds the time since the last sweep to the silence of each node that does not answer. Silence starts
 // again from zero if the coordinator was asleep or seems cut off, since it then says nothing about the node.
 func (ns *Nodes) countSilence(sinceSweep time.Duration) {
 	atFault := sinceSweep > longestSweep || ns.cutOff()
+	if atFault {
+		ns.troubleAt = ns.now
+	}
 	for _, n := range ns.all() {
 		switch {
 		case n.connected || n.Local || atFault:
 			n.silence = 0
-		case n.failure != nil && n.failure.Problem == ssh.Unreachable:
+		case n.unreachable() && n.triedSince(ns.troubleAt):
 			n.silence += max(0, sinceSweep)
 		}
 	}
+}
+
+// triedSince reports whether a node that is down has had a fair chance to answer since the coordinator's own trouble.
+// Either it did answer, or a dial failed after the network had had time to come back.
+func (n *node) triedSince(trouble time.Time) bool {
+	return !n.LastHeard.Before(trouble) || n.dialledSince.Sub(trouble) >= rejoinTime
 }
 
 // cutOff reports whether the coordinator seems to have lost the network. It reaches no other machine, and either one

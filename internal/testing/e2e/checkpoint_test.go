@@ -73,7 +73,7 @@ func TestFailoverMovesAJobAndSilencesItsOldAttempt(t *testing.T) {
 func TestAnUnpluggedCoordinatorFailsNothingOver(t *testing.T) {
 	l := newLAN(t)
 	desk, peer := l.host("desk", "bash"), l.bare("peer", "bash")
-	desk.Run("hecate add --yes peer && hecate submit --prefer peer --failover 1s 'echo $HECATE_NODE; " + gate + "'")
+	desk.Run("hecate add --yes peer && hecate submit --prefer peer --failover 3s 'echo $HECATE_NODE; " + gate + "'")
 	desk.Await("hecate logs 1", "peer")
 	desk.Unplug()
 	desk.Await("hecate jobs", "does not fail over while desk reaches no other node")
