@@ -10,9 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"hecate/internal/files/blob"
-	"hecate/internal/files/snapshot"
-	"hecate/internal/job/jobspec"
+	"hecate/internal/client/fileplan"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/slurm/sbatch"
@@ -45,23 +43,11 @@ type Prepared struct {
 	// OnUpload is given the progress of sending files to a remote queue.
 	OnUpload func(clientapi.Transfer)
 
-	client      *Client
-	options     route.Options // the flags, resolved against the table
-	hasClusters bool          // the table names a Slurm cluster
-	identity    identity      // set for a remote queue
-	script      *sbatch.Script
-	tree        snapshot.Tree
-	// ownSensitive holds the sensitive paths of this machine's table, if the queue has another.
-	ownSensitive []string
-	// oneTimeHint is a notice that is shown only for the first submission from this tree.
-	oneTimeHint string
-	// committed lists the files of the commit that --git sends.
-	committed []string
-	// inherited holds absolute patterns for the results that the job receives from the jobs it depends on.
-	inherited []string
-	// dataNames lists the table's datasets. dataFiles holds the files of each of Files.Data.
-	dataNames []string
-	dataFiles [][]blob.Entry
+	client   *Client
+	options  route.Options // the flags, resolved against the table
+	identity identity      // set for a remote queue
+	script   *sbatch.Script
+	plan     *fileplan.Plan
 }
 
 // Prepare builds a submission from a draft and from this process's directory and environment. The result is enough
@@ -97,16 +83,15 @@ func (c *Client) Prepare(ctx context.Context, d Draft) (*Prepared, error) {
 	if err := cmp.Or(p.planAttendance(d), p.planTasks()); err != nil {
 		return nil, wire.Invalid.Wrap(err)
 	}
-	if err := p.planFiles(ctx); err != nil {
+	if err := p.planFiles(ctx, resolution); err != nil {
 		return nil, invalidInput(err)
 	}
 	if err := p.planTaskDirs(); err != nil {
 		return nil, wire.Invalid.Wrap(err)
 	}
-	p.Files.RootInode = blob.Inode(p.Files.Root)
-	p.Files.Size = p.tree.Size()
-	p.Files.CheckedPathsDigest = jobspec.PathsDigest(resolution.SensitivePaths)
-	p.markSensitive(append(resolution.SensitivePaths, p.ownSensitive...))
+	if err := p.markSensitive(resolution.SensitivePaths); err != nil {
+		return nil, wire.Invalid.Wrap(err)
+	}
 	p.inheritTraits()
 	p.hintAtPython()
 	if c.Queue.Remote() {
@@ -118,7 +103,7 @@ func (c *Client) Prepare(ctx context.Context, d Draft) (*Prepared, error) {
 // planAttendance checks the options that need the client while the job runs.
 func (p *Prepared) planAttendance(d Draft) error {
 	switch p.Fed = p.options.Stdin; {
-	case p.Fed && !d.Attended && !slices.ContainsFunc(d.Flags, func(s route.Setting) bool { return s.Key == "stdin" }):
+	case p.Fed && !d.Attended && !hasSetting(d.Flags, "stdin"):
 		return errors.New("its type has stdin = true, which needs `hecate run`; --stdin=false submits it without input")
 	case p.Fed && !d.Attended:
 		return errors.New("--stdin needs `hecate run`, which stays to send the input; --in sends a file")
@@ -140,13 +125,11 @@ func (p *Prepared) resolve(ctx context.Context) (resolution clientapi.Resolution
 		sub = p.withNamesOnly()
 	}
 	resolution, err = p.client.resolve(ctx, sub)
-	p.options, p.hasClusters, p.inherited = resolution.Options, resolution.Clusters, resolution.Inherited
-	p.dataNames = resolution.DataNames
+	p.options = resolution.Options
 	if err != nil || p.client.Queue.Server == nil {
 		return resolution, err
 	}
-	p.ownSensitive, err = p.client.OwnSensitivePaths()
-	return resolution, wire.Invalid.Wrap(cmp.Or(err, p.checkTableInputs()))
+	return resolution, wire.Invalid.Wrap(p.checkTableInputs())
 }
 
 // invalidInput blames an error on the user's input, unless it came from an interrupt or from the connection.
@@ -157,6 +140,6 @@ func invalidInput(err error) error {
 	return wire.Invalid.Wrap(err)
 }
 
-func (p *Prepared) noticef(format string, args ...any) {
-	p.Notices = append(p.Notices, fmt.Sprintf(format, args...))
-}
+func (p *Prepared) notify(notice string) { p.Notices = append(p.Notices, notice) }
+
+func (p *Prepared) noticef(format string, args ...any) { p.notify(fmt.Sprintf(format, args...)) }

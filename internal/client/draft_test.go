@@ -55,7 +55,7 @@ func TestACommandOutsideGitGetsAnEmptyScratchDirectory(t *testing.T) {
 	if p.Files.Mode != route.Scratch || p.Files.Size != 0 || p.Script != nil || p.options.CPUs != 2 {
 		t.Errorf("got files %+v, script %v, %d cpus", p.Files, p.Script, p.options.CPUs)
 	}
-	if want := filepath.Join(userHome(), "project"); p.RealDir != want {
+	if want := filepath.Join(os.Getenv("HOME"), "project"); p.RealDir != want {
 		t.Errorf("got directory %q, want %q", p.RealDir, want)
 	}
 }
@@ -70,7 +70,7 @@ func TestAGitWorkTreeIsCopiedFromItsRoot(t *testing.T) {
 		t.Errorf("got %+v", p.Files)
 	}
 	for path, want := range map[string]bool{"top": true, "sub/code": true, "sub/asked.bin": true, "sub/big.bin": false} {
-		if got := p.tree.Holds(path); got != want {
+		if got := p.plan.Holds(path); got != want {
 			t.Errorf("%s is sent: %t, want %t", path, got, want)
 		}
 	}
@@ -78,13 +78,16 @@ func TestAGitWorkTreeIsCopiedFromItsRoot(t *testing.T) {
 
 func TestPrivateDirectoriesAreSentOnlyByName(t *testing.T) {
 	c := newClient(t, &wire.Server{})
-	t.Chdir(userHome())
+	t.Chdir(os.Getenv("HOME"))
 	writeFiles(t, ".ssh/key", "", "notes", "")
-	if p := prepare(t, c, "in=.", "true"); !p.tree.Holds("notes") || p.tree.Holds(".ssh/key") || p.tree.Holds("state") {
-		t.Errorf("--in . sends %v", p.tree.Files)
+	p := prepare(t, c, "in=.", "true")
+	for path, want := range map[string]bool{"notes": true, ".ssh/key": false, "state": false} {
+		if got := p.plan.Holds(path); got != want {
+			t.Errorf("--in . sends %s: %t, want %t", path, got, want)
+		}
 	}
-	if p := prepare(t, c, "in=.ssh/key", "true"); !p.tree.Holds(".ssh/key") {
-		t.Errorf("--in .ssh/key sends %v", p.tree.Files)
+	if !prepare(t, c, "in=.ssh/key", "true").plan.Holds(".ssh/key") {
+		t.Error("--in .ssh/key does not send it")
 	}
 }
 

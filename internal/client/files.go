@@ -2,120 +2,60 @@ package client
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"slices"
 
-	"github.com/bmatcuk/doublestar/v4"
-
-	"hecate/internal/files/results"
-	"hecate/internal/render/text"
+	"hecate/internal/client/fileplan"
+	"hecate/internal/job/jobspec"
+	"hecate/internal/protocol/clientapi"
 )
 
-// listFiles lists the files that --in names and, if wholeTree is set, the rest of the tree.
-func (p *Prepared) listFiles(ctx context.Context, wholeTree bool) error {
-	p.tree.Root = p.Files.Root
-	if wholeTree {
-		if err := p.tree.AddAll(ctx); err != nil {
-			return err
-		}
-		p.dropKept()
-		p.addIgnoredDirs()
-		p.dropPrivate(".", p.Files.Root)
-		p.resolveOutLinks()
+// planFiles chooses the job's working directory, and lists the files to send.
+func (p *Prepared) planFiles(ctx context.Context, resolution clientapi.Resolution) error {
+	j := fileplan.Job{
+		Options: p.options, Flags: p.Flags, Argv: p.Argv, Dir: p.Dir, RealDir: p.RealDir, Grid: p.Grid,
+		Child: p.client.Queue.Parent != nil, IsArray: p.IsArray(), IsBatchScript: p.isBatchScript(),
+		Inherited: resolution.Inherited, DataNames: resolution.DataNames,
 	}
-	for _, input := range p.options.In {
-		if err := p.addInput(input); err != nil {
-			return err
-		}
+	if p.script != nil {
+		j.Chdir = p.script.Chdir
 	}
-	return p.addRepository(ctx)
-}
-
-// addInput adds one --in path. A path from outside the tree is placed where the job starts, under its base name.
-func (p *Prepared) addInput(input string) error {
-	path, inside := p.treePath(input)
-	source := filepath.Join(p.Files.Root, path)
-	name := filepath.Base(source)
-	if !inside {
-		path = filepath.Join(p.Files.Start, name)
-		if p.tree.Holds(path) {
-			p.noticef("--in %s arrives as %s, and replaces another file of that name", text.Quote(input), text.Quote(name))
-		}
+	p.plan = &fileplan.Plan{Job: j, Files: &p.Files, Home: p.client.Home, Outbox: p.outbox(), Notify: p.notify}
+	if err := p.plan.Make(ctx); err != nil {
+		return err
 	}
-	if err := p.tree.Add(path, source); err != nil {
-		return fmt.Errorf("--in: %s: %w", input, err)
+	if p.Files.Site.Shared {
+		return p.findSharers(ctx, resolution.Clusters)
 	}
-	if name == ".git" {
-		p.noticef("--in never sends a .git; --git sends one that is made for the job")
-	}
-	p.dropPrivate(path, source)
-	p.addSource(source)
+	p.runScriptFromTree()
+	p.plan.Hint(p.Argv, p.Script != nil)
 	return nil
 }
 
-// addIgnoredDirs adds each directory that holds only ignored files, as an empty directory. It skips those that hecate
-// created to deliver results: the job creates them itself, and its mkdir would fail on the second run.
-func (p *Prepared) addIgnoredDirs() {
-	if len(p.tree.IgnoredOnlyDirs) == 0 {
-		return
-	}
-	delivered := map[string]bool{}
-	for _, record := range results.LedgerOf(p.client.Home, p.Files.Root).Records() {
-		delivered[record.Path] = record.Mode.IsDir()
-	}
-	for _, dir := range p.tree.IgnoredOnlyDirs {
-		if !delivered[dir] {
-			p.tree.AddDirectory(dir)
+// findSharers asks the queue who sees the job's shared directory. Unless the user chose that directory, a cluster that
+// could run the job but does not see it gets a copy.
+func (p *Prepared) findSharers(ctx context.Context, hasClusters bool) error {
+	if p.Files.Remote() {
+		if err := p.proveShared(ctx); err != nil {
+			return err
 		}
 	}
+	if !hasClusters || p.options.Workdir != "" {
+		return nil
+	}
+	unshared, err := Ask(ctx, p.client, clientapi.Unshared, p.outgoing())
+	if unshared {
+		p.plan.CopyForCluster(ctx)
+	}
+	return err
 }
 
-// resolveOutLinks handles each symlink to a directory that an --out pattern leads through.
-func (p *Prepared) resolveOutLinks() {
-	for _, pattern := range p.Files.Rooted(p.options.Out) {
-		base, _ := doublestar.SplitPattern(pattern + "/")
-		for path := base; filepath.IsLocal(path) && path != "."; path = filepath.Dir(path) {
-			if file := p.tree.Files[path]; file.Mode&fs.ModeSymlink != 0 && isDir(file.Source) {
-				p.resolveOutLink(path, file.Source)
-			}
-		}
+// markSensitive checks the job's files against the queue's sensitive paths and, with a server, this machine's too.
+func (p *Prepared) markSensitive(patterns []string) (err error) {
+	var own []string
+	if p.client.Queue.Server != nil {
+		own, err = p.client.OwnSensitivePaths()
 	}
-}
-
-// resolveOutLink handles the symlink at path. If the link also works in the job's copy of the tree, results are
-// collected from its target. Otherwise the job gets an empty directory in its place.
-func (p *Prepared) resolveOutLink(path, source string) {
-	linkText, _ := os.Readlink(source)
-	target, inside := resolveWithin(p.Files.Root, source)
-	if !inside || filepath.IsAbs(linkText) || !p.tree.Holds(target) {
-		p.tree.AddEmpty(path)
-		return
-	}
-	if p.Files.Links == nil {
-		p.Files.Links = map[string]string{}
-	}
-	p.Files.Links[path] = target
-}
-
-// addRepository records the tree's commit and, with --git, adds a repository to the tree.
-func (p *Prepared) addRepository(ctx context.Context) (err error) {
-	if p.tree.Git.Commit == "" {
-		// Only the flag is an error. A job type that sets git may also be used outside a repository.
-		inherited := p.inheritCommit()
-		switch {
-		case !p.options.Git || !hasSetting(p.Flags, "git"):
-			return nil
-		case inherited:
-			return errors.New("--git needs a repository, and this job has none; give it --git too")
-		}
-		return errors.New("--git needs a copy of a git work tree that has a commit")
-	}
-	p.Files.Git = p.tree.Git
-	if p.options.Git {
-		p.committed, err = p.outbox().AddRepository(ctx, &p.tree)
-	}
+	p.Files.CheckedPathsDigest = jobspec.PathsDigest(patterns)
+	p.plan.MarkSensitive(slices.Concat(patterns, own))
 	return err
 }

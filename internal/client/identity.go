@@ -49,8 +49,9 @@ func (me identity) sign(words ...string) string {
 
 // client returns how the coordinator knows this client, without a seal.
 func (me identity) client() jobspec.Client {
+	home, _ := os.UserHomeDir()
 	return jobspec.Client{
-		ID: me.sign("id"), Name: statedir.Hostname(), Attempt: me.attempt, Home: userHome(), OverSSH: me.attempt == "",
+		ID: me.sign("id"), Name: statedir.Hostname(), Attempt: me.attempt, Home: home, OverSSH: me.attempt == "",
 	}
 }
 

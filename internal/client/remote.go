@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"hecate/internal/client/fileplan"
 	"hecate/internal/files/blob"
 	"hecate/internal/files/snapshot"
 	"hecate/internal/files/transfer"
@@ -63,13 +64,8 @@ func (p *Prepared) checkTableInputs() error {
 		if path == "" || slices.Contains(inputs(own), path) {
 			continue
 		}
-		resolved, _ := filepath.Abs(path)
-		resolved, _ = filepath.EvalSymlinks(resolved)
-		for _, private := range p.privateDirs() {
-			private, _ = filepath.EvalSymlinks(private)
-			if _, inside := resolveWithin(private, resolved); inside && private != "" {
-				return fmt.Errorf("the queue's table asks for %s, which is private; only a flag can send it", path)
-			}
+		if absolute, _ := filepath.Abs(path); fileplan.PrivateDirs(p.client.Home).Contains(absolute) {
+			return fmt.Errorf("the queue's table asks for %s, which is private; only a flag can send it", path)
 		}
 	}
 	return nil

@@ -6,13 +6,13 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/user"
 	"path/filepath"
 	"slices"
 
-	"maps"
-
+	"hecate/internal/client/fileplan"
 	"hecate/internal/host/environ"
 	"hecate/internal/host/statedir"
 	"hecate/internal/job/jobspec"
@@ -43,7 +43,7 @@ func (p *Prepared) readScript(d Draft) error {
 		p.Script.Slurm = &script.Slurm
 	}
 	if !d.Piped {
-		p.addSource(name)
+		fileplan.AddSource(&p.Files, name)
 	}
 	return nil
 }
@@ -73,7 +73,7 @@ func (p *Prepared) awaitNamesakes(ctx context.Context) error {
 		return nil
 	}
 	if p.client.Queue.Parent != nil {
-		p.Notices = append(p.Notices, "inside a job, singleton waits only for that job and for those that it has submitted")
+		p.notify("inside a job, singleton waits only for that job and for those that it has submitted")
 	}
 	request := jobspec.Request{Argv: p.Argv, Options: p.options, Payload: p.Payload}
 	return Each(ctx, p.client, clientapi.Records, clientapi.RecordQuery{Names: []string{request.Name()}},
@@ -174,9 +174,8 @@ func (p *Prepared) runScriptFromTree() {
 	if p.Script == nil || p.isBatchScript() || filepath.IsAbs(p.Argv[0]) {
 		return
 	}
-	path, _ := p.treePath(p.Argv[0])
 	// The sizes differ if the script's text was converted, for example from CRLF line ends.
-	if p.tree.Holds(path) && p.tree.Files[path].Size == int64(len(p.script.Text)) {
+	if p.plan.Sends(p.Argv[0], len(p.script.Text)) {
 		p.Argv = slices.Concat(p.script.Interpreter, p.Argv)
 		p.Script = nil
 	}

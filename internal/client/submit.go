@@ -39,9 +39,8 @@ func (p *Prepared) outbox() snapshot.Outbox {
 // Capture copies the job's files into the outbox. No clean-up removes them until release is called.
 func (p *Prepared) Capture(ctx context.Context) (release func(), err error) {
 	release = func() {}
-	if len(p.tree.Files) > 0 || p.Script != nil || p.options.Each != "" || len(p.Files.Data) > 0 {
-		outbox := p.outbox()
-		release, err = outbox.Write(func(batch *blob.Batch) error { return p.store(ctx, outbox, batch) })
+	if !p.plan.Empty() || p.Script != nil || p.options.Each != "" {
+		release, err = p.outbox().Write(func(batch *blob.Batch) error { return p.store(ctx, batch) })
 		if err != nil {
 			return nil, err
 		}
@@ -49,16 +48,12 @@ func (p *Prepared) Capture(ctx context.Context) (release func(), err error) {
 	if len(p.options.Out) > 0 {
 		results.LedgerOf(p.client.Home, p.Files.Root).Prune()
 	}
-	p.giveOneTimeHint()
+	p.plan.HintOnce()
 	return release, nil
 }
 
-// store adds the datasets' manifests, the --each list, the script and the tree to batch, and records their hashes
-// in the submission.
-func (p *Prepared) store(ctx context.Context, outbox snapshot.Outbox, batch *blob.Batch) (err error) {
-	if err := p.storeData(batch); err != nil {
-		return err
-	}
+// store adds the --each list, the script and the planned files to batch, and records their hashes in the submission.
+func (p *Prepared) store(ctx context.Context, batch *blob.Batch) (err error) {
 	if p.options.Each != "" {
 		reader, writer := io.Pipe()
 		defer reader.Close()
@@ -74,8 +69,5 @@ func (p *Prepared) store(ctx context.Context, outbox snapshot.Outbox, batch *blo
 			return err
 		}
 	}
-	if len(p.tree.Files) > 0 {
-		p.Files.Tree, err = outbox.Capture(ctx, batch, &p.tree)
-	}
-	return err
+	return p.plan.Store(ctx, batch)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"hecate/internal/client/fileplan"
 	"hecate/internal/job/array"
 	"hecate/internal/render/text"
 )
@@ -35,7 +36,7 @@ func (p *Prepared) planTasks() (err error) {
 	case o.Array != "":
 		p.Tasks, p.Limit, err = array.Parse(o.Array)
 	case o.Each != "" && o.Each != "-":
-		p.addSource(o.Each)
+		fileplan.AddSource(&p.Files, o.Each)
 		err = p.readList(io.Discard)
 	}
 	return err
@@ -112,7 +113,7 @@ func (p *Prepared) readAxis(axis string) (array.Grid, error) {
 		return array.Grid{}, fmt.Errorf("%w; give NAME=VALUE,VALUE or a CSV file", errors.Unwrap(err))
 	}
 	defer file.Close()
-	p.addSource(axis)
+	fileplan.AddSource(&p.Files, axis)
 	return array.ReadGrid(file)
 }
 

@@ -1,4 +1,4 @@
-package client
+package fileplan
 
 import (
 	"cmp"
@@ -18,8 +18,8 @@ import (
 )
 
 // planSoftware finds the job's container image, or the file that its Python environment is built from.
-func (p *Prepared) planSoftware() error {
-	switch o := p.options; {
+func (p *Plan) planSoftware() error {
+	switch o := p.Options; {
 	case o.Python != "" && o.Container != "":
 		return errors.New("--python builds on the node, and that would not work inside a --container; " +
 			"put the packages in the image")
@@ -35,14 +35,14 @@ func (p *Prepared) planSoftware() error {
 	return nil
 }
 
-func (p *Prepared) planPython() (err error) {
-	file, start := python.File(p.options.Python), filepath.Join(p.Files.Root, p.Files.Start)
+func (p *Plan) planPython() (err error) {
+	file, start := python.File(p.Options.Python), filepath.Join(p.Files.Root, p.Files.Start)
 	switch named := file != route.FindPython; {
 	case !named && len(p.Argv) > 0 && python.File(p.Argv[0]).Check() == nil:
 		return fmt.Errorf("%s would be the command; write --python=%[1]s", p.Argv[0])
-	case p.options.Dir != "" && (!named || filepath.IsAbs(string(file))):
+	case p.Options.Dir != "" && (!named || filepath.IsAbs(string(file))):
 		return errors.New("with --dir, name the file in that directory, as in --python=requirements.txt")
-	case p.options.Dir != "":
+	case p.Options.Dir != "":
 		p.Files.Python = file
 		return nil
 	case !named:
@@ -78,14 +78,14 @@ func (p *Prepared) planPython() (err error) {
 }
 
 // planImage makes a dataset of an image that lies on this machine, or that the table declares.
-func (p *Prepared) planImage(given string) error {
+func (p *Plan) planImage(given string) error {
 	if strings.HasPrefix(given, container.RegistryPrefix) {
 		p.Files.Image.Name = given
 		return nil
 	}
 	set := dataset.Set{Name: strings.ToLower(given)}
 	var entries []blob.Entry
-	if !slices.Contains(p.dataNames, set.Name) {
+	if !slices.Contains(p.DataNames, set.Name) {
 		path, inside := p.treePath(environ.ExpandHome(given))
 		source := filepath.Join(p.Files.Root, path)
 		switch here := blob.Lstat(source).Found(); {
@@ -101,7 +101,7 @@ func (p *Prepared) planImage(given string) error {
 		}
 		p.Files.Image.Directory = isDir(source)
 		set = dataset.Set{
-			Name: filepath.Base(source), Source: source, Machine: filepath.Base(p.client.Home.Machine), Verbatim: true,
+			Name: filepath.Base(source), Source: source, Machine: filepath.Base(p.Home.Machine), Verbatim: true,
 		}
 		var err error
 		if entries, err = p.scanData(&set, true); err != nil {

@@ -1,4 +1,4 @@
-package client
+package fileplan
 
 import (
 	"errors"
@@ -15,11 +15,11 @@ import (
 
 // planCheckpoint decides whether hecate copies the job's --checkpoint. It keeps this machine's directory of that name
 // out of the tree, so that a new job does not go on from an old one's progress, unless --in names it.
-func (p *Prepared) planCheckpoint() error {
-	dir, site := p.options.Checkpoint, p.Files.Site
+func (p *Plan) planCheckpoint() error {
+	dir, site := p.Options.Checkpoint, p.Files.Site
 	path := filepath.Join(p.Files.Start, dir)
 	switch {
-	case dir == "" && hasSetting(p.Flags, "checkpoint_every"):
+	case dir == "" && p.hasFlag("checkpoint_every"):
 		return errors.New("--checkpoint-every needs --checkpoint DIR")
 	case dir == "":
 		return nil
@@ -27,19 +27,19 @@ func (p *Prepared) planCheckpoint() error {
 		return fmt.Errorf("--checkpoint %s: each task has its own checkpoint already, so give one name for all", dir)
 	case p.tree.Files[path].Found() && p.tree.Files[path].Mode.IsRegular():
 		return fmt.Errorf("--checkpoint %s is a file; name the directory that the job saves into", dir)
-	case site.Shared && !p.IsArray():
+	case site.Shared && !p.IsArray:
 		p.noticef("the job runs in a shared directory, so every attempt sees %s and hecate makes no copy of it", dir)
 		return nil
 	case site.Path != "":
 		return fmt.Errorf(
 			"--checkpoint needs a directory of the job's own, but it would run in %s; add --workdir copy", site.Path)
-	case workspace.Keeps(p.Files.Kept(p.options.Keep), path):
+	case workspace.Keeps(p.Files.Kept(p.Options.Keep), path):
 		return fmt.Errorf("--checkpoint %s is in a kept directory, which passes from one job to the next", dir)
 	case slices.ContainsFunc(p.Files.Data, func(set dataset.Set) bool { return overlap(set.At, path) }):
 		return fmt.Errorf("--checkpoint %s overlaps the job's --data, which is read-only", dir)
 	}
 	p.Files.Checkpoint = dir
-	sent := slices.ContainsFunc(p.options.In, func(input string) bool {
+	sent := slices.ContainsFunc(p.Options.In, func(input string) bool {
 		in, _ := p.treePath(input)
 		return overlap(in, path) && len(in) >= len(path)
 	})

@@ -1,4 +1,4 @@
-package client
+package fileplan
 
 import (
 	"errors"
@@ -14,8 +14,8 @@ import (
 )
 
 // planData lists the files of each --data, and takes them out of the tree.
-func (p *Prepared) planData() error {
-	for _, given := range p.options.Data {
+func (p *Plan) planData() error {
+	for _, given := range p.Options.Data {
 		set, entries, err := p.findData(given)
 		if err != nil {
 			return fmt.Errorf("--data %s: %w", given, err)
@@ -41,8 +41,8 @@ func overlap(a, b string) bool {
 }
 
 // findData returns the dataset that a value of --data names, and its files if it lies on this machine.
-func (p *Prepared) findData(given string) (set dataset.Set, entries []blob.Entry, err error) {
-	if name := strings.ToLower(given); slices.Contains(p.dataNames, name) {
+func (p *Plan) findData(given string) (set dataset.Set, entries []blob.Entry, err error) {
+	if name := strings.ToLower(given); slices.Contains(p.DataNames, name) {
 		set = dataset.Set{Name: name, At: filepath.Join(p.Files.Start, given)}
 	} else {
 		path, inside := p.treePath(given)
@@ -50,7 +50,7 @@ func (p *Prepared) findData(given string) (set dataset.Set, entries []blob.Entry
 		if path == "." || overlap(path, p.Files.Start) && len(path) <= len(p.Files.Start) {
 			return set, nil, errors.New("the job starts in there; name a file or a directory beside its code")
 		}
-		set = dataset.Set{Name: filepath.Base(source), At: path, Source: source, Machine: filepath.Base(p.client.Home.Machine)}
+		set = dataset.Set{Name: filepath.Base(source), At: path, Source: source, Machine: filepath.Base(p.Home.Machine)}
 		if !inside {
 			set.At = filepath.Join(p.Files.Start, set.Name)
 		}
@@ -62,18 +62,18 @@ func (p *Prepared) findData(given string) (set dataset.Set, entries []blob.Entry
 	return set, entries, err
 }
 
-func (p *Prepared) scanData(set *dataset.Set, inTree bool) ([]blob.Entry, error) {
+func (p *Plan) scanData(set *dataset.Set, inTree bool) ([]blob.Entry, error) {
 	check := func(path string) error {
-		if p.addSource(path); p.overlapsPrivate(path) && !p.withinState(path) {
+		if AddSource(p.Files, path); p.private().overlaps(path) && !p.withinState(path) {
 			return errors.New("it overlaps ~/.ssh or hecate's own state, which are never sent as data")
 		}
 		return nil
 	}
 	if !blob.Lstat(set.Source).Found() {
-		if len(p.dataNames) == 0 || strings.Contains(set.Name, ".") {
+		if len(p.DataNames) == 0 || strings.Contains(set.Name, ".") {
 			return nil, errors.New("there is no such file or directory, and no node declares data of that name")
 		}
-		return nil, fmt.Errorf("there is no such file or directory; the table declares %s", text.List(p.dataNames, 6))
+		return nil, fmt.Errorf("there is no such file or directory; the table declares %s", text.List(p.DataNames, 6))
 	}
 	if !inTree && p.tree.Holds(set.At) {
 		p.noticef("--data %s arrives as %s, and replaces another file of that name", set.Source, text.Quote(set.Name))
@@ -85,14 +85,14 @@ func (p *Prepared) scanData(set *dataset.Set, inTree bool) ([]blob.Entry, error)
 }
 
 // withinState reports whether a path is inside hecate's state, as the files and datasets of a running job are.
-func (p *Prepared) withinState(path string) bool {
-	machine, _ := filepath.EvalSymlinks(p.client.Home.Machine)
+func (p *Plan) withinState(path string) bool {
+	machine, _ := filepath.EvalSymlinks(p.Home.Machine)
 	relative, inside := resolveWithin(machine, path)
 	return inside && strings.Contains(relative, "/")
 }
 
 // storeData adds the manifests of the job's datasets to batch.
-func (p *Prepared) storeData(batch *blob.Batch) (err error) {
+func (p *Plan) storeData(batch *blob.Batch) (err error) {
 	for i := 0; i < len(p.Files.Data) && err == nil; i++ {
 		if !p.Files.Data[i].Declared() {
 			p.Files.Data[i].Tree, err = batch.AddManifest(p.dataFiles[i])
@@ -102,7 +102,7 @@ func (p *Prepared) storeData(batch *blob.Batch) (err error) {
 }
 
 // findSensitiveData returns the path of a sensitive file in a dataset, or "".
-func (p *Prepared) findSensitiveData(table *route.Table) string {
+func (p *Plan) findSensitiveData(table *route.Table) string {
 	for i, set := range p.Files.Data {
 		resolved := set
 		resolved.Source, _ = filepath.EvalSymlinks(set.Source)

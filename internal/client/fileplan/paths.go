@@ -1,4 +1,4 @@
-package client
+package fileplan
 
 import (
 	"os"
@@ -6,7 +6,7 @@ import (
 )
 
 // treePath converts a path, absolute or relative to where the job starts, into one relative to the tree's root.
-func (p *Prepared) treePath(path string) (relative string, inside bool) {
+func (p *Plan) treePath(path string) (relative string, inside bool) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(p.Files.Root, p.Files.Start, path)
 	}
