@@ -19,7 +19,7 @@ import (
 // This file holds the actions of keys that involve more than one package.
 
 // openCardHolder opens the user's job on the selected card or, if there is none, the card's node.
-func (c *console) openCardHolder() {
+func (c controls) openCardHolder() {
 	if j, ok := c.gpus.SelectedJob(); ok {
 		jobs.OpenDetails(c, j)
 	} else {
@@ -28,33 +28,27 @@ func (c *console) openCardHolder() {
 }
 
 // bookingFlags suggests the flags for booking the selected card or node.
-func (c *console) bookingFlags() string {
+func (c controls) bookingFlags() string {
 	if c.focus().Scope().Overlaps(keymap.GPUs) {
 		return c.gpus.BookingFlags()
 	}
 	return "--for 2h"
 }
 
-func (c *console) book() {
+func (c controls) book() {
 	n, _ := c.selectedNode()
 	c.gpus.Book(n.Name, c.bookingFlags())
 }
 
-func (c *console) scroll(rows int) {
-	if s, ok := c.top().(screen.Scroller); ok {
-		s.Scroll(rows)
-	}
-}
-
 // pageRows is how far the page keys scroll: the window's height, less the header, footer and headings.
-func (c *console) pageRows() int { return max(1, c.height-6) }
+func (c controls) pageRows() int { return max(1, c.height-6) }
 
-func (c *console) openHelp() { c.Open(keymap.NewHelpPage(c.keys, c.top().Scope())) }
+func (c controls) openHelp() { c.Open(keymap.NewHelpPage(c.keys, c.top().Scope())) }
 
-func (c *console) openForm() { c.form = submit.Open(c, c.form, c.afterSubmit) }
+func (c controls) openForm() { c.form = submit.Open(c, c.form, c.afterSubmit) }
 
 // shellFlags suggests the selected node, and in the GPUs view a card there.
-func (c *console) shellFlags() string {
+func (c controls) shellFlags() string {
 	n, ok := c.selectedNode()
 	scope := c.focus().Scope()
 	onNode := ok && scope.Overlaps(keymap.NodeList|keymap.NodePage|keymap.GPUs)
@@ -62,7 +56,7 @@ func (c *console) shellFlags() string {
 }
 
 // askForShell starts a shell as a job.
-func (c *console) askForShell() {
+func (c controls) askForShell() {
 	submit.AskForShell(c, c.shellFlags(), func(j clientapi.Job) {
 		c.jobs.SelectSubmitted(j)
 		jobs.Attach(c, j)
@@ -70,7 +64,7 @@ func (c *console) askForShell() {
 }
 
 // openLog opens a job's log. An array has a log for each task, so for an array it opens the list of tasks.
-func (c *console) openLog(j clientapi.Job) {
+func (c controls) openLog(j clientapi.Job) {
 	if j.Tasks != nil {
 		jobs.OpenDetails(c, j)
 	} else {
@@ -78,10 +72,10 @@ func (c *console) openLog(j clientapi.Job) {
 	}
 }
 
-func (c *console) inTriage() bool { return c.focus().Scope().Overlaps(keymap.Triage) }
+func (c controls) inTriage() bool { return c.focus().Scope().Overlaps(keymap.Triage) }
 
 // needJobToSample is the Disabled function for sampleJob.
-func (c *console) needJobToSample() string {
+func (c controls) needJobToSample() string {
 	if c.inTriage() {
 		_, ok := c.triage.AffectedJob()
 		return draw.When(!ok, "no running job is affected")
@@ -90,7 +84,7 @@ func (c *console) needJobToSample() string {
 }
 
 // jobToSample returns the selected job or, in Triage, the first job that the selected finding affects.
-func (c *console) jobToSample() job.Ref {
+func (c controls) jobToSample() job.Ref {
 	if c.inTriage() {
 		ref, _ := c.triage.AffectedJob()
 		return ref
@@ -99,16 +93,16 @@ func (c *console) jobToSample() job.Ref {
 	return j.Ref
 }
 
-func (c *console) sampleJob() { jobs.Sample(c, c.jobToSample()) }
+func (c controls) sampleJob() { jobs.Sample(c, c.jobToSample()) }
 
-func (c *console) addNode() {
+func (c controls) addNode() {
 	n, _ := c.selectedNode()
 	c.nodes.Add(n)
 }
 
 // runCommand prompts for a command to run on the selected node. In Triage it suggests the selected finding's command,
 // and runs it on all of the finding's nodes.
-func (c *console) runCommand() {
+func (c controls) runCommand() {
 	if c.inTriage() {
 		names, command := c.triage.AdvisedCommand()
 		nodes.Exec(c, names, command)
@@ -118,14 +112,14 @@ func (c *console) runCommand() {
 	nodes.Exec(c, []string{n.Name}, "")
 }
 
-func (c *console) editTable() {
+func (c controls) editTable() {
 	c.Suspend(func(ctx context.Context, coordinator *client.Client) error {
 		return coordinator.EditTable(ctx)
 	}, "an edit of the table applies within 2 s")
 }
 
 // editFilter opens a prompt that filters the focused list as the user types.
-func (c *console) editFilter() {
+func (c controls) editFilter() {
 	list, ok := c.top().(screen.Filterer)
 	if !ok {
 		return
@@ -140,7 +134,7 @@ func (c *console) editFilter() {
 }
 
 // clearOneThing clears the marks or else the focused list's filter or, if there is neither, the status message.
-func (c *console) clearOneThing() {
+func (c controls) clearOneThing() {
 	if c.top().Scope().Overlaps(keymap.Lists) && c.jobs.ClearMarks() {
 		return
 	}
@@ -149,4 +143,15 @@ func (c *console) clearOneThing() {
 		return
 	}
 	screen.ClearStatus(c)
+}
+
+func (c controls) sampleCommand() string { return "triage " + c.jobToSample().String() }
+
+// onTop returns a binding's Do function that calls a method of the top screen, if that screen is an S.
+func onTop[S screen.Screen](c controls, method func(S)) func() {
+	return func() {
+		if s, ok := c.top().(S); ok {
+			method(s)
+		}
+	}
 }

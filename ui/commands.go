@@ -15,37 +15,35 @@ import (
 func command(line string) func() string { return func() string { return line } }
 
 // jobCommand is like command. It replaces {} with the selected job's id.
-func (c *console) jobCommand(line string) func() string {
+func (s *selection) jobCommand(line string) func() string {
 	return func() string {
-		j, _ := c.selectedJob()
+		j, _ := s.selectedJob()
 		return strings.ReplaceAll(line, "{}", j.Ref.String())
 	}
 }
 
 // nodeCommand is like jobCommand, for the selected node's name.
-func (c *console) nodeCommand(line string) func() string {
+func (s *selection) nodeCommand(line string) func() string {
 	return func() string {
-		n, _ := c.selectedNode()
+		n, _ := s.selectedNode()
 		return strings.ReplaceAll(line, "{}", text.Quote(n.Name))
 	}
 }
 
 // nodeToggle gives one of two commands for the selected node.
-func (c *console) nodeToggle(condition func() bool, ifSo, otherwise string) func() string {
+func (s *selection) nodeToggle(condition func() bool, ifSo, otherwise string) func() string {
 	return func() string {
-		n, _ := c.selectedNode()
+		n, _ := s.selectedNode()
 		return either(condition(), ifSo, otherwise) + " " + text.Quote(n.Name)
 	}
 }
 
-func (c *console) priorityCommand(change int) func() string {
+func (s *selection) priorityCommand(change int) func() string {
 	return func() string {
-		j, _ := c.selectedJob()
+		j, _ := s.selectedJob()
 		return "update " + j.Ref.String() + " --priority " + strconv.Itoa(j.Priority+change)
 	}
 }
-
-func (c *console) sampleCommand() string { return "triage " + c.jobToSample().String() }
 
 func cancelCommand(all []clientapi.Job) string { return "cancel " + joinIDs(all, " ") }
 

@@ -54,8 +54,6 @@ type console struct {
 	view  View // the current view
 	views map[View]screen.Screen
 	stack []screen.Screen // the pages and dialogs on top of the view, bottom first
-	// aimed stands in for the top screen while the palette previews or performs an action. It is nil otherwise.
-	aimed scoped
 
 	// The parts that the key table acts on directly.
 	nodes    *nodes.List
@@ -99,7 +97,7 @@ func newConsole(ctx context.Context, coordinator *client.Client, options Options
 		c.view = Swarm
 	}
 	c.terminal.SetMouse(!options.NoMouse)
-	c.keys = c.keyTable()
+	c.keys = newControls(c).keyTable()
 	return c
 }
 

@@ -63,7 +63,7 @@ func expectMatch(t *testing.T, frame, pattern string) {
 
 func expectSelectedJob(t *testing.T, c *console, want job.ID) {
 	t.Helper()
-	if j, _ := c.selectedJob(); j.Ref.Job != want {
+	if j, _ := newControls(c).selectedJob(); j.Ref.Job != want {
 		t.Errorf("job %d is selected, want %d:\n%s", j.Ref.Job, want, c.textAt(80, 12))
 	}
 }

@@ -75,3 +75,9 @@ func (c *console) afterSubmit(j clientapi.Job, created bool) {
 		c.handleInput(msg)
 	}
 }
+
+func (c *console) scroll(rows int) {
+	if s, ok := c.top().(screen.Scroller); ok {
+		s.Scroll(rows)
+	}
+}

@@ -10,9 +10,19 @@ import (
 	"hecate/ui/internal/submit"
 )
 
+// controls says what each key does. The console knows it only through the key table.
+type controls struct {
+	*console
+	*selection
+}
+
+func newControls(c *console) controls {
+	return controls{c, &selection{host: c, shown: c.top, jobList: c.jobs}}
+}
+
 // keyTable lists every key. It drives dispatch, the footer, the help and docs/keys.md, which `go test ./ui -update`
 // regenerates.
-func (c *console) keyTable() keymap.Table {
+func (c controls) keyTable() keymap.Table {
 	return keymap.Table{
 		{Title: "Findings", Bindings: c.findingKeys()},
 		{Title: "GPUs", Bindings: c.cardKeys()},
@@ -32,7 +42,7 @@ const paletteHelp = "the palette: find any action, node or job, and see its comm
 
 func keys(names ...string) []string { return names }
 
-func (c *console) formKeys() []keymap.Binding {
+func (c controls) formKeys() []keymap.Binding {
 	return []keymap.Binding{
 		{
 			Keys: keys("enter"), Scope: keymap.Form, Hint: "submit", Help: "submit the job",
@@ -81,7 +91,7 @@ func (c *console) formKeys() []keymap.Binding {
 }
 
 // viewKeys gives each view a number key.
-func (c *console) viewKeys() (bindings []keymap.Binding) {
+func (c controls) viewKeys() (bindings []keymap.Binding) {
 	for i, view := range Views() {
 		bindings = append(bindings, keymap.Binding{
 			Keys: keys(strconv.Itoa(i + 1)), Scope: keymap.Browsing, Help: "the " + view.title() + " view",
@@ -91,7 +101,7 @@ func (c *console) viewKeys() (bindings []keymap.Binding) {
 	return bindings
 }
 
-func (c *console) movingKeys() []keymap.Binding {
+func (c controls) movingKeys() []keymap.Binding {
 	const filtered = keymap.Lists | keymap.Triage | keymap.GPUs
 	return []keymap.Binding{
 		{
@@ -119,7 +129,7 @@ func (c *console) movingKeys() []keymap.Binding {
 	}
 }
 
-func (c *console) generalKeys() []keymap.Binding {
+func (c controls) generalKeys() []keymap.Binding {
 	return []keymap.Binding{
 		{Keys: keys("M"), Scope: keymap.Browsing, Help: "turn the mouse off, or on", Do: c.toggleMouse},
 		{

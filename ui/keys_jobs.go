@@ -7,7 +7,7 @@ import (
 	"hecate/ui/internal/logview"
 )
 
-func (c *console) jobKeys() []keymap.Binding {
+func (c controls) jobKeys() []keymap.Binding {
 	const listOrPage = keymap.JobList | keymap.JobPage
 	const jobOrTask = listOrPage | keymap.TaskPage | keymap.Log
 	return []keymap.Binding{
@@ -71,7 +71,7 @@ func (c *console) jobKeys() []keymap.Binding {
 }
 
 // queueKeys change a job's place in the queue, and how the jobs are listed.
-func (c *console) queueKeys() []keymap.Binding {
+func (c controls) queueKeys() []keymap.Binding {
 	const listOrPage = keymap.JobList | keymap.JobPage
 	return []keymap.Binding{
 		{
@@ -95,7 +95,7 @@ func (c *console) queueKeys() []keymap.Binding {
 	}
 }
 
-func (c *console) shellKeys() []keymap.Binding {
+func (c controls) shellKeys() []keymap.Binding {
 	const jobOrTask = keymap.JobList | keymap.JobPage | keymap.TaskPage | keymap.Log
 	return []keymap.Binding{
 		{
@@ -116,7 +116,7 @@ func (c *console) shellKeys() []keymap.Binding {
 	}
 }
 
-func (c *console) taskKeys() []keymap.Binding {
+func (c controls) taskKeys() []keymap.Binding {
 	return []keymap.Binding{
 		{
 			Keys: keys("i"), Scope: keymap.TaskPage, Hint: "array", Help: "show the array's details",
@@ -142,7 +142,7 @@ func (c *console) taskKeys() []keymap.Binding {
 	}
 }
 
-func (c *console) logKeys() []keymap.Binding {
+func (c controls) logKeys() []keymap.Binding {
 	return []keymap.Binding{
 		{
 			Keys: keys("/"), Scope: keymap.Log, Hint: "search",

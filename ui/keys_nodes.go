@@ -6,7 +6,7 @@ import (
 	"hecate/ui/internal/nodes"
 )
 
-func (c *console) nodeKeys() []keymap.Binding {
+func (c controls) nodeKeys() []keymap.Binding {
 	const listOrPage = keymap.NodeList | keymap.NodePage
 	return []keymap.Binding{
 		{
@@ -78,7 +78,7 @@ func (c *console) nodeKeys() []keymap.Binding {
 	}
 }
 
-func (c *console) cardKeys() []keymap.Binding {
+func (c controls) cardKeys() []keymap.Binding {
 	return []keymap.Binding{
 		{
 			Keys: keys("b"), Scope: keymap.GPUs | keymap.NodeList | keymap.NodePage, Hint: "book", HintIn: keymap.GPUs,

@@ -2,7 +2,7 @@ package ui
 
 import "hecate/ui/internal/keymap"
 
-func (c *console) findingKeys() []keymap.Binding {
+func (c controls) findingKeys() []keymap.Binding {
 	return []keymap.Binding{
 		{
 			Keys: keys("enter"), Scope: keymap.Triage, Help: "show the whole finding",
@@ -47,7 +47,7 @@ func (c *console) findingKeys() []keymap.Binding {
 	}
 }
 
-func (c *console) capacityKeys() []keymap.Binding {
+func (c controls) capacityKeys() []keymap.Binding {
 	whatIf := func(loadPercent, nodes int) func() {
 		return func() { c.capacity.AdjustWhatIf(loadPercent, nodes) }
 	}
@@ -83,4 +83,16 @@ func (c *console) capacityKeys() []keymap.Binding {
 			Disabled: c.capacity.RequireLoadTest, Do: c.capacity.OpenLoadTest,
 		},
 	}
+}
+
+func (c controls) acknowledgeSides() []keymap.Side {
+	return sides(c.triage.IsAcknowledged, "acknowledged",
+		keymap.Side{Names: "ack", Help: "acknowledge the finding"},
+		keymap.Side{Names: "undo lift", Help: "undo the finding's acknowledgement"})
+}
+
+func (c controls) silenceSides() []keymap.Side {
+	return sides(c.triage.IsSilenced, "silenced",
+		keymap.Side{Names: "silence mute", Help: "silence the finding for a time"},
+		keymap.Side{Names: "undo lift", Help: "lift the finding's silence"})
 }

@@ -32,7 +32,7 @@ func withLog(t *testing.T, fetch logview.Fetcher, test func(t *testing.T, l *log
 		l.fetchLog = func(ctx context.Context, r clientapi.LogRequest, handle func(clientapi.LogPart) error) error {
 			return l.fetch(ctx, r, handle)
 		}
-		l.openLog(*l.mirror.Job(41))
+		newControls(l.console).openLog(*l.mirror.Job(41))
 		l.settle()
 		test(t, l)
 	})

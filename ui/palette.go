@@ -13,12 +13,12 @@ import (
 
 // performer carries out the palette's choices, as if their keys had been pressed on the screen under it.
 type performer struct {
-	*console
+	controls
 	under screen.Screen
 }
 
 // openPalette lists the actions of the current screen first, then those of the views and those on any job or node.
-func (c *console) openPalette() {
+func (c controls) openPalette() {
 	var here, elsewhere []keymap.Binding
 	for _, group := range c.keys {
 		for _, b := range group.Bindings {
@@ -35,7 +35,7 @@ func (c *console) openPalette() {
 }
 
 // viewWith returns the first view in which a key applies, or "".
-func (c *console) viewWith(b keymap.Binding) View {
+func (c controls) viewWith(b keymap.Binding) View {
 	views := Views()
 	if i := slices.IndexFunc(views, func(v View) bool { return b.Scope.Overlaps(c.views[v].Scope()) }); i >= 0 {
 		return views[i]
@@ -99,7 +99,7 @@ func (p performer) Perform(choice palette.Choice) {
 	p.runBinding(choice.Action)
 }
 
-func (c *console) copyCommand(p *palette.Palette) {
+func (c controls) copyCommand(p *palette.Palette) {
 	if command := p.Command(); command != "" {
 		screen.Copy(c, command)
 		screen.Say(c, style.Plain, "sent to your clipboard: "+command)

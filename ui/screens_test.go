@@ -104,7 +104,7 @@ func openRunningLog(c *console, output string) {
 		<-ctx.Done()
 		return err
 	}
-	c.openLog(*c.mirror.Job(42))
+	newControls(c).openLog(*c.mirror.Job(42))
 	<-delivered
 }
 
