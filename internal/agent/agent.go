@@ -91,7 +91,7 @@ func open(ctx context.Context, dir statedir.Dir, binary string) (*agent, error) 
 	if a.storage, err = openStorage(dir, a.boot, a.registry, a.monitor.sampleSoon); err != nil {
 		return nil, err
 	}
-	a.stager = &stager{storage: a.storage}
+	a.stager = newStager(a.storage)
 	a.outfitter = &outfitter{storage: a.storage, binary: binary}
 	if a.journal, err = openJournal(dir.Path("journal")); err != nil {
 		return nil, err

@@ -1,12 +1,14 @@
 package agent
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"time"
 
 	"hecate/internal/files/dataset"
+	"hecate/internal/job"
 	"hecate/internal/protocol/agentapi"
 	"hecate/internal/render/text"
 )
@@ -33,16 +35,45 @@ func (st *stager) buildData(at *attempt) error {
 	return nil
 }
 
+// dropAlteredData deletes the copies of the attempt's datasets that an earlier job has changed. That takes a look at
+// every file, so an array's tasks share one check.
+func (st *stager) dropAlteredData(ctx context.Context, at *attempt) error {
+	checker := at.Key
+	checker.Task = job.Whole
+	for _, data := range at.Data {
+		if data.Path != "" {
+			continue
+		}
+		unlock, err := st.transfers.LockContext(ctx, data.Key())
+		if err != nil {
+			return err
+		}
+		st.mu.Lock()
+		last := st.dataCheckedFor[data.Key()]
+		st.dataCheckedFor[data.Key()] = checker
+		st.mu.Unlock()
+		if last != checker {
+			st.storeOf(at, data).DropAltered(data.Key())
+		}
+		unlock()
+	}
+	return nil
+}
+
+// storeOf returns the store of a dataset that hecate has brought to this node.
+func (st *storage) storeOf(at *attempt, data agentapi.Data) dataset.Store {
+	if data.Uploaded {
+		return dataset.Uploaded(st.home)
+	}
+	return dataset.OnNode(at.volume.Dir)
+}
+
 // locate returns where a dataset lies on this node.
 func (st *storage) locate(at *attempt, data agentapi.Data) string {
 	if data.Path != "" {
 		return inHome(data.Path)
 	}
-	store := dataset.OnNode(at.volume.Dir)
-	if data.Uploaded {
-		store = dataset.Uploaded(st.home)
-	}
-	path, _ := store.Find(data.Set)
+	path, _ := st.storeOf(at, data).Find(data.Set)
 	return path
 }
 

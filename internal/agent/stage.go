@@ -13,6 +13,7 @@ import (
 	"hecate/internal/files/retention"
 	"hecate/internal/host/concurrent"
 	"hecate/internal/host/environ"
+	"hecate/internal/job"
 )
 
 // stager is the part of an agent that gets the files of attempts.
@@ -23,7 +24,11 @@ type stager struct {
 	// transfers lets only one attempt fetch a bundle that several need.
 	transfers concurrent.NamedLocks
 	supplies  supplyTimes
+	// dataCheckedFor holds the attempt for which each dataset was last checked. The registry's mu guards it.
+	dataCheckedFor map[string]job.Key
 }
+
+func newStager(s *storage) *stager { return &stager{storage: s, dataCheckedFor: map[string]job.Key{}} }
 
 // stage returns the attempt's working directory, once its files are there.
 func (st *stager) stage(ctx context.Context, at *attempt) (string, error) {
@@ -31,6 +36,9 @@ func (st *stager) stage(ctx context.Context, at *attempt) (string, error) {
 		if err := retention.Require(st.home.Machine, 0); err != nil {
 			return "", err
 		}
+	}
+	if err := st.dropAlteredData(ctx, at); err != nil {
+		return "", err
 	}
 	dir, err := st.stageOnce(ctx, at)
 	if errors.Is(err, os.ErrNotExist) { // someone has emptied the cache

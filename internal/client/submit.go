@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"os"
+	"path/filepath"
 
 	"hecate/internal/files/blob"
 	"hecate/internal/files/results"
@@ -38,6 +40,11 @@ func (p *Prepared) outbox() snapshot.Outbox {
 
 // Capture copies the job's files into the outbox. No clean-up removes them until release is called.
 func (p *Prepared) Capture(ctx context.Context) (release func(), err error) {
+	if dir := p.options.Checkpoint; dir != "" && p.Files.Site.Shared { // elsewhere the node makes it
+		if err := os.MkdirAll(filepath.Join(p.Files.Site.Path, dir), 0o777); err != nil {
+			return nil, wire.Invalid.Errorf("--checkpoint: %v", err)
+		}
+	}
 	release = func() {}
 	if !p.plan.Empty() || p.Script != nil || p.options.Each != "" {
 		release, err = p.outbox().Write(func(batch *blob.Batch) error { return p.store(ctx, batch) })

@@ -63,7 +63,9 @@ func (m *merger) run(ctx context.Context) (tree blob.Blob, size int64, err error
 		if err != nil {
 			return blob.Blob{}, 0, err
 		}
-		m.overlay(source.Collection, results)
+		if err := m.overlay(source.Collection, results); err != nil {
+			return blob.Blob{}, 0, err
+		}
 	}
 	if len(m.entries) == 0 {
 		return blob.Blob{}, 0, nil
@@ -95,17 +97,24 @@ func finalMergeError(format string, args ...any) error {
 }
 
 // overlay puts a parent's results, which are sorted oldest first, into the tree. They keep the order of their times.
-func (m *merger) overlay(parent clientapi.Collection, results []blob.Entry) {
+func (m *merger) overlay(parent clientapi.Collection, results []blob.Entry) error {
 	for i, result := range results {
 		if i == 0 || result.Modified != results[i-1].Modified {
 			m.newest++
 		}
 		result.Path = m.pathOf(parent.Request.Files, parent.Destination(result.Path))
 		result.Modified = m.newest
+		for _, set := range m.Files.Data {
+			if set.At != "" && strings.HasPrefix(result.Path+"/", set.At+"/") {
+				return finalMergeError("job %s's result %s would be hidden by --data %s; submit it again without that flag",
+					parent.Job, m.Files.FromStart(result.Path), set.Name)
+			}
+		}
 		if filepath.IsLocal(result.Path) {
 			m.put(result)
 		}
 	}
+	return nil
 }
 
 // put adds a file and the directories above it to the tree, replacing whatever is in the way.

@@ -26,8 +26,12 @@ func (m *merger) resultsOf(ctx context.Context, source state.MergeSource) ([]blo
 		return entries, nil
 	}
 	node := source.Place.Node
-	gone := finalMergeError("the results of job %s are no longer on %s, nor here as they were delivered; "+
-		"retry that job, and then this one", source.Job, node)
+	copies := "here as they were delivered; "
+	if source.Request.Files.Remote() {
+		copies = "on the queue's machine; send your copies with --in in place of --after, or "
+	}
+	gone := finalMergeError("the results of job %s are no longer on %s, nor %sretry that job, and then this one",
+		source.Job, node, copies)
 	if source.Removed {
 		return nil, gone
 	}

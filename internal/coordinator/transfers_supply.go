@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 
 	"hecate/internal/coordinator/state"
@@ -40,7 +41,19 @@ func (t *transfers) sourcesOf(supply state.Supply) []blob.Source {
 			sources = append(sources, set.InPlace(t.manifestsOf(files)))
 		}
 	}
-	return sources
+	return append(sources, goneData(files))
+}
+
+// goneData is the last source. It names a dataset whose manifest none of the others has.
+func goneData(files jobspec.Files) blob.Source {
+	return func(b blob.Blob) (blob.Content, error) {
+		for _, set := range files.SentData() {
+			if set.Tree == b {
+				return nil, fmt.Errorf("the queue no longer keeps that version of its data %s; submit it again", set.Name)
+			}
+		}
+		return nil, blob.ErrNotOffered
+	}
 }
 
 // manifestsOf returns the store that has the manifests of a job's datasets.

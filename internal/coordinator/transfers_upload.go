@@ -105,7 +105,10 @@ func (t *transfers) pinContent(files jobspec.Files) (release func(), err error) 
 	}
 	missing, err := t.outbox.Missing(files.Project(), files.Bundle)
 	lacking := func(set dataset.Set) bool {
-		_, whole := dataset.Uploaded(t.home).Find(set)
+		defer t.uploads.Lock(set.Key())()
+		store := dataset.Uploaded(t.home)
+		store.DropAltered(set.Key()) // a job on this machine uses the store directly
+		_, whole := store.Find(set)
 		return !whole
 	}
 	if err == nil && (len(missing) > 0 || slices.ContainsFunc(files.SentData(), lacking)) {

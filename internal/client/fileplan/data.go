@@ -9,6 +9,7 @@ import (
 
 	"hecate/internal/files/blob"
 	"hecate/internal/files/dataset"
+	"hecate/internal/job/jobspec"
 	"hecate/internal/render/text"
 	"hecate/route"
 )
@@ -50,6 +51,10 @@ func (p *Plan) findData(given string) (set dataset.Set, entries []blob.Entry, er
 		if path == "." || overlap(path, p.Files.Start) && len(path) <= len(p.Files.Start) {
 			return set, nil, errors.New("the job starts in there; name a file or a directory beside its code")
 		}
+		if p.inheritsInto(source) {
+			return set, nil, errors.New("a job that this one comes after writes there, and the data would be the version " +
+				"from before that; leave out --data, since --after brings those results")
+		}
 		set = dataset.Set{Name: filepath.Base(source), At: path, Source: source, Machine: filepath.Base(p.Home.Machine)}
 		if !inside {
 			set.At = filepath.Join(p.Files.Start, set.Name)
@@ -60,6 +65,13 @@ func (p *Plan) findData(given string) (set dataset.Set, entries []blob.Entry, er
 		set.At = ""
 	}
 	return set, entries, err
+}
+
+// inheritsInto reports whether a parent's --out names a path, or something inside it.
+func (p *Plan) inheritsInto(source string) bool {
+	return slices.ContainsFunc(p.Inherited, func(pattern string) bool {
+		return strings.HasPrefix(pattern+"/", jobspec.EscapeGlob(source)+"/")
+	})
 }
 
 func (p *Plan) scanData(set *dataset.Set, inTree bool) ([]blob.Entry, error) {

@@ -21,7 +21,7 @@ const (
 
 // judge decides when a directory holds a whole save, from what it has seen of the files that differ from the last copy.
 type judge struct {
-	// lead is the longest that a save is expected to take.
+	// lead is the longest that a save is expected to stand still.
 	lead time.Duration
 	seen map[string]sighting
 	// since is when the directory was first seen to differ from the last copy, or when the last copy was taken.
@@ -93,7 +93,7 @@ func (j *judge) whileRunning(now time.Time, files map[string]blob.Stat, last map
 	closed := 0
 	for path, s := range j.seen {
 		if s.open {
-			if !j.leaveOut(&leftOut, path, last, now.Sub(s.began) >= j.lead) {
+			if !j.leaveOut(&leftOut, now, path, last) {
 				return leftOut, false
 			}
 			continue
@@ -122,15 +122,15 @@ func hasFiles(files map[string]blob.Stat) bool {
 	return false
 }
 
-// leaveOut reports whether a copy can do without a file that is incomplete, and if so excludes it. overdue allows that
-// for a file that is not in the last copy.
-func (j *judge) leaveOut(e *exclusions, path string, last map[string]version, overdue bool) bool {
+// leaveOut reports whether a copy can do without a file that is incomplete, and if so excludes it. A new file that has
+// lately been written to may belong with the files that were closed before it.
+func (j *judge) leaveOut(e *exclusions, now time.Time, path string, last map[string]version) bool {
 	s := j.seen[path]
 	if s.appended || j.overtaken(s) { // a log, which is open for as long as the job runs
 		e.paths = append(e.paths, path)
 		return true
 	}
-	if _, rewritten := last[path]; rewritten || !overdue {
+	if _, rewritten := last[path]; rewritten || now.Sub(s.changed) < j.lead {
 		return false
 	}
 	// A new directory is one save, and is left out as a whole.
@@ -178,7 +178,7 @@ func (j *judge) atEnd(
 	j.observe(now, files, last, torn)
 	var leftOut exclusions
 	for path, s := range j.seen {
-		if s.open && !j.leaveOut(&leftOut, path, last, true) {
+		if s.open && !j.leaveOut(&leftOut, now, path, last) {
 			return leftOut, false
 		}
 	}

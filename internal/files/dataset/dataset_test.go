@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -106,5 +107,36 @@ func TestASymlinkLoopIsAnError(t *testing.T) {
 	must(t, os.Symlink(".", filepath.Join(set.Source, "self")))
 	if _, err := set.Scan(func(string) error { return nil }); err == nil || !strings.Contains(err.Error(), "self") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAVersionThatAJobHasChangedIsSentAgain(t *testing.T) {
+	for command, resent := range map[string]int{"true": -1, "echo new >d/a": 1, "rm d/a": 0, "touch d/c": 0, "touch c": 0} {
+		source, manifests, home := t.TempDir(), blob.Store{Dir: t.TempDir()}, t.TempDir()
+		t.Cleanup(func() { retention.Remove(home) })
+		store := dataset.OnNode(statedir.Dir{Machine: home})
+		shell(t, source, "mkdir d; echo old >d/a; echo old >b; touch -t 202001010000 d/a b")
+		set, _ := scan(t, source, manifests)
+		send(t, set, manifests, store)
+		dir, _ := store.Find(set)
+		shell(t, dir, "chmod -R u+w .; "+command)
+
+		store.DropAltered(set.Key())
+		if _, kept := store.Find(set); kept != (resent < 0) {
+			t.Errorf("after %q, the version is kept: %t", command, kept)
+		}
+		if sent := send(t, set, manifests, store) + 1; sent != max(0, resent) {
+			t.Errorf("after %q, %d files were sent", command, sent)
+		}
+		shell(t, dir, `[ "$(echo * d/* $(cat d/a))" = "b d d/a old" ]`)
+	}
+}
+
+func shell(t *testing.T, dir, command string) {
+	t.Helper()
+	cmd := exec.Command("sh", "-c", command)
+	cmd.Dir = dir
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v: %s", command, err, out)
 	}
 }

@@ -93,8 +93,9 @@ func (s Store) Build(set Set) error {
 	if err == nil {
 		err = addSymlinks(files, entries)
 	}
+	dirTime := time.Unix(0, newest(entries))
 	for i := 0; i < len(dirs) && err == nil; i++ {
-		err = os.Chmod(dirs[i], 0o555)
+		err = errors.Join(os.Chmod(dirs[i], 0o555), os.Chtimes(dirs[i], time.Time{}, dirTime))
 	}
 	if err == nil {
 		err = blob.SyncDisk(temp)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -43,28 +44,49 @@ func (f *Fetch) deliverAll(ctx context.Context) error {
 		return err
 	}
 	defer target.Sync()
-	files := f.listing.Wanted
 	var total int64
-	for _, file := range files {
+	for _, file := range f.listing.Wanted {
 		total += file.Stamp.Size
 	}
 	progress := transfer.NewMeter(total, func(t clientapi.Transfer) { f.emit(clientapi.Fetching{Transfer: &t}) })
 
-	var group errgroup.Group
-	group.SetLimit(parallelDownloads)
-	modified := time.Now()
+	for _, round := range f.rounds() {
+		var group errgroup.Group
+		group.SetLimit(parallelDownloads)
+		for _, result := range round {
+			group.Go(func() error { return f.deliver(ctx, target, result, progress) })
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rounds names the wanted files. Those from the job's start directory come first, so that they keep their names where
+// the files from above it go into the same directory.
+func (f *Fetch) rounds() [2][]results.Result {
+	var inStart, others []results.Result
+	files, start, modified := f.listing.Wanted, f.Request.Files.Start+"/", time.Now()
 	for i, file := range files {
 		if i > 0 && file.Stamp.Modified != files[i-1].Stamp.Modified { // keep the order of the times, for make
 			modified = modified.Add(time.Microsecond)
 		}
 		result := results.Result{File: file, Name: f.Destination(file.Path), Time: modified}
 		if !f.dirIsRoot {
-			result.Name = strings.TrimPrefix(result.Name, f.Request.Files.Start+"/")
+			result.Name = strings.TrimPrefix(result.Name, start)
 		}
-		group.Go(func() error { return f.deliver(ctx, target, result, progress) })
+		if strings.HasPrefix(file.Path, start) {
+			inStart = append(inStart, result)
+		} else {
+			others = append(others, result)
+		}
 	}
-	return group.Wait()
+	return [2][]results.Result{inStart, others}
 }
+
+// flattens reports whether the files from above the job's start directory go into the same directory as the others.
+func (f *Fetch) flattens() bool { return !f.dirIsRoot || f.Into != "" }
 
 // describeJob returns what the delivery rule must know about the job.
 func (f *Fetch) describeJob(ctx context.Context) (results.Job, error) {
@@ -76,7 +98,7 @@ func (f *Fetch) describeJob(ctx context.Context) (results.Job, error) {
 	if files := f.Request.Files; files.Remote() { // the rule compares it with times from the client's clock
 		j.Submitted = files.Taken
 	}
-	if !f.dirIsRoot || len(j.Out) == 0 || f.Into != "" {
+	if f.flattens() || len(j.Out) == 0 {
 		return j, nil
 	}
 	wanted := map[string]bool{}
@@ -156,9 +178,14 @@ func (f *Fetch) conflictNote(result results.Result, outcome results.Outcome) str
 	switch {
 	case outcome.Path != result.Name:
 		beside := f.displayPath(outcome.Path)
+		if source := f.Request.Files.FromStart(result.Path); f.flattens() && !filepath.IsLocal(source) {
+			return fmt.Sprintf("%s is taken here, so the job's %s is %s", name, source, beside)
+		}
 		return fmt.Sprintf("%s here differs and was kept; the one from %s is %s", name, f.Place.Node, beside)
 	case moved.Path == "":
 		return ""
+	case moved.Job == f.Job && moved.Stamp != f.Stamp:
+		return fmt.Sprintf("the %s from another queue's job %s is now %s", name, moved.Job, f.displayPath(moved.Path))
 	case moved.Job == f.Job:
 		return fmt.Sprintf("the %s of attempt %d is now %s", name, moved.Attempt, f.displayPath(moved.Path))
 	}

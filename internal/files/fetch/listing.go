@@ -92,6 +92,8 @@ func (l *Listing) count(file workspace.File, requested bool) {
 	l.Bytes += min(max(0, file.Stamp.Size), maxCountedSize)
 	if requested {
 		l.Results++
+	}
+	if requested || file.Link != "" { // a symlink that is refused gets a note of its own
 		l.unmatched = slices.DeleteFunc(l.unmatched, func(pattern string) bool {
 			return workspace.Matches(l.Request.Files.Rooted([]string{pattern}), file.Path)
 		})

@@ -99,7 +99,7 @@ func (t *Target) Put(r Result) (outcome Outcome, err error) {
 		return Outcome{}, fmt.Errorf("it is a symlink to %s, outside the directory", r.Link)
 	}
 	// The name is the same on every try, so that a download can resume.
-	partialName := snapshot.PartialPrefix + statedir.Digest(fmt.Sprint(t.job.Origin, r.Name, r.Stamp))
+	partialName := snapshot.PartialPrefix + statedir.Digest(fmt.Sprint(t.job.Origin, r.Path, r.Stamp))
 	d := delivery{
 		Target: t, Record: Record{Result: r.Path, Origin: t.job.Origin},
 		dir: dest.resolved, partial: filepath.Join(dest.resolved, partialName),

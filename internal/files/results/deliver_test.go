@@ -112,6 +112,15 @@ func attempt(j Job, number int, node string) Job {
 
 func TestTheDeliveryRule(t *testing.T) {
 	for name, scenario := range map[string]func(*project){
+		"two files of one attempt that get one name both stay": func(d *project) {
+			j, above := d.submit(), resultOf("m", "above")
+			above.Path = "../m"
+			for range 2 {
+				d.put(j, "m", "below")
+				d.must(d.try(j, above))
+				d.expect("m=below", "m.hecate-1-a=above")
+			}
+		},
 		"a file that the job never saw stays": func(d *project) {
 			d.write("r.csv", "mine")
 			d.put(d.submit(), "r.csv", "job")

@@ -26,6 +26,8 @@ const (
 func (j *Job) decide(result string, local blob.Entry, record Record) action {
 	delivered := unchanged(local, record.Entry)
 	switch {
+	case delivered && record.Origin == j.Origin && record.Result != result: // another of its files that has this name
+		return keep
 	case delivered && record.Origin == j.Origin && !j.MaybeDamaged: // fetched earlier from this same attempt
 		return replace
 	case delivered && !record.before(j.Origin): // from a later job or attempt, or from another node

@@ -103,7 +103,7 @@ func Advice(d clientapi.JobDetail) (advice []string) {
 	switch {
 	case len(d.Spread) > 2 && d.Spread[1].Work != nil && *d.Spread[1].Work < minWork/10:
 		advice = []string{"its tasks are so brief that starting them costs more than they do: " +
-			"give each more work, as with --batch"}
+			"give each more work, as --batch does for --each"}
 	case d.Gang.MPI: // its ranks spin while they wait
 	case d.Busy < minWork:
 		advice = []string{"too brief to judge its use of cpus"}

@@ -81,3 +81,8 @@ func TestAnUnpluggedCoordinatorFailsNothingOver(t *testing.T) {
 	desk.PlugIn()
 	expectOutput(t, desk, "hecate wait 1; hecate logs 1", "peer")
 }
+
+func TestACheckpointInASharedDirectoryIsCreated(t *testing.T) {
+	desk := newLAN(t).host("desk", "bash")
+	expectOutput(t, desk, "hecate run --workdir shared --checkpoint ckpt 'echo 1 >ckpt/n' && cat ckpt/n", "1")
+}

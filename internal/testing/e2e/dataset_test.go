@@ -32,6 +32,24 @@ func TestADatasetGoesToANodeOnceAndOnlyChangesFollow(t *testing.T) {
 	expect(t, desk.Try("hecate clean --yes b && ! hecate du b | grep 'MB.*datasets'"), 0)
 }
 
+func TestADatasetIsNeverSilentlyStaleOrChanged(t *testing.T) {
+	laptop, _, gpu := newLAN(t).served("")
+	initProject(t, laptop)
+	laptop.Run("cd p; mkdir out; echo old >out/x; touch -t 202001010000 out/x")
+	laptop.Run("cd p; hecate run --data out 'chmod -R u+w out/; echo bad >out/x'")
+	expectOutput(t, laptop, "cd p; hecate run --data out cat out/x", "old")
+
+	laptop.Run("cd p; hecate submit --hold --out out true\n" +
+		"hecate submit --out 'o*/y' 'mkdir -p out; echo new >out/y; " + gate + "'")
+	expect(t, laptop.Try("cd p; hecate submit --after 3 --data out true"), 2, "leave out --data")
+	laptop.Run("cd p; hecate submit --after 4 --data out true; hecate cancel 3")
+	openGate(gpu)
+	laptop.Await("hecate show 5", "job 4's result out/y would be hidden by --data out")
+
+	laptop.Run("hecate clean --yes; hecate retry 2")
+	laptop.Await("hecate show 2", "no longer keeps that version of its data out")
+}
+
 func TestACutTransferOfADatasetResumes(t *testing.T) {
 	desk, peer := newLAN(t).pair("")
 	desk.Delay(20 * time.Millisecond) // so that the transfer can be cut in the middle
