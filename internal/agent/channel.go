@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"runtime"
 	"sync/atomic"
 	"syscall"
 
@@ -55,9 +56,12 @@ func (l usedLink) Write(p []byte) (int, error) {
 func checkPortsFree(ports []int) error {
 	for _, port := range ports {
 		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
-		if errors.Is(err, syscall.EADDRINUSE) {
+		switch {
+		case errors.Is(err, syscall.EADDRINUSE):
 			return fmt.Errorf("another program on the node listens on port %d; --port auto picks a free one", port)
-		} else if err == nil {
+		case errors.Is(err, syscall.EACCES) && runtime.GOOS == "linux": // macOS lets anyone listen there on all addresses
+			return fmt.Errorf("only root may listen on port %d of the node; --port auto picks a free one", port)
+		case err == nil:
 			_ = listener.Close()
 		}
 	}

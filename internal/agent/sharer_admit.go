@@ -95,6 +95,11 @@ func (s *sharer) refusal(offer agentapi.Offer, view *share.View, holds []share.H
 	if len(share.AllHolds(s.others)) > 0 && !room.Fits(claim) {
 		return "another user's job has just taken the room"
 	}
+	for _, h := range share.AllHolds(s.others) {
+		if slices.ContainsFunc(offer.Ports, func(port int) bool { return slices.Contains(h.Ports, port) }) {
+			return "another user's job has just taken its port"
+		}
+	}
 	return view.Refusal(room, claim)
 }
 

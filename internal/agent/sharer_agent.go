@@ -70,7 +70,7 @@ func (at *attempt) holdID() int64 {
 func (at *attempt) hold(m share.Machine) share.Hold {
 	h := share.Hold{
 		ID: at.holdID(), Name: share.PublicName(at.Public.Name),
-		Slots: at.Slots, Memory: at.Memory, Cards: at.Cards, VRAM: at.VRAM,
+		Slots: at.Slots, Memory: at.Memory, Cards: at.Cards, VRAM: at.VRAM, Ports: at.Ports,
 		Since: at.admitted.Round(0), Preemptible: at.Public.Preemptible,
 		Leaving: at.adjustment.Preempt || at.cancelled.Err() != nil,
 	}
@@ -162,7 +162,9 @@ func summarise(members []share.Member) []agentapi.Holder {
 func (o othersView) holds(now time.Time) (holds []agentapi.Hold) {
 	for _, h := range o.holders {
 		hold := agentapi.Hold{
-			Claim:   job.Claim{Slots: h.Slots, Cards: h.Cards, VRAM: h.VRAM, Limits: job.Limits{Memory: h.Memory}},
+			Claim: job.Claim{
+				Slots: h.Slots, Cards: h.Cards, VRAM: h.VRAM, Ports: h.Ports, Limits: job.Limits{Memory: h.Memory},
+			},
 			Elapsed: max(0, now.Sub(h.Since)), User: h.User,
 		}
 		if !h.Until.IsZero() {

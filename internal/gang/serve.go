@@ -83,9 +83,9 @@ func serve(conn net.Conn) {
 	if err != nil {
 		_, _ = fmt.Fprintf(cmd.Stderr, "hecate: on %s: %v\n", os.Getenv("HECATE_NODE"), err)
 	} else {
-		obeying.Go(func() { obey(conn, cmd.Process, stdin) })
-		_ = cmd.Wait() // ProcessState has the outcome
-		exit = ExitOf(cmd.ProcessState)
+		task := &Task{Cmd: cmd}
+		obeying.Go(func() { obey(conn, task, stdin) })
+		exit = task.Wait()
 	}
 	_ = send(output{Exit: &exit})
 	obeying.Wait() // closing with input unread would reset the connection, and lose the output
@@ -124,15 +124,15 @@ func WithCards(env environ.Env, positions []int) environ.Env {
 	return env.With("CUDA_VISIBLE_DEVICES=" + strings.Join(cards, ","))
 }
 
-// obey passes on a caller's input and signals, and kills the process if the caller goes away.
-func obey(conn io.Reader, process *os.Process, stdin io.WriteCloser) {
+// obey passes on a caller's input and signals, and kills the task if the caller goes away.
+func obey(conn io.Reader, task *Task, stdin io.WriteCloser) {
 	for {
 		switch in, err := wire.Read[input](conn); {
 		case err != nil:
-			_ = process.Kill()
+			task.Signal(unix.SIGKILL)
 			return
 		case in.Signal != "":
-			_ = process.Signal(unix.SignalNum(in.Signal))
+			task.Signal(unix.SignalNum(in.Signal))
 		case in.End:
 			_ = stdin.Close()
 		default:

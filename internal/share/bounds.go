@@ -11,6 +11,7 @@ import (
 // The bounds on what another user has published. They are far above anything that hecate writes.
 const (
 	maxHolds    = 512
+	maxPorts    = 16
 	maxSlots    = 4096
 	maxMemory   = 1 << 46
 	maxName     = 40
@@ -63,6 +64,7 @@ func (s State) Bounded(m Machine, now time.Time) State {
 	for _, h := range s.Holds[:min(len(s.Holds), maxHolds)] {
 		h.Name, h.Cards, h.CardShare = PublicName(h.Name), m.known(h.Cards), clamp(h.CardShare, 1)
 		h.Slots, h.Memory, h.VRAM = clamp(h.Slots, maxSlots), clamp(h.Memory, maxMemory), clamp(h.VRAM, maxMemory)
+		h.Ports = h.Ports[:min(len(h.Ports), maxPorts)]
 		h.Since, h.Until = cmp.Or(near(h.Since, now), now), near(h.Until, now)
 		bounded.Holds = append(bounded.Holds, h)
 	}

@@ -59,6 +59,8 @@ type Hold struct {
 	// CardShare is VRAM as a fraction of a card, or zero.
 	CardShare float64   `cbor:"CardShare,omitempty" json:"card_share,omitempty"`
 	Since     time.Time `cbor:"Since,omitzero" json:"since,omitzero"`
+	// Ports are those that the job has asked for by number.
+	Ports []int `cbor:"Ports,omitempty" json:"ports,omitempty"`
 	// Until is the job's time limit, or zero.
 	Until       time.Time `cbor:"Until,omitzero" json:"until,omitzero"`
 	Preemptible bool      `cbor:"Preemptible,omitempty" json:"preemptible,omitempty"`

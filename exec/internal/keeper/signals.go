@@ -64,10 +64,11 @@ func (t *tree) deliver(s job.Signal) {
 	members, leader := t.audience()
 	inStep := map[int]bool{}
 	for _, p := range descendants() { // parents come first
-		inStep[p.PID] = isSrun(p) || inStep[p.Parent]
+		inStep[p.PID] = isSrun(p) || inStep[p.Parent] || proc.StartedWith(p.PID, environ.TaskVariable)
 	}
 	members = slices.DeleteFunc(members, func(p proc.Process) bool {
-		return s.To == job.Leader && p.PID != leader || s.To == job.Children && !inStep[p.PID]
+		// srun would repeat the signal to tasks on other nodes, which get it from their own keepers.
+		return s.To == job.Leader && p.PID != leader || s.To == job.Children && (!inStep[p.PID] || isSrun(p))
 	})
 	if signal := unix.SignalNum("SIG" + s.Name); signal > 0 {
 		send(members, signal)

@@ -204,10 +204,13 @@ func (r *record) reason() string {
 	return "None"
 }
 
-// node is empty unless the job has started.
+// node lists the job's nodes in order of rank, as SLURM_JOB_NODELIST does. It is empty unless the job has started.
 func (r *record) node() string {
-	if r.Started.IsZero() {
+	switch {
+	case r.Started.IsZero():
 		return ""
+	case !slices.IsSorted(r.Gang.Nodes):
+		return strings.Join(r.Gang.Nodes, ",")
 	}
 	return r.Where()
 }
@@ -256,18 +259,24 @@ func (r *record) exitCode() string {
 
 func (r *record) gpus() int { return route.Job{Options: r.Request.Options}.Resources().Cards }
 
-func (r *record) nodes() string { return strconv.Itoa(max(1, r.script().Nodes, r.Gang.Size)) }
+func (r *record) nodeCount() int { return max(1, r.script().Nodes, r.Gang.Size) }
 
-// tres lists the job's resources, with billing first as in accounting or else last.
+func (r *record) nodes() string { return strconv.Itoa(r.nodeCount()) }
+
+func (r *record) cpusPerNode() string { return strconv.Itoa(r.CPUs / max(1, r.Request.Options.Nodes)) }
+
+func (r *record) totalMemory() int64 { return r.Request.Options.Memory * int64(r.nodeCount()) }
+
+// tres lists the job's resources on all its nodes, with billing first as in accounting or else last.
 func (r *record) tres(accounting bool) string {
 	cpus := strconv.Itoa(r.CPUs)
 	items := []string{"cpu=" + cpus}
-	if memory := r.Request.Options.Memory; memory > 0 {
+	if memory := r.totalMemory(); memory > 0 {
 		items = append(items, "mem="+size(memory))
 	}
 	items = append(items, "node="+r.nodes(), "billing="+cpus)
 	if r.gpus() > 0 {
-		items = append(items, "gres/gpu="+strconv.Itoa(r.gpus()))
+		items = append(items, "gres/gpu="+strconv.Itoa(r.gpus()*r.nodeCount()))
 	}
 	if accounting {
 		slices.Sort(items)

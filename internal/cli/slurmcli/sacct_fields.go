@@ -139,7 +139,7 @@ var accountFields = sync.OnceValue(func() []accountField {
 		{"CPUTimeRAW", 10, func(e entry) string { return seconds(held(e)) }},
 		{"TotalCPU", 10, cpu},
 		{"AveCPU", 10, either(nil, func(e entry) string { return clock(e.usage().CPU) })},
-		{"ReqMem", 10, ofJob(func(e entry) string { return e.bytes(e.Request.Options.Memory, e.memory()) })},
+		{"ReqMem", 10, ofJob(func(e entry) string { return e.bytes(e.totalMemory(), size(e.totalMemory())) })},
 		{"MaxRSS", 10, peak}, {"AveRSS", 10, peak},
 		{"MaxRSSNode", 10, either(nil, entry.node)},
 		{"MaxDiskRead", 12, read}, {"AveDiskRead", 14, read}, {"MaxDiskWrite", 12, written}, {"AveDiskWrite", 14, written},

@@ -143,18 +143,23 @@ func (c *command) submissionError(message string, cause error) error {
 func (c *command) refusal(receipt clientapi.Receipt, err error) error {
 	d := receipt.Decision
 	lacks := func(v route.Verdict) bool { return v.Code == route.Lacks }
+	options := receipt.Request.Options
+	divisible := options.Nodes <= 1 && options.Node == "" && max(options.Slots(), options.GPUs) > 1
 	switch {
 	case err == nil && d.Action != route.Reject:
 		return nil
-	case err == nil && len(d.Verdicts) == 0 && len(receipt.Request.Options.Parents()) > 0:
+	case err == nil && len(d.Verdicts) == 0 && len(options.Parents()) > 0:
 		return c.submissionError("Job dependency problem", errors.New(d.Explanation()))
 	case err == nil && len(d.Verdicts) == 0:
 		return c.submissionError("Requested operation not supported on this system", errors.New(d.Explanation()))
-	case err == nil && slices.ContainsFunc(d.Verdicts, lacks) && len(receipt.Request.Options.Needs) > 0:
+	case err == nil && slices.ContainsFunc(d.Verdicts, lacks) && len(options.Needs) > 0:
 		return c.submissionError("Invalid feature specification", errors.New(d.Explanation()))
 	case err == nil && slices.ContainsFunc(d.Verdicts, func(v route.Verdict) bool { return v.Code == route.NoDirectory }):
 		return c.submissionError("Requested node configuration is not available",
 			fmt.Errorf("%s; those are flags of `hecate submit`, while %s needs a shared directory", d.Explanation(), c.name))
+	case err == nil && divisible:
+		return c.submissionError("Requested node configuration is not available",
+			fmt.Errorf("%s; a job has one node unless -N gives it more", d.Explanation()))
 	case err == nil:
 		return c.submissionError("Requested node configuration is not available", errors.New(d.Explanation()))
 	case wire.AsError(err).UnknownNode != "":

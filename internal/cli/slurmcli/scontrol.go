@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"os/signal"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -34,8 +35,10 @@ func (c *command) scontrol(ctx context.Context, args []string) error {
 	if len(words) == 0 {
 		return c.errorf("hecate's scontrol is not interactive; give it a command, such as: show job ID")
 	}
-	amend := func(key route.Key, value string) func(job.Ref) error {
-		return func(ref job.Ref) error { return c.amend(ctx, ref, []route.Setting{{Key: key, Value: value}}) }
+	amend := func(key route.Key, value string) jobAction {
+		return func(ref job.Ref, _ *record) error {
+			return c.amend(ctx, ref, []route.Setting{{Key: key, Value: value}})
+		}
 	}
 	switch verb := strings.ToLower(words[0]); verb {
 	case "show", "sho":
@@ -47,7 +50,7 @@ func (c *command) scontrol(ctx context.Context, args []string) error {
 	case "release":
 		return c.eachJob(ctx, words, amend("hold", "false"))
 	case "requeue", "requeuehold":
-		return c.eachJob(ctx, words, func(ref job.Ref) error { return c.requeue(ctx, ref, verb == "requeuehold") })
+		return c.eachJob(ctx, words, func(ref job.Ref, _ *record) error { return c.requeue(ctx, ref, verb == "requeuehold") })
 	case "ping":
 		if _, err := c.records(ctx, clientapi.RecordQuery{Refs: []job.Ref{{}}}); err != nil {
 			return err
@@ -64,8 +67,11 @@ func (c *command) scontrol(ctx context.Context, args []string) error {
 	return failure{"invalid keyword: " + words[0], 1}
 }
 
+// jobAction is given the id that was typed, and the first record that it names.
+type jobAction func(job.Ref, *record) error
+
 // eachJob acts on the jobs that follow a verb, and words the errors as scontrol does.
-func (c *command) eachJob(ctx context.Context, words []string, act func(job.Ref) error) error {
+func (c *command) eachJob(ctx context.Context, words []string, act jobAction) error {
 	var ids, problems []string
 	for _, word := range words[1:] {
 		ids = append(ids, splitList(word[strings.IndexByte(word, '=')+1:])...)
@@ -83,7 +89,7 @@ func (c *command) eachJob(ctx context.Context, words []string, act func(job.Ref)
 		}
 		if len(known) == 0 {
 			problems = append(problems, "Invalid job id specified for job "+id)
-		} else if err := act(ref); err != nil {
+		} else if err := act(ref, known[0]); err != nil {
 			if _, slurms := errors.AsType[failure](err); slurms {
 				problems = append(problems, err.Error()+" for job "+id)
 			} else {
@@ -108,6 +114,9 @@ func (c *command) amend(ctx context.Context, ref job.Ref, settings []route.Setti
 }
 
 func (c *command) requeue(ctx context.Context, ref job.Ref, hold bool) error {
+	if hold && ref.Task != job.Whole {
+		return errors.New("hecate can hold only a whole array; requeue the task without a hold")
+	}
 	signal.Ignore(syscall.SIGTERM) // a job that requeues itself must learn that it has worked
 	request := clientapi.ControlRequest{Ref: ref, Action: clientapi.Requeue}
 	if hold {
@@ -152,7 +161,14 @@ func (c *command) update(ctx context.Context, words []string) error {
 	if err != nil {
 		return err
 	}
-	return c.eachJob(ctx, []string{"update", id}, func(ref job.Ref) error { return c.amend(ctx, ref, settings) })
+	return c.eachJob(ctx, []string{"update", id}, func(ref job.Ref, r *record) error {
+		own := settings
+		if total, err := strconv.Atoi(fields["numcpus"]); err == nil { // hecate's cpus are for each node
+			each := (total + r.nodeCount() - 1) / r.nodeCount()
+			own = append(slices.Clip(own), route.Setting{Key: "cpus", Value: strconv.Itoa(each)})
+		}
+		return c.amend(ctx, ref, own)
+	})
 }
 
 // settingsOf translates the fields of an update as it would the directives of a script.
@@ -180,8 +196,14 @@ func (c *command) updateNodes(ctx context.Context, nodes string, fields map[stri
 	if err == nil && !request.Resume && state != "drain" {
 		return c.errorf("hecate can change only a node's State, to DRAIN or RESUME")
 	}
-	if err == nil {
-		_, err = ask(ctx, c, clientapi.Drain, request)
+	if err != nil {
+		return err
+	}
+	changed, err := ask(ctx, c, clientapi.Drain, request)
+	for _, n := range changed {
+		if request.Resume && n.Paused {
+			return c.errorf("%s stays drained %s", n.Name, text.Clean(n.Reason))
+		}
 	}
 	return err
 }

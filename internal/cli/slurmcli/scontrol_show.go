@@ -120,7 +120,7 @@ func (r *record) describe() []string {
 		fmt.Sprintf("NumNodes=%s NumCPUs=%s NumTasks=%d CPUs/Task=%s ReqB:S:C:T=0:0:*:*",
 			r.nodes(), cpus, r.taskCount(), r.cpusPerTask()),
 		"TRES=" + r.tres(false),
-		"MinCPUsNode=" + cpus + " MinMemoryNode=" + r.memory() + " MinTmpDiskNode=0",
+		"MinCPUsNode=" + r.cpusPerNode() + " MinMemoryNode=" + r.memory() + " MinTmpDiskNode=0",
 		"Features=" + r.features() + " DelayBoot=00:00:00",
 		"Command=" + orNull(r.command()),
 		"WorkDir=" + r.workDir(),

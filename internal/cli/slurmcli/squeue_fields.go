@@ -101,7 +101,7 @@ var queueFields = sync.OnceValue(func() []field[*record] {
 		{'Y', "schednodes", "SCHEDNODES", fixed("(null)")},
 		{'D', "numnodes", "NODES", job.nodes},
 		{'C', "numcpus", "CPUS", cpus},
-		{'c', "mincpus", "MIN_CPUS", cpus},
+		{'c', "mincpus", "MIN_CPUS", job.cpusPerNode},
 		{'m', "minmemory", "MIN_MEMORY", job.memory},
 		{'d', "mintmpdisk", "MIN_TMP_DISK", fixed("0")},
 		{'b', "tres-per-node gres", "TRES_PER_NODE", job.gres},

@@ -10,6 +10,7 @@ import (
 
 	"hecate/internal/gang"
 	"hecate/internal/host/environ"
+	"hecate/internal/host/statedir"
 	"hecate/internal/slurm/sbatch"
 )
 
@@ -170,5 +171,5 @@ func (s *step) environment(rank int) environ.Env {
 	if cards := gang.WithCards(s.env, s.seats[t.node].cards).Get("CUDA_VISIBLE_DEVICES"); cards != "" {
 		set(cards, "STEP_GPUS")
 	}
-	return env.With("SLURMD_NODENAME="+s.hostOf(rank), environ.TaskPID)
+	return env.With("SLURMD_NODENAME="+s.hostOf(rank), environ.TaskPID, environ.TaskVariable+"="+statedir.NewID())
 }

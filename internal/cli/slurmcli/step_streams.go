@@ -70,7 +70,7 @@ func (s *step) nameFor(pattern string, rank int) string {
 		return os.DevNull
 	}
 	run := s.run
-	run.Rank, run.Node = rank, s.hostOf(rank)
+	run.Rank, run.NodeRank, run.Node = rank, s.tasks[rank].node, s.hostOf(rank)
 	return within(s.flags.last("chdir"), run.Expand(pattern))
 }
 

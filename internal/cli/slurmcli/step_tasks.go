@@ -113,12 +113,8 @@ func (s *step) startHere(rank int, argv []string, files [3]*os.File) (p process,
 	}
 	cmd := &exec.Cmd{Args: argv, Dir: dir, Stdin: files[0], Stdout: files[1], Stderr: files[2]}
 	cmd.Path, cmd.Env = (*environ.Traits)(nil).Wrap(program, env)
-	p.signal = func(signal syscall.Signal) { _ = cmd.Process.Signal(signal) } // it may have just exited
-	p.wait = func() gang.Exit {
-		_ = cmd.Wait() // ProcessState has the outcome
-		return gang.ExitOf(cmd.ProcessState)
-	}
-	return p, cmd.Start()
+	task := &gang.Task{Cmd: cmd}
+	return process{task.Signal, task.Wait}, cmd.Start()
 }
 
 // startThere starts a task on another of the job's nodes. Like a child, that gets its own copies of the files.

@@ -23,6 +23,9 @@ const LaunchVariable = "HECATE_LAUNCH"
 // TaskPID is an entry that becomes the command's own process id, if the command is started through Wrap.
 const TaskPID = "SLURM_TASK_PID=own"
 
+// TaskVariable has another value for each task of srun. It shows which processes belong to that task.
+const TaskVariable = "HECATE_STEP_TASK"
+
 // NeedsLauncher reports whether a command must be started through Wrap: t is not yet in effect, or env has TaskPID.
 // t may be nil.
 func (t *Traits) NeedsLauncher(env []string) bool {

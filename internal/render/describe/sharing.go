@@ -121,7 +121,11 @@ func Booked(node string, booked agentapi.Booked) []string {
 		if !h.Until.IsZero() {
 			until = "until about " + share.Clock(h.Until, now)
 		}
-		lines = append(lines, "a job of "+h.User+" is already running there, "+until)
+		which := "a job"
+		if h.Name != "" {
+			which = "the job " + h.Name
+		}
+		lines = append(lines, which+" of "+h.User+" is already running there, "+until)
 	}
 	return cleaned(lines...)
 }

@@ -43,7 +43,7 @@ func (r Run) Expand(pattern string) string {
 	if strings.Contains(pattern, `\`) { // in Slurm, a backslash turns all placeholders off
 		return strings.ReplaceAll(pattern, `\`, "")
 	}
-	numbers := map[byte]int64{'A': r.Job, 'a': r.Task, 'J': r.id(), 'j': r.id(), 'n': 0, 't': int64(r.Rank)}
+	numbers := map[byte]int64{'A': r.Job, 'a': r.Task, 'J': r.id(), 'j': r.id(), 'n': int64(r.NodeRank), 't': int64(r.Rank)}
 	if len(r.Array) == 0 {
 		numbers['a'] = 4294967294 // Slurm's NO_VAL
 	}

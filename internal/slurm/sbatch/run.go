@@ -72,9 +72,9 @@ type Run struct {
 	Allocated int
 	// Restarts counts its earlier attempts.
 	Restarts int
-	// Step is empty for the script itself. Rank is the number of a task within a step.
-	Step string
-	Rank int
+	// Step is empty for the script itself. Rank is the number of a task within a step, and NodeRank that of its node.
+	Step           string
+	Rank, NodeRank int
 	// Memory is in bytes.
 	Memory int64
 	// OnCluster makes file names refer to Slurm's job ids and node as ${VARIABLE}, which the keeper expands.

@@ -143,7 +143,28 @@ func TestScriptSpansItsNodes(t *testing.T) {
 		for i in 1 2; do srun -N1 -n1 -c2 sh -c "touch up-\$(hostname); until [ -e up-a -a -e up-b ]; do sleep 0.05; done" & done
 		wait'; cat out; sacct -nXP -o nodelist,nnodes,ncpus`,
 		"2,1 b a 0: b 0 1 1: b 1 1 2: a 0 1 in srun: error: a: task 0: Exited with exit code 4 4 "+
-			"srun: error: Unable to create step for job 1: Requested node configuration is not available a,b|2|4")
+			"srun: error: Unable to create step for job 1: Requested node configuration is not available b,a|2|4")
+}
+
+func TestAStepEndsAndIsSignalledAsAWhole(t *testing.T) {
+	desk, a, b := newLAN(t).twoPeers("")
+	desk.Run("hecate slurm-commands slurm")
+	expectOutput(t, desk, slurmPrelude+`cat >task <<'END'
+		[ $SLURM_PROCID = 0 ] && { until [ -e up-1 -a -e up-2 -a -e up-3 ]; do sleep 0.05; done; exit 9; }
+		(sleep 777 &); sleep 777 & touch up-$SLURM_PROCID; wait
+END
+		sbatch -QW -N2 -n4 --mem 100M -o out --wrap 'srun -K -o log-%n sh task 2>/dev/null; srun pgrep -fc ^sleep.777; true'
+		cat out | grep -v error; ls log-*; sacct -nXP -o reqmem; scontrol show job 1 | grep -o 'MinCPUsNode=.'`,
+		"0 0 0 0 log-0 log-1 200M MinCPUsNode=2")
+
+	desk.Run(slurmPrelude + `sbatch -Q -N2 -o signals --wrap 'srun bash -c "trap \"echo got \$SLURM_PROCID\" USR1; echo up
+		until [ -e ~/go ]; do sleep 0.05; done 2>/dev/null"'`)
+	desk.Await(slurmPrelude+"cat signals", "up\nup")
+	desk.Run(slurmPrelude + "scancel -s USR1 2")
+	desk.Await(slurmPrelude+"grep got signals | sort", "got 0\ngot 1")
+	openGate(a)
+	openGate(b)
+	expectOutput(t, desk, slurmPrelude+"hecate wait 2; grep -c got signals", "2")
 }
 
 func TestGangThatIsTooBigGoesToACluster(t *testing.T) {

@@ -176,3 +176,14 @@ func TestAnotherUsersJobIsNotForeignLoad(t *testing.T) {
 	op2.Await("hecate nodes --json", `"memory_bytes": 9437184000|9437184000`)
 	expectOutput(t, op2, "hecate who | awk '{ print $2 }'", "USER op")
 }
+
+func TestAJobWaitsForThePortOfAnotherUsersJob(t *testing.T) {
+	op, op2, _ := newLAN(t).lab("")
+	op.Run("hecate submit --port 8891" + until("go"))
+	awaitRunning(op, 1)
+	op2.Run("hecate submit --port 8891 'echo $HECATE_PORT'")
+	op2.Await("hecate jobs", "queued .*port 8891")
+	openGate(op)
+	expectOutput(t, op2, "hecate wait 1 && hecate logs 1", "8891")
+	expect(t, op2.Try("hecate run --port 22 true"), 126, "port 22")
+}
