@@ -183,6 +183,24 @@ func TestSSHReusesItsKeeper(t *testing.T) {
 	}
 }
 
+// An adopted keeper may be of an older version, which would ignore the next job's limits.
+func TestAnAdoptedKeeperIsNotReused(t *testing.T) {
+	r := newRig(t, "ssh")
+	first, second := r.spec("sh", "-c", "echo $PPID ready; exec sleep 600"), r.spec("sh", "-c", "echo $PPID ready")
+	ctx, stopAgent := context.WithCancel(t.Context())
+	process := r.startAndAwait(first)
+	stopAgent()
+	_, _ = process.Wait(ctx) // it drops the connection
+	r.restart()
+	process = r.start(first)
+	process.Cancel()
+	r.wait(process)
+	r.run(second)
+	if r.output(first) == r.output(second) {
+		t.Errorf("both had the keeper %s", r.output(first))
+	}
+}
+
 func TestAKeeperThatIsKilledWhileIdleLeavesNothing(t *testing.T) {
 	for name, next := range map[string]func(*rig){
 		"another attempt": func(r *rig) { r.run(r.spec("true")) },

@@ -37,7 +37,8 @@ func start(
 	if record.Name == "" {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	p := &process{spec: spec, release: release}
+	// A keeper that another agent started may be an older program, which would ignore parts of the next Spec.
+	p := &process{spec: spec, release: func(conn *keeperConn) { _ = conn.Close() }}
 	if record.Result == nil {
 		_ = p.reconnect(ctx, record.Claimant) // Wait finds out whether the keeper has died
 	}

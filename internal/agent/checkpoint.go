@@ -107,6 +107,13 @@ func (s *saver) watch(ctx context.Context, process exec.Process) {
 		_, pids := process.Inspect()
 		return below(dir, proc.Writing(pids))
 	}
+	// Looking and copying each take a tenth of the time at most, unless the job asks for more copies than that allows.
+	// The looks go on between copies, since a crash is judged by the files that were last seen open.
+	rest := func(begun time.Time) time.Duration {
+		took := time.Since(begun)
+		return max(took, min(9*took, s.at.Checkpoint.Every))
+	}
+	var nextCopy time.Time
 	for pause := lookPeriod; ; {
 		select {
 		case <-ctx.Done():
@@ -114,11 +121,13 @@ func (s *saver) watch(ctx context.Context, process exec.Process) {
 		case <-time.After(pause):
 		}
 		begun := time.Now()
-		err := s.watcher.Look(begun, writing)
-		s.publish(err, time.Since(s.toldAt) >= s.at.Checkpoint.Every)
-		// Looking and copying take a tenth of the time, unless the job asks for copies more often than that allows.
-		took := time.Since(begun)
-		pause = max(lookPeriod, took, min(9*took, s.at.Checkpoint.Every))
+		s.watcher.Look(begun, writing)
+		pause = max(lookPeriod, rest(begun))
+		if begun.After(nextCopy) {
+			err := s.watcher.Take(begun)
+			s.publish(err, time.Since(s.toldAt) >= s.at.Checkpoint.Every)
+			nextCopy = time.Now().Add(rest(begun))
+		}
 	}
 }
 

@@ -82,7 +82,9 @@ func (st *stager) dataLinks(at *attempt) (map[string]string, error) {
 	links := map[string]string{}
 	for _, data := range at.Data {
 		path := st.locate(at, data)
-		if _, err := os.Stat(path); err != nil {
+		if _, err := os.Stat(path); err != nil && data.Uploaded {
+			return nil, fmt.Errorf("the queue no longer keeps that version of its data %s; submit it again", data.Name)
+		} else if err != nil {
 			return nil, fmt.Errorf("its data %s cannot be found at %s: %s", data.Name, path, errors.Unwrap(err).Error())
 		}
 		if data.At != "" {

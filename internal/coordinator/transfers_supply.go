@@ -36,7 +36,7 @@ func (t *transfers) sourcesOf(supply state.Supply) []blob.Source {
 	}
 	for _, set := range files.SentData() {
 		if files.Remote() { // its Source is a path on another machine
-			sources = append(sources, t.manifestsOf(files).Offering(set.Bundle()))
+			sources = append(sources, dataset.Uploaded(t.home).Offering(set))
 		} else {
 			sources = append(sources, set.InPlace(t.manifestsOf(files)))
 		}

@@ -36,6 +36,14 @@ func (e *entry) isCurrent(p job.Place) bool {
 	return e.isArray() && !p.Superseded || !e.isArray() && p.Attempt == e.Attempt
 }
 
+// precedence is highest for the place whose files get the real names: the first part of the latest attempt.
+func (e *entry) precedence(p job.Place) int {
+	if len(e.Parts) > 1 && p.NodeID == e.NodeID {
+		return 2*p.Attempt + 1
+	}
+	return 2 * p.Attempt
+}
+
 // supersede marks the attempts and the own places of the tasks that are about to run again, and returns those places.
 func (e *entry) supersede(again func(job.Task) bool) (places []job.Place) {
 	for task, a := range e.attempts {

@@ -32,17 +32,14 @@ func (f *Files) collection(e *entry, place job.Place) clientapi.Collection {
 }
 
 // nextPlace returns the place to collect next, with its node, which is nil if it has been removed. Places that need
-// no waiting come first, and among them the latest attempt's first part, so that its results get the real names.
+// no waiting come first, and otherwise they go by precedence.
 func (f *Files) nextPlace(e *entry) (place job.Place, n *node, ok bool) {
 	best := -1
 	for _, p := range e.Places {
 		if !p.Pending || e.isCurrent(p) && !e.State.Ended() && p.OfTask == nil {
 			continue
 		}
-		candidate, rank := f.nodes.withID(p.NodeID), 2*p.Attempt
-		if len(e.Parts) > 1 && p.NodeID == e.NodeID {
-			rank++
-		}
+		candidate, rank := f.nodes.withID(p.NodeID), e.precedence(p)
 		if candidate == nil || candidate.connected {
 			rank += math.MaxInt / 2
 		}

@@ -10,7 +10,7 @@ import (
 	"hecate/internal/render/text"
 )
 
-// Places returns a Collection for each place that a `hecate get` fetches from, the latest attempt's first.
+// Places returns a Collection for each place that a `hecate get` fetches from, in order of precedence.
 func (f *Files) Places(r clientapi.GetRequest) (all []clientapi.Collection, err error) {
 	u, err := f.jobs.find(r.Job.Ref())
 	if err != nil {
@@ -43,7 +43,7 @@ func (f *Files) Places(r clientapi.GetRequest) (all []clientapi.Collection, err 
 			}
 		}
 	}
-	slices.SortStableFunc(all, func(a, b clientapi.Collection) int { return b.Place.Attempt - a.Place.Attempt })
+	slices.SortStableFunc(all, func(a, b clientapi.Collection) int { return e.precedence(b.Place) - e.precedence(a.Place) })
 	return f.withCheckpoints(e, r, all), nil
 }
 

@@ -44,7 +44,7 @@ type sighting struct {
 type exclusions struct {
 	// paths holds files, and directories with all that is in them.
 	paths []string
-	// midSave is set if one of them is part of a save, and not just a log.
+	// midSave is set if a save may be incomplete, so that the files which it deleted must stay in the copy.
 	midSave bool
 }
 
@@ -181,6 +181,9 @@ func (j *judge) atEnd(
 		if s.open && !j.leaveOut(&leftOut, now, path, last) {
 			return leftOut, false
 		}
+	}
+	for _, s := range j.seen { // a crash just after a file was closed may have come between two files of a save
+		leftOut.midSave = leftOut.midSave || end.Crashed && now.Sub(s.changed) < quiet
 	}
 	// It may have been cut off between deleting one save and writing the next.
 	return leftOut, len(j.seen) > 0 || !cutOff

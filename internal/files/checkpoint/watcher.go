@@ -50,8 +50,10 @@ type Watcher struct {
 	// Latest is the last copy that was taken on this node, or zero.
 	Latest Copy
 	// last holds the files of that copy, or of the one that the attempt started with.
-	last  map[string]version
-	judge judge
+	last map[string]version
+	// changed holds all the files of the last Look, or is nil if they equal those of the last copy.
+	changed map[string]blob.Stat
+	judge   judge
 }
 
 // version is a file of a copy, with the Stat that its source had.
@@ -84,16 +86,24 @@ func (s Store) Watch(start string, plan Plan, untouched bool) *Watcher {
 // Writing returns the files below a directory that the job has open for writing, and whether it appends to each.
 type Writing func(dir string) map[string]bool
 
-// Look takes a copy if the directory has changed and holds a whole save.
-func (w *Watcher) Look(now time.Time, writing Writing) error {
-	files := w.list()
-	if maps.EqualFunc(files, w.last, func(stat blob.Stat, v version) bool { return stat == v.stat }) {
+// Look notes what has changed in the directory, and what is being written.
+func (w *Watcher) Look(now time.Time, writing Writing) {
+	w.changed = w.list()
+	if maps.EqualFunc(w.changed, w.last, func(stat blob.Stat, v version) bool { return stat == v.stat }) {
+		w.changed = nil
 		w.judge.forget()
+		return
+	}
+	w.judge.observe(now, w.changed, w.last, writing(w.dir))
+}
+
+// Take takes a copy if the Look just before has found a new save that is whole.
+func (w *Watcher) Take(now time.Time) error {
+	if w.changed == nil {
 		return nil
 	}
-	w.judge.observe(now, files, w.last, writing(w.dir))
-	if leftOut, ok := w.judge.whileRunning(now, files, w.last); ok {
-		return w.take(now, files, leftOut)
+	if leftOut, ok := w.judge.whileRunning(now, w.changed, w.last); ok {
+		return w.take(now, w.changed, leftOut)
 	}
 	return nil
 }

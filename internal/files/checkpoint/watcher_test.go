@@ -69,7 +69,8 @@ func (tr *trainer) pass(d time.Duration) {
 	const step = 200 * time.Millisecond
 	for ; d > 0; d -= step {
 		tr.now = tr.now.Add(step)
-		tr.must(tr.watcher.Look(tr.now, func(string) map[string]bool { return tr.open }))
+		tr.watcher.Look(tr.now, func(string) map[string]bool { return tr.open })
+		tr.must(tr.watcher.Take(tr.now))
 	}
 }
 
@@ -130,6 +131,7 @@ func TestTheLastCopyDependsOnHowTheJobEnded(t *testing.T) {
 		{"failed while it wrote", "a=22 b<222 200ms", failed, "", "a=11 b=11"},
 		{"killed in a save under new names", "a2=22 b2=2", stopped, "b2", "a=11 b=11"},
 		{"killed beside a file that it left open", "new<1 1m a=22", stopped, "new", "a=22 b=11"},
+		{"crashed between two new files", "-a -b a2=22 400ms", crashed, "", "a=11 a2=22 b=11"},
 		{"killed after deleting", "-a -b", stopped, "", "a=11 b=11"},
 		{"failed after deleting", "-a -b", failed, "", "a=11 b=11"},
 		{"failed with its log open", "log+1 2s", failed, "", "a=11 b=11 log=1"},

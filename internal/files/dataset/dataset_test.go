@@ -111,16 +111,24 @@ func TestASymlinkLoopIsAnError(t *testing.T) {
 }
 
 func TestAVersionThatAJobHasChangedIsSentAgain(t *testing.T) {
-	for command, resent := range map[string]int{"true": -1, "echo new >d/a": 1, "rm d/a": 0, "touch d/c": 0, "touch c": 0} {
+	for command, resent := range map[string]int{
+		"chmod 440 d/a": -1, "echo new >d/a": 1, "rm d/a": 0, "touch d/c": 0, "touch c": 0,
+	} {
 		source, manifests, home := t.TempDir(), blob.Store{Dir: t.TempDir()}, t.TempDir()
 		t.Cleanup(func() { retention.Remove(home) })
 		store := dataset.OnNode(statedir.Dir{Machine: home})
 		shell(t, source, "mkdir d; echo old >d/a; echo old >b; touch -t 202001010000 d/a b")
-		set, _ := scan(t, source, manifests)
+		set, entries := scan(t, source, manifests)
 		send(t, set, manifests, store)
 		dir, _ := store.Find(set)
 		shell(t, dir, "chmod -R u+w .; "+command)
 
+		content, err := store.Offering(set)(entries[len(entries)-1].Blob)
+		if (err != nil) != (resent > 0) {
+			t.Errorf("after %q, offering d/a gives the error %v", command, err)
+		} else if err == nil {
+			must(t, content.Close())
+		}
 		store.DropAltered(set.Key())
 		if _, kept := store.Find(set); kept != (resent < 0) {
 			t.Errorf("after %q, the version is kept: %t", command, kept)
@@ -128,7 +136,7 @@ func TestAVersionThatAJobHasChangedIsSentAgain(t *testing.T) {
 		if sent := send(t, set, manifests, store) + 1; sent != max(0, resent) {
 			t.Errorf("after %q, %d files were sent", command, sent)
 		}
-		shell(t, dir, `[ "$(echo * d/* $(cat d/a))" = "b d d/a old" ]`)
+		shell(t, dir, `[ "$(echo * d/* $(cat d/a))" = "b d d/a old" ] && [ "$(ls -l d/a | cut -c1-10)" = -r--r--r-- ]`)
 	}
 }
 

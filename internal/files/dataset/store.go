@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -95,7 +96,7 @@ func (s Store) Build(set Set) error {
 	}
 	dirTime := time.Unix(0, newest(entries))
 	for i := 0; i < len(dirs) && err == nil; i++ {
-		err = errors.Join(os.Chmod(dirs[i], 0o555), os.Chtimes(dirs[i], time.Time{}, dirTime))
+		err = errors.Join(os.Chmod(dirs[i], builtMode(blob.Entry{Mode: fs.ModeDir})), os.Chtimes(dirs[i], time.Time{}, dirTime))
 	}
 	if err == nil {
 		err = blob.SyncDisk(temp)
@@ -125,7 +126,7 @@ func (s Store) link(entry blob.Entry, path string) error {
 	if err := os.Link(s.Content.Path(entry.Hash), path); err != nil {
 		return err
 	}
-	return errors.Join(os.Chmod(path, 0o444|entry.Mode&0o111), os.Chtimes(path, time.Time{}, time.Unix(0, entry.Modified)))
+	return errors.Join(os.Chmod(path, builtMode(entry)), os.Chtimes(path, time.Time{}, time.Unix(0, entry.Modified)))
 }
 
 // Keys lists the datasets of which the store has a whole version.

@@ -2,10 +2,12 @@ package dataset
 
 import (
 	"encoding/hex"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"hecate/internal/files/blob"
@@ -22,7 +24,7 @@ func (s Store) DropAltered(key string) {
 			continue
 		}
 		entries, _ := s.Content.Manifest(blob.Blob{Hash: blob.Hash(manifest)})
-		if isIntact(filepath.Join(version, filesDir), entries) {
+		if checkTree(filepath.Join(version, filesDir), entries) {
 			continue
 		}
 		for _, entry := range entries {
@@ -34,8 +36,9 @@ func (s Store) DropAltered(key string) {
 	}
 }
 
-// isIntact reports whether a version's tree is as Build left it. A directory's time shows if a name came or went.
-func isIntact(dir string, entries []blob.Entry) bool {
+// checkTree reports whether a version's tree has the content that Build gave it, and puts back any mode that has been
+// changed. A directory's time shows if a name came or went.
+func checkTree(dir string, entries []blob.Entry) bool {
 	entries = append(slices.Clip(entries), blob.Entry{Path: ".", Mode: fs.ModeDir})
 	paths, dirTime := make([]string, len(entries)), newest(entries)
 	for i, entry := range entries {
@@ -45,9 +48,38 @@ func isIntact(dir string, entries []blob.Entry) bool {
 		switch entry := entries[i]; {
 		case entry.Mode.IsDir() && !sameTime(stat.Modified, dirTime), entry.Mode.IsRegular() && !asBuilt(entry, stat):
 			return false
+		case entry.Link == "" && stat.Mode.Perm() != builtMode(entry):
+			_ = os.Chmod(filepath.Join(dir, entry.Path), builtMode(entry)) // if this fails, a job that needs it says so
 		}
 	}
 	return true
+}
+
+// builtMode is the read-only mode of an entry in a store.
+func builtMode(entry blob.Entry) fs.FileMode {
+	if entry.Mode.IsDir() {
+		return 0o555
+	}
+	return 0o444 | entry.Mode&0o111
+}
+
+// Offering returns the source of a version that the store has. It refuses a file that a job has written to.
+func (s Store) Offering(set Set) blob.Source {
+	offered := s.Content.Offering(set.Bundle())
+	files := sync.OnceValue(func() map[blob.Blob]blob.Entry {
+		entries, _ := s.Content.Manifest(set.Tree) // what cannot be listed is not sent
+		byBlob := make(map[blob.Blob]blob.Entry, len(entries))
+		for _, entry := range entries {
+			byBlob[entry.Blob] = entry
+		}
+		return byBlob
+	})
+	return func(b blob.Blob) (blob.Content, error) {
+		if file, listed := files()[b]; listed && !asBuilt(file, blob.Lstat(s.Content.Path(b.Hash))) {
+			return nil, fmt.Errorf("the queue's copy of %s has been changed or deleted; submit it again", set.PathOf(file))
+		}
+		return offered(b)
+	}
 }
 
 func asBuilt(file blob.Entry, stat blob.Stat) bool {
