@@ -120,6 +120,9 @@ func (ls *links) connected(ctx context.Context, node string) (connection, error)
 			return connection{}, err
 		}
 		l := ls.byName[detail.Name]
+		if detail.Power == clientapi.PowerOff {
+			return connection{}, fmt.Errorf("%s is off; `hecate wake %[1]s` starts it", detail.Name)
+		}
 		if l == nil || l.session == nil || detail.State == clientapi.Connecting {
 			return connection{}, fmt.Errorf("%s is %s: %s", detail.Name, detail.State, detail.Reason)
 		}

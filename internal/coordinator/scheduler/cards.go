@@ -122,7 +122,7 @@ func (p *CardPlan) addAttempt(id job.ID, l *lane, nodes map[string]*route.Node) 
 		}
 	}
 	parts := max(1, l.job.Nodes)
-	if len(options) < parts {
+	if len(options) < parts || l.decision.Starts != nil {
 		p.Turns = append(p.Turns, Turn{Job: id, Start: never, End: never})
 		return
 	}

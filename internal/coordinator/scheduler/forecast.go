@@ -17,6 +17,9 @@ type forecast struct {
 // schedule gives one attempt of the lane the earliest slots that it could get. It returns the attempt's start, or
 // zero if that is unknown.
 func (f *forecast) schedule(l *lane) time.Duration {
+	if f.blocked[l].Starts != nil { // the nodes that are up say nothing of when it will start
+		return 0
+	}
 	ready := f.readyFor(l)
 	best, start := "", never
 	for _, v := range f.blocked[l].Verdicts {

@@ -103,7 +103,7 @@ type pass struct {
 	clearance
 	// demands holds what the waiting jobs need on each node that has other users.
 	demands map[string][]share.Demand
-	// starts names the dormant nodes that the waiting jobs need.
+	// starts is what TakeStarts returns.
 	starts []string
 }
 

@@ -10,7 +10,7 @@ import (
 	"hecate/route"
 )
 
-// TakeStarts returns the dormant nodes that the last plan has found work for, once.
+// TakeStarts returns, once, the nodes for the jobs that the last plan left waiting for a start. Of a gang's, some may be up.
 func (q *Queue) TakeStarts() (nodes []string) {
 	nodes, q.starts = q.starts, nil
 	return nodes
@@ -28,6 +28,11 @@ func (p *pass) awaitStart(c *cursor, d *route.Decision) {
 			n.Power.Starting = true
 		}
 		unmeasured = unmeasured || n.Power.Unmeasured
+	}
+	for _, part := range d.AllParts() {
+		if part.Node != "" && !slices.Contains(p.starts, part.Node) {
+			p.starts = append(p.starts, part.Node)
+		}
 	}
 	if unmeasured {
 		c.skipLane()

@@ -34,7 +34,9 @@ type attempt struct {
 	// replaced is set once its unit has gone on to a later attempt.
 	replaced bool
 	// gone is set once it holds nothing, and its record is to be deleted.
-	gone     bool
+	gone bool
+	// result is set once its node has said how it ended.
+	result   *exec.Result
 	pipeline *pipeline
 	// transfer is set once its files are being sent over the current connection.
 	transfer *clientapi.Transfer

@@ -45,6 +45,7 @@ func (d *Dispatcher) finish(a *attempt, status agentapi.Status) {
 		d.begin(a, status)
 	}
 	u, ok := a.unit()
+	a.result = status.Result
 	d.untrack(a)
 	d.effects.releaseAfterCommit(a.node, a.Key)
 	if !ok { // its job has been retried without it

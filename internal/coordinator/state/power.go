@@ -83,10 +83,12 @@ func (p *Power) begin(n *node, state clientapi.Power) {
 		Switch{Node: n.Name, On: state == clientapi.PowerStarting, Entry: n.powerEntry(), Target: n.Target})
 }
 
-// startForWork starts the nodes that a plan has found work for.
+// startForWork starts the nodes that a plan has found work for. One that is up already waits for the rest of a gang.
 func (p *Power) startForWork(names []string) {
 	for _, name := range names {
-		if n := p.nodes.get(name); n.Power.State != clientapi.PowerStarting {
+		if n := p.nodes.get(name); n.link() == route.Up {
+			n.switching.usedAt = p.now
+		} else if n.Power.State != clientapi.PowerStarting {
 			n.Power.ByHand = false
 			p.begin(n, clientapi.PowerStarting)
 		}
@@ -133,13 +135,16 @@ func (p *Power) backOff(n *node) {
 	n.Power.Failures++
 }
 
-// startFailed gives up on a start. A paid node is stopped, since it may be running all the same.
+// startFailed gives up on a start. The node may be running all the same, so a paid one is stopped unless it has jobs.
 func (p *Power) startFailed(n *node, why string) {
 	n.Power.StartError = why
 	p.backOff(n)
-	if n.isPaid() && n.powerEntry().Stop != "" {
+	switch {
+	case n.hasWork():
+		p.set(n, clientapi.PowerOn)
+	case n.isPaid() && n.powerEntry().Stop != "":
 		p.begin(n, clientapi.PowerStopping)
-	} else {
+	default:
 		p.set(n, clientapi.PowerOff)
 	}
 }
@@ -163,6 +168,9 @@ func (p *Power) review(n *node) {
 		p.reviewStarting(n)
 	case state == clientapi.PowerStopping:
 		p.reviewStopping(n)
+	case state == clientapi.PowerOn && p.wentOffWithResults(n):
+		n.Power.ByHand = false
+		p.begin(n, clientapi.PowerStarting)
 	case state == clientapi.PowerOn:
 		p.reviewOn(n)
 	case n.link() == route.Up:
@@ -220,9 +228,20 @@ func (p *Power) wentOff(n *node) {
 	p.set(n, clientapi.PowerOff)
 }
 
+// wentOffWithResults reports whether on_orphan has probably run on a node whose jobs had yet to be heard of: it has not
+// answered since the coordinator was away.
+func (p *Power) wentOffWithResults(n *node) bool {
+	entry := n.powerEntry()
+	return entry.OnOrphan != "" && entry.CanStart() && n.unreachable() && n.hasWork() && !p.now.Before(n.Power.RetryAt) &&
+		n.LastHeard.Before(p.nodes.troubleAt) && p.now.Sub(n.LastHeard) >= entry.IdleStop
+}
+
 // reviewOn stops a node that has been idle for long enough.
 func (p *Power) reviewOn(n *node) {
 	entry, s := n.powerEntry(), &n.switching
+	if n.Power.StartError != "" && n.link() == route.Up { // it was given up on while it had jobs, and has come back
+		p.cameUp(n)
+	}
 	if s.usedAt.IsZero() || n.hasWork() {
 		s.usedAt, s.keptOn = p.now, ""
 		return

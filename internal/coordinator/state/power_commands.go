@@ -17,6 +17,9 @@ func (p *Power) Set(r clientapi.PowerRequest) (names []string, err error) {
 	for _, n := range nodes {
 		err = errors.Join(err, p.checkSwitch(n, r.On))
 	}
+	if err != nil && len(nodes) > 1 {
+		err = errors.Join(err, errors.New("so none of the nodes was changed"))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +48,7 @@ func (p *Power) checkSwitch(n *node, on bool) error {
 		return wire.Invalid.Errorf("%s has no stop in %s", n.Name, p.tableName())
 	case on && state == clientapi.PowerStopping, !on && n.switching.busy && state == clientapi.PowerStarting:
 		return wire.TryLater.Errorf("%s is %s; try again in a moment", n.Name, state)
-	case on && n.isPaid() && n.link() != route.Up && p.overBudget():
+	case on && n.isPaid() && n.link() != route.Up && p.overBudget() && !n.hasWork():
 		return fmt.Errorf("%s stays off, as %s", n.Name, p.budgetSpent())
 	case !on && p.whyNeeded(n) != "":
 		return fmt.Errorf("%s stays on: %s", n.Name, p.whyNeeded(n))

@@ -6,6 +6,7 @@ import (
 	"sort"
 	"time"
 
+	"hecate/exec"
 	"hecate/internal/capacity/stats"
 	"hecate/internal/coordinator/scheduler"
 	"hecate/internal/job"
@@ -74,10 +75,31 @@ func (a *attempt) cost(u unit, now time.Time) float64 {
 	if n.Facts != nil && len(a.Cards) > 0 {
 		share = max(share, float64(len(a.Cards))/float64(max(len(a.Cards), len(n.Facts.Host.GPUs))))
 	}
-	if !n.connected && n.LastHeard.After(u.run.Started) {
-		now = n.LastHeard
+	return share * n.powerEntry().CostPerHour * max(0, a.ranUntil(u.run.Started, now).Sub(u.run.Started).Hours())
+}
+
+// ranUntil returns the last time at which an attempt is known to have run. Its end may be heard of much later.
+func (a *attempt) ranUntil(started, now time.Time) time.Time {
+	switch n := a.node; {
+	case a.result != nil && a.result.Work > 0:
+		return started.Add(min(a.result.Work, now.Sub(started)))
+	case a.result != nil && a.result.Ending == exec.Lost && n.silentFrom.After(started):
+		return n.silentFrom
+	case !n.connected && n.LastHeard.After(started):
+		return n.LastHeard
 	}
-	return share * n.powerEntry().CostPerHour * max(0, now.Sub(u.run.Started).Hours())
+	return now
+}
+
+// addOpenCost charges a unit for an attempt that it is about to leave behind.
+func (u unit) addOpenCost(now time.Time) {
+	if a := u.attempt(); a != nil {
+		for _, part := range a.parts() {
+			if !part.gone {
+				u.addCost(part.cost(u, now))
+			}
+		}
+	}
 }
 
 // addCost charges a unit, and its array, for an attempt that is over.

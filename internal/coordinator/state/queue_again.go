@@ -59,6 +59,7 @@ func (q *Queue) requeue(u unit) {
 		q.jobs.rewind(e)
 	}
 	e.Notes = nil
+	u.addOpenCost(q.now)
 	delete(e.attempts, u.task) // an attempt that is still being killed goes on without its job
 	*u.run = nextRun(u.run, q.now)
 	q.meter.arrived(u)

@@ -23,7 +23,9 @@ type Stats struct {
 	// levels has its slots and transfers updated on every change, and the rest by survey.
 	levels    capacity.Levels
 	transfers int
-	history   history
+	// slotsHeld counts the slots of all attempts, and slotsAway those of them on nodes that are not connected.
+	slotsHeld, slotsAway int
+	history              history
 	// loadTest stands in for a type of the table for the jobs of the latest load test.
 	loadTest struct {
 		slo     time.Duration
@@ -98,7 +100,8 @@ func (st *Stats) stopped(u unit, state job.State) {
 
 func (st *Stats) slotsTaken(a *attempt, slots int) {
 	if a.Executor != route.Slurm { // a cluster's slots are not the swarm's capacity
-		st.levels.Used[slotAmount] += float64(slots)
+		st.slotsHeld += slots
+		st.levels.Used[slotAmount] = float64(max(0, st.slotsHeld-st.slotsAway))
 	}
 }
 

@@ -21,7 +21,8 @@ func (st *Stats) occupying() iter.Seq2[string, *attempt] {
 	return func(yield func(string, *attempt) bool) {
 		for _, n := range st.nodes.all() {
 			for _, a := range n.attempts {
-				if a.entry != nil && !n.isCluster() && !a.waitsItsTurn() && !yield(a.entry.countedType(), a) {
+				givenUp := a.entry == nil || a.Cancel && !n.connected
+				if !givenUp && !n.isCluster() && !a.waitsItsTurn() && !yield(a.entry.countedType(), a) {
 					return
 				}
 			}

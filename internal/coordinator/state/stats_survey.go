@@ -42,7 +42,23 @@ func (st *Stats) measure() {
 			l.Used[gpuAmount] += usedShare(card)
 		}
 	}
+	st.slotsAway = st.countSlotsAway()
+	l.Used[slotAmount] = float64(max(0, st.slotsHeld-st.slotsAway))
 	l.Queued, l.Running = st.queueLengths(), st.concurrency()
+}
+
+func (st *Stats) countSlotsAway() (slots int) {
+	for _, n := range st.nodes.all() {
+		if n.connected || n.isCluster() {
+			continue
+		}
+		for _, a := range n.attempts {
+			if !a.waitsItsTurn() {
+				slots += a.Slots
+			}
+		}
+	}
+	return slots
 }
 
 func usedShare(card route.Card) float64 {

@@ -61,12 +61,12 @@ func (v *Views) swarmUnder(table *route.Table) route.Swarm {
 	for _, n := range v.nodes.all() {
 		changed := *n
 		changed.section, changed.strengthCache = sectionOf(table, n.Name), nil
-		if n.Local || n.Added || changed.section.SSH != "" {
+		if n.Local || n.Added || inTable(changed.section) {
 			swarm.Nodes = append(swarm.Nodes, changed.routable(v.shared))
 		}
 	}
 	for name, section := range table.Nodes {
-		if v.nodes.get(name) == nil && section.SSH != "" {
+		if v.nodes.get(name) == nil && inTable(section) {
 			added := node{Node: store.Node{Name: name}, section: section}
 			swarm.Nodes = append(swarm.Nodes, added.routable(v.shared))
 		}

@@ -145,3 +145,22 @@ func TestNewDiskIsRefusedOrReported(t *testing.T) {
 	desk.PowerOff()
 	power.obey("off vm")
 }
+
+func TestNodeThatWentOffAloneIsStartedForItsResults(t *testing.T) {
+	desk, peer := newLAN(t).pair("")
+	power := &powerSwitch{desk: desk, hosts: map[string]*testnet.Host{"peer": peer}}
+	desk.Run("hecate submit --out result 'echo begun; " + gate + "; sleep 1; echo ok >result'")
+	desk.Await("hecate logs 1", "begun")
+	setTable(desk, "[node.desk]\nslots = 0\n[node.peer]\n"+rented+
+		"cost_per_hour = 1\nidle_stop = '2s'\non_orphan = 'sync; echo off peer >>/srv/power'\n")
+	desk.Await("hecate nodes", "1.00 an hour")
+	peer.Await("cat .local/state/hecate/*/on-orphan-*", "off peer")
+	desk.Run("hecate stop")
+	openGate(peer)
+	power.obey("off peer")
+
+	wait := desk.Start("hecate wait 1 && cat result")
+	power.obey("on peer")
+	expect(t, wait(), 0, "ok")
+	power.obey("off peer")
+}

@@ -49,7 +49,11 @@ func profilePane(c widget.Canvas, n clientapi.NodeDetail, width, height int) []s
 	if height <= 5 {
 		score = draw.Head(score, 1)
 	}
-	score = c.Clip(score, width, max(1, height-4))
+	room := max(1, height-4)
+	if len(score) > room && n.Profile.Caveat != "" { // the pane's title has it too
+		score = score[:len(score)-1]
+	}
+	score = c.Clip(score, width, room)
 	if height < 3 {
 		return score
 	}
