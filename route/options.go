@@ -150,3 +150,12 @@ func (o Options) SlotsOn(total int) int {
 func (o Options) Limits() job.Limits {
 	return job.Limits{Memory: o.Memory, Time: o.Time, Grace: o.Grace, Warning: o.Signal, Idle: o.Idle}
 }
+
+// WithInputsOf returns a copy of o with the options from which a job's files and tasks were made at its submission.
+// A later table cannot change those.
+func (o Options) WithInputsOf(old Options) Options {
+	o.Workdir, o.Dir, o.In, o.Data, o.Git, o.MaxTree = old.Workdir, old.Dir, old.In, old.Data, old.Git, old.MaxTree
+	o.Checkpoint, o.Python, o.Container, o.Stdin = old.Checkpoint, old.Python, old.Container, old.Stdin
+	o.Array, o.Each, o.Batch, o.Grid, o.TaskDirs = old.Array, old.Each, old.Batch, old.Grid, old.TaskDirs
+	return o
+}

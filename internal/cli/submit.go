@@ -64,7 +64,7 @@ func (a runCommands) retryCommand() *cobra.Command {
 	flags := jobFlags{amending: true}
 	cmd := a.command("retry [JOB FLAGS] ID", "Run a finished job again", 1, 1,
 		func(ctx context.Context, args []string) error { return a.retry(ctx, args[0], &flags) })
-	addHelp(cmd, "The job keeps its id. Flags change its request; an empty value, as in --node '', clears that option.")
+	addHelp(cmd, "The job keeps its id. Flags change its request; an empty value, as in --node '', removes that flag.")
 	flags.addTo(cmd)
 	return a.withJSON(cmd)
 }

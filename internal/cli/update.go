@@ -50,7 +50,7 @@ func (a jobCommands) updateCommand() *cobra.Command {
 	flags := jobFlags{amending: true}
 	cmd := a.command("update ID JOB FLAGS", "Change a waiting job, or the time limit of a running one", 1, 1,
 		func(ctx context.Context, args []string) error { return a.update(ctx, args[0], &flags) })
-	addHelp(cmd, "The job keeps its id and its place in the queue. An empty value, as in --node '', clears that option.")
+	addHelp(cmd, "The job keeps its id and its place in the queue. An empty value, as in --node '', removes that flag.")
 	flags.addTo(cmd)
 	return a.withJSON(cmd)
 }

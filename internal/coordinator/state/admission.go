@@ -181,6 +181,10 @@ func (ad *Admission) checkQueueLength(jobType string) error {
 	if total := ad.jobs.totalWaiting(); total >= ad.table.MaxQueued {
 		return tryLater(ad.nextStart(""), "the queue is full, with %s waiting (max_queued)", text.Count(total, "job"))
 	}
+	return ad.checkLengthOfType(jobType)
+}
+
+func (ad *Admission) checkLengthOfType(jobType string) error {
 	if limit, waiting := ad.table.Types[jobType].MaxQueued, ad.jobs.waiting[jobType]; limit != nil && waiting >= *limit {
 		return tryLater(ad.nextStart(jobType),
 			"the queue of %s is full, with %s waiting (max_queued)", jobType, text.Count(waiting, "job"))

@@ -144,10 +144,14 @@ func (ad *Admission) amended(u unit, a clientapi.Amendment) (*jobspec.Request, e
 		}
 	}
 	resolved, err := ad.resolve(withAmendment(u, a), a.Env)
-	if err == nil && ad.queue.dependsOn(resolved.Options, u.job.ID, map[job.ID]bool{}) {
+	if err != nil {
+		return nil, err
+	}
+	if ad.queue.dependsOn(resolved.Options, u.job.ID, map[job.ID]bool{}) {
 		return nil, wire.Invalid.Errorf("--after: job %s would wait for itself", u.job.ID)
 	}
-	return resolved, err
+	resolved.Options = resolved.Options.WithInputsOf(u.request().Options)
+	return resolved, nil
 }
 
 // withAmendment returns a unit's request with an amendment's flags in place of its own. An empty flag only removes.

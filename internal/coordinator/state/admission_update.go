@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"hecate/internal/job"
+	"hecate/internal/job/jobspec"
 	"hecate/internal/protocol/clientapi"
 	"hecate/internal/protocol/wire"
 	"hecate/internal/render/units"
@@ -23,14 +25,19 @@ func (ad *Admission) Amend(a clientapi.Amendment) (clientapi.Receipt, error) {
 	if err := checkUpdatable(u, a); err != nil {
 		return clientapi.Receipt{}, err
 	}
-	request, err := ad.amended(u, a)
+	request, err := ad.updated(u, a)
 	if err != nil {
 		return clientapi.Receipt{}, err
 	}
 	e := u.job
+	if request.Type != e.Request.Type && e.waits() {
+		if err := ad.checkLengthOfType(request.Type); err != nil {
+			return clientapi.Receipt{}, err
+		}
+	}
 	draft := &entry{Job: e.Job}
 	draft.Request = request
-	if d := ad.route(draft); d.Action == route.Reject && e.waits() {
+	if d := ad.route(draft); d.Action == route.Reject && e.waits() && !changesOnly(a, "hold") {
 		return clientapi.Receipt{}, wire.Invalid.Errorf("job %s is unchanged, because then %s", e.ID, d.Explanation())
 	}
 	if slices.ContainsFunc(a.Flags, func(s route.Setting) bool { return s.Key == "time" }) {
@@ -50,11 +57,24 @@ func (ad *Admission) Amend(a clientapi.Amendment) (clientapi.Receipt, error) {
 	return ad.receipt(u, request, route.Decision{}), nil
 }
 
+// updated is like amended. A hold or a new time limit does without the table, so that a fault there cannot block it.
+func (ad *Admission) updated(u unit, a clientapi.Amendment) (*jobspec.Request, error) {
+	removes := slices.ContainsFunc(a.Flags, func(s route.Setting) bool { return strings.TrimSpace(s.Value) == "" })
+	if !changesOnly(a, "hold", "time") || removes {
+		return ad.amended(u, a)
+	}
+	request := withAmendment(u, a)
+	options, err := request.Options.With(a.Flags...)
+	request.Options = options
+	return &request, wire.Invalid.Wrap(err)
+}
+
+func changesOnly(a clientapi.Amendment, keys ...route.Key) bool {
+	return a.Type == "" && !slices.ContainsFunc(a.Flags, func(s route.Setting) bool { return !slices.Contains(keys, s.Key) })
+}
+
 // checkUpdatable returns an error if it is too late for an amendment.
 func checkUpdatable(u unit, a clientapi.Amendment) error {
-	only := func(keys ...route.Key) bool {
-		return a.Type == "" && !slices.ContainsFunc(a.Flags, func(s route.Setting) bool { return !slices.Contains(keys, s.Key) })
-	}
 	switch e := u.job; {
 	case u.isTask():
 		return wire.Invalid.Errorf("%s is one task, but only a whole array can be changed; name job %s", a.Ref, e.ID)
@@ -64,8 +84,10 @@ func checkUpdatable(u unit, a clientapi.Amendment) error {
 		return nil
 	case e.firstHeld() != nil:
 		return fmt.Errorf("job %s has been handed to Slurm, which now decides its turn", e.ID)
-	case only("time") || only("time", "hold") && (e.mayStart() || e.Request.Options.Hold):
+	case changesOnly(a, "time") || changesOnly(a, "time", "hold") && (e.mayStart() || e.Request.Options.Hold):
 		return nil
+	case changesOnly(a, "hold"):
+		return fmt.Errorf("job %s is no longer waiting, so it cannot be held or released", e.ID)
 	default:
 		return fmt.Errorf("job %s is no longer waiting, so only its --time can change", e.ID)
 	}
@@ -88,6 +110,8 @@ func (ad *Admission) retime(e *entry, limit time.Duration) error {
 			return fmt.Errorf("job %s was started by an older hecate, so its time limit is fixed", a.Ref)
 		case !a.node.connected:
 			return fmt.Errorf("job %s is on %s, which is down and cannot be told", a.Ref, a.node.Name)
+		case u.run.State == job.Running && a.Time > 0 && ran >= a.Time:
+			return fmt.Errorf("job %s has reached its time limit of %s, and is being stopped", a.Ref, units.Duration(a.Time))
 		case limit == 0:
 			return wire.Invalid.Errorf("--time: job %s has started, so it needs a limit; give a long one", a.Ref)
 		case u.run.State == job.Running && ran >= limit:

@@ -64,3 +64,66 @@ func TestOnlyTheTimeLimitOfARunningJobChanges(t *testing.T) {
 		t.Errorf("the node was told %+v", got)
 	}
 }
+
+func TestATableEditEndsNoRunningTask(t *testing.T) {
+	r := newRig(t, "", "a")
+	r.submitArray(4)
+	r.setTable("[node.a]\nslots = 0")
+	r.expect("1_2", "running")
+	r.expect("1_3", "queued on no node: its other tasks will be rejected once these have ended: *takes no jobs")
+	r.setTable("")
+	r.end("1_1", 0, time.Minute)
+	r.expect("1_3", "running")
+
+	r.setTable("[node.a]\nslots = 0")
+	r.end("1_2", 0, time.Minute)
+	r.end("1_3", 0, time.Minute)
+	r.expect("1_3", "done")
+	r.expect("1_4", "rejected")
+	r.expect("1", "rejected")
+}
+
+func TestATableEditLeavesAQueuedJobsInputsAsTheyWere(t *testing.T) {
+	r := newRig(t, "[job.x]\nhold = true", "a")
+	r.submit("type=x")
+	r.setTable("[job.x]\nhold = true\ncheckpoint = 'ckpt'\nretries = 1")
+	r.must(r.tryUpdate("1", "priority=1"))
+	if request, _ := r.Jobs.Request(1); request.Options.Checkpoint != "" || request.Options.Retries != 1 {
+		t.Errorf("it asks for %s", request.Options.Describe())
+	}
+}
+
+func TestAFaultInTheTableBlocksNoHoldOrTimeLimit(t *testing.T) {
+	for _, table := range []string{"", "[job.x]\nmem = 4"} {
+		r := newRig(t, "[job.x]\nhold = true\ntime = '1m'", "a")
+		r.submit("type=x")
+		r.setTable(table)
+		r.must(r.tryUpdate("1", "hold=false"))
+		r.must(r.tryUpdate("1", "time=1h"))
+		r.expect("1", "running")
+	}
+}
+
+func TestAChangeOfTypeKeepsToThatTypesMaxQueued(t *testing.T) {
+	r := newRig(t, "[job.x]\nmax_queued = 1", "a")
+	r.submit("type=x hold=true", "hold=true")
+	r.expectError(r.tryUpdate("2", "type=x"), "the queue of x is full")
+}
+
+func TestATimeLimitThatHasPassedCannotBeRaised(t *testing.T) {
+	r := newRig(t, "", "a")
+	r.submit("time=1m")
+	r.pass(61 * time.Second)
+	r.expectError(r.tryUpdate("1", "time=1h"), "has reached its time limit of 1m")
+}
+
+func TestMaxWaitDoesNotExpireAJobThatHasStarted(t *testing.T) {
+	r := newRig(t, "", "a")
+	r.submit("max_wait=1m retries=1")
+	r.drain("", "a")
+	r.end("1", 1, time.Second)
+	r.pass(time.Hour)
+	r.resume("a")
+	r.settle()
+	r.expect("1", "running")
+}

@@ -102,6 +102,9 @@ func (d *Dispatcher) plan() {
 		case count > 0 && u.run.OwnFlags != nil: // only this task's own flags are at fault
 			d.queue.stop(u, job.Rejected, decision.Summary())
 			d.queue.review(e)
+		case e.State == job.Running && len(e.attempts) > 0: // the array is reviewed again as each of those ends
+			e.held = "its other tasks will be rejected once these have ended: " + decision.Summary()
+			d.effects.showJob(e.ID)
 		default:
 			d.queue.reject(e, decision)
 		}

@@ -70,6 +70,9 @@ func (d *Dispatcher) finish(a *attempt, status agentapi.Status) {
 	u.recordGPU(status.GPU, a.node)
 	end := ending{unit: u, attempt: a, turn: status.Turn, cold: status.Cold}
 	end.state, end.how = stateAfter(result, a.Limits)
+	if result.Ending == exec.TimedOut && a.Retimed && result.Work+time.Second < a.Time {
+		end.how = "stopped at its old time limit, before the new one had reached " + a.node.Name
+	}
 	d.notePlace(u, a, status.Wrote)
 	d.keepTail(end, status)
 	d.settle(end, status.Tail)

@@ -180,7 +180,7 @@ func (q *Queue) holdReason(e *entry) string {
 // expire ends a queued job that is past its max_wait, or sets an alarm for that time.
 func (q *Queue) expire(e *entry) {
 	limit := e.Request.Options.MaxWait
-	if limit == 0 {
+	if limit == 0 || e.Retried > 0 || e.Interrupted { // those have started once
 		return
 	}
 	if deadline := e.Queued.Add(limit); q.now.Before(deadline) {
@@ -202,7 +202,7 @@ func (q *Queue) expire(e *entry) {
 func (q *Queue) reresolve(e *entry) {
 	request := *e.Request
 	if options, err := q.table.Resolve(request.Type, request.Flags); err == nil {
-		request.Options = options
+		request.Options = options.WithInputsOf(request.Options)
 	}
 	request.Options.Sensitive = request.Options.Sensitive || e.Request.Options.Sensitive || q.files.sensitive(&request)
 	q.jobs.setRequest(e, &request)

@@ -91,6 +91,9 @@ func workOf(j clientapi.Job) string {
 	return units.Duration(*j.Work)
 }
 
+// leastRequest is the least memory that is advised, in bytes.
+const leastRequest = 64 * units.MB
+
 // minWork is the shortest work time from which advice for the next run is drawn.
 const minWork = time.Second
 
@@ -120,7 +123,7 @@ func Advice(d clientapi.JobDetail) (advice []string) {
 	if *memory >= 1 {
 		return append(advice, fmt.Sprintf("outgrew its %s: try %s", asked, roundedRequest(2*d.Usage.Memory)))
 	}
-	if *memory < 0.5 && d.Busy >= minWork {
+	if *memory < 0.5 && d.Busy >= minWork && d.Request.Options.Memory > leastRequest {
 		return append(advice, fmt.Sprintf("used %s of %s: ask for %s", used, asked, roundedRequest(d.Usage.Memory*5/4)))
 	}
 	return advice
@@ -154,7 +157,7 @@ func roundedRequest(size int64) string {
 	if size > 512*units.MB {
 		return fmt.Sprintf("%dG", (size+units.GB-1)/units.GB)
 	}
-	megabytes := int64(64)
+	megabytes := int64(leastRequest / units.MB)
 	for megabytes*units.MB < size {
 		megabytes *= 2
 	}
