@@ -110,7 +110,9 @@ func (o *outfitter) batch(at *attempt, dir string) (*exec.Batch, error) {
 		Env: append(slices.Clip(at.Batch.Env), "SLURM_SUBMIT_DIR="+dir),
 	}
 	if at.Task != job.Whole {
-		batch.Array = at.Plan.Owner + statedir.Digest(fmt.Sprint(batch.Options, batch.Limit))
+		array := at.Key
+		array.Task = job.Whole
+		batch.Array = array.String() + statedir.Digest(fmt.Sprint(batch.Options, batch.Limit))
 		batch.Index = int64(at.Task)
 	}
 	return batch, nil

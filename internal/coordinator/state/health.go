@@ -147,7 +147,7 @@ func (h *Health) checkable(n *node) *checks.Node {
 	}
 	n.describeSharing(c, h.now)
 	c.Power = checks.Power{
-		Resting: n.resting(), Paid: n.isPaid(), StartError: n.Power.StartError, StopError: n.Power.StopError,
+		Resting: n.resting() && (n.connected || !n.hasWork()), Paid: n.isPaid(), StartError: n.Power.StartError, StopError: n.Power.StopError,
 		NewKey: n.Power.NewKey, Since: n.Power.Since,
 	}
 	if n.Local {

@@ -22,6 +22,8 @@ const (
 	stopWithin = 5 * time.Minute
 	// redialEvery is how often a starting node that refuses the login is tried. It may not have been given its keys yet.
 	redialEvery = 10 * time.Second
+	// startAgainEvery is how often the start of a silent node with jobs is repeated. It may have been on until just now.
+	startAgainEvery = time.Minute
 	// The pause after a failure doubles from firstPowerPause up to maxPowerPause.
 	firstPowerPause, maxPowerPause = 30 * time.Second, 30 * time.Minute
 )
@@ -78,9 +80,14 @@ func (p *Power) set(n *node, state clientapi.Power) {
 func (p *Power) begin(n *node, state clientapi.Power) {
 	p.set(n, state)
 	n.wasUp, n.Boot = false, "" // neither the lost link nor the reboot is a fault
+	p.ask(n)
+}
+
+// ask has the command run that the node's state calls for.
+func (p *Power) ask(n *node) {
 	n.switching.asked, n.switching.busy = true, true
 	p.effects.chores.Switch = append(p.effects.chores.Switch,
-		Switch{Node: n.Name, On: state == clientapi.PowerStarting, Entry: n.powerEntry(), Target: n.Target})
+		Switch{Node: n.Name, On: n.Power.State == clientapi.PowerStarting, Entry: n.powerEntry(), Target: n.Target})
 }
 
 // startForWork starts the nodes that a plan has found work for. One that is up already waits for the rest of a gang.
@@ -168,7 +175,7 @@ func (p *Power) review(n *node) {
 		p.reviewStarting(n)
 	case state == clientapi.PowerStopping:
 		p.reviewStopping(n)
-	case state == clientapi.PowerOn && p.wentOffWithResults(n):
+	case state == clientapi.PowerOn && p.mayBeOffWithResults(n) && !p.now.Before(n.Power.RetryAt):
 		n.Power.ByHand = false
 		p.begin(n, clientapi.PowerStarting)
 	case state == clientapi.PowerOn:
@@ -205,6 +212,8 @@ func (p *Power) reviewStarting(n *node) {
 			"or new_disk = \"trust\" accepts it")
 	case took > limit:
 		p.startFailed(n, "it was not ready within "+units.Duration(limit)+": "+said)
+	case p.mayBeOffWithResults(n) && p.now.Sub(n.switching.dialledAt) > startAgainEvery:
+		p.ask(n)
 	case problem == ssh.NeedsLogin && p.now.Sub(n.switching.dialledAt) > redialEvery:
 		p.redial(n)
 	}
@@ -228,12 +237,12 @@ func (p *Power) wentOff(n *node) {
 	p.set(n, clientapi.PowerOff)
 }
 
-// wentOffWithResults reports whether on_orphan has probably run on a node whose jobs had yet to be heard of: it has not
-// answered since the coordinator was away.
-func (p *Power) wentOffWithResults(n *node) bool {
+// mayBeOffWithResults reports whether a node has been silent for so long that its jobs may have ended, and on_orphan
+// may have run.
+func (p *Power) mayBeOffWithResults(n *node) bool {
 	entry := n.powerEntry()
-	return entry.OnOrphan != "" && entry.CanStart() && n.unreachable() && n.hasWork() && !p.now.Before(n.Power.RetryAt) &&
-		n.LastHeard.Before(p.nodes.troubleAt) && p.now.Sub(n.LastHeard) >= entry.IdleStop
+	return entry.OnOrphan != "" && entry.CanStart() && n.unreachable() && n.hasWork() &&
+		p.now.Sub(n.LastHeard) >= entry.IdleStop
 }
 
 // reviewOn stops a node that has been idle for long enough.

@@ -103,6 +103,10 @@ func TestANodeThatOnOrphanHasStoppedIsStartedForItsResults(t *testing.T) {
 	if got := r.switches(); !slices.Equal(got, []string{"r true"}) {
 		t.Errorf("got %q", got)
 	}
+	r.pass(61 * time.Second) // it may have gone off only after that start
+	if got := r.switches(); !slices.Equal(got, []string{"r true"}) {
+		t.Errorf("a minute later, got %q", got)
+	}
 	r.connect("r")
 	r.expect("1", "done")
 	r.expectCost("1", 60)

@@ -157,7 +157,7 @@ func roundedRequest(size int64) string {
 	if size > 512*units.MB {
 		return fmt.Sprintf("%dG", (size+units.GB-1)/units.GB)
 	}
-	megabytes := int64(leastRequest / units.MB)
+	megabytes := leastRequest / units.MB
 	for megabytes*units.MB < size {
 		megabytes *= 2
 	}

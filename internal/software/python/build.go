@@ -39,7 +39,7 @@ func Ensure(ctx context.Context, b *builds.Builder, f File, root string) (e Envi
 		}
 		e = Environment{root: root, conda: f.isConda()}
 		b.Dir, b.Env = f.dir(), b.Env.Without(foreign...).Without("PYTHONPATH")
-		key := f.key(name, interpreter, strings.TrimPrefix(string(f), root))
+		key := f.key(b.Env, name, interpreter, strings.TrimPrefix(string(f), root))
 		e.dir, err = b.Ensure(ctx, key, "building its Python environment", func(dir string) error {
 			if err := build(ctx, b, f, tool, dir); err != nil {
 				return err

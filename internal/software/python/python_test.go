@@ -61,7 +61,7 @@ func TestTheKeyFollowsWhatIsInstalled(t *testing.T) {
 		"lib/setup.py", "", "lib/code.py", "",
 		"vendored/code.py", "", "models/code.py", "", "x.whl", "", "train.py", "",
 	}
-	keyOf := func(files []string) string { return File(filepath.Join(tree(t, files...), requirements)).key() }
+	keyOf := func(files []string) string { return File(filepath.Join(tree(t, files...), requirements)).key(nil) }
 	for path, matters := range map[string]bool{
 		"more/pins.txt": true, "lib/setup.py": true, "vendored/code.py": true, "wheels/a-2.whl": true, "x.whl": true,
 		".python-version": true,
@@ -69,6 +69,25 @@ func TestTheKeyFollowsWhatIsInstalled(t *testing.T) {
 	} {
 		if changed := keyOf(append(slices.Clip(base), path, "edited")) != keyOf(base); changed != matters {
 			t.Errorf("an edit of %s: the key changed: %v", path, changed)
+		}
+	}
+}
+
+func TestTheKeyFollowsVariablesSymlinksAndRebuiltWheels(t *testing.T) {
+	dir := tree(t, requirements, "-f wheels\nlib==${VERSION}\n./link\n", "wheels/a.whl", "one", "real/code.py", "one")
+	if err := os.Symlink("real", filepath.Join(dir, "link")); err != nil {
+		t.Fatal(err)
+	}
+	file := File(filepath.Join(dir, requirements))
+	for variable, matters := range map[string]bool{"VERSION=2": true, "PIP_INDEX_URL=x": true, "PIP_QUIET=1": false} {
+		if changed := file.key([]string{variable}) != file.key(nil); changed != matters {
+			t.Errorf("with %s, the key changed: %v", variable, changed)
+		}
+	}
+	for _, path := range []string{"wheels/a.whl", "real/code.py"} {
+		before := file.key(nil)
+		if err := os.WriteFile(filepath.Join(dir, path), []byte("two"), 0o600); err != nil || file.key(nil) == before {
+			t.Errorf("an edit of %s left the key as it was (%v)", path, err)
 		}
 	}
 }

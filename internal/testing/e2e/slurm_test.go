@@ -212,6 +212,9 @@ func TestArrayIsSplitToFitMaxArraySize(t *testing.T) {
 	c.desk.Await("hecate jobs", "0/9, 2 running")
 	c.desk.Run("hecate cancel 3")
 	c.hpc.Await("/usr/bin/squeue -h | wc -l; ls /srv/stage/.hecate-stage/*/pieces | wc -l", `\A0\n0\n`)
+
+	// Tasks with their own directories keep to the limit too.
+	expect(t, c.desk.Try("hecate run --node hpc --array 1-3%1 --task-dirs 'mkdir /srv/turn && sleep 1 && rmdir /srv/turn'"), 0)
 }
 
 func TestEachSlurmEndingMapsToTheRightState(t *testing.T) {
