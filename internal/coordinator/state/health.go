@@ -147,7 +147,8 @@ func (h *Health) checkable(n *node) *checks.Node {
 	}
 	n.describeSharing(c, h.now)
 	c.Power = checks.Power{
-		Resting: n.resting() && (n.connected || !n.hasWork()), Paid: n.isPaid(), StartError: n.Power.StartError, StopError: n.Power.StopError,
+		Resting: n.resting() && (n.connected || !n.hasWork()), // a silent node with jobs is down, even if it is being started
+		Paid:    n.isPaid(), StartError: n.Power.StartError, StopError: n.Power.StopError,
 		NewKey: n.Power.NewKey, Since: n.Power.Since,
 	}
 	if n.Local {
