@@ -133,6 +133,7 @@ func (p *profiler) measureNow(ctx context.Context, request agentapi.MeasureReque
 	cmd.Stdin, cmd.Stderr = &input, os.Stderr
 	cmd.WaitDelay = time.Second
 	out, err := cmd.Output()
+	profile.Tidy(options.Dir) // it may have been killed
 	if state := cmd.ProcessState; state != nil {
 		a.mu.Lock()
 		a.account.add(exec.Result{Usage: exec.Usage{CPU: state.UserTime() + state.SystemTime()}})

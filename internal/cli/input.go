@@ -47,7 +47,7 @@ func (a runCommands) feed(ctx, signalled context.Context, receipt clientapi.Rece
 	var err error
 	feeding.Go(func() {
 		if whole, err = a.client.Feed(ctx, receipt.Job.Ref, uninterrupted{os.Stdin, ctx, signalled}); err != nil {
-			err = fmt.Errorf("cannot send the input, so job %s was cancelled: %w", receipt.Job.Ref, err)
+			err = fmt.Errorf("cannot send the input, so job %s was stopped: %w", receipt.Job.Ref, err)
 			a.abandon(ctx, receipt.Job.Ref)
 		}
 	})

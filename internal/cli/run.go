@@ -58,6 +58,9 @@ func (a runCommands) run(signalled context.Context, draft client.Draft, attach b
 
 	input := a.feed(ctx, signalled, receipt)
 	last, err := a.present(ctx, signalled, receipt.Job, attach, draft.Shell)
+	if errors.Is(err, syscall.EPIPE) && input.feeds {
+		a.abandon(ctx, ref) // before its input stops, which would make it fail
+	}
 	whole, inputErr := input.stop()
 	err = cmp.Or(err, inputErr)
 	if err == nil && last.State.Ended() {
@@ -73,7 +76,6 @@ func (a runCommands) run(signalled context.Context, draft client.Draft, attach b
 	case cause != nil:
 		return cause
 	case errors.Is(err, syscall.EPIPE) && input.feeds: // it is a stage of a pipeline, and ends as one would
-		a.abandon(ctx, ref)
 		return signalExit(syscall.SIGPIPE)
 	case errors.Is(err, syscall.EPIPE):
 		notice("job %s goes on; `hecate cancel %[1]s` ends it", ref)

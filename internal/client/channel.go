@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"time"
 
 	"hecate/internal/host/statedir"
@@ -77,7 +78,12 @@ func (c *Client) Feed(ctx context.Context, ref job.Ref, input io.Reader) (whole 
 	d := c.dialer(ref, channel.Request{Input: true}, c.notify)
 	link, err := d.dial(ctx)
 	if err == nil {
-		err = d.carry(ctx, channel.New(input, io.Discard, func() {}), link)
+		end := channel.New(input, io.Discard, func() {})
+		err = d.carry(ctx, end, link)
+		// A failed read ends the job, and so the link and perhaps ctx. It must not be lost among their errors.
+		if failure, ok := errors.AsType[*fs.PathError](end.Err()); ok {
+			return false, failure
+		}
 	}
 	if errors.Is(err, channel.ErrClosed) || wire.Ended.Is(err) || ctx.Err() != nil { // the job wants no more
 		return err == nil, nil //nolint:nilerr // that is no fault

@@ -26,7 +26,7 @@ func TestHoldReleaseAndUpdate(t *testing.T) {
 		"hecate submit --time 1h --signal USR1@30m " + warnable)
 	expect(t, desk.Try("hecate update 1 --env A=changed && hecate jobs"), 0, "held; `hecate release 1`", "as --begin says")
 	expectOutput(t, desk, "hecate release 1 && hecate update 2 --begin now && hecate wait 1 2 && hecate logs 1", "changed")
-	expect(t, desk.Try("hecate hold 1 3"), 1, "job 1 is no longer waiting", "only its --time can change")
+	expect(t, desk.Try("hecate hold 1 3"), 1, "job 1 is no longer waiting", "cannot be held")
 
 	// The keeper takes the new limit from an agent that has adopted it.
 	desk.Await("hecate logs 3", "ready")
