@@ -25,5 +25,8 @@ int main(int argc, char **argv) {
 		MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
 	}
 	if (rank == 0) printf("sum %d\n", sum);
+	// Over TCP, MPICH 4.0 often hangs in MPI_Finalize if one rank enters it while another still reads messages.
+	MPI_Barrier(MPI_COMM_WORLD);
+	usleep(200000);
 	return MPI_Finalize();
 }
